@@ -1,0 +1,15 @@
+import type { Dispatcher } from "undici";
+
+export type HttpResponse = Dispatcher.ResponseData;
+
+type RequestOptions = Pick<Dispatcher.RequestOptions, "method" | "headers" | "body" | "signal" | "reset">;
+
+let agent: Promise<Dispatcher> | undefined;
+
+/** undici loads on first use. An agent of our own never takes a proxy from the environment or the global dispatcher. */
+export async function httpRequest(url: string, options: RequestOptions): Promise<HttpResponse> {
+  // A turn or a tool may be silent for any length of time, so only a caller's signal ends the wait.
+  agent ??= import("undici").then(({ Agent }) => new Agent({ headersTimeout: 0, bodyTimeout: 0 }));
+  const { origin, pathname, search } = new URL(url);
+  return (await agent).request({ origin, path: pathname + search, ...options });
+}

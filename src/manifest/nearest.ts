@@ -1,0 +1,17 @@
+import { createRequire } from "node:module";
+
+/** ` Did you mean "x"?` for the candidate closest to a wrong name, or nothing when none is close. */
+export function didYouMean(wrong: string, candidates: readonly string[]): string {
+  if (candidates.length === 0 || wrong.length > 200) return "";
+  const require = createRequire(import.meta.url);
+  const { closest, distance } = require("fastest-levenshtein") as typeof import("fastest-levenshtein");
+  const nearest = closest(wrong, candidates);
+  const isClose = distance(wrong.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, nearest.length / 2);
+  return isClose ? ` Did you mean "${nearest}"?` : "";
+}
+
+export function unknownKeyProblem(object: object, known: readonly string[]): string | undefined {
+  const unknown = Object.keys(object).find((key) => !known.includes(key));
+  if (unknown === undefined) return undefined;
+  return `unknown key ${JSON.stringify(unknown)}.${didYouMean(unknown, known) || ` The keys are ${known.join(", ")}.`}`;
+}

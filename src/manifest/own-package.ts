@@ -1,0 +1,13 @@
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { findUp, readPackageJson } from "./package-json.js";
+
+export const SDK_NAME = "golem-agent-sdk";
+
+/** The folder of the running copy of this package. */
+export const SDK_ROOT = findUp(dirname(fileURLToPath(import.meta.url)), "package.json") as string;
+export const SDK_BIN = join(SDK_ROOT, "bin", "golem.js");
+
+export function sdkVersion(): string {
+  return readPackageJson(SDK_ROOT)?.version as string;
+}

@@ -1,0 +1,26 @@
+export const KIB = 1024;
+export const MIB = 1024 * KIB;
+
+/** The host reads this much of a request and of a tool's answer, and no more. */
+export const HOST_BODY_BYTES = MIB;
+export const REGISTRATION_TTL_MS = 30_000;
+export const HEARTBEAT_MS = 10_000;
+export const TURN_REPLAY_MS = 5 * 60_000;
+export const HOST_REQUEST_MS = 30_000;
+
+export const CALLBACK_BODY_BYTES = 64 * MIB;
+export const JSON_DEPTH = 256;
+/** Longer than the host's 90 s: its client does not repeat a POST that meets a closing socket. */
+export const IDLE_CONNECTION_MS = 120_000;
+export const STALLED_BODY_MS = 30_000;
+export const SHUTDOWN_GRACE_MS = 3000;
+
+export const TOOL_TIMEOUT_MS = 600_000;
+/** `setTimeout` fires at once when given more. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const APPROVAL_TIMEOUT_MS = 120_000;
+export const LOCK_GRACE_MS = 2000;
+export const CALL_DEPTH = 16;
+export const PROGRAM_OUTPUT_BYTES = 256 * KIB;
+export const MCP_CONNECT_MS = 60_000;
+export const MCP_SETTLE_MS = 10_000;

@@ -1,0 +1,45 @@
+export const HOST_TOOLS: readonly string[] = ["read", "write", "edit", "shell", "skill"];
+export const TOOL_NAME_LENGTH = 63;
+const EXTENSION_NAME_LENGTH = 64;
+
+/** What OpenAI, Anthropic and Gemini all accept. */
+const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,62}$/;
+const EXTENSION_NAME = /^[a-z0-9]+(-[a-z0-9]+)*$/;
+
+export function toolNameProblem(name: string): string | undefined {
+  if (HOST_TOOLS.includes(name)) return `the name "${name}" is reserved for one of the host's own tools. Rename it.`;
+  if (TOOL_NAME.test(name)) return undefined;
+  return (
+    `model APIs refuse the name ${JSON.stringify(name)}. ` +
+    `Use at most ${TOOL_NAME_LENGTH} letters, digits, "_" and "-", starting with a letter or "_".`
+  );
+}
+
+export function extensionNameProblem(name: string): string | undefined {
+  if (EXTENSION_NAME.test(name) && name.length <= EXTENSION_NAME_LENGTH) return undefined;
+  return (
+    `the host refuses the name ${JSON.stringify(name)}. ` +
+    `Use at most ${EXTENSION_NAME_LENGTH} lower-case letters and digits, with single hyphens between words.`
+  );
+}
+
+/** `@acme/golem-weather` is `acme-golem-weather`. */
+export function extensionNameOf(packageName: string): string {
+  return packageName
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
+}
+
+/** Whether any pattern matches the whole name; `*` stands for any text. */
+export function matchesAny(patterns: readonly string[] | undefined, name: string): boolean {
+  return (patterns ?? []).some((pattern) => {
+    const literals = pattern.split(/\*+/).map((part) => part.replace(/\W/g, "\\$&"));
+    return new RegExp(`^${literals.join(".*")}$`, "s").test(name);
+  });
+}
+
+/** By code unit, as the host sorts, whatever the locale. */
+export function byName(a: { name: string }, b: { name: string }): number {
+  return a.name < b.name ? -1 : Number(a.name > b.name);
+}

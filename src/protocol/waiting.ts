@@ -1,0 +1,29 @@
+/** Whether the promise settled, either way, within the time. */
+export function settlesWithin(promise: Promise<unknown>, milliseconds: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds, false);
+    const settled = (): void => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    promise.then(settled, settled);
+  });
+}
+
+export interface Deferred<Value> {
+  promise: Promise<Value>;
+  resolve(value: Value): void;
+  reject(reason: unknown): void;
+}
+
+/** A promise settled from outside. Nobody has to wait for it: its rejection is never an unhandled one. */
+export function deferred<Value = void>(): Deferred<Value> {
+  const result = {} as Deferred<Value>;
+  result.promise = new Promise<Value>((resolve, reject) => Object.assign(result, { resolve, reject }));
+  result.promise.catch(() => {});
+  return result;
+}
+
+export function seconds(milliseconds: number): string {
+  return `${milliseconds / 1000} s`;
+}
