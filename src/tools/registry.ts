@@ -1,0 +1,177 @@
+import { didYouMean } from "../manifest/nearest.js";
+import { SetupError, ToolError } from "../protocol/errors.js";
+import { APPROVAL_TIMEOUT_MS } from "../protocol/limits.js";
+import { warn } from "../protocol/log.js";
+import { byName } from "../protocol/names.js";
+import { describeThrown } from "../protocol/thrown.js";
+import type { ToolDef } from "../protocol/wire.js";
+import { type Answer, answerForModel } from "./answer.js";
+import { type Collection, collectTools, REGISTRY } from "./collect.js";
+import { asToolError } from "./failures.js";
+import type { Invocation } from "./invocation.js";
+import { LiveSet, type ToolsByName } from "./live-set.js";
+import { Lock } from "./lock.js";
+import { type Policy, runPipeline } from "./pipeline.js";
+import { type ResolvedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { unwantedStdin } from "./streams/stdin.js";
+import type { Perform } from "./streams/tool-run.js";
+import type { ToolSurface } from "./types.js";
+
+const ENABLED_POLL_MS = 500;
+
+/** A tool set as the runtime drives it. The `Toolset` that authors see is a view of one. */
+export class Registry {
+  readonly #set = new LiveSet();
+  readonly #policy: Policy;
+  readonly #sources: Collection["sources"] = [];
+  readonly #warnedOfEnabled = new WeakSet<ResolvedTool>();
+  #opened: Promise<unknown> | undefined;
+  #poll: NodeJS.Timeout | undefined;
+
+  constructor({ middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: Partial<Omit<Policy, "lock">> = {}) {
+    this.#policy = { middleware, approve, approveTimeout, lock: new Lock() };
+  }
+
+  /** The registry behind a `toolset()`, or a new one for any other arrangement of tools. */
+  static of(tools: unknown): Registry {
+    const existing = (tools as { [REGISTRY]?: Registry } | undefined)?.[REGISTRY];
+    if (existing) return existing;
+    const registry = new Registry();
+    void registry.add(tools);
+    return registry;
+  }
+
+  add(given: unknown): Promise<void> {
+    const { tools, sources } = collectTools(given);
+    const changed = this.#change([], tools);
+    this.#sources.push(...sources);
+    if (!this.#opened || sources.length === 0) return changed;
+    return Promise.all([changed, ...sources.map((source) => this.#openSource(source))]).then(() => {});
+  }
+
+  remove(matches: (tool: ResolvedTool) => boolean, label: string): Promise<void> {
+    const tools = [...this.#set.current.values()].filter(matches);
+    if (tools.length > 0) return this.#change(tools, []);
+    throw new SetupError(`cannot remove ${label}: it is not in the tool set.${didYouMean(label, this.allNames())}`);
+  }
+
+  /** Starts the tool sources. Resolves when each has given its tools or failed to. */
+  open(): Promise<unknown> {
+    this.#opened ??= Promise.all(this.#sources.map((source) => this.#openSource(source)));
+    return this.#opened;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#poll);
+    this.#set.publish = undefined;
+    await Promise.all(this.#sources.map(({ source }) => source.close()));
+  }
+
+  /** From now on, every change to what the model should see goes to `publish`, whose refusal undoes it. */
+  publishTo(publish: (tools: ToolDef[]) => Promise<void>): void {
+    this.#set.publish = (tools) => {
+      switches = this.#switches();
+      return publish(this.definitions(tools));
+    };
+    let switches = this.#switches();
+    this.#poll = setInterval(() => {
+      if (this.#switches() !== switches) void this.#set.change([], []);
+    }, ENABLED_POLL_MS).unref();
+  }
+
+  get isEmpty(): boolean {
+    return this.#set.current.size === 0 && this.#sources.length === 0;
+  }
+
+  /** Hidden ones too. */
+  allNames(): string[] {
+    return [...this.#set.current.keys()];
+  }
+
+  definitions(tools?: ToolsByName): ToolDef[] {
+    return this.advertised(tools).map(({ name, description, parameters }) => ({ name, description, parameters }));
+  }
+
+  surface(): ToolSurface[] {
+    return this.advertised().sort(byName).map(surfaceOf);
+  }
+
+  advertised(tools: ToolsByName = this.#set.current): ResolvedTool[] {
+    return [...tools.values()].filter((tool) => tool.standing.always !== "deny" && this.#isEnabled(tool));
+  }
+
+  /** The first step of the pipeline. */
+  find(name: string): ResolvedTool {
+    const tool = this.#set.current.get(name);
+    if (tool && this.#isEnabled(tool)) return tool;
+    if (tool) throw new ToolError(`${name} is disabled at present`, { kind: "unavailable" });
+    const others = this.advertised().map((other) => other.name);
+    const hint = didYouMean(name, others);
+    throw new ToolError(`unknown tool: ${name.slice(0, 100)}${hint && `.${hint}`}`, { kind: "not_found" });
+  }
+
+  /** A call by a model. It throws, or its promise rejects, with a `ToolError`. */
+  answer(name: string, args: unknown, invocation: Invocation): Answer | Promise<Answer> {
+    return answerForModel(this.find(name), args, invocation, this.#policy);
+  }
+
+  /** A call by code, which gets the value and the streams. */
+  performer(name: string): Perform {
+    return async (args, invocation) => {
+      try {
+        if (!this.#set.current.has(name)) await invocation.cancellation.race(this.open());
+        const tool = this.find(name);
+        if (invocation.stdin && !tool.options.streams?.stdin) throw unwantedStdin(name);
+        return await runPipeline(tool, args, invocation, this.#policy);
+      } catch (error) {
+        throw asToolError(name, error);
+      }
+    };
+  }
+
+  #change(remove: ResolvedTool[], add: ResolvedTool[]): Promise<void> {
+    const changed = this.#set.change(remove, add);
+    for (const { options, name } of add) options.home = { registry: this, name };
+    return changed;
+  }
+
+  #openSource({ source, groups }: Collection["sources"][number]): Promise<void> {
+    return source.open(async (old, fresh) => {
+      const remove = [...this.#set.current.values()].filter(({ options }) => old.includes(options));
+      const taken = new Set(this.allNames().filter((name) => !remove.some((tool) => tool.name === name)));
+      // A source's tools are not the author's to correct, so one that cannot be used is left out and the rest stay.
+      const add = fresh.flatMap((definition) => {
+        try {
+          const tool = resolveTool(definition, groups);
+          if (taken.has(tool.name)) throw new Error(`another tool is named "${tool.name}"`);
+          taken.add(tool.name);
+          return [tool];
+        } catch (error) {
+          warn(`left out ${definition.name}: ${describeThrown(error)}`);
+          return [];
+        }
+      });
+      await this.#change(remove, add);
+    });
+  }
+
+  #switches(): string {
+    let switches = "";
+    for (const tool of this.#set.current.values()) if (tool.options.enabled) switches += Number(this.#isEnabled(tool));
+    return switches;
+  }
+
+  #isEnabled(tool: ResolvedTool): boolean {
+    const { enabled = true } = tool.options;
+    try {
+      const answer: unknown = typeof enabled === "function" ? enabled() : enabled;
+      if (answer instanceof Promise) throw new Error("it returned a promise, and must answer at once");
+      return Boolean(answer);
+    } catch (error) {
+      if (!this.#warnedOfEnabled.has(tool))
+        warn(`${tool.name} is disabled: \`enabled\` failed: ${describeThrown(error)}`);
+      this.#warnedOfEnabled.add(tool);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,134 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { SetupError } from "../protocol/errors.js";
+import { isPlainObject } from "../protocol/json.js";
+import { TOOL_TIMEOUT_MS } from "../protocol/limits.js";
+import { warn } from "../protocol/log.js";
+import { toolNameProblem } from "../protocol/names.js";
+import { describeThrown } from "../protocol/thrown.js";
+import type { JsonSchema } from "../protocol/wire.js";
+import type { Definition } from "./definition.js";
+import { runningExtension } from "./extension.js";
+import { type Standing, standingOf } from "./permissions.js";
+import { ownMember } from "./schema/natives.js";
+import { isStandardSchema, jsonSchemaOf } from "./schema/standard.js";
+import { mapSchema, propertiesOf, resolveRef, schemaForModels } from "./schema/walk.js";
+import { ALL_ARGUMENTS, CONTEXT, payloadSchemaOf, type Signature, signatureOf } from "./signatures.js";
+import { withStdinArgument } from "./streams/stdin.js";
+import type { Arguments, ToolContext, ToolSurface } from "./types.js";
+
+/** A tool with its name and schemas settled. */
+export interface ResolvedTool {
+  name: string;
+  path: string[];
+  description: string;
+  /** Where it is written, for messages. */
+  at: string | undefined;
+  input: JsonSchema;
+  /** `input` as the model sees it. */
+  parameters: JsonSchema;
+  output: JsonSchema | undefined;
+  library: StandardSchemaV1 | undefined;
+  options: Definition;
+  timeout: number;
+  standing: Standing;
+  invoke(args: Arguments, context: ToolContext): unknown;
+}
+
+type Shape = Pick<ResolvedTool, "input" | "parameters" | "library"> & { slots: string[] };
+
+const UNTRACEABLE =
+  "its source cannot be traced, so its parameters are unknown. That is so for a bound, built-in or generated function, " +
+  "and for code that `golem` did not load. Write a typed function that calls it, or use tool({ input, run }).";
+
+/** `groups` and `key` say where the tool sits in an object of tools. */
+export function resolveTool(options: Definition, groups: string[] = [], key?: string): ResolvedTool {
+  const signature = signatureOf(options.run);
+  const ownName = options.name ?? key ?? (signature ? signature.name : options.run.name.replace(/^(run|args)$/, ""));
+  const path = [...groups, ownName ?? ""];
+  const name = path.join("_");
+  const label = `${signature ? `${signature.at}: ` : ""}${ownName ? `tool "${name}"` : "a tool"}`;
+  const refuse = (problem: string): never => {
+    throw new SetupError(`${label}: ${problem}`);
+  };
+
+  if (!ownName) refuse("it has no name. Name its function, put it under a key, or use tool({ name, … }).");
+  const nameProblem = toolNameProblem(name);
+  if (nameProblem) refuse(nameProblem);
+  const shape = options.input === undefined ? shapeOfSignature(signature, refuse) : shapeOfInput(options.input, refuse);
+  if (options.input === undefined) for (const warning of signature?.warnings ?? []) warn(`${label}: ${warning}`);
+  if (options.streams?.stdin && "stdin" in propertiesOf(shape.input)) {
+    refuse('"stdin" is both an argument and a stream. Rename the argument.');
+  }
+  return {
+    name,
+    path,
+    description: options.description ?? signature?.description ?? "",
+    at: signature?.at,
+    input: shape.input,
+    parameters: withStdinArgument(shape.parameters, options.streams),
+    output: options.output ?? signature?.output,
+    library: shape.library,
+    options,
+    timeout: options.timeout ?? TOOL_TIMEOUT_MS,
+    standing: standingOf(runningExtension.permissions ?? {}, name, options),
+    invoke: (args, context) => options.invoke(fillSlots(shape.slots, args, context), context),
+  };
+}
+
+function fillSlots(slots: string[], args: Arguments, context: ToolContext): unknown[] {
+  return slots.map((slot) => {
+    if (slot === CONTEXT) return context;
+    return slot === ALL_ARGUMENTS ? args : ownMember(args, slot);
+  });
+}
+
+function shapeOfSignature(signature: Signature | undefined, refuse: (problem: string) => never): Shape {
+  const { input, parameters, slots = [], problem = UNTRACEABLE } = signature ?? {};
+  return input ? { input, parameters: parameters ?? input, slots, library: undefined } : refuse(problem);
+}
+
+function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape {
+  const library = isStandardSchema(given) ? given : undefined;
+  if (!library && !isPlainObject(given)) refuse("`input` must be a Zod, Valibot or ArkType schema, or a JSON Schema.");
+  let input: JsonSchema;
+  try {
+    // The copy is ours to keep: the validator writes on a schema, and the author may freeze or reuse theirs.
+    input = JSON.parse(JSON.stringify(library ? jsonSchemaOf(library) : given));
+    if (!library) mapSchema(input, (node) => checkUsable(input, node));
+  } catch (error) {
+    return refuse(`\`input\` cannot be used: ${describeThrown(error)}. Correct it, or pass a plain JSON Schema.`);
+  }
+  const target = typeof input.$ref === "string" ? resolveRef(input, input.$ref) : undefined;
+  if (isPlainObject(target)) input = { ...input, ...target, $ref: undefined };
+  if (input.type !== "object") {
+    refuse('`input` must describe an object ({ "type": "object" }), as models send one. Put this schema under a key.');
+  }
+  const parameters = schemaForModels({ ...input, properties: input.properties ?? {} });
+  return { input, parameters, slots: [ALL_ARGUMENTS, CONTEXT], library };
+}
+
+/** Finds at the start what would otherwise fail, or silently pass, in every call. */
+function checkUsable(root: JsonSchema, node: JsonSchema): JsonSchema {
+  if (typeof node.pattern === "string") new RegExp(node.pattern, "u");
+  if (typeof node.$ref === "string" && resolveRef(root, node.$ref) === undefined) {
+    throw new Error(`"$ref": ${JSON.stringify(node.$ref)} points at nothing in the schema`);
+  }
+  return node;
+}
+
+export function surfaceOf({ name, path, description, input, output, options }: ResolvedTool): ToolSurface {
+  const errors = (options.errors ?? []).map(({ errorName }) => ({
+    name: errorName,
+    payload: payloadSchemaOf(errorName),
+  }));
+  return {
+    name,
+    path,
+    description,
+    input,
+    output,
+    errors,
+    readOnly: options.readOnly === true,
+    streams: options.streams,
+  };
+}

@@ -1,0 +1,50 @@
+type Flatten<Shape> = { [Key in keyof Shape]: Shape[Key] } & {};
+
+type RequiredKeys<Schema> = Schema extends { required: readonly (infer Key)[] } ? Key : never;
+
+type DefaultedKeys<Properties> = {
+  [Key in keyof Properties]: Properties[Key] extends { default: unknown } ? Key : never;
+}[keyof Properties];
+
+type FromProperties<Properties, Present, Side> = Flatten<
+  { -readonly [Key in keyof Properties as Key extends Present ? Key : never]: FromSchema<Properties[Key], Side> } & {
+    -readonly [Key in keyof Properties as Key extends Present ? never : Key]?: FromSchema<Properties[Key], Side>;
+  }
+>;
+
+type FromObject<Schema, Side> = Schema extends { properties: infer Properties }
+  ? FromProperties<Properties, RequiredKeys<Schema> | (Side extends "run" ? DefaultedKeys<Properties> : never), Side>
+  : Record<string, Schema extends { additionalProperties: infer Value } ? FromSchema<Value, Side> : unknown>;
+
+type FromType<Type, Schema, Side> = Type extends "object"
+  ? FromObject<Schema, Side>
+  : Type extends "array"
+    ? (Schema extends { items: infer Item } ? FromSchema<Item, Side> : unknown)[]
+    : Type extends keyof Primitives
+      ? Primitives[Type]
+      : Schema extends { properties: object }
+        ? FromObject<Schema, Side>
+        : unknown;
+
+interface Primitives {
+  string: string;
+  number: number;
+  integer: number;
+  boolean: boolean;
+  null: null;
+}
+
+/** The type that a literal JSON Schema describes: to `run`, which gets the defaults, or to a caller, who may omit them. */
+export type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
+  ? Value
+  : Schema extends { enum: readonly (infer Value)[] }
+    ? Value
+    : Schema extends { anyOf: readonly (infer Branch)[] } | { oneOf: readonly (infer Branch)[] }
+      ? FromSchema<Branch, Side>
+      : Schema extends { type: infer Type }
+        ? FromType<Type extends readonly (infer One)[] ? One : Type, Schema, Side>
+        : unknown;
+
+/** A schema whose shape is only known at run time gives loosely typed arguments. */
+export type ArgumentsOfSchema<Schema, Side = "run"> =
+  unknown extends FromSchema<Schema, Side> ? Record<string, unknown> : FromSchema<Schema, Side>;
