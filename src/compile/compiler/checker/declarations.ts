@@ -1,0 +1,41 @@
+import { resolve } from "node:path";
+import { formatDiagnostics } from "typescript/sync";
+import { readText } from "../../../manifest/package-json.js";
+import { SetupError } from "../../../protocol/errors.js";
+import { isInNodeModules } from "../../fingerprint.js";
+import { portablePath } from "../../record.js";
+import { type Layout, SCRIPT } from "../bundle.js";
+import { DECLARATION, type TypeScriptProject } from "./project.js";
+
+/** Type-checks the project, and gives the declarations of what the entrypoints use, by their names in dist. */
+export function checkAndDeclare(
+  project: TypeScriptProject,
+  sources: string[],
+  typed: string[],
+  { base, prefix }: Layout,
+): Record<string, string> {
+  const program = project.checkedProgram(sources);
+  // Code that is already built has the declarations that its own compiler gave it.
+  if (prefix) return {};
+  const isOwn = (file: string): boolean => SCRIPT.test(file) && !isInNodeModules(portablePath(project.root, file));
+  const own = typed.filter((file) => isOwn(file) && !portablePath(project.root, file).startsWith("../"));
+  const emitted = program.getDeclarationEmit(own.filter((file) => !DECLARATION.test(file)));
+  if (emitted.diagnostics.length > 0) {
+    throw new SetupError(`cannot write declarations:\n${formatDiagnostics(emitted.diagnostics, program).trim()}`);
+  }
+  const texts = new Map(own.filter((file) => DECLARATION.test(file)).map((file) => [file, readText(file) ?? ""]));
+  for (const { sourceFileName, text } of emitted.outputFiles.values()) {
+    if (sourceFileName) texts.set(resolve(sourceFileName).replace(/\.([cm]?)[jt]sx?$/, ".d.$1ts"), text);
+  }
+  // They sit beside the JavaScript, unless one of them lies above the entrypoints' folder.
+  const areBelowBase = [...texts.keys()].every((file) => !portablePath(base, file).startsWith("../"));
+  const nameOf = (file: string): string =>
+    areBelowBase ? portablePath(base, file) : `types/${portablePath(project.root, file)}`;
+  const files = Object.fromEntries([...texts].map(([file, text]) => [nameOf(file), text]));
+  for (const file of areBelowBase ? [] : texts.keys()) {
+    const name = portablePath(base, file);
+    const target = JSON.stringify(`./${nameOf(file).replace(/\.d\.([cm]?)ts$/, ".$1js")}`);
+    if (!name.includes("/")) files[name] = `export * from ${target};\n`;
+  }
+  return files;
+}

@@ -1,0 +1,121 @@
+import * as ts from "typescript/ast";
+import { isWrapper, nameText } from "./constants.js";
+
+export type FunctionNode = ts.FunctionDeclaration | ts.FunctionExpression | ts.ArrowFunction | ts.MethodDeclaration;
+
+const TOOL_MAKERS = ["tool", "program"];
+const TAKES_CALLBACKS = new Set([
+  ...[
+    "map",
+    "flatMap",
+    "filter",
+    "forEach",
+    "find",
+    "findIndex",
+    "some",
+    "every",
+    "reduce",
+    "sort",
+    "toSorted",
+    "from",
+  ],
+  ...["then", "catch", "finally", "Promise", "on", "once", "addEventListener", "replace", "replaceAll"],
+  ...["setTimeout", "setInterval", "setImmediate"],
+]);
+
+/**
+ * Which functions become tools is known only at run time, so this finds all that could: those used as values.
+ * Inner functions come before the ones around them.
+ */
+export function scanFile(file: ts.SourceFile): { functions: FunctionNode[]; calls: ts.CallExpression[] } {
+  const functions: FunctionNode[] = [];
+  const calls: ts.CallExpression[] = [];
+  const valueUses = new Set<string>();
+  function visit(node: ts.Node): void {
+    node.forEachChild(visit);
+    if (isFunctionNode(node) && node.body) functions.push(node);
+    else if (ts.isCallExpression(node)) calls.push(node);
+    else if (ts.isIdentifier(node) && isUsedAsValue(node)) valueUses.add(node.text);
+  }
+  visit(file);
+  return { functions: functions.filter((fn) => couldBeTool(fn, valueUses)), calls };
+}
+
+function isFunctionNode(node: ts.Node): node is FunctionNode {
+  return (
+    ts.isFunctionDeclaration(node) ||
+    ts.isFunctionExpression(node) ||
+    ts.isArrowFunction(node) ||
+    ts.isMethodDeclaration(node)
+  );
+}
+
+function isUsedAsValue(name: ts.Identifier): boolean {
+  const { parent } = name;
+  if (ts.isCallExpression(parent)) return parent.expression !== name;
+  return !((ts.isFunctionDeclaration(parent) || ts.isVariableDeclaration(parent)) && parent.name === name);
+}
+
+function couldBeTool(fn: FunctionNode, valueUses: Set<string>): boolean {
+  const holder = holderOf(fn);
+  if (ts.isFunctionDeclaration(holder) || ts.isVariableDeclaration(holder)) {
+    return hasModifier(holder, ts.ModifierFlags.Export) || valueUses.has(nameText(holder.name) ?? "");
+  }
+  if (ts.isCallExpression(holder) || ts.isNewExpression(holder)) return !TAKES_CALLBACKS.has(calleeName(holder) ?? "");
+  if (makerCallOf(fn)) return ["run", "args"].includes(nameText((holder as ts.PropertyAssignment).name) ?? "");
+  // An instance's method would lose its `this`.
+  return (
+    !ts.isMethodDeclaration(fn) || ts.isObjectLiteralExpression(fn.parent) || hasModifier(fn, ts.ModifierFlags.Static)
+  );
+}
+
+function hasModifier(node: ts.Declaration, flag: ts.ModifierFlags): boolean {
+  return (ts.getCombinedModifierFlags(node) & flag) !== 0;
+}
+
+export function calleeName({ expression }: ts.CallExpression | ts.NewExpression): string | undefined {
+  return nameText(ts.isPropertyAccessExpression(expression) ? expression.name : expression);
+}
+
+/** The declaration, property or call that holds a function or another expression. */
+export function holderOf(node: ts.Node): ts.Node {
+  if (ts.isFunctionDeclaration(node) || ts.isMethodDeclaration(node)) return node;
+  return isWrapper(node.parent) ? holderOf(node.parent) : node.parent;
+}
+
+export function isMakerCall(node: ts.Node): node is ts.CallExpression {
+  return ts.isCallExpression(node) && TOOL_MAKERS.includes(calleeName(node) ?? "");
+}
+
+/** The `tool({ … })` or `program({ … })` that has this function as one of its options. */
+export function makerCallOf(fn: FunctionNode): ts.CallExpression | undefined {
+  const options = holderOf(fn).parent;
+  const call = options && ts.isObjectLiteralExpression(options) ? holderOf(options) : undefined;
+  return call && isMakerCall(call) ? call : undefined;
+}
+
+export function optionOf({ arguments: [options] }: ts.CallExpression, name: string): ts.Node | undefined {
+  if (!options || !ts.isObjectLiteralExpression(options)) return undefined;
+  return options.properties.find((property) => nameText((property as ts.PropertyAssignment).name) === name);
+}
+
+/** The name that a function, or the call that makes a tool, is declared under. */
+export function declaredName(node: ts.Node): string | undefined {
+  const holder = holderOf(node);
+  if (ts.isBinaryExpression(holder)) {
+    const name = ts.isPropertyAccessExpression(holder.left) ? nameText(holder.left.name) : nameText(holder.left);
+    return name === "exports" ? undefined : name;
+  }
+  const isNamed =
+    ts.isVariableDeclaration(holder) || ts.isPropertyAssignment(holder) || ts.isPropertyDeclaration(holder);
+  return isNamed || holder === node ? nameText((holder as ts.VariableDeclaration).name) : undefined;
+}
+
+/** The places where its comment may stand, nearest first. */
+export function commentHolders(node: ts.Node): ts.Node[] {
+  const holder = holderOf(node);
+  if (ts.isVariableDeclaration(holder)) return [node, holder, holder.parent.parent];
+  const isStatementOrKey =
+    ts.isPropertyAssignment(holder) || ts.isPropertyDeclaration(holder) || ts.isExportAssignment(holder);
+  return isStatementOrKey || ts.isBinaryExpression(holder) ? [node, holder] : [node];
+}

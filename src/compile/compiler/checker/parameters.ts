@@ -1,0 +1,140 @@
+import * as ts from "typescript/ast";
+import { type Checker, type Type, TypeFlags } from "typescript/sync";
+import { isObject, setOwn } from "../../../protocol/json.js";
+import type { JsonSchema } from "../../../protocol/wire.js";
+import { NATIVE, ownMember } from "../../../tools/schema/natives.js";
+import { propertiesOf, requiredOf, resolveRef } from "../../../tools/schema/walk.js";
+import { ALL_ARGUMENTS, CONTEXT } from "../../../tools/signatures.js";
+import { constantOf, nameText } from "./constants.js";
+import type { FunctionNode } from "./functions.js";
+import { docOf } from "./jsdoc.js";
+import { documented, within } from "./object-schema.js";
+import { membersOf, presentMembersOf, SchemaWriter, Unsupported } from "./type-schema.js";
+
+interface Parameter {
+  node: ts.ParameterDeclaration;
+  /** Where its type is written: the node itself, or its twin in a declaration file. */
+  typed: ts.ParameterDeclaration;
+  name: string | undefined;
+  label: string;
+  type: Type;
+}
+
+type Fields = { properties: Record<string, JsonSchema>; required: string[]; additionalProperties?: unknown };
+
+/** The schema of a function's arguments, and which argument each parameter gets. Throws `Unsupported`. */
+export function readParameters(checker: Checker, fn: FunctionNode, typedAs: FunctionNode, docs: Map<string, string>) {
+  const writer = new SchemaWriter(checker, "arguments", typedAs);
+  const parameters = listParameters(checker, fn, typedAs);
+  const isContext = ({ type }: Parameter): boolean =>
+    presentMembersOf(type).some((member) => member.isObjectType() && member.getProperty("~context"));
+  const visible = parameters.filter((parameter) => !isContext(parameter));
+  const schemas = visible.map(({ label, type, typed, node }) =>
+    within(label, () => documented(writer, writer.schemaOf(type, typed.type), docOf(node))),
+  );
+
+  const [first] = visible;
+  const spread =
+    first && visible.length === 1 ? spreadObject(writer, first, schemas[0] as JsonSchema, docs) : undefined;
+  const { required, ...fields } = spread ?? namedFields(checker, visible, schemas, docs);
+  const untyped = visible.filter(
+    ({ typed, type }) => !typed.type && (type.flags & TypeFlags.Any || hasAnyProperty(checker, type)),
+  );
+  return {
+    input: writer.document({ type: "object", ...fields, ...(required.length > 0 ? { required } : {}) }),
+    slots: parameters.map((parameter) =>
+      isContext(parameter) ? CONTEXT : spread ? ALL_ARGUMENTS : (parameter.name as string),
+    ),
+    warnings: untyped.map(({ label }) => `parameter "${label}" has no type, so it accepts any JSON. Give it one.`),
+  };
+}
+
+function listParameters(checker: Checker, fn: FunctionNode, typedAs: FunctionNode): Parameter[] {
+  const withoutThis = ({ parameters }: FunctionNode) => parameters.filter(({ name }) => nameText(name) !== "this");
+  const twins = withoutThis(typedAs);
+  return withoutThis(fn).map((node, index) => {
+    const name = nameText(node.name);
+    const label = name ?? `#${index + 1}`;
+    const typed = twins[index] ?? node;
+    return within(label, () => {
+      if (node.dotDotDotToken)
+        throw new Unsupported("is a rest parameter, which has no names for a model to use. Take an array");
+      return { node, typed, name, label, type: checker.getTypeAtLocation(typed) };
+    });
+  });
+}
+
+function namedFields(
+  checker: Checker,
+  parameters: Parameter[],
+  schemas: JsonSchema[],
+  docs: Map<string, string>,
+): Fields {
+  const fields: Fields = { properties: {}, required: [] };
+  for (const [index, parameter] of parameters.entries()) {
+    const { name, label, node } = parameter;
+    if (name === undefined) {
+      within(label, () => {
+        throw new Unsupported(
+          "is destructured, so it has no name for a model to use. Name it, or take one object of all the arguments",
+        );
+      });
+      continue;
+    }
+    const fallback = node.initializer && constantOf(checker, node.initializer);
+    setOwn(fields.properties, name, annotated(schemas[index] as JsonSchema, docs.get(name), fallback));
+    if (!isOptional(parameter)) fields.required.push(name);
+  }
+  return fields;
+}
+
+/** A lone object parameter gives its properties as the arguments. */
+function spreadObject(
+  writer: SchemaWriter,
+  parameter: Parameter,
+  given: JsonSchema,
+  docs: Map<string, string>,
+): Fields | undefined {
+  const { node, name } = parameter;
+  const schema = (typeof given.$ref === "string" ? resolveRef(writer.document({}), given.$ref) : given) as JsonSchema;
+  // A map has no properties to spread, unless it is destructured and so has no name to stand under.
+  if (schema.type !== "object" || schema[NATIVE] || (name && !schema.properties && schema.additionalProperties))
+    return undefined;
+  if (name && !schema.properties && parameter.type.flags & TypeFlags.NonPrimitive) return undefined;
+  const wholeDefault = node.initializer ? constantOf(writer.checker, node.initializer) : {};
+  const mayBeAbsent = !node.initializer && isOptional(parameter) && requiredOf(schema).length > 0;
+  // Spread, these would lose their default or their choice of being left out.
+  if (name && (!isObject(wholeDefault) || mayBeAbsent)) return undefined;
+
+  const elements = ts.isObjectBindingPattern(node.name) ? node.name.elements : [];
+  const fields: Fields = { properties: {}, required: [], additionalProperties: schema.additionalProperties };
+  for (const [key, property] of Object.entries(propertiesOf(schema))) {
+    const initializer = elements.find((element) => nameText(element.propertyName ?? element.name) === key)?.initializer;
+    const fallback = initializer ? constantOf(writer.checker, initializer) : ownMember(wholeDefault, key);
+    const text = [...docs].find(
+      ([documentedName]) => documentedName.replace(/^[^.]+\./, "") === key && documentedName !== name,
+    )?.[1];
+    setOwn(fields.properties, key, annotated(property as JsonSchema, text, fallback));
+    if (requiredOf(schema).includes(key) && !initializer && fallback === undefined) fields.required.push(key);
+  }
+  return fields;
+}
+
+function annotated(schema: JsonSchema, description: string | undefined, fallback: unknown): JsonSchema {
+  return {
+    ...schema,
+    ...(description ? { description } : {}),
+    ...(fallback === undefined ? {} : { default: fallback }),
+  };
+}
+
+function isOptional({ node, typed, type }: Parameter): boolean {
+  return Boolean(node.initializer ?? typed.questionToken) || presentMembersOf(type).length < membersOf(type).length;
+}
+
+function hasAnyProperty(checker: Checker, type: Type): boolean {
+  return (
+    type.isObjectType() &&
+    type.getProperties().some((property) => checker.getTypeOfSymbol(property).flags & TypeFlags.Any)
+  );
+}

@@ -1,0 +1,39 @@
+import { join, resolve } from "node:path";
+import { isFile } from "../manifest/entrypoint.js";
+import { SDK_NAME } from "../manifest/own-package.js";
+import { readText } from "../manifest/package-json.js";
+import { SetupError } from "../protocol/errors.js";
+import { isObject, parseJson } from "../protocol/json.js";
+import { hashOfFile, isInNodeModules } from "./fingerprint.js";
+import { type BuildRecord, FORMAT, hasWholeCode } from "./record.js";
+
+export const DIST = "dist";
+export const DIST_RECORD = "golem.json";
+
+/** `undefined` when the package has no readable build. */
+export function readDistRecord(root: string): BuildRecord | undefined {
+  const file = join(root, DIST, DIST_RECORD);
+  const record = isFile(file) ? parseJson(readText(file) ?? "") : undefined;
+  if (!isObject(record) || record.format === undefined) return undefined;
+  if (record.format !== FORMAT) {
+    throw new SetupError(
+      `${file} has format ${JSON.stringify(record.format)}, and this release reads only format ${FORMAT}. ` +
+        `Upgrade it: npm install ${SDK_NAME}@latest`,
+    );
+  }
+  const isWhole = ["modules", "inputs", "outputs", "signatures", "errors"].every((key) => isObject(record[key]));
+  return isWhole ? (record as unknown as BuildRecord) : undefined;
+}
+
+export function isDistFresh(root: string, record: BuildRecord, entries: string[]): boolean {
+  if (!entries.every((entry) => Object.hasOwn(record.modules, entry))) return false;
+  // A published package may leave out any of its sources, and has other surroundings than those it was built in.
+  const isPublished = isInNodeModules(root) || !entries.some((entry) => isFile(resolve(root, entry)));
+  const isSurrounding = (path: string): boolean => path === "package.json" || /^(\.\.|node_modules)\//.test(path);
+  const unchanged = Object.entries(record.inputs).every(([path, hash]) => {
+    if (isPublished && isSurrounding(path)) return true;
+    const now = hashOfFile(resolve(root, path));
+    return now === hash || (now === null && (isPublished || isInNodeModules(path)));
+  });
+  return unchanged && hasWholeCode(join(root, DIST), record);
+}
