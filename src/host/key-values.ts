@@ -1,0 +1,34 @@
+import { isObject, type JsonObject, parseJson, setOwn } from "../protocol/json.js";
+import type { JsonSchema } from "../protocol/wire.js";
+import { ownMember } from "../tools/schema/natives.js";
+import { branchesOf, propertiesOf, typesOf } from "../tools/schema/walk.js";
+
+const WORD = /(?:[^\s"'=]*=)(?:"(?:[^"\\]|\\.)*"|'[^']*')(?=\s|$)|\S+/g;
+
+/** Splits a typed line into words. A value may be in quotes, as in `city="New York"`. */
+export function splitPairs(line: string): string[] {
+  return (line.match(WORD) ?? []).map((word) =>
+    word.replace(
+      /^([^=]*=)(?:"(.*)"|'(.*)')$/s,
+      (_word, key, double, single) => key + (single ?? double.replace(/\\(["\\])/g, "$1")),
+    ),
+  );
+}
+
+/** Arguments from `key=value` words. A value stays text where the tool takes text, and is otherwise read as JSON. */
+export function argumentsFromPairs(pairs: string[], parameters: JsonSchema): JsonObject {
+  const args: JsonObject = {};
+  for (const pair of pairs) {
+    const [, key, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (key === undefined || text === undefined) {
+      throw new Error(`${JSON.stringify(pair)} is not key=value. Put a value with spaces in quotes.`);
+    }
+    const parsed = takesText(ownMember(propertiesOf(parameters), key)) ? undefined : parseJson(text);
+    setOwn(args, key, parsed === undefined ? text : parsed);
+  }
+  return args;
+}
+
+function takesText(schema: unknown): boolean {
+  return isObject(schema) && (typesOf(schema).includes("string") || (branchesOf(schema) ?? []).some(takesText));
+}
