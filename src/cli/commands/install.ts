@@ -1,0 +1,20 @@
+import { listSettings, missingSettings } from "../../manifest/settings.js";
+import { installExtension } from "../../packaging/install/install.js";
+import { log } from "../../protocol/log.js";
+import { withProgress } from "../terminal/style.js";
+
+export async function run(spec: string, { force, registry }: { force?: boolean; registry?: string }): Promise<number> {
+  const { manifest, folder } = await withProgress((progress) => installExtension(spec, { force, registry, progress }));
+  const { name, env, packageJson } = manifest;
+  log(`Installed ${name} ${packageJson.version} in ${folder}`);
+  // What this shell has says nothing about what the host will have.
+  const needed = missingSettings(env, {});
+  if (needed.length > 0) {
+    log(
+      `It needs these settings, in the host's environment or under extensions.${name}.env in ~/.golem/etc/conf.json:`,
+    );
+    log(listSettings(needed, env));
+  }
+  log("Restart `golem serve` to start it.");
+  return 0;
+}

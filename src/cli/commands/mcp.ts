@@ -1,0 +1,18 @@
+import { finished } from "node:stream/promises";
+import { settlesWithin } from "../../protocol/waiting.js";
+import { settleTools } from "../../runtime/load.js";
+import { openExtension } from "../open-extension.js";
+import { shielded } from "../shield.js";
+import { stopRequested } from "../stop-signal.js";
+
+export function run(folder = "."): Promise<number> {
+  return shielded(async (output) => {
+    const [extension, { serveMcp }] = await Promise.all([openExtension(folder, "call"), import("../../mcp/serve.js")]);
+    const { registry, manifest } = extension;
+    const identity = { name: manifest.name, version: manifest.packageJson.version ?? "0.0.0" };
+    const stop = serveMcp(registry, { ...identity, ready: settleTools(extension), input: process.stdin, output });
+    await Promise.race([finished(process.stdin).catch(() => {}), stopRequested()]);
+    await settlesWithin(Promise.all([stop(), registry.close()]), 1000);
+    return 0;
+  });
+}

@@ -1,0 +1,7 @@
+import { uninstallExtension } from "../../packaging/install/uninstall.js";
+import { log } from "../../protocol/log.js";
+
+export async function run(name: string): Promise<number> {
+  log(`Removed ${uninstallExtension(name)}. Restart \`golem serve\` to stop it.`);
+  return 0;
+}

@@ -1,0 +1,30 @@
+import type { Ask } from "../../host/supervisor/extension-process.js";
+import { paint } from "./style.js";
+
+/** Gives the typed line, or `undefined` when the terminal cannot be asked. */
+export type Question = (prompt: string, signal: AbortSignal) => Promise<string | undefined>;
+
+/** Asks about one call at a time, and remembers the tools that were allowed for this run. */
+export function terminalApproval(question: Question): Ask {
+  const always = new Set<string>();
+  let queue: Promise<unknown> = Promise.resolve();
+  return ({ tool, args, signal }) => {
+    const answered = queue.then(async () => {
+      while (!always.has(tool)) {
+        signal.throwIfAborted();
+        const typed = await question(
+          `${paint("yellow", `Allow ${tool} ${args}?`)} [y]es, [n]o, [a]lways for this run: `,
+          signal,
+        );
+        const answer = typed?.trim().toLowerCase();
+        if (answer === undefined) return undefined;
+        if (["", "n", "no"].includes(answer)) return false;
+        if (["y", "yes"].includes(answer)) return true;
+        if (["a", "always"].includes(answer)) always.add(tool);
+      }
+      return true;
+    });
+    queue = answered.catch(() => {});
+    return answered;
+  };
+}

@@ -1,0 +1,47 @@
+import { mkdirSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import { execa } from "execa";
+import { prepareModules } from "../../compile/prepare.js";
+import { entrypointsOf, readManifest } from "../../manifest/manifest.js";
+import { SDK_BIN, SDK_ROOT } from "../../manifest/own-package.js";
+import { SetupError } from "../../protocol/errors.js";
+import type { Capabilities } from "../../protocol/wire.js";
+import { SHIELDED } from "../../runtime/supervision.js";
+
+const LIST_MS = 30_000;
+
+/**
+ * What a published package offers, which only running it can tell. The name may be a stranger's, so it runs under
+ * Node's permission model: it gets no environment, reads only `within` and this package, and cannot write or spawn.
+ */
+export async function listInSandbox(folder: string, within: string): Promise<Capabilities> {
+  const manifest = readManifest(folder);
+  if (manifest.mcpServers)
+    throw new SetupError("its tools come from MCP servers, which are not started for a comparison");
+  // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
+  mkdirSync(join(folder, "node_modules"), { recursive: true });
+  await prepareModules(
+    manifest.folder,
+    entrypointsOf(manifest).map(({ module }) => module),
+  );
+  const modules = `${sep}node_modules${sep}`;
+  const ownInstall = SDK_ROOT.includes(modules)
+    ? SDK_ROOT.slice(0, SDK_ROOT.indexOf(modules) + modules.length)
+    : SDK_ROOT;
+  const model = process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission";
+  const readable = [realpathSync(within), ownInstall].map((path) => `--allow-fs-read=${join(path, "*")}`);
+  const { failed, stdio } = await execa(
+    process.execPath,
+    [model, "--no-warnings", ...readable, SDK_BIN, "list", "--json"],
+    {
+      cwd: manifest.folder,
+      env: { [SHIELDED]: "pipe" },
+      extendEnv: false,
+      stdio: ["ignore", "ignore", "pipe", "pipe"],
+      timeout: LIST_MS,
+      reject: false,
+    },
+  );
+  if (failed) throw new SetupError(stdio[2].replace(/^golem: /, "") || "it did not load");
+  return JSON.parse(stdio[3]);
+}
