@@ -23,19 +23,19 @@ export interface Collection {
 export function collectTools(root: unknown): Collection {
   const collection: Collection = { tools: [], sources: [] };
 
-  function visit(value: unknown, groups: string[], key: string | undefined, place: string): void {
+  function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
     const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource };
     const inner = key === undefined ? groups : [...groups, key];
     if (marks[DEFINITION]) collection.tools.push(resolveTool(marks[DEFINITION], groups, key));
     else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
     else if (REGISTRY in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
     else if (typeof value === "function") {
-      collection.tools.push(resolveTool(defineFunction(value as AnyFunction), groups, key));
+      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), groups, key));
     } else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);
     } else if (isPlainObject(value)) {
       for (const [name, item] of Object.entries(value)) {
-        visit(item, inner, name === "default" ? undefined : name, `${place}.${name}`);
+        visit(item, inner, name === "default" ? undefined : name, `${place}.${name}`, value);
       }
     } else {
       const found = typeof value === "object" && value ? `a ${value.constructor.name}` : preview(value);

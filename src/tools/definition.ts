@@ -69,8 +69,9 @@ export function define(options: ToolOptions & { input?: unknown; run: AnyFunctio
   throw new SetupError(`${signature ? `${signature.at}: ` : ""}${name ? `tool "${name}"` : "tool()"}: ${problem}`);
 }
 
-export function defineFunction(run: AnyFunction, options?: ToolOptions): Definition {
-  return { ...options, run, invoke: (parameters) => Reflect.apply(run, options, parameters) };
+/** `holder` is the object that the function is a method of. */
+export function defineFunction(run: AnyFunction, options: ToolOptions, holder: object = options): Definition {
+  return { ...options, run, invoke: (parameters) => Reflect.apply(run, holder, parameters) };
 }
 
 function optionsProblem(options: object): string | undefined {

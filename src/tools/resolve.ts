@@ -51,6 +51,7 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
     throw new SetupError(`${label}: ${problem}`);
   };
 
+  if (!signature && options.input === undefined) refuse(UNTRACEABLE);
   if (!ownName) refuse("it has no name. Name its function, put it under a key, or use tool({ name, … }).");
   const nameProblem = toolNameProblem(name);
   if (nameProblem) refuse(nameProblem);
