@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
+import type { ResultPromise } from "execa";
 import type { Environment } from "../../manifest/settings.js";
 import { errorCode } from "../../protocol/errors.js";
 
@@ -13,7 +14,8 @@ export interface ProcessGroup {
 
 // The host stops an extension with SIGKILL, which no handler of ours survives. This guard holds a pipe from us, and
 // ends the group when the pipe closes, however that comes about.
-const GUARD = 'read _; kill -s TERM -- "-$1" || exit; /bin/sleep 1 || sleep 1; kill -s KILL -- "-$1"';
+const GUARD =
+  'read group || exit; read _; kill -s TERM -- "-$group" || exit; /bin/sleep 1 || sleep 1; kill -s KILL -- "-$group"';
 
 /** Starts a program in a process group of its own that cannot outlive this process. It does not get GOLEM_TOKEN. */
 export async function startProcessGroup(
@@ -25,24 +27,27 @@ export async function startProcessGroup(
   const hasGroups = process.platform !== "win32";
   const { GOLEM_TOKEN, ...environment } = { ...process.env, ...env };
   const common = { extendEnv: false, detached: hasGroups, buffer: false, reject: false } as const;
-  const subprocess = execa(command, args, { ...common, cwd, env: environment, preferLocal });
+  // The guard starts first, so that the program never runs for long without one.
+  const guard = hasGroups
+    ? execa("/bin/sh", ["-c", GUARD], { ...common, stdout: "ignore", stderr: "ignore" })
+    : undefined;
+  guard?.unref();
+  let subprocess: ResultPromise | undefined;
+  try {
+    subprocess = execa(command, args, { ...common, cwd, env: environment, preferLocal });
+  } finally {
+    if (subprocess?.pid) guard?.stdin.write(`${subprocess.pid}\n`);
+    else guard?.stdin.end();
+  }
   if (subprocess.pid === undefined) {
     const { cause, shortMessage } = await subprocess;
     const hint = errorCode(cause) === "ENOENT" ? "it is not installed, or not on PATH" : shortMessage;
     throw new Error(`cannot start ${command}: ${hint}`);
   }
-  const guard = hasGroups
-    ? execa("/bin/sh", ["-c", GUARD, "guard", String(subprocess.pid)], {
-        ...common,
-        stdout: "ignore",
-        stderr: "ignore",
-      })
-    : undefined;
-  guard?.unref();
   const child = subprocess as unknown as ChildProcessWithoutNullStreams;
   const exited = once(child, "exit").then(
     ([code, signal]) => code ?? 128 + constants.signals[signal as NodeJS.Signals],
   );
   child.stdin.on("error", () => {});
-  return { child, exited, end: () => void (guard ? guard.stdin.end() : subprocess.kill()) };
+  return { child, exited, end: () => void (guard ? guard.stdin.end() : child.kill()) };
 }
