@@ -18,13 +18,23 @@ type Options<Args, Result> = ToolOptions<NoInfer<Args>, NoInfer<Awaited<Result>>
 // biome-ignore lint/suspicious/noExplicitAny: `unknown` would force a cast in every hook
 export type LooseArguments = Record<string, any>;
 
-type IsLoneObject<First> = [First] extends [readonly unknown[] | Date | URL | ReadonlySet<unknown> | ToolContext]
+/** A branded primitive, such as `Integer`, is an `object` too. */
+type StandsUnderItsName =
+  | (string | number | boolean | bigint)
+  | (readonly unknown[] | Date | URL | ReadonlySet<unknown> | ReadonlyMap<unknown, unknown> | ToolContext);
+
+/** As the compiler decides it: a union and a map have no properties to spread. */
+type HasFields<Given, Whole = Given> = Given extends StandsUnderItsName
   ? false
-  : [First] extends [ReadonlyMap<unknown, unknown>]
-    ? false
-    : [First] extends [object | undefined]
-      ? true
-      : false;
+  : Given extends object
+    ? [Whole] extends [Given]
+      ? string extends keyof Given
+        ? false
+        : true
+      : false
+    : false;
+
+type IsLoneObject<First> = [HasFields<NonNullable<First>>] extends [true] ? true : false;
 
 export type ArgumentsOf<First> = IsLoneObject<First> extends true ? NonNullable<First> : LooseArguments;
 

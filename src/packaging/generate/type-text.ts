@@ -23,13 +23,14 @@ export function keyText(key: string): string {
 
 export function comment(text: unknown, margin: string): string {
   if (typeof text !== "string" || !text.trim()) return "";
-  // An "@" could start a directive to the compiler.
-  const safe = text
-    .trim()
-    .replaceAll("*/", "*\\/")
-    .replace(/(^|\s)@/g, "$1\\@");
-  const lines = safe.split(/\r\n|[\n\r\u2028\u2029]/).map((line) => line.replace(/[^\P{Cc}\t]/gu, ""));
-  const body = lines.map((line) => line.replaceAll("*/", "*\\/"));
+  const lines = text.trim().split(/\r\n|[\n\r\u2028\u2029]/);
+  const body = lines.map((line) =>
+    line
+      .replace(/[^\P{Cc}\t]/gu, "")
+      .replaceAll("*/", "*\\/")
+      // An "@" could start a directive to the compiler.
+      .replace(/(^|[\s*/])@/g, "$1\\@"),
+  );
   if (body.length === 1) return `${margin}/** ${body[0]} */\n`;
   return `${margin}/**\n${body.map((line) => `${margin} * ${line}`.trimEnd()).join("\n")}\n${margin} */\n`;
 }
@@ -39,9 +40,9 @@ export class Names {
   readonly #taken = new Set(["Date", "URL", "Set", "Map", "Array", "Record", "Uint8Array", "Object", "Promise"]);
 
   fresh(words: string): string {
-    const pascal = words.replace(/(?:^|[^A-Za-z0-9]+)([A-Za-z0-9]?)/g, (_match, initial: string) =>
-      initial.toUpperCase(),
-    );
+    const pascal = (words.match(/[A-Za-z0-9]+/g) ?? [])
+      .map((word) => word.charAt(0).toUpperCase() + word.slice(1))
+      .join("");
     const base = /^[A-Z]/.test(pascal) ? pascal : `T${pascal}`;
     let name = base;
     for (let number = 2; this.#taken.has(name); number++) name = base + number;
@@ -57,13 +58,13 @@ const SIMPLE: Record<string, string> = {
   boolean: "boolean",
   null: "null",
 };
-const NATIVES: Record<string, string> = {
-  Date: "Date",
-  URL: "URL",
-  bigint: "bigint",
-  bytes: "Uint8Array",
-  undefined: "undefined",
-};
+const NATIVES = new Map<unknown, string>([
+  ["Date", "Date"],
+  ["URL", "URL"],
+  ["bigint", "bigint"],
+  ["bytes", "Uint8Array"],
+  ["undefined", "undefined"],
+]);
 
 /** `export type` statements for a schema and for whatever it refers to. */
 export function declareType(name: string, root: JsonSchema, names: Names): string {
@@ -76,8 +77,8 @@ export function declareType(name: string, root: JsonSchema, names: Names): strin
         references.set(schema.$ref, names.fresh(`${name} ${schema.$ref.split("/").at(-1)}`));
       return references.get(schema.$ref) as string;
     }
-    const native = String(schema[NATIVE]);
-    if (Object.hasOwn(NATIVES, native)) return NATIVES[native] as string;
+    const native = NATIVES.get(schema[NATIVE]);
+    if (native) return native;
     const parts = Array.isArray(schema.allOf) ? schema.allOf.map((part) => `(${typeOf(part, margin)})`) : [];
     const alternatives =
       choicesOf(schema)?.map((choice) => (typeof choice === "object" && choice ? "unknown" : literal(choice))) ??

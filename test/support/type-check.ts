@@ -1,0 +1,22 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { ROOT, temporaryFolder, write } from "./project.js";
+
+const PACKAGES = ["@types", "zod", "valibot", "arktype", "vitest"];
+
+/** Checks files as a strict project that depends on this package would. Gives the errors, or "" when there is none. */
+export async function typeErrors(files) {
+  const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2023", types: ["node"] };
+  const folder = write(temporaryFolder(), {
+    ...files,
+    "package.json": { type: "module" },
+    "tsconfig.json": { compilerOptions: { ...compilerOptions, lib: ["esnext"], skipLibCheck: true } },
+  });
+  mkdirSync(join(folder, "node_modules"));
+  symlinkSync(ROOT, join(folder, "node_modules/golem-agent-sdk"));
+  for (const name of PACKAGES) symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+  const { all, exitCode } = await execa(process.execPath, [tsc], { cwd: folder, reject: false, all: true });
+  return exitCode === 0 ? "" : all || `tsc exited with ${exitCode}`;
+}

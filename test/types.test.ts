@@ -1,0 +1,82 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "./support/project.js";
+import { typeErrors } from "./support/type-check.js";
+
+test("arguments, results and payloads are typed", async () => {
+  const source = `import { type } from "arktype";
+import * as v from "valibot";
+import { expectTypeOf } from "vitest";
+import { z } from "zod";
+import { bash, declareError, type Integer, mcp, program, remoteTool, tool, type ToolContext, toolset } from "golem-agent-sdk";
+
+const zod = tool({
+  input: z.object({ id: z.string(), n: z.number().default(1) }),
+  readOnly: (args) => args.n > 1,
+  run: async (args) => (expectTypeOf(args).toEqualTypeOf<{ id: string; n: number }>(), args.n),
+  format: (result) => result.toFixed(),
+});
+expectTypeOf(await zod.call({ id: "a" })).toEqualTypeOf<number>();
+// @ts-expect-error
+zod.call({ id: 1 });
+// @ts-expect-error
+zod.call();
+
+tool({ input: v.object({ id: v.string() }), run: (args) => expectTypeOf(args).toEqualTypeOf<{ id: string }>() });
+tool({ input: type({ id: "string" }), run: (args) => expectTypeOf(args).toEqualTypeOf<{ id: string }>() });
+tool({
+  input: { type: "object", properties: { id: { type: "string" }, size: { enum: ["s", "m"] } }, required: ["id"] },
+  run({ id, size }, context) {
+    expectTypeOf(id).toEqualTypeOf<string>();
+    expectTypeOf(size).toEqualTypeOf<"s" | "m" | undefined>();
+    expectTypeOf(context).toEqualTypeOf<ToolContext>();
+  },
+});
+
+const lone = tool({
+  run: ({ q }: { q: string; max?: Integer }, context: ToolContext) => [q],
+  validate: (args) => ({ ...args, q: args.q.trim() }),
+  permission: ({ args }) => (args.q ? "ask" : undefined),
+});
+expectTypeOf(await lone.call({ q: "a", max: 3 })).toEqualTypeOf<string[]>();
+// @ts-expect-error
+lone.call({ max: 3 });
+const plain = tool({ run: (a: number, b: number) => a + b, concurrencySafe: false });
+expectTypeOf(await plain.call({ a: 1, b: 2 })).toEqualTypeOf<number>();
+tool({ run: (at: Date = new Date()) => at }).call({ at: new Date() });
+tool({ run: (cmd: { op: "dim"; level: number } | { op: "off" }) => cmd }).call({ cmd: { op: "off" } });
+tool({ run: (pairs: Record<string, number>) => pairs }).call({ pairs: { a: 1 } });
+tool({ run: (text: string, { signal }: ToolContext) => text, validate: ({ text }) => ({ text: text.trim() }) });
+// @ts-expect-error
+tool({ run: () => 1, permission: () => "maybe" });
+
+const Missing = declareError<{ id: string }>("missing");
+expectTypeOf(Missing.match(new Missing("none", { id: "a" }))).toEqualTypeOf<{ id: string } | undefined>();
+// @ts-expect-error
+new Missing("none");
+
+const greet = remoteTool<{ name: string }, string>("greet");
+expectTypeOf(await greet.on("other").start({ name: "a" }).wait()).toEqualTypeOf<string>();
+
+const log = program({ name: "log", command: "git", args: (count: Integer = 5) => ["log", String(count)] });
+expectTypeOf((await log.call()).exitCode).toEqualTypeOf<number>();
+toolset([zod, (a: string) => a, { group: { lone, log } }, bash(), mcp({ files: { command: "x" } })]);
+// @ts-expect-error
+toolset([greet]);
+// @ts-expect-error
+toolset([5]);`;
+  expect(await typeErrors({ "index.ts": source })).toBe("");
+});
+
+test("the examples in the README and the docs type-check", async () => {
+  const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((page) => `docs/${page}`)];
+  const examples = pages.flatMap((page) =>
+    [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => [
+      `${page}.${index + 1}.ts`,
+      code,
+    ]),
+  );
+  expect(examples.length).toBeGreaterThan(10);
+  expect(await typeErrors(Object.fromEntries(examples))).toBe("");
+});
