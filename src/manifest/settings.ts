@@ -1,3 +1,4 @@
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { SetupError } from "../protocol/errors.js";
@@ -48,9 +49,14 @@ export function listSettings(names: string[], settings: Settings = {}): string {
 
 /** Stand-ins for missing settings, for commands that load an extension only to look at it. */
 export function placeholderSettings(settings: Settings | undefined, environment: Environment): Environment {
+  return Object.fromEntries(missingSettings(settings, environment).map((name) => [name, placeholderFor(name)]));
+}
+
+function placeholderFor(name: string): string {
+  if (/UR[LI]$/.test(name)) return "http://127.0.0.1:9";
+  if (/(DIR|DIRECTORY|FOLDER)$/.test(name)) return tmpdir();
   // Digits pass for a key, a token and an id alike.
-  const placeholder = (name: string): string => (/UR[LI]$/.test(name) ? "http://127.0.0.1:9" : "1234567890");
-  return Object.fromEntries(missingSettings(settings, environment).map((name) => [name, placeholder(name)]));
+  return "1234567890";
 }
 
 /** Fills in defaults, notes the secrets, and stops when a required setting is missing. */

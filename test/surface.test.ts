@@ -1,0 +1,65 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as sdk from "golem-agent-sdk";
+import * as testing from "golem-agent-sdk/testing";
+import { expect, test } from "vitest";
+import { golem, ROOT } from "./support/project.js";
+
+// Programs are written against all of these, so a list here may grow and must never shrink.
+
+const words = (text) => text.trim().split(/\s+/).sort();
+const methodsOf = (object) => Object.getOwnPropertyNames(object).filter((name) => name !== "constructor");
+
+function typesIn(file, values) {
+  const lists = readFileSync(join(ROOT, "dist/types", file), "utf8").matchAll(/export (?:type )?\{(.*?)\}/gs);
+  const names = [...lists].flatMap(([, list]) => list.match(/\w+/g) ?? []);
+  return names.filter((name) => name !== "type" && !(name in values)).sort();
+}
+
+test("golem-agent-sdk", () => {
+  expect(Object.keys(sdk).sort()).toEqual(
+    words(`Channel Client GolemError Provider ToolError UnsupportedFormat
+      bash declareError discoverTools mcp program remoteTool tool toolset`),
+  );
+  expect(typesIn("index.d.ts", sdk)).toEqual(
+    words(`Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
+      JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
+      ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
+      Toolset TurnEvent`),
+  );
+  expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
+    words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),
+  );
+  expect(Object.keys(sdk.toolset()).sort()).toEqual(words("add remove names surface call"));
+});
+
+test("golem-agent-sdk/testing", async () => {
+  expect(Object.keys(testing).sort()).toEqual(words("checkProvider startHost"));
+  expect(typesIn("testing/index.d.ts", testing)).toEqual(words("HostOptions ScriptStep TestHost TurnRecord"));
+  const host = await testing.startHost({ extensions: [] });
+  await host.close();
+  expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
+    words(`url token client turns modelRequests
+      tool call callAsModel script send nextTurn addTools provider registrations output close`),
+  );
+});
+
+test.each([
+  ["", "--version --name --tools --provider --channel --detached"],
+  ["new", "--template --name --sdk --no-install"],
+  ["dev", "--model --port"],
+  ["list", "--json"],
+  ["call", "--args --dir"],
+  ["start", "--detached"],
+  ["mcp", ""],
+  ["generate", "--out"],
+  ["build", ""],
+  ["check", "--registry"],
+  ["publish", "--dry-run --tag --access --registry"],
+  ["install", "--force --registry"],
+  ["uninstall", ""],
+])("golem %s", async (command, flags) => {
+  const { stdout } = await golem([command, "--help"].filter(Boolean));
+  expect(stdout).toContain(`Usage: golem ${command}`);
+  expect(stdout.match(/(?<=^ {2}(?:-\w, )?)--[\w-]+/gm).sort()).toEqual(words(`${flags} --help`));
+});
