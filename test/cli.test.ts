@@ -26,7 +26,7 @@ export const tools = {
 };`,
   {
     golem: { channel: { id: "loud", entrypoint: "./index.ts:Loud" } },
-    files: { ".env": '\ufeffGREETING = "hello there"\r\n' },
+    files: { ".env": '\ufeff# a comment\r\n  \r\nGREETING = "hello there"\r\n' },
   },
 );
 const run = (...args) => golem(args, { cwd });

@@ -1,5 +1,6 @@
+import { environmentOf } from "../manifest/env-file.js";
 import { readManifest } from "../manifest/manifest.js";
-import { environmentOf, placeholderSettings } from "../manifest/settings.js";
+import { placeholderSettings } from "../manifest/settings.js";
 import { type Extension, loadExtension } from "../runtime/load.js";
 
 /** Loads an extension here, in its folder and with its `.env`. One that is only looked at needs no real settings. */

@@ -1,9 +1,6 @@
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { parseEnv } from "node:util";
 import { SetupError } from "../protocol/errors.js";
 import { keepSecret } from "../protocol/secrets.js";
-import { readText } from "./package-json.js";
 import { boolean, fields, mapOf, optional, type Reader, string } from "./shape.js";
 
 interface Setting {
@@ -72,9 +69,4 @@ export function applySettings(settings: Settings = {}): void {
     `required settings are missing:\n${listSettings(missing, settings)}\n` +
       "Set them in the environment, in the host's config, or in .env for `golem dev`, `start` and `call`.",
   );
-}
-
-/** The folder's `.env` under the real environment, which wins. */
-export function environmentOf(folder: string): Environment {
-  return { ...parseEnv(readText(join(folder, ".env")) ?? ""), ...process.env };
 }

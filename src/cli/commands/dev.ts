@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { httpAgent } from "../../client/http.js";
 import { EmbeddedHost } from "../../host/host.js";
 import type { TurnCall } from "../../host/turn.js";
 import { didYouMean } from "../../manifest/nearest.js";
@@ -63,6 +64,8 @@ async function session(
   if (withChannel.length > 0)
     await Promise.all(withChannel.map((running) => running.reaches("channel-started"))).then(() => sleep(CLAIM_MS));
 
+  // Or the time shown for the first call would include loading it.
+  await httpAgent();
   let failed = false;
   const inputEnded = await chat.converse(async (text) => {
     const { reply, error } = await host.postTurn({ conversation: "dev", channel: "dev", text }).ended;

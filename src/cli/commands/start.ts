@@ -1,6 +1,6 @@
 import { hostAddressFromEnv } from "../../client/address.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
-import { environmentOf } from "../../manifest/settings.js";
+import { environmentOf } from "../../manifest/env-file.js";
 import { printable } from "../../protocol/log.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
