@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
+import { terminalApproval } from "../src/cli/terminal/approval.js";
 import { runningExtension } from "../src/tools/extension.js";
 import { extension } from "./support/project.js";
 import { eventually, hostFor, post } from "./support/running.js";
@@ -101,4 +102,14 @@ test("deny beats ask, and ask beats allow, whoever said it", async () => {
     if (!asFunctions) expect(tools.names()).toEqual(expected === "denied" ? [] : ["job"]);
   });
   await fc.assert(property, { seed: 5, numRuns: 600 });
+});
+
+test("the terminal's prompt takes yes, no and always, and asks again after anything else", async () => {
+  const typed = ["what?", "Y", "", "no", " always "];
+  const ask = terminalApproval(async () => typed.shift());
+  const answers = [];
+  for (const tool of ["a", "a", "a", "a", "a", "b"]) {
+    answers.push(await ask({ tool, args: "{}", signal: new AbortController().signal }));
+  }
+  expect(answers).toEqual([true, false, false, true, true, undefined]);
 });

@@ -121,10 +121,8 @@ function formatMessage({ text, location }: Message): string {
   const fix = text.startsWith("Could not resolve") ? ". Correct the path, or install the package with npm." : "";
   if (!location) return text + fix;
   const { file, line, column, lineText } = location;
-  return `${file}:${line}:${column + 1}: ${text}${fix}\n    ${lineText
-    .replace(/;\/\*!golem:.*?\*\//g, "")
-    .trim()
-    .slice(0, 160)}`;
+  const written = lineText.replace(/;\/\*!golem:.*?\*\//g, "").trim();
+  return `${file}:${line}:${column + 1}: ${text}${fix}\n    ${written.slice(0, 160)}`.trimEnd();
 }
 
 function sourceLoader(texts: Map<string, string>): Plugin {
