@@ -9,14 +9,14 @@ export interface MessageToolCall {
   function: { name: string; arguments: string };
 }
 
-/** One message of a conversation, with the field names of OpenAI-style APIs. */
-export interface Message {
-  role: "system" | "user" | "assistant" | "tool";
-  /** Always present on a message that a provider receives; it may be empty. */
-  content: string;
-  tool_calls?: MessageToolCall[];
-  tool_call_id?: string;
-}
+/**
+ * One message of a conversation, which an OpenAI-style client takes as it is. `content` is always present on a message
+ * that a provider receives; it may be empty.
+ */
+export type Message =
+  | { role: "system" | "user"; content: string; tool_calls?: never; tool_call_id?: never }
+  | { role: "assistant"; content: string; tool_calls?: MessageToolCall[]; tool_call_id?: never }
+  | { role: "tool"; content: string; tool_calls?: never; tool_call_id: string };
 
 /** What `chat` returns: text, tool calls or both. */
 export interface Reply {

@@ -1,0 +1,186 @@
+import { GolemError, type Message, UnsupportedFormat } from "golem-agent-sdk";
+import { checkProvider, startHost } from "golem-agent-sdk/testing";
+import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { completion, failure, startApi } from "./api-server.js";
+
+const KEY = "sk-only-for-tests";
+const api = await startApi();
+const host = await startHost({ env: { OPENAI_BASE_URL: api.url, OPENAI_API_KEY: KEY } });
+const provider = host.provider("openai");
+
+const messages: Message[] = [{ role: "user", content: "Hello" }];
+const format = { name: "mood", strict: true, schema: { type: "object" } };
+const clock = { name: "clock", description: "The time.", parameters: { type: "object" } };
+const call = { id: "call_1", type: "function", function: { name: "clock", arguments: "{}" } } as const;
+
+const routes = {
+  chat: (signal?: AbortSignal) => provider.chat("m", messages, [], { signal }),
+  structured: (signal?: AbortSignal) => provider.chatStructured("m", messages, format, { signal }),
+  embed: (signal?: AbortSignal) => provider.embed("m", ["a"], { signal }),
+};
+
+function embeddings(...rows: [index: number | undefined, embedding: number[]][]) {
+  return { body: { data: rows.map(([index, embedding]) => ({ index, embedding })) } };
+}
+
+beforeEach(() => {
+  api.answers.length = 0;
+  api.requests.length = 0;
+});
+
+afterAll(async () => {
+  await host.close();
+  api.close();
+});
+
+test("does what it advertises", async () => {
+  api.answers.push(completion({ content: "Hello." }), completion({ content: "Nine." }));
+  api.answers.push(completion({ content: '{"answer":"Hello."}' }));
+  api.answers.push(embeddings([0, [1, 0]], [1, [0, 1]], [2, [1, 1]]), embeddings([0, [1, 1]]));
+  expect(await checkProvider(host)).toEqual(["chat", "structured", "embed"]);
+});
+
+test("does not start with a base URL that is none", { timeout: 30_000 }, async () => {
+  const env = { OPENAI_BASE_URL: "localhost:11434", OPENAI_API_KEY: KEY };
+  await expect(startHost({ env })).rejects.toThrow("OPENAI_BASE_URL must be a URL");
+});
+
+describe("chat", () => {
+  test("sends the key, the model and the messages, and no empty list of tools", async () => {
+    api.answers.push(completion({ content: "Hi." }));
+    expect(await routes.chat()).toEqual({ role: "assistant", content: "Hi." });
+    expect(api.requests).toMatchObject([{ path: "/v1/chat/completions", authorization: `Bearer ${KEY}` }]);
+    expect(api.requests[0]?.body).toEqual({ model: "m", messages });
+  });
+
+  test("offers tools, and passes on a call whose content is null", async () => {
+    api.answers.push(completion({ tool_calls: [call] }, "tool_calls"));
+    expect(await provider.chat("m", messages, [clock])).toEqual({ role: "assistant", content: "", tool_calls: [call] });
+    expect(api.requests[0]?.body.tools).toEqual([{ type: "function", function: clock }]);
+  });
+
+  test("sends a tool's result back, with content on every message", async () => {
+    const history: Message[] = [
+      { role: "assistant", content: "", tool_calls: [call] },
+      { role: "tool", content: "", tool_call_id: call.id },
+    ];
+    api.answers.push(completion({ content: "Done." }));
+    await provider.chat("m", history, [clock]);
+    expect(api.requests[0]?.body.messages).toEqual(history);
+  });
+
+  test("completes a call that has no id or type, and an object for its arguments", async () => {
+    api.answers.push(completion({ tool_calls: [{ function: { name: "clock", arguments: { zone: "UTC" } } }] }));
+    expect((await routes.chat()).tool_calls).toEqual([
+      { ...call, id: expect.stringMatching(/^call_\w+$/), function: { name: "clock", arguments: '{"zone":"UTC"}' } },
+    ]);
+  });
+
+  test("null content is an empty reply, the model's refusal, or an error when it was cut off", async () => {
+    api.answers.push(completion({}), completion({ refusal: "I will not." }), completion({}, "length"));
+    expect((await routes.chat()).content).toBe("");
+    expect((await routes.chat()).content).toBe("I will not.");
+    await expect(routes.chat()).rejects.toThrow("stopped before it wrote anything (finish_reason: length)");
+  });
+
+  test("an error inside a choice is an error, though text came with it", async () => {
+    api.answers.push({ body: { choices: [{ message: { content: "Hal" }, error: { message: "upstream hung up" } }] } });
+    await expect(routes.chat()).rejects.toThrow("upstream hung up");
+  });
+
+  test("an empty list of choices is an error", async () => {
+    api.answers.push({ body: { choices: [] } });
+    await expect(routes.chat()).rejects.toThrow("has no choices");
+  });
+
+  test("a 429 is tried again", async () => {
+    api.answers.push(failure(429, "slow down"), completion({ content: "Hi." }));
+    expect((await routes.chat()).content).toBe("Hi.");
+  });
+
+  test("the key stays out of errors and output", async () => {
+    api.answers.push(failure(401, `wrong key ${KEY}`));
+    await expect(routes.chat()).rejects.toThrow("401 wrong key [secret]");
+    await vi.waitFor(() => expect(host.output()).toContain("wrong key"));
+    expect(host.output()).not.toContain(KEY);
+  });
+});
+
+describe("structured output", () => {
+  test("sends the schema and gives the value", async () => {
+    api.answers.push(completion({ content: '{"mood":"calm"}' }));
+    expect(await routes.structured()).toEqual({ mood: "calm" });
+    expect(api.requests[0]?.body.response_format).toEqual({ type: "json_schema", json_schema: format });
+  });
+
+  test.for([
+    ["a 400 that names the parameter", failure(400, "Invalid value.", { param: "response_format" })],
+    ["a 422 that names the format", failure(422, "unknown variant json_schema")],
+    ["a refusal inside a 200", failure(200, "structured outputs are not supported", { code: 400 })],
+    ["prose", completion({ content: "I feel calm." })],
+    ["null content", completion({})],
+  ] as const)("%s makes the host fall back to chat", async ([, answer]) => {
+    api.answers.push(answer);
+    await expect(routes.structured()).rejects.toBeInstanceOf(UnsupportedFormat);
+  });
+
+  test.for([
+    ["context too long", failure(400, "context too long")],
+    ["no credit", failure(402, "no credit for structured outputs")],
+    ["refused: No.", completion({ refusal: "No." })],
+    ["ran out of tokens", completion({ content: '{"mo' }, "length")],
+  ] as const)("%s stays an error", async ([message, answer]) => {
+    api.answers.push(answer);
+    const error = await routes.structured().catch((thrown: unknown) => thrown);
+    expect(error).toBeInstanceOf(GolemError);
+    expect(error).toHaveProperty("message", expect.stringContaining(message));
+  });
+});
+
+describe("embeddings", () => {
+  test("come in the order of the texts", async () => {
+    api.answers.push(embeddings([2, [3]], [undefined, [1]], [1, [2]]));
+    expect(await provider.embed("m", ["a", "b", "c"])).toEqual([[1], [2], [3]]);
+    expect(api.requests[0]?.body).toEqual({ model: "m", input: ["a", "b", "c"], encoding_format: "float" });
+  });
+
+  test("too few are an error", async () => {
+    api.answers.push(embeddings([1, [2]]));
+    await expect(provider.embed("m", ["a", "b"])).rejects.toThrow("1 vectors for 2 texts");
+  });
+
+  test("no texts need no request", async () => {
+    expect(await provider.embed("m", [])).toEqual([]);
+    expect(api.requests).toEqual([]);
+  });
+});
+
+describe.for(["chat", "structured", "embed"] as const)("on the %s route", (name) => {
+  const route = routes[name];
+
+  test("an error inside a 200 is an error", async () => {
+    api.answers.push(failure(200, "the model is overloaded", { code: 502 }));
+    await expect(route()).rejects.toThrow("the model is overloaded");
+  });
+
+  test("a web page in place of an answer points to the base URL", async () => {
+    api.answers.push({ body: "<html>Welcome</html>" });
+    await expect(route()).rejects.toThrow(/Check OPENAI_BASE_URL.*Welcome/);
+  });
+
+  test("a 429 that lasts is an error after three tries", async () => {
+    api.answers.push(...Array(4).fill(failure(429, "slow down")));
+    await expect(route()).rejects.toThrow("429 slow down");
+    expect(api.requests).toHaveLength(3);
+  });
+
+  test("the host's cancelling closes the request to the server", async () => {
+    api.answers.push("hang");
+    const cancel = new AbortController();
+    const outcome = route(cancel.signal).catch((error: Error) => error.name);
+    await vi.waitFor(() => expect(api.requests).toMatchObject([{ isClosed: false }]), 4000);
+    cancel.abort();
+    expect(await outcome).toBe("AbortError");
+    await vi.waitFor(() => expect(api.requests).toMatchObject([{ isClosed: true }]), 4000);
+  });
+});
