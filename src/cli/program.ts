@@ -1,6 +1,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { didYouMean } from "../manifest/nearest.js";
 import { sdkVersion } from "../manifest/own-package.js";
+import { DEFAULT_TEMPLATE, listTemplates } from "../packaging/scaffold/templates.js";
 import { log } from "../protocol/log.js";
 import { exit } from "../runtime/exit.js";
 import { LAUNCH_FLAGS, type LaunchFlags, launch } from "./commands/launch.js";
@@ -56,7 +57,12 @@ function createProgram(): Command {
     "new my-tools",
     "new my-bot --template telegram",
   )
-    .option("--template <template>", "tools (default), provider, channel, openai, embeddings, telegram or mcp")
+    .option(
+      "--template <template>",
+      `one of ${listTemplates()
+        .map(({ name }) => name)
+        .join(", ")} (default: ${DEFAULT_TEMPLATE})`,
+    )
     .option("--name <name>", "the package's name (default: the folder's)")
     .option("--sdk <spec>", "where npm gets golem-agent-sdk (default: where this copy came from)")
     .option("--no-install", "do not run npm install");

@@ -29,11 +29,21 @@ export function isDistFresh(root: string, record: BuildRecord, entries: string[]
   if (!entries.every((entry) => Object.hasOwn(record.modules, entry))) return false;
   // A published package may leave out any of its sources, and has other surroundings than those it was built in.
   const isPublished = isInNodeModules(root) || !entries.some((entry) => isFile(resolve(root, entry)));
-  const isSurrounding = (path: string): boolean => path === "package.json" || /^(\.\.|node_modules)\//.test(path);
   const unchanged = Object.entries(record.inputs).every(([path, hash]) => {
     if (isPublished && isSurrounding(path)) return true;
     const now = hashOfFile(resolve(root, path));
     return now === hash || (now === null && (isPublished || isInNodeModules(path)));
   });
   return unchanged && hasWholeCode(join(root, DIST), record);
+}
+
+/** Whether the author's own files are still those that the record was made from. */
+export function isBuiltFrom(root: string, { inputs }: BuildRecord): boolean {
+  return Object.entries(inputs).every(
+    ([path, hash]) => isSurrounding(path) || hashOfFile(resolve(root, path)) === hash,
+  );
+}
+
+function isSurrounding(path: string): boolean {
+  return path === "package.json" || /^(\.\.|node_modules)\//.test(path);
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { writeFiles } from "../compile/cache.js";
 import { compile } from "../compile/compile.js";
@@ -7,16 +7,7 @@ import { locateModule } from "../compile/locate.js";
 import { entrypointsOf, type Manifest } from "../manifest/manifest.js";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../protocol/thrown.js";
-
-const STAGING = ".golem-build-";
-
-/** The entrypoints that are this package's own source, and not another package's. */
-export async function ownEntries({ folder, ...section }: Manifest): Promise<string[]> {
-  const located = await Promise.all(
-    entrypointsOf(section).map(({ module }) => locateModule(folder, module, readDistRecord)),
-  );
-  return [...new Set(located.filter(({ root }) => root === folder).map(({ entry }) => entry))].sort();
-}
+import { inScratchFolder } from "./scratch.js";
 
 /** Gives the names of the files written into `dist`; none for an extension with no code. */
 export async function buildExtension(manifest: Manifest): Promise<string[]> {
@@ -28,11 +19,9 @@ export async function buildExtension(manifest: Manifest): Promise<string[]> {
   const dist = join(root, DIST);
   const outdated = Object.keys(readDistRecord(root)?.outputs ?? {}).filter((name) => !(name in all));
   try {
-    replaceFiles(dist, all);
+    await inScratchFolder(dist, (staging) => replaceFiles(dist, staging, all));
   } catch (error) {
-    throw new SetupError(
-      `cannot write ${dist}: ${describeThrown(error)}. Make room or make it writable; the earlier build is as it was.`,
-    );
+    throw new SetupError(`cannot write ${dist}: ${describeThrown(error)}. Make room there, or make it writable.`);
   }
   // Only what an earlier build wrote is removed: the rest of dist may be the author's.
   for (const name of outdated)
@@ -40,19 +29,17 @@ export async function buildExtension(manifest: Manifest): Promise<string[]> {
   return Object.keys(all);
 }
 
+/** The entrypoints that are this package's own source, and not another package's. */
+export async function ownEntries({ folder, ...section }: Manifest): Promise<string[]> {
+  const located = await Promise.all(
+    entrypointsOf(section).map(({ module }) => locateModule(folder, module, readDistRecord)),
+  );
+  return [...new Set(located.filter(({ root }) => root === folder).map(({ entry }) => entry))].sort();
+}
+
 /** All is written before anything is replaced. The record goes last, and until then its hashes show the rest as stale. */
-function replaceFiles(dist: string, files: Record<string, string>): void {
-  mkdirSync(dist, { recursive: true });
-  for (const name of readdirSync(dist))
-    if (name.startsWith(STAGING)) rmSync(join(dist, name), { recursive: true, force: true });
-  const staging = mkdtempSync(join(dist, STAGING));
-  try {
-    writeFiles(staging, files);
-    for (const name of Object.keys(files)) {
-      mkdirSync(dirname(join(dist, name)), { recursive: true });
-      renameSync(join(staging, name), join(dist, name));
-    }
-  } finally {
-    rmSync(staging, { recursive: true, force: true });
-  }
+function replaceFiles(dist: string, staging: string, files: Record<string, string>): void {
+  writeFiles(staging, files);
+  for (const name of Object.keys(files)) mkdirSync(dirname(join(dist, name)), { recursive: true });
+  for (const name of Object.keys(files)) renameSync(join(staging, name), join(dist, name));
 }

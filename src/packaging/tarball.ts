@@ -1,70 +1,58 @@
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { create, extract } from "tar";
-import { SDK_NAME, SDK_ROOT } from "../manifest/own-package.js";
-import { findPackage, type PackageJson, readPackageJson } from "../manifest/package-json.js";
-import { npm } from "./npm.js";
+import { existsSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { create, extract, type ReadEntry } from "tar";
+import { DIST, isBuiltFrom, readDistRecord } from "../compile/dist.js";
+import type { Manifest } from "../manifest/manifest.js";
+import { SDK_ROOT } from "../manifest/own-package.js";
+import { findPackage, readPackageJson } from "../manifest/package-json.js";
+import { errorCode, SetupError } from "../protocol/errors.js";
+import { describeThrown } from "../protocol/thrown.js";
+import { pack } from "./npm.js";
 
-/** Gives a new folder under `work` that holds the package's files. */
-export async function unpack(tarball: string, work: string): Promise<string> {
-  const folder = mkdtempSync(join(work, "files-"));
-  await extract({ file: tarball, cwd: folder, strip: 1, strict: true, preserveOwner: false });
-  return folder;
+export interface Tarball {
+  file: string;
+  /** A folder that holds its files. */
+  unpacked: string;
+}
+
+export async function unpack(file: string, work: string): Promise<Tarball> {
+  const unpacked = mkdtempSync(join(work, "files-"));
+  // npm installs no links either.
+  const filter = (_path: string, entry: unknown): boolean => /File$/.test((entry as ReadEntry).type);
+  try {
+    await extract({ file, cwd: unpacked, strip: 1, strict: true, preserveOwner: false, filter });
+  } catch (error) {
+    const isDamaged = /^(TAR_BAD_ARCHIVE|TAR_ENTRY_INVALID|TAR_ABORT|Z_)/.test(errorCode(error) ?? "");
+    const fix = isDamaged ? "It must be a whole tarball, as `npm pack` makes." : `Make room in ${work}, or set TMPDIR.`;
+    throw new SetupError(`cannot unpack ${file}: ${describeThrown(error)}. ${fix}`);
+  }
+  return { file, unpacked };
+}
+
+/** Packs an author's project as `npm publish` would, running its scripts. */
+export async function packProject({ folder, packageJson }: Manifest, work: string): Promise<Tarball> {
+  const file = await pack(".", work, { cwd: folder }).catch((error: Error) => {
+    const needed = Object.keys({ ...packageJson.dependencies, ...(packageJson.devDependencies as object) });
+    const absent = needed.find((name) => !findPackage(folder, name));
+    if (!absent) throw error;
+    throw new SetupError(`${error.message}\n${absent} is not installed. Run \`npm install\` in ${folder} first.`);
+  });
+  const tarball = await unpack(file, work);
+  const record = readDistRecord(tarball.unpacked);
+  // Away from its source, nothing could tell that such a build is stale.
+  if (record && !isBuiltFrom(folder, record)) {
+    throw new SetupError(
+      `${join(folder, DIST)} is older than its source, and would be packed. Run \`golem build\`, and add "prepack": "golem build" to the scripts in package.json.`,
+    );
+  }
+  return tarball;
 }
 
 /** Packs the running copy of this package. `npm pack` would try to build it, which an installed copy cannot do. */
 export async function packOwnPackage(file: string): Promise<void> {
   const shipped = ["package.json", "LICENSE", ...((readPackageJson(SDK_ROOT)?.files ?? []) as string[])];
   const present = shipped.filter((entry) => existsSync(join(SDK_ROOT, entry)));
-  await create({ file, cwd: SDK_ROOT, gzip: true, portable: true, prefix: "package" }, present);
-}
-
-export function productionDependencies(packageJson: PackageJson): Record<string, string> {
-  const { peerDependencies, optionalDependencies, dependencies } = packageJson;
-  return { ...(peerDependencies as object), ...(optionalDependencies as object), ...dependencies };
-}
-
-/** The path in a dependency on a local folder or tarball. */
-export function localPathOf(spec: string): string | undefined {
-  return /^(?:file:|link:|(?=\.{1,2}\/|\/))(.+)$/.exec(spec)?.[1]?.replace(/^\/\/(?=\/)/, "");
-}
-
-interface Installation {
-  tarball: string;
-  packageJson: PackageJson;
-  /** An empty or missing folder. */
-  into: string;
-  /** Where the package's relative `file:` dependencies start, and whose `.npmrc` applies. */
-  origin: string;
-  registry?: string;
-  runScripts?: boolean;
-}
-
-/** Installs a package with copies of its production dependencies. Gives its folder, and the `golem` that runs it. */
-export async function installTarball(installation: Installation): Promise<{ folder: string; bin: string }> {
-  const { tarball, packageJson, into, origin, registry, runScripts = true } = installation;
-  const declared = productionDependencies(packageJson);
-  mkdirSync(into, { recursive: true });
-  copyFileSync(tarball, join(into, "package.tgz"));
-  const dependencies = { [packageJson.name as string]: "file:package.tgz" };
-  // Plain functions, or a list of MCP servers, need no dependency on this package, but something has to run them.
-  if (!declared[SDK_NAME]) {
-    await packOwnPackage(join(into, "sdk.tgz"));
-    dependencies[SDK_NAME] = "file:sdk.tgz";
-  }
-  const local = Object.entries(declared).flatMap(([name, spec]) => {
-    const path = localPathOf(spec);
-    return path ? [[name, `file:${resolve(origin, path)}`]] : [];
-  });
-  const holder = { name: "installed-extension", private: true, dependencies, overrides: Object.fromEntries(local) };
-  writeFileSync(join(into, "package.json"), `${JSON.stringify(holder, null, 2)}\n`);
-  if (existsSync(join(origin, ".npmrc"))) copyFileSync(join(origin, ".npmrc"), join(into, ".npmrc"));
-  try {
-    const flags = ["--omit=dev", "--install-links", "--prefer-offline", ...(runScripts ? [] : ["--ignore-scripts"])];
-    await npm(["install", ...flags], { cwd: into, registry });
-  } finally {
-    for (const file of ["package.tgz", "sdk.tgz", ".npmrc"]) rmSync(join(into, file), { force: true });
-  }
-  const folder = join(into, "node_modules", packageJson.name as string);
-  return { folder, bin: join(findPackage(folder, SDK_NAME) as string, "bin", "golem.js") };
+  // In a checkout, someone may have installed a template's dependencies or given it real settings.
+  const filter = (path: string): boolean => !/(^|\/)(node_modules|\.env)$/.test(path);
+  await create({ file, cwd: SDK_ROOT, gzip: true, portable: true, prefix: "package", filter }, present);
 }

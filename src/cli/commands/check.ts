@@ -1,6 +1,6 @@
 import { type Manifest, readManifest } from "../../manifest/manifest.js";
 import { type CheckOptions, checkExtension } from "../../packaging/check/check.js";
-import { inTemporaryFolder } from "../../packaging/npm.js";
+import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { printable } from "../../protocol/log.js";
 import { paint, say, withProgress } from "../terminal/style.js";
 

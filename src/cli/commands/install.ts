@@ -1,11 +1,16 @@
 import { listSettings, missingSettings } from "../../manifest/settings.js";
 import { installExtension } from "../../packaging/install/install.js";
-import { log } from "../../protocol/log.js";
+import { settingsOf } from "../../packaging/trial.js";
+import { log, warn } from "../../protocol/log.js";
 import { withProgress } from "../terminal/style.js";
 
 export async function run(spec: string, { force, registry }: { force?: boolean; registry?: string }): Promise<number> {
-  const { manifest, folder } = await withProgress((progress) => installExtension(spec, { force, registry, progress }));
-  const { name, env, packageJson } = manifest;
+  const { manifest, folder, warnings } = await withProgress((progress) =>
+    installExtension(spec, { force, registry, progress }),
+  );
+  const { name, packageJson } = manifest;
+  const env = settingsOf(manifest);
+  for (const warning of warnings) warn(warning);
   log(`Installed ${name} ${packageJson.version} in ${folder}`);
   // What this shell has says nothing about what the host will have.
   const needed = missingSettings(env, {});

@@ -1,7 +1,9 @@
 import { basename, resolve } from "node:path";
 import { didYouMean } from "../../manifest/nearest.js";
+import { packageNameProblem } from "../../packaging/identity.js";
 import { npm } from "../../packaging/npm.js";
-import { folderProblem, listTemplates, packageNameProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
+import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
+import { DEFAULT_TEMPLATE, listTemplates } from "../../packaging/scaffold/templates.js";
 import { SetupError } from "../../protocol/errors.js";
 import { log } from "../../protocol/log.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
@@ -12,8 +14,6 @@ interface Choices {
   template?: string;
   name?: string;
 }
-
-const DEFAULT_TEMPLATE = "tools";
 
 export async function run(
   given: string | undefined,
@@ -72,9 +72,7 @@ async function askForTheRest(known: Choices): Promise<Choices> {
     );
 
   const dir = known.dir ?? (await ask("Which folder?", "my-extension", (value) => folderProblem(resolve(value))));
-  const options = listTemplates()
-    .sort((a, b) => Number(b.name === DEFAULT_TEMPLATE) - Number(a.name === DEFAULT_TEMPLATE))
-    .map(({ name, description }) => ({ value: name, hint: description }));
+  const options = listTemplates().map(({ name, description }) => ({ value: name, hint: description }));
   const template = known.template ?? answered<string>(await select({ output, message: "Which template?", options }));
   const suggestion = basename(resolve(dir));
   const name =

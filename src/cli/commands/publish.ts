@@ -1,6 +1,6 @@
 import { readManifest } from "../../manifest/manifest.js";
-import { inTemporaryFolder } from "../../packaging/npm.js";
 import { type PublishFlags, publishTarball } from "../../packaging/publish.js";
+import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { say } from "../terminal/style.js";
 import { checkAndReport } from "./check.js";
 

@@ -25,7 +25,7 @@ export async function compilePackage(request: CompileRequest): Promise<Compilati
     const layout = { base, prefix: target === "dist" && readsDist ? "golem/" : "" };
 
     const { files, modules } = await bundle(request, survey, marked, layout);
-    if (target === "dist") Object.assign(files, checkAndDeclare(project, survey.sources, typed, layout));
+    if (target === "dist") Object.assign(files, checkAndDeclare(project, survey.sources, typed, layout, modules));
     const { inputs, stamps } = fingerprintInputs(request, survey, [...typed, ...project.configFiles]);
     const outputs = Object.fromEntries(Object.entries(files).map(([name, text]) => [name, hashOf(text)]));
     const named = survey.sources.flatMap(filesNamedBy).map((file) => portablePath(root, file));

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { type Schema, Validator } from "@cfworker/json-schema";
 import { isObject } from "../../protocol/json.js";
 import type { Capabilities, JsonSchema } from "../../protocol/wire.js";
 import { ownMember } from "../../tools/schema/natives.js";
@@ -7,6 +7,8 @@ import { branchesOf, choicesOf, propertiesOf, requiredOf, resolveRef, typesOf } 
 const LOWER_BOUNDS = ["minimum", "exclusiveMinimum", "minLength", "minItems"];
 const UPPER_BOUNDS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems"];
 const RULES = ["pattern", "format", "multipleOf"];
+const OF_ONE_VALUE = ["type", "enum", "const", ...LOWER_BOUNDS, ...UPPER_BOUNDS, ...RULES];
+const ANYTHING: JsonSchema = {};
 
 /** What a caller of the earlier version could do that now fails. */
 export function breakingChanges(before: Capabilities, after: Capabilities): string[] {
@@ -50,16 +52,21 @@ class Comparison {
     if (oldAlternatives) return oldAlternatives.flatMap((alternative) => this.narrowings(alternative, now, path));
     const branches = branchesOf(now);
     if (branches) {
-      const fits = branches.some((branch) => this.narrowings(old, branch, path).length === 0);
-      return fits ? [] : [narrowed(`it no longer takes ${sample(old)}`)];
+      if (branches.some((branch) => this.narrowings(old, branch, path).length === 0)) return [];
+      // Where only one branch can be its successor, as in `Box | null`, the change inside that branch says more.
+      const alike = branches.filter((branch) => typesOf(resolved(this.#roots[1], branch))[0] === typesOf(old)[0]);
+      return alike.length === 1
+        ? this.narrowings(old, alike[0], path)
+        : [narrowed(`it no longer takes ${sample(old)}`)];
     }
+    const choices = choicesOf(old);
+    if (choices)
+      return choices.every((choice) => takes(now, choice)) ? [] : [narrowed(`it no longer takes ${sample(old)}`)];
     const [type] = typesOf(old);
     const types = typesOf(now);
     const keepsType =
       types.length === 0 || types.includes(type ?? "") || (type === "integer" && types.includes("number"));
-    const [choice] = choicesOf(old) ?? [];
-    const keepsChoice = choicesOf(now)?.some((other) => isDeepStrictEqual(other, choice)) ?? true;
-    if (!keepsType || !keepsChoice) return [narrowed(`it no longer takes ${sample(old)}`)];
+    if (!keepsType || choicesOf(now)) return [narrowed(`it no longer takes ${sample(old)}`)];
 
     const bound = (schema: JsonSchema, keyword: string, none: number): number =>
       (schema[keyword] as number | undefined) ?? none;
@@ -89,14 +96,20 @@ class Comparison {
 
 function resolved(root: JsonSchema, schema: unknown): JsonSchema {
   const target = isObject(schema) && typeof schema.$ref === "string" ? resolveRef(root, schema.$ref) : schema;
-  return isObject(target) ? target : {};
+  return isObject(target) ? target : ANYTHING;
 }
 
 /** Splits a union, a list of types or an enum, so that each part can find its own successor. */
 function alternativesOf(schema: JsonSchema): unknown[] | undefined {
-  const choices = choicesOf(schema) ?? [];
-  if (typesOf(schema).length > 1) return typesOf(schema).map((type) => ({ ...schema, type }));
-  return choices.length > 1 ? choices.map((choice) => ({ ...schema, enum: [choice] })) : branchesOf(schema);
+  const types = typesOf(schema);
+  const choices = choicesOf(schema) ?? (types.join() === "boolean" ? [true, false] : undefined);
+  if (choices) return choices.length > 1 ? choices.map((choice) => ({ ...schema, enum: [choice] })) : undefined;
+  return types.length > 1 ? types.map((type) => ({ ...schema, type })) : branchesOf(schema);
+}
+
+function takes(schema: JsonSchema, value: unknown): boolean {
+  const rules = Object.entries(schema).filter(([keyword]) => OF_ONE_VALUE.includes(keyword));
+  return new Validator(Object.fromEntries(rules) as Schema, "2020-12").validate(value).valid;
 }
 
 function sample(schema: JsonSchema): string {

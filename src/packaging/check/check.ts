@@ -1,17 +1,15 @@
 import { join } from "node:path";
-import semver from "semver";
 import { compile } from "../../compile/compile.js";
 import { isDistFresh, readDistRecord } from "../../compile/dist.js";
 import type { Manifest } from "../../manifest/manifest.js";
 import { type PackageJson, readPackageJson } from "../../manifest/package-json.js";
 import { environmentOf } from "../../manifest/settings.js";
 import { SetupError } from "../../protocol/errors.js";
-import { extensionNameProblem } from "../../protocol/names.js";
-import type { Registration } from "../../protocol/wire.js";
 import { ownEntries } from "../build.js";
-import { pack } from "../npm.js";
-import { installTarball, unpack } from "../tarball.js";
-import { trial } from "../trial.js";
+import { installWithDependencies } from "../dependencies.js";
+import { requireNameAndVersion } from "../identity.js";
+import { packProject } from "../tarball.js";
+import { type Trial, trial } from "../trial.js";
 import { findLocalDependencies, findMissing, findSecrets } from "./contents.js";
 import { compareWithPublished } from "./earlier-version.js";
 import { error, type Finding, warning } from "./finding.js";
@@ -30,21 +28,24 @@ export interface CheckReport {
   findings: Finding[];
 }
 
+const UNBUILT =
+  'the package has no build, so its first start compiles. Add "prepack": "golem build" to "scripts", and "dist" to "files".';
+
 /** Tests what users will get: the packed tarball, installed by itself and started against the embedded host. */
 export async function checkExtension(manifest: Manifest, options: CheckOptions): Promise<CheckReport> {
-  const { work, isPublishing = false, progress } = options;
-  const { folder, name, packageJson } = manifest;
-  const registry = options.registry ?? (packageJson.publishConfig as { registry?: string } | undefined)?.registry;
-  const nameProblem = extensionNameProblem(name);
-  if (nameProblem) throw new SetupError(nameProblem);
-  if (!semver.valid(packageJson.version)) throw new SetupError('package.json needs a "version", such as "0.1.0".');
+  const { work, registry, isPublishing = false, progress } = options;
+  const { folder } = manifest;
+  requireNameAndVersion(manifest);
   const environment = environmentOf(folder);
 
   progress("Packing");
-  const tarball = await pack(".", work, { cwd: folder });
-  const unpacked = await unpack(tarball, work);
-  const packed = readPackageJson(unpacked) as PackageJson;
-  const findings = [...findSecrets(unpacked, manifest, environment), ...findLocalDependencies(packed, isPublishing)];
+  const tarball = await packProject(manifest, work);
+  const packed = readPackageJson(tarball.unpacked) as PackageJson;
+  const findings = [
+    ...findSecrets(tarball.unpacked, manifest, environment),
+    ...findLocalDependencies(packed, isPublishing),
+  ];
+  const report = { tarball: tarball.file, findings };
 
   /** A step that fails becomes a finding, and the steps that do not need it still run. */
   async function attempt<Value>(what: string, step: () => Promise<Value>): Promise<Value | undefined> {
@@ -57,48 +58,38 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
     }
   }
 
-  async function start(at: string, bin?: string): Promise<Registration> {
-    const { registration, output } = await trial(at, environment, bin);
-    const [, failure] = /^warning: (MCP server .* failed.*?)(?: Trying again.*)?$/m.exec(output) ?? [];
-    if (failure)
-      findings.push(
-        bin && !findings.some(({ message }) => message.startsWith("MCP server"))
-          ? error(`in the package, ${failure}`)
-          : warning(failure),
-      );
-    return registration;
-  }
-
   progress("Starting the source");
-  const source = await attempt("the source does not start", () => start(folder));
-  if (!source) return { tarball, findings };
-  findings.push(...findToolProblems(source, Object.keys(manifest.mcpServers ?? {})));
+  const source = await attempt("the source does not start", () => trial(folder, environment));
+  if (!source) return report;
+  findings.push(...findToolProblems(source.registration, Object.keys(manifest.mcpServers ?? {})));
   const entries = await ownEntries(manifest);
-  if (entries.length > 0)
-    findings.push(...findMissing(unpacked, packed, (await compile({ root: folder, entries, target: "cache" })).needs));
+  if (entries.length > 0) {
+    const { needs } = await compile({ root: folder, entries, target: "cache" });
+    findings.push(...findMissing(tarball.unpacked, packed, needs));
+  }
 
   progress("Installing the package");
   await attempt("the package, installed by itself, does not start", async () => {
-    const installation = {
-      tarball,
-      packageJson: packed,
-      into: join(work, "installed"),
-      origin: folder,
-      registry: options.registry,
-    };
-    const installed = await installTarball(installation);
-    findings.push(...findDifferences(source, await start(installed.folder, installed.bin)));
+    const place = { into: join(work, "installed"), origin: folder, configured: folder };
+    const installed = await installWithDependencies({ ...place, tarball, work, registry });
+    const started = await trial(installed.folder, environment, installed.bin);
+    findings.push(
+      ...findServerFailures(source, started),
+      ...findDifferences(source.registration, started.registration),
+    );
     const record = readDistRecord(installed.folder);
-    if (entries.length > 0 && !(record && isDistFresh(installed.folder, record, entries))) {
-      findings.push(
-        warning(
-          'the package has no fresh build, so its first start compiles. Add "prepack": "golem build", and "dist" to "files".',
-        ),
-      );
-    }
+    if (entries.length > 0 && !(record && isDistFresh(installed.folder, record, entries)))
+      findings.push(warning(UNBUILT));
   });
 
   progress("Comparing with the published versions");
-  findings.push(...(await compareWithPublished(manifest, source, work, registry)));
-  return { tarball, findings };
+  findings.push(...(await compareWithPublished(manifest, source.registration, work, registry)));
+  return report;
+}
+
+/** A server that fails from source too may only lack a real setting, or a program that users will have. */
+function findServerFailures(source: Trial, packed: Trial): Finding[] {
+  return [...packed.serverFailures].map(([server, failure]) =>
+    source.serverFailures.has(server) ? warning(failure) : error(`in the package but not from source, ${failure}`),
+  );
 }

@@ -6,14 +6,14 @@ import type { Manifest } from "../../manifest/manifest.js";
 import { SDK_NAME } from "../../manifest/own-package.js";
 import type { PackageJson } from "../../manifest/package-json.js";
 import type { Environment } from "../../manifest/settings.js";
-import { localPathOf, productionDependencies } from "../tarball.js";
+import { localPathOf, productionDependencies } from "../dependencies.js";
 import { error, type Finding, warning } from "./finding.js";
 
 const SECRET_NAME =
   /^\.env|\.env$|^\.(npmrc|netrc|pypirc|git-credentials)$|^id_(rsa|dsa|ecdsa|ed25519)$|\.(key|p12|pfx|jks)$|^(secrets?|credentials|service-account.*)\.(json|ya?ml|toml)$/i;
 const EXAMPLE_NAME = /[.-](example|sample|template)$/i;
 const SECRET_CONTENT =
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----\s+[\w+/]{20}|\b(npm_\w{36}|gh[pousr]_\w{36}|AKIA[0-9A-Z]{16}|sk-[\w-]{40,})\b/;
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])+[\w+/]{20}|\b(npm_\w{36}|gh[pousr]_\w{36}|AKIA[0-9A-Z]{16}|sk-[\w-]{40,})\b/;
 const DISTINCTIVE_LENGTH = 8;
 
 /** `unpacked` holds the files of the tarball. */

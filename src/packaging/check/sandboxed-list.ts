@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { execa } from "execa";
 import { prepareModules } from "../../compile/prepare.js";
@@ -16,20 +16,18 @@ const LIST_MS = 30_000;
  */
 export async function listInSandbox(folder: string, within: string): Promise<Capabilities> {
   const manifest = readManifest(folder);
-  if (manifest.mcpServers)
-    throw new SetupError("its tools come from MCP servers, which are not started for a comparison");
+  // Its MCP servers are programs, which may not start here.
+  const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined };
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest.packageJson, golem }));
   // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
-  mkdirSync(join(folder, "node_modules"), { recursive: true });
-  await prepareModules(
-    manifest.folder,
-    entrypointsOf(manifest).map(({ module }) => module),
-  );
-  const modules = `${sep}node_modules${sep}`;
-  const ownInstall = SDK_ROOT.includes(modules)
-    ? SDK_ROOT.slice(0, SDK_ROOT.indexOf(modules) + modules.length)
-    : SDK_ROOT;
+  const modules = entrypointsOf(manifest).map(({ module }) => module);
+  const { sources } = await prepareModules(manifest.folder, modules);
+  const inside = join(realpathSync(within), sep);
+  const outsider = sources().find((file) => !file.startsWith(inside) && existsSync(file));
+  if (outsider) throw new SetupError(`it imports ${outsider}, which is not in its package`);
+
   const model = process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission";
-  const readable = [realpathSync(within), ownInstall].map((path) => `--allow-fs-read=${join(path, "*")}`);
+  const readable = [inside, ownInstall()].map((path) => `--allow-fs-read=${join(path, "*")}`);
   const { failed, stdio } = await execa(
     process.execPath,
     [model, "--no-warnings", ...readable, SDK_BIN, "list", "--json"],
@@ -44,4 +42,10 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
   );
   if (failed) throw new SetupError(stdio[2].replace(/^golem: /, "") || "it did not load");
   return JSON.parse(stdio[3]);
+}
+
+/** The folder that holds this package and its dependencies. */
+function ownInstall(): string {
+  const modules = `${sep}node_modules${sep}`;
+  return SDK_ROOT.includes(modules) ? SDK_ROOT.slice(0, SDK_ROOT.indexOf(modules) + modules.length) : SDK_ROOT;
 }

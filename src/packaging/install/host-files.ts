@@ -25,7 +25,8 @@ function wellFormed(text: string): string {
 
 /**
  * What the host runs as `.venv/bin/python`. `folder` and `bin` start at the extension's folder, which may be moved.
- * It uses only the shell's built-ins, since PATH may hold nothing.
+ * It uses only the shell's built-ins, since PATH may hold nothing, and prefixes its variables, since
+ * one named like a setting would replace it.
  */
 export function launcherScript({
   name,
@@ -35,28 +36,28 @@ export function launcherScript({
 }: Record<"name" | "folder" | "bin" | "node", string>): string {
   return `#!/bin/sh
 # Written by \`golem install\`. The host runs this as Python, and it becomes the Node.js process of the extension.
-home=$(CDPATH= cd -P -- "\${0%/*}/../.." && pwd) || exit 1
+golem_home=$(CDPATH= cd -P -- "\${0%/*}/../.." && pwd) || exit 1
 
 # The host put this folder first on PATH, where it would hide the system's python from tools.
-rest="$PATH:" kept=
-while [ -n "$rest" ]; do
-  entry=\${rest%%:*} rest=\${rest#*:}
-  [ -z "$entry" ] || [ "$entry" -ef "$home/.venv/bin" ] || kept=\${kept:+$kept:}$entry
+golem_rest="$PATH:" golem_kept=
+while [ -n "$golem_rest" ]; do
+  golem_entry=\${golem_rest%%:*} golem_rest=\${golem_rest#*:}
+  [ -z "$golem_entry" ] || [ "$golem_entry" -ef "$golem_home/.venv/bin" ] || golem_kept=\${golem_kept:+$golem_kept:}$golem_entry
 done
-PATH=$kept
+PATH=$golem_kept
 
-node=${quoted(node)}
-[ -x "$node" ] || node=$(command -v node) || {
+golem_node=${quoted(node)}
+[ -x "$golem_node" ] || golem_node=$(command -v node) || {
   echo ${quoted(`${name}: cannot find Node.js. Put node on the host's PATH, or run \`golem install --force\` again.`)} >&2
   exit 127
 }
 # Tools and MCP servers that run node or npx need to find them too.
-command -v node >/dev/null || PATH=\${PATH:+$PATH:}\${node%/*}
+command -v node >/dev/null || PATH=\${PATH:+$PATH:}\${golem_node%/*}
 export PATH
 
 # The host's arguments only repeat what package.json says.
-cd -- "$home"/${quoted(folder)} || exit 1
-exec "$node" "$home"/${quoted(bin)} --name ${quoted(name)}
+cd -- "$golem_home"/${quoted(folder)} || exit 1
+exec "$golem_node" "$golem_home"/${quoted(bin)} --name ${quoted(name)}
 `;
 }
 

@@ -1,11 +1,10 @@
-import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { SDK_NAME } from "../../manifest/own-package.js";
 import { readText } from "../../manifest/package-json.js";
 import { SetupError } from "../../protocol/errors.js";
 import { isObject, parseJson } from "../../protocol/json.js";
-import { isRunning } from "../../runtime/launcher.js";
 
 /** Marks a folder as made by `golem install`. Every later release must keep reading each format that was released. */
 export const MARKER_FILE = "golem-install.json";
@@ -16,9 +15,6 @@ export const RELEASE_PREFIX = "release-";
 export const LAUNCHER_FILE = join(".venv", "bin", "python");
 export const PYPROJECT_FILE = "pyproject.toml";
 
-/** The host skips names that start with a dot. */
-const SCRATCH = /^\.golem-(\d+)-/;
-
 export function extensionsFolder(): string {
   if (process.platform === "win32") {
     throw new SetupError(
@@ -28,16 +24,11 @@ export function extensionsFolder(): string {
   return join(homedir(), ".golem", "extensions");
 }
 
-export function scratchPrefix(): string {
-  return join(extensionsFolder(), `.golem-${process.pid}-`);
-}
-
-/** Removes what installs that were killed left behind. */
-export function removeAbandonedScratch(): void {
-  for (const name of existsSync(extensionsFolder()) ? readdirSync(extensionsFolder()) : []) {
-    const owner = SCRATCH.exec(name)?.[1];
-    if (owner && !isRunning(Number(owner))) rmSync(join(extensionsFolder(), name), { recursive: true, force: true });
-  }
+/** The fix for a failure, ours or npm's, that names a full or read-only disk. */
+export function diskAdvice(failure: string): string {
+  if (/\b(ENOSPC|EDQUOT|EFBIG)\b/.test(failure)) return "\nThe disk is full. Make room, and try again.";
+  const isReadOnly = /\b(EROFS|EACCES|EPERM)\b/.test(failure) && failure.includes(".golem");
+  return isReadOnly ? `\nMake ${extensionsFolder()} writable, and try again.` : "";
 }
 
 /** Whether an extension of ours is in the folder. Throws when it holds anything else. */

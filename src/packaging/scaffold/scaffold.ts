@@ -1,30 +1,44 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import validatePackageName from "validate-npm-package-name";
-import { SDK_NAME, SDK_ROOT } from "../../manifest/own-package.js";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { SDK_NAME } from "../../manifest/own-package.js";
 import { type PackageJson, readPackageJson } from "../../manifest/package-json.js";
 import { SetupError } from "../../protocol/errors.js";
-import { extensionNameOf, extensionNameProblem } from "../../protocol/names.js";
 import { sdkDependency } from "./sdk-spec.js";
+import { TEMPLATES } from "./templates.js";
 
-const TEMPLATES = join(SDK_ROOT, "templates");
+interface Project {
+  folder: string;
+  template: string;
+  name: string;
+  sdk?: string;
+}
+
 /** Files for every template. They are stored without their leading dot, since npm leaves .gitignore out of a package. */
 const COMMON = join(TEMPLATES, "_common");
 const NOT_COPIED = ["node_modules", "dist", "package-lock.json", ".env"];
 
-export function listTemplates(): { name: string; description: string }[] {
-  return readdirSync(TEMPLATES).flatMap((name) => {
-    const description = readPackageJson(join(TEMPLATES, name))?.description;
-    return description ? [{ name, description }] : [];
-  });
-}
+/** Leaves nothing behind if it fails. */
+export async function scaffold({ folder, template, name, sdk }: Project): Promise<void> {
+  const problem = folderProblem(folder);
+  if (problem) throw new SetupError(problem);
+  const created = mkdirSync(folder, { recursive: true });
+  try {
+    const source = join(TEMPLATES, template);
+    copyContents(source, folder);
+    copyContents(COMMON, folder, ".");
 
-export function packageNameProblem(name: string): string | undefined {
-  const { errors = [], warnings = [] } = validatePackageName(name);
-  const [reason] = [...errors, ...warnings];
-  if (reason) return `npm refuses the name ${JSON.stringify(name)}: ${reason}.`;
-  if (name === SDK_NAME) return `a project cannot be named ${SDK_NAME}, since it depends on that package.`;
-  return extensionNameProblem(extensionNameOf(name));
+    const packageJson = readPackageJson(source) as PackageJson;
+    const dependencies = { ...packageJson.dependencies, [SDK_NAME]: await sdkDependency(folder, sdk) };
+    writeFileSync(join(folder, "package.json"), `${JSON.stringify({ ...packageJson, name, dependencies }, null, 2)}\n`);
+    const readme = readFileSync(join(folder, "README.md"), "utf8").replace(/^# .*/, () => `# ${name}`);
+    writeFileSync(join(folder, "README.md"), readme);
+  } catch (error) {
+    const written = created
+      ? [created]
+      : readdirSync(folder).flatMap((entry) => (entry === ".git" ? [] : [join(folder, entry)]));
+    for (const path of written) rmSync(path, { recursive: true, force: true });
+    throw error;
+  }
 }
 
 export function folderProblem(folder: string): string | undefined {
@@ -34,36 +48,12 @@ export function folderProblem(folder: string): string | undefined {
   return isEmpty ? undefined : `${folder} is not an empty folder. Choose a new one.`;
 }
 
-/** Leaves nothing behind if it fails. */
-export async function scaffold(project: {
-  folder: string;
-  template: string;
-  name: string;
-  sdk?: string;
-}): Promise<void> {
-  const { folder, template, name, sdk } = project;
-  const problem = folderProblem(folder);
-  if (problem) throw new SetupError(problem);
-  const created = mkdirSync(folder, { recursive: true });
-  try {
-    const source = join(TEMPLATES, template);
-    cpSync(source, folder, { recursive: true, filter: (path) => !NOT_COPIED.includes(basename(path)) });
-    for (const entry of readdirSync(COMMON))
-      cpSync(join(COMMON, entry), join(folder, `.${entry}`), { recursive: true });
-
-    const packageJson = readPackageJson(source) as PackageJson;
-    const dependencies = { ...packageJson.dependencies, [SDK_NAME]: await sdkDependency(folder, sdk) };
-    writeFileSync(join(folder, "package.json"), `${JSON.stringify({ ...packageJson, name, dependencies }, null, 2)}\n`);
-    const readme = join(folder, "README.md");
-    writeFileSync(
-      readme,
-      readFileSync(readme, "utf8").replace(/^# .*/, () => `# ${name}`),
-    );
-  } catch (error) {
-    const written = created
-      ? [created]
-      : readdirSync(folder).flatMap((entry) => (entry === ".git" ? [] : [join(folder, entry)]));
-    for (const path of written) rmSync(path, { recursive: true, force: true });
-    throw error;
+/** `cpSync` would keep the modes of a read-only install, and make a project that cannot be edited. */
+function copyContents(from: string, to: string, prefix = ""): void {
+  mkdirSync(to, { recursive: true });
+  for (const name of readdirSync(from).filter((entry) => !NOT_COPIED.includes(entry))) {
+    const [source, target] = [join(from, name), join(to, prefix + name)];
+    if (statSync(source).isDirectory()) copyContents(source, target);
+    else writeFileSync(target, readFileSync(source));
   }
 }

@@ -3,7 +3,7 @@ import { formatDiagnostics } from "typescript/sync";
 import { readText } from "../../../manifest/package-json.js";
 import { SetupError } from "../../../protocol/errors.js";
 import { isInNodeModules } from "../../fingerprint.js";
-import { portablePath } from "../../record.js";
+import { type BuildRecord, portablePath } from "../../record.js";
 import { type Layout, SCRIPT } from "../bundle.js";
 import { DECLARATION, type TypeScriptProject } from "./project.js";
 
@@ -13,6 +13,7 @@ export function checkAndDeclare(
   sources: string[],
   typed: string[],
   { base, prefix }: Layout,
+  modules: BuildRecord["modules"],
 ): Record<string, string> {
   const program = project.checkedProgram(sources);
   // Code that is already built has the declarations that its own compiler gave it.
@@ -25,17 +26,28 @@ export function checkAndDeclare(
   }
   const texts = new Map(own.filter((file) => DECLARATION.test(file)).map((file) => [file, readText(file) ?? ""]));
   for (const { sourceFileName, text } of emitted.outputFiles.values()) {
-    if (sourceFileName) texts.set(resolve(sourceFileName).replace(/\.([cm]?)[jt]sx?$/, ".d.$1ts"), text);
+    if (sourceFileName) texts.set(declarationOf(resolve(sourceFileName)), text);
   }
   // They sit beside the JavaScript, unless one of them lies above the entrypoints' folder.
   const areBelowBase = [...texts.keys()].every((file) => !portablePath(base, file).startsWith("../"));
   const nameOf = (file: string): string =>
     areBelowBase ? portablePath(base, file) : `types/${portablePath(project.root, file)}`;
   const files = Object.fromEntries([...texts].map(([file, text]) => [nameOf(file), text]));
-  for (const file of areBelowBase ? [] : texts.keys()) {
-    const name = portablePath(base, file);
-    const target = JSON.stringify(`./${nameOf(file).replace(/\.d\.([cm]?)ts$/, ".$1js")}`);
-    if (!name.includes("/")) files[name] = `export * from ${target};\n`;
+  for (const [entry, { file }] of Object.entries(modules)) {
+    const declaration = declarationOf(resolve(project.root, entry));
+    const text = texts.get(declaration);
+    // TypeScript looks for a module's types only under that module's own name.
+    if (text !== undefined) files[declarationOf(file)] ??= forwardTo(nameOf(declaration), text);
   }
   return files;
+}
+
+function declarationOf(script: string): string {
+  return script.replace(/\.([cm]?)[jt]sx?$/, ".d.$1ts");
+}
+
+function forwardTo(declaration: string, text: string): string {
+  const target = JSON.stringify(`./${declaration.replace(/\.d\.([cm]?)ts$/, ".$1js")}`);
+  const hasDefault = /^export (default\b|\{[^}]*\bdefault\s*[,}])/m.test(text);
+  return `export * from ${target};\n${hasDefault ? `export { default } from ${target};\n` : ""}`;
 }

@@ -33,4 +33,7 @@ jobs:
           if [ -n "$NPM_TOKEN" ]; then
             npm config set "$(npm config get registry | sed 's/^https*://'):_authToken" "$NPM_TOKEN"
           fi
-      - run: npx --no-install golem publish --access public
+      # A prerelease, such as 1.2.0-beta.1, must not become what users install by default.
+      - run: npx --no-install golem publish --access public --tag "$DIST_TAG"
+        env:
+          DIST_TAG: ${{ contains(github.ref_name, '-') && 'next' || 'latest' }}

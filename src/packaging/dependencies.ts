@@ -1,0 +1,93 @@
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { isFile } from "../manifest/entrypoint.js";
+import { SDK_NAME, SDK_ROOT } from "../manifest/own-package.js";
+import { findPackage, type PackageJson, readPackageJson } from "../manifest/package-json.js";
+import { SetupError } from "../protocol/errors.js";
+import { npm } from "./npm.js";
+import { packOwnPackage, type Tarball } from "./tarball.js";
+
+interface Installation {
+  tarball: Tarball;
+  /** An empty or missing folder. */
+  into: string;
+  /** A temporary folder. */
+  work: string;
+  /** Where the package was made, if on this machine: its relative `file:` dependencies start there. */
+  origin?: string;
+  /** The folder whose `.npmrc` applies. */
+  configured: string;
+  registry?: string;
+  npmFlags?: string[];
+}
+
+/** Installs a package with copies of its production dependencies. Gives its folder, and the `golem` that runs it. */
+export async function installWithDependencies(installation: Installation): Promise<{ folder: string; bin: string }> {
+  const { tarball, into, work, origin, configured, registry, npmFlags = [] } = installation;
+  const packageJson = readPackageJson(tarball.unpacked) as PackageJson;
+  const { [SDK_NAME]: sdk, ...others } = productionDependencies(packageJson);
+  const starts = [tarball.unpacked, ...(origin ? [origin] : [])];
+  const local = Object.entries(others).flatMap(([name, spec]) => {
+    if (!localPathOf(spec)) return [];
+    const path = findLocal(spec, starts);
+    if (path) return [[name, specOf(path, work)]];
+    throw new SetupError(`its dependency ${name} is "${spec}", which is not there. Install from the project's folder.`);
+  });
+  const runner = { [SDK_NAME]: await runnerSpec(sdk, starts, work) };
+  const holder = {
+    name: "installed-extension",
+    private: true,
+    dependencies: { [packageJson.name as string]: specOf(tarball.file, work), ...runner },
+    overrides: { ...Object.fromEntries(local), ...(sdk && localPathOf(sdk) ? runner : {}) },
+  };
+  mkdirSync(into, { recursive: true });
+  writeFileSync(join(into, "package.json"), `${JSON.stringify(holder, null, 2)}\n`);
+  if (existsSync(join(configured, ".npmrc"))) copyFileSync(join(configured, ".npmrc"), join(into, ".npmrc"));
+  try {
+    await npm(["install", "--omit=dev", "--install-links", ...npmFlags], { cwd: into, registry });
+  } finally {
+    rmSync(join(into, ".npmrc"), { force: true });
+  }
+  const folder = realpathSync(join(into, "node_modules", packageJson.name as string));
+  // A package with no build is then compiled into a cache of its own, which goes when the package does.
+  mkdirSync(join(folder, "node_modules"), { recursive: true });
+  return { folder, bin: join(findPackage(folder, SDK_NAME) as string, "bin", "golem.js") };
+}
+
+export function productionDependencies(packageJson: PackageJson): Record<string, string> {
+  const { peerDependencies, optionalDependencies, dependencies } = packageJson;
+  return { ...(peerDependencies as object), ...(optionalDependencies as object), ...dependencies };
+}
+
+/** The path in a dependency on a local folder or tarball. */
+export function localPathOf(spec: string): string | undefined {
+  const path = /^(?:file:|link:|(?=\.{1,2}(?:\/|$)|~?\/))(.+)$/s.exec(spec)?.[1];
+  return path?.replace(/^\/\/(?=\/)/, "").replace(/^~(?=\/)/, homedir);
+}
+
+/** Plain functions, or a list of MCP servers, need no dependency on this package, but something has to run them. */
+async function runnerSpec(declared: string | undefined, starts: string[], work: string): Promise<string> {
+  if (declared && !localPathOf(declared)) return declared;
+  const path = declared && findLocal(declared, starts);
+  if (path && realpathSync(path) !== SDK_ROOT) return specOf(path, work);
+  const file = newTarballPath(work);
+  await packOwnPackage(file);
+  return `file:${file}`;
+}
+
+function findLocal(spec: string, starts: string[]): string | undefined {
+  return starts.map((start) => resolve(start, localPathOf(spec) as string)).find((path) => existsSync(path));
+}
+
+/** npm knows a tarball by the end of its name, and takes some characters of a path for parts of a URL. */
+function specOf(path: string, work: string): string {
+  if (!isFile(path)) return `file:${path}`;
+  const copy = newTarballPath(work);
+  copyFileSync(path, copy);
+  return `file:${copy}`;
+}
+
+function newTarballPath(work: string): string {
+  return join(mkdtempSync(join(work, "local-")), "package.tgz");
+}
