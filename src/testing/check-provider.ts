@@ -77,12 +77,16 @@ const PROBES: Record<Route, Probe> = {
   async embed(provider, model, options) {
     const texts = ["A cat sleeps on the sofa.", "Interest rates rose again.", "Les tomates sont mûres."];
     const batch = checkedVectors(await provider.embed(model, texts, options()), texts.length);
-    const [last = []] = checkedVectors(await provider.embed(model, texts.slice(-1), options()), 1);
-    if (last.length !== batch[0]?.length) throw new Error("vectors differ in length from one request to the next");
-    const distances = batch.map((vector) =>
-      vector.reduce((sum, value, index) => sum + (value - (last[index] ?? 0)) ** 2, 0),
-    );
-    if (distances.at(-1) !== Math.min(...distances)) throw new Error("the vectors are not in the order of the texts");
+    if (new Set(batch.map(String)).size < texts.length) throw new Error("different texts got the same vector");
+    for (const [index, text] of texts.entries()) {
+      const [alone = []] = checkedVectors(await provider.embed(model, [text], options()), 1);
+      if (alone.length !== batch[0]?.length) throw new Error("vectors differ in length from one request to the next");
+      // A model's numbers may vary a little with the batch, so the nearest vector counts, not an equal one.
+      const distances = batch.map((vector) =>
+        vector.reduce((sum, value, at) => sum + (value - (alone[at] ?? 0)) ** 2, 0),
+      );
+      if (distances[index] !== Math.min(...distances)) throw new Error("the vectors are not in the order of the texts");
+    }
   },
 };
 

@@ -13,13 +13,16 @@ export class Terminal extends Channel {
 
   async answer(client: Client, text: string, signal?: AbortSignal): Promise<string> {
     try {
-      const reply = await client.send("terminal", this.id, text, { signal });
-      // A reply may quote a web page or a file, which must not get to steer the terminal.
-      return stripVTControlCharacters(reply).replace(/[^\P{Cc}\n\t]/gu, "");
+      return harmless(await client.send("terminal", this.id, text, { signal }));
     } catch (error) {
       // One failed turn is no reason to stop the channel.
-      if (error instanceof GolemError) return `The turn failed: ${error.message}`;
+      if (error instanceof GolemError) return `The turn failed: ${harmless(error.message)}`;
       throw error;
     }
   }
+}
+
+/** A reply or an error may quote a web page or a file, which must not get to steer the terminal. */
+function harmless(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }

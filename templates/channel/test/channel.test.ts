@@ -21,3 +21,9 @@ test("reports a failed turn", async () => {
   host.script(new Error("the model is down"));
   expect(await channel.answer(host.client, "hello")).toBe("The turn failed: the model is down");
 });
+
+test("keeps control characters off the terminal", async () => {
+  host.script("\x1b[2Jone\r\ntwo\x07", new Error("\x1b[2Jdown"));
+  expect(await channel.answer(host.client, "hello")).toBe("one\ntwo");
+  expect(await channel.answer(host.client, "hello")).toBe("The turn failed: down");
+});

@@ -36,7 +36,8 @@ afterAll(async () => {
 test("does what it advertises", async () => {
   api.answers.push(completion({ content: "Hello." }), completion({ content: "Nine." }));
   api.answers.push(completion({ content: '{"answer":"Hello."}' }));
-  api.answers.push(embeddings([0, [1, 0]], [1, [0, 1]], [2, [1, 1]]), embeddings([0, [1, 1]]));
+  api.answers.push(embeddings([0, [1, 0]], [1, [0, 1]], [2, [1, 1]]));
+  api.answers.push(embeddings([0, [1, 0]]), embeddings([0, [0, 1]]), embeddings([0, [1, 1]]));
   expect(await checkProvider(host)).toEqual(["chat", "structured", "embed"]);
 });
 
