@@ -1,0 +1,109 @@
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { checkProvider } from "golem-agent-sdk/testing";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { completion, startApi } from "../../templates/openai/test/api-server.js";
+import { BotApi, OWNER, TOKEN } from "../../templates/telegram/test/bot-api.js";
+import { temporaryFolder } from "../support/project.js";
+import { eventually, hostFor } from "../support/running.js";
+import { binOf, run, scaffolded, TEMPLATES } from "./scaffolded.js";
+
+// One file, since the tests share projects that take minutes to install.
+vi.setConfig({ testTimeout: 600_000 });
+
+/** `golem check` fetches the published version of a name, and on a public registry that could be anyone's. */
+async function emptyRegistry() {
+  const server = createServer((_request, response) => response.writeHead(404).end("{}"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+describe.for(TEMPLATES)("the %s template", (template) => {
+  test("arrives whole, with every setting in its README", async () => {
+    const folder = await scaffolded(template);
+    const read = (name) => readFileSync(join(folder, name), "utf8");
+    expect(read(".gitignore")).toContain(".env");
+    expect(read("README.md")).toMatch(new RegExp(`^# my-${template}\\n`));
+    for (const name of Object.keys(JSON.parse(read("package.json")).golem.env ?? {})) {
+      expect(read("README.md")).toContain(`\`${name}\``);
+    }
+  });
+
+  test("type-checks", async () => {
+    const folder = await scaffolded(template);
+    expect(await run(folder, [binOf(folder, "tsc")])).toBe("");
+  });
+
+  test("passes its own tests", async () => {
+    expect(await run(await scaffolded(template), ["npm", "test"])).toMatch(/Tests +\d+ passed \(\d+\)/);
+  });
+
+  test("passes golem check", async () => {
+    const folder = await scaffolded(template);
+    await run(folder, ["npm", "pkg", "set", `publishConfig.registry=${await emptyRegistry()}`]);
+    const printed = await run(folder, [binOf(folder, "golem"), "check"]);
+    console.log(printed);
+  });
+});
+
+test("the embeddings project tells onnxruntime's install script to download nothing", async () => {
+  expect(await run(await scaffolded("embeddings"), ["npm", "run", "env"])).toMatch(
+    /^npm_config_onnxruntime_node_install=skip$/m,
+  );
+});
+
+test("a real model puts related sentences closer than unrelated ones", async () => {
+  const model = "Xenova/all-MiniLM-L6-v2";
+  const home = temporaryFolder();
+  const host = await hostFor(await scaffolded("embeddings"), { env: { HOME: home } });
+  // A pair shares its subject and no word that tells it.
+  const pairs = [
+    ["The cat is asleep on the sofa.", "A kitten naps on a couch."],
+    ["The central bank raised interest rates.", "Borrowing money has become more expensive."],
+    ["I am allergic to peanuts.", "Eating nuts makes me ill."],
+  ];
+  const vectors = await host.provider("local").embed(model, pairs.flat());
+  const similarity = (a, b) => a.reduce((sum, value, index) => sum + value * b[index], 0);
+  const nearestTo = (vector) =>
+    vectors.filter((other) => other !== vector).toSorted((a, b) => similarity(vector, b) - similarity(vector, a))[0];
+
+  expect(vectors.map((vector) => vectors.indexOf(nearestTo(vector)))).toEqual([1, 0, 3, 2, 5, 4]);
+  for (const vector of vectors) expect([vector.length, similarity(vector, vector)]).toEqual([384, expect.closeTo(1)]);
+  expect(await checkProvider(host, { model })).toEqual(["embed"]);
+  expect(host.output()).toMatch(/: [1-9]0% of 9\d MB[^]*: 100% of 9\d MB/);
+  expect(existsSync(join(home, ".cache/golem-embeddings", model, "onnx/model.onnx"))).toBe(true);
+});
+
+test("telegram, openai and tools, as three processes, carry a message through a tool call to its reply", async () => {
+  const folders = [await scaffolded("telegram"), await scaffolded("openai"), await scaffolded("tools")];
+  const [telegram, openai] = [await BotApi.start(), await startApi()];
+  onTestFinished(() => telegram.close());
+  onTestFinished(() => openai.close());
+  const env = {
+    TELEGRAM_API_URL: telegram.url,
+    TELEGRAM_BOT_TOKEN: TOKEN,
+    TELEGRAM_ALLOWED_USERS: String(OWNER),
+    OPENAI_BASE_URL: openai.url,
+    OPENAI_API_KEY: "sk-only-for-tests",
+  };
+  const host = await hostFor(...folders, { model: "openai:some/model", env });
+  const args = JSON.stringify({ value: 10, from: "km", to: "mi" });
+  const call = { id: "call_1", type: "function", function: { name: "convert", arguments: args } };
+  openai.answers.push(completion({ tool_calls: [call] }, "tool_calls"), completion({ content: "About 6.2 miles." }));
+
+  telegram.receive("How far is 10 km in miles?");
+
+  await eventually(() => expect(telegram.sent).toMatchObject([{ chat_id: OWNER, text: "About 6.2 miles." }]));
+  expect(new Set(host.registrations().map(({ callback_url }) => callback_url)).size).toBe(3);
+  const [first, second] = openai.requests.map(({ body }) => body);
+  expect(first.model).toBe("some/model");
+  expect(first.tools.map((tool) => tool.function.name)).toEqual(["convert", "timeIn"]);
+  expect(second.messages.slice(1)).toEqual([
+    { role: "user", content: "How far is 10 km in miles?" },
+    { role: "assistant", content: "", tool_calls: [call] },
+    { role: "tool", content: "6.2137 mi", tool_call_id: "call_1" },
+  ]);
+});
