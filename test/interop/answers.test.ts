@@ -17,7 +17,7 @@ const failure = (status, message, rest) => ({
 const unsupported = (message) => failure(400, message, { code: "unsupported_format" });
 const NOT_FOUND = failure(404, "not found");
 
-let twins;
+let twins = {};
 beforeAll(async () => {
   twins = await inBoth((language) => registeredTwin(language, [...TOOLS, ...MODEL]));
 });

@@ -1,0 +1,29 @@
+import { CONNECTIONS, openConnections, saturate } from "../load.js";
+import { atLeast } from "../report.js";
+import { interleave, mapValues, median } from "../sampling.js";
+
+export async function throughput({ workspace, processes, quick }) {
+  const subjects = { ...(await workspace.contenders()), unstalled: await workspace.python({ nagle: false }) };
+  const loads = await mapValues(subjects, async (subject) => {
+    const server = await processes.launch(subject);
+    return { server, connections: await openConnections(server) };
+  });
+  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 9, warmUp: 4, milliseconds: 1000 };
+  const runs = await interleave(loads, plan, ({ server, connections }) => saturate(server, connections, plan));
+
+  const samples = await mapValues(runs, (each) => each.map(({ perSecond }) => perSecond));
+  const { ours, floor, mcp, unstalled } = samples;
+  const targets = [atLeast(0.75, ours, floor, "floor"), atLeast(3.5, ours, mcp, "MCP")];
+  const costs = await mapValues(runs, (each) => each.map(({ microsecondsEach }) => microsecondsEach));
+  const share = (side) => `${Math.round(100 * median(runs.floor.map((run) => run[side])))}%`;
+  return {
+    rows: [
+      { title: `Calls a second at ${CONNECTIONS} connections`, samples, targets },
+      { title: "The same, Python with `TCP_NODELAY`", samples: { python: unstalled } },
+      { title: "Processor time for each of those calls (µs)", samples: costs },
+    ],
+    notes: [
+      `Under load the floor used ${share("serverShare")} of a core, and the load generator ${share("generatorShare")}.`,
+    ],
+  };
+}

@@ -1,0 +1,46 @@
+import { availableParallelism, cpus, loadavg, release, totalmem, type } from "node:os";
+import { median, quantile } from "./sampling.js";
+
+const COLUMNS = { ours: "This package", floor: "Floor", python: "Python SDK", mcp: "MCP server" };
+
+export function figure(value) {
+  return value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+}
+
+function ratioTarget(samples, reference, name, limit, holds) {
+  const ratio = median(samples) / median(reference);
+  return { text: `${ratio.toFixed(2)} × ${name} (${limit})`, holds: holds(ratio) };
+}
+
+/** A target on the ratio of two medians. */
+export function atMost(limit, samples, reference, name) {
+  return ratioTarget(samples, reference, name, `at most ${limit}`, (ratio) => ratio <= limit);
+}
+
+export function atLeast(limit, samples, reference, name) {
+  return ratioTarget(samples, reference, name, `at least ${limit}`, (ratio) => ratio >= limit);
+}
+
+function cell(samples) {
+  if (!samples) return "";
+  if (samples.length < 3) return figure(median(samples));
+  const spread = (quantile(samples, 0.75) - quantile(samples, 0.25)) / 2 / median(samples);
+  return `${figure(median(samples))} ±${Math.round(100 * spread)}%`;
+}
+
+/** A row is `{ title, samples, targets? }`, with its samples under the keys of `COLUMNS`. */
+export function markdownTable(rows) {
+  const heading = ["Measure", ...Object.values(COLUMNS), "Target", "Holds"];
+  const lines = rows.map(({ title, samples, targets = [] }) => [
+    title,
+    ...Object.keys(COLUMNS).map((key) => cell(samples[key])),
+    targets.map(({ text }) => text).join("; "),
+    targets.map(({ holds }) => (holds ? "yes" : "**no**")).join("; "),
+  ]);
+  return [heading, heading.map(() => "---"), ...lines].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export function describeMachine() {
+  const hardware = `${cpus()[0].model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `${hardware}; ${type()} ${release()}; load average ${loadavg()[0].toFixed(1)} at the start`;
+}

@@ -1,0 +1,120 @@
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+import { execa } from "execa";
+import { pythonWithSdk } from "../scripts/python-sdk.js";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const SOURCES = join(ROOT, "bench/subjects");
+export const GOLEM = [process.execPath, join(ROOT, "bin/golem.js")];
+
+const WITHOUT_NAGLE = `import socketserver, golem.__main__ as golem
+socketserver.StreamRequestHandler.disable_nagle_algorithm = True
+golem.serve()`;
+
+/** Prepares the programs to measure in a temporary folder. Each is `{ command, folder, protocol? }`. */
+export class Workspace {
+  #root;
+  #count = 0;
+
+  /** Only these variables reach a program: NODE_EXTRA_CA_CERTS, for one, would add 50 ms to every start of Node. */
+  constructor(root, host) {
+    this.#root = root;
+    this.env = { PATH: process.env.PATH, HOME: root, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
+  }
+
+  /** This package, serving the ten functions and as many more as make `tools`. */
+  ours({ built = true, tools = 10 } = {}) {
+    const files = {
+      "functions.ts": readFileSync(join(SOURCES, "functions.ts"), "utf8") + moreFunctions(tools - 10),
+      "index.ts": 'export * as tools from "./functions.js";\n',
+    };
+    return this.#extension({ tools: "./index.ts:tools" }, files, built);
+  }
+
+  ourProvider() {
+    const golem = { provider: { id: "model", entrypoint: "./model.ts:Model" } };
+    return this.#extension(golem, { "model.ts": readFileSync(join(SOURCES, "model.ts")) }, true);
+  }
+
+  /** `side` is `near` or `far`. */
+  ourStreams(side) {
+    const golem = { tools: `./streams.ts:${side}`, uses: ["far_copy"] };
+    return this.#extension(golem, { "streams.ts": readFileSync(join(SOURCES, "streams.ts")) }, true);
+  }
+
+  async floor() {
+    const folder = this.#folder();
+    return { folder, command: [process.execPath, await bundle("floor.js", folder)] };
+  }
+
+  async mcp() {
+    const folder = this.#folder();
+    symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+    return { folder, command: [process.execPath, await bundle("mcp.js", folder)], protocol: "mcp" };
+  }
+
+  /** `nagle: false` changes one socket option, to show how much of a figure is a TCP stall. */
+  async python({ provider = false, nagle = true } = {}) {
+    const folder = this.#folder();
+    cpSync(join(SOURCES, "subject.py"), join(folder, "subject.py"));
+    const offers = provider ? ["--provider", "model=subject:Model"] : ["--tools", "subject:tools"];
+    return {
+      folder,
+      command: [await pythonWithSdk(), ...(nagle ? ["-m", "golem"] : ["-c", WITHOUT_NAGLE]), ...offers],
+    };
+  }
+
+  /** The four that most rows compare. */
+  async contenders() {
+    return { ours: await this.ours(), floor: await this.floor(), python: await this.python(), mcp: await this.mcp() };
+  }
+
+  /** The provider's own code, to check its answers against. */
+  async importModel() {
+    return import(pathToFileURL(await bundle("model.ts", this.#folder())));
+  }
+
+  async #extension(golem, files, built) {
+    const folder = this.#folder();
+    const packageJson = JSON.stringify({ name: "subject", version: "1.0.0", type: "module", golem });
+    const compilerOptions = { strict: true, target: "es2023", module: "nodenext", types: ["node"], skipLibCheck: true };
+    const all = { ...files, "package.json": packageJson, "tsconfig.json": JSON.stringify({ compilerOptions }) };
+    for (const [name, content] of Object.entries(all)) writeFileSync(join(folder, name), content);
+    for (const [name, target] of [
+      ["golem-agent-sdk", ROOT],
+      ["@types/node", join(ROOT, "node_modules/@types/node")],
+    ]) {
+      const link = join(folder, "node_modules", name);
+      mkdirSync(dirname(link), { recursive: true });
+      symlinkSync(target, link);
+    }
+    if (built) await execa(GOLEM[0], [GOLEM[1], "build"], { cwd: folder, env: this.env, extendEnv: false });
+    const offers = golem.tools ? ["--tools", golem.tools] : ["--provider", `model=${golem.provider.entrypoint}`];
+    return { folder, command: [...GOLEM, ...offers], cache: join(folder, "node_modules/.cache") };
+  }
+
+  #folder() {
+    const folder = join(this.#root, `subject-${this.#count++}`);
+    mkdirSync(folder);
+    return folder;
+  }
+}
+
+async function bundle(source, folder) {
+  const outfile = join(folder, "main.mjs");
+  const options = { bundle: true, packages: "external", platform: "node", format: "esm" };
+  await build({ ...options, entryPoints: [join(SOURCES, source)], outfile });
+  return outfile;
+}
+
+function moreFunctions(count) {
+  const one = (_, index) => `
+/** Look up entry ${index} of the catalogue. */
+export function lookup${index}(key${index}: string, limit = ${index}, exact?: boolean) {
+  return [key${index}, limit, exact].join();
+}
+`;
+  return Array.from({ length: count }, one).join("");
+}
