@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { Client, GolemError } from "golem-agent-sdk";
+import { expect, onTestFinished, test } from "vitest";
+import { extension } from "../support/project.js";
+import { hostFor } from "../support/running.js";
+import { startRelay } from "./relay.js";
+
+const AT_ONCE = 32;
+const LONGEST_EXCHANGE = 2000;
+
+async function follow(client, turnId) {
+  const events = [];
+  try {
+    for await (const event of client.streamTurn(turnId)) events.push(event);
+  } catch (error) {
+    events.push(error);
+  }
+  return events;
+}
+
+test.for([
+  ["closed", false],
+  ["reset", true],
+])(
+  "a connection %s at any byte of the host's answers never repeats a turn or spoils its reply",
+  async ([, reset]) => {
+    const host = await hostFor(extension('export const tools = { echo: (text: string) => text + " é🦊" };'));
+
+    async function sendCutAt(after) {
+      const relay = await startRelay(host.url, { cut: { direction: "down", after, reset } });
+      const conversation = `cut-${after}`;
+      const sending = new Client(relay.url, host.token).send(conversation, "test", `echo text=${conversation}`);
+      const outcome = await sending.catch((error) => error);
+      relay.close();
+      expect(host.turns.filter((turn) => turn.conversation === conversation)).toHaveLength(1);
+      if (outcome instanceof GolemError) return "failed";
+      expect(outcome).toBe(`${conversation} é🦊`);
+      return relay.cut ? "uncut" : "mended";
+    }
+
+    const outcomes = [];
+    while (outcomes.at(-1) !== "uncut" && outcomes.length < LONGEST_EXCHANGE) {
+      const batch = Array.from({ length: AT_ONCE }, (_, index) => sendCutAt(outcomes.length + index));
+      outcomes.push(...(await Promise.all(batch)));
+    }
+    // Only a cut in the answer to the POST, which holds the turn's id, loses the reply.
+    expect(outcomes.join(" ")).toMatch(/^(failed ){100,300}(mended ){200,}((mended|uncut) )*uncut$/);
+  },
+  120_000,
+);
+
+const LOG = { line: "[look] {}", name: "look", args: "{}", result: "é🦊" };
+const sse = (name, data) => `event: ${name}\ndata: ${JSON.stringify(data)}\n\n`;
+
+test.for([
+  ["done", { text: "fin 🦊" }, { type: "done", text: "fin 🦊" }],
+  ["error", { error: "no 🦊" }, new GolemError("no 🦊")],
+])("a stream that ends cleanly at any byte before its %s gives each event once", async ([name, data, last]) => {
+  const stream = Buffer.from(sse("log", LOG) + sse("log", LOG) + sse(name, data));
+  const opened = new Map();
+  // The turn's id is the length of its first stream. Its second ends at half of that, and its third is whole.
+  const server = createServer((request, response) => {
+    const length = Number(request.url.split("/").at(-1));
+    opened.set(length, (opened.get(length) ?? 0) + 1);
+    response.setHeader("connection", "close");
+    response.end(stream.subarray(0, [length, length >> 1][opened.get(length) - 1]));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const client = new Client(`http://127.0.0.1:${server.address().port}`);
+
+  const lengths = [...stream.keys()];
+  const logged = { type: "log", ...LOG };
+  for (const events of await Promise.all(lengths.map((length) => follow(client, `${length}`)))) {
+    expect(events).toEqual([logged, logged, last]);
+  }
+  expect([...opened.values()]).toEqual(lengths.map(() => 3));
+});
