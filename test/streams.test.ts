@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ToolError, tool, toolset } from "golem-agent-sdk";
 import { startHost } from "golem-agent-sdk/testing";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test, vi } from "vitest";
 import { extension, golem } from "./support/project.js";
 import { eventually } from "./support/running.js";
 
@@ -161,6 +161,15 @@ describe.each([
       throw new Error("source broke");
     }
     await expect(find("size").call({}, { stdin: stdin() })).rejects.toThrow("source broke");
+  });
+
+  test("an idle source is closed when the call ends", async () => {
+    const cancel = vi.fn();
+    const stdin = new ReadableStream({ cancel });
+    const run = find("early").start({}, { stdin });
+    await text(run.stdout);
+    run.cancel();
+    await eventually(() => expect(cancel).toHaveBeenCalled());
   });
 
   test("cancel aborts the tool", async () => {

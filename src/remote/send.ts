@@ -1,6 +1,6 @@
 import { requestHeaders } from "../client/address.js";
 import { httpRequest } from "../client/http.js";
-import { ToolError } from "../protocol/errors.js";
+import { errorCode, ToolError } from "../protocol/errors.js";
 import { asArguments } from "../tools/arguments.js";
 import { toJsonValue } from "../tools/schema/natives.js";
 import { writeAndWait } from "../tools/streams/pipe.js";
@@ -48,9 +48,9 @@ async function sendWithStreams(
     if (stdin) for await (const parts of framesOf("stdin", stdin)) yield* parts;
   }
   const headers = { ...request.headers, "content-type": STREAM_TYPE };
-  // The tool may end before its input does, which leaves the connection unfit for another request.
-  const { statusCode, body } = await httpRequest(url, { ...request, headers, body: upload() as never, reset: true });
   try {
+    // The tool may end before its input does, which leaves the connection unfit for another request.
+    const { statusCode, body } = await httpRequest(url, { ...request, headers, body: upload() as never, reset: true });
     if (statusCode !== 200) return decodeAnswer(name, statusCode, await body.text());
     for await (const { kind, bytes } of readFrames(body)) {
       if (kind === FRAME.answer) return decodeAnswer(name, statusCode, bytes.toString());
@@ -64,7 +64,8 @@ async function sendWithStreams(
   } catch (error) {
     // What was read of stdin cannot be sent again.
     if (error instanceof NotRun && stdin) throw new ToolError(error.message, { kind: "unavailable" });
-    const isCutShort = !(error instanceof ToolError || error instanceof NotRun || cancellation.reason);
+    const willRetry = error instanceof NotRun || errorCode(error) === "ECONNREFUSED";
+    const isCutShort = !(error instanceof ToolError || willRetry || cancellation.reason);
     const cutShort = isCutShort ? [stdout, stderr].filter((output) => !output.writableEnded) : [];
     for (const output of cutShort) output.destroy(new Error(`the connection to ${name} broke`));
     throw error;

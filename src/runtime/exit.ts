@@ -22,10 +22,8 @@ export function exitWithError(error: unknown): Promise<never> {
 
 /** Node's own report of an uncaught error would print secrets, and a closed pipe would count as one. */
 export function guardProcess(): void {
-  process.on("uncaughtException", (error: NodeJS.ErrnoException) => {
-    const isClosedOutput =
-      error?.syscall === "write" && [process.stdout, process.stderr].some((stream) => stream.errored === error);
-    if (isClosedOutput) return;
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  process.on("uncaughtException", (error) => {
     if (error instanceof SetupError) log(`golem: ${error.message}`);
     else logThrown("uncaught error", error);
     void exit(1);

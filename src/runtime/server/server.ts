@@ -74,11 +74,17 @@ export class CallbackServer {
   #route(exchange: Exchange): void {
     const { request, response, cancellation } = exchange;
     this.#running.add(exchange);
-    response.on("close", () => {
+    const finish = (): void => {
       this.#running.delete(exchange);
       if (!response.writableEnded) cancellation.cancel(cancelled("the caller closed the connection"));
       if (this.#running.size === 0) this.#onIdle?.();
-    });
+    };
+    response.on("close", finish);
+    // A response that waits behind another on its connection has no socket yet, and hears nothing of its closing.
+    if (!response.socket) {
+      request.socket.once("close", finish);
+      response.once("socket", (socket) => socket.off("close", finish));
+    }
     const url = request.url ?? "";
     const path = url.includes("?") ? url.slice(0, url.indexOf("?")) : url;
     const { registry, provider } = this.#extension;

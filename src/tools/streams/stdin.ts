@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import type { ReadableStream as WebStream } from "node:stream/web";
 import type { ToolError } from "../../protocol/errors.js";
 import type { JsonSchema } from "../../protocol/wire.js";
 import { asArguments } from "../arguments.js";
@@ -40,8 +41,17 @@ export function unwantedStdin(tool: string): ToolError {
 }
 
 /** Reads nothing from the source until the tool does. */
-export function toByteStream(source: StdinSource): Readable {
+export function toByteStream(given: StdinSource): Readable {
+  const source = given instanceof ReadableStream ? Readable.fromWeb(given as WebStream) : given;
   const chunks = typeof source === "string" || source instanceof Uint8Array ? [source] : source;
   // The tool meets a failure of the source when it reads; one that never reads must not crash the process.
-  return Readable.from(chunks, { objectMode: false }).on("error", () => {});
+  const bytes = Readable.from(chunks, { objectMode: false }).on("error", () => {});
+  if (!(source instanceof Readable)) return bytes;
+  // A stream's iterator cannot be stopped while it waits for a chunk, so an idle source would stay open.
+  const stopIterating = bytes._destroy;
+  bytes._destroy = (error, done) => {
+    source.destroy();
+    stopIterating.call(bytes, error, done);
+  };
+  return bytes;
 }
