@@ -16,6 +16,7 @@ import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
+const BUILD_FILES = ["scripts/build.js", "scripts/bundle.js", "package.json"];
 
 // npm runs this on every pack, and on every install of a project that links this checkout.
 const stamp = fingerprint();
@@ -24,46 +25,23 @@ if (!existsSync(join(dist, ".stamp")) || readFileSync(join(dist, ".stamp"), "utf
 function fingerprint() {
   const sources = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".ts"));
   const hash = createHash("sha256");
-  for (const file of [...sources.sort().map((source) => join("src", source)), "scripts/build.js", "package.json"]) {
+  for (const file of [...sources.sort().map((source) => join("src", source)), ...BUILD_FILES]) {
     hash.update(file).update(readFileSync(join(root, file)));
   }
   return hash.digest("hex");
 }
 
 async function rebuild() {
-  const { build } = await import("esbuild");
+  const { bundle } = await import("./bundle.js");
   const outdir = mkdtempSync(join(root, ".dist-"));
   try {
-    // Node spends most of a millisecond on each module, so a start-up that loaded our sources one by one would double.
-    const common = {
-      absWorkingDir: root,
-      outdir,
-      bundle: true,
-      packages: "external",
-      platform: "node",
-      target: "node20.19",
-    };
-    const entryPoints = {
-      index: "src/index.ts",
-      testing: "src/testing/index.ts",
-      cli: "src/cli/main.ts",
-      compiler: "src/compile/compiler/main.ts",
-    };
-    await build({ ...common, entryPoints, format: "esm", splitting: true, chunkNames: "[name]-[hash]" });
-    // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
-    const worker = { "lease-worker": "src/runtime/lease/worker.ts" };
-    await build({ ...common, entryPoints: worker, format: "cjs", outExtension: { ".js": ".cjs" } });
+    await bundle(root, outdir);
     const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin", "tsc");
-    const emit = [
-      "--noEmit",
-      "false",
-      "--declaration",
-      "--emitDeclarationOnly",
-      "--stripInternal",
-      "--outDir",
-      join(outdir, "types"),
-    ];
-    execFileSync(process.execPath, [tsc, ...emit], { cwd: root, stdio: ["ignore", 2, 2] });
+    const emit = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--stripInternal"];
+    execFileSync(process.execPath, [tsc, ...emit, "--outDir", join(outdir, "types")], {
+      cwd: root,
+      stdio: ["ignore", 2, 2],
+    });
     writeFileSync(join(outdir, ".stamp"), stamp);
     rmSync(dist, { recursive: true, force: true });
     chmodSync(outdir, 0o755);

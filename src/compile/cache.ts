@@ -10,6 +10,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SetupError } from "../protocol/errors.js";
@@ -87,7 +88,7 @@ function* slotsFor(root: string, entries: string[]): Generator<string> {
   const userCache = XDG_CACHE_HOME || LOCALAPPDATA || (HOME && join(HOME, ".cache"));
   if (userCache) yield join(userCache, "golem-agent-sdk", key);
   // Anyone can write in the temporary folder, and what is cached gets run.
-  const shared = join(process.getBuiltinModule("node:os").tmpdir(), `golem-agent-sdk-${process.getuid?.() ?? "user"}`);
+  const shared = join(tmpdir(), `golem-agent-sdk-${process.getuid?.() ?? "user"}`);
   if (isPrivateFolder(shared)) yield join(shared, key);
 }
 

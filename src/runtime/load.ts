@@ -3,6 +3,7 @@ import { type Entrypoint, formatEntrypoint } from "../manifest/entrypoint.js";
 import { type Component, entrypointsOf, type Manifest } from "../manifest/manifest.js";
 import { didYouMean } from "../manifest/nearest.js";
 import { applySettings } from "../manifest/settings.js";
+import { mcp } from "../mcp/mcp.js";
 import { SetupError } from "../protocol/errors.js";
 import { MCP_SETTLE_MS } from "../protocol/limits.js";
 import { warn } from "../protocol/log.js";
@@ -37,7 +38,7 @@ export async function loadExtension(manifest: Manifest, { toolsOnly = false } = 
   process.setSourceMapsEnabled(true);
   try {
     const registry = tools ? await loadTools(modules, tools) : new Registry();
-    if (mcpServers) void registry.add((await import("../mcp/mcp.js")).mcp(mcpServers));
+    if (mcpServers) void registry.add(mcp(mcpServers));
     const extension: Extension = { manifest, registry, sources: modules.sources };
     if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);
     if (channel && !toolsOnly) extension.channel = await loadChannel(modules, channel);

@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
+import { constants } from "node:os";
 import type { ResultPromise } from "execa";
 import type { Environment } from "../../manifest/settings.js";
 import { errorCode } from "../../protocol/errors.js";
@@ -23,7 +24,7 @@ export async function startProcessGroup(
   args: readonly string[],
   { cwd, env, preferLocal = false }: { cwd?: string; env?: Environment; preferLocal?: boolean },
 ): Promise<ProcessGroup> {
-  const [{ execa }, { constants }] = await Promise.all([import("execa"), import("node:os")]);
+  const { execa } = await import("execa");
   const hasGroups = process.platform !== "win32";
   const { GOLEM_TOKEN, ...environment } = { ...process.env, ...env };
   const common = { extendEnv: false, detached: hasGroups, buffer: false, reject: false } as const;

@@ -1,0 +1,57 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+
+/** Node spends most of a millisecond on each module, so a start-up that loaded our sources one by one would double. */
+export async function bundle(root, outdir) {
+  const common = { absWorkingDir: root, outdir, write: false, bundle: true, packages: "external", platform: "node" };
+  const modules = { ...common, target: "node20.19", format: "esm", splitting: true, chunkNames: "[name]-[hash]" };
+  const results = await Promise.all([
+    build({
+      ...modules,
+      entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts", cli: "src/cli/main.ts" },
+      plugins: [oneCoreChunk(join(root, "src"))],
+    }),
+    build({ ...modules, entryPoints: { compiler: "src/compile/compiler/main.ts" } }),
+    // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
+    build({
+      ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
+      entryPoints: { "lease-worker": "src/runtime/lease/worker.ts" },
+    }),
+  ]);
+  for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {
+    writeFileSync(path, withPlainBuiltins(text));
+  }
+}
+
+/** Importing a built-in as an ES module reads each of its exports, and so loads the parts that Node keeps lazy. */
+function withPlainBuiltins(code) {
+  return code.replace(
+    /^import (\{[^}]*\}) from ("node:[^"]+");$/gm,
+    (_statement, names, builtin) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule(${builtin});`,
+  );
+}
+
+/**
+ * esbuild makes a chunk for each set of entry points that share code, which would cut a launch into dozens of files.
+ * When every entry point imports all that a launch and the public API need, that is one chunk.
+ */
+function oneCoreChunk(src) {
+  const publicModules = readFileSync(join(src, "index.ts"), "utf8").match(/(?<=from ")[^"]+/g);
+  const core = ["./cli/commands/launch.js", ...publicModules].map((path) => resolve(src, path));
+  const imports = core.map((path) => `import ${JSON.stringify(path)};`).join("\n");
+  const entries = new Set();
+  return {
+    name: "one core chunk",
+    setup(bundler) {
+      bundler.onResolve({ filter: /src\/|^\./ }, ({ kind, path, resolveDir }) => {
+        if (kind === "entry-point" || kind === "dynamic-import") {
+          entries.add(resolve(resolveDir, path).replace(/\.js$/, ".ts"));
+        }
+      });
+      bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+        entries.has(path) ? { contents: `${readFileSync(path, "utf8")}\n${imports}`, loader: "ts" } : undefined,
+      );
+    },
+  };
+}
