@@ -7,7 +7,7 @@ export interface HostAddress {
   token: string;
 }
 
-export const DEFAULT_HOST_PORT = 8743;
+const DEFAULT_HOST_PORT = 8743;
 
 export function hostAddress(url: string, token: string): HostAddress {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {

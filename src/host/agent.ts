@@ -63,7 +63,7 @@ export async function runTool({ calls, localTools, signal }: Workshop, name: str
   }
 }
 
-export function liveTools({ registrations, localTools }: Workshop): ToolDef[] {
+function liveTools({ registrations, localTools }: Workshop): ToolDef[] {
   const registered = registrations.list().flatMap(({ tools = [] }) => tools);
   const all = [
     ...registered,

@@ -1,5 +1,5 @@
 export const KIB = 1024;
-export const MIB = 1024 * KIB;
+const MIB = 1024 * KIB;
 
 /** The host reads this much of a request and of a tool's answer, and no more. */
 export const HOST_BODY_BYTES = MIB;

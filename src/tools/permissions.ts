@@ -29,11 +29,7 @@ export function standingOf(rules: PermissionRules, name: string, { readOnly, per
   return { mode, rule, always: mildest === "deny" || !isOpen ? mildest : undefined };
 }
 
-export function decide(
-  { mode, rule }: Omit<Standing, "always">,
-  own: Permission | undefined,
-  readOnly: boolean,
-): Permission {
+function decide({ mode, rule }: Omit<Standing, "always">, own: Permission | undefined, readOnly: boolean): Permission {
   if (mode === "read-only" && !readOnly) return "deny";
   const strongest = STRONGEST_FIRST.find((opinion) => opinion === rule || opinion === own);
   return strongest ?? (mode === "ask" && !readOnly ? "ask" : "allow");

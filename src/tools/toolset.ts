@@ -11,7 +11,7 @@ import type { Approve, CallOptions, Middleware, ToolSurface } from "./types.js";
 /** A function, a `tool()`, an `mcp()`, or an array or object of them. Keys are names; nested objects are groups. */
 export type Tools = AnyFunction | { readonly "~tool": true } | readonly Tools[] | { readonly [name: string]: Tools };
 
-export interface ToolsetOptions {
+interface ToolsetOptions {
   /** The first is outermost. */
   middleware?: readonly Middleware[];
   /** Decides the calls that need approval. Only `true` lets one run. */

@@ -94,7 +94,7 @@ export interface CallOptions {
 }
 
 /** Everything that a call gave, so that no failure hides the rest. */
-export interface Collected<Result> {
+interface Collected<Result> {
   result: Result | undefined;
   error: ToolError | undefined;
   stdout: Buffer;

@@ -2,10 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Capabilities } from "../../protocol/wire.js";
 
 /** The names of the tools that differ between two registrations. */
-export function toolChanges(
-  before: Capabilities,
-  after: Capabilities,
-): Record<"added" | "removed" | "changed", string[]> {
+function toolChanges(before: Capabilities, after: Capabilities): Record<"added" | "removed" | "changed", string[]> {
   const [old, fresh] = [before, after].map(({ tools = [] }) => new Map(tools.map((tool) => [tool.name, tool]))) as [
     Map<string, unknown>,
     Map<string, unknown>,

@@ -35,7 +35,7 @@ interface Primitives {
 }
 
 /** The type that a literal JSON Schema describes: to `run`, which gets the defaults, or to a caller, who may omit them. */
-export type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
+type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
   ? Value
   : Schema extends { enum: readonly (infer Value)[] }
     ? Value

@@ -38,7 +38,7 @@ export function schemaForModels(exact: JsonSchema): JsonSchema {
   });
 }
 
-export function withoutNatives(exact: JsonSchema): JsonSchema {
+function withoutNatives(exact: JsonSchema): JsonSchema {
   return mapSchema(exact, ({ [NATIVE]: native, ...node }) => node);
 }
 

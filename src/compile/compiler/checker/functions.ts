@@ -78,7 +78,7 @@ export function calleeName({ expression }: ts.CallExpression | ts.NewExpression)
 }
 
 /** The declaration, property or call that holds a function or another expression. */
-export function holderOf(node: ts.Node): ts.Node {
+function holderOf(node: ts.Node): ts.Node {
   if (ts.isFunctionDeclaration(node) || ts.isMethodDeclaration(node)) return node;
   return isWrapper(node.parent) ? holderOf(node.parent) : node.parent;
 }

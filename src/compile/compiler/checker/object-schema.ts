@@ -75,7 +75,7 @@ function constrained(schema: JsonSchema, constraints: JsonSchema): JsonSchema {
   };
 }
 
-export function typeNodeOf(declaration: Node | undefined): Node | undefined {
+function typeNodeOf(declaration: Node | undefined): Node | undefined {
   return (declaration as { type?: Node } | undefined)?.type;
 }
 
