@@ -195,7 +195,9 @@ describe("a running provider", async () => {
   test.for(ROUTES)("%s answers a throw with its causes, and without stack or secret", async (route) => {
     const fail = `{ get then() { throw new Error("${route} broke", { cause: "bad key " + process.env.API_KEY }); } }`;
     expect(await ask(route, fail)).toEqual({ status: 500, error: { message: `${route} broke: bad key [secret]` } });
-    await eventually(() => expect(host.output()).toMatch(new RegExp(`${route} broke\\n\\s+at [^]*bad key \\[secret]`)));
+    await eventually(() =>
+      expect(host.output()).toMatch(new RegExp(`${route} broke\\n\\s+at .*bad key \\[secret]`, "s")),
+    );
     expect(host.output()).not.toContain("sk-very-secret");
   });
 

@@ -45,21 +45,22 @@ describe.for(TEMPLATES)("the %s template", (template) => {
     const folder = await scaffolded(template);
     await run(folder, ["npm", "pkg", "set", `publishConfig.registry=${await emptyRegistry()}`]);
     const printed = await run(folder, [binOf(folder, "golem"), "check"]);
-    console.log(printed);
+    expect(printed).toContain(`my-${template}@0.1.0 passed the check.`);
+    // The one warning is about this package's tarball, which stands in for a published version.
+    expect(printed.match(/^warning: .*/gm)).toEqual([expect.stringContaining("the dependency golem-agent-sdk is")]);
   });
 });
 
 test("the embeddings project tells onnxruntime's install script to download nothing", async () => {
-  expect(await run(await scaffolded("embeddings"), ["npm", "run", "env"])).toMatch(
-    /^npm_config_onnxruntime_node_install=skip$/m,
-  );
+  const inScript = ["npm", "exec", "--call", "node --print process.env.npm_config_onnxruntime_node_install"];
+  expect(await run(await scaffolded("embeddings"), inScript)).toMatch(/^skip$/m);
 });
 
 test("a real model puts related sentences closer than unrelated ones", async () => {
   const model = "Xenova/all-MiniLM-L6-v2";
   const home = temporaryFolder();
   const host = await hostFor(await scaffolded("embeddings"), { env: { HOME: home } });
-  // A pair shares its subject and no word that tells it.
+  // The sentences of a pair share their subject, but none of their telling words.
   const pairs = [
     ["The cat is asleep on the sofa.", "A kitten naps on a couch."],
     ["The central bank raised interest rates.", "Borrowing money has become more expensive."],
@@ -73,7 +74,7 @@ test("a real model puts related sentences closer than unrelated ones", async () 
   expect(vectors.map((vector) => vectors.indexOf(nearestTo(vector)))).toEqual([1, 0, 3, 2, 5, 4]);
   for (const vector of vectors) expect([vector.length, similarity(vector, vector)]).toEqual([384, expect.closeTo(1)]);
   expect(await checkProvider(host, { model })).toEqual(["embed"]);
-  expect(host.output()).toMatch(/: [1-9]0% of 9\d MB[^]*: 100% of 9\d MB/);
+  expect(host.output()).toMatch(/: [1-9]0% of 9\d MB.*: 100% of 9\d MB/s);
   expect(existsSync(join(home, ".cache/golem-embeddings", model, "onnx/model.onnx"))).toBe(true);
 });
 

@@ -15,9 +15,10 @@ afterAll(async () => {
   rmSync(root, { recursive: true });
 });
 
-test("offers the server's tools under its name", () => {
+test("offers the server's tools under its name, less the deprecated one", () => {
   const names = host.registrations()[0]?.tools?.map(({ name }) => name);
   expect(names).toEqual(expect.arrayContaining(["files_read_text_file", "files_write_file", "files_list_directory"]));
+  expect(names).not.toContain("files_read_file");
 });
 
 test("writes and reads a file in a turn", async () => {
