@@ -1,0 +1,152 @@
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { golem, ROOT, temporaryFolder, toolsOf, write } from "../support/project.js";
+import {
+  canMount,
+  canObeyModes,
+  golemObeyingModes,
+  golemOnSmallDisk,
+  golemWithSmallFiles,
+  makeReadOnly,
+} from "./support/disks.js";
+import { built, fails, GREET, project, snapshot, succeeds, userOf } from "./support/user.js";
+
+const user = userOf({ url: "http://127.0.0.1:9" });
+const greeting = async (cwd) => (await succeeds(golem(["call", "greet", "name=Ada"], { cwd }))).stdout;
+const TOO_LARGE = GREET.replace('"Hello, "', `"${"x".repeat(1_500_000)}"`);
+
+test("writes JavaScript, declarations and schemas, and names no path of this machine", async () => {
+  const folder = await built({
+    folder: join(temporaryFolder(), "my tools #2"),
+    source: `\ufeff${GREET.replaceAll("\n", "\r\n")}`,
+  });
+  const dist = snapshot(join(folder, "dist"));
+  expect(Object.keys(dist).sort()).toEqual(["golem.json", "index.d.ts", "index.js", "index.js.map"]);
+  expect(dist["index.d.ts"]).toContain("export declare function greet(name: string): string;");
+  const record = JSON.parse(dist["golem.json"]);
+  expect(record.format).toBe(1);
+  expect(Object.values(record.signatures)).toMatchObject([
+    { name: "greet", description: "Greets someone.", parameters: { required: ["name"] } },
+  ]);
+  expect(JSON.stringify(dist)).not.toContain("my tools");
+  const script = `console.log((await import(${JSON.stringify(pathToFileURL(join(folder, "dist/index.js")))})).greet("Bo"))`;
+  expect((await execa(process.execPath, ["--input-type=module", "-e", script])).stdout).toBe("Hello, Bo");
+});
+
+test("a type error names its place, and leaves the earlier build", async () => {
+  const folder = await built();
+  const before = snapshot(join(folder, "dist"));
+  write(folder, { "src/index.ts": `${GREET}export const count: number = "three";\n` });
+  expect(await fails(golem(["build", folder]))).toMatch(/src\/index\.ts.6.*not assignable to type 'number'/);
+  expect(snapshot(join(folder, "dist"))).toEqual(before);
+});
+
+test("a stale build is never served: not after an edit, an edit of a type, or damage to dist", async () => {
+  const source = `import type { Name } from "./name.js";\n${GREET.replace("name: string", "name: Name")}`;
+  const folder = await built({ source, files: { "src/name.ts": 'export type Name = "Ada";' } });
+  write(folder, { "src/name.ts": 'export type Name = "Ada" | "Bo";' });
+  expect((await toolsOf(folder)).greet.parameters.properties.name.enum).toEqual(["Ada", "Bo"]);
+  await succeeds(golem(["build", folder]));
+  write(folder, { "dist/index.js": readFileSync(join(folder, "dist/index.js"), "utf8").replace("Hello", "Damaged") });
+  expect(await greeting(folder)).toBe("Hello, Ada");
+  await succeeds(golem(["build", folder]));
+  write(folder, { "src/index.ts": source.replace("Hello", "Howdy") });
+  expect(await greeting(folder)).toBe("Howdy, Ada");
+});
+
+test("removes what an earlier build wrote or a killed one left, and keeps the author's files", async () => {
+  const files = { "src/old.ts": "export const old = 1;", "dist/mine.txt": "mine" };
+  const folder = await built({ source: `${GREET}export * from "./old.js";`, files });
+  expect(existsSync(join(folder, "dist/old.d.ts"))).toBe(true);
+  const ended = execa(process.execPath, ["--version"]);
+  await ended;
+  write(folder, { "src/index.ts": GREET, [`dist/.golem-${ended.pid}-left/index.js`]: "" });
+  await succeeds(golem(["build", folder]));
+  expect(readdirSync(join(folder, "dist")).sort()).toEqual([
+    "golem.json",
+    "index.d.ts",
+    "index.js",
+    "index.js.map",
+    "mine.txt",
+  ]);
+});
+
+test("an entrypoint that the author's own tools wrote into dist is not overwritten", async () => {
+  const code = '/** Greets someone.\n * @param {string} name */\nexport const greet = (name) => "Hi, " + name;\n';
+  const folder = await built({ golem: { tools: "./dist/index.js:greet" }, files: { "dist/index.js": code } });
+  await succeeds(golem(["build", folder]));
+  expect(readFileSync(join(folder, "dist/index.js"), "utf8")).toBe(code);
+  expect(await greeting(folder)).toBe("Hi, Ada");
+});
+
+test.each([
+  ["a type from above the entrypoint's folder", { type: "module" }, "index.js"],
+  ["a package that is not of type module", { type: undefined }, "index.mjs"],
+])("an importer gets the types, with %s", async (_, fields, file) => {
+  const source = `import type { Name } from "../name.js";\n${GREET.replace("name: string", "name: Name")}`;
+  const folder = await built({ ...fields, source, files: { "name.ts": 'export type Name = "Ada";' } });
+  write(folder, { "use.mts": `import { greet } from "./dist/${file}";\ngreet("Ada");\ngreet("Bo");\n` });
+  const tsc = [
+    join(ROOT, "node_modules/typescript/bin/tsc"),
+    "--strict",
+    "--noEmit",
+    "--module",
+    "nodenext",
+    "use.mts",
+  ];
+  const { stdout } = await execa(process.execPath, tsc, { cwd: folder, reject: false });
+  expect(stdout).toMatch(/^use\.mts\(3,7\): error TS2345[^\n]*$/);
+});
+
+test("a built package runs from a read-only node_modules, and reads its own files", async () => {
+  const source = GREET.replace('"Hello, "', 'readFileSync(new URL("../word.txt", import.meta.url), "utf8")');
+  const author = project({
+    source: `import { readFileSync } from "node:fs";\n${source}`,
+    files: { "word.txt": "Ahoy, " },
+  });
+  symlinkSync(join(ROOT, "node_modules"), join(author, "node_modules"));
+  await succeeds(golem(["build", author]));
+  const app = write(temporaryFolder(), {
+    "package.json": { name: "app", golem: { tools: "greeter/dist/index.js:tools" } },
+  });
+  for (const entry of ["package.json", "dist", "word.txt"])
+    cpSync(join(author, entry), join(app, "node_modules/greeter", entry), { recursive: true });
+  rmSync(author, { recursive: true });
+  await makeReadOnly(app);
+  const before = snapshot(app);
+  const cache = temporaryFolder();
+  expect((await user.golem(["call", "greet", "name=Ada"], app, { XDG_CACHE_HOME: cache })).stdout).toBe("Ahoy, Ada");
+  expect([snapshot(app), snapshot(cache)]).toEqual([before, {}]);
+});
+
+test("an extension with no code has nothing to build", async () => {
+  const folder = project({ golem: { tools: undefined, mcpServers: { files: { command: "files" } } } });
+  expect((await succeeds(golem(["build", folder]))).stderr).toBe("greeter has no code to build.");
+});
+
+test.runIf(canObeyModes)("a read-only dist is named, and stays as it was", async () => {
+  const folder = write(await built(), { "src/index.ts": GREET.replace("Hello", "Howdy") });
+  const before = snapshot(folder);
+  await makeReadOnly(folder);
+  expect(await fails(golemObeyingModes(user, ["build", folder]))).toMatch(
+    /cannot write .*dist: EACCES.*make it writable/,
+  );
+  expect(snapshot(folder)).toEqual(before);
+});
+
+test("a write that fails halfway leaves the earlier build whole", async () => {
+  const folder = write(await built(), { "src/index.ts": TOO_LARGE });
+  const before = snapshot(join(folder, "dist"));
+  expect(await fails(golemWithSmallFiles(user, ["build", folder]))).toMatch(/cannot write .*dist: EFBIG.*Make room/);
+  expect(snapshot(join(folder, "dist"))).toEqual(before);
+});
+
+test.runIf(canMount)("so does a disk that fills up", async () => {
+  const dist = join(write(await built(), { "src/index.ts": TOO_LARGE }), "dist");
+  const result = await golemOnSmallDisk(user, dist, ["build", join(dist, "..")]);
+  expect(await fails(result)).toMatch(/cannot write .*dist: ENOSPC.*Make room/);
+  expect(snapshot(result.after)).toEqual(snapshot(dist));
+});

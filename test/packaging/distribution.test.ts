@@ -1,0 +1,102 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { envFor, eventually, hostFor } from "../support/running.js";
+import { filesIn } from "./support/mirror.js";
+import { copyOfRepository, SDK, sdkTarball } from "./support/sdk.js";
+import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "./support/user.js";
+
+const user = userOf(await mirrorForFile());
+const sdkDependencyOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"))).dependencies[SDK.name];
+const npx = (args, cwd) => succeeds(user.run("npx", ["--no-install", ...args], cwd));
+
+async function installIntoEmptyFolder(spec) {
+  const folder = temporaryFolder();
+  await succeeds(user.run("npm", ["install", "--prefix", folder, spec], folder));
+  return folder;
+}
+
+/** In a process group of its own, since npm stands between us and the program. */
+function startThroughNpm(program, args, cwd, env) {
+  const child = execa(program, args, { cwd, env: { ...user.env, ...env }, detached: true, all: true, reject: false });
+  const running = { printed: "", stdin: child.stdin, ended: child };
+  child.all.on("data", (chunk) => {
+    running.printed += chunk;
+  });
+  onTestFinished(() => void (child.exitCode ?? process.kill(-child.pid, "SIGKILL")));
+  return running;
+}
+
+async function expectToServeLooseFile(folder) {
+  write(folder, { "mod.ts": GREET });
+  const host = await hostFor();
+  const args = ["--no-install", "golem", "--name", "pkg", "--tools", "mod:tools"];
+  const running = startThroughNpm("npx", args, folder, envFor(host));
+  await eventually(() => expect(host.registrations(), running.printed).toMatchObject([{ name: "pkg" }]), 120_000);
+  expect((await host.send("greet name=Ada")).reply).toBe("Hello, Ada");
+}
+
+describe("installed from npm pack's tarball", () => {
+  let folder;
+  beforeAll(async () => {
+    folder = await installIntoEmptyFolder(await sdkTarball());
+  }, 600_000);
+
+  test("it holds every file of every template, and no source", async () => {
+    const packed = Object.keys(filesIn(await sdkTarball()));
+    const templates = readdirSync(join(ROOT, "templates"), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => join(entry.parentPath, entry.name).slice(ROOT.length))
+      .filter((path) => !/\/(node_modules|dist)\//.test(path));
+    expect(packed).toEqual(expect.arrayContaining([...templates, "LICENSE", "dist/types/index.d.ts"]));
+    expect(packed.filter((path) => /^(src|test|scripts)\//.test(path))).toEqual([]);
+  });
+
+  test("npx golem --name pkg --tools mod:tools answers a turn", () => expectToServeLooseFile(folder));
+
+  test("a new project type-checks, passes its tests, answers a call, and follows an edit under dev", async () => {
+    const project = join(temporaryFolder(), "clock");
+    await npx(["golem", "new", project], folder);
+    expect(sdkDependencyOf(project)).toBe(`file:${await sdkTarball()}`);
+    expect(readFileSync(join(project, ".gitignore"), "utf8")).toContain("node_modules/");
+    expect(existsSync(join(project, "dist/golem.json"))).toBe(true);
+
+    await npx(["tsc"], project);
+    expect((await succeeds(user.run("npm", ["test"], project))).stdout).toMatch(/Tests +3 passed/);
+    expect((await npx(["golem", "call", "convert", "value=10", "from=km", "to=m"], project)).stdout).toBe("10000 m");
+
+    const dev = startThroughNpm("npm", ["run", "dev"], project);
+    const printed = (text) => eventually(() => expect(dev.printed).toContain(text), 120_000);
+    dev.stdin.write("convert value=100 from=c to=f\n");
+    await printed("212 f");
+    write(project, { "src/index.ts": GREET });
+    await printed("added greet");
+    dev.stdin.end("greet name=Ada\n");
+    expect(await dev.ended).toMatchObject({ exitCode: 0, all: expect.stringContaining("Hello, Ada") });
+  });
+
+  test("with no record of its origin, as in a global install, it gives a new project a copy that git keeps", async () => {
+    rmSync(join(folder, "node_modules/.package-lock.json"));
+    const project = join(temporaryFolder(), "copy");
+    await npx(["golem", "new", project, "--no-install"], folder);
+    expect(sdkDependencyOf(project)).toBe("file:vendor/golem-agent-sdk.tgz");
+    const copy = filesIn(join(project, "vendor/golem-agent-sdk.tgz"));
+    expect(copy).toMatchObject(filesIn(await sdkTarball()));
+    await gitUrlOf(project);
+    expect((await user.run("git", ["ls-files"], project)).stdout).toContain("vendor/golem-agent-sdk.tgz");
+  });
+});
+
+test("installed from a git+file:// URL, it builds itself, answers a turn, and names that URL in a new project", async () => {
+  // npm installs a git dependency's development tools to build it. Only the types matter to that, and the rest is slow.
+  const devDependencies = Object.fromEntries(
+    Object.entries(SDK.devDependencies).filter(([name]) => /^@types\//.test(name)),
+  );
+  const url = await gitUrlOf(write(copyOfRepository(), { "package.json": { ...SDK, devDependencies } }));
+  const folder = await installIntoEmptyFolder(url);
+  await expectToServeLooseFile(folder);
+  await npx(["golem", "new", "next", "--no-install"], folder);
+  expect(sdkDependencyOf(join(folder, "next")).split("#")).toEqual([url, expect.stringMatching(/^[0-9a-f]{40}$/)]);
+});

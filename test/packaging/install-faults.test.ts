@@ -1,0 +1,137 @@
+import { cpSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import { expect, onTestFinished, test } from "vitest";
+import { BIN, temporaryFolder, write } from "../support/project.js";
+import {
+  canMount,
+  canObeyModes,
+  golemObeyingModes,
+  golemOnSmallDisk,
+  golemWithSmallFiles,
+  makeReadOnly,
+} from "./support/disks.js";
+import { listAsHost, serve } from "./support/host-launch.js";
+import { built, fails, GREET, mirrorForFile, snapshot, succeeds, tarballOf, userOf } from "./support/user.js";
+
+const mirror = await mirrorForFile();
+const KILLER = fileURLToPath(new URL("./support/killed-at-rename.cjs", import.meta.url));
+const greeting = async (user) => (await serve(user.extensions)).host.call("greet", { name: "Ada" });
+
+const first = userOf(mirror);
+await succeeds(first.golem(["install", await tarballOf(await built())]));
+const earlier = snapshot(first.extensions);
+const next = await tarballOf(await built({ version: "2.0.0", source: GREET.replace("Hello", "Howdy") }));
+
+// Nothing needs this file to start, so only npm can tell that it was cut short.
+const ballast = { "package.json": { name: "ballast", version: "1.0.0" }, "zeros.bin": Buffer.alloc(3_000_000) };
+mirror.add(await tarballOf(write(temporaryFolder(), ballast)));
+const heavy = await tarballOf(await built({ dependencies: { ballast: "1.0.0" } }));
+
+function userWithVersionOne() {
+  const user = userOf(mirror);
+  cpSync(first.extensions, user.extensions, { recursive: true, verbatimSymlinks: true });
+  return user;
+}
+
+test.each([
+  ["does not start", { source: `${GREET}throw new Error("broken at load");` }, "broken at load"],
+  ["has a dependency that does not exist", { dependencies: { "no-such-dependency": "1.0.0" } }, "no-such-dependency"],
+  [
+    "needs a real setting to start",
+    { source: `${GREET}throw new Error("bad key");`, golem: { env: { API_KEY: { required: true } } } },
+    "It ran with a stand-in for API_KEY",
+  ],
+])("--force keeps the earlier install when the new one %s", async (_, options, reason) => {
+  const user = userWithVersionOne();
+  const message = await fails(user.golem(["install", await tarballOf(await built(options)), "--force"]));
+  expect(message).toContain("greeter was not installed, and nothing was changed");
+  expect(message).toContain(reason);
+  expect([user.entries(), snapshot(user.extensions)]).toEqual([["greeter"], earlier]);
+});
+
+/** Signals the whole job, as a terminal does, while npm waits for the registry. */
+async function interruptInstall(user, signal) {
+  const child = execa(process.execPath, [BIN, "install", next], { env: user.env, detached: true, reject: false });
+  mirror.gate = () => {
+    mirror.gate = undefined;
+    process.kill(-child.pid, signal);
+  };
+  onTestFinished(() => {
+    mirror.gate = undefined;
+  });
+  return child;
+}
+
+test("an install killed halfway shows the host nothing, and the next one clears it away", async () => {
+  const user = userOf(mirror);
+  expect((await interruptInstall(user, "SIGKILL")).signal).toBe("SIGKILL");
+  expect([listAsHost(user.extensions), user.entries().length]).toEqual([[], 1]);
+  await succeeds(user.golem(["install", next]));
+  expect(user.entries()).toEqual(["greeter"]);
+});
+
+test("Ctrl-C leaves nothing behind", async () => {
+  const user = userOf(mirror);
+  expect((await interruptInstall(user, "SIGINT")).exitCode).toBe(130);
+  expect(user.entries()).toEqual([]);
+  expect(readdirSync(user.env.TMPDIR).filter((name) => name.startsWith("golem-"))).toEqual([]);
+});
+
+test("killed before any step of a replacement, one whole version still serves", async () => {
+  const user = userWithVersionOne();
+  const seen = [];
+  // The steps move in the release, the launcher and pyproject.toml, and then move out the old release.
+  for (const step of ["1", "2", "3", "4"]) {
+    const args = ["--require", KILLER, BIN, "install", next, "--force"];
+    expect((await user.run(process.execPath, args, user.home, { KILLED_AT_RENAME: step })).signal).toBe("SIGKILL");
+    seen.push(await greeting(user));
+  }
+  expect(seen).toEqual(["Hello, Ada", "Hello, Ada", "Howdy, Ada", "Howdy, Ada"]);
+  await succeeds(user.golem(["install", next, "--force"]));
+  expect(user.entries()).toEqual(["greeter"]);
+  expect(readdirSync(join(user.extensions, "greeter")).filter((name) => name.startsWith("release-"))).toHaveLength(1);
+});
+
+test("of two installs at once, one wins and is whole", async () => {
+  const user = userOf(mirror);
+  const results = await Promise.all([user.golem(["install", next]), user.golem(["install", next])]);
+  expect(results.map(({ exitCode }) => exitCode).sort()).toEqual([0, 1]);
+  expect(results.find(({ failed }) => failed).stderr).toContain("already installed");
+  expect([user.entries(), await greeting(user)]).toEqual([["greeter"], "Howdy, Ada"]);
+});
+
+test.runIf(canObeyModes)(
+  "a read-only folder is named by install and uninstall, and its extension still runs",
+  async () => {
+    const user = userWithVersionOne();
+    await makeReadOnly(user.extensions);
+    for (const args of [
+      ["install", next, "--force"],
+      ["uninstall", "greeter"],
+    ])
+      expect(await fails(golemObeyingModes(user, args))).toContain(`Make ${user.extensions} writable`);
+    expect(await greeting(user)).toBe("Hello, Ada");
+    expect(snapshot(user.extensions)).toEqual(earlier);
+  },
+);
+
+test("a dependency's file that cannot be written whole fails the install", async () => {
+  const user = userWithVersionOne();
+  expect(await fails(golemWithSmallFiles(user, ["install", heavy, "--force"]))).toMatch(/EFBIG.*Make room/s);
+  expect(snapshot(user.extensions)).toEqual(earlier);
+});
+
+test.runIf(canMount)("so does a disk that fills up", async () => {
+  const user = userWithVersionOne();
+  const result = await golemOnSmallDisk(user, user.extensions, ["install", heavy, "--force"]);
+  expect(await fails(result)).toMatch(/ENOSPC.*Make room/s);
+  expect([readdirSync(result.after), snapshot(result.after)]).toEqual([["greeter"], earlier]);
+});
+
+test("a temporary folder that cannot be used is named", async () => {
+  const user = userOf(mirror);
+  const install = user.golem(["install", next], user.home, { TMPDIR: join(user.home, "missing") });
+  expect(await fails(install)).toContain("Point TMPDIR at a writable one");
+});

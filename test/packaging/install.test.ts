@@ -1,0 +1,215 @@
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { BIN, temporaryFolder, write } from "../support/project.js";
+import { hostFor } from "../support/running.js";
+import { listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
+import { leanTarball, sdkTarball } from "./support/sdk.js";
+import {
+  built,
+  editPackageJson,
+  fails,
+  GREET,
+  gitUrlOf,
+  mirrorForFile,
+  project,
+  snapshot,
+  succeeds,
+  tarballOf,
+  userOf,
+} from "./support/user.js";
+
+const mirror = await mirrorForFile();
+const greeting = async (user) => (await serve(user.extensions)).host.call("greet", { name: "Ada" });
+
+describe("an extension with awkward text, in an awkward home", () => {
+  const description = `It's "quoted",\n[tool.golem]\ntools = '''$(touch injected)''' \\ \u007f \u001b[31m 😀`;
+  const user = userOf(mirror, join(temporaryFolder(), `it's "a" $(touch injected) \`home\``));
+  const node = join(temporaryFolder(), `node's "own" $(touch injected)\nfolder`, "node");
+  const source = `// @ts-nocheck
+import { execFileSync } from "node:child_process";
+/** Says how it runs. */
+export const probe = () => ({ pid: process.pid, node: process.execPath, setting: process.env.home });
+/** Runs a program. */
+export const run = (program: string) => String(execFileSync(program, ["--version"])).trim();
+export const tools = [probe, run];
+export class Echo { chat() { return { role: "assistant", content: "echo" }; } }
+export class Quiet { run() {} }`;
+  const env = { API_KEY: { description: "The key for the API.", required: true }, COLOUR: { default: "red" } };
+  const settings = { API_KEY: "key", home: "Lisbon" };
+  let installed;
+
+  beforeAll(async () => {
+    const provider = { id: 'say "$(echo)"', entrypoint: "./src/index.ts:Echo" };
+    const channel = { id: "quiet", entrypoint: "./src/index.ts:Quiet" };
+    const folder = await built({ name: "@acme/golem_probe", description, source, golem: { provider, channel, env } });
+    for (const path of [user.home, dirname(node)]) mkdirSync(path);
+    copyFileSync(process.execPath, node);
+    installed = await succeeds(user.run(node, [BIN, "install", folder], user.home, { API_KEY: "only in this shell" }));
+    rmSync(folder, { recursive: true });
+  }, 600_000);
+
+  test("ends by naming the settings still needed, and says to restart", () => {
+    expect(installed.stdout).toBe("");
+    expect(installed.stderr).toMatch(/\n {2}API_KEY {2}The key for the API\.\nRestart `golem serve` to start it\.$/);
+    expect(installed.stderr).not.toContain("COLOUR");
+    expect(readdirSync(user.env.TMPDIR).filter((name) => name.startsWith("golem-"))).toEqual([]);
+  });
+
+  test("the host reads its name, description and entrypoints unchanged", () => {
+    const args = ["--provider", 'say "$(echo)"=./src/index.ts:Echo', "--channel", "quiet=./src/index.ts:Quiet"];
+    expect(user.entries()).toEqual(["acme-golem-probe"]);
+    expect(listAsHost(user.extensions)).toMatchObject([
+      { description, version: "1.0.0", args: [...args, "--tools", "./src/index.ts:tools"] },
+    ]);
+  });
+
+  test("the host's process is the extension, with no node on PATH and no compiler, and tools get the system's python", async () => {
+    const system = write(temporaryFolder(), { python: "#!/bin/sh\necho the system python\n" });
+    chmodSync(join(system, "python"), 0o755);
+    const { host, pid } = await serve(user.extensions, { env: { ...settings, PATH: system } });
+    expect(host.registrations()).toMatchObject([{ providers: [{ id: 'say "$(echo)"' }], channels: [{ id: "quiet" }] }]);
+    expect(await host.call("probe")).toEqual({ pid, node, setting: "Lisbon" });
+    expect(await host.call("run", { program: "python" })).toBe("the system python");
+    expect(await host.call("run", { program: "node" })).toBe(process.version);
+    expect(Object.keys(snapshot(user.home)).filter((file) => /injected$|esbuild|typescript/.test(file))).toEqual([]);
+  });
+
+  test("a missing setting is named on the host's standard error", async () => {
+    const running = spawnAsHost(listAsHost(user.extensions)[0], await hostFor());
+    expect(await running.closed).toEqual([1, null]);
+    expect(running.printed).toContain("API_KEY");
+  });
+
+  test("after its Node.js and its home have moved, it takes the node on PATH, or says that there is none", async () => {
+    rmSync(node);
+    const extensions = join(temporaryFolder(), "moved #2\n%41");
+    renameSync(user.extensions, extensions);
+    const bin = temporaryFolder();
+    const stranded = spawnAsHost(listAsHost(extensions)[0], await hostFor(), { ...settings, PATH: bin });
+    expect(await stranded.closed).toEqual([127, null]);
+    expect(stranded.printed).toContain("acme-golem-probe: cannot find Node.js.");
+    symlinkSync(process.execPath, join(bin, "node"));
+    const { host, pid } = await serve(extensions, { env: { ...settings, PATH: bin } });
+    expect(await host.call("probe")).toMatchObject({ pid, node: process.execPath });
+  });
+});
+
+test("installs a tarball under any name, and --force replaces it with nothing left of the old", async () => {
+  const user = userOf(mirror);
+  renameSync(await tarballOf(await built()), join(user.home, "download #1"));
+  await succeeds(user.golem(["install", "download #1"]));
+  const next = await tarballOf(await built({ version: "2.0.0", source: GREET.replace("Hello", "Howdy") }));
+  expect(await fails(user.golem(["install", next]))).toContain("greeter is already installed. Add --force");
+  expect(await greeting(user)).toBe("Hello, Ada");
+
+  await succeeds(user.golem(["install", next, "--force"]));
+  expect(listAsHost(user.extensions)).toMatchObject([{ version: "2.0.0" }]);
+  expect(await greeting(user)).toBe("Howdy, Ada");
+  expect(Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'))).toEqual([]);
+});
+
+test("installs a git URL, which builds itself", async () => {
+  const user = userOf(mirror);
+  const url = await gitUrlOf(project({ scripts: { prepare: `"${process.execPath}" "${BIN}" build` } }));
+  await succeeds(user.golem(["install", url]));
+  expect(await greeting(user)).toBe("Hello, Ada");
+});
+
+test("copies a folder's local dependencies, leaves out those for development, and stands alone", async () => {
+  const user = userOf(mirror);
+  const root = write(temporaryFolder(), {
+    "words/package.json": { name: "words", version: "1.0.0", type: "module", main: "index.js" },
+    "words/index.js": 'export const hello = "Ahoy, ";',
+  });
+  const folder = project({
+    folder: join(root, "greeter"),
+    source: `import { hello } from "words";\n${GREET.replace('"Hello, "', "hello")}`,
+    dependencies: { words: "file:../words", "golem-agent-sdk": "file:vendor/sdk.tgz" },
+    devDependencies: { "not-in-the-registry": "1.0.0" },
+    files: { "vendor/sdk.tgz": readFileSync(await leanTarball()), "node_modules/.keep": "" },
+  });
+  symlinkSync(join(root, "words"), join(folder, "node_modules/words"));
+  await succeeds(user.golem(["build", folder]));
+  await succeeds(user.golem(["install", "."], folder));
+  const tarball = await tarballOf(folder);
+  rmSync(root, { recursive: true });
+  expect(await greeting(user)).toBe("Ahoy, Ada");
+  expect(await fails(user.golem(["install", tarball, "--force"]))).toContain(
+    'words is "file:../words", which is not there',
+  );
+});
+
+test("source with no build, no dependency on this package and a byte order mark installs and runs", async () => {
+  const user = userOf(mirror);
+  const packageJson = { name: "loose", version: "0.0.1", golem: { tools: "mod:tools" } };
+  const text = `\ufeff${JSON.stringify(packageJson, null, "\t").replaceAll("\n", "\r\n")}`;
+  await succeeds(user.golem(["install", write(temporaryFolder(), { "package.json": text, "mod.ts": GREET })]));
+  expect(await greeting(user)).toBe("Hello, Ada");
+});
+
+test.each([
+  [
+    "no golem section",
+    () => editPackageJson(project(), { golem: undefined }),
+    'no package.json with a "golem" section',
+  ],
+  ["no version", () => project({ version: undefined }), 'needs a "version"'],
+  ["a name that climbs", () => tarballOf(project({ name: "../../escape" })), "npm refuses the name"],
+  ["a name too long for the host", () => project({ name: "x".repeat(65) }), "the host refuses the name"],
+  ["a misspelt key", () => project({ golem: { tool: "a:b" } }), 'Did you mean "tools"?'],
+  ["a missing path", () => "./nowhere", "nowhere is neither a tarball nor a folder"],
+  ["a missing tarball", () => "nowhere.tgz", "nowhere.tgz is neither a tarball nor a folder"],
+  ["a file that is no tarball", () => join(project(), "package.json"), "It must be a whole tarball"],
+  [
+    "half a tarball",
+    async () =>
+      join(write(temporaryFolder(), { "a.tgz": readFileSync(await sdkTarball()).subarray(0, 9000) }), "a.tgz"),
+    "It must be a whole tarball",
+  ],
+  ["a name that the registry lacks", () => "no-such-extension", "E404"],
+  ["a package that is no extension", () => "semver", "semver is not a Golem extension"],
+  ["dependencies that its build needs", () => project({ scripts: { prepack: "exit 1" } }), "Run `npm install` in"],
+  ["a stale build", async () => write(await built(), { "src/index.ts": "" }), "dist is older than its source"],
+])("refuses %s, and makes no folder", async (_, spec, message) => {
+  const user = userOf(mirror);
+  expect(await fails(user.golem(["install", await spec()]))).toContain(message);
+  expect(readdirSync(user.home)).toEqual([]);
+});
+
+test("a Python extension of the same name is never replaced or removed", async () => {
+  const user = userOf(mirror);
+  write(user.extensions, { "greeter/pyproject.toml": '[project]\nname = "greeter"\n', "greeter/.venv/bin/python": "" });
+  const before = snapshot(user.extensions);
+  for (const args of [
+    ["install", await tarballOf(project()), "--force"],
+    ["uninstall", "greeter"],
+  ])
+    expect(await fails(user.golem(args))).toContain("may be a Python extension, so it is left alone");
+  expect(snapshot(user.extensions)).toEqual(before);
+});
+
+test("uninstall takes only the name of something installed, and suggests the nearest", async () => {
+  const user = userOf(mirror);
+  write(user.extensions, { "greeter/golem-install.json": { format: 1 } });
+  expect(await fails(user.golem(["uninstall", "greter"]))).toMatch(/greter is not installed.*Did you mean "greeter"\?/);
+  for (const name of ["..", "", "../extensions/greeter", "./greeter"])
+    expect(await fails(user.golem(["uninstall", name]))).toContain("is not installed");
+  expect(user.entries()).toEqual(["greeter"]);
+});
+
+test("on Windows it points to golem start", async () => {
+  const user = userOf(mirror);
+  write(user.home, { "windows.cjs": 'Object.defineProperty(process, "platform", { value: "win32" });' });
+  const onWindows = user.run(process.execPath, ["--require", "./windows.cjs", BIN, "install", "greeter"]);
+  expect(await fails(onWindows)).toMatch(/not supported on Windows.*`golem start`/);
+});

@@ -1,0 +1,61 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "smol-toml";
+import { expect, onTestFinished } from "vitest";
+import { envFor, eventually, hostFor } from "../../support/running.js";
+
+// What `golem serve` is documented to do with ~/.golem/extensions, written apart from the code that installs there.
+
+/** Step 1. It fails on whatever could stop the host from starting. */
+export function listAsHost(extensions) {
+  const names = existsSync(extensions) ? readdirSync(extensions).filter((name) => !name.startsWith(".")) : [];
+  return names.map((name) => {
+    const folder = join(extensions, name);
+    const { project, tool } = parse(readFileSync(join(folder, "pyproject.toml"), "utf8"));
+    expect(project.name).toBe(name);
+    expect(name).toMatch(/^(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*$/);
+    expect(project.version).toMatch(/./);
+    const args = ["provider", "channel", "tools"].flatMap((kind) => {
+      const given = tool.golem[kind];
+      if (given === undefined) return [];
+      expect(given.entrypoint ?? given).toMatch(/^[^:]+:[^:]+$/);
+      return [`--${kind}`, kind === "tools" ? given : `${given.id}=${given.entrypoint}`];
+    });
+    expect(args).not.toEqual([]);
+    return { ...project, folder, args };
+  });
+}
+
+/** Steps 2 and 3. `env` is the host's whole environment. */
+export function spawnAsHost({ name, folder, args }, host, env = { PATH: process.env.PATH }) {
+  const bin = join(folder, ".venv", "bin");
+  const child = spawn(join(bin, "python"), ["-m", "golem", "--name", name, ...args], {
+    cwd: folder,
+    env: { ...env, ...envFor(host), PATH: `${bin}:${env.PATH}` },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const running = { pid: child.pid, printed: "", closed: once(child, "close") };
+  for (const output of [child.stdout, child.stderr]) {
+    output.on("data", (chunk) => {
+      running.printed += chunk;
+    });
+  }
+  /** Step 5. Its outputs close only when no process that inherited them is left. */
+  const kill = () => child.kill("SIGKILL") && running.closed;
+  return Object.assign(running, { kill });
+}
+
+/** Starts the one installed extension, and waits until it has registered. Calling it again with `host` is step 4. */
+export async function serve(extensions, { env, host: given } = {}) {
+  const host = given ?? (await hostFor());
+  const [extension, ...others] = listAsHost(extensions);
+  expect(others).toEqual([]);
+  const addressOf = () => host.registrations().find(({ name }) => name === extension.name)?.callback_url;
+  const earlier = addressOf();
+  const running = spawnAsHost(extension, host, env);
+  await eventually(() => expect(addressOf(), running.printed).not.toBe(earlier));
+  return Object.assign(running, { host });
+}

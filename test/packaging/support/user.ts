@@ -1,0 +1,111 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { execa } from "execa";
+import { afterAll, expect, vi } from "vitest";
+import { golem, temporaryFolder, write } from "../../support/project.js";
+import { startMirror, tarFolder } from "./mirror.js";
+import { LEAN, leanTarball } from "./sdk.js";
+
+export const GREET = `/** Greets someone. */
+export function greet(name: string): string {
+  return "Hello, " + name;
+}
+export const tools = [greet];
+`;
+
+/** A mirror for one test file, whose tests get the time that npm takes on a busy machine. */
+export async function mirrorForFile() {
+  vi.setConfig({ testTimeout: 600_000, hookTimeout: 600_000 });
+  const mirror = await startMirror();
+  mirror.add(await leanTarball());
+  afterAll(() => mirror.close());
+  return mirror;
+}
+
+/** Someone with a home of their own, whose npm knows only this registry. */
+export function userOf(registry, home = temporaryFolder()) {
+  const env = {
+    HOME: home,
+    TMPDIR: temporaryFolder(),
+    NO_COLOR: "1",
+    // Reading them slows the start of each of the many Node.js processes, and loopback needs none.
+    NODE_EXTRA_CA_CERTS: undefined,
+    npm_config_registry: registry.url,
+    npm_config_cache: join(tmpdir(), "packaging", "npm-cache"),
+    npm_config_noproxy: "127.0.0.1",
+    npm_config_fetch_retries: "0",
+    npm_config_audit: "false",
+    npm_config_update_notifier: "false",
+  };
+  const optionsIn = (cwd, more) => ({ cwd, env: { ...env, ...more }, stdin: "ignore", reject: false });
+  const extensions = join(home, ".golem", "extensions");
+  return {
+    home,
+    env,
+    extensions,
+    golem: (args, cwd = home, more = {}) => golem(args, optionsIn(cwd, more)),
+    run: (program, args, cwd = home, more = {}) => execa(program, args, optionsIn(cwd, more)),
+    /** Hidden ones too. */
+    entries: () => (existsSync(extensions) ? readdirSync(extensions).sort() : []),
+  };
+}
+
+export async function succeeds(running) {
+  const result = await running;
+  expect(result.exitCode, `${result.stdout}\n${result.stderr}`).toBe(0);
+  return result;
+}
+
+/** Gives the message, which must come with no stack trace. */
+export async function fails(running, exitCode = 1) {
+  const { stderr, ...result } = await running;
+  expect(result.exitCode, stderr).toBe(exitCode);
+  expect(stderr).not.toMatch(/^\s+at .*:\d+:\d+\)?$/m);
+  return stderr;
+}
+
+/** A project that runs on the lean copy of this package once it is built. The rest of the options go into package.json. */
+export function project({ source = GREET, files, golem: section, folder = temporaryFolder(), ...fields } = {}) {
+  const packageJson = {
+    name: "greeter",
+    version: "1.0.0",
+    type: "module",
+    files: ["dist"],
+    golem: { tools: "./src/index.ts:tools", ...section },
+    ...fields,
+    dependencies: { "golem-agent-sdk": LEAN, ...fields.dependencies },
+  };
+  return write(folder, { "package.json": packageJson, "src/index.ts": source, ...files });
+}
+
+export async function built(options) {
+  const folder = project(options);
+  await succeeds(golem(["build", folder]));
+  return folder;
+}
+
+export function editPackageJson(folder, fields) {
+  const packageJson = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  return write(folder, { "package.json": { ...packageJson, ...fields } });
+}
+
+export function tarballOf(folder) {
+  return tarFolder(folder, join(temporaryFolder(), "package.tgz"));
+}
+
+/** Every file's text, by its path. */
+export function snapshot(folder) {
+  const files = readdirSync(folder, { recursive: true }).filter((file) => statSync(join(folder, file)).isFile());
+  return Object.fromEntries(files.map((file) => [file, readFileSync(join(folder, file), "utf8")]));
+}
+
+/** Commits a folder as it is, and gives its URL for npm. */
+export async function gitUrlOf(folder) {
+  const git = (...args) =>
+    execa("git", ["-c", "user.name=test", "-c", "user.email=test@localhost", ...args], { cwd: folder });
+  await git("init");
+  await git("add", ".");
+  await git("commit", "-m", "All of it");
+  return `git+file://${folder}`;
+}
