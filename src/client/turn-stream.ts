@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { GolemError } from "../protocol/errors.js";
+import { errorCode, GolemError } from "../protocol/errors.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import { REGISTRATION_TTL_MS } from "../protocol/limits.js";
 import { describeThrown } from "../protocol/thrown.js";
@@ -36,7 +36,9 @@ export async function* followTurn(url: string, token: string, signal?: AbortSign
       if (error instanceof GolemError && (error.status ?? 0) < 500) throw error;
       breakage = error;
     }
-    if (Date.now() - openedAt > HEALTHY_STREAM_MS) failingSince = Date.now();
+    // An attempt to reach a machine that is switched off lasts long too.
+    const neverConnected = errorCode(breakage) === "UND_ERR_CONNECT_TIMEOUT";
+    if (!neverConnected && Date.now() - openedAt > HEALTHY_STREAM_MS) failingSince = Date.now();
     if (Date.now() - failingSince > REGISTRATION_TTL_MS) {
       throw new GolemError(`lost the turn's event stream: ${describeThrown(breakage)}. The turn may still be running.`);
     }

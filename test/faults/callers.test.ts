@@ -107,6 +107,7 @@ test("a stalled request gets one answer and is closed, while slow requests and l
     halfChat: await send(request("/v1/chat", { model: "4" }).slice(0, -4)),
     halfFrame: await send(request("/v1/tools/copy", {}, { ...TYPED_WITH_STREAMS, "content-length": 99 })),
     halfHead: await send(work(5).slice(0, 40)),
+    nothing: await send(""),
     wrongToken: await send(work(6, { authorization: "Bearer wrong" }).slice(0, -4)),
   };
   expect(await callOnce(address, "work", { id: 7 })).toEqual({ result: "worked 7" });

@@ -43,8 +43,9 @@ test.for([
     expect(relay.cut, "the sweep has passed the last byte").toBeDefined();
     expect(failures).toBeGreaterThan(200);
 
-    await relay.allClosed();
-    await atRest({ url, token: host.token });
+    // The caller's pool keeps the connections on which it asked about the tool.
+    await relay.allClosed({ keptAlive: 2 });
+    await atRest({ url, token: host.token }, { keptAlive: 2 });
     expect(repeatsIn(journal())).toEqual([]);
     // A tool must never take a broken input for a short one.
     const shortReads = journal().filter((line) => line.startsWith("read") && !line.startsWith(`read ${INPUT.length} `));

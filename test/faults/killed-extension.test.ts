@@ -105,6 +105,8 @@ test("a program that a call started, and the program's own child, end with the e
   const { host, folder, child } = await launchWitness();
   const answer = host.callAsModel("bash", { script: "trap '' TERM; sleep 120 & echo $$ $! > pids; wait" });
   const pids = await eventually(() => /^(\d+) (\d+)\n/.exec(readFileSync(join(folder, "pids"), "utf8")).slice(1));
+  // The program may get that far before the extension has finished starting it.
+  await host.call("holding");
   child.kill("SIGKILL");
   expect(await answer).toMatch(/^error: /);
   await gone(...pids.map(Number));

@@ -56,6 +56,6 @@ export async function startRelay(target, settings = {}) {
     close,
     /** The sockets of the ignored requests that start so. */
     unanswered: (start) => relay.ignored.filter(({ text }) => text.startsWith(start)).map(({ near }) => near),
-    allClosed: () => eventually(() => expect(open.size).toBe(0)),
+    allClosed: ({ keptAlive = 0 } = {}) => eventually(() => expect(open.size).toBeLessThanOrEqual(keptAlive)),
   });
 }
