@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 
-const SILENCE_MS = 60_000;
+const SILENCE_MS = 300_000;
 // Reads are handled one at a time, so every connection can use the same memory.
 const readBuffer = Buffer.allocUnsafe(256 * 1024);
 

@@ -1,10 +1,14 @@
 import assert from "node:assert";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CALLS } from "../calls.js";
 import { oneByOne, openConnections } from "../load.js";
 import { atMost, figure } from "../report.js";
 import { interleave, mapValues, median } from "../sampling.js";
 
 /** What counts as unchanged. */
 const NOISE = 1.1;
+/** Long enough for TCP to stop delaying its acknowledgements, as it is between an agent's rounds. */
+const PAUSE_MS = 100;
 
 export async function latency({ workspace, processes, quick }) {
   const subjects = {
@@ -26,6 +30,12 @@ export async function latency({ workspace, processes, quick }) {
     return { whole: microseconds("whole"), afterHead: microseconds("afterHead") };
   });
 
+  const afterPause = await interleave(lines, { rounds: plan.rounds }, async ({ server, connection }) => {
+    await sleep(PAUSE_MS);
+    const sentAt = performance.now();
+    return 1000 * ((await server.call(connection, CALLS[0])).endAt - sentAt);
+  });
+
   const samples = await mapValues(runs, (each) => each.map(({ whole }) => whole));
   const { ours, floor, many, unstalled } = samples;
   const gap = (key) => `${figure(median(runs[key].map(({ afterHead }) => afterHead)))} µs`;
@@ -38,6 +48,7 @@ export async function latency({ workspace, processes, quick }) {
         samples: { ours: many },
         targets: [atMost(NOISE, many, ours, "ten tools")],
       },
+      { title: `One call after a pause of ${PAUSE_MS} ms (µs)`, samples: afterPause },
     ],
     notes: [
       `The Python SDK writes an answer's head and body apart. The body came ${gap("python")} after the head, ` +

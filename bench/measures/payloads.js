@@ -63,7 +63,7 @@ export async function payloads({ workspace, processes, host, quick }) {
   const rows = [];
   for (const [tenth, whole, rounds] of [
     [chat(1), chat(10), 21],
-    [embeddings(205, model), embeddings(2048, model), 7],
+    [embeddings(205, model), embeddings(2048, model), 5],
   ]) {
     const small = await sample(tenth, rounds);
     const large = await sample(whole, rounds);

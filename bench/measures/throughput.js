@@ -8,7 +8,7 @@ export async function throughput({ workspace, processes, quick }) {
     const server = await processes.launch(subject);
     return { server, connections: await openConnections(server) };
   });
-  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 9, warmUp: 4, milliseconds: 1000 };
+  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 7, warmUp: 4, milliseconds: 1000 };
   const runs = await interleave(loads, plan, ({ server, connections }) => saturate(server, connections, plan));
 
   const samples = await mapValues(runs, (each) => each.map(({ perSecond }) => perSecond));
