@@ -37,6 +37,15 @@ export async function saturate(server, connections, { calls = Infinity, millisec
   };
 }
 
+/** Node optimises by how often code has run, so a warm-up of equal time would leave the slower servers cold. */
+export async function launchWarm({ processes, quick }, subject) {
+  const server = await processes.launch(subject);
+  const connections = await openConnections(server);
+  const calls = subject.command[0] === process.execPath ? 30_000 : 500;
+  await saturate(server, connections, { calls, milliseconds: quick ? 4000 : 12_000 });
+  return { server, connections };
+}
+
 /** One call after another. Gives each one's time, and the part of it between the answer's head and its end. */
 export async function oneByOne(server, connection, milliseconds) {
   const timings = [];

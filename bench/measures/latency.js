@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CALLS } from "../calls.js";
-import { oneByOne, openConnections } from "../load.js";
+import { launchWarm, oneByOne } from "../load.js";
 import { atMost, figure } from "../report.js";
 import { interleave, mapValues, median } from "../sampling.js";
 
@@ -16,21 +16,17 @@ export async function latency({ workspace, processes, quick }) {
     many: await workspace.ours({ tools: 1000 }),
     unstalled: await workspace.python({ nagle: false }),
   };
-  const lines = await mapValues(subjects, async (subject) => {
-    const server = await processes.launch(subject);
-    const [connection] = await openConnections(server, 1);
-    return { server, connection };
-  });
+  const lines = await mapValues(subjects, (subject) => launchWarm({ processes, quick }, subject));
   assert.equal(lines.many.server.tools.length, 1000);
 
-  const plan = quick ? { rounds: 3, warmUp: 2 } : { rounds: 21, warmUp: 6 };
-  const runs = await interleave(lines, plan, async ({ server, connection }) => {
+  const plan = { rounds: quick ? 3 : 21 };
+  const runs = await interleave(lines, plan, async ({ server, connections: [connection] }) => {
     const timings = await oneByOne(server, connection, 250);
     const microseconds = (part) => 1000 * median(timings.map((timing) => timing[part]));
     return { whole: microseconds("whole"), afterHead: microseconds("afterHead") };
   });
 
-  const afterPause = await interleave(lines, { rounds: plan.rounds }, async ({ server, connection }) => {
+  const afterPause = await interleave(lines, plan, async ({ server, connections: [connection] }) => {
     await sleep(PAUSE_MS);
     const sentAt = performance.now();
     return 1000 * ((await server.call(connection, CALLS[0])).endAt - sentAt);

@@ -1,14 +1,11 @@
-import { CONNECTIONS, openConnections, saturate } from "../load.js";
+import { CONNECTIONS, launchWarm, saturate } from "../load.js";
 import { atLeast } from "../report.js";
 import { interleave, mapValues, median } from "../sampling.js";
 
 export async function throughput({ workspace, processes, quick }) {
   const subjects = { ...(await workspace.contenders()), unstalled: await workspace.python({ nagle: false }) };
-  const loads = await mapValues(subjects, async (subject) => {
-    const server = await processes.launch(subject);
-    return { server, connections: await openConnections(server) };
-  });
-  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 7, warmUp: 4, milliseconds: 1000 };
+  const loads = await mapValues(subjects, (subject) => launchWarm({ processes, quick }, subject));
+  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 7, milliseconds: 1000 };
   const runs = await interleave(loads, plan, ({ server, connections }) => saturate(server, connections, plan));
 
   const samples = await mapValues(runs, (each) => each.map(({ perSecond }) => perSecond));
