@@ -17,15 +17,16 @@ export async function mapValues(object, make) {
 }
 
 /**
- * Takes one sample of every subject in each round, starting one further along each time, so that a change in the
- * machine's load falls on all alike. The `warmUp` rounds before them are not kept. Gives the samples by key.
+ * Takes one sample of every subject in each round, so that a change in the machine's load falls on all alike. The order
+ * rotates and reverses, so that none always follows the same one. The `warmUp` rounds are not kept.
  */
 export async function interleave(subjects, { rounds, warmUp = 1 }, sample) {
   const keys = Object.keys(subjects);
   const samples = Object.fromEntries(keys.map((key) => [key, []]));
   for (let round = 0; round < warmUp + rounds; round++) {
-    for (let index = 0; index < keys.length; index++) {
-      const key = keys[(round + index) % keys.length];
+    const first = round % keys.length;
+    const order = [...keys.slice(first), ...keys.slice(0, first)];
+    for (const key of round % 4 < 2 ? order : order.reverse()) {
       const value = await sample(subjects[key], key);
       if (round >= warmUp) samples[key].push(value);
     }
