@@ -1,10 +1,14 @@
 import assert from "node:assert";
-import { oneByOne, openConnections } from "../load.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CALLS } from "../calls.js";
+import { launchWarm, oneByOne } from "../load.js";
 import { atMost, figure } from "../report.js";
 import { interleave, mapValues, median } from "../sampling.js";
 
 /** What counts as unchanged. */
 const NOISE = 1.1;
+/** Long enough for TCP to stop delaying its acknowledgements, as it is between an agent's rounds. */
+const PAUSE_MS = 100;
 
 export async function latency({ workspace, processes, quick }) {
   const subjects = {
@@ -12,18 +16,20 @@ export async function latency({ workspace, processes, quick }) {
     many: await workspace.ours({ tools: 1000 }),
     unstalled: await workspace.python({ nagle: false }),
   };
-  const lines = await mapValues(subjects, async (subject) => {
-    const server = await processes.launch(subject);
-    const [connection] = await openConnections(server, 1);
-    return { server, connection };
-  });
+  const lines = await mapValues(subjects, (subject) => launchWarm({ processes, quick }, subject));
   assert.equal(lines.many.server.tools.length, 1000);
 
-  const plan = quick ? { rounds: 3, warmUp: 2 } : { rounds: 21, warmUp: 6 };
-  const runs = await interleave(lines, plan, async ({ server, connection }) => {
+  const plan = { rounds: quick ? 3 : 21 };
+  const runs = await interleave(lines, plan, async ({ server, connections: [connection] }) => {
     const timings = await oneByOne(server, connection, 250);
     const microseconds = (part) => 1000 * median(timings.map((timing) => timing[part]));
     return { whole: microseconds("whole"), afterHead: microseconds("afterHead") };
+  });
+
+  const afterPause = await interleave(lines, plan, async ({ server, connections: [connection] }) => {
+    await sleep(PAUSE_MS);
+    const sentAt = performance.now();
+    return 1000 * ((await server.call(connection, CALLS[0])).endAt - sentAt);
   });
 
   const samples = await mapValues(runs, (each) => each.map(({ whole }) => whole));
@@ -38,6 +44,7 @@ export async function latency({ workspace, processes, quick }) {
         samples: { ours: many },
         targets: [atMost(NOISE, many, ours, "ten tools")],
       },
+      { title: `One call after a pause of ${PAUSE_MS} ms (µs)`, samples: afterPause },
     ],
     notes: [
       `The Python SDK writes an answer's head and body apart. The body came ${gap("python")} after the head, ` +
