@@ -1,4 +1,13 @@
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { isFile } from "../manifest/entrypoint.js";
@@ -6,7 +15,7 @@ import { SDK_NAME, SDK_ROOT } from "../manifest/own-package.js";
 import { findPackage, type PackageJson, readPackageJson } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
 import { npm } from "./npm.js";
-import { packOwnPackage, type Tarball } from "./tarball.js";
+import { packFiles, packOwnPackage, type Tarball, unpack } from "./tarball.js";
 
 interface Installation {
   tarball: Tarball;
@@ -22,6 +31,9 @@ interface Installation {
   npmFlags?: string[];
 }
 
+/** Of a name in several, the last counts. */
+const PRODUCTION_KINDS = ["peerDependencies", "dependencies", "optionalDependencies"];
+
 /** Installs a package with copies of its production dependencies. Gives its folder, and the `golem` that runs it. */
 export async function installWithDependencies(installation: Installation): Promise<{ folder: string; bin: string }> {
   const { tarball, into, work, origin, configured, registry, npmFlags = [] } = installation;
@@ -35,12 +47,10 @@ export async function installWithDependencies(installation: Installation): Promi
     throw new SetupError(`its dependency ${name} is "${spec}", which is not there. Install from the project's folder.`);
   });
   const runner = { [SDK_NAME]: await runnerSpec(sdk, starts, work) };
-  const holder = {
-    name: "installed-extension",
-    private: true,
-    dependencies: { [packageJson.name as string]: specOf(tarball.file, work), ...runner },
-    overrides: { ...Object.fromEntries(local), ...(sdk && localPathOf(sdk) ? runner : {}) },
-  };
+  const relocated = { ...Object.fromEntries(local), ...(sdk && localPathOf(sdk) ? runner : {}) };
+  const file = Object.keys(relocated).length > 0 ? await withDependencies(tarball, relocated, work) : tarball.file;
+  const dependencies = { [packageJson.name as string]: specOf(file, work), ...runner };
+  const holder = { name: "installed-extension", private: true, dependencies };
   mkdirSync(into, { recursive: true });
   writeFileSync(join(into, "package.json"), `${JSON.stringify(holder, null, 2)}\n`);
   if (existsSync(join(configured, ".npmrc"))) copyFileSync(join(configured, ".npmrc"), join(into, ".npmrc"));
@@ -56,8 +66,7 @@ export async function installWithDependencies(installation: Installation): Promi
 }
 
 export function productionDependencies(packageJson: PackageJson): Record<string, string> {
-  const { peerDependencies, optionalDependencies, dependencies } = packageJson;
-  return { ...(peerDependencies as object), ...(optionalDependencies as object), ...dependencies };
+  return Object.assign({}, ...PRODUCTION_KINDS.map((kind) => packageJson[kind]));
 }
 
 /** The path in a dependency on a local folder or tarball. */
@@ -74,6 +83,20 @@ async function runnerSpec(declared: string | undefined, starts: string[], work: 
   const file = newTarballPath(work);
   await packOwnPackage(file);
   return `file:${file}`;
+}
+
+/** npm would look for a relative path beside the tarball, and its `overrides` do not reach a folder's. */
+async function withDependencies(tarball: Tarball, specs: Record<string, string>, work: string): Promise<string> {
+  const { unpacked } = await unpack(tarball.file, work);
+  const packageJson = readPackageJson(unpacked) as PackageJson;
+  for (const kind of PRODUCTION_KINDS) {
+    const declared = (packageJson[kind] ?? {}) as Record<string, string>;
+    for (const [name, spec] of Object.entries(specs)) if (Object.hasOwn(declared, name)) declared[name] = spec;
+  }
+  writeFileSync(join(unpacked, "package.json"), `${JSON.stringify(packageJson, null, 2)}\n`);
+  const file = newTarballPath(work);
+  await packFiles(unpacked, readdirSync(unpacked), file);
+  return file;
 }
 
 function findLocal(spec: string, starts: string[]): string | undefined {

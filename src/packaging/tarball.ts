@@ -54,5 +54,16 @@ export async function packOwnPackage(file: string): Promise<void> {
   const present = shipped.filter((entry) => existsSync(join(SDK_ROOT, entry)));
   // In a checkout, someone may have installed a template's dependencies or given it real settings.
   const filter = (path: string): boolean => !/(^|\/)(node_modules|\.env)$/.test(path);
-  await create({ file, cwd: SDK_ROOT, gzip: true, portable: true, prefix: "package", filter }, present);
+  await packFiles(SDK_ROOT, present, file, filter);
+}
+
+export function packFiles(
+  cwd: string,
+  entries: string[],
+  file: string,
+  filter?: (path: string) => boolean,
+): Promise<void> {
+  // To tar, a name that starts with "@" is another archive.
+  const paths = entries.map((entry) => (entry.startsWith("@") ? `./${entry}` : entry));
+  return create({ file, cwd, gzip: true, portable: true, prefix: "package", filter }, paths);
 }

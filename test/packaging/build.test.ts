@@ -29,7 +29,7 @@ test("writes JavaScript, declarations and schemas, and names no path of this mac
   const record = JSON.parse(dist["golem.json"]);
   expect(record.format).toBe(1);
   expect(Object.values(record.signatures)).toMatchObject([
-    { name: "greet", description: "Greets someone.", parameters: { required: ["name"] } },
+    { name: "greet", description: "Greets someone.", input: { required: ["name"] } },
   ]);
   expect(JSON.stringify(dist)).not.toContain("my tools");
   const script = `console.log((await import(${JSON.stringify(pathToFileURL(join(folder, "dist/index.js")))})).greet("Bo"))`;

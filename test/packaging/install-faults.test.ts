@@ -94,12 +94,14 @@ test("killed before any step of a replacement, one whole version still serves", 
   expect(readdirSync(join(user.extensions, "greeter")).filter((name) => name.startsWith("release-"))).toHaveLength(1);
 });
 
-test("of two installs at once, one wins and is whole", async () => {
+test("an install that another one overtakes leaves that one alone", async () => {
   const user = userOf(mirror);
-  const results = await Promise.all([user.golem(["install", next]), user.golem(["install", next])]);
-  expect(results.map(({ exitCode }) => exitCode).sort()).toEqual([0, 1]);
-  expect(results.find(({ failed }) => failed).stderr).toContain("already installed");
-  expect([user.entries(), await greeting(user)]).toEqual([["greeter"], "Howdy, Ada"]);
+  mirror.gate = () => {
+    mirror.gate = undefined;
+    cpSync(first.extensions, user.extensions, { recursive: true, verbatimSymlinks: true });
+  };
+  expect(await fails(user.golem(["install", next]))).toContain("greeter is already installed");
+  expect([user.entries(), snapshot(user.extensions)]).toEqual([["greeter"], earlier]);
 });
 
 test.runIf(canObeyModes)(
@@ -119,11 +121,11 @@ test.runIf(canObeyModes)(
 
 test("a dependency's file that cannot be written whole fails the install", async () => {
   const user = userWithVersionOne();
-  expect(await fails(golemWithSmallFiles(user, ["install", heavy, "--force"]))).toMatch(/EFBIG.*Make room/s);
+  expect(await fails(golemWithSmallFiles(user, ["install", heavy, "--force"]))).toContain("nothing was changed");
   expect(snapshot(user.extensions)).toEqual(earlier);
 });
 
-test.runIf(canMount)("so does a disk that fills up", async () => {
+test.runIf(canMount)("so does a disk that fills up, which is named", async () => {
   const user = userWithVersionOne();
   const result = await golemOnSmallDisk(user, user.extensions, ["install", heavy, "--force"]);
   expect(await fails(result)).toMatch(/ENOSPC.*Make room/s);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import type { Manifest } from "../../manifest/manifest.js";
 import { SetupError } from "../../protocol/errors.js";
 import { describeThrown } from "../../protocol/thrown.js";
@@ -40,7 +40,7 @@ export function installExtension(spec: string, { force, registry, progress }: In
     const { tarball, origin, manifest } = await fetchExtension(spec, work, registry);
     const { name } = manifest;
     const folder = join(extensions, name);
-    if (isInstalled(folder) && !force) throw new SetupError(`${name} is already installed. Add --force to replace it.`);
+    isReplacing(folder, force);
 
     return inScratchFolder(extensions, async (scratch) => {
       progress("Installing its dependencies");
@@ -52,7 +52,8 @@ export function installExtension(spec: string, { force, registry, progress }: In
       const { serverFailures } = await trial(installed.folder, process.env, installed.bin);
       const paths = { folder: relative(staged, installed.folder), bin: relative(staged, installed.bin) };
       writeHostFiles(staged, manifest, launcherScript({ ...paths, name, node: process.execPath }));
-      if (isInstalled(folder) && force) replaceRelease(staged, folder, release);
+      // Asked again, since another install may have finished meanwhile.
+      if (isReplacing(folder, force)) replaceRelease(staged, folder, release);
       else renameSync(staged, folder);
       return { manifest, folder, warnings: [...serverFailures.values()] };
     }).catch((error) => {
@@ -60,6 +61,13 @@ export function installExtension(spec: string, { force, registry, progress }: In
       throw new SetupError(`${name} was not installed, and nothing was changed: ${reason}${diskAdvice(reason)}`);
     });
   });
+}
+
+/** Throws when the folder is taken and may not be replaced. */
+function isReplacing(folder: string, force = false): boolean {
+  const isTaken = isInstalled(folder);
+  if (isTaken && !force) throw new SetupError(`${basename(folder)} is already installed. Add --force to replace it.`);
+  return isTaken;
 }
 
 function writeHostFiles(folder: string, manifest: Manifest, launcher: string): void {

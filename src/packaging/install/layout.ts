@@ -26,7 +26,7 @@ export function extensionsFolder(): string {
 
 /** The fix for a failure, ours or npm's, that names a full or read-only disk. */
 export function diskAdvice(failure: string): string {
-  if (/\b(ENOSPC|EDQUOT|EFBIG)\b/.test(failure)) return "\nThe disk is full. Make room, and try again.";
+  if (/\b(ENOSPC|EDQUOT)\b/.test(failure)) return "\nThe disk is full. Make room, and try again.";
   const isReadOnly = /\b(EROFS|EACCES|EPERM)\b/.test(failure) && failure.includes(".golem");
   return isReadOnly ? `\nMake ${extensionsFolder()} writable, and try again.` : "";
 }

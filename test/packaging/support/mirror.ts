@@ -9,9 +9,11 @@ import { ROOT, temporaryFolder } from "../../support/project.js";
 
 const readJson = (file) => JSON.parse(readFileSync(file, "utf8"));
 
+export const SHARED = join(tmpdir(), "packaging");
+
 /** Made once for all test files. It is kept under its name only when whole. */
 export async function sharedFile(name, make) {
-  const file = join(tmpdir(), "packaging", name);
+  const file = join(SHARED, name);
   if (existsSync(file)) return file;
   mkdirSync(join(file, ".."), { recursive: true });
   const draft = join(temporaryFolder(), basename(name));

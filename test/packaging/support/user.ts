@@ -1,10 +1,9 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, expect, vi } from "vitest";
 import { golem, temporaryFolder, write } from "../../support/project.js";
-import { startMirror, tarFolder } from "./mirror.js";
+import { SHARED, startMirror, tarFolder } from "./mirror.js";
 import { LEAN, leanTarball } from "./sdk.js";
 
 export const GREET = `/** Greets someone. */
@@ -19,7 +18,13 @@ export async function mirrorForFile() {
   vi.setConfig({ testTimeout: 600_000, hookTimeout: 600_000 });
   const mirror = await startMirror();
   mirror.add(await leanTarball());
-  afterAll(() => mirror.close());
+  // Installs are large, so each file's go when it ends.
+  const folder = temporaryFolder();
+  process.env.TMPDIR = folder;
+  afterAll(() => {
+    mirror.close();
+    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  });
   return mirror;
 }
 
@@ -32,7 +37,7 @@ export function userOf(registry, home = temporaryFolder()) {
     // Reading them slows the start of each of the many Node.js processes, and loopback needs none.
     NODE_EXTRA_CA_CERTS: undefined,
     npm_config_registry: registry.url,
-    npm_config_cache: join(tmpdir(), "packaging", "npm-cache"),
+    npm_config_cache: join(SHARED, "npm-cache"),
     npm_config_noproxy: "127.0.0.1",
     npm_config_fetch_retries: "0",
     npm_config_audit: "false",
