@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { compile } from "../../compile/compile.js";
 import { isDistFresh, readDistRecord } from "../../compile/dist.js";
+import { environmentOf } from "../../manifest/env-file.js";
 import type { Manifest } from "../../manifest/manifest.js";
 import { type PackageJson, readPackageJson } from "../../manifest/package-json.js";
-import { environmentOf } from "../../manifest/settings.js";
 import { SetupError } from "../../protocol/errors.js";
 import { ownEntries } from "../build.js";
 import { installWithDependencies } from "../dependencies.js";
