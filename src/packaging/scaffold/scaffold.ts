@@ -13,8 +13,10 @@ interface Project {
   sdk?: string;
 }
 
-/** Files for every template. They are stored without their leading dot, since npm leaves .gitignore out of a package. */
+/** Files for every template. */
 const COMMON = join(TEMPLATES, "_common");
+/** Stored without their leading dot, since npm leaves some such files out of a package. */
+const HIDDEN = ["github", "gitignore", "npmrc"];
 const NOT_COPIED = ["node_modules", "dist", "package-lock.json", ".env"];
 
 /** Leaves nothing behind if it fails. */
@@ -25,7 +27,7 @@ export async function scaffold({ folder, template, name, sdk }: Project): Promis
   try {
     const source = join(TEMPLATES, template);
     copyContents(source, folder);
-    copyContents(COMMON, folder, ".");
+    copyContents(COMMON, folder);
 
     const packageJson = readPackageJson(source) as PackageJson;
     const dependencies = { ...packageJson.dependencies, [SDK_NAME]: await sdkDependency(folder, sdk) };
@@ -49,10 +51,10 @@ export function folderProblem(folder: string): string | undefined {
 }
 
 /** `cpSync` would keep the modes of a read-only install, and make a project that cannot be edited. */
-function copyContents(from: string, to: string, prefix = ""): void {
+function copyContents(from: string, to: string): void {
   mkdirSync(to, { recursive: true });
   for (const name of readdirSync(from).filter((entry) => !NOT_COPIED.includes(entry))) {
-    const [source, target] = [join(from, name), join(to, prefix + name)];
+    const [source, target] = [join(from, name), join(to, HIDDEN.includes(name) ? `.${name}` : name)];
     if (statSync(source).isDirectory()) copyContents(source, target);
     else writeFileSync(target, readFileSync(source));
   }
