@@ -57,6 +57,11 @@ function streamingTools({ tool, ToolError, once, pipeline }) {
         await pipeline(stdin, stderr);
       },
     }),
+    deaf: tool({
+      input,
+      streams: { stdin: "required", stdout: true },
+      run: (_, { stdout }) => void stdout.write(Buffer.alloc(1_000_000)),
+    }),
     endless: tool({
       input,
       streams: outputs,
@@ -134,6 +139,19 @@ describe.each([
     const run = find("flood").start();
     run.stdout.destroy();
     expect(await Promise.all([run.wait(), text(run.stderr)])).toEqual(["flooded", "done"]);
+  });
+
+  test("a slow reader gets all the output of a tool that ends before its input does", async () => {
+    const stdin = (function* () {
+      for (;;) yield Buffer.alloc(65_536);
+    })();
+    const run = find("deaf").start({}, { stdin });
+    let received = 0;
+    for await (const chunk of run.stdout) {
+      received += chunk.length;
+      await sleep(10);
+    }
+    expect([received, await run.wait()]).toEqual([1_000_000, undefined]);
   });
 
   test("a tool that closes one output goes on with the other", async () => {

@@ -2,7 +2,7 @@ import type { Dispatcher } from "undici";
 
 export type HttpResponse = Dispatcher.ResponseData;
 
-type RequestOptions = Pick<Dispatcher.RequestOptions, "method" | "headers" | "body" | "signal" | "reset">;
+type RequestOptions = Pick<Dispatcher.RequestOptions, "method" | "headers" | "body" | "signal">;
 
 let agent: Promise<Dispatcher> | undefined;
 

@@ -49,8 +49,8 @@ async function sendWithStreams(
   }
   const headers = { ...request.headers, "content-type": STREAM_TYPE };
   try {
-    // The tool may end before its input does, which leaves the connection unfit for another request.
-    const { statusCode, body } = await httpRequest(url, { ...request, headers, body: upload() as never, reset: true });
+    // No `Connection: close`: a server that closes with input unread resets the connection, and loses its last output.
+    const { statusCode, body } = await httpRequest(url, { ...request, headers, body: upload() as never });
     if (statusCode !== 200) return decodeAnswer(name, statusCode, await body.text());
     for await (const { kind, bytes } of readFrames(body)) {
       if (kind === FRAME.answer) return decodeAnswer(name, statusCode, bytes.toString());
