@@ -21,10 +21,11 @@ export { remoteTool } from "./remote/remote-tool.js";
 export { Channel } from "./runtime/channel.js";
 export { Provider, type ProviderContext } from "./runtime/provider.js";
 export { type DeclaredError, declareError } from "./tools/declare-error.js";
+export type { LooseArguments } from "./tools/introspected.js";
 export { bash } from "./tools/programs/bash.js";
 export type { ProgramResult } from "./tools/programs/execute.js";
 export { program } from "./tools/programs/program.js";
-export { type LooseArguments, type Tool, tool } from "./tools/tool.js";
+export { type Tool, tool } from "./tools/tool.js";
 export { type Tools, type Toolset, toolset } from "./tools/toolset.js";
 export type {
   Callable,

@@ -48,6 +48,9 @@ tool({ run: (at: Date = new Date()) => at }).call({ at: new Date() });
 tool({ run: (cmd: { op: "dim"; level: number } | { op: "off" }) => cmd }).call({ cmd: { op: "off" } });
 tool({ run: (pairs: Record<string, number>) => pairs }).call({ pairs: { a: 1 } });
 tool({ run: (text: string, { signal }: ToolContext) => text, validate: ({ text }) => ({ text: text.trim() }) });
+const hooked = tool({ validate: ({ from }) => ({ from }), run: (from: number, by = 2) => String(from * by) });
+expectTypeOf(await hooked.call({ from: 1 })).toEqualTypeOf<string>();
+tool({ run: (box: { id: string }, count = 1) => count.toFixed() }).call({ box: { id: "a" }, count: 2 });
 // @ts-expect-error
 tool({ run: () => 1, permission: () => "maybe" });
 

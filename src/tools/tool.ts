@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type AnyFunction, DEFINITION, type Definition, define } from "./definition.js";
 import { asToolError } from "./failures.js";
+import type { ArgumentsOf, Introspected } from "./introspected.js";
 import { Registry } from "./registry.js";
 import type { ArgumentsOfSchema } from "./schema/infer.js";
 import { callable } from "./streams/tool-run.js";
@@ -13,30 +14,6 @@ export interface Tool<Args = Arguments, Result = unknown> extends Callable<Args,
 }
 
 type Options<Args, Result> = ToolOptions<NoInfer<Args>, NoInfer<Awaited<Result>>>;
-
-/** Types cannot see parameters' names, so the arguments of a function with plain parameters are loosely typed. */
-// biome-ignore lint/suspicious/noExplicitAny: `unknown` would force a cast in every hook
-export type LooseArguments = Record<string, any>;
-
-/** A branded primitive, such as `Integer`, is an `object` too. */
-type StandsUnderItsName =
-  | (string | number | boolean | bigint)
-  | (readonly unknown[] | Date | URL | ReadonlySet<unknown> | ReadonlyMap<unknown, unknown> | ToolContext);
-
-/** As the compiler decides it: a union and a map have no properties to spread. */
-type HasFields<Given, Whole = Given> = Given extends StandsUnderItsName
-  ? false
-  : Given extends object
-    ? [Whole] extends [Given]
-      ? string extends keyof Given
-        ? false
-        : true
-      : false
-    : false;
-
-type IsLoneObject<First> = [HasFields<NonNullable<First>>] extends [true] ? true : false;
-
-export type ArgumentsOf<First> = IsLoneObject<First> extends true ? NonNullable<First> : LooseArguments;
 
 /** Makes a tool whose arguments a Zod, Valibot or ArkType schema describes. */
 export function tool<Schema extends StandardSchemaV1, Result>(
@@ -52,17 +29,10 @@ export function tool<const Schema extends object, Result>(
     run(args: ArgumentsOfSchema<Schema>, context: ToolContext): Result;
   },
 ): Tool<ArgumentsOfSchema<Schema, "caller">, Awaited<Result>>;
-/** Makes a tool whose arguments are the properties of `run`'s first parameter. */
-export function tool<First, Result>(
-  options: Options<ArgumentsOf<First>, Result> & {
-    input?: never;
-    run: (first: First, ...rest: IsLoneObject<First> extends true ? [context: ToolContext] : never[]) => Result;
-  },
-): Tool<ArgumentsOf<First>, Awaited<Result>>;
-/** Makes a tool whose arguments are `run`'s parameters. */
-export function tool<Result>(
-  options: Options<LooseArguments, Result> & { input?: never; run: (...parameters: never[]) => Result },
-): Tool<LooseArguments, Awaited<Result>>;
+/** Makes a tool whose arguments are `run`'s parameters, or the properties of its one object parameter. */
+export function tool<Parameters extends unknown[], Result>(
+  options: Options<ArgumentsOf<Parameters>, Result> & { input?: never; run: Introspected<Parameters, Result> },
+): Tool<ArgumentsOf<Parameters>, Awaited<Result>>;
 export function tool(options: object): Tool {
   return toolOf(define(options as ToolOptions & { run: AnyFunction }));
 }

@@ -3,13 +3,15 @@ import { SetupError } from "../protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { REGISTRY } from "./collect.js";
 import { type AnyFunction, DEFINITION } from "./definition.js";
+import type { Introspected } from "./introspected.js";
 import { Registry } from "./registry.js";
 import type { ResolvedTool } from "./resolve.js";
 import { startRun } from "./streams/tool-run.js";
 import type { Approve, CallOptions, Middleware, ToolSurface } from "./types.js";
 
 /** A function, a `tool()`, an `mcp()`, or an array or object of them. Keys are names; nested objects are groups. */
-export type Tools = AnyFunction | { readonly "~tool": true } | readonly Tools[] | { readonly [name: string]: Tools };
+export type Tools =
+  Introspected<unknown[], unknown> | { readonly "~tool": true } | readonly Tools[] | { readonly [name: string]: Tools };
 
 interface ToolsetOptions {
   /** The first is outermost. */

@@ -41,7 +41,7 @@ export function startTwin(language, host, flags, env = {}) {
 }
 
 /** Keeps requests as they were sent, where the embedded host would tidy them. `answer` may take one over. */
-export async function recordingHost(answer = () => false) {
+async function recordingHost(answer = () => false) {
   const requests = [];
   const server = createServer(async (incoming, response) => {
     const { method, url, headers } = incoming;

@@ -55,7 +55,7 @@ export const tools = { bare, late, either, ...(existsSync("flag") ? { extra } : 
     "config/notes.md": "Try correct-horse-battery.",
     "config/words/package.json": { name: "words", version: "1.0.0" },
   };
-  let report;
+  let report = "";
   beforeAll(async () => {
     const golem = { env: { API_KEY: { secret: true } } };
     const folder = await builtWithDependencies({ source, files, golem, dependencies: { words: "file:config/words" } });

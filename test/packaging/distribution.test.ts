@@ -39,7 +39,7 @@ async function expectToServeLooseFile(folder) {
 }
 
 describe("installed from npm pack's tarball", () => {
-  let folder;
+  let folder = "";
   beforeAll(async () => {
     folder = await installIntoEmptyFolder(await sdkTarball());
   }, 600_000);

@@ -46,7 +46,7 @@ export class Echo { chat() { return { role: "assistant", content: "echo" }; } }
 export class Quiet { run() {} }`;
   const env = { API_KEY: { description: "The key for the API.", required: true }, COLOUR: { default: "red" } };
   const settings = { API_KEY: "key", home: "Lisbon" };
-  let installed;
+  let installed = { stderr: "" };
 
   beforeAll(async () => {
     const provider = { id: 'say "$(echo)"', entrypoint: "./src/index.ts:Echo" };

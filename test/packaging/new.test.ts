@@ -26,7 +26,9 @@ test.each(TEMPLATES)("the %s template makes a whole project", async (template) =
   });
   expect(files["README.md"]).toMatch(/^# @acme\/thing\n/);
   expect(files[".gitignore"]).toContain(".env");
-  expect(Object.keys(files).filter((file) => file.endsWith("npmrc"))).toEqual(template === "embeddings" ? [".npmrc"] : []);
+  expect(Object.keys(files).filter((file) => file.endsWith("npmrc"))).toEqual(
+    template === "embeddings" ? [".npmrc"] : [],
+  );
   expect(files[".github/workflows/publish.yml"]).toContain("golem publish");
   expect(Object.keys(files).filter((file) => file.endsWith(".test.ts"))).not.toEqual([]);
 });

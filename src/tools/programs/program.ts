@@ -3,8 +3,9 @@ import { SetupError } from "../../protocol/errors.js";
 import { PROGRAM_OUTPUT_BYTES } from "../../protocol/limits.js";
 import type { JsonSchema } from "../../protocol/wire.js";
 import { type AnyFunction, define } from "../definition.js";
+import type { ArgumentsOf, Introspected } from "../introspected.js";
 import type { ArgumentsOfSchema } from "../schema/infer.js";
-import { type ArgumentsOf, type Tool, toolOf } from "../tool.js";
+import { type Tool, toolOf } from "../tool.js";
 import type { ToolOptions } from "../types.js";
 import { execute, type ProgramResult } from "./execute.js";
 
@@ -42,12 +43,12 @@ export function program<const Schema extends object>(
  * Makes a tool of a program. The parameters of `args` are the tool's arguments; no shell is involved.
  * @example program({ name: "log", command: "git", args: (count: Integer = 5) => ["log", `-${count}`] })
  */
-export function program<First>(
-  options: Options<ArgumentsOf<First>> & {
+export function program<Parameters extends unknown[]>(
+  options: Options<ArgumentsOf<Parameters>> & {
     input?: never;
-    args?: readonly string[] | ((first: First, ...rest: never[]) => readonly string[]);
+    args?: readonly string[] | Introspected<Parameters, readonly string[]>;
   },
-): Tool<ArgumentsOf<First>, ProgramResult>;
+): Tool<ArgumentsOf<Parameters>, ProgramResult>;
 export function program(given: object): Tool<unknown, ProgramResult> {
   const all = given as Options<Record<string, unknown>> & { input?: unknown; args?: readonly string[] | AnyFunction };
   const { command, args = [], cwd, env, maxOutput = PROGRAM_OUTPUT_BYTES, ...options } = all;

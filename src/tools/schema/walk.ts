@@ -38,10 +38,6 @@ export function schemaForModels(exact: JsonSchema): JsonSchema {
   });
 }
 
-function withoutNatives(exact: JsonSchema): JsonSchema {
-  return mapSchema(exact, ({ [NATIVE]: native, ...node }) => node);
-}
-
 /** A tuple's positions and the schema of any further item, in either draft's spelling. */
 export function itemSchemas(schema: JsonSchema): { leading: unknown[]; rest: unknown } {
   if (Array.isArray(schema.items)) return { leading: schema.items, rest: schema.additionalItems };

@@ -23,7 +23,12 @@ interface Parameter {
 type Fields = { properties: Record<string, JsonSchema>; required: string[]; additionalProperties?: unknown };
 
 /** The schema of a function's arguments, and which argument each parameter gets. Throws `Unsupported`. */
-export function readParameters(checker: Checker, fn: FunctionNode, typedAs: FunctionNode, docs: Map<string, string>) {
+export function readParameters(
+  checker: Checker,
+  fn: FunctionNode,
+  typedAs: FunctionNode,
+  docs: Map<string, string>,
+): { input: JsonSchema; slots: string[]; warnings: string[] } {
   const writer = new SchemaWriter(checker, "arguments", typedAs);
   const parameters = listParameters(checker, fn, typedAs);
   const isContext = ({ type }: Parameter): boolean =>
@@ -45,8 +50,13 @@ export function readParameters(checker: Checker, fn: FunctionNode, typedAs: Func
     slots: parameters.map((parameter) =>
       isContext(parameter) ? CONTEXT : spread ? ALL_ARGUMENTS : (parameter.name as string),
     ),
-    warnings: untyped.map(({ label }) => `parameter "${label}" has no type, so it accepts any JSON. Give it one.`),
+    warnings: untyped.map(untypedWarning),
   };
+}
+
+function untypedWarning({ label }: Parameter): string {
+  const fix = /^(context|ctx)$/.test(label) ? "For the call's context, give it the type ToolContext" : "Give it one";
+  return `parameter "${label}" has no type, so it accepts any JSON. ${fix}.`;
 }
 
 function listParameters(checker: Checker, fn: FunctionNode, typedAs: FunctionNode): Parameter[] {
