@@ -62,8 +62,8 @@ export async function payloads({ workspace, processes, host, quick }) {
 
   const rows = [];
   for (const [tenth, whole, rounds] of [
-    [chat(1), chat(10), 21],
-    [embeddings(205, model), embeddings(2048, model), 5],
+    [chat(1), chat(10), 41],
+    [embeddings(205, model), embeddings(2048, model), 21],
   ]) {
     const small = await sample(tenth, rounds);
     const large = await sample(whole, rounds);

@@ -5,7 +5,7 @@ import { interleave, mapValues, median } from "../sampling.js";
 export async function throughput({ workspace, processes, quick }) {
   const subjects = { ...(await workspace.contenders()), unstalled: await workspace.python({ nagle: false }) };
   const loads = await mapValues(subjects, (subject) => launchWarm({ processes, quick }, subject));
-  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 7, milliseconds: 1000 };
+  const plan = quick ? { rounds: 3, milliseconds: 400 } : { rounds: 15, milliseconds: 1000 };
   const runs = await interleave(loads, plan, ({ server, connections }) => saturate(server, connections, plan));
 
   const samples = await mapValues(runs, (each) => each.map(({ perSecond }) => perSecond));
