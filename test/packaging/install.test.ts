@@ -34,7 +34,7 @@ const greeting = async (user) => (await serve(user.extensions)).host.call("greet
 describe("an extension with awkward text, in an awkward home", () => {
   const description = `It's "quoted",\n[tool.golem]\ntools = '''$(touch injected)''' \\ \u007f \u001b[31m 😀`;
   const user = userOf(mirror, join(temporaryFolder(), `it's "a" $(touch injected) \`home\``));
-  const node = join(temporaryFolder(), `node's "own" $(touch injected)\nfolder`, "node");
+  const node = join(temporaryFolder(), `node's "own" $(touch injected)\nfolder`, "bin", "node");
   const source = `// @ts-nocheck
 import { execFileSync } from "node:child_process";
 /** Says how it runs. */
@@ -52,8 +52,10 @@ export class Quiet { run() {} }`;
     const provider = { id: 'say "$(echo)"', entrypoint: "./src/index.ts:Echo" };
     const channel = { id: "quiet", entrypoint: "./src/index.ts:Quiet" };
     const folder = await built({ name: "@acme/golem_probe", description, source, golem: { provider, channel, env } });
-    for (const path of [user.home, dirname(node)]) mkdirSync(path);
+    for (const path of [user.home, dirname(node)]) mkdirSync(path, { recursive: true });
     copyFileSync(process.execPath, node);
+    // Some builds of Node.js load their libraries from beside their own folder.
+    symlinkSync(join(process.execPath, "../../lib"), join(node, "../../lib"));
     installed = await succeeds(user.run(node, [BIN, "install", folder], user.home, { API_KEY: "only in this shell" }));
     rmSync(folder, { recursive: true });
   }, 600_000);
