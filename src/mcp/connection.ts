@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client, type Tool as McpTool, ProtocolError } from "@modelcontextprotocol/client";
+import { type CallToolResult, Client, type Tool as McpTool, ProtocolError } from "@modelcontextprotocol/client";
 import type { McpServer } from "../manifest/mcp-servers.js";
 import { SDK_NAME, sdkVersion } from "../manifest/own-package.js";
 import { Backoff } from "../protocol/backoff.js";
@@ -123,7 +123,7 @@ export class Connection {
     return { ...defineFunction(run, options), input: tool.inputSchema, output: tool.outputSchema };
   }
 
-  async #call(tool: McpTool, args: Arguments, signal: AbortSignal) {
+  async #call(tool: McpTool, args: Arguments, signal: AbortSignal): Promise<CallToolResult> {
     const server = `MCP server "${this.#name}"`;
     if (!this.#isConnected) throw new ToolError(`${server} is restarting. Try again shortly.`, { kind: "unavailable" });
     // The pipeline keeps the time limit.

@@ -47,7 +47,12 @@ export function grantedPerformer(name: string): Perform {
 }
 
 /** Tries again only where the call is sure not to have run. */
-export async function callRemote(address: HostAddress, name: string, args: unknown, invocation: StreamingInvocation) {
+export async function callRemote(
+  address: HostAddress,
+  name: string,
+  args: unknown,
+  invocation: StreamingInvocation,
+): Promise<unknown> {
   refuseEndlessChain(invocation.caller, name);
   const { cancellation } = invocation;
   const key = `${address.url} ${name}`;

@@ -45,7 +45,12 @@ export function formatResult(tool: ResolvedTool, value: unknown): Answer | Promi
   }
 }
 
-async function answerWithOutputs(tool: ResolvedTool, args: unknown, invocation: Invocation, policy: Policy) {
+async function answerWithOutputs(
+  tool: ResolvedTool,
+  args: unknown,
+  invocation: Invocation,
+  policy: Policy,
+): Promise<Answer> {
   const outputs = { stdout: new Capture(TEXT_BYTES), stderr: new Capture(TEXT_BYTES) };
   try {
     const { value, text } = await formatResult(

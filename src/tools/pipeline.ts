@@ -32,7 +32,12 @@ export function runPipeline(tool: ResolvedTool, given: unknown, invocation: Invo
   return lockAndRun(tool, fitArguments(tool.name, tool.input, input), invocation, policy.lock);
 }
 
-async function runWithHooks(tool: ResolvedTool, input: Arguments, invocation: Invocation, policy: Policy) {
+async function runWithHooks(
+  tool: ResolvedTool,
+  input: Arguments,
+  invocation: Invocation,
+  policy: Policy,
+): Promise<unknown> {
   const { caller, cancellation } = invocation;
   const frame: Frame = { tool: tool.name, caller, cancellation, hold: invocation.parentHold, finished: false };
 

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { type BuildFailure, type BuildOptions, build, type Message, type Plugin } from "esbuild";
+import { type BuildFailure, type BuildOptions, type BuildResult, build, type Message, type Plugin } from "esbuild";
 import { readText } from "../../manifest/package-json.js";
 import { SetupError } from "../../protocol/errors.js";
 import { DIST } from "../dist.js";
@@ -88,7 +88,10 @@ export async function bundle(
   return { files, modules };
 }
 
-async function runEsbuild({ root, entries, target }: CompileRequest, options: BuildOptions) {
+async function runEsbuild(
+  { root, entries, target }: CompileRequest,
+  options: BuildOptions,
+): Promise<BuildResult<{ write: false; metafile: true }>> {
   const isModulePackage = target === "dist" && /"type"\s*:\s*"module"/.test(readText(join(root, "package.json")) ?? "");
   try {
     return await build({

@@ -51,7 +51,12 @@ function valibotConverter(schema: StandardSchemaV1): StandardJSONSchemaV1.Conver
 }
 
 /** Repairs by the JSON Schema, then lets the library decide. */
-export async function parseWith(library: StandardSchemaV1, schema: JsonSchema, tool: string, input: unknown) {
+export async function parseWith(
+  library: StandardSchemaV1,
+  schema: JsonSchema,
+  tool: string,
+  input: unknown,
+): Promise<unknown> {
   const { value, mismatches } = fitValue(schema, input, true);
   const result = await library["~standard"].validate(value);
   if (!result.issues) return result.value;

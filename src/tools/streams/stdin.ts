@@ -24,7 +24,12 @@ export function withStdinArgument(parameters: JsonSchema, streams: Streams | und
 }
 
 /** Moves a `stdin` argument to the invocation, and gives the other arguments. */
-export function takeStdin(tool: string, streams: Streams, given: unknown, invocation: Pick<Invocation, "stdin">) {
+export function takeStdin(
+  tool: string,
+  streams: Streams,
+  given: unknown,
+  invocation: Pick<Invocation, "stdin">,
+): Arguments {
   const input: Arguments = asArguments(tool, given);
   if (!streams.stdin) return input;
   const { stdin, ...args } = input;

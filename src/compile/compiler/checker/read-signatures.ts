@@ -14,7 +14,12 @@ import { readSignature, resultSchema } from "./signature.js";
 type Insertion = [position: number, text: string];
 
 /** Reads every function that could be a tool, and gives the sources with each one's marker in it. */
-export function readSignatures(program: Program, sources: string[], root: string, packageName: string) {
+export function readSignatures(
+  program: Program,
+  sources: string[],
+  root: string,
+  packageName: string,
+): { table: SignatureTable; marked: Map<string, string> } {
   const { checker } = program.getProject();
   const table: SignatureTable = { signatures: {}, errors: {} };
   const marked = new Map<string, string>();
