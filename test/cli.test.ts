@@ -52,6 +52,8 @@ describe("habits", () => {
     [["call"], /missing required argument/],
     [["call", "echo", "--args", "[1]"], /--args must be a JSON object/],
     [["call", "echo", "code=a", "stray"], /"stray" is not key=value/],
+    [["call", "echo", "a"], /"a" is not key=value.*code="some value"/],
+    [["call", "echo", '{"code":"a"}'], /put --args before/],
     [["dev", "--port", "http"], /0 to 65535/],
     [["dev", "--model", "gpt"], /provider:model/],
   ])("%j is wrong usage", async (args, message) => {
@@ -85,6 +87,12 @@ describe("call", () => {
     [["who"], "cli"],
   ])("%j prints only the result", async (args, stdout) => {
     expect(await run("call", ...args)).toMatchObject({ exitCode: 0, stdout });
+  });
+
+  test("a mistyped key is pointed out", async () => {
+    const { stdout, stderr } = await run("call", "echo", "code=a", "cuont=2");
+    expect(JSON.parse(stdout).count).toBe(1);
+    expect(stderr).toContain('echo has no argument "cuont". Did you mean "count"?');
   });
 
   test("a long result arrives whole", async () => {

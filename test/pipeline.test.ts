@@ -41,6 +41,7 @@ const scale = tool({ run: (value: number, factor = 2) => value * factor });
 export const tools = toolset({
   traced, range, open, order, scale,
   notes: () => notes.splice(0),
+  predicate: tool({ validate: ({ n }) => n > 0, run: (n: number) => note("predicate ran") }),
   refused: () => note("refused ran"),
   replaced: () => "original",
   flaky() { if (++attempts % 3 !== 0) throw new Error("not yet"); return attempts; },
@@ -105,6 +106,14 @@ test("validate normalises, and rejects a rule across arguments as a constraint",
   expect(await call("range", { from: 1, to: 3 })).toMatchObject({ result: "none:2" });
   expect(await call("range", { from: 3, to: 1 })).toMatchObject(failure(422, "from must not be after to"));
   await expect(host.call("range", { from: 3, to: 1 })).rejects.toMatchObject({ kind: "constraint" });
+});
+
+test("a validate that is written as a predicate lets nothing run", async () => {
+  for (const n of [-1, 1]) {
+    const { status, error } = await call("predicate", { n });
+    expect([status, error.message]).toEqual([500, expect.stringContaining(`\`validate\` returned ${n > 0}`)]);
+  }
+  expect(await host.call("notes")).toEqual([]);
 });
 
 describe("middleware", () => {

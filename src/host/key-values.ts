@@ -21,7 +21,8 @@ export function argumentsFromPairs(pairs: string[], parameters: JsonSchema): Jso
   for (const pair of pairs) {
     const [, key, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (key === undefined || text === undefined) {
-      throw new Error(`${JSON.stringify(pair)} is not key=value. Put a value with spaces in quotes.`);
+      const example = `${Object.keys(propertiesOf(parameters))[0] ?? "key"}="some value"`;
+      throw new Error(`${JSON.stringify(pair)} is not key=value. Name each argument, as in ${example}.`);
     }
     const parsed = takesText(ownMember(propertiesOf(parameters), key)) ? undefined : parseJson(text);
     setOwn(args, key, parsed === undefined ? text : parsed);

@@ -7,6 +7,7 @@ import { ToolError } from "../protocol/errors.js";
 import { LONGEST_TIMER_MS, MCP_CONNECT_MS } from "../protocol/limits.js";
 import { warn } from "../protocol/log.js";
 import { matchesAny } from "../protocol/names.js";
+import { redact } from "../protocol/secrets.js";
 import { describeThrown } from "../protocol/thrown.js";
 import { deferred, seconds } from "../protocol/waiting.js";
 import { type Definition, defineFunction } from "../tools/definition.js";
@@ -17,6 +18,14 @@ import { importedName } from "./names.js";
 import { transportFor } from "./transports.js";
 
 const MOST_PAGES = 1000;
+
+const REASON_LENGTH = 500;
+
+/** A wrong URL answers with a whole web page, which the client puts in its error. */
+function briefly(reason: unknown): string {
+  const text = redact(describeThrown(reason)).replace(/\s+/g, " ");
+  return text.length > REASON_LENGTH ? `${text.slice(0, REASON_LENGTH)}…` : text;
+}
 
 /** One MCP server, kept connected until it is closed. */
 export class Connection {
@@ -56,7 +65,7 @@ export class Connection {
       const startedAt = Date.now();
       const reason = await this.#session().catch((error) => error);
       this.#isConnected = false;
-      const failure = `MCP server "${this.#name}" ${reason ? `failed: ${describeThrown(reason)}` : "stopped"}`;
+      const failure = `MCP server "${this.#name}" ${reason ? `failed: ${briefly(reason)}` : "stopped"}`;
       this.#firstAttempt.reject(new ToolError(failure, { kind: "unavailable" }));
       await this.#client?.close().catch(() => {});
       if (signal.aborted) return;

@@ -16,7 +16,7 @@ import { directCaller } from "../tools/invocation.js";
 import type { Registry } from "../tools/registry.js";
 import type { ResolvedTool } from "../tools/resolve.js";
 import { toJsonValue } from "../tools/schema/natives.js";
-import { schemaForModels } from "../tools/schema/walk.js";
+import { schemaForModels, withRootInline } from "../tools/schema/walk.js";
 
 interface Serving {
   name: string;
@@ -61,7 +61,8 @@ function describe(tool: ResolvedTool): McpTool {
 
 /** Most clients take only an object as a structured result. */
 function outputSchemaOf({ output }: ResolvedTool): JsonSchema | undefined {
-  return output?.type === "object" ? schemaForModels(output) : undefined;
+  const whole = output && withRootInline(output);
+  return whole?.type === "object" ? schemaForModels(whole) : undefined;
 }
 
 async function call(registry: Registry, name: string, args: unknown, signal: AbortSignal): Promise<CallToolResult> {

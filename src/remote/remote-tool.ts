@@ -15,6 +15,7 @@ import { send, type Target } from "./send.js";
 /** The host starts an extension again after a second, and then it has to load. */
 const RESTART_WAIT_MS = 5000;
 const RETRY_MS = 100;
+const NEEDS_HOST = " It is found through a host; with no Golem, run both extensions under one `golem dev`.";
 
 /** By host and name. `undefined` is a tool that was seen once, and must be looked up again. */
 const targets = new Map<string, Target | undefined>();
@@ -84,7 +85,7 @@ export async function callRemote(
 async function findTarget({ url, token }: HostAddress, name: string): Promise<Target> {
   const extensions = await new Client(url, token)
     .extensions()
-    .catch((error) => Promise.reject(unavailable(name, error)));
+    .catch((error) => Promise.reject(unavailable(name, error, NEEDS_HOST)));
   const owner = extensions.find(({ tools }) => tools?.some((tool) => tool.name === name));
   if (!owner) {
     const all = extensions.flatMap(({ tools = [] }) => tools.map((tool) => tool.name));

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { ToolError } from "../protocol/errors.js";
-import { isPlainObject, setOwn } from "../protocol/json.js";
+import { isObject, isPlainObject, setOwn } from "../protocol/json.js";
 import { describeThrown } from "../protocol/thrown.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import type { ResolvedTool } from "./resolve.js";
@@ -28,13 +28,20 @@ export async function acceptArguments(tool: ResolvedTool, input: Arguments): Pro
   const args = tool.library
     ? ((await parseWith(tool.library, tool.input, tool.name, input)) as Arguments)
     : fitArguments(tool.name, tool.input, input);
+  let normalised: unknown;
   try {
-    return (await tool.options.validate?.(args)) ?? args;
+    normalised = await tool.options.validate?.(args);
   } catch (error) {
     throw error instanceof ToolError
       ? error
       : new ToolError(describeThrown(error), { kind: "constraint", cause: error });
   }
+  if (normalised === undefined) return args;
+  if (isObject(normalised)) return normalised;
+  // Written as a predicate, it would otherwise let through the very calls that it means to stop.
+  throw new TypeError(
+    `\`validate\` returned ${preview(normalised)}. It must return the arguments or nothing, or throw.`,
+  );
 }
 
 /**

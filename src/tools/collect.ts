@@ -26,11 +26,11 @@ export function collectTools(root: unknown): Collection {
   function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
     const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource };
     const inner = key === undefined ? groups : [...groups, key];
-    if (marks[DEFINITION]) collection.tools.push(resolveTool(marks[DEFINITION], groups, key));
+    if (marks[DEFINITION]) collection.tools.push(resolveTool(marks[DEFINITION], groups, key, place));
     else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
     else if (REGISTRY in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
     else if (typeof value === "function") {
-      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), groups, key));
+      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), groups, key, place));
     } else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);
     } else if (isPlainObject(value)) {
@@ -38,7 +38,7 @@ export function collectTools(root: unknown): Collection {
         visit(item, inner, name === "default" ? undefined : name, `${place}.${name}`, value);
       }
     } else {
-      const found = typeof value === "object" && value ? `a ${value.constructor.name}` : preview(value);
+      const found = typeof value === "object" && value ? `an instance of ${value.constructor.name}` : preview(value);
       throw new SetupError(
         `${place} is ${found}, not a tool. Use a function, a tool(), or an array or object of them.`,
       );

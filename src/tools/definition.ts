@@ -12,6 +12,8 @@ export type AnyFunction = (...parameters: never[]) => unknown;
 /** A tool as its author gave it, before it has a place in a tool set. */
 export interface Definition extends ToolOptions {
   input?: unknown;
+  /** Stands for the function's name, so a key overrides it. */
+  defaultName?: string;
   /** The function whose signature describes the tool. */
   run: AnyFunction;
   /** Runs the tool, given what its signature asks for. */
@@ -63,14 +65,14 @@ const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boole
 /** JavaScript authors get no type errors, and a misspelt `permission` would silently guard nothing. */
 export function define(options: ToolOptions & { input?: unknown; run: AnyFunction }): Definition {
   const problem = isFunction(options?.run) ? optionsProblem(options) : "`run` must be a function.";
-  if (!problem) return defineFunction(options.run, options);
+  if (!problem) return defineFunction(options.run, options, options);
   const signature = isFunction(options?.run) ? signatureOf(options.run) : undefined;
   const name = options?.name ?? signature?.name;
   throw new SetupError(`${signature ? `${signature.at}: ` : ""}${name ? `tool "${name}"` : "tool()"}: ${problem}`);
 }
 
 /** `holder` is the object that the function is a method of. */
-export function defineFunction(run: AnyFunction, options: ToolOptions, holder: object = options): Definition {
+export function defineFunction(run: AnyFunction, options: ToolOptions, holder?: object): Definition {
   return { ...options, run, invoke: (parameters) => Reflect.apply(run, holder, parameters) };
 }
 

@@ -11,8 +11,8 @@ import { runningExtension } from "./extension.js";
 import { type Standing, standingOf } from "./permissions.js";
 import { ownMember } from "./schema/natives.js";
 import { isStandardSchema, jsonSchemaOf } from "./schema/standard.js";
-import { mapSchema, propertiesOf, resolveRef, schemaForModels } from "./schema/walk.js";
-import { ALL_ARGUMENTS, CONTEXT, payloadSchemaOf, type Signature, signatureOf } from "./signatures.js";
+import { mapSchema, propertiesOf, resolveRef, schemaForModels, withRootInline } from "./schema/walk.js";
+import { ALL_ARGUMENTS, CONTEXT, payloadSchemaOf, type Signature, type Slot, signatureOf } from "./signatures.js";
 import { withStdinArgument } from "./streams/stdin.js";
 import type { Arguments, ToolContext, ToolSurface } from "./types.js";
 
@@ -34,19 +34,22 @@ export interface ResolvedTool {
   invoke(args: Arguments, context: ToolContext): unknown;
 }
 
-type Shape = Pick<ResolvedTool, "input" | "parameters" | "library"> & { slots: string[] };
+type Shape = Pick<ResolvedTool, "input" | "parameters" | "library"> & { slots: Slot[] };
 
 const UNTRACEABLE =
-  "its source cannot be traced, so its parameters are unknown. That is so for a bound, built-in or generated function, " +
-  "and for code that `golem` did not load. Write a typed function that calls it, or use tool({ input, run }).";
+  "its source cannot be traced, so its parameters are unknown. That is so for an instance's method, for a bound, built-in " +
+  "or generated function, and for code that `golem` did not load. Write a typed function that calls it, or use " +
+  "tool({ input, run }).";
 
-/** `groups` and `key` say where the tool sits in an object of tools. */
-export function resolveTool(options: Definition, groups: string[] = [], key?: string): ResolvedTool {
+/** `groups`, `key` and `place` say where the tool sits among the tools. */
+export function resolveTool(options: Definition, groups: string[] = [], key?: string, place?: string): ResolvedTool {
   const signature = signatureOf(options.run);
-  const ownName = options.name ?? key ?? (signature ? signature.name : options.run.name.replace(/^(run|args)$/, ""));
+  const written = signature ? signature.name : options.run.name.replace(/^(run|args)$/, "");
+  const ownName = options.name ?? key ?? options.defaultName ?? written;
   const path = [...groups, ownName ?? ""];
   const name = path.join("_");
-  const label = `${signature ? `${signature.at}: ` : ""}${ownName ? `tool "${name}"` : "a tool"}`;
+  const at = signature?.at ?? place;
+  const label = `${at ? `${at}: ` : ""}${ownName ? `tool "${name}"` : "a tool"}`;
   const refuse = (problem: string): never => {
     throw new SetupError(`${label}: ${problem}`);
   };
@@ -76,9 +79,10 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
   };
 }
 
-function fillSlots(slots: string[], args: Arguments, context: ToolContext): unknown[] {
+function fillSlots(slots: Slot[], args: Arguments, context: ToolContext): unknown[] {
   return slots.map((slot) => {
     if (slot === CONTEXT) return context;
+    if (Array.isArray(slot)) return Object.fromEntries(Object.entries(args).filter(([key]) => slot.includes(key)));
     return slot === ALL_ARGUMENTS ? args : ownMember(args, slot);
   });
 }
@@ -91,6 +95,8 @@ function shapeOfSignature(signature: Signature | undefined, refuse: (problem: st
 function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape {
   const library = isStandardSchema(given) ? given : undefined;
   if (!library && !isPlainObject(given)) refuse("`input` must be a Zod, Valibot or ArkType schema, or a JSON Schema.");
+  if (!library && Object.values(given as object).some(isStandardSchema))
+    refuse("`input` is a plain object of schemas. Wrap it, as in z.object({ … }).");
   let input: JsonSchema;
   try {
     // The copy is ours to keep: the validator writes on a schema, and the author may freeze or reuse theirs.
@@ -99,8 +105,7 @@ function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape
   } catch (error) {
     return refuse(`\`input\` cannot be used: ${describeThrown(error)}. Correct it, or pass a plain JSON Schema.`);
   }
-  const target = typeof input.$ref === "string" ? resolveRef(input, input.$ref) : undefined;
-  if (isPlainObject(target)) input = { ...input, ...target, $ref: undefined };
+  input = withRootInline(input);
   if (input.type !== "object") {
     refuse('`input` must describe an object ({ "type": "object" }), as models send one. Put this schema under a key.');
   }

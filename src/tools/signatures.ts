@@ -5,6 +5,9 @@ import type { JsonSchema } from "../protocol/wire.js";
 export const ALL_ARGUMENTS = "*";
 export const CONTEXT = "#";
 
+/** What one parameter is given: an argument's name, the names to gather into an object, `ALL_ARGUMENTS` or `CONTEXT`. */
+export type Slot = string | string[];
+
 /** What the compiler read from one function. Built extensions store it, so a change needs a new format version. */
 export interface Signature {
   name?: string;
@@ -15,8 +18,7 @@ export interface Signature {
   /** Only where the model must see something other than `input`. */
   parameters?: JsonSchema;
   output?: JsonSchema;
-  /** What each parameter is given: an argument's name, `ALL_ARGUMENTS` or `CONTEXT`. */
-  slots?: string[];
+  slots?: Slot[];
   /** Why the function cannot be a tool without an `input`. */
   problem?: string;
   warnings?: string[];

@@ -42,7 +42,7 @@ export function toolOf<Args, Result>(definition: Definition): Tool<Args, Result>
     callable<Args, Result>((otherName) => async (args, invocation) => {
       try {
         // A tool that no set lists is a set of its own, where no model needs its name.
-        if (!definition.home) Registry.of(definition.name ? self : { tool: self });
+        if (!definition.home) Registry.of((definition.name ?? definition.defaultName) ? self : { tool: self });
       } catch (error) {
         throw asToolError(definition.name ?? "tool", error);
       }

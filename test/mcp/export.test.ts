@@ -8,6 +8,7 @@ const folder = extension(`import { execFileSync } from "node:child_process";
 import { writeSync } from "node:fs";
 import { tool, type ToolContext, ToolError, toolset } from "golem-agent-sdk";
 setInterval(() => {}, 1000);
+interface Tree { kids: Tree[] }
 export const tools = toolset({
   /** Weigh a parcel. */
   weigh: tool({ readOnly: true, run: (grams: number): { kg: number; at: Date; note?: string } => ({ kg: grams / 1000, at: new Date(0) }) }),
@@ -19,6 +20,7 @@ export const tools = toolset({
   },
   sour() { throw new ToolError("too sour"); },
   wait: ({ signal }: ToolContext) => new Promise(() => { console.log("waiting"); signal.onabort = () => console.log("gave up"); }),
+  tree: (): Tree => ({ kids: [{ kids: [] }] }),
   grow: (): Promise<void> => tools.add({ grown: () => 1 }),
 });`);
 
@@ -47,6 +49,12 @@ test("tools are listed with hints and output schemas, and results are structured
   expect(tools[1].annotations).toEqual({ readOnlyHint: false });
   const { structuredContent } = await client.callTool({ name: "weigh", arguments: { grams: "1500" } });
   expect(structuredContent).toEqual({ kg: 1.5, at: "1970-01-01T00:00:00.000Z" });
+});
+
+test("a recursive result has an output schema, which the client finds it to fit", async () => {
+  const { tools } = await client.listTools();
+  expect(tools.find(({ name }) => name === "tree").outputSchema).toMatchObject({ type: "object", required: ["kids"] });
+  expect((await client.callTool({ name: "tree" })).structuredContent).toEqual({ kids: [{ kids: [] }] });
 });
 
 test("what a tool prints does not harm the protocol", async () => {

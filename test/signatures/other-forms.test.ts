@@ -134,3 +134,41 @@ export const tools = toolset({
   });
   expect(stderr).toMatch(/parameter "context" has no type.*give it the type ToolContext/);
 });
+
+test("a destructured object beside other parameters gives its properties, and @param tags constrain", async () => {
+  const source = `/**
+ * @param query The words. @minLength 2
+ * @param options.limit - How many.
+ * @maximum 50
+ * @param box.width How wide. @minimum 1
+ */
+export function tools(query: string, box: { width: number }, { limit = 10, ...rest }: { limit?: number; since?: Date } = {}) {
+  return { query, limit, rest };
+}`;
+  const host = await hostFor(extension(source));
+  expect(host.registrations()[0].tools[0].parameters).toEqual(
+    object(
+      {
+        query: { ...string, minLength: 2, description: "The words." },
+        box: object({ width: { ...number, minimum: 1, description: "How wide." } }, ["width"]),
+        limit: { ...number, maximum: 50, description: "How many.", default: 10 },
+        since: { ...string, format: "date-time" },
+      },
+      ["query", "box"],
+    ),
+  );
+  const [given, since] = [{ query: "ab", box: { width: 1 } }, new Date(0)];
+  expect(await host.call("tools", given)).toEqual({ query: "ab", limit: 10, rest: {} });
+  expect(await host.call("tools", { ...given, limit: 3, since })).toEqual({ query: "ab", limit: 3, rest: { since } });
+  await expect(host.call("tools", { ...given, limit: 51 })).rejects.toMatchObject({ kind: "invalid_input" });
+});
+
+test("a method has its object as this, and none once it is taken off; a key renames bash()", async () => {
+  const source = `import { bash } from "golem-agent-sdk";
+const counter = { base: 1, plus(n: number) { return n + this.base; } };
+export const tools = [counter.plus, { pair: { one: () => 1, two() { return this.one() + 1; } } }, bash(), { sh: bash() }];`;
+  const host = await hostFor(extension(source));
+  expect(host.registrations()[0].tools.map(({ name }) => name)).toEqual(["plus", "pair_one", "pair_two", "bash", "sh"]);
+  expect(await host.call("pair_two")).toBe(2);
+  await expect(host.call("plus", { n: 1 })).rejects.toThrow("Cannot read properties of undefined");
+});

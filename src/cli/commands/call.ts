@@ -2,15 +2,17 @@ import { createInterface } from "node:readline/promises";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { argumentsFromPairs } from "../../host/key-values.js";
+import { didYouMean } from "../../manifest/nearest.js";
 import { ToolError } from "../../protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../protocol/json.js";
-import { log, printable } from "../../protocol/log.js";
+import { log, printable, warn } from "../../protocol/log.js";
 import { type Extension, settleTools } from "../../runtime/load.js";
 import { argumentsForPrompt } from "../../runtime/supervision.js";
 import { formatResult } from "../../tools/answer.js";
 import { runningExtension } from "../../tools/extension.js";
 import { directCaller } from "../../tools/invocation.js";
 import type { ResolvedTool } from "../../tools/resolve.js";
+import { propertiesOf } from "../../tools/schema/walk.js";
 import { writeAndWait } from "../../tools/streams/pipe.js";
 import { requiresStdin } from "../../tools/streams/stdin.js";
 import { startRun } from "../../tools/streams/tool-run.js";
@@ -31,7 +33,9 @@ export function run(
     const extension = await openExtension(dir, "call");
     try {
       const { tool, pairs } = await findTool(extension, [first, ...rest]);
-      return await call(extension, tool, { ...given, ...readPairs(pairs, tool) }, output);
+      const args = { ...given, ...readPairs(pairs, tool) };
+      warnOfUnknownKeys(args, tool);
+      return await call(extension, tool, args, output);
     } catch (error) {
       if (!(error instanceof ToolError)) throw error;
       log(`error: ${error.message}`);
@@ -58,11 +62,20 @@ async function findTool(extension: Extension, words: string[]): Promise<{ tool: 
 }
 
 function readPairs(pairs: string[], { parameters }: ResolvedTool): JsonObject {
+  if (isObject(parseJson(pairs[0] ?? ""))) throw new UsageError("put --args before a JSON object of arguments.");
   try {
     return argumentsFromPairs(pairs, parameters);
   } catch (error) {
     throw new UsageError((error as Error).message);
   }
+}
+
+/** A model's stray key is dropped in silence, but a person's is a slip of the finger. */
+function warnOfUnknownKeys(args: JsonObject, { name, parameters }: ResolvedTool): void {
+  const known = Object.keys(propertiesOf(parameters));
+  if (known.length === 0 || parameters.additionalProperties) return;
+  for (const key of Object.keys(args))
+    if (!known.includes(key)) warn(`${name} has no argument ${JSON.stringify(key)}.${didYouMean(key, known)}`);
 }
 
 async function call({ registry }: Extension, tool: ResolvedTool, args: JsonObject, output: Output): Promise<number> {

@@ -20,7 +20,6 @@ export function bash(
   given: Omit<ToolOptions<BashArguments, ProgramResult>, "streams"> & ProgramSettings = {},
 ): Tool<BashArguments, ProgramResult> {
   const { cwd: base, env, maxOutput = PROGRAM_OUTPUT_BYTES, ...options } = given;
-  const name = options.name ?? "bash";
   const limit = Math.min(options.timeout ?? TOOL_TIMEOUT_MS, LONGEST_TIMER_MS) / 1000;
   const input = {
     type: "object",
@@ -41,7 +40,7 @@ export function bash(
   async function run({ script, cwd, timeout = limit }: BashArguments, context: ToolContext): Promise<ProgramResult> {
     const stop = new Cancellation();
     const stopFollowing = stop.follow(context.signal);
-    const timer = setTimeout(() => stop.cancel(timedOut(name, timeout * 1000)), timeout * 1000);
+    const timer = setTimeout(() => stop.cancel(timedOut("the script", timeout * 1000)), timeout * 1000);
     try {
       const folder = resolve(base ?? "", cwd ?? "");
       return await execute({
@@ -59,5 +58,6 @@ export function bash(
   }
 
   const description = "Run a bash script, and get its exit code and output.";
-  return toolOf({ ...define({ name, description, ...(options as ToolOptions), input, run }), output: PROGRAM_RESULT });
+  const definition = define({ description, ...(options as ToolOptions), input, run });
+  return toolOf({ ...definition, defaultName: "bash", output: PROGRAM_RESULT });
 }

@@ -76,3 +76,10 @@ export function resolveRef(root: JsonSchema, ref: string): unknown {
 export function distinct<Item>(items: Item[]): Item[] {
   return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 }
+
+/** A recursive type's schema starts with a reference, where clients need to see `"type": "object"`. */
+export function withRootInline(root: JsonSchema): JsonSchema {
+  const { $ref, ...rest } = root;
+  const target = typeof $ref === "string" ? resolveRef(root, $ref) : undefined;
+  return isObject(target) ? { ...rest, ...target } : root;
+}

@@ -11,7 +11,8 @@ const NUMERIC_TAGS = [
   ...["minLength", "maxLength", "minItems", "maxItems"],
 ];
 const TEXT_TAGS = ["pattern", "format"];
-const INLINE_TAGS = [...NUMERIC_TAGS, ...TEXT_TAGS, "default", "param", "returns?", "remarks", "example"].join("|");
+const CONSTRAINT_TAGS = [...NUMERIC_TAGS, ...TEXT_TAGS];
+const INLINE_TAGS = [...CONSTRAINT_TAGS, "default", "param", "returns?", "remarks", "example"].join("|");
 /** Any tag may start a line. Within one only ours count, so that "mention @someone" stays text. */
 const TAG_START = new RegExp(`^\\s*(?=@\\w)|\\s(?=@(?:${INLINE_TAGS})(?:\\s|$))`, "m");
 
@@ -52,13 +53,17 @@ export function summaryOf(doc: Doc | undefined): string {
   return [first, ...remarks].map(oneLine).filter(Boolean).join("\n\n");
 }
 
-/** The text of each `@param`, by name; `query.max` names a property. */
-export function parameterDocs(doc: Doc | undefined): Map<string, string> {
-  const docs = new Map<string, string>();
-  for (const tag of tagsNamed(doc, "param")) {
+/** The text of each `@param` and the constraints that follow it, by name; `query.max` names a property. */
+export function parameterDocs(doc: Doc | undefined): Map<string, Doc> {
+  const docs = new Map<string, Doc>();
+  let constraints: Doc["tags"] = [];
+  for (const tag of doc?.tags ?? []) {
+    if (CONSTRAINT_TAGS.includes(tag.name)) constraints.push(tag);
+    if (tag.name !== "param") continue;
     const [, optional, plain, text = ""] =
-      /^(?:\[\s*([\w$.]+)[^\n]*?\](?!\S)|([\p{L}\p{N}_$.]+))\s*(?:[-–:]\s)?([\s\S]*)$/u.exec(afterType(tag)) ?? [];
-    docs.set(optional ?? plain ?? "", oneLine(text));
+      /^(?:\[\s*([\w$.]+)[^\n]*?\](?!\S)|([\p{L}\p{N}_$.]+))\s*(?:[-–:]\s)?([\s\S]*)$/u.exec(afterType(tag.text)) ?? [];
+    constraints = [];
+    docs.set(optional ?? plain ?? "", { text, tags: constraints });
   }
   return docs;
 }

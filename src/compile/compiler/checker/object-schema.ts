@@ -14,7 +14,9 @@ export function objectSchema(writer: SchemaWriter, type: Type): JsonSchema {
   const isResult = writer.side === "result";
   if (isResult && symbols.some(({ name }) => name === "toJSON")) return {};
   if (!isResult && symbols.some(({ flags }) => flags & SymbolFlags.Method)) {
-    return writer.unsupported("is an object with methods, which a model cannot send. Take plain data instead");
+    const fix =
+      type.getSymbol()?.name === "AbortSignal" ? "Take a ToolContext, which has a signal" : "Take plain data instead";
+    return writer.unsupported(`is an object with methods, which a model cannot send. ${fix}`);
   }
   const properties: Record<string, JsonSchema> = {};
   const required: string[] = [];

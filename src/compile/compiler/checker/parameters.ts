@@ -4,10 +4,10 @@ import { isObject, setOwn } from "../../../protocol/json.js";
 import type { JsonSchema } from "../../../protocol/wire.js";
 import { NATIVE, ownMember } from "../../../tools/schema/natives.js";
 import { propertiesOf, requiredOf, resolveRef } from "../../../tools/schema/walk.js";
-import { ALL_ARGUMENTS, CONTEXT } from "../../../tools/signatures.js";
+import { ALL_ARGUMENTS, CONTEXT, type Slot } from "../../../tools/signatures.js";
 import { constantOf, nameText } from "./constants.js";
 import type { FunctionNode } from "./functions.js";
-import { docOf } from "./jsdoc.js";
+import { type Doc, docOf } from "./jsdoc.js";
 import { documented, within } from "./object-schema.js";
 import { membersOf, presentMembersOf, SchemaWriter, Unsupported } from "./type-schema.js";
 
@@ -27,8 +27,8 @@ export function readParameters(
   checker: Checker,
   fn: FunctionNode,
   typedAs: FunctionNode,
-  docs: Map<string, string>,
-): { input: JsonSchema; slots: string[]; warnings: string[] } {
+  docs: Map<string, Doc>,
+): { input: JsonSchema; slots: Slot[]; warnings: string[] } {
   const writer = new SchemaWriter(checker, "arguments", typedAs);
   const parameters = listParameters(checker, fn, typedAs);
   const isContext = ({ type }: Parameter): boolean =>
@@ -41,15 +41,18 @@ export function readParameters(
   const [first] = visible;
   const spread =
     first && visible.length === 1 ? spreadObject(writer, first, schemas[0] as JsonSchema, docs) : undefined;
-  const { required, ...fields } = spread ?? namedFields(checker, visible, schemas, docs);
+  const parts = spread
+    ? [spread]
+    : visible.map((one, index) => fieldsOf(writer, one, schemas[index] as JsonSchema, docs));
+  const { required, ...fields } = spread ?? merged(visible, parts);
+  const slotOf = (parameter: Parameter): Slot =>
+    parameter.name ?? Object.keys((parts[visible.indexOf(parameter)] as Fields).properties);
   const untyped = visible.filter(
     ({ typed, type }) => !typed.type && (type.flags & TypeFlags.Any || hasAnyProperty(checker, type)),
   );
   return {
     input: writer.document({ type: "object", ...fields, ...(required.length > 0 ? { required } : {}) }),
-    slots: parameters.map((parameter) =>
-      isContext(parameter) ? CONTEXT : spread ? ALL_ARGUMENTS : (parameter.name as string),
-    ),
+    slots: parameters.map((parameter) => (isContext(parameter) ? CONTEXT : spread ? ALL_ARGUMENTS : slotOf(parameter))),
     warnings: untyped.map(untypedWarning),
   };
 }
@@ -68,34 +71,50 @@ function listParameters(checker: Checker, fn: FunctionNode, typedAs: FunctionNod
     const typed = twins[index] ?? node;
     return within(label, () => {
       if (node.dotDotDotToken)
-        throw new Unsupported("is a rest parameter, which has no names for a model to use. Take an array");
+        throw new Unsupported(
+          "is a rest parameter, which has no names for a model to use. Take an array; to wrap other tools, use middleware",
+        );
       return { node, typed, name, label, type: checker.getTypeAtLocation(typed) };
     });
   });
 }
 
-function namedFields(
-  checker: Checker,
-  parameters: Parameter[],
-  schemas: JsonSchema[],
-  docs: Map<string, string>,
-): Fields {
-  const fields: Fields = { properties: {}, required: [] };
-  for (const [index, parameter] of parameters.entries()) {
-    const { name, label, node } = parameter;
-    if (name === undefined) {
-      within(label, () => {
-        throw new Unsupported(
-          "is destructured, so it has no name for a model to use. Name it, or take one object of all the arguments",
-        );
-      });
-      continue;
-    }
-    const fallback = node.initializer && constantOf(checker, node.initializer);
-    setOwn(fields.properties, name, annotated(schemas[index] as JsonSchema, docs.get(name), fallback));
-    if (!isOptional(parameter)) fields.required.push(name);
+/** Beside others, a parameter is one argument. A destructured one has no name to stand under, and gives its properties. */
+function fieldsOf(writer: SchemaWriter, parameter: Parameter, schema: JsonSchema, docs: Map<string, Doc>): Fields {
+  const { name, label, node } = parameter;
+  if (name === undefined) {
+    const spread = spreadObject(writer, parameter, schema, docs);
+    if (spread && !spread.additionalProperties) return spread;
+    return refuse(label, "is destructured, and has no fixed properties whose names a model could use. Name it");
   }
-  return fields;
+  const fallback = node.initializer && constantOf(writer.checker, node.initializer);
+  const members = Object.entries(propertiesOf(schema)).map(([key, member]) => [
+    key,
+    within(label, () => annotated(writer, key, member as JsonSchema, docs.get(`${name}.${key}`))),
+  ]);
+  const whole = members.length > 0 ? { ...schema, properties: Object.fromEntries(members) } : schema;
+  return {
+    properties: Object.fromEntries([[name, annotated(writer, label, whole, docs.get(name), fallback)]]),
+    required: isOptional(parameter) ? [] : [name],
+  };
+}
+
+function merged(parameters: Parameter[], parts: Fields[]): Fields {
+  const properties: Fields["properties"] = {};
+  for (const [index, part] of parts.entries()) {
+    for (const [key, schema] of Object.entries(part.properties)) {
+      if (Object.hasOwn(properties, key))
+        refuse((parameters[index] as Parameter).label, `gives a second argument named "${key}". Rename one`);
+      setOwn(properties, key, schema);
+    }
+  }
+  return { properties, required: parts.flatMap(({ required }) => required) };
+}
+
+function refuse(label: string, problem: string): never {
+  return within(label, () => {
+    throw new Unsupported(problem);
+  });
 }
 
 /** A lone object parameter gives its properties as the arguments. */
@@ -103,7 +122,7 @@ function spreadObject(
   writer: SchemaWriter,
   parameter: Parameter,
   given: JsonSchema,
-  docs: Map<string, string>,
+  docs: Map<string, Doc>,
 ): Fields | undefined {
   const { node, name } = parameter;
   const schema = (typeof given.$ref === "string" ? resolveRef(writer.document({}), given.$ref) : given) as JsonSchema;
@@ -121,19 +140,18 @@ function spreadObject(
   for (const [key, property] of Object.entries(propertiesOf(schema))) {
     const initializer = elements.find((element) => nameText(element.propertyName ?? element.name) === key)?.initializer;
     const fallback = initializer ? constantOf(writer.checker, initializer) : ownMember(wholeDefault, key);
-    const text = [...docs].find(
+    const doc = [...docs].find(
       ([documentedName]) => documentedName.replace(/^[^.]+\./, "") === key && documentedName !== name,
     )?.[1];
-    setOwn(fields.properties, key, annotated(property as JsonSchema, text, fallback));
+    setOwn(fields.properties, key, annotated(writer, key, property as JsonSchema, doc, fallback));
     if (requiredOf(schema).includes(key) && !initializer && fallback === undefined) fields.required.push(key);
   }
   return fields;
 }
 
-function annotated(schema: JsonSchema, description: string | undefined, fallback: unknown): JsonSchema {
+function annotated(writer: SchemaWriter, label: string, schema: JsonSchema, doc?: Doc, fallback?: unknown): JsonSchema {
   return {
-    ...schema,
-    ...(description ? { description } : {}),
+    ...within(label, () => documented(writer, schema, doc)),
     ...(fallback === undefined ? {} : { default: fallback }),
   };
 }
