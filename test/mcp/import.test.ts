@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { execa } from "execa";
 import { startHost } from "golem-agent-sdk/testing";
@@ -131,4 +132,13 @@ export const tools = toolset([servers, {
   expect(namesIn(host).sort()).toEqual(["b_pid", "broken", "kept_pid", "reload"]);
   expect(await host.call("kept_pid")).toBe(kept);
   await gone(Number(old));
+});
+
+test("a URL that answers with a web page gives a warning of one short line", async () => {
+  const site = createServer((_request, response) => response.writeHead(404).end("<p>Not here</p>\n".repeat(1000)));
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => site.close().closeAllConnections());
+  const mcpServers = { web: { url: `http://127.0.0.1:${site.address().port}` } };
+  const { stderr } = await golem(["list", extension("", { golem: { tools: undefined, mcpServers } })]);
+  expect(stderr).toMatch(/^warning: MCP server "web" failed: .{0,500}…\. Trying again/);
 });
