@@ -24,11 +24,11 @@ export class Workspace {
     this.env = { PATH: process.env.PATH, HOME: root, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
   }
 
-  /** This package, serving the ten functions and as many more as make `tools`. */
-  ours({ built = true, tools = 10 } = {}) {
+  /** This package, serving the ten functions and as many more as make `tools`. An import of it tracks nested calls. */
+  ours({ built = true, tools = 10, importing = false } = {}) {
     const files = {
       "functions.ts": readFileSync(join(SOURCES, "functions.ts"), "utf8") + moreFunctions(tools - 10),
-      "index.ts": 'export * as tools from "./functions.js";\n',
+      "index.ts": `${importing ? 'import "golem-agent-sdk";\n' : ""}export * as tools from "./functions.js";\n`,
     };
     return this.#extension({ tools: "./index.ts:tools" }, files, built);
   }

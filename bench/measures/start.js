@@ -8,6 +8,7 @@ export async function start({ workspace, processes, quick }) {
     ...(await workspace.contenders()),
     warm: await workspace.ours({ built: false }),
     cold: await workspace.ours({ built: false }),
+    importing: await workspace.ours({ importing: true }),
     many: await workspace.ours({ tools: 1000 }),
     manyWarm: await workspace.ours({ tools: 1000, built: false }),
   };
@@ -18,12 +19,13 @@ export async function start({ workspace, processes, quick }) {
   assert(existsSync(subjects.cold.cache), "the cache is not where the cold start clears it");
   assert(!existsSync(subjects.ours.cache), "the built extension was compiled again");
 
-  const { ours, floor, mcp, warm, cold, many, manyWarm } = times;
+  const { ours, floor, mcp, warm, cold, importing, many, manyWarm } = times;
   const besidePeers = (samples) => [atMost(1.8, samples, floor, "floor"), atMost(0.33, samples, mcp, "MCP")];
   const row = (title, samples, targets) => ({ title, samples: { ours: samples }, targets });
   const rows = [
     { title: "Spawn to first result, built (ms)", samples: times, targets: besidePeers(ours) },
     row("The same from source, warm cache (ms)", warm, besidePeers(warm)),
+    row("The same built, when the extension imports this package (ms)", importing),
     row("First start from source (ms)", cold, [atMost(12, cold, floor, "floor")]),
     row("Start with 1,000 tools, built (ms)", many, [atMost(2, many, ours, "ten tools")]),
     row("Start with 1,000 tools, warm cache (ms)", manyWarm, [atMost(2, manyWarm, warm, "ten tools")]),
