@@ -108,6 +108,31 @@ export const tools = { f(a: A, b: B, c: C) {}, text: () => text };`,
   expect(await call(folder, "text")).toBe("two");
 });
 
+test("so is a dependency whose name leads to other files, by its manifest or by its link", async () => {
+  const version = (number) => ({
+    [`node_modules/.store/${number}/node_modules/dep/package.json`]: { name: "dep", version: `${number}.0.0` },
+    [`node_modules/.store/${number}/node_modules/dep/index.d.ts`]: `export type D = "v${number}";`,
+  });
+  const folder = extension('import type { D } from "dep";\nexport const tools = { f(d: D) {} };', {
+    files: { ...version(1), ...version(2) },
+  });
+  const link = join(folder, "node_modules/dep");
+  const choices = async () => (await toolsOf(folder)).f.parameters.properties.d.enum;
+  for (const number of [1, 2]) {
+    rmSync(link, { force: true });
+    symlinkSync(`.store/${number}/node_modules/dep`, link);
+    expect(await choices()).toEqual([`v${number}`]);
+  }
+  write(link, { "package.json": { name: "dep", types: "other.d.ts" }, "other.d.ts": 'export type D = "other";' });
+  expect(await choices()).toEqual(["other"]);
+});
+
+test("an import by a template finds the files that it could name", async () => {
+  const source = `export const tools = { load: async (name = "a") => (await import(\`./plugins/\${name}.ts\`)).value };`;
+  const folder = extension(source, { files: { "plugins/a.ts": 'export const value: string = "from a";' } });
+  expect(await call(folder, "load")).toBe("from a");
+});
+
 test("a missing type that turns up is seen", async () => {
   const folder = extension('import type { A } from "./a.js";\nexport const tools = { f: (a?: A) => "ran" };');
   expect(await call(folder, "f")).toContain("cannot be found");

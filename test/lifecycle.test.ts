@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { cpSync, mkdirSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -127,6 +127,16 @@ describe("stopping", () => {
     await gone(attached.pid, blocked.pid);
     process.kill(detached.pid, "SIGHUP");
     expect(await detached.call("pid")).toMatchObject({ result: String(detached.pid) });
+  });
+
+  test.runIf(process.platform === "linux")("it ends though its launcher was gone before it could look", async () => {
+    const options = { cwd: extension("export const tools = { ping: () => 1 };"), env: (await fakeHost()).env };
+    const script = '"$@" >printed 2>&1 & echo $!';
+    const { stdout } = await execa("sh", ["-c", script, "sh", process.execPath, BIN], { ...options, detached: true });
+    const pid = Number(stdout);
+    onTestFinished(() => void (isAlive(pid) && process.kill(pid, "SIGKILL")));
+    await gone(pid);
+    expect(readFileSync(join(options.cwd, "printed"), "utf8")).toBe("");
   });
 
   test.runIf(process.platform === "linux")("it ends with npm, whose shell stays behind", async () => {

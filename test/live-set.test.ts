@@ -46,6 +46,27 @@ test("when the host refuses a change, the author gets the error and the earlier 
   await expect(host.call("add", { name: "extra" })).rejects.toThrow('two tools are named "extra"');
 });
 
+test("a tool whose switching on is refused stays off, and holds up no later change", async () => {
+  const other = extension(`export const tools = { lamp: () => "other" };`, { name: "other" });
+  const host = await hostFor(extension(SOURCE.replace("isOn = true", "isOn = false")), other);
+  await host.call("turn", { on: true });
+  await eventually(() => expect(host.output()).toContain("lamp stays disabled"));
+  await host.call("add", { name: "extra" });
+  expect(await host.callAsModel("extra")).toBe("I am extra");
+  expect((await host.call("names"))[0]).not.toContain("lamp");
+});
+
+test("a tool that is switched on beside a refused addition still arrives", async () => {
+  const other = extension(`export const tools = { taken: () => "other" };`, { name: "other" });
+  const source = SOURCE.replace("isOn = true", "isOn = false").replace(
+    "=> tools.add(",
+    "=> (isOn = true) && tools.add(",
+  );
+  const host = await hostFor(extension(source), other);
+  await expect(host.call("add", { name: "taken" })).rejects.toThrow("409");
+  await eventually(async () => expect(await host.callAsModel("lamp")).toBe("lit"));
+});
+
 test("changes made together are one registration", async () => {
   const host = await fakeHost();
   background([], { cwd: extension(SOURCE), env: host.env });

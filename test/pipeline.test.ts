@@ -32,6 +32,11 @@ const open = tool({
   permission: ({ args }) => (args.path === "/etc" ? "deny" : undefined),
   run: ({ path }: { path: string; rewrite?: unknown }) => path,
 });
+const capped = tool({
+  backfill: ({ amount }) => (amount > 100 ? { large: true } : {}),
+  permission: ({ meta }) => (meta.large || !meta.capped ? "deny" : undefined),
+  run: ({ amount }: { amount: number }) => amount,
+});
 const order = tool({
   errors: [NoOrder],
   run(id: string): string { throw new NoOrder(\`there is no order \${id}\`, { id, since: new Date(0) }); },
@@ -39,7 +44,7 @@ const order = tool({
 const scale = tool({ run: (value: number, factor = 2) => value * factor });
 
 export const tools = toolset({
-  traced, range, open, order, scale,
+  traced, capped, range, open, order, scale,
   notes: () => notes.splice(0),
   predicate: tool({ validate: ({ n }) => n > 0, run: (n: number) => note("predicate ran") }),
   refused: () => note("refused ran"),
@@ -71,6 +76,7 @@ export const tools = toolset({
     },
     async (call, next) => {
       if (call.name === "refused") throw new ToolError("not on Sundays", { kind: "denied" });
+      if (call.name === "capped") return next({ ...call, args: { amount: 5 }, meta: { ...call.meta, capped: true } });
       if (call.name === "replaced") return \`\${await next(call)}, replaced\`;
       if (call.name === "flaky") return next(call).catch(() => next(call)).catch(() => next(call));
       if (call.name === "rescued") return next(call).catch((error) => [error instanceof ToolError, error.kind, error.message]);
@@ -131,6 +137,10 @@ describe("middleware", () => {
   test("rewritten arguments are validated again", async () => {
     expect(await call("open", { path: "a", rewrite: "b" })).toMatchObject({ result: "b" });
     expect(await call("open", { path: "a", rewrite: { no: 1 } })).toMatchObject(failure(400, "path"));
+  });
+
+  test("after a rewrite, what backfill found is found again, and what middleware added stays", async () => {
+    expect(await call("capped", { amount: 500 })).toMatchObject({ result: "5" });
   });
 
   test.each(["/etc", "in place"])("permission is decided on what will run (%s)", async (rewrite) => {

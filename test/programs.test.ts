@@ -64,6 +64,12 @@ test("declared streams are the program's own", async () => {
   expect([String(stdout), result.exitCode]).toEqual(["ABC", 0]);
 });
 
+test("a script that is too long for the system is refused in one line", async () => {
+  expect(await host.callAsModel("bash", { script: `#${"x".repeat(3_000_000)}` })).toBe(
+    "error: cannot start bash: its arguments are longer than the system allows. Pass less at a time",
+  );
+});
+
 test("a program does not get the token", async () => {
   const { stdout } = await host.call("bash", { script: "env" });
   expect(stdout).toContain("PATH=");

@@ -12,6 +12,7 @@ import { describeThrown } from "../protocol/thrown.js";
 import { deferred, seconds } from "../protocol/waiting.js";
 import { type Definition, defineFunction } from "../tools/definition.js";
 import { resultText } from "../tools/results.js";
+import { withoutForeignPatterns } from "../tools/schema/patterns.js";
 import type { Arguments, ToolContext } from "../tools/types.js";
 import { textOfContent } from "./content.js";
 import { importedName } from "./names.js";
@@ -129,7 +130,8 @@ export class Connection {
       readOnly: tool.annotations?.readOnlyHint === true,
       format: (value: unknown) => texts.get(value as object) ?? resultText(value),
     };
-    return { ...defineFunction(run, options), input: tool.inputSchema, output: tool.outputSchema };
+    const input = withoutForeignPatterns(tool.inputSchema);
+    return { ...defineFunction(run, options), input, output: tool.outputSchema };
   }
 
   async #call(tool: McpTool, args: Arguments, signal: AbortSignal): Promise<CallToolResult> {

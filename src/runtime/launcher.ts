@@ -8,18 +8,29 @@ export interface Launcher {
   parent: number;
   /** npm runs a command through a shell, which stays behind when npm itself is killed. */
   npm: number | undefined;
+  /** It ended before this process could look, so `parent` only adopted it. */
+  wasGone: boolean;
 }
 
 export function currentLauncher(): Launcher {
   const parent = process.ppid;
   const isNpmShell =
     process.env.npm_lifecycle_script !== undefined && procFile(parent, "cmdline").split("\0")[1] === "-c";
-  return { parent, npm: isNpmShell ? parentOf(parent) : undefined };
+  return { parent, npm: isNpmShell ? parentOf(parent) : undefined, wasGone: isAdoptedBy(parent) };
 }
 
-export function watchLauncher({ parent, npm }: Launcher, onGone: () => void): void {
+/** A process is born in its parent's session, and leaves it only to lead one of its own, as a service does. */
+function isAdoptedBy(parent: number): boolean {
+  // A sandbox may show another namespace's /proc, where these numbers are other processes'.
+  if (statusOf("self", "Pid") !== process.pid) return false;
+  const [own, parents] = [statusOf("self", "NSsid"), statusOf(parent, "NSsid")];
+  return own > 0 && parents >= 0 && own !== parents && own !== process.pid;
+}
+
+export function watchLauncher({ parent, npm, wasGone }: Launcher, onGone: () => void): void {
   const timer = setInterval(() => {
-    if (process.ppid === parent && isRunning(parent) && (npm === undefined || parentOf(parent) === npm)) return;
+    const hasParent = !wasGone && process.ppid === parent && isRunning(parent);
+    if (hasParent && (npm === undefined || parentOf(parent) === npm)) return;
     clearInterval(timer);
     onGone();
   }, POLL_MS).unref();
@@ -35,11 +46,16 @@ export function isRunning(pid: number): boolean {
 }
 
 function parentOf(pid: number): number {
-  return Number(/^PPid:\s*(\d+)/m.exec(procFile(pid, "status"))?.[1]);
+  return statusOf(pid, "PPid");
+}
+
+/** `NaN` when it cannot be read. */
+function statusOf(pid: number | "self", field: string): number {
+  return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(procFile(pid, "status"))?.[1]);
 }
 
 /** Empty where there is no /proc. */
-function procFile(pid: number, name: string): string {
+function procFile(pid: number | "self", name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, "utf8");
   } catch {

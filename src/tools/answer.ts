@@ -1,4 +1,5 @@
 import { HOST_BODY_BYTES, KIB } from "../protocol/limits.js";
+import { redact } from "../protocol/secrets.js";
 import { settlesWithin } from "../protocol/waiting.js";
 import { asToolError, timedOut, withMessage } from "./failures.js";
 import type { Invocation } from "./invocation.js";
@@ -70,7 +71,9 @@ function withOutputs(lead: string, outputs: Record<string, Capture>): string {
   const parts = [
     { label: "", text: lead, fullBytes: undefined as number | undefined },
     ...Object.entries(outputs).map(([name, output]) => ({
-      label: output.errored ? `[${name}, which failed: ${output.errored.message.slice(0, 100)}]\n` : `[${name}]\n`,
+      label: output.errored
+        ? `[${name}, which failed: ${redact(output.errored.message).slice(0, 100)}]\n`
+        : `[${name}]\n`,
       text: output.keptText(),
       fullBytes: output.fullBytesIfCut,
     })),

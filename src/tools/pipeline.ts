@@ -81,14 +81,18 @@ async function runWithHooks(
     const accepted = await prepare(input);
     if (policy.middleware.length === 0) return permitAndRun(accepted);
     const rewriteOf = watchForRewrite(input, accepted.args);
+    const backfilled = Object.keys(accepted.meta);
     const step = async (index: number, call: ToolCall): Promise<unknown> => {
       try {
         const middleware = policy.middleware[index];
         if (middleware) return await middleware(call, (next = call) => step(index + 1, next));
         const rewritten = rewriteOf(asArguments(tool.name, call.args));
         const final = rewritten ? await prepare(rewritten) : { ...accepted, args: call.args, meta: {} };
+        // Facts about arguments that have since been rewritten no longer hold.
+        const kept = Object.entries(call.meta ?? {}).filter(([key]) => !rewritten || !backfilled.includes(key));
+        const meta = { ...Object.fromEntries(kept), ...final.meta };
         // A copy of the arguments, so that middleware cannot change them between the permission and the run.
-        return await permitAndRun({ ...final, args: copyOf(final.args), meta: { ...call.meta, ...final.meta } });
+        return await permitAndRun({ ...final, args: copyOf(final.args), meta });
       } catch (error) {
         throw asToolError(tool.name, error);
       }

@@ -15,6 +15,7 @@ import { type Policy, runPipeline } from "./pipeline.js";
 import { type ResolvedTool, resolveTool, surfaceOf } from "./resolve.js";
 import { unwantedStdin } from "./streams/stdin.js";
 import type { Perform } from "./streams/tool-run.js";
+import { Switches } from "./switches.js";
 import type { ToolSurface } from "./types.js";
 
 const ENABLED_POLL_MS = 500;
@@ -24,7 +25,7 @@ export class Registry {
   readonly #set = new LiveSet();
   readonly #policy: Policy;
   readonly #sources: Collection["sources"] = [];
-  readonly #warnedOfEnabled = new WeakSet<ResolvedTool>();
+  readonly #switches = new Switches();
   #opened: Promise<unknown> | undefined;
   #poll: NodeJS.Timeout | undefined;
 
@@ -69,13 +70,25 @@ export class Registry {
 
   /** From now on, every change to what the model should see goes to `publish`, whose refusal undoes it. */
   publishTo(publish: (tools: ToolDef[]) => Promise<void>): void {
-    this.#set.publish = (tools) => {
-      switches = this.#switches();
-      return publish(this.definitions(tools));
+    const stateNow = (): string => this.#switches.stateOf(this.#set.current.values());
+    let state = stateNow();
+    let accepted = { tools: this.#set.current, advertised: this.advertised(), state };
+    this.#set.publish = async (tools) => {
+      state = stateNow();
+      const proposed = { tools, advertised: this.advertised(tools), state };
+      try {
+        await publish(proposed.advertised.map(definitionOf));
+        accepted = proposed;
+      } catch (error) {
+        const arrivals = proposed.advertised.filter((tool) => !accepted.advertised.includes(tool));
+        // Where an added tool may be the cause, the next poll sends the switched ones again, without it.
+        if (arrivals.some((tool) => accepted.tools.get(tool.name) !== tool)) state = accepted.state;
+        else for (const tool of arrivals) this.#switches.holdOff(tool);
+        throw error;
+      }
     };
-    let switches = this.#switches();
     this.#poll = setInterval(() => {
-      if (this.#switches() !== switches) void this.#set.change([], []);
+      if (stateNow() !== state) void this.#set.change([], []);
     }, ENABLED_POLL_MS).unref();
   }
 
@@ -88,8 +101,8 @@ export class Registry {
     return [...this.#set.current.keys()];
   }
 
-  definitions(tools?: ToolsByName): ToolDef[] {
-    return this.advertised(tools).map(({ name, description, parameters }) => ({ name, description, parameters }));
+  definitions(): ToolDef[] {
+    return this.advertised().map(definitionOf);
   }
 
   surface(): ToolSurface[] {
@@ -97,13 +110,13 @@ export class Registry {
   }
 
   advertised(tools: ToolsByName = this.#set.current): ResolvedTool[] {
-    return [...tools.values()].filter((tool) => tool.standing.always !== "deny" && this.#isEnabled(tool));
+    return [...tools.values()].filter((tool) => tool.standing.always !== "deny" && this.#switches.isOn(tool));
   }
 
   /** The first step of the pipeline. */
   find(name: string): ResolvedTool {
     const tool = this.#set.current.get(name);
-    if (tool && this.#isEnabled(tool)) return tool;
+    if (tool && this.#switches.isOn(tool)) return tool;
     if (tool) throw new ToolError(`${name} is disabled at present`, { kind: "unavailable" });
     const others = this.advertised().map((other) => other.name);
     const hint = didYouMean(name, others);
@@ -154,24 +167,8 @@ export class Registry {
       await this.#change(remove, add);
     });
   }
+}
 
-  #switches(): string {
-    let switches = "";
-    for (const tool of this.#set.current.values()) if (tool.options.enabled) switches += Number(this.#isEnabled(tool));
-    return switches;
-  }
-
-  #isEnabled(tool: ResolvedTool): boolean {
-    const { enabled = true } = tool.options;
-    try {
-      const answer: unknown = typeof enabled === "function" ? enabled() : enabled;
-      if (answer instanceof Promise) throw new Error("it returned a promise, and must answer at once");
-      return Boolean(answer);
-    } catch (error) {
-      if (!this.#warnedOfEnabled.has(tool))
-        warn(`${tool.name} is disabled: \`enabled\` failed: ${describeThrown(error)}`);
-      this.#warnedOfEnabled.add(tool);
-      return false;
-    }
-  }
+function definitionOf({ name, description, parameters }: ResolvedTool): ToolDef {
+  return { name, description, parameters };
 }

@@ -10,6 +10,7 @@ import type { Definition } from "./definition.js";
 import { runningExtension } from "./extension.js";
 import { type Standing, standingOf } from "./permissions.js";
 import { ownMember } from "./schema/natives.js";
+import { usablePattern } from "./schema/patterns.js";
 import { isStandardSchema, jsonSchemaOf } from "./schema/standard.js";
 import { mapSchema, propertiesOf, resolveRef, schemaForModels, withRootInline } from "./schema/walk.js";
 import { ALL_ARGUMENTS, CONTEXT, payloadSchemaOf, type Signature, type Slot, signatureOf } from "./signatures.js";
@@ -101,7 +102,7 @@ function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape
   try {
     // The copy is ours to keep: the validator writes on a schema, and the author may freeze or reuse theirs.
     input = JSON.parse(JSON.stringify(library ? jsonSchemaOf(library) : given));
-    if (!library) mapSchema(input, (node) => checkUsable(input, node));
+    if (!library) input = mapSchema(input, (node) => madeUsable(input, node));
   } catch (error) {
     return refuse(`\`input\` cannot be used: ${describeThrown(error)}. Correct it, or pass a plain JSON Schema.`);
   }
@@ -114,12 +115,11 @@ function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape
 }
 
 /** Finds at the start what would otherwise fail, or silently pass, in every call. */
-function checkUsable(root: JsonSchema, node: JsonSchema): JsonSchema {
-  if (typeof node.pattern === "string") new RegExp(node.pattern, "u");
+function madeUsable(root: JsonSchema, node: JsonSchema): JsonSchema {
   if (typeof node.$ref === "string" && resolveRef(root, node.$ref) === undefined) {
     throw new Error(`"$ref": ${JSON.stringify(node.$ref)} points at nothing in the schema`);
   }
-  return node;
+  return typeof node.pattern === "string" ? { ...node, pattern: usablePattern(node.pattern) } : node;
 }
 
 export function surfaceOf({ name, path, description, input, output, options }: ResolvedTool): ToolSurface {

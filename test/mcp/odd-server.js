@@ -4,9 +4,11 @@ import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
-// An MCP server with awkward habits: one tool a page, odd names, a list that changes, and a way to die.
+// An MCP server with awkward habits: one tool a page, odd names and schemas, a list that changes, and a way to die.
 
 const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
+// Its pattern is Python's, which JavaScript refuses.
+const inputSchema = { type: "object", properties: { code: { type: "string", pattern: "^(?P<area>\\d+)\\-$" } } };
 const LONG = "l".repeat(70);
 
 const tools = {
@@ -38,7 +40,7 @@ function makeServer() {
     const names = Object.keys(tools);
     const page = Number(params?.cursor ?? 0);
     const nextCursor = page + 1 < names.length ? String(page + 1) : undefined;
-    return { tools: [{ name: names[page], inputSchema: { type: "object" } }], nextCursor };
+    return { tools: [{ name: names[page], inputSchema }], nextCursor };
   });
   server.setRequestHandler("tools/call", ({ params }, { mcpReq }) => tools[params.name](server, mcpReq.signal));
   return server;

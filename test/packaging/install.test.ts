@@ -114,7 +114,7 @@ test("installs a tarball under any name, and --force replaces it with nothing le
   expect(await fails(user.golem(["install", next]))).toContain("greeter is already installed. Add --force");
   expect(await greeting(user)).toBe("Hello, Ada");
 
-  await succeeds(user.golem(["install", next, "--force"]));
+  expect((await succeeds(user.golem(["install", next, "--force"]))).stderr).toContain("still running may fail");
   expect(listAsHost(user.extensions)).toMatchObject([{ version: "2.0.0" }]);
   expect(await greeting(user)).toBe("Howdy, Ada");
   expect(Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'))).toEqual([]);

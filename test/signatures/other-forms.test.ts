@@ -172,3 +172,27 @@ export const tools = [counter.plus, { pair: { one: () => 1, two() { return this.
   expect(await host.call("pair_two")).toBe(2);
   await expect(host.call("plus", { n: 1 })).rejects.toThrow("Cannot read properties of undefined");
 });
+
+test("a library's sets and maps come as arrays and objects, and a pattern may escape any punctuation", async () => {
+  const folder = extension(String.raw`import { tool } from "golem-agent-sdk";
+import { z } from "zod";
+import * as v from "valibot";
+const run = ({ set, map }: { set: Set<number>; map: Map<string, number> }) => [set.has(1), map.get("a")];
+export const tools = {
+  zod: tool({ input: z.object({ set: z.set(z.number()), map: z.map(z.string(), z.number()) }), run }),
+  valibot: tool({ input: v.object({ set: v.set(v.number()), map: v.map(v.string(), v.number()) }), run }),
+  json: tool({ input: { type: "object", properties: { id: { pattern: "^[a\\-c]\\-\\_\\d$" } } }, run: () => "fits" }),
+  /** @param id @pattern ^[a\-c]\-\_\d$ */
+  tagged: (id: string) => "fits",
+};`);
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  const host = await hostFor(folder);
+  for (const name of ["zod", "valibot"]) {
+    expect(await host.callAsModel(name, { set: [1], map: { a: 2 } })).toBe("[true,2]");
+    expect(await host.callAsModel(name, { set: ["x"], map: {} })).toMatch(/^error: /);
+  }
+  for (const name of ["json", "tagged"]) {
+    expect(await host.callAsModel(name, { id: "--_1" })).toBe("fits");
+    expect(await host.callAsModel(name, { id: "b-_1" })).toMatch(/^error: /);
+  }
+});

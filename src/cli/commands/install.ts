@@ -5,7 +5,7 @@ import { log, warn } from "../../protocol/log.js";
 import { withProgress } from "../terminal/style.js";
 
 export async function run(spec: string, { force, registry }: { force?: boolean; registry?: string }): Promise<number> {
-  const { manifest, folder, warnings } = await withProgress((progress) =>
+  const { manifest, folder, replaced, warnings } = await withProgress((progress) =>
     installExtension(spec, { force, registry, progress }),
   );
   const { name, packageJson } = manifest;
@@ -20,6 +20,7 @@ export async function run(spec: string, { force, registry }: { force?: boolean; 
     );
     log(listSettings(needed, env));
   }
+  if (replaced) log("The earlier version's files are gone, so a copy that is still running may fail.");
   log("Restart `golem serve` to start it.");
   return 0;
 }

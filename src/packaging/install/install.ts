@@ -29,6 +29,7 @@ interface InstallOptions {
 interface Installed {
   manifest: Manifest;
   folder: string;
+  replaced: boolean;
   warnings: string[];
 }
 
@@ -53,9 +54,10 @@ export function installExtension(spec: string, { force, registry, progress }: In
       const paths = { folder: relative(staged, installed.folder), bin: relative(staged, installed.bin) };
       writeHostFiles(staged, manifest, launcherScript({ ...paths, name, node: process.execPath }));
       // Asked again, since another install may have finished meanwhile.
-      if (isReplacing(folder, force)) replaceRelease(staged, folder, release);
+      const replaced = isReplacing(folder, force);
+      if (replaced) replaceRelease(staged, folder, release);
       else renameSync(staged, folder);
-      return { manifest, folder, warnings: [...serverFailures.values()] };
+      return { manifest, folder, replaced, warnings: [...serverFailures.values()] };
     }).catch((error) => {
       const reason = describeThrown(error);
       throw new SetupError(`${name} was not installed, and nothing was changed: ${reason}${diskAdvice(reason)}`);

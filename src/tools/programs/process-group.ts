@@ -18,6 +18,11 @@ export interface ProcessGroup {
 const GUARD =
   'read group || exit; read _; kill -s TERM -- "-$group" || exit; /bin/sleep 1 || sleep 1; kill -s KILL -- "-$group"';
 
+const START_FAILURES: Record<string, string> = {
+  ENOENT: "it is not installed, or not on PATH",
+  E2BIG: "its arguments are longer than the system allows. Pass less at a time",
+};
+
 /** Starts a program in a process group of its own that cannot outlive this process. It does not get GOLEM_TOKEN. */
 export async function startProcessGroup(
   command: string,
@@ -42,8 +47,7 @@ export async function startProcessGroup(
   }
   if (subprocess.pid === undefined) {
     const { cause, shortMessage } = await subprocess;
-    const hint = errorCode(cause) === "ENOENT" ? "it is not installed, or not on PATH" : shortMessage;
-    throw new Error(`cannot start ${command}: ${hint}`);
+    throw new Error(`cannot start ${command}: ${START_FAILURES[errorCode(cause) ?? ""] ?? shortMessage}`);
   }
   const child = subprocess as unknown as ChildProcessWithoutNullStreams;
   const exited = once(child, "exit").then(

@@ -3,11 +3,14 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import type { JsonSchema } from "../../protocol/wire.js";
 import { explainMismatch, formatPath, invalidArguments, preview } from "./explain.js";
 import { fitValue } from "./fit.js";
-import { NATIVE_SCHEMAS, ownMember } from "./natives.js";
+import { NATIVE, NATIVE_SCHEMAS, ownMember } from "./natives.js";
 
 const NATIVES_BY_LIBRARY_NAME: Record<string, JsonSchema> = {
   date: NATIVE_SCHEMAS.Date,
   bigint: NATIVE_SCHEMAS.bigint,
+  // The libraries do not write the schema of the members, and check them themselves.
+  set: { type: "array", items: {}, [NATIVE]: "Set" },
+  map: { type: "object", [NATIVE]: "Map" },
 };
 
 // A refinement that JSON Schema cannot express is left out of it, and still enforced by the library.

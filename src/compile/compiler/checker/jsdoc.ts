@@ -1,4 +1,5 @@
 import type { Node } from "typescript/ast";
+import { usablePattern } from "../../../tools/schema/patterns.js";
 
 export interface Doc {
   /** The text before the first tag. */
@@ -82,8 +83,7 @@ export function constraintsOf(doc: Doc | undefined): Record<string, unknown> {
   const constraints: Record<string, unknown> = {};
   for (const { name, text } of doc?.tags ?? []) {
     const [line = ""] = text.split("\n").map((part) => part.trim());
-    if (TEXT_TAGS.includes(name)) constraints[name] = line;
-    if (name === "pattern") new RegExp(line, "u");
+    if (TEXT_TAGS.includes(name)) constraints[name] = name === "pattern" ? usablePattern(line) : line;
     if (!NUMERIC_TAGS.includes(name)) continue;
     constraints[name] = Number(line.split(/\s/)[0] || Number.NaN);
     if (!Number.isFinite(constraints[name])) throw new Error(`@${name} needs a number, and has "${line}"`);
