@@ -1,3 +1,4 @@
+import { ignoreClosedOutputs } from "../runtime/exit.js";
 import { currentLauncher, watchLauncher } from "../runtime/launcher.js";
 
 /** Resolves on Ctrl-C, SIGTERM or SIGHUP, or when whatever started this process is gone. */
@@ -10,6 +11,6 @@ export function stopRequested({ detached = false } = {}): Promise<void> {
       .on("SIGHUP", detached ? () => {} : stop);
     if (!detached) watchLauncher(currentLauncher(), stop);
     // A closed terminal must not end this process before its extensions have stopped.
-    for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+    ignoreClosedOutputs();
   });
 }

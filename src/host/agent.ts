@@ -47,7 +47,7 @@ export async function answerTurn(workshop: Workshop, turn: Turn, messages: Messa
 
 /** The text that the model gets, whatever happens. */
 export async function runTool({ calls, localTools, signal }: Workshop, name: string, args: string): Promise<string> {
-  const local = localTools().find((registry) => registry.allNames().includes(name));
+  const local = localTools().find((registry) => registry.has(name));
   const cancellation = new Cancellation();
   const stopFollowing = cancellation.follow(signal);
   try {

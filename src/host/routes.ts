@@ -23,22 +23,8 @@ const OK = { ok: true };
 
 const ROUTES: [method: string, path: RegExp, handle: Handler][] = [
   ["GET", /^\/v1\/health$/, () => OK],
-  [
-    "POST",
-    /^\/v1\/extensions\/register$/,
-    async ({ host, body }) =>
-      body()
-        .then((json) => host.registrations.register(json))
-        .then(() => OK),
-  ],
-  [
-    "POST",
-    /^\/v1\/extensions\/heartbeat$/,
-    async ({ host, body }) =>
-      body()
-        .then((json) => host.registrations.heartbeat(json))
-        .then(() => OK),
-  ],
+  ["POST", /^\/v1\/extensions\/register$/, tellRegistrations("register")],
+  ["POST", /^\/v1\/extensions\/heartbeat$/, tellRegistrations("heartbeat")],
   ["GET", /^\/v1\/extensions$/, ({ host }) => ({ extensions: host.registrations.list() })],
   ["POST", /^\/v1\/conversations\/([^/]+)\/turns$/, postTurn],
   ["GET", /^\/v1\/turns\/([^/]+)$/, ({ host, id, response }) => streamTurn(host.conversations.turn(id), response)],
@@ -70,6 +56,13 @@ export async function handleRequest(
     response.statusCode = error instanceof Refusal ? error.status : error instanceof URIError ? 400 : 500;
     answer({ error: describeThrown(error) });
   }
+}
+
+function tellRegistrations(action: "register" | "heartbeat"): Handler {
+  return async ({ host, body }) => {
+    host.registrations[action](await body());
+    return OK;
+  };
 }
 
 async function postTurn({ host, id, body, response }: Request): Promise<object> {

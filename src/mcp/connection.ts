@@ -12,6 +12,7 @@ import { describeThrown } from "../protocol/thrown.js";
 import { deferred, seconds } from "../protocol/waiting.js";
 import { type Definition, defineFunction } from "../tools/definition.js";
 import { resultText } from "../tools/results.js";
+import { shorten } from "../tools/schema/explain.js";
 import { withoutForeignPatterns } from "../tools/schema/patterns.js";
 import type { Arguments, ToolContext } from "../tools/types.js";
 import { textOfContent } from "./content.js";
@@ -24,8 +25,7 @@ const REASON_LENGTH = 500;
 
 /** A wrong URL answers with a whole web page, which the client puts in its error. */
 function briefly(reason: unknown): string {
-  const text = redact(describeThrown(reason)).replace(/\s+/g, " ");
-  return text.length > REASON_LENGTH ? `${text.slice(0, REASON_LENGTH)}…` : text;
+  return shorten(redact(describeThrown(reason)).replace(/\s+/g, " "), REASON_LENGTH);
 }
 
 /** One MCP server, kept connected until it is closed. */

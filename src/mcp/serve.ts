@@ -66,8 +66,7 @@ function outputSchemaOf({ output }: ResolvedTool): JsonSchema | undefined {
 }
 
 async function call(registry: Registry, name: string, args: unknown, signal: AbortSignal): Promise<CallToolResult> {
-  if (!registry.allNames().includes(name))
-    throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
+  if (!registry.has(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
   const cancellation = new Cancellation();
   const stopFollowing = cancellation.follow(signal);
   try {

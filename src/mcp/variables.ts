@@ -4,6 +4,12 @@ import { keepSecret } from "../protocol/secrets.js";
 
 const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
+/** Those that a server's settings name with no fallback. */
+export function requiredVariables(server: McpServer): string[] {
+  const named = [...JSON.stringify(server).matchAll(VARIABLE)];
+  return named.flatMap(([, variable = "", fallback]) => (fallback === undefined ? [variable] : []));
+}
+
 /** Replaces `${VAR}` and `${VAR:-fallback}` in a server's settings. */
 export function expandVariables(name: string, server: McpServer): McpServer {
   const expand = (text: string): string =>

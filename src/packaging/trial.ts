@@ -2,6 +2,7 @@ import { EmbeddedHost } from "../host/host.js";
 import { ExtensionProcess } from "../host/supervisor/extension-process.js";
 import { type GolemSection, readManifest } from "../manifest/manifest.js";
 import { type Environment, placeholderSettings, type Settings } from "../manifest/settings.js";
+import { requiredVariables } from "../mcp/variables.js";
 import { SetupError } from "../protocol/errors.js";
 import { seconds, settlesWithin } from "../protocol/waiting.js";
 import type { Registration } from "../protocol/wire.js";
@@ -45,7 +46,7 @@ export async function trial(folder: string, environment: Environment, bin?: stri
 /** `golem.env`, and each `${VAR}` without a fallback that an MCP server's settings name. */
 export function settingsOf({ env, mcpServers = {} }: GolemSection): Settings {
   const named = Object.entries(mcpServers).flatMap(([server, settings]) =>
-    [...JSON.stringify(settings).matchAll(/\$\{([A-Za-z_]\w*)\}/g)].map(([, name = ""]) => [
+    requiredVariables(settings).map((name) => [
       name,
       { description: `Used by the MCP server "${server}".`, ...env?.[name], required: true },
     ]),

@@ -7,7 +7,7 @@ const FLUSH_MS = 1000;
 /** Exits though an author's timer or socket is still open, but not before what was printed has left. */
 export async function exit(code: number): Promise<never> {
   const flushed = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve)));
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  ignoreClosedOutputs();
   await settlesWithin(Promise.all(flushed), FLUSH_MS);
   process.exit(code);
 }
@@ -22,10 +22,14 @@ export function exitWithError(error: unknown): Promise<never> {
 
 /** Node's own report of an uncaught error would print secrets, and a closed pipe would count as one. */
 export function guardProcess(): void {
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  ignoreClosedOutputs();
   process.on("uncaughtException", (error) => {
     if (error instanceof SetupError) log(`golem: ${error.message}`);
     else logThrown("uncaught error", error);
     void exit(1);
   });
+}
+
+export function ignoreClosedOutputs(): void {
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 }

@@ -21,9 +21,10 @@ export function currentLauncher(): Launcher {
 
 /** A process is born in its parent's session, and leaves it only to lead one of its own, as a service does. */
 function isAdoptedBy(parent: number): boolean {
+  const status = procFile("self", "status");
   // A sandbox may show another namespace's /proc, where these numbers are other processes'.
-  if (statusOf("self", "Pid") !== process.pid) return false;
-  const [own, parents] = [statusOf("self", "NSsid"), statusOf(parent, "NSsid")];
+  if (numberIn(status, "Pid") !== process.pid) return false;
+  const [own, parents] = [numberIn(status, "NSsid"), numberIn(procFile(parent, "status"), "NSsid")];
   return own > 0 && parents >= 0 && own !== parents && own !== process.pid;
 }
 
@@ -46,12 +47,12 @@ export function isRunning(pid: number): boolean {
 }
 
 function parentOf(pid: number): number {
-  return statusOf(pid, "PPid");
+  return numberIn(procFile(pid, "status"), "PPid");
 }
 
-/** `NaN` when it cannot be read. */
-function statusOf(pid: number | "self", field: string): number {
-  return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(procFile(pid, "status"))?.[1]);
+/** `NaN` when the field is not there. */
+function numberIn(status: string, field: string): number {
+  return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1]);
 }
 
 /** Empty where there is no /proc. */

@@ -101,7 +101,7 @@ export class TestHost {
       const local = this.#host
         .workshop()
         .localTools()
-        .find((registry) => registry.allNames().includes(other));
+        .find((registry) => registry.has(other));
       return local ? local.performer(other)(args, invocation) : callRemote(this.#host, other, args, invocation);
     });
   }

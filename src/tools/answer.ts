@@ -68,16 +68,12 @@ async function answerWithOutputs(
 
 /** Shares the room out, smallest part first, so that a flood on one output does not push out the rest. */
 function withOutputs(lead: string, outputs: Record<string, Capture>): string {
-  const parts = [
-    { label: "", text: lead, fullBytes: undefined as number | undefined },
-    ...Object.entries(outputs).map(([name, output]) => ({
-      label: output.errored
-        ? `[${name}, which failed: ${redact(output.errored.message).slice(0, 100)}]\n`
-        : `[${name}]\n`,
-      text: output.keptText(),
-      fullBytes: output.fullBytesIfCut,
-    })),
-  ].filter(({ label, text }) => text || label.includes(","));
+  const parts: { label: string; text: string; fullBytes?: number }[] = lead ? [{ label: "", text: lead }] : [];
+  for (const [name, output] of Object.entries(outputs)) {
+    const text = output.keptText();
+    const failure = output.errored ? `, which failed: ${redact(output.errored.message).slice(0, 100)}` : "";
+    if (text || failure) parts.push({ label: `[${name}${failure}]\n`, text, fullBytes: output.fullBytesIfCut });
+  }
   let room = TEXT_BYTES;
   for (const [index, part] of parts.toSorted((a, b) => a.text.length - b.text.length).entries()) {
     part.text = cutToFit(part.text, Math.floor(room / (parts.length - index)), part.fullBytes);

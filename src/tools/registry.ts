@@ -96,6 +96,11 @@ export class Registry {
     return this.#set.current.size === 0 && this.#sources.length === 0;
   }
 
+  /** Hidden ones count. */
+  has(name: string): boolean {
+    return this.#set.current.has(name);
+  }
+
   /** Hidden ones too. */
   allNames(): string[] {
     return [...this.#set.current.keys()];
@@ -132,7 +137,7 @@ export class Registry {
   performer(name: string): Perform {
     return async (args, invocation) => {
       try {
-        if (!this.#set.current.has(name)) await invocation.cancellation.race(this.open());
+        if (!this.has(name)) await invocation.cancellation.race(this.open());
         const tool = this.find(name);
         if (invocation.stdin && !tool.options.streams?.stdin) throw unwantedStdin(name);
         return await runPipeline(tool, args, invocation, this.#policy);

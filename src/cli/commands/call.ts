@@ -53,7 +53,7 @@ async function findTool(extension: Extension, words: string[]): Promise<{ tool: 
   const names = words
     .slice(0, firstPair === -1 ? undefined : firstPair)
     .map((_, last) => words.slice(0, last + 1).join("_"));
-  const longest = (): number => names.findLastIndex((name) => registry.allNames().includes(name));
+  const longest = (): number => names.findLastIndex((name) => registry.has(name));
   // A slow MCP server is worth waiting for only while the tool has not turned up.
   const settled = settleTools(extension).then(() => true);
   while (longest() === -1 && !(await Promise.race([settled, sleep(20, false)])));

@@ -4,6 +4,7 @@ import { packageNameProblem } from "../../packaging/identity.js";
 import { npm } from "../../packaging/npm.js";
 import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
 import { DEFAULT_TEMPLATE, listTemplates } from "../../packaging/scaffold/templates.js";
+import { quoted } from "../../packaging/shell.js";
 import { SetupError } from "../../protocol/errors.js";
 import { log } from "../../protocol/log.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
@@ -86,5 +87,5 @@ async function askForTheRest(known: Choices): Promise<Choices> {
 }
 
 function shellWord(text: string): string {
-  return /^[\w./@][\w./@-]*$/.test(text) ? text : `-- '${text.replaceAll("'", "'\\''")}'`;
+  return /^[\w./@][\w./@-]*$/.test(text) ? text : `-- ${quoted(text)}`;
 }

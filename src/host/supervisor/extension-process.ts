@@ -5,7 +5,7 @@ import type { HostAddress } from "../../client/address.js";
 import { SDK_BIN } from "../../manifest/own-package.js";
 import type { Environment } from "../../manifest/settings.js";
 import { SHUTDOWN_GRACE_MS } from "../../protocol/limits.js";
-import { deferred, settlesWithin } from "../../protocol/waiting.js";
+import { type Deferred, deferred, settlesWithin } from "../../protocol/waiting.js";
 import type { Registration } from "../../protocol/wire.js";
 import { SUPERVISED, type ToExtension, type ToSupervisor } from "../../runtime/supervision.js";
 
@@ -38,7 +38,7 @@ export class ExtensionProcess {
   /** How it ended, such as `status 1`. */
   readonly exited: Promise<string>;
   readonly #lastLines: string[] = [];
-  readonly #stages = new Map<ToSupervisor["type"], ReturnType<typeof deferred<void>>>();
+  readonly #stages = new Map<ToSupervisor["type"], Deferred<void>>();
   readonly #questions = new Map<number, AbortController>();
   readonly #launch: Launch;
   readonly #child: { kill(signal: NodeJS.Signals): unknown; sendMessage(message: ToExtension): Promise<void> };
@@ -90,7 +90,7 @@ export class ExtensionProcess {
     await this.exited;
   }
 
-  #stage(stage: ToSupervisor["type"]): ReturnType<typeof deferred<void>> {
+  #stage(stage: ToSupervisor["type"]): Deferred<void> {
     const reached = this.#stages.get(stage) ?? deferred();
     this.#stages.set(stage, reached);
     return reached;

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { describeToolChanges } from "../../host/supervisor/changes.js";
 import { importedName } from "../../mcp/names.js";
 import type { Capabilities, JsonSchema } from "../../protocol/wire.js";
-import { mapSchema, propertiesOf, requiredOf } from "../../tools/schema/walk.js";
+import { mapSchema, propertiesOf, requiredOf, typesOf } from "../../tools/schema/walk.js";
 import { error, type Finding, warning } from "./finding.js";
 
 const REFUSED_AT_ROOT = ["anyOf", "oneOf", "allOf", "enum", "not"];
@@ -31,7 +31,7 @@ function schemaProblems(root: JsonSchema): string[] {
       problems.add(`the argument ${JSON.stringify(key)} must be at most 64 letters, digits, "_", "." and "-"`);
   }
   mapSchema(root, (node) => {
-    const unknownType = [node.type ?? []].flat().find((type) => !JSON_TYPES.includes(type as string));
+    const unknownType = typesOf(node).find((type) => !JSON_TYPES.includes(type));
     const undefinedKey = node.properties
       ? requiredOf(node).find((key) => !Object.hasOwn(propertiesOf(node), key))
       : undefined;

@@ -1,6 +1,7 @@
 import { stringify } from "smol-toml";
 import { formatEntrypoint } from "../../manifest/entrypoint.js";
 import type { Component, Manifest } from "../../manifest/manifest.js";
+import { quoted } from "../shell.js";
 
 /** The host insists on an entrypoint, which an extension of MCP servers alone does not have. */
 const NO_CODE = "package.json:mcpServers";
@@ -59,8 +60,4 @@ export PATH
 cd -- "$golem_home"/${quoted(folder)} || exit 1
 exec "$golem_node" "$golem_home"/${quoted(bin)} --name ${quoted(name)}
 `;
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }

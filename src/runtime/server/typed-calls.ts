@@ -22,7 +22,7 @@ export async function answerExtension(exchange: Exchange, registry: Registry, na
   const { request, cancellation } = exchange;
   const header = decodeCallHeader(String(request.headers[CALL_HEADER]));
   if (!header) throw new Error(`the ${CALL_HEADER} header is malformed`);
-  if (!registry.allNames().includes(name)) {
+  if (!registry.has(name)) {
     return respond(exchange, 404, encodeFailure(new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false));
   }
   const { origin, chain, holds } = header;

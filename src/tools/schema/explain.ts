@@ -60,7 +60,7 @@ export function preview(value: unknown): string {
   return shorten(redact(text ?? "nothing"), PREVIEW_LENGTH);
 }
 
-function shorten(text: string, length: number): string {
+export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
 }
 
