@@ -14,7 +14,7 @@ import { isFile } from "../manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT } from "../manifest/own-package.js";
 import { findPackage, type PackageJson, readPackageJson } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
-import { npm } from "./npm.js";
+import { npmOnline } from "./npm.js";
 import { packFiles, packOwnPackage, type Tarball, unpack } from "./tarball.js";
 
 interface Installation {
@@ -55,7 +55,7 @@ export async function installWithDependencies(installation: Installation): Promi
   writeFileSync(join(into, "package.json"), `${JSON.stringify(holder, null, 2)}\n`);
   if (existsSync(join(configured, ".npmrc"))) copyFileSync(join(configured, ".npmrc"), join(into, ".npmrc"));
   try {
-    await npm(["install", "--omit=dev", "--install-links", ...npmFlags], { cwd: into, registry });
+    await npmOnline(["install", "--omit=dev", "--install-links", ...npmFlags], { cwd: into, registry });
   } finally {
     rmSync(join(into, ".npmrc"), { force: true });
   }

@@ -17,16 +17,28 @@ interface NpmResult {
 }
 
 const LINES_SHOWN = 40;
-const NOISE = /^\s*$|^npm (notice|warn)|^npm error *$|^npm error A complete log|^> /;
+const NOISE = /^\s*$|^npm (notice|warn)|^npm error *$|^npm error A complete log|^npm error +at |^> /;
+const IMPATIENT = ["--fetch-retries=0", "--fetch-timeout=15000"];
 
 /** Runs npm and gives what it printed. Its failure is the user's to mend, so it comes with npm's own words. */
-export async function npm(args: string[], options: NpmOptions): Promise<string> {
+async function npm(args: string[], options: NpmOptions): Promise<string> {
   const result = await tryNpm(args, options);
   if (!result.failed) return result.stdout;
   const lines = stripVTControlCharacters(result.all)
     .split(/\r?\n/)
     .filter((line) => !NOISE.test(line));
   throw new SetupError(`npm ${args[0]} failed:\n${lines.slice(-LINES_SHOWN).join("\n")}`);
+}
+
+/** npm would retry a registry that is down for over a minute, in silence, for one dependency after another. */
+export async function npmOnline([command = "", ...args]: string[], options: NpmOptions): Promise<string> {
+  const ping = await tryNpm(["ping", ...IMPATIENT], options);
+  // Any HTTP status will do: private registries often refuse a ping.
+  if (!ping.failed || /\bE\d{3}\b/.test(ping.all)) return npm([command, ...args], options);
+  // It is still tried once, since npm's cache or a scope's own registry may have all that is needed.
+  return npm([command, ...IMPATIENT, ...args], options).catch((error: Error) => {
+    throw new SetupError(`${error.message}\nThe registry does not answer. Check its address, and the network.`);
+  });
 }
 
 export async function tryNpm([command = "", ...args]: string[], { cwd, registry }: NpmOptions): Promise<NpmResult> {
@@ -42,6 +54,7 @@ export async function tryNpm([command = "", ...args]: string[], { cwd, registry 
 /** Gives the path of the tarball that npm makes of any spec, in a new folder under `work`. */
 export async function pack(spec: string, work: string, options: NpmOptions): Promise<string> {
   const destination = mkdtempSync(join(work, "pack-"));
-  await npm(["pack", `--pack-destination=${destination}`, "--", spec], options);
+  const run = spec === "." ? npm : npmOnline;
+  await run(["pack", `--pack-destination=${destination}`, "--", spec], options);
   return join(destination, readdirSync(destination)[0] as string);
 }

@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import { didYouMean } from "../../manifest/nearest.js";
 import { packageNameProblem } from "../../packaging/identity.js";
-import { npm } from "../../packaging/npm.js";
+import { npmOnline } from "../../packaging/npm.js";
 import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
 import { DEFAULT_TEMPLATE, listTemplates } from "../../packaging/scaffold/templates.js";
 import { quoted } from "../../packaging/shell.js";
@@ -40,7 +40,7 @@ export async function run(
   if (flags.install) {
     await withProgress(async (progress) => {
       progress("Installing dependencies");
-      await npm(["install", "--include=dev"], { cwd: folder });
+      await npmOnline(["install", "--include=dev"], { cwd: folder });
     }).catch((error: Error) => {
       throw new SetupError(
         `${error.message}\nThe project is in ${folder}. Run \`npm install\` there once that is mended.`,
