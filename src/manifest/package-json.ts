@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, SetupError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
@@ -39,6 +39,10 @@ export function readPackageJson(folder: string): PackageJson | undefined {
   }
   if (!isObject(parsed)) throw new SetupError(`${file} must hold a JSON object.`);
   return parsed;
+}
+
+export function writePackageJson(folder: string, packageJson: PackageJson): void {
+  writeFileSync(join(folder, "package.json"), `${JSON.stringify(packageJson, null, 2)}\n`);
 }
 
 /** The nearest folder, from this one upwards, that has the entry. */

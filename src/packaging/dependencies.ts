@@ -1,18 +1,9 @@
-import {
-  copyFileSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { isFile } from "../manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT } from "../manifest/own-package.js";
-import { findPackage, type PackageJson, readPackageJson } from "../manifest/package-json.js";
+import { findPackage, type PackageJson, readPackageJson, writePackageJson } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
 import { npmOnline } from "./npm.js";
 import { packFiles, packOwnPackage, type Tarball, unpack } from "./tarball.js";
@@ -50,9 +41,8 @@ export async function installWithDependencies(installation: Installation): Promi
   const relocated = { ...Object.fromEntries(local), ...(sdk && localPathOf(sdk) ? runner : {}) };
   const file = Object.keys(relocated).length > 0 ? await withDependencies(tarball, relocated, work) : tarball.file;
   const dependencies = { [packageJson.name as string]: specOf(file, work), ...runner };
-  const holder = { name: "installed-extension", private: true, dependencies };
   mkdirSync(into, { recursive: true });
-  writeFileSync(join(into, "package.json"), `${JSON.stringify(holder, null, 2)}\n`);
+  writePackageJson(into, { name: "installed-extension", private: true, dependencies });
   if (existsSync(join(configured, ".npmrc"))) copyFileSync(join(configured, ".npmrc"), join(into, ".npmrc"));
   try {
     await npmOnline(["install", "--omit=dev", "--install-links", ...npmFlags], { cwd: into, registry });
@@ -93,7 +83,7 @@ async function withDependencies(tarball: Tarball, specs: Record<string, string>,
     const declared = (packageJson[kind] ?? {}) as Record<string, string>;
     for (const [name, spec] of Object.entries(specs)) if (Object.hasOwn(declared, name)) declared[name] = spec;
   }
-  writeFileSync(join(unpacked, "package.json"), `${JSON.stringify(packageJson, null, 2)}\n`);
+  writePackageJson(unpacked, packageJson);
   const file = newTarballPath(work);
   await packFiles(unpacked, readdirSync(unpacked), file);
   return file;

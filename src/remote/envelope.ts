@@ -1,4 +1,4 @@
-import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../protocol/errors.js";
+import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
 import { redact } from "../protocol/secrets.js";
 import { type NativePlaces, restoreNatives, toJsonValue } from "../tools/schema/natives.js";
@@ -56,6 +56,11 @@ export function encodeFailure({ message, kind, name, payload }: ToolError, ran =
 
 /** The call reached a process that no longer has the tool, or is stopping. */
 export class NotRun extends Error {}
+
+/** Whether a failed attempt is sure not to have reached the tool, so that it may be made again. */
+export function neverRan(error: unknown): boolean {
+  return error instanceof NotRun || errorCode(error) === "ECONNREFUSED";
+}
 
 /** The value in an answer of ours, or the text in anyone else's. Throws the failure in either. */
 export function decodeAnswer(tool: string, status: number, body: string): unknown {

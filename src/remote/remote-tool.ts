@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type HostAddress, hostAddressFromEnv } from "../client/address.js";
 import { Client } from "../client/client.js";
 import { didYouMean } from "../manifest/nearest.js";
-import { errorCode, ToolError } from "../protocol/errors.js";
+import { ToolError } from "../protocol/errors.js";
 import { describeThrown } from "../protocol/thrown.js";
 import { refuseEndlessChain } from "../tools/invocation.js";
 import { callable, type Perform, type StreamingInvocation } from "../tools/streams/tool-run.js";
 import type { Arguments, Callable } from "../tools/types.js";
 import { describeTools, toolUrl } from "./directory.js";
-import { NotRun } from "./envelope.js";
+import { neverRan } from "./envelope.js";
 import { identity, requireGrant } from "./grants.js";
 import { send, type Target } from "./send.js";
 
@@ -74,8 +74,7 @@ export async function callRemote(
         throw error;
       }
       targets.set(key, undefined);
-      const neverRan = !target || error instanceof NotRun || errorCode(error) === "ECONNREFUSED";
-      if (!neverRan) throw unavailable(name, error, " It may have run, so it was not sent again.");
+      if (target && !neverRan(error)) throw unavailable(name, error, " It may have run, so it was not sent again.");
       if (isTooLate) throw unavailable(name, error);
       if (attempt > 0) await sleep(RETRY_MS);
     }

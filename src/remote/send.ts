@@ -1,13 +1,13 @@
 import { requestHeaders } from "../client/address.js";
 import { httpRequest } from "../client/http.js";
-import { errorCode, ToolError } from "../protocol/errors.js";
+import { ToolError } from "../protocol/errors.js";
 import { asArguments } from "../tools/arguments.js";
 import { toJsonValue } from "../tools/schema/natives.js";
 import { writeAndWait } from "../tools/streams/pipe.js";
 import { takeStdin, unwantedStdin } from "../tools/streams/stdin.js";
 import type { StreamingInvocation } from "../tools/streams/tool-run.js";
 import type { Streams } from "../tools/types.js";
-import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun } from "./envelope.js";
+import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
 import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE, type StreamEnd } from "./frames.js";
 import { lendHold } from "./holds.js";
 
@@ -64,8 +64,7 @@ async function sendWithStreams(
   } catch (error) {
     // What was read of stdin cannot be sent again.
     if (error instanceof NotRun && stdin) throw new ToolError(error.message, { kind: "unavailable" });
-    const willRetry = error instanceof NotRun || errorCode(error) === "ECONNREFUSED";
-    const isCutShort = !(error instanceof ToolError || willRetry || cancellation.reason);
+    const isCutShort = !(error instanceof ToolError || neverRan(error) || cancellation.reason);
     const cutShort = isCutShort ? [stdout, stderr].filter((output) => !output.writableEnded) : [];
     for (const output of cutShort) output.destroy(new Error(`the connection to ${name} broke`));
     throw error;

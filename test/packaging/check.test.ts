@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { serve } from "./support/host-launch.js";
 import { leanTarball, SDK, sdkTarball } from "./support/sdk.js";
-import { built, fails, GREET, mirrorForFile, project, succeeds, userOf } from "./support/user.js";
+import { built, editPackageJson, fails, GREET, mirrorForFile, project, succeeds, userOf } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const user = userOf(mirror);
@@ -59,8 +59,7 @@ export const tools = { bare, late, either, ...(existsSync("flag") ? { extra } : 
   beforeAll(async () => {
     const golem = { env: { API_KEY: { secret: true } } };
     const folder = await builtWithDependencies({ source, files, golem, dependencies: { words: "file:config/words" } });
-    const packageJson = JSON.parse(readFileSync(join(folder, "package.json")));
-    write(folder, { "package.json": { ...packageJson, files: ["dist", "config", ".env-staging"] } });
+    editPackageJson(folder, { files: ["dist", "config", ".env-staging"] });
     report = await fails(user.golem(["check", folder]));
   }, 600_000);
 
@@ -119,7 +118,7 @@ test("a file: dependency on this package warns in check, and stops publish", asy
 test("source with no build passes, with a warning that its first start compiles", async () => {
   mirror.add(await sdkTarball());
   const folder = write(project({ dependencies: { [SDK.name]: SDK.version } }), { "dist/.keep": "" });
-  write(folder, { "package.json": { ...JSON.parse(readFileSync(join(folder, "package.json"))), files: ["src"] } });
+  editPackageJson(folder, { files: ["src"] });
   expect((await succeeds(user.golem(["check", folder]))).stderr).toContain("warning: the package has no build");
 });
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SDK_NAME } from "../../manifest/own-package.js";
-import { type PackageJson, readPackageJson } from "../../manifest/package-json.js";
+import { type PackageJson, readPackageJson, writePackageJson } from "../../manifest/package-json.js";
 import { SetupError } from "../../protocol/errors.js";
 import { sdkDependency } from "./sdk-spec.js";
 import { TEMPLATES } from "./templates.js";
@@ -31,7 +31,7 @@ export async function scaffold({ folder, template, name, sdk }: Project): Promis
 
     const packageJson = readPackageJson(source) as PackageJson;
     const dependencies = { ...packageJson.dependencies, [SDK_NAME]: await sdkDependency(folder, sdk) };
-    writeFileSync(join(folder, "package.json"), `${JSON.stringify({ ...packageJson, name, dependencies }, null, 2)}\n`);
+    writePackageJson(folder, { ...packageJson, name, dependencies });
     const readme = readFileSync(join(folder, "README.md"), "utf8").replace(/^# .*/, () => `# ${name}`);
     writeFileSync(join(folder, "README.md"), readme);
   } catch (error) {
