@@ -51,10 +51,17 @@ export async function tryNpm([command = "", ...args]: string[], { cwd, registry 
   return result;
 }
 
+export function packFolder(folder: string, work: string): Promise<string> {
+  return pack(npm, ".", work, { cwd: folder });
+}
+
+export function download(spec: string, work: string, options: NpmOptions): Promise<string> {
+  return pack(npmOnline, spec, work, options);
+}
+
 /** Gives the path of the tarball that npm makes of any spec, in a new folder under `work`. */
-export async function pack(spec: string, work: string, options: NpmOptions): Promise<string> {
+async function pack(run: typeof npm, spec: string, work: string, options: NpmOptions): Promise<string> {
   const destination = mkdtempSync(join(work, "pack-"));
-  const run = spec === "." ? npm : npmOnline;
   await run(["pack", `--pack-destination=${destination}`, "--", spec], options);
   return join(destination, readdirSync(destination)[0] as string);
 }

@@ -7,7 +7,7 @@ import { SDK_ROOT } from "../manifest/own-package.js";
 import { findPackage, readPackageJson } from "../manifest/package-json.js";
 import { errorCode, SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../protocol/thrown.js";
-import { pack } from "./npm.js";
+import { packFolder } from "./npm.js";
 
 export interface Tarball {
   file: string;
@@ -31,7 +31,7 @@ export async function unpack(file: string, work: string): Promise<Tarball> {
 
 /** Packs an author's project as `npm publish` would, running its scripts. */
 export async function packProject({ folder, packageJson }: Manifest, work: string): Promise<Tarball> {
-  const file = await pack(".", work, { cwd: folder }).catch((error: Error) => {
+  const file = await packFolder(folder, work).catch((error: Error) => {
     const needed = Object.keys({ ...packageJson.dependencies, ...(packageJson.devDependencies as object) });
     const absent = needed.find((name) => !findPackage(folder, name));
     if (!absent) throw error;

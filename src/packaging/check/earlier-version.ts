@@ -6,7 +6,7 @@ import { parseJson } from "../../protocol/json.js";
 import { describeThrown } from "../../protocol/thrown.js";
 import type { Capabilities } from "../../protocol/wire.js";
 import { installWithDependencies } from "../dependencies.js";
-import { type NpmOptions, pack, tryNpm } from "../npm.js";
+import { download, type NpmOptions, tryNpm } from "../npm.js";
 import { type Tarball, unpack } from "../tarball.js";
 import { breakingChanges } from "./breaking-changes.js";
 import { error, type Finding, note, warning } from "./finding.js";
@@ -38,7 +38,7 @@ export async function compareWithPublished(
   if (!earlier) return taken;
 
   try {
-    const tarball = await unpack(await pack(`${name}@${earlier}`, work, options), work);
+    const tarball = await unpack(await download(`${name}@${earlier}`, work, options), work);
     if (!readPackageJson(tarball.unpacked)?.golem)
       return [warning(`${name}@${earlier} is published, and is no Golem extension. Is the name yours?`)];
     const before = await capabilitiesIn(tarball, work, { cwd: manifest.folder, registry });

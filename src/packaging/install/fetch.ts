@@ -6,7 +6,7 @@ import { readPackageJson } from "../../manifest/package-json.js";
 import { SetupError } from "../../protocol/errors.js";
 import { localPathOf } from "../dependencies.js";
 import { requireNameAndVersion } from "../identity.js";
-import { pack } from "../npm.js";
+import { download } from "../npm.js";
 import { packProject, type Tarball, unpack } from "../tarball.js";
 
 interface Fetched {
@@ -32,7 +32,7 @@ async function fetchPackage(spec: string, work: string, registry?: string): Prom
     return { tarball: await packProject(manifestOf(spec, path), work), origin: path };
   if (!spec || localPathOf(spec) || /^[^:]*\.(tgz|tar\.gz)$/.test(spec))
     throw new SetupError(`${path} is neither a tarball nor a folder with a package.json.`);
-  return { tarball: await unpack(await pack(spec, work, { cwd: process.cwd(), registry }), work) };
+  return { tarball: await unpack(await download(spec, work, { cwd: process.cwd(), registry }), work) };
 }
 
 function manifestOf(spec: string, folder: string): Manifest {
