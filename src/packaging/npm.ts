@@ -20,10 +20,10 @@ const LINES_SHOWN = 40;
 const NOISE = /^\s*$|^npm (notice|warn)|^npm error *$|^npm error A complete log|^npm error +at |^> /;
 const IMPATIENT = ["--fetch-retries=0", "--fetch-timeout=15000"];
 
-/** Runs npm and gives what it printed. Its failure is the user's to mend, so it comes with npm's own words. */
-async function npm(args: string[], options: NpmOptions): Promise<string> {
+/** A failure is the user's to mend, so it comes with npm's own words. */
+async function npm(args: string[], options: NpmOptions): Promise<void> {
   const result = await tryNpm(args, options);
-  if (!result.failed) return result.stdout;
+  if (!result.failed) return;
   const lines = stripVTControlCharacters(result.all)
     .split(/\r?\n/)
     .filter((line) => !NOISE.test(line));
@@ -31,7 +31,7 @@ async function npm(args: string[], options: NpmOptions): Promise<string> {
 }
 
 /** npm would retry a registry that is down for over a minute, in silence, for one dependency after another. */
-export async function npmOnline([command = "", ...args]: string[], options: NpmOptions): Promise<string> {
+export async function npmOnline([command = "", ...args]: string[], options: NpmOptions): Promise<void> {
   const ping = await tryNpm(["ping", ...IMPATIENT], options);
   // Any HTTP status will do: private registries often refuse a ping.
   if (!ping.failed || /\bE\d{3}\b/.test(ping.all)) return npm([command, ...args], options);

@@ -1,9 +1,10 @@
-import { existsSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { execa } from "execa";
 import { prepareModules } from "../../compile/prepare.js";
 import { entrypointsOf, readManifest } from "../../manifest/manifest.js";
 import { SDK_BIN, SDK_ROOT } from "../../manifest/own-package.js";
+import { writePackageJson } from "../../manifest/package-json.js";
 import { SetupError } from "../../protocol/errors.js";
 import type { Capabilities } from "../../protocol/wire.js";
 import { SHIELDED } from "../../runtime/supervision.js";
@@ -18,7 +19,7 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
   const manifest = readManifest(folder);
   // Its MCP servers are programs, which may not start here.
   const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined };
-  writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest.packageJson, golem }));
+  writePackageJson(folder, { ...manifest.packageJson, golem });
   // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
   const modules = entrypointsOf(manifest).map(({ module }) => module);
   const { sources } = await prepareModules(manifest.folder, modules);
