@@ -115,4 +115,30 @@ describe("call", () => {
     child.kill("SIGINT");
     expect(await child).toMatchObject({ exitCode: 130, stderr: expect.stringContaining("aborted") });
   });
+
+  test.each(["SIGINT", "SIGTERM"])("%s aborts a tool that has only just begun", async (signal) => {
+    const folder = extension(`import type { ToolContext } from "golem-agent-sdk";
+export const tools = {
+  early: ({ signal }: ToolContext) => new Promise(() => {
+    signal.onabort = () => console.log("aborted");
+    setInterval(() => {}, 1000);
+    process.kill(process.pid, "${signal}");
+  }),
+};`);
+    const result = await golem(["call", "early"], { cwd: folder });
+    expect(result).toMatchObject({ exitCode: 130, stderr: expect.stringContaining("aborted") });
+  });
+
+  test.each(["", "await new Promise(setImmediate);"])(
+    "Ctrl-C ends a tool that never yields, after %j",
+    async (before) => {
+      const folder = extension(`export const tools = {
+  async spin() { ${before} console.log("spinning"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20_000); },
+};`);
+      const { child, printed } = background(["call", "spin"], { cwd: folder });
+      await eventually(() => expect(printed()).toContain("spinning"));
+      child.kill("SIGINT");
+      expect(await child).toMatchObject({ exitCode: 130, stderr: expect.stringContaining("did not stop") });
+    },
+  );
 });

@@ -4,9 +4,13 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { guardProcess } from "../runtime/exit.js";
+import { log } from "../protocol/log.js";
+import { guardProcess, STOP_SIGNALS } from "../runtime/exit.js";
 import { currentLauncher, watchLauncher } from "../runtime/launcher.js";
 import { SHIELDED } from "../runtime/supervision.js";
+
+/** Longer than it takes to stop an MCP server that resists. */
+const FORCE_AFTER_MS = 5000;
 
 /** The command's real standard output. */
 export type Output = Writable & { isTTY: boolean };
@@ -31,6 +35,17 @@ export async function shielded(command: (output: Output) => Promise<number>): Pr
 }
 
 async function relaunch(): Promise<number> {
+  let forcedFor: NodeJS.Signals | undefined;
+  function stop(signal: NodeJS.Signals): void {
+    child.kill(signal);
+    // Code that never yields keeps the child from hearing of a signal.
+    setTimeout(() => {
+      if (forcedFor || !child.kill("SIGKILL")) return;
+      forcedFor = signal;
+      log(`golem: the extension did not stop within ${FORCE_AFTER_MS / 1000} s, so it was ended by force.`);
+    }, FORCE_AFTER_MS).unref();
+  }
+  for (const signal of STOP_SIGNALS) process.on(signal, stop);
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
     stdio: [0, 2, 2, "pipe"],
     env: { ...process.env, [SHIELDED]: process.stdout.isTTY ? "terminal" : "pipe" },
@@ -38,9 +53,8 @@ async function relaunch(): Promise<number> {
   const result = child.stdio[3] as Readable;
   result.pipe(process.stdout);
   process.stdout.on("error", () => result.destroy());
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => child.kill(signal));
   const [code, signal] = await once(child, "close");
   // A slow reader gets all of the result, however long it takes.
   await new Promise((resolve) => process.stdout.write("", resolve));
-  return code ?? 128 + constants.signals[signal as NodeJS.Signals];
+  return code ?? 128 + constants.signals[forcedFor ?? (signal as NodeJS.Signals)];
 }

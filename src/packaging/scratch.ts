@@ -3,13 +3,13 @@ import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../protocol/thrown.js";
+import { STOP_SIGNALS } from "../runtime/exit.js";
 import { isRunning } from "../runtime/launcher.js";
 
 type Work<Value> = (folder: string) => Value | Promise<Value>;
 
 /** The host skips names that start with a dot. The number is the process that works there. */
 const SCRATCH = /^\.golem-(\d+)-/;
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Lends a hidden folder inside `parent`, from where a rename is one step. First clears what killed runs left there. */
 export async function inScratchFolder<Value>(parent: string, work: Work<Value>): Promise<Value> {

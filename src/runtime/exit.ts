@@ -4,6 +4,8 @@ import { settlesWithin } from "../protocol/waiting.js";
 
 const FLUSH_MS = 1000;
 
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
 /** Exits though an author's timer or socket is still open, but not before what was printed has left. */
 export async function exit(code: number): Promise<never> {
   const flushed = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve)));

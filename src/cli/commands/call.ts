@@ -83,8 +83,10 @@ async function call({ registry }: Extension, tool: ResolvedTool, args: JsonObjec
   const { streams, format } = tool.options;
   const wantsOurStdin = streams?.stdin && !("stdin" in args) && (!process.stdin.isTTY || requiresStdin(streams));
   const options = { stdin: wantsOurStdin ? process.stdin : undefined };
+  // Before the start, which already runs the tool up to its first await.
+  const cancel = (): void => running.cancel();
+  process.on("SIGINT", cancel).on("SIGTERM", cancel);
   const running = startRun(registry.performer(tool.name), args, options, { caller: directCaller("cli") });
-  process.on("SIGINT", running.cancel).on("SIGTERM", running.cancel);
   const copies = [copy(running.stdout, output), copy(running.stderr, process.stderr)];
   const value = await running.wait().finally(() => Promise.allSettled(copies));
   const [endsMidLine] = await Promise.all(copies);
