@@ -9,14 +9,14 @@ export async function bundle(root, outdir) {
   const results = await Promise.all([
     build({
       ...modules,
-      entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts", cli: "src/cli/main.ts" },
+      entryPoints: { index: "src/index.ts", testing: "src/toolchain/testing/index.ts", cli: "src/main.ts" },
       plugins: [oneCoreChunk(join(root, "src"))],
     }),
-    build({ ...modules, entryPoints: { compiler: "src/compile/compiler/main.ts" } }),
+    build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
     build({
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
-      entryPoints: { "lease-worker": "src/runtime/lease/worker.ts" },
+      entryPoints: { "lease-worker": "src/runtime/lifecycle/heartbeat/worker.ts" },
     }),
   ]);
   for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {
@@ -38,7 +38,7 @@ function withPlainBuiltins(code) {
  */
 function oneCoreChunk(src) {
   const publicModules = readFileSync(join(src, "index.ts"), "utf8").match(/(?<=from ")[^"]+/g);
-  const core = ["./cli/commands/launch.js", ...publicModules].map((path) => resolve(src, path));
+  const core = ["./runtime/lifecycle/launch.js", ...publicModules].map((path) => resolve(src, path));
   const imports = core.map((path) => `import ${JSON.stringify(path)};`).join("\n");
   const entries = new Set();
   return {

@@ -1,9 +1,27 @@
-import { trackNestedCalls } from "./tools/invocation.js";
+import { trackNestedCalls } from "./runtime/call/call.js";
 
-export { Client } from "./client/client.js";
-export type { McpServers } from "./manifest/mcp-servers.js";
-export { type McpTools, mcp } from "./mcp/mcp.js";
-export { GolemError, ToolError, type ToolErrorKind, UnsupportedFormat } from "./protocol/errors.js";
+export { bash } from "./runtime/api/bash.js";
+export { Channel } from "./runtime/api/channel.js";
+export { type DeclaredError, declareError } from "./runtime/api/declare-error.js";
+export type { LooseArguments } from "./runtime/api/introspected.js";
+export { program } from "./runtime/api/program.js";
+export { Provider, type ProviderContext } from "./runtime/api/provider.js";
+export { type Tool, tool } from "./runtime/api/tool.js";
+export { type Tools, type Toolset, toolset } from "./runtime/api/toolset.js";
+export type {
+  Callable,
+  Caller,
+  Integer,
+  Middleware,
+  ToolCall,
+  ToolContext,
+  ToolRun,
+  ToolSurface,
+} from "./runtime/call/types.js";
+export { Client } from "./runtime/client/client.js";
+export type { McpServers } from "./runtime/manifest/mcp-servers.js";
+export type { ProgramResult } from "./runtime/programs/execute.js";
+export { GolemError, ToolError, type ToolErrorKind, UnsupportedFormat } from "./runtime/protocol/errors.js";
 export type {
   Conversation,
   ConversationSummary,
@@ -15,28 +33,10 @@ export type {
   Reply,
   ToolDef,
   TurnEvent,
-} from "./protocol/wire.js";
-export { type DiscoveredTool, discoverTools } from "./remote/discover.js";
-export { remoteTool } from "./remote/remote-tool.js";
-export { Channel } from "./runtime/channel.js";
-export { Provider, type ProviderContext } from "./runtime/provider.js";
-export { type DeclaredError, declareError } from "./tools/declare-error.js";
-export type { LooseArguments } from "./tools/introspected.js";
-export { bash } from "./tools/programs/bash.js";
-export type { ProgramResult } from "./tools/programs/execute.js";
-export { program } from "./tools/programs/program.js";
-export { type Tool, tool } from "./tools/tool.js";
-export { type Tools, type Toolset, toolset } from "./tools/toolset.js";
-export type {
-  Callable,
-  Caller,
-  Integer,
-  Middleware,
-  ToolCall,
-  ToolContext,
-  ToolRun,
-  ToolSurface,
-} from "./tools/types.js";
+} from "./runtime/protocol/wire.js";
+export { type McpTools, mcp } from "./runtime/sources/mcp/mcp.js";
+export { type DiscoveredTool, discoverTools } from "./runtime/transport/remote/discover.js";
+export { remoteTool } from "./runtime/transport/remote/remote-tool.js";
 
 // Only code that imports this module can call a tool from a tool. An extension of plain functions never does.
 trackNestedCalls();

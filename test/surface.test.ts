@@ -35,7 +35,7 @@ test("golem-agent-sdk", () => {
 
 test("golem-agent-sdk/testing", async () => {
   expect(Object.keys(testing).sort()).toEqual(words("checkProvider startHost"));
-  expect(typesIn("testing/index.d.ts", testing)).toEqual(words("HostOptions ScriptStep TestHost TurnRecord"));
+  expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(words("HostOptions ScriptStep TestHost TurnRecord"));
   const host = await testing.startHost({ extensions: [] });
   await host.close();
   expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(

@@ -1,0 +1,63 @@
+import { resolve } from "node:path";
+import { Cancellation } from "../call/cancellation.js";
+import { timedOut } from "../call/failures.js";
+import type { ToolContext, ToolOptions } from "../call/types.js";
+import { define } from "../catalog/definition.js";
+import { execute, type ProgramResult } from "../programs/execute.js";
+import { LONGEST_TIMER_MS, PROGRAM_OUTPUT_BYTES, TOOL_TIMEOUT_MS } from "../protocol/limits.js";
+import { PROGRAM_RESULT, type ProgramSettings } from "./program.js";
+import { type Tool, toolOf } from "./tool.js";
+
+interface BashArguments {
+  script: string;
+  cwd?: string;
+  /** In seconds. */
+  timeout?: number;
+}
+
+/** A tool that runs a bash script. It is not sandboxed: the script can do whatever the extension can. */
+export function bash(
+  given: Omit<ToolOptions<BashArguments, ProgramResult>, "streams"> & ProgramSettings = {},
+): Tool<BashArguments, ProgramResult> {
+  const { cwd: base, env, maxOutput = PROGRAM_OUTPUT_BYTES, ...options } = given;
+  const limit = Math.min(options.timeout ?? TOOL_TIMEOUT_MS, LONGEST_TIMER_MS) / 1000;
+  const input = {
+    type: "object",
+    properties: {
+      script: { type: "string", description: "The script to run." },
+      cwd: { type: "string", description: "The folder to run it in." },
+      timeout: {
+        type: "number",
+        description: "Seconds until it is stopped.",
+        minimum: 0.001,
+        maximum: limit,
+        default: limit,
+      },
+    },
+    required: ["script"],
+  };
+
+  async function run({ script, cwd, timeout = limit }: BashArguments, context: ToolContext): Promise<ProgramResult> {
+    const stop = new Cancellation();
+    const stopFollowing = stop.follow(context.signal);
+    const timer = setTimeout(() => stop.cancel(timedOut("the script", timeout * 1000)), timeout * 1000);
+    try {
+      const folder = resolve(base ?? "", cwd ?? "");
+      return await execute({
+        command: "bash",
+        args: ["-c", "--", script],
+        cwd: folder,
+        env,
+        maxOutput,
+        signal: stop.signal,
+      });
+    } finally {
+      clearTimeout(timer);
+      stopFollowing();
+    }
+  }
+
+  const description = "Run a bash script, and get its exit code and output.";
+  const definition = define({ description, ...(options as ToolOptions), input, run });
+  return toolOf({ ...definition, defaultName: "bash", output: PROGRAM_RESULT });
+}

@@ -1,0 +1,82 @@
+import { startRun } from "../call/tool-run.js";
+import type { Approve, CallOptions, Middleware, ToolSurface } from "../call/types.js";
+import { Registry } from "../catalog/catalog.js";
+import { REGISTRY } from "../catalog/collect.js";
+import { type AnyFunction, DEFINITION } from "../catalog/definition.js";
+import type { ResolvedTool } from "../catalog/resolve.js";
+import { unknownKeyProblem } from "../manifest/nearest.js";
+import { SetupError } from "../protocol/errors.js";
+import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import type { Introspected } from "./introspected.js";
+
+/** A function, a `tool()`, an `mcp()`, or an array or object of them. Keys are names; nested objects are groups. */
+export type Tools =
+  Introspected<unknown[], unknown> | { readonly "~tool": true } | readonly Tools[] | { readonly [name: string]: Tools };
+
+interface ToolsetOptions {
+  /** The first is outermost. */
+  middleware?: readonly Middleware[];
+  /** Decides the calls that need approval. Only `true` lets one run. */
+  approve?: Approve;
+  /** How long to wait for approval, in milliseconds. Default: 120 s. */
+  approveTimeout?: number;
+}
+
+/** Tools with one pipeline and one lock, which can change while the extension runs. */
+export interface Toolset {
+  /** Resolves when the host has the change. If the host refuses it, it rejects and the earlier set stands. */
+  add(tools: Tools): Promise<void>;
+  /** Removes a tool or a group by name, or the very function or `tool()`. Settles as `add` does. */
+  remove(tool: string | AnyFunction | { readonly "~tool": true }): Promise<void>;
+  /** The names that the model sees, sorted. */
+  names(): string[];
+  /** The tools that the model sees, sorted by name. */
+  surface(): ToolSurface[];
+  call<Result = unknown>(name: string, args?: object, options?: CallOptions): Promise<Result>;
+}
+
+/** Groups tools under shared middleware and approval, in a set that can change while the extension runs. */
+export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolset {
+  const problem = optionsProblem(options);
+  if (problem) throw new SetupError(`toolset(): ${problem}`);
+  const registry = new Registry(options);
+  void registry.add(tools);
+  const view: Toolset = {
+    add: (more) => rejectInsteadOfThrow(() => registry.add(more)),
+    remove: (which) => {
+      const label = typeof which === "string" ? which : "that tool";
+      return rejectInsteadOfThrow(() => registry.remove((tool) => isMeant(tool, which), label));
+    },
+    names: () => registry.surface().map(({ name }) => name),
+    surface: () => structuredClone(registry.surface()),
+    call: <Result>(name: string, args?: object, callOptions?: CallOptions) =>
+      startRun<Result>(registry.performer(name), args, callOptions).wait(),
+  };
+  return Object.assign(view, { [REGISTRY]: registry });
+}
+
+function isMeant({ name, path, options }: ResolvedTool, which: unknown): boolean {
+  if (typeof which === "string") return which === name || (path.length > 1 && which === path[0]);
+  return which === options.run || Object(which)[DEFINITION] === options;
+}
+
+/** Not an async function, whose own promise would be an unhandled rejection for a caller who does not wait for the host. */
+function rejectInsteadOfThrow(change: () => Promise<void>): Promise<void> {
+  try {
+    return change();
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+function optionsProblem(options: ToolsetOptions): string | undefined {
+  const { middleware = [], approve = () => true, approveTimeout = 1 } = options;
+  if (!Array.isArray(middleware) || middleware.some((one) => typeof one !== "function")) {
+    return "`middleware` must be a list of functions.";
+  }
+  if (typeof approve !== "function") return "`approve` must be a function.";
+  if (!(approveTimeout >= 1 && approveTimeout <= LONGEST_TIMER_MS)) {
+    return `\`approveTimeout\` must be a number of milliseconds from 1 to ${LONGEST_TIMER_MS}.`;
+  }
+  return unknownKeyProblem(options, ["middleware", "approve", "approveTimeout"]);
+}

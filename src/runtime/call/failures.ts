@@ -1,0 +1,28 @@
+import { logThrown } from "../extension/log.js";
+import { STATUS_OF_KIND, ToolError } from "../protocol/errors.js";
+import { describeThrown } from "../util/thrown.js";
+import { seconds } from "../util/waiting.js";
+
+const UNEXPECTED = Symbol.for("golem-agent-sdk.unexpected");
+
+/** A `ToolError` passes. Anything else is a fault of the tool: its stack is logged, and callers get its message. */
+export function asToolError(tool: string, thrown: unknown): ToolError {
+  if (thrown instanceof ToolError) return thrown;
+  logThrown(`${tool} failed`, thrown);
+  return Object.defineProperty(new ToolError(describeThrown(thrown), { cause: thrown }), UNEXPECTED, { value: true });
+}
+
+export function statusOf(error: ToolError): number {
+  return UNEXPECTED in error ? 500 : (STATUS_OF_KIND[error.kind] ?? STATUS_OF_KIND.failed);
+}
+
+/** The same failure in other words. The original may be a constant that the tool throws again. */
+export function withMessage(error: ToolError, message: string): ToolError {
+  const { kind, payload, name } = error;
+  const copy = Object.assign(new ToolError(message, { kind, payload, cause: error.cause }), { name });
+  return UNEXPECTED in error ? Object.defineProperty(copy, UNEXPECTED, { value: true }) : copy;
+}
+
+export function timedOut(tool: string, milliseconds: number): ToolError {
+  return new ToolError(`${tool} timed out after ${seconds(milliseconds)}`, { kind: "timeout" });
+}

@@ -1,0 +1,179 @@
+import type { Invocation } from "../call/call.js";
+import { type Policy, runPipeline } from "../call/dispatch.js";
+import { asToolError } from "../call/failures.js";
+import { Lock } from "../call/lock.js";
+import { unwantedStdin } from "../call/stdin.js";
+import { type Answer, answerForModel } from "../call/steps/format.js";
+import type { Perform } from "../call/tool-run.js";
+import type { ToolSurface } from "../call/types.js";
+import { warn } from "../extension/log.js";
+import { didYouMean } from "../manifest/nearest.js";
+import { SetupError, ToolError } from "../protocol/errors.js";
+import { APPROVAL_TIMEOUT_MS } from "../protocol/limits.js";
+import { byName } from "../protocol/names.js";
+import type { ToolDef } from "../protocol/wire.js";
+import { describeThrown } from "../util/thrown.js";
+import { type Collection, collectTools, REGISTRY } from "./collect.js";
+import { LiveSet, type ToolsByName } from "./live-set.js";
+import { type ResolvedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { Switches } from "./switches.js";
+
+const ENABLED_POLL_MS = 500;
+
+/** A tool set as the runtime drives it. The `Toolset` that authors see is a view of one. */
+export class Registry {
+  readonly #set = new LiveSet();
+  readonly #policy: Policy;
+  readonly #sources: Collection["sources"] = [];
+  readonly #switches = new Switches();
+  #opened: Promise<unknown> | undefined;
+  #poll: NodeJS.Timeout | undefined;
+
+  constructor({ middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: Partial<Omit<Policy, "lock">> = {}) {
+    this.#policy = { middleware, approve, approveTimeout, lock: new Lock() };
+  }
+
+  /** The registry behind a `toolset()`, or a new one for any other arrangement of tools. */
+  static of(tools: unknown): Registry {
+    const existing = (tools as { [REGISTRY]?: Registry } | undefined)?.[REGISTRY];
+    if (existing) return existing;
+    const registry = new Registry();
+    void registry.add(tools);
+    return registry;
+  }
+
+  add(given: unknown): Promise<void> {
+    const { tools, sources } = collectTools(given);
+    const changed = this.#change([], tools);
+    this.#sources.push(...sources);
+    if (!this.#opened || sources.length === 0) return changed;
+    return Promise.all([changed, ...sources.map((source) => this.#openSource(source))]).then(() => {});
+  }
+
+  remove(matches: (tool: ResolvedTool) => boolean, label: string): Promise<void> {
+    const tools = [...this.#set.current.values()].filter(matches);
+    if (tools.length > 0) return this.#change(tools, []);
+    throw new SetupError(`cannot remove ${label}: it is not in the tool set.${didYouMean(label, this.allNames())}`);
+  }
+
+  /** Starts the tool sources. Resolves when each has given its tools or failed to. */
+  open(): Promise<unknown> {
+    this.#opened ??= Promise.all(this.#sources.map((source) => this.#openSource(source)));
+    return this.#opened;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#poll);
+    this.#set.publish = undefined;
+    await Promise.all(this.#sources.map(({ source }) => source.close()));
+  }
+
+  /** From now on, every change to what the model should see goes to `publish`, whose refusal undoes it. */
+  publishTo(publish: (tools: ToolDef[]) => Promise<void>): void {
+    const stateNow = (): string => this.#switches.stateOf(this.#set.current.values());
+    let state = stateNow();
+    let accepted = { tools: this.#set.current, advertised: this.advertised(), state };
+    this.#set.publish = async (tools) => {
+      state = stateNow();
+      const proposed = { tools, advertised: this.advertised(tools), state };
+      try {
+        await publish(proposed.advertised.map(definitionOf));
+        accepted = proposed;
+      } catch (error) {
+        const arrivals = proposed.advertised.filter((tool) => !accepted.advertised.includes(tool));
+        // Where an added tool may be the cause, the next poll sends the switched ones again, without it.
+        if (arrivals.some((tool) => accepted.tools.get(tool.name) !== tool)) state = accepted.state;
+        else for (const tool of arrivals) this.#switches.holdOff(tool);
+        throw error;
+      }
+    };
+    this.#poll = setInterval(() => {
+      if (stateNow() !== state) void this.#set.change([], []);
+    }, ENABLED_POLL_MS).unref();
+  }
+
+  get isEmpty(): boolean {
+    return this.#set.current.size === 0 && this.#sources.length === 0;
+  }
+
+  /** Hidden ones count. */
+  has(name: string): boolean {
+    return this.#set.current.has(name);
+  }
+
+  /** Hidden ones too. */
+  allNames(): string[] {
+    return [...this.#set.current.keys()];
+  }
+
+  definitions(): ToolDef[] {
+    return this.advertised().map(definitionOf);
+  }
+
+  surface(): ToolSurface[] {
+    return this.advertised().sort(byName).map(surfaceOf);
+  }
+
+  advertised(tools: ToolsByName = this.#set.current): ResolvedTool[] {
+    return [...tools.values()].filter((tool) => tool.standing.always !== "deny" && this.#switches.isOn(tool));
+  }
+
+  /** The first step of the pipeline. */
+  find(name: string): ResolvedTool {
+    const tool = this.#set.current.get(name);
+    if (tool && this.#switches.isOn(tool)) return tool;
+    if (tool) throw new ToolError(`${name} is disabled at present`, { kind: "unavailable" });
+    const others = this.advertised().map((other) => other.name);
+    const hint = didYouMean(name, others);
+    throw new ToolError(`unknown tool: ${name.slice(0, 100)}${hint && `.${hint}`}`, { kind: "not_found" });
+  }
+
+  /** A call by a model. It throws, or its promise rejects, with a `ToolError`. */
+  answer(name: string, args: unknown, invocation: Invocation): Answer | Promise<Answer> {
+    return answerForModel(this.find(name), args, invocation, this.#policy);
+  }
+
+  /** A call by code, which gets the value and the streams. */
+  performer(name: string): Perform {
+    return async (args, invocation) => {
+      try {
+        if (!this.has(name)) await invocation.cancellation.race(this.open());
+        const tool = this.find(name);
+        if (invocation.stdin && !tool.options.streams?.stdin) throw unwantedStdin(name);
+        return await runPipeline(tool, args, invocation, this.#policy);
+      } catch (error) {
+        throw asToolError(name, error);
+      }
+    };
+  }
+
+  #change(remove: ResolvedTool[], add: ResolvedTool[]): Promise<void> {
+    const changed = this.#set.change(remove, add);
+    for (const { options, name } of add) options.home = { registry: this, name };
+    return changed;
+  }
+
+  #openSource({ source, groups }: Collection["sources"][number]): Promise<void> {
+    return source.open(async (old, fresh) => {
+      const remove = [...this.#set.current.values()].filter(({ options }) => old.includes(options));
+      const taken = new Set(this.allNames().filter((name) => !remove.some((tool) => tool.name === name)));
+      // A source's tools are not the author's to correct, so one that cannot be used is left out and the rest stay.
+      const add = fresh.flatMap((definition) => {
+        try {
+          const tool = resolveTool(definition, groups);
+          if (taken.has(tool.name)) throw new Error(`another tool is named "${tool.name}"`);
+          taken.add(tool.name);
+          return [tool];
+        } catch (error) {
+          warn(`left out ${definition.name}: ${describeThrown(error)}`);
+          return [];
+        }
+      });
+      await this.#change(remove, add);
+    });
+  }
+}
+
+function definitionOf({ name, description, parameters }: ResolvedTool): ToolDef {
+  return { name, description, parameters };
+}

@@ -1,0 +1,50 @@
+import { SetupError } from "../protocol/errors.js";
+import { isPlainObject } from "../protocol/json.js";
+import { preview } from "../schema/explain.js";
+import { type AnyFunction, DEFINITION, type Definition, defineFunction } from "./definition.js";
+import { type ResolvedTool, resolveTool } from "./resolve.js";
+
+export const SOURCE = Symbol.for("golem-agent-sdk.source");
+export const REGISTRY = Symbol.for("golem-agent-sdk.registry");
+
+/** Tools that come and go by themselves, such as an MCP server's. */
+export interface ToolSource {
+  /** Resolves once every first attempt to get tools has ended. `replace` swaps some of them for others. */
+  open(replace: (old: Definition[], fresh: Definition[]) => Promise<void>): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Collection {
+  tools: ResolvedTool[];
+  sources: { source: ToolSource; groups: string[] }[];
+}
+
+/** Flattens any accepted arrangement of tools. Keys are names, and the keys above them are groups. */
+export function collectTools(root: unknown): Collection {
+  const collection: Collection = { tools: [], sources: [] };
+
+  function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
+    const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource };
+    const inner = key === undefined ? groups : [...groups, key];
+    if (marks[DEFINITION]) collection.tools.push(resolveTool(marks[DEFINITION], groups, key, place));
+    else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
+    else if (REGISTRY in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
+    else if (typeof value === "function") {
+      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), groups, key, place));
+    } else if (Array.isArray(value)) {
+      for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);
+    } else if (isPlainObject(value)) {
+      for (const [name, item] of Object.entries(value)) {
+        visit(item, inner, name === "default" ? undefined : name, `${place}.${name}`, value);
+      }
+    } else {
+      const found = typeof value === "object" && value ? `an instance of ${value.constructor.name}` : preview(value);
+      throw new SetupError(
+        `${place} is ${found}, not a tool. Use a function, a tool(), or an array or object of them.`,
+      );
+    }
+  }
+
+  visit(root, [], undefined, "tools");
+  return collection;
+}

@@ -1,0 +1,85 @@
+import type { ToolContext, ToolOptions } from "../call/types.js";
+import { signatureOf } from "../extension/signatures.js";
+import { unknownKeyProblem } from "../manifest/nearest.js";
+import { SetupError } from "../protocol/errors.js";
+import { isObject } from "../protocol/json.js";
+import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import type { JsonSchema } from "../protocol/wire.js";
+import type { Registry } from "./catalog.js";
+
+export type AnyFunction = (...parameters: never[]) => unknown;
+
+/** A tool as its author gave it, before it has a place in a tool set. */
+export interface Definition extends ToolOptions {
+  input?: unknown;
+  /** Stands for the function's name, so a key overrides it. */
+  defaultName?: string;
+  /** The function whose signature describes the tool. */
+  run: AnyFunction;
+  /** Runs the tool, given what its signature asks for. */
+  invoke(parameters: unknown[], context: ToolContext): unknown;
+  /** For a tool whose result has a schema but no return type. */
+  output?: JsonSchema;
+  /** The tool set that its own `call` goes through. */
+  home?: { registry: Registry; name: string };
+}
+
+export const DEFINITION = Symbol.for("golem-agent-sdk.definition");
+
+const isFunction = (value: unknown): boolean => typeof value === "function";
+const isFlagOrFunction = (value: unknown): boolean => typeof value === "boolean" || isFunction(value);
+const isString = (value: unknown): boolean => typeof value === "string";
+
+const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boolean]> = {
+  name: ["a string", isString],
+  description: ["a string", isString],
+  input: ["a schema", (value) => isObject(value) || isFunction(value)],
+  errors: [
+    "a list of classes from declareError",
+    (value) => Array.isArray(value) && value.every((one) => one?.errorName),
+  ],
+  readOnly: ["a boolean or a function", isFlagOrFunction],
+  concurrencySafe: ["a boolean or a function", isFlagOrFunction],
+  enabled: ["a boolean or a function", isFlagOrFunction],
+  timeout: [
+    `a number of milliseconds from 1 to ${LONGEST_TIMER_MS}`,
+    (value) => typeof value === "number" && value >= 1 && value <= LONGEST_TIMER_MS,
+  ],
+  validate: ["a function", isFunction],
+  backfill: ["a function", isFunction],
+  permission: [
+    '"allow", "ask", "deny" or a function',
+    (value) => isFunction(value) || ["allow", "ask", "deny"].includes(value as string),
+  ],
+  format: ["a function", isFunction],
+  streams: [
+    '{ stdin?: "required" | "optional", stdout?: boolean, stderr?: boolean }',
+    (value) =>
+      isObject(value) &&
+      !unknownKeyProblem(value, ["stdin", "stdout", "stderr"]) &&
+      [undefined, true, false, "required", "optional"].includes(value.stdin as string),
+  ],
+  run: ["a function", isFunction],
+};
+
+/** JavaScript authors get no type errors, and a misspelt `permission` would silently guard nothing. */
+export function define(options: ToolOptions & { input?: unknown; run: AnyFunction }): Definition {
+  const problem = isFunction(options?.run) ? optionsProblem(options) : "`run` must be a function.";
+  if (!problem) return defineFunction(options.run, options, options);
+  const signature = isFunction(options?.run) ? signatureOf(options.run) : undefined;
+  const name = options?.name ?? signature?.name;
+  throw new SetupError(`${signature ? `${signature.at}: ` : ""}${name ? `tool "${name}"` : "tool()"}: ${problem}`);
+}
+
+/** `holder` is the object that the function is a method of. */
+export function defineFunction(run: AnyFunction, options: ToolOptions, holder?: object): Definition {
+  return { ...options, run, invoke: (parameters) => Reflect.apply(run, holder, parameters) };
+}
+
+function optionsProblem(options: object): string | undefined {
+  for (const [key, value] of Object.entries(options)) {
+    const [needs, accepts] = OPTIONS[key] ?? [];
+    if (value !== undefined && accepts?.(value) === false) return `\`${key}\` must be ${needs}.`;
+  }
+  return unknownKeyProblem(options, Object.keys(OPTIONS));
+}

@@ -1,0 +1,47 @@
+import { processWide } from "../util/process-wide.js";
+
+/** A shorter value is hidden only where it stands alone, or it would eat pieces of ordinary words. */
+const DISTINCTIVE_LENGTH = 6;
+/** A line of a key file that is this long is a secret by itself. */
+const SECRET_LINE_LENGTH = 16;
+
+/** `inspect` breaks a long string after each newline, as `'one\n' + 'two'`. */
+const OTHER_FORMS: Record<string, string> = {
+  "\n": "\\\\{1,4}n(?:['\"`] \\+\\s+['\"`])?",
+  "\r": "\\\\{1,4}r",
+  "\t": "\\\\{1,4}t",
+  " ": "\\+",
+};
+
+const secrets = processWide<{ values: string[]; pattern?: RegExp }>("secrets", () => ({ values: [] }));
+
+export function keepSecret(value: string | undefined): void {
+  const secret = value?.trim();
+  if (!secret) return;
+  secrets.values.push(secret, ...secret.split(/\r?\n/).filter((line) => line.length >= SECRET_LINE_LENGTH));
+  secrets.pattern = undefined;
+}
+
+export function redact(text: string): string {
+  if (secrets.values.length === 0) return text;
+  secrets.pattern ??= patternOf(secrets.values);
+  return text.replace(secrets.pattern, "[secret]");
+}
+
+function patternOf(values: string[]): RegExp {
+  const alternatives = [...new Set(values)]
+    .sort((a, b) => b.length - a.length)
+    .map((value) => {
+      const spelt = value.replace(/[^A-Za-z0-9]/gu, formsOf);
+      return value.length >= DISTINCTIVE_LENGTH ? spelt : `(?<![A-Za-z0-9])${spelt}(?![A-Za-z0-9])`;
+    });
+  return new RegExp(alternatives.join("|"), "g");
+}
+
+/** Each part of a URL and each kind of quoting escapes its own set of characters, so any may be escaped or not. */
+function formsOf(character: string): string {
+  const hex = Buffer.from(character).toString("hex");
+  const inUrl = hex.replace(/../g, "%$&").replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
+  const quoted = `\\\\{0,3}${character.replace(/\W/g, "\\$&")}`;
+  return `(?:${[inUrl, quoted, OTHER_FORMS[character]].filter(Boolean).join("|")})`;
+}

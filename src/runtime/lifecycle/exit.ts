@@ -1,0 +1,37 @@
+import { log, logThrown } from "../extension/log.js";
+import { GolemError, SetupError } from "../protocol/errors.js";
+import { settlesWithin } from "../util/waiting.js";
+
+const FLUSH_MS = 1000;
+
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Exits though an author's timer or socket is still open, but not before what was printed has left. */
+export async function exit(code: number): Promise<never> {
+  const flushed = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve)));
+  ignoreClosedOutputs();
+  await settlesWithin(Promise.all(flushed), FLUSH_MS);
+  process.exit(code);
+}
+
+/** A mistake of the user's is a message; only a fault in code gets a stack. */
+export function exitWithError(error: unknown): Promise<never> {
+  const isSystemError = error instanceof Error && "syscall" in error;
+  if (error instanceof SetupError || error instanceof GolemError || isSystemError) log(`golem: ${error.message}`);
+  else logThrown("golem", error);
+  return exit(1);
+}
+
+/** Node's own report of an uncaught error would print secrets, and a closed pipe would count as one. */
+export function guardProcess(): void {
+  ignoreClosedOutputs();
+  process.on("uncaughtException", (error) => {
+    if (error instanceof SetupError) log(`golem: ${error.message}`);
+    else logThrown("uncaught error", error);
+    void exit(1);
+  });
+}
+
+export function ignoreClosedOutputs(): void {
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+}

@@ -1,0 +1,75 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
+import { encodeForHost, refusal } from "../../client/address.js";
+import { log, warn } from "../../extension/log.js";
+import { SDK_ROOT } from "../../manifest/own-package.js";
+import type { Registration } from "../../protocol/wire.js";
+import { type HostReply, isRefusal, postToHost } from "./post.js";
+import type { LeaseNews, LeaseOrder, LeaseTerms } from "./worker.js";
+
+const WAITING_POLL_MS = 250;
+
+/** An extension's place in the host's registry: taken once, then kept by a thread that beats. */
+export class Lease {
+  readonly #terms: LeaseTerms;
+  readonly #changes: ((reply: HostReply) => void)[] = [];
+  #worker: Worker | undefined;
+  #released = false;
+  #troubled = false;
+
+  constructor(terms: LeaseTerms) {
+    this.#terms = terms;
+  }
+
+  /** Waits for the host as long as it takes. Throws when it refuses. */
+  async acquire(registration: Registration): Promise<void> {
+    const { address } = this.#terms;
+    const body = encodeForHost("the registration", registration);
+    for (let attempt = 0; !this.#released; attempt++) {
+      const reply = await postToHost(address, "register", body);
+      if (isRefusal(reply)) throw refusal(reply.status, reply.body);
+      if (reply.status === 200 && !this.#released) return this.#order({ held: body });
+      if (attempt === 0)
+        log(`waiting for the Golem host at ${address.url}. To try an extension with no host, run \`golem dev\`.`);
+      await sleep(WAITING_POLL_MS);
+    }
+  }
+
+  /** Replaces the registration. Throws when the host refuses, and the earlier one stands. */
+  async change(registration: Registration): Promise<void> {
+    this.#order({ change: encodeForHost("the registration", registration) });
+    const reply = await new Promise<HostReply>((resolve) => this.#changes.push(resolve));
+    if (isRefusal(reply)) throw refusal(reply.status, reply.body);
+  }
+
+  /** The host has no route to deregister, so this only stops speaking for the name. */
+  release(): void {
+    this.#released = true;
+    this.#worker?.postMessage({ release: true } satisfies LeaseOrder);
+  }
+
+  #order(order: LeaseOrder): void {
+    this.#worker ??= this.#startWorker();
+    this.#worker.postMessage(order);
+  }
+
+  #startWorker(): Worker {
+    // The author's preloads are not for this thread, and it needs little memory.
+    const options = { workerData: this.#terms, execArgv: [], env: {}, resourceLimits: { maxYoungGenerationSizeMb: 1 } };
+    const worker = new Worker(join(SDK_ROOT, "dist", "lease-worker.cjs"), options);
+    worker.on("message", (news: LeaseNews) =>
+      "changed" in news ? this.#changes.shift()?.(news.changed) : this.#report(news.beat),
+    );
+    worker.unref();
+    return worker;
+  }
+
+  #report({ status, body }: HostReply): void {
+    const troubled = status !== 200;
+    if (troubled === this.#troubled) return;
+    this.#troubled = troubled;
+    if (troubled) warn(`lost the host, and will keep trying: ${status ? refusal(status, body).message : body}`);
+    else log("found the host again.");
+  }
+}

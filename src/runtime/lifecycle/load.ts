@@ -1,0 +1,128 @@
+import type { Channel } from "../api/channel.js";
+import type { Provider } from "../api/provider.js";
+import { unmatchedRules } from "../call/permissions.js";
+import { Registry } from "../catalog/catalog.js";
+import { REGISTRY } from "../catalog/collect.js";
+import { runningExtension } from "../extension/extension.js";
+import { warn } from "../extension/log.js";
+import { type Entrypoint, formatEntrypoint } from "../manifest/entrypoint.js";
+import { type Component, entrypointsOf, type Manifest } from "../manifest/manifest.js";
+import { didYouMean } from "../manifest/nearest.js";
+import { applySettings } from "../manifest/settings.js";
+import { type PreparedModules, prepareModules } from "../modules/prepare.js";
+import { SetupError } from "../protocol/errors.js";
+import { MCP_SETTLE_MS } from "../protocol/limits.js";
+import { type Capabilities, type ProviderDef, type ToolDef, withoutEmptyLists } from "../protocol/wire.js";
+import { mcp } from "../sources/mcp/mcp.js";
+import { describeThrown } from "../util/thrown.js";
+import { settlesWithin } from "../util/waiting.js";
+
+export interface Extension {
+  manifest: Manifest;
+  registry: Registry;
+  provider?: Provider;
+  channel?: Channel;
+  /** The author's files that it was made from. */
+  sources(): string[];
+}
+
+/** Imports an extension into this process. With `toolsOnly`, its provider and channel are left alone. */
+export async function loadExtension(manifest: Manifest, { toolsOnly = false } = {}): Promise<Extension> {
+  applySettings(manifest.env);
+  const { name, permissions, uses, tools, provider, channel, mcpServers } = manifest;
+  Object.assign(runningExtension, { name, permissions, uses });
+  const modules = await prepareModules(
+    manifest.folder,
+    entrypointsOf(manifest).map(({ module }) => module),
+  );
+  process.setSourceMapsEnabled(true);
+  try {
+    const registry = tools ? await loadTools(modules, tools) : new Registry();
+    if (mcpServers) void registry.add(mcp(mcpServers));
+    const extension: Extension = { manifest, registry, sources: modules.sources };
+    if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);
+    if (channel && !toolsOnly) extension.channel = await loadChannel(modules, channel);
+    return extension;
+  } catch (error) {
+    modules.forget();
+    throw error;
+  }
+}
+
+/** Waits a while for tools that come from elsewhere, and then warns of rules that match none. */
+export async function settleTools({ registry, manifest }: Extension): Promise<void> {
+  if (!(await settlesWithin(registry.open(), MCP_SETTLE_MS)))
+    warn("an MCP server is slow to start; going on without it.");
+  for (const warning of unmatchedRules(manifest.permissions ?? {}, registry.allNames())) warn(warning);
+}
+
+export function capabilitiesOf(
+  { manifest, provider, registry }: Extension,
+  tools: ToolDef[] = registry.definitions(),
+): Capabilities {
+  const providers = provider && manifest.provider ? [{ id: manifest.provider.id, ...routesOf(provider) }] : [];
+  return withoutEmptyLists({ providers, tools, channels: manifest.channel ? [{ id: manifest.channel.id }] : [] });
+}
+
+function routesOf(provider: Provider): Omit<ProviderDef, "id"> {
+  const methods = { chat: provider.chat, structured: provider.chatStructured, embed: provider.embed };
+  return Object.fromEntries(
+    Object.entries(methods).flatMap(([flag, method]) => (typeof method === "function" ? [[flag, true]] : [])),
+  );
+}
+
+async function loadTools(modules: PreparedModules, entrypoint: Entrypoint): Promise<Registry> {
+  const exported = await loadExport(modules, entrypoint);
+  const registry = Registry.of(exported);
+  // An empty toolset() may fill up later; nothing else can.
+  if (registry.isEmpty && !(REGISTRY in Object(exported))) {
+    throw new SetupError(`${formatEntrypoint(entrypoint)} holds no tools. Add a function to it.`);
+  }
+  return registry;
+}
+
+async function loadProvider(modules: PreparedModules, { entrypoint }: Component): Promise<Provider> {
+  const provider = await construct<Provider>(modules, entrypoint, "Provider");
+  if (Object.keys(routesOf(provider)).length > 0) return provider;
+  throw new SetupError(
+    `${formatEntrypoint(entrypoint)} is no provider: give it a chat, chatStructured or embed method.`,
+  );
+}
+
+async function loadChannel(modules: PreparedModules, { id, entrypoint }: Component): Promise<Channel> {
+  const channel = await construct<Channel>(modules, entrypoint, "Channel");
+  if (typeof channel.run === "function") return Object.assign(channel, { id });
+  throw new SetupError(`${formatEntrypoint(entrypoint)} is no channel: give it a run(client, stop) method.`);
+}
+
+async function construct<Instance>(modules: PreparedModules, entrypoint: Entrypoint, base: string): Promise<Instance> {
+  const type = await loadExport(modules, entrypoint);
+  if (typeof type !== "function" || !type.prototype) {
+    throw new SetupError(
+      `${formatEntrypoint(entrypoint)} is not a class. Export a class that extends ${base}, not an instance.`,
+    );
+  }
+  try {
+    return Reflect.construct(type, []);
+  } catch (error) {
+    throw failedToLoad(`new ${entrypoint.exportName}()`, error);
+  }
+}
+
+async function loadExport(modules: PreparedModules, { module, exportName }: Entrypoint): Promise<unknown> {
+  const exports = await modules.load(module).catch((error) => Promise.reject(failedToLoad(`loading ${module}`, error)));
+  if (Object.hasOwn(exports, exportName) && exports[exportName] !== undefined) return exports[exportName];
+  const names = Object.keys(exports).filter((name) => name !== exportName);
+  const hint =
+    didYouMean(exportName, names) || ` Export it, or name another: ${names.join(", ") || "there is none yet"}.`;
+  throw new SetupError(`${module} has no export "${exportName}".${hint}`);
+}
+
+/** Of the stack, only the line in the author's code is worth showing. */
+function failedToLoad(step: string, error: unknown): SetupError {
+  if (error instanceof SetupError) return error;
+  const frames = error instanceof Error ? (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line)) : [];
+  const own = frames.find((line) => !/node:|node_modules|<anonymous>$/.test(line)) ?? "";
+  const [, place] = /\((.+:\d+):\d+\)$/.exec(own) ?? /at (.+:\d+):\d+$/.exec(own) ?? [];
+  return new SetupError(`${place ? `${place}: ` : ""}${step} failed: ${describeThrown(error)}`);
+}

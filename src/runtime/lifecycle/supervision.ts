@@ -1,0 +1,82 @@
+import type { ToolCall } from "../call/types.js";
+import { runningExtension } from "../extension/extension.js";
+import { redact } from "../extension/secrets.js";
+import { toJsonValue } from "../protocol/natives.js";
+import type { Registration } from "../protocol/wire.js";
+
+/** Set by our own supervisor, which has a message channel to the extension. The real host has none. */
+export const SUPERVISED = "GOLEM_SUPERVISED";
+
+/** Tells `golem list`, `call` and `mcp` that their result goes to file descriptor 3. */
+export const SHIELDED = "GOLEM_SHIELDED";
+
+export type ToSupervisor =
+  | { type: "registered"; registration: Registration; sources: string[] }
+  /** Tools from elsewhere have arrived, or have been waited for long enough. */
+  | { type: "settled" }
+  | { type: "channel-started" }
+  /** `run` returned. */
+  | { type: "channel-ended" }
+  /** The channel was told to stop, and has. */
+  | { type: "channel-stopped" }
+  | { type: "reads-terminal" }
+  | { type: "ask"; id: number; tool: string; args: string }
+  | { type: "withdraw"; id: number };
+
+export type ToExtension =
+  | { type: "start-channel" }
+  /** A newer version has the name: stop the channel, finish the running calls, and exit. */
+  | { type: "retire" }
+  /** `approved` is absent when there is nobody to ask. */
+  | { type: "answer"; id: number; approved?: boolean };
+
+export interface Supervisor {
+  tell(message: ToSupervisor): void;
+  on(type: ToExtension["type"], listener: (message: ToExtension) => void): void;
+  /** Tells the supervisor when the extension starts to read the standard input that they share. */
+  reportTerminalUse(): void;
+}
+
+export function connectToSupervisor(onGone: () => void): Supervisor | undefined {
+  const mode = process.env[SUPERVISED];
+  // A tool that runs `golem` must not pass this on.
+  delete process.env[SUPERVISED];
+  if (!mode || !process.send) return undefined;
+  process.on("disconnect", onGone);
+  if (!process.connected) onGone();
+
+  const supervisor: Supervisor = {
+    tell: (message) => void (process.connected && process.send?.(message, undefined, undefined, () => {})),
+    on: (type, listener) =>
+      void process.on("message", (message: ToExtension) => message.type === type && listener(message)),
+    reportTerminalUse() {
+      process.stdin.on("newListener", (event) => {
+        if (event === "data" || event === "readable") supervisor.tell({ type: "reads-terminal" });
+      });
+    },
+  };
+  if (mode === "asking") runningExtension.askTerminal = askThrough(supervisor);
+  return supervisor;
+}
+
+export function argumentsForPrompt({ args }: ToolCall): string {
+  return redact(JSON.stringify(toJsonValue(args)));
+}
+
+function askThrough(supervisor: Supervisor): (call: ToolCall) => Promise<boolean> {
+  const open = new Map<number, (approved: boolean | undefined) => void>();
+  let lastId = 0;
+  supervisor.on("answer", (message) => message.type === "answer" && open.get(message.id)?.(message.approved));
+  return async (call) => {
+    const id = ++lastId;
+    call.signal.addEventListener("abort", () => {
+      open.delete(id);
+      supervisor.tell({ type: "withdraw", id });
+    });
+    supervisor.tell({ type: "ask", id, tool: call.name, args: argumentsForPrompt(call) });
+    const approved = await new Promise<boolean | undefined>((resolve) => open.set(id, resolve));
+    open.delete(id);
+    if (approved === undefined) throw new Error("there is nobody to ask");
+    return approved;
+  };
+}

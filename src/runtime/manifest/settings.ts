@@ -1,0 +1,72 @@
+import { tmpdir } from "node:os";
+import { keepSecret } from "../extension/secrets.js";
+import { SetupError } from "../protocol/errors.js";
+import { boolean, fields, mapOf, optional, type Reader, string } from "./shape.js";
+
+interface Setting {
+  description?: string;
+  required?: boolean;
+  secret?: boolean;
+  default?: string;
+}
+
+export type Settings = Record<string, Setting>;
+export type Environment = Record<string, string | undefined>;
+
+const SETTING_NAME = /^[A-Za-z_]\w*$/;
+
+const scalar: Reader<string> = (value, place) =>
+  typeof value === "number" || typeof value === "boolean" ? String(value) : string(value, place);
+
+const setting = fields<Setting>({
+  description: optional(string),
+  required: optional(boolean),
+  secret: optional(boolean),
+  default: optional(scalar),
+});
+
+export const readSettings: Reader<Settings> = (value, place) => {
+  const settings = mapOf(setting)(value, place);
+  const bad = Object.keys(settings).find((name) => !SETTING_NAME.test(name));
+  if (bad === undefined) return settings;
+  throw new SetupError(`${place}: ${JSON.stringify(bad)} cannot name a variable. Use letters, digits and "_".`);
+};
+
+export function missingSettings(settings: Settings = {}, environment: Environment = process.env): string[] {
+  return Object.entries(settings)
+    .filter(
+      ([name, { required, default: fallback }]) => required && fallback === undefined && !environment[name]?.trim(),
+    )
+    .map(([name]) => name);
+}
+
+export function listSettings(names: string[], settings: Settings = {}): string {
+  return names.map((name) => `  ${name}  ${settings[name]?.description ?? ""}`.trimEnd()).join("\n");
+}
+
+/** Stand-ins for missing settings, for commands that load an extension only to look at it. */
+export function placeholderSettings(settings: Settings | undefined, environment: Environment): Environment {
+  return Object.fromEntries(missingSettings(settings, environment).map((name) => [name, placeholderFor(name)]));
+}
+
+function placeholderFor(name: string): string {
+  if (/UR[LI]$/.test(name)) return "http://127.0.0.1:9";
+  if (/(DIR|DIRECTORY|FOLDER)$/.test(name)) return tmpdir();
+  // Digits pass for a key, a token and an id alike.
+  return "1234567890";
+}
+
+/** Fills in defaults, notes the secrets, and stops when a required setting is missing. */
+export function applySettings(settings: Settings = {}): void {
+  keepSecret(process.env.GOLEM_TOKEN);
+  for (const [name, { secret, default: fallback }] of Object.entries(settings)) {
+    if (!process.env[name]?.trim() && fallback !== undefined) process.env[name] = fallback;
+    if (secret) keepSecret(process.env[name]);
+  }
+  const missing = missingSettings(settings);
+  if (missing.length === 0) return;
+  throw new SetupError(
+    `required settings are missing:\n${listSettings(missing, settings)}\n` +
+      "Set them in the environment, in the host's config, or in .env for `golem dev`, `start` and `call`.",
+  );
+}

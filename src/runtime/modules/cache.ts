@@ -1,0 +1,130 @@
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { SetupError } from "../protocol/errors.js";
+import { describeThrown } from "../util/thrown.js";
+import { hashOf, hashOfFile, stampOfFile } from "./fingerprint.js";
+import { type BuildRecord, type Compilation, hasWholeCode } from "./record.js";
+
+/** Compiled code on disk, ready to import. */
+export interface Compiled {
+  folder: string;
+  record: BuildRecord;
+  /** Makes the next start compile again. */
+  forget?(): void;
+}
+
+interface Entry extends Omit<Compilation, "files"> {
+  generation: string;
+}
+
+const ENTRY_FILE = "current";
+/** An extension that is still running may yet import a piece of an older generation. */
+const GENERATION_KEPT_MS = 24 * 3600_000;
+
+export function readCache(root: string, entries: string[]): Compiled | undefined {
+  for (const slot of slotsFor(root, entries)) {
+    const entry = readEntry(slot);
+    if (!entry) continue;
+    const { record, stamps, generation } = entry;
+    const unchanged = Object.entries(record.inputs).every(([path, hash]) => {
+      const file = resolve(root, path);
+      return (path in stamps && stampOfFile(file) === stamps[path]) || hashOfFile(file) === hash;
+    });
+    if (unchanged && hasWholeCode(join(slot, generation), record)) return compiledIn(slot, entry);
+  }
+  return undefined;
+}
+
+/** Each writer fills a folder of its own and then renames one file, so no start ever sees half of another's work. */
+export function writeCache(root: string, entries: string[], { files, ...rest }: Compilation): Compiled {
+  let failure: unknown;
+  for (const slot of slotsFor(root, entries)) {
+    let folder: string | undefined;
+    try {
+      mkdirSync(slot, { recursive: true, mode: 0o700 });
+      folder = mkdtempSync(join(slot, "g"));
+      writeFiles(folder, files);
+      const entry: Entry = { ...rest, generation: folder.slice(slot.length + 1) };
+      const text = JSON.stringify(entry);
+      writeFileSync(join(folder, ENTRY_FILE), `${hashOf(text)}\n${text}`);
+      renameSync(join(folder, ENTRY_FILE), join(slot, ENTRY_FILE));
+      removeOldGenerations(slot);
+      return compiledIn(slot, entry);
+    } catch (error) {
+      failure = error;
+      if (folder) rmSync(folder, { recursive: true, force: true });
+    }
+  }
+  throw new SetupError(
+    `cannot store the compiled code: ${describeThrown(failure)}. Point XDG_CACHE_HOME at a writable folder, or run \`golem build\` beforehand.`,
+  );
+}
+
+export function writeFiles(folder: string, files: Record<string, string>): void {
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+}
+
+function* slotsFor(root: string, entries: string[]): Generator<string> {
+  const compiler = fileURLToPath(import.meta.url);
+  const key = hashOf(JSON.stringify([root, entries, compiler, stampOfFile(compiler)]));
+  const { XDG_CACHE_HOME, HOME, LOCALAPPDATA } = process.env;
+  if (existsSync(join(root, "node_modules"))) yield join(root, "node_modules", ".cache", "golem", key);
+  const userCache = XDG_CACHE_HOME || LOCALAPPDATA || (HOME && join(HOME, ".cache"));
+  if (userCache) yield join(userCache, "golem-agent-sdk", key);
+  // Anyone can write in the temporary folder, and what is cached gets run.
+  const shared = join(tmpdir(), `golem-agent-sdk-${process.getuid?.() ?? "user"}`);
+  if (isPrivateFolder(shared)) yield join(shared, key);
+}
+
+function isPrivateFolder(folder: string): boolean {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const stats = lstatSync(folder);
+    return !process.getuid || (stats.isDirectory() && stats.uid === process.getuid() && (stats.mode & 0o077) === 0);
+  } catch {
+    return false;
+  }
+}
+
+function readEntry(slot: string): Entry | undefined {
+  try {
+    const [checksum, text = ""] = readFileSync(join(slot, ENTRY_FILE), "utf8").split("\n");
+    return checksum === hashOf(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function compiledIn(slot: string, { generation, record }: Entry): Compiled {
+  const forget = (): void => {
+    try {
+      rmSync(join(slot, ENTRY_FILE));
+    } catch {
+      // Another start removed it, or the cache has become read-only; the error being reported matters more.
+    }
+  };
+  return { folder: join(slot, generation), record, forget };
+}
+
+function removeOldGenerations(slot: string): void {
+  for (const name of readdirSync(slot)) {
+    const changedAt = statSync(join(slot, name), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Date.now() - changedAt > GENERATION_KEPT_MS) rmSync(join(slot, name), { recursive: true, force: true });
+  }
+}

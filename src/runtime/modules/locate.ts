@@ -1,0 +1,62 @@
+import { readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { candidateFiles, isFile } from "../manifest/entrypoint.js";
+import { didYouMean } from "../manifest/nearest.js";
+import { findPackage, packageOfSpecifier } from "../manifest/package-json.js";
+import { SetupError } from "../protocol/errors.js";
+import { describeThrown } from "../util/thrown.js";
+import { DIST } from "./dist.js";
+import { type BuildRecord, portablePath } from "./record.js";
+
+/** A module's source, and the package that it is compiled with. */
+export interface Location {
+  root: string;
+  entry: string;
+}
+
+type DistOf = (root: string) => BuildRecord | undefined;
+
+export async function locateModule(folder: string, module: string, distOf: DistOf): Promise<Location> {
+  const local = locateFile(folder, module, distOf);
+  if (local) return local;
+  const isPath = module.startsWith(".") || isAbsolute(module);
+  const installed = isPath ? undefined : findPackage(folder, packageOfSpecifier(module));
+  if (!installed) throw missingModule(folder, module);
+  const { resolve: resolveImport } = await import("import-meta-resolve");
+  let file: string;
+  try {
+    file = fileURLToPath(resolveImport(module, pathToFileURL(join(folder, "package.json")).href));
+  } catch (error) {
+    throw new SetupError(`cannot load the package "${module}": ${describeThrown(error)}`);
+  }
+  const found = locateFile(realpathSync(installed), file, distOf);
+  if (!found) throw missingModule(folder, file);
+  return found;
+}
+
+function locateFile(root: string, module: string, distOf: DistOf): Location | undefined {
+  const built = Object.entries(distOf(root)?.modules ?? {});
+  for (const file of candidateFiles(root, module)) {
+    // A published package may hold only the build of its source, and a build is only as good as its source is fresh.
+    const path = portablePath(root, file);
+    const entry = built.find(([source, output]) => path === source || path === `${DIST}/${output.file}`)?.[0];
+    if (entry) return { root, entry };
+    if (isFile(file)) return { root, entry: portablePath(root, realpathSync(file)) };
+  }
+  return undefined;
+}
+
+function missingModule(folder: string, module: string): SetupError {
+  const path = resolve(folder, module);
+  let neighbours: string[] = [];
+  try {
+    neighbours = readdirSync(dirname(path)).filter((name) => /\.[cm]?[jt]sx?$/.test(name));
+  } catch {
+    // The folder is missing too, which the message covers.
+  }
+  const hint = didYouMean(basename(path), neighbours) || " Correct the entrypoint, or install the package.";
+  return new SetupError(
+    `cannot find the module "${module}": it is no file in ${folder}, and no installed package.${hint}`,
+  );
+}

@@ -1,0 +1,73 @@
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { compile } from "../../toolchain/compile/compile.js";
+import { knownSignatures } from "../extension/signatures.js";
+import { isFile } from "../manifest/entrypoint.js";
+import { findPackage } from "../manifest/package-json.js";
+import { SetupError } from "../protocol/errors.js";
+import { type Compiled, readCache, writeCache } from "./cache.js";
+import { DIST, isDistFresh, readDistRecord } from "./dist.js";
+import { isInNodeModules } from "./fingerprint.js";
+import { type Location, locateModule } from "./locate.js";
+import type { BuildRecord } from "./record.js";
+
+export interface PreparedModules {
+  /** A module's exports, by the name that an entrypoint gives it. */
+  load(module: string): Promise<Record<string, unknown>>;
+  /** The author's files that the code depends on. */
+  sources(): string[];
+  /** A failed load may come from a file or package that is missing, whose arrival no hash would show. */
+  forget(): void;
+}
+
+/** Makes modules ready to import: from a fresh `dist`, from the cache, or by compiling them. */
+export async function prepareModules(folder: string, modules: string[]): Promise<PreparedModules> {
+  const dists = new Map<string, BuildRecord | undefined>();
+  const distOf = (root: string): BuildRecord | undefined => {
+    if (!dists.has(root)) dists.set(root, readDistRecord(root));
+    return dists.get(root);
+  };
+  const locations = new Map<string, Location>();
+  for (const module of modules) locations.set(module, await locateModule(folder, module, distOf));
+
+  // A package's modules are compiled together, so that they share the state of what they both import.
+  const packages = new Map<string, Compiled>();
+  for (const { root } of locations.values()) {
+    if (packages.has(root)) continue;
+    const entries = [...locations.values()].filter((location) => location.root === root).map(({ entry }) => entry);
+    packages.set(root, await compiledFor(root, [...new Set(entries)].sort(), distOf(root)));
+  }
+  knownSignatures.tables.push(...[...packages.values()].map(({ record }) => record));
+  knownSignatures.ofPackage = (name) => {
+    const installed = findPackage(folder, name);
+    return installed ? readDistRecord(installed) : undefined;
+  };
+
+  return {
+    async load(module) {
+      const { root, entry } = locations.get(module) as Location;
+      const compiled = packages.get(root) as Compiled;
+      const { file, commonjs } = compiled.record.modules[entry] as BuildRecord["modules"][string];
+      const namespace = await import(pathToFileURL(join(compiled.folder, file)).href);
+      return commonjs ? { default: namespace.default, ...namespace.default } : namespace;
+    },
+    sources: () =>
+      [...packages].flatMap(([root, { record }]) =>
+        Object.keys(record.inputs).flatMap((path) => (isInNodeModules(path) ? [] : [resolve(root, path)])),
+      ),
+    forget() {
+      for (const compiled of packages.values()) compiled.forget?.();
+    },
+  };
+}
+
+async function compiledFor(root: string, entries: string[], dist: BuildRecord | undefined): Promise<Compiled> {
+  if (dist && isDistFresh(root, dist, entries)) return { folder: join(root, DIST), record: dist };
+  const missing = entries.find((entry) => !isFile(resolve(root, entry)));
+  if (missing) {
+    throw new SetupError(
+      `${join(root, DIST)} is incomplete or out of date, and its source ${missing} is not there. Build or install the package again.`,
+    );
+  }
+  return readCache(root, entries) ?? writeCache(root, entries, await compile({ root, entries, target: "cache" }));
+}

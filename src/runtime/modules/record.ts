@@ -1,0 +1,44 @@
+import { join, relative, sep } from "node:path";
+import type { SignatureTable } from "../extension/signatures.js";
+import { hashOfFile } from "./fingerprint.js";
+
+/** The version of `dist/golem.json`. Every later release must keep reading each version that was released. */
+export const FORMAT = 1;
+
+/** What one compilation made, and from what. Source paths start at the package, and output paths at the record. */
+export interface BuildRecord extends SignatureTable {
+  format: number;
+  /** By source path. */
+  modules: Record<string, { file: string; commonjs?: boolean }>;
+  /** The hash of each file that the result depends on; `null` for one that would matter if it appeared. */
+  inputs: Record<string, string | null>;
+  /** The hash of each file that was written. */
+  outputs: Record<string, string>;
+}
+
+export interface CompileRequest {
+  root: string;
+  /** Source paths. */
+  entries: string[];
+  /** A `dist` is type-checked, has declarations, and works wherever the package is installed. */
+  target: "cache" | "dist";
+}
+
+export interface Compilation {
+  record: BuildRecord;
+  files: Record<string, string>;
+  /** Of the inputs that belong to dependencies, which are too many to hash at every start. */
+  stamps: Record<string, string>;
+  /** The packages that the code imports and the files that it names beside itself, which a published package must have. */
+  needs: { packages: string[]; files: string[] };
+}
+
+export function portablePath(root: string, file: string): string {
+  return relative(root, file).split(sep).join("/");
+}
+
+export function hasWholeCode(folder: string, { outputs }: BuildRecord): boolean {
+  return Object.entries(outputs).every(
+    ([file, hash]) => !/\.m?js$/.test(file) || hashOfFile(join(folder, file)) === hash,
+  );
+}

@@ -1,0 +1,106 @@
+import { isPlainObject, type JsonObject, setOwn } from "./json.js";
+
+/** Marks a schema whose JSON stands for a JavaScript value that JSON lacks. The model never sees it. */
+export const NATIVE = "x-native";
+
+export type Native = "Date" | "URL" | "bigint" | "Set" | "Map" | "bytes";
+
+export const NATIVE_SCHEMAS = {
+  Date: { type: "string", format: "date-time", [NATIVE]: "Date" },
+  URL: { type: "string", format: "uri", [NATIVE]: "URL" },
+  bigint: { type: "string", pattern: "^-?[0-9]+$", [NATIVE]: "bigint" },
+} as const;
+
+/** Where in a JSON value each native one stood, inner ones first. */
+export type NativePlaces = [path: (string | number)[], native: Native][];
+
+export function nativeOf(value: unknown): Native | undefined {
+  if (typeof value === "bigint") return "bigint";
+  if (typeof value !== "object" || value === null) return undefined;
+  if (value instanceof Date) return "Date";
+  if (value instanceof Set) return "Set";
+  if (value instanceof Map) return "Map";
+  if (value instanceof URL) return "URL";
+  return value instanceof Uint8Array ? "bytes" : undefined;
+}
+
+/** One level only: the members of a Set or Map stay as they are. */
+export function fromNative(native: Native, value: unknown): unknown {
+  if (native === "Date") return (value as Date).toJSON();
+  if (native === "Set") return [...(value as Set<unknown>)];
+  if (native === "bytes") return Buffer.from(value as Uint8Array).toString("base64");
+  if (native !== "Map") return String(value);
+  return Object.fromEntries([...(value as Map<unknown, unknown>)].map(([key, member]) => [String(key), member]));
+}
+
+/** `undefined` when the JSON does not stand for such a value. */
+export function toNative(native: Native, json: unknown): unknown {
+  if (native === "Set") return Array.isArray(json) ? new Set(json) : undefined;
+  if (native === "Map") return isPlainObject(json) ? new Map(Object.entries(json)) : undefined;
+  if (typeof json !== "string") return undefined;
+  if (native === "Date") return Number.isNaN(Date.parse(json)) ? undefined : new Date(json);
+  if (native === "URL") return URL.canParse(json) ? new URL(json) : undefined;
+  if (native === "bigint") return /^-?\d+$/.test(json) ? BigInt(json) : undefined;
+  return Buffer.from(json, "base64");
+}
+
+/** A copy that `JSON.stringify` writes without loss or failure. */
+export function toJsonValue(root: unknown, places?: NativePlaces): unknown {
+  const ancestors: unknown[] = [];
+  const path: (string | number)[] = [];
+
+  function convert(value: unknown): unknown {
+    if (typeof value === "function" || typeof value === "symbol") return undefined;
+    if (value === null || (typeof value !== "object" && typeof value !== "bigint")) return value;
+    if (ancestors.includes(value)) return "[Circular]";
+    const native = nativeOf(value);
+    ancestors.push(value);
+    const json = convertMembers(native ? fromNative(native, value) : ownJson(value));
+    ancestors.pop();
+    if (native) places?.push([[...path], native]);
+    return json;
+  }
+
+  function convertMembers(value: unknown): unknown {
+    if (typeof value !== "object" || value === null) return typeof value === "bigint" ? String(value) : value;
+    if (Array.isArray(value)) return value.map((item, index) => convertAt(index, item));
+    const copy: JsonObject = {};
+    for (const key of Object.keys(value)) setOwn(copy, key, convertAt(key, (value as JsonObject)[key]));
+    return copy;
+  }
+
+  function convertAt(key: string | number, member: unknown): unknown {
+    path.push(key);
+    const json = convert(member);
+    path.pop();
+    return json;
+  }
+
+  return convert(root);
+}
+
+function ownJson(value: object | bigint): unknown {
+  if ("toJSON" in (value as object) && typeof (value as JsonObject).toJSON === "function") {
+    return (value as { toJSON(): unknown }).toJSON();
+  }
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
+  if (ArrayBuffer.isView(value) && Symbol.iterator in value) return Array.from(value as Iterable<unknown>);
+  return value;
+}
+
+export function restoreNatives(json: unknown, places: NativePlaces = []): unknown {
+  const root: JsonObject = { json };
+  for (const [path, native] of places) {
+    const keys = ["json", ...path].map(String);
+    const last = keys.pop() as string;
+    const holder = keys.reduce<unknown>(ownMember, root);
+    const value = toNative(native, ownMember(holder, last));
+    if (value !== undefined) setOwn(holder as JsonObject, last, value);
+  }
+  return root.json;
+}
+
+export function ownMember(holder: unknown, key: string): unknown {
+  const isOwn = typeof holder === "object" && holder !== null && Object.hasOwn(holder, key);
+  return isOwn ? (holder as JsonObject)[key] : undefined;
+}

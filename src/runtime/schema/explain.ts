@@ -1,0 +1,92 @@
+import { redact } from "../extension/secrets.js";
+import { ToolError } from "../protocol/errors.js";
+import { isObject } from "../protocol/json.js";
+import { toJsonValue } from "../protocol/natives.js";
+import type { JsonSchema } from "../protocol/wire.js";
+import type { Mismatch } from "./fit.js";
+import { branchesOf, choicesOf, distinct, propertiesOf, requiredOf, resolveRef, typesOf } from "./walk.js";
+
+const PROBLEMS_SHOWN = 12;
+const CHOICES_SHOWN = 20;
+const PREVIEW_LENGTH = 60;
+
+const NOUNS: Record<string, string> = {
+  string: "a string",
+  number: "a number",
+  integer: "an integer",
+  boolean: "true or false",
+  array: "an array",
+  object: "an object",
+};
+const BOUNDS: Record<string, (bound: unknown) => string> = {
+  minimum: (bound) => `at least ${bound}`,
+  maximum: (bound) => `at most ${bound}`,
+  exclusiveMinimum: (bound) => `over ${bound}`,
+  exclusiveMaximum: (bound) => `under ${bound}`,
+  multipleOf: (bound) => `a multiple of ${bound}`,
+  minLength: (bound) => `at least ${bound} characters`,
+  maxLength: (bound) => `at most ${bound} characters`,
+  minItems: (bound) => `at least ${bound} items`,
+  maxItems: (bound) => `at most ${bound} items`,
+  pattern: (bound) => `matching ${bound}`,
+  format: (bound) => (bound === "date-time" ? "a date-time such as 2030-01-31T09:00:00Z" : `format ${bound}`),
+};
+
+export function invalidArguments(tool: string, problems: string[]): ToolError {
+  const more = problems.length > PROBLEMS_SHOWN ? "; and more" : "";
+  const list = distinct(problems).slice(0, PROBLEMS_SHOWN).join("; ");
+  return new ToolError(`invalid arguments for ${tool}: ${list}${more}`, { kind: "invalid_input" });
+}
+
+/** Names the argument, what it needs and what came. */
+export function explainMismatch(root: JsonSchema, { path, schema, value, strays = [], constraint }: Mismatch): string {
+  const needs = describe(root, schema, 0);
+  if (value === undefined) {
+    const unknown = strays.length > 0 ? ` (unknown: ${strays.slice(0, 5).map(preview).join(", ")})` : "";
+    return `${formatPath(path)} is missing and needs ${needs}${unknown}`;
+  }
+  const isSelfEvident = isObject(schema) && Object.keys(BOUNDS).some((keyword) => keyword in schema);
+  const reason = constraint && !isSelfEvident ? ` (${shorten(constraint, 200)})` : "";
+  return `${formatPath(path)} needs ${needs}, got ${preview(value)}${reason}`;
+}
+
+export function formatPath(path: readonly PropertyKey[]): string {
+  const text = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
+  return shorten(text.replace(/^\./, ""), 100) || "the input";
+}
+
+export function preview(value: unknown): string {
+  const text = typeof value === "number" ? String(value) : JSON.stringify(toJsonValue(value));
+  return shorten(redact(text ?? "nothing"), PREVIEW_LENGTH);
+}
+
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
+}
+
+function describe(root: JsonSchema, schema: unknown, depth: number): string {
+  if (schema === false) return "to be left out";
+  if (!isObject(schema) || depth > 3) return "a value";
+  if (typeof schema.$ref === "string") return describe(root, resolveRef(root, schema.$ref), depth + 1);
+  const choices = choicesOf(schema)?.map(preview);
+  if (choices) {
+    const shown = choices.slice(0, CHOICES_SHOWN).join(", ") + (choices.length > CHOICES_SHOWN ? ", …" : "");
+    return choices.length === 1 ? shown : `one of ${shown}`;
+  }
+  const branches = branchesOf(schema);
+  if (branches) return distinct(branches.map((branch) => describe(root, branch, depth + 1))).join(" or ");
+  const nouns = typesOf(schema).map((type) => NOUNS[type] ?? type);
+  const bounds = Object.entries(BOUNDS).flatMap(([keyword, say]) => (keyword in schema ? [say(schema[keyword])] : []));
+  const keys = requiredOf(schema).map((key) => withTag(schema, key));
+  return [
+    nouns.join(" or ") || "a value",
+    keys.length > 0 ? ` with ${keys.join(", ")}` : "",
+    bounds.length > 0 ? ` (${bounds.join(", ")})` : "",
+  ].join("");
+}
+
+function withTag(schema: JsonSchema, key: string): string {
+  const property = propertiesOf(schema)[key];
+  const choices = isObject(property) ? choicesOf(property) : undefined;
+  return choices?.length === 1 ? `${key}=${preview(choices[0])}` : key;
+}

@@ -1,0 +1,85 @@
+import { isObject } from "../protocol/json.js";
+import { NATIVE, ownMember } from "../protocol/natives.js";
+import type { JsonSchema } from "../protocol/wire.js";
+
+const HOLDS_SCHEMAS = new Set([
+  ...["items", "prefixItems", "additionalItems", "additionalProperties", "contains"],
+  ...["anyOf", "oneOf", "allOf", "not", "if", "then", "else"],
+]);
+const HOLDS_NAMED_SCHEMAS = new Set(["properties", "patternProperties", "$defs", "definitions"]);
+
+/** Rewrites a schema from the inside out. A property that is named like a keyword is not taken for one. */
+export function mapSchema(schema: JsonSchema, rewrite: (node: JsonSchema) => JsonSchema): JsonSchema {
+  const visit = (node: unknown): unknown => {
+    if (Array.isArray(node)) return node.map(visit);
+    return isObject(node) ? mapSchema(node, rewrite) : node;
+  };
+  const entries = Object.entries(schema).map(([keyword, value]) => {
+    if (HOLDS_SCHEMAS.has(keyword)) return [keyword, visit(value)];
+    if (!HOLDS_NAMED_SCHEMAS.has(keyword) || !isObject(value)) return [keyword, value];
+    return [keyword, Object.fromEntries(Object.entries(value).map(([name, node]) => [name, visit(node)]))];
+  });
+  return rewrite(Object.fromEntries(entries));
+}
+
+/** The schema without what some model APIs refuse. Calls are still checked against the exact one. */
+export function schemaForModels(exact: JsonSchema): JsonSchema {
+  return mapSchema(exact, ({ $schema, propertyNames, [NATIVE]: native, ...node }) => {
+    const { leading, rest } = itemSchemas(node);
+    if (leading.length === 0) return node.type === "array" ? { ...node, items: node.items ?? {} } : node;
+    const { prefixItems, additionalItems, ...array } = node;
+    const bounded = rest === false || (typeof node.maxItems === "number" && node.maxItems <= leading.length);
+    const kinds = distinct(bounded ? leading : [...leading, rest ?? {}]);
+    return {
+      ...array,
+      ...(rest === false ? { maxItems: leading.length } : {}),
+      items: kinds.length === 1 ? kinds[0] : { anyOf: kinds },
+    };
+  });
+}
+
+/** A tuple's positions and the schema of any further item, in either draft's spelling. */
+export function itemSchemas(schema: JsonSchema): { leading: unknown[]; rest: unknown } {
+  if (Array.isArray(schema.items)) return { leading: schema.items, rest: schema.additionalItems };
+  return { leading: Array.isArray(schema.prefixItems) ? schema.prefixItems : [], rest: schema.items };
+}
+
+export function branchesOf(schema: JsonSchema): unknown[] | undefined {
+  const branches = schema.anyOf ?? schema.oneOf;
+  return Array.isArray(branches) ? branches : undefined;
+}
+
+export function propertiesOf(schema: JsonSchema): Record<string, unknown> {
+  return isObject(schema.properties) ? schema.properties : {};
+}
+
+export function requiredOf(schema: JsonSchema): string[] {
+  return Array.isArray(schema.required) ? schema.required : [];
+}
+
+export function typesOf(schema: JsonSchema): string[] {
+  return [schema.type ?? []].flat() as string[];
+}
+
+export function choicesOf(schema: JsonSchema): unknown[] | undefined {
+  if (schema.const !== undefined) return [schema.const];
+  return Array.isArray(schema.enum) ? schema.enum : undefined;
+}
+
+/** The target of a reference within the same document. */
+export function resolveRef(root: JsonSchema, ref: string): unknown {
+  if (ref !== "#" && !ref.startsWith("#/")) return undefined;
+  const keys = ref.split("/").slice(1);
+  return keys.map((key) => decodeURIComponent(key).replaceAll("~1", "/").replaceAll("~0", "~")).reduce(ownMember, root);
+}
+
+export function distinct<Item>(items: Item[]): Item[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+}
+
+/** A recursive type's schema starts with a reference, where clients need to see `"type": "object"`. */
+export function withRootInline(root: JsonSchema): JsonSchema {
+  const { $ref, ...rest } = root;
+  const target = typeof $ref === "string" ? resolveRef(root, $ref) : undefined;
+  return isObject(target) ? { ...rest, ...target } : root;
+}

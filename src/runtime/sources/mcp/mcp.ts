@@ -1,0 +1,127 @@
+import { isDeepStrictEqual } from "node:util";
+import { SOURCE, type ToolSource } from "../../catalog/collect.js";
+import type { Definition } from "../../catalog/definition.js";
+import { type McpServer, type McpServers, readMcpServers } from "../../manifest/mcp-servers.js";
+import type { Connection } from "./connection.js";
+import { expandVariables } from "./variables.js";
+
+/** The tools of some MCP servers. */
+export interface McpTools {
+  /** Connects the new and changed servers, then drops the old. If one cannot connect, it rejects and nothing changes. */
+  reload(servers: McpServers): Promise<void>;
+  /** Never set: it lets this stand in a list of tools. */
+  readonly "~tool": true;
+}
+
+type Connections = Map<string, { server: McpServer; connection: Connection }>;
+
+/** Brings in the tools of MCP servers, as `<server>_<tool>`. They connect when the extension starts. */
+export function mcp(servers: McpServers): McpTools {
+  const source = new McpSource(settingsOf(servers));
+  const tools = { [SOURCE]: source, reload: async (next: McpServers) => source.reload(settingsOf(next)) };
+  return tools as unknown as McpTools;
+}
+
+function settingsOf(servers: McpServers): McpServers {
+  const checked = Object.entries(readMcpServers(servers, "mcp(servers)"));
+  return Object.fromEntries(checked.map(([name, server]) => [name, expandVariables(name, server)]));
+}
+
+class McpSource implements ToolSource {
+  #servers: McpServers;
+  #connections: Connections = new Map();
+  #published: Definition[] = [];
+  #replace: Parameters<ToolSource["open"]>[0] | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  /** Also those on their way in or out. */
+  readonly #all = new Set<Connection>();
+
+  constructor(servers: McpServers) {
+    this.#servers = servers;
+  }
+
+  async open(replace: Parameters<ToolSource["open"]>[0]): Promise<void> {
+    this.#replace = replace;
+    const { opening } = await this.#inTurn(async () => {
+      this.#connections = await this.#connectionsFor(this.#servers);
+      return { opening: [...this.#connections.values()].map(({ connection }) => connection.open()) };
+    });
+    await Promise.allSettled(opening);
+    await this.#queue;
+  }
+
+  async reload(servers: McpServers): Promise<void> {
+    if (!this.#replace) {
+      this.#servers = servers;
+      return;
+    }
+    await this.#queue;
+    const next = await this.#connectionsFor(servers);
+    const fresh = missingFrom(this.#connections, next);
+    try {
+      await Promise.all(fresh.map((connection) => connection.open()));
+      await this.#inTurn(async () => {
+        await this.#publish(next);
+        for (const old of missingFrom(next, this.#connections)) void this.#drop(old);
+        this.#connections = next;
+      });
+    } catch (error) {
+      await Promise.all(fresh.map((connection) => this.#drop(connection)));
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#queue;
+    await Promise.allSettled([...this.#all].map((connection) => connection.close()));
+  }
+
+  async #connectionsFor(servers: McpServers): Promise<Connections> {
+    const { Connection } = await import("./connection.js");
+    const connections: Connections = new Map();
+    for (const [name, server] of Object.entries(servers)) {
+      const existing = this.#connections.get(name);
+      const connection = isDeepStrictEqual(existing?.server, server) ? existing?.connection : undefined;
+      connections.set(name, { server, connection: connection ?? this.#watched(name, new Connection(name, server)) });
+    }
+    return connections;
+  }
+
+  #watched(name: string, connection: Connection): Connection {
+    this.#all.add(connection);
+    connection.onTools = () => {
+      const publishIfInUse = async (): Promise<void> => {
+        if (this.#connections.get(name)?.connection === connection) await this.#publish(this.#connections);
+      };
+      // The tool set has already warned of a refusal, and no author waits for this change.
+      this.#inTurn(publishIfInUse).catch(() => {});
+    };
+    return connection;
+  }
+
+  async #publish(connections: Connections): Promise<void> {
+    const tools = [...connections.values()].flatMap(({ connection }) => connection.tools);
+    const old = this.#published.filter((tool) => !tools.includes(tool));
+    const fresh = tools.filter((tool) => !this.#published.includes(tool));
+    await this.#replace?.(old, fresh);
+    this.#published = tools;
+  }
+
+  async #drop(connection: Connection): Promise<void> {
+    await connection.close({ afterRunningCalls: true }).catch(() => {});
+    this.#all.delete(connection);
+  }
+
+  #inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+}
+
+/** The connections of `candidates` that `known` lacks. */
+function missingFrom(known: Connections, candidates: Connections): Connection[] {
+  return [...candidates].flatMap(([name, { connection }]) =>
+    known.get(name)?.connection === connection ? [] : [connection],
+  );
+}

@@ -1,0 +1,96 @@
+import { createInterface } from "node:readline";
+import {
+  type JSONRPCMessage,
+  ReadBuffer,
+  StreamableHTTPClientTransport,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { log } from "../../extension/log.js";
+import type { McpHttpServer, McpServer, McpStdioServer } from "../../manifest/mcp-servers.js";
+import { type ProcessGroup, startProcessGroup } from "../../programs/process-group.js";
+import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
+import { writeAndWait } from "../../streams/pipe.js";
+import { settlesWithin } from "../../util/waiting.js";
+
+const EXIT_WAIT_MS = 1500;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export async function transportFor(name: string, server: McpServer): Promise<Transport> {
+  return "url" in server ? httpTransport(server) : new ProcessTransport(name, server);
+}
+
+async function httpTransport({ url, headers }: McpHttpServer): Promise<Transport> {
+  const { Agent, EnvHttpProxyAgent, fetch } = await import("undici");
+  const address = new URL(url);
+  // A call may be silent for as long as its tool's time limit, and the stream of notifications for ever.
+  const patient = { headersTimeout: 0, bodyTimeout: 0 };
+  const dispatcher = LOOPBACK.test(address.hostname) ? new Agent(patient) : new EnvHttpProxyAgent(patient);
+  return new StreamableHTTPClientTransport(address, {
+    requestInit: { headers },
+    fetch: (target, init) => fetch(target, { ...(init as object), dispatcher }) as unknown as Promise<Response>,
+  });
+}
+
+/** The official stdio transport ends only its direct child, and not at all when we are killed. */
+class ProcessTransport implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  readonly #name: string;
+  readonly #server: McpStdioServer;
+  #starting: Promise<ProcessGroup> | undefined;
+
+  constructor(name: string, server: McpStdioServer) {
+    this.#name = name;
+    this.#server = server;
+  }
+
+  async start(): Promise<void> {
+    const { command, args = [], env } = this.#server;
+    this.#starting = startProcessGroup(command, args, { env, preferLocal: true });
+    const { child, exited, end } = await this.#starting;
+    const buffer = new ReadBuffer({ maxBufferSize: CALLBACK_BODY_BYTES });
+    child.stdout.on("data", (chunk: Buffer) => {
+      try {
+        buffer.append(chunk);
+      } catch (error) {
+        this.onerror?.(error as Error);
+        end();
+      }
+      while (this.#deliver(buffer));
+    });
+    createInterface({ input: child.stderr }).on("line", (line) => log(`[${this.#name}] ${line}`));
+    void exited.then(async () => {
+      end();
+      await settlesWithin(new Promise((resolve) => child.once("close", resolve)), 100);
+      this.onclose?.();
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    const { child } = await (this.#starting as Promise<ProcessGroup>);
+    await writeAndWait(child.stdin, Buffer.from(serializeMessage(message)));
+  }
+
+  async close(): Promise<void> {
+    const group = await this.#starting?.catch(() => undefined);
+    if (!group) return;
+    group.child.stdin.end();
+    await settlesWithin(group.exited, 300);
+    group.end();
+    await settlesWithin(group.exited, EXIT_WAIT_MS);
+  }
+
+  /** Whether there may be more. A line that is no message is reported and passed over. */
+  #deliver(buffer: ReadBuffer): boolean {
+    try {
+      const message = buffer.readMessage();
+      if (message) this.onmessage?.(message);
+      return message !== null;
+    } catch (error) {
+      this.onerror?.(error as Error);
+      return true;
+    }
+  }
+}

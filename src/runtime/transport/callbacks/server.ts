@@ -1,0 +1,106 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Cancellation, cancelled } from "../../call/cancellation.js";
+import { logThrown } from "../../extension/log.js";
+import type { Extension } from "../../lifecycle/load.js";
+import { ToolError } from "../../protocol/errors.js";
+import { IDLE_CONNECTION_MS, STALLED_BODY_MS } from "../../protocol/limits.js";
+import { describeThrown } from "../../util/thrown.js";
+import { refuseUnread } from "../http/body.js";
+import { type Exchange, respond, respondError } from "../http/exchange.js";
+import { CALL_HEADER, encodeFailure } from "../remote/envelope.js";
+import { bearerCheck, comesFromWebPage } from "./access.js";
+import { routeToProvider } from "./provider-routes.js";
+import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
+
+const SWEEP_MS = 5000;
+const STOPPING = "the extension is shutting down";
+
+/** The routes that the host, and other extensions, call. */
+export class CallbackServer {
+  readonly #server: Server;
+  readonly #extension: Extension;
+  readonly #hasToken: ((header: string | undefined) => boolean) | undefined;
+  readonly #running = new Set<Exchange>();
+  #onIdle: (() => void) | undefined;
+
+  constructor(extension: Extension, token: string) {
+    this.#extension = extension;
+    this.#hasToken = token ? bearerCheck(token) : undefined;
+    // A call with streams may send for hours, so a sweep looks for stalled bodies in place of Node's request timeout.
+    const options = { requestTimeout: 0, headersTimeout: STALLED_BODY_MS, keepAliveTimeout: IDLE_CONNECTION_MS };
+    this.#server = createServer(options, (request, response) => this.#accept(request, response));
+    setInterval(() => this.#sweep(), SWEEP_MS).unref();
+  }
+
+  /** Gives the callback URL. */
+  listen(): Promise<string> {
+    return new Promise((resolve, reject) => {
+      this.#server.once("error", reject).listen(0, "127.0.0.1", () => {
+        resolve(`http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`);
+      });
+    });
+  }
+
+  /** Takes no new calls, and resolves when none is running. */
+  drain(): Promise<void> {
+    return new Promise((resolve) => {
+      const earlier = this.#onIdle;
+      this.#onIdle = () => {
+        earlier?.();
+        resolve();
+      };
+      this.#server.close();
+      if (this.#running.size === 0) resolve();
+    });
+  }
+
+  abortCalls(): void {
+    for (const { cancellation } of this.#running) cancellation.cancel(new ToolError(STOPPING, { kind: "unavailable" }));
+  }
+
+  #accept(request: IncomingMessage, response: ServerResponse): void {
+    const exchange: Exchange = { request, response, cancellation: new Cancellation(), idleSweeps: undefined };
+    const { headers } = request;
+    if (this.#hasToken?.(headers.authorization) === false) refuseUnread(exchange, 401, "unauthorized");
+    else if (!this.#hasToken && comesFromWebPage(headers))
+      refuseUnread(exchange, 403, "requests from web pages are refused");
+    else if (this.#onIdle && !headers[CALL_HEADER]) refuseUnread(exchange, 503, STOPPING);
+    else if (this.#onIdle)
+      respond(exchange, 503, encodeFailure(new ToolError(STOPPING, { kind: "unavailable" }), false));
+    else this.#route(exchange);
+  }
+
+  #route(exchange: Exchange): void {
+    const { request, response, cancellation } = exchange;
+    this.#running.add(exchange);
+    const finish = (): void => {
+      this.#running.delete(exchange);
+      if (!response.writableEnded) cancellation.cancel(cancelled("the caller closed the connection"));
+      if (this.#running.size === 0) this.#onIdle?.();
+    };
+    response.on("close", finish);
+    // A response that waits behind another on its connection has no socket yet, and hears nothing of its closing.
+    if (!response.socket) {
+      request.socket.once("close", finish);
+      response.once("socket", (socket) => socket.off("close", finish));
+    }
+    const url = request.url ?? "";
+    const path = url.includes("?") ? url.slice(0, url.indexOf("?")) : url;
+    const { registry, provider } = this.#extension;
+    try {
+      if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, registry);
+      else routeToProvider(exchange, path, provider);
+    } catch (error) {
+      logThrown(`${path} failed`, error);
+      respondError(exchange, 500, describeThrown(error));
+    }
+  }
+
+  #sweep(): void {
+    for (const exchange of this.#running) {
+      if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < STALLED_BODY_MS / SWEEP_MS) continue;
+      refuseUnread(exchange, 408, "the body stopped arriving");
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import type { Caller } from "../../call/types.js";
+import { redact } from "../../extension/secrets.js";
+import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../protocol/errors.js";
+import { isObject, type JsonObject, parseJson } from "../../protocol/json.js";
+import { type NativePlaces, restoreNatives, toJsonValue } from "../../protocol/natives.js";
+
+// What two extensions made with this package add to the host's protocol. They may be of different releases.
+
+/** Its presence asks for a typed answer. The host never sends it, and the Python SDK ignores it. */
+export const CALL_HEADER = "golem-call";
+
+export interface CallHeader extends Caller {
+  /** Names for the locks that the chain's calls hold. */
+  holds: string[];
+}
+
+interface TypedValue {
+  json?: unknown;
+  natives?: NativePlaces;
+}
+
+export function encodeCallHeader(header: CallHeader): string {
+  return Buffer.from(JSON.stringify(header)).toString("base64url");
+}
+
+export function decodeCallHeader(text: string): CallHeader | undefined {
+  const header = parseJson(Buffer.from(text, "base64url").toString());
+  const isValid =
+    isObject(header) &&
+    typeof header.origin === "string" &&
+    Array.isArray(header.holds) &&
+    Array.isArray(header.chain) &&
+    header.chain.every(isObject);
+  return isValid ? (header as unknown as CallHeader) : undefined;
+}
+
+function typed(value: unknown): TypedValue {
+  const natives: NativePlaces = [];
+  return { json: toJsonValue(value, natives), natives };
+}
+
+function untyped(value: unknown): unknown {
+  return isObject(value) ? restoreNatives(value.json, value.natives as NativePlaces) : undefined;
+}
+
+export function encodeValue(value: unknown): string {
+  return JSON.stringify({ value: typed(value) });
+}
+
+/** `ran: false` tells the caller that it may safely send the call elsewhere. */
+export function encodeFailure({ message, kind, name, payload }: ToolError, ran = true): string {
+  const error = { message, payload: typed(payload) };
+  const clean = JSON.stringify(error, (_key, value) => (typeof value === "string" ? redact(value) : value));
+  return JSON.stringify({ error: { ...JSON.parse(clean), kind, name, ran } });
+}
+
+/** The call reached a process that no longer has the tool, or is stopping. */
+export class NotRun extends Error {}
+
+/** Whether a failed attempt is sure not to have reached the tool, so that it may be made again. */
+export function neverRan(error: unknown): boolean {
+  return error instanceof NotRun || errorCode(error) === "ECONNREFUSED";
+}
+
+/** The value in an answer of ours, or the text in anyone else's. Throws the failure in either. */
+export function decodeAnswer(tool: string, status: number, body: string): unknown {
+  const answer = parseJson(body);
+  if (isObject(answer) && answer.error)
+    throw failureOf(status, isObject(answer.error) ? answer.error : { message: answer.error });
+  if (isObject(answer) && status === 200) return "value" in answer ? untyped(answer.value) : answer.result;
+  throw new ToolError(`${tool} answered with status ${status} and no result`);
+}
+
+function failureOf(status: number, { message, kind, name, payload, ran }: JsonObject): Error {
+  if (ran === false || (kind === undefined && status === 404)) return new NotRun(String(message));
+  const foreignKind = status === 400 ? "invalid_input" : status === 401 ? "denied" : "failed";
+  const known = Object.hasOwn(STATUS_OF_KIND, String(kind)) ? (kind as ToolErrorKind) : foreignKind;
+  const error = new ToolError(String(message), { kind: known, payload: untyped(payload) });
+  return typeof name === "string" ? Object.assign(error, { name }) : error;
+}

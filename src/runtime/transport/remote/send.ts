@@ -1,0 +1,72 @@
+import { asArguments } from "../../call/arguments.js";
+import { takeStdin, unwantedStdin } from "../../call/stdin.js";
+import type { StreamingInvocation } from "../../call/tool-run.js";
+import type { Streams } from "../../call/types.js";
+import { requestHeaders } from "../../client/address.js";
+import { httpRequest } from "../../client/http.js";
+import { ToolError } from "../../protocol/errors.js";
+import { toJsonValue } from "../../protocol/natives.js";
+import { writeAndWait } from "../../streams/pipe.js";
+import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
+import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE, type StreamEnd } from "./frames.js";
+import { lendHold } from "./tickets.js";
+
+/** Where a tool was last seen. */
+export interface Target {
+  name: string;
+  url: string;
+  token: string;
+  streams: Streams | undefined;
+}
+
+/** One attempt at a call. */
+export async function send(target: Target, given: unknown, invocation: StreamingInvocation): Promise<unknown> {
+  const { name, url, token, streams } = target;
+  if (invocation.stdin && !streams?.stdin) throw unwantedStdin(name);
+  const args = toJsonValue(streams ? takeStdin(name, streams, given, invocation) : asArguments(name, given));
+  const { holds, takeBack } = lendHold(invocation.parentHold);
+  const headers = { ...requestHeaders(token), [CALL_HEADER]: encodeCallHeader({ ...invocation.caller, holds }) };
+  const request = { method: "POST", headers, signal: invocation.cancellation.signal };
+  try {
+    if (streams) return await sendWithStreams(target, args, invocation, request);
+    const { statusCode, body } = await httpRequest(url, { ...request, body: JSON.stringify(args) });
+    return decodeAnswer(name, statusCode, await body.text());
+  } finally {
+    takeBack();
+  }
+}
+
+async function sendWithStreams(
+  { name, url }: Target,
+  args: unknown,
+  invocation: StreamingInvocation,
+  request: { method: string; headers: Record<string, string>; signal: AbortSignal },
+): Promise<unknown> {
+  const { stdin, stdout, stderr, cancellation } = invocation;
+  async function* upload(): AsyncGenerator<Buffer> {
+    yield Buffer.concat(frame(FRAME.call, JSON.stringify({ args, stdin: Boolean(stdin) })));
+    if (stdin) for await (const parts of framesOf("stdin", stdin)) yield* parts;
+  }
+  const headers = { ...request.headers, "content-type": STREAM_TYPE };
+  try {
+    // No `Connection: close`: a server that closes with input unread resets the connection, and loses its last output.
+    const { statusCode, body } = await httpRequest(url, { ...request, headers, body: upload() as never });
+    if (statusCode !== 200) return decodeAnswer(name, statusCode, await body.text());
+    for await (const { kind, bytes } of readFrames(body)) {
+      if (kind === FRAME.answer) return decodeAnswer(name, statusCode, bytes.toString());
+      if (kind === FRAME.end) {
+        const end: StreamEnd = JSON.parse(bytes.toString());
+        finishStream(end.stream === "stdout" ? stdout : stderr, end);
+      } else if (kind !== FRAME.pulse)
+        await cancellation.race(writeAndWait(kind === FRAME.stdout ? stdout : stderr, bytes));
+    }
+    throw new Error("the connection closed before the result");
+  } catch (error) {
+    // What was read of stdin cannot be sent again.
+    if (error instanceof NotRun && stdin) throw new ToolError(error.message, { kind: "unavailable" });
+    const isCutShort = !(error instanceof ToolError || neverRan(error) || cancellation.reason);
+    const cutShort = isCutShort ? [stdout, stderr].filter((output) => !output.writableEnded) : [];
+    for (const output of cutShort) output.destroy(new Error(`the connection to ${name} broke`));
+    throw error;
+  }
+}

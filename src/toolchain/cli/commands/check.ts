@@ -1,0 +1,29 @@
+import { printable } from "../../../runtime/extension/log.js";
+import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import { type CheckOptions, checkExtension } from "../../packaging/check/check.js";
+import { inTemporaryFolder } from "../../packaging/scratch.js";
+import { paint, say, withProgress } from "../terminal/style.js";
+
+const COLOURS = { error: "red", warning: "yellow", note: "cyan" } as const;
+
+export function run(folder = ".", { registry }: { registry?: string }): Promise<number> {
+  const manifest = readManifest(folder);
+  return inTemporaryFolder(async (work) => ((await checkAndReport(manifest, { work, registry })) ? 0 : 1));
+}
+
+/** Gives the tarball if it passed. */
+export async function checkAndReport(
+  manifest: Manifest,
+  options: Omit<CheckOptions, "progress">,
+): Promise<string | undefined> {
+  const { tarball, findings } = await withProgress((progress) => checkExtension(manifest, { ...options, progress }));
+  for (const { level, message } of findings) say(`${paint(COLOURS[level], `${level}:`)} ${printable(message)}`);
+  const errors = findings.filter(({ level }) => level === "error").length;
+  const label = `${manifest.packageJson.name}@${manifest.packageJson.version}`;
+  say(
+    errors > 0
+      ? paint("red", `${label} failed the check, with ${errors} to mend.`)
+      : paint("green", `${label} passed the check.`),
+  );
+  return errors > 0 ? undefined : tarball;
+}

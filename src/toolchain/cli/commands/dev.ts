@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { httpAgent } from "../../../runtime/client/http.js";
+import { printable } from "../../../runtime/extension/log.js";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { EmbeddedHost } from "../../host/host.js";
+import type { TurnCall } from "../../host/turn.js";
+import { DevExtension } from "../dev/dev-extension.js";
+import { readManifests } from "../manifests.js";
+import { stopRequested } from "../stop-signal.js";
+import { terminalApproval } from "../terminal/approval.js";
+import { Chat } from "../terminal/chat.js";
+import { isInteractive, paint } from "../terminal/style.js";
+import { UsageError } from "../usage.js";
+
+/** How long a channel that has started gets to claim the terminal before the chat reads from it. */
+const CLAIM_MS = 400;
+const RESULT_SHOWN = 400;
+
+export async function run(folders: string[], { model, port }: { model?: string; port?: number }): Promise<number> {
+  if (model !== undefined && !/^[^:]+:./.test(model))
+    throw new UsageError("--model needs provider:model, such as openai:gpt-4o-mini.");
+  const manifests = readManifests(folders);
+  const stopped = stopRequested().then(() => 0);
+  const host = await EmbeddedHost.start({ port });
+  const chat = new Chat();
+  if (model) host.model = host.providerModel(model);
+  host.onTurn = (turn) =>
+    turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall)));
+  chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
+  const ask = terminalApproval(chat.question);
+  const extensions = manifests.map((manifest) => new DevExtension(manifest, host, chat, ask));
+  try {
+    return await Promise.race([stopped, session(host, chat, extensions, model)]);
+  } finally {
+    chat.yield();
+    await Promise.all(extensions.map((extension) => extension.stop()));
+    await host.close();
+  }
+}
+
+async function session(
+  host: EmbeddedHost,
+  chat: Chat,
+  extensions: DevExtension[],
+  model: string | undefined,
+): Promise<number> {
+  const allStarted = (await Promise.all(extensions.map((extension) => extension.start()))).every(Boolean);
+  // A script that pipes its lines in has nobody to mend the code.
+  if (!allStarted && !isInteractive()) return 1;
+  const providers = host.registrations.list().flatMap((registration) => registration.providers ?? []);
+  const chatting = providers.filter(({ chat: canChat, structured }) => canChat || structured).map(({ id }) => id);
+  const wanted = model?.split(":")[0];
+  if (wanted && !chatting.includes(wanted)) {
+    const hint = didYouMean(wanted, chatting) || " Name its folder too, or let it join at the address above.";
+    chat.print(paint("yellow", `warning: none of these extensions has a chat provider "${wanted}".${hint}`));
+  }
+  const better = chatting[0] ? ` For a provider's answers, add --model ${chatting[0]}:<model>.` : "";
+  chat.print(paint("dim", model ? `Model: ${model}` : `No language model: \`name key=value\` calls a tool.${better}`));
+
+  for (const { supervisor } of extensions) supervisor.releaseChannel();
+  const withChannel = extensions.flatMap(({ supervisor: { current } }) =>
+    current?.registration?.channels ? [current] : [],
+  );
+  if (withChannel.length > 0)
+    await Promise.all(withChannel.map((running) => running.reaches("channel-started"))).then(() => sleep(CLAIM_MS));
+
+  // Or the time shown for the first call would include loading it.
+  await httpAgent();
+  let failed = false;
+  const inputEnded = await chat.converse(async (text) => {
+    const { reply, error } = await host.postTurn({ conversation: "dev", channel: "dev", text }).ended;
+    failed ||= error !== undefined;
+    if (error === undefined) chat.print(printable(reply ?? ""), process.stdout);
+    else chat.print(paint("red", `error: ${error}`));
+  });
+  if (!inputEnded) await Promise.race(extensions.map(({ terminalEnded }) => terminalEnded.promise));
+  return failed && !isInteractive() ? 1 : 0;
+}
+
+function describeCall({ name, args, result, milliseconds }: TurnCall): string {
+  const shown =
+    result.length > RESULT_SHOWN ? `${result.slice(0, RESULT_SHOWN)}… (${result.length} characters)` : result;
+  return paint("dim", `  ${name} ${args}\n  → ${shown.replaceAll("\n", "\n    ")} (${Math.round(milliseconds)} ms)`);
+}

@@ -1,0 +1,58 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { ToolSurface } from "../../../runtime/call/types.js";
+import { hostAddressFromEnv } from "../../../runtime/client/address.js";
+import { Client } from "../../../runtime/client/client.js";
+import { log } from "../../../runtime/extension/log.js";
+import { settleTools } from "../../../runtime/lifecycle/load.js";
+import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { findPackage, readText } from "../../../runtime/manifest/package-json.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { extensionNameOf } from "../../../runtime/protocol/names.js";
+import { describeTools } from "../../../runtime/transport/remote/directory.js";
+import { clientText, GENERATED_HEADER } from "../../packaging/generate/client-text.js";
+import { openExtension } from "../open-extension.js";
+
+export async function run(extension: string, { out }: { out: string }): Promise<number> {
+  const file = resolve(out);
+  const existing = readText(file);
+  if (existing?.trim() && !existing.startsWith(GENERATED_HEADER)) {
+    throw new SetupError(
+      `${out} was not written by \`golem generate\`, so it is left alone. Choose another file, or delete it.`,
+    );
+  }
+  const folder = existsSync(join(extension, "package.json")) ? extension : findPackage(process.cwd(), extension);
+  const surfaces = folder ? await surfacesInFolder(folder) : await surfacesOfRunning(extension);
+  if (surfaces.length === 0) throw new SetupError(`${extension} has no tools to write a client for.`);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, clientText(surfaces));
+  const names = JSON.stringify(surfaces.map(({ name }) => name));
+  log(`Wrote ${out}. Grant the calls that you make in package.json: "golem": { "uses": ${names} }`);
+  return 0;
+}
+
+async function surfacesInFolder(folder: string): Promise<ToolSurface[]> {
+  const extension = await openExtension(folder, "look");
+  await settleTools(extension);
+  const surfaces = extension.registry.surface();
+  await extension.registry.close();
+  return surfaces;
+}
+
+async function surfacesOfRunning(name: string): Promise<ToolSurface[]> {
+  const { url, token } = hostAddressFromEnv(environmentOf("."));
+  const unknown = `${name} is no folder with a package.json, no installed package, and no running extension`;
+  const running = await new Client(url, token).extensions().catch((error: Error) => {
+    throw new SetupError(`${unknown} (${error.message}).`);
+  });
+  const registration = running.find((other) => other.name === name || other.name === extensionNameOf(name));
+  if (!registration)
+    throw new SetupError(
+      `${unknown}.${didYouMean(
+        name,
+        running.map((other) => other.name),
+      )}`,
+    );
+  return describeTools(registration, { token });
+}

@@ -1,0 +1,44 @@
+import { printable } from "../../../runtime/extension/log.js";
+import { capabilitiesOf, settleTools } from "../../../runtime/lifecycle/load.js";
+import type { Capabilities } from "../../../runtime/protocol/wire.js";
+import { type Output, shielded } from "../isolate.js";
+import { openExtension } from "../open-extension.js";
+import { paint } from "../terminal/style.js";
+
+export function run(folder = ".", { json }: { json?: boolean }): Promise<number> {
+  return shielded(async (output) => {
+    const extension = await openExtension(folder, "look");
+    await settleTools(extension);
+    const { tools = [], providers = [], channels = [] } = capabilitiesOf(extension);
+    const registration = { name: extension.manifest.name, tools, providers, channels };
+    output.write(`${json ? printable(JSON.stringify(registration, null, 2)) : describe(registration, output)}\n`);
+    await extension.registry.close();
+    return 0;
+  });
+}
+
+function describe({ tools, providers, channels }: Required<Capabilities>, output: Output): string {
+  const heading = (text: string): string => paint("bold", text, output);
+  const indent = (text: string): string => printable(text).replace(/^(?=.)/gm, "  ");
+  const sections = [
+    ...tools.map(({ name, description, parameters }) =>
+      [heading(name), indent(description || "(no description)"), indent(compactJson(parameters))].join("\n"),
+    ),
+    ...providers.map(({ id, ...routes }) => `${heading(`provider ${id}`)}\n  ${Object.keys(routes).join(", ")}`),
+    ...channels.map(({ id }) => heading(`channel ${id}`)),
+  ];
+  return sections.join("\n\n") || "There are no tools at present.";
+}
+
+/** The exact schema, with whatever fits on one line kept on one. */
+function compactJson(value: unknown, margin = ""): string {
+  const line = JSON.stringify(value, null, 1).replace(/\n\s*/g, " ");
+  if (line.length + margin.length <= 100 || typeof value !== "object" || value === null) return line;
+  const inner = `${margin}  `;
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(
+      ([key, member]) => inner + (Array.isArray(value) ? "" : `${JSON.stringify(key)}: `) + compactJson(member, inner),
+    );
+  return Array.isArray(value) ? `[\n${members.join(",\n")}\n${margin}]` : `{\n${members.join(",\n")}\n${margin}}`;
+}

@@ -1,0 +1,91 @@
+import { basename, resolve } from "node:path";
+import { log } from "../../../runtime/extension/log.js";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { packageNameProblem } from "../../packaging/identity.js";
+import { npmOnline } from "../../packaging/npm.js";
+import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
+import { DEFAULT_TEMPLATE, listTemplates } from "../../packaging/scaffold/templates.js";
+import { quoted } from "../../packaging/shell.js";
+import { isInteractive, withProgress } from "../terminal/style.js";
+import { UsageError } from "../usage.js";
+
+interface Choices {
+  dir?: string;
+  template?: string;
+  name?: string;
+}
+
+export async function run(
+  given: string | undefined,
+  flags: Choices & { sdk?: string; install: boolean },
+): Promise<number> {
+  const templates = listTemplates().map(({ name }) => name);
+  if (flags.template !== undefined && !templates.includes(flags.template)) {
+    throw new UsageError(
+      `there is no template "${flags.template}".${didYouMean(flags.template, templates)} The templates are ${templates.join(", ")}.`,
+    );
+  }
+  const occupied = given === undefined ? undefined : folderProblem(resolve(given));
+  if (occupied) throw new SetupError(occupied);
+  const known = { ...flags, dir: given };
+  const { dir, template = DEFAULT_TEMPLATE, name: chosenName } = isInteractive() ? await askForTheRest(known) : known;
+  if (dir === undefined) throw new UsageError("name the folder to create: golem new <dir>");
+  const folder = resolve(dir);
+  const name = chosenName ?? basename(folder);
+  const problem = packageNameProblem(name);
+  if (problem) throw new UsageError(`${problem} Choose another with --name.`);
+
+  await scaffold({ folder, template, name, sdk: flags.sdk });
+  if (flags.install) {
+    await withProgress(async (progress) => {
+      progress("Installing dependencies");
+      await npmOnline(["install", "--include=dev"], { cwd: folder });
+    }).catch((error: Error) => {
+      throw new SetupError(
+        `${error.message}\nThe project is in ${folder}. Run \`npm install\` there once that is mended.`,
+      );
+    });
+  }
+  const steps = [`cd ${shellWord(dir)}`, ...(flags.install ? [] : ["npm install"]), "npm test", "npm run dev"];
+  log(`Created ${name} from the ${template} template. Next:\n${steps.map((step) => `  ${step}`).join("\n")}`);
+  return 0;
+}
+
+async function askForTheRest(known: Choices): Promise<Choices> {
+  const { isCancel, select, text } = await import("@clack/prompts");
+  const output = process.stderr;
+  const answered = <Answer>(answer: Answer | symbol): Answer =>
+    isCancel(answer) ? process.exit(130) : (answer as Answer);
+  const ask = async (
+    message: string,
+    fallback: string,
+    problemOf: (value: string) => string | undefined,
+  ): Promise<string> =>
+    answered<string>(
+      await text({
+        output,
+        message,
+        placeholder: fallback,
+        defaultValue: fallback,
+        validate: (value) => problemOf(value || fallback),
+      }),
+    );
+
+  const dir = known.dir ?? (await ask("Which folder?", "my-extension", (value) => folderProblem(resolve(value))));
+  const options = listTemplates().map(({ name, description }) => ({ value: name, hint: description }));
+  const template = known.template ?? answered<string>(await select({ output, message: "Which template?", options }));
+  const suggestion = basename(resolve(dir));
+  const name =
+    known.name ??
+    (await ask(
+      "The package's name?",
+      packageNameProblem(suggestion) ? "my-extension" : suggestion,
+      packageNameProblem,
+    ));
+  return { dir, template, name };
+}
+
+function shellWord(text: string): string {
+  return /^[\w./@][\w./@-]*$/.test(text) ? text : `-- ${quoted(text)}`;
+}

@@ -1,0 +1,15 @@
+import { readManifest } from "../../../runtime/manifest/manifest.js";
+import { type PublishFlags, publishTarball } from "../../packaging/publish.js";
+import { inTemporaryFolder } from "../../packaging/scratch.js";
+import { say } from "../terminal/style.js";
+import { checkAndReport } from "./check.js";
+
+export function run(folder = ".", flags: PublishFlags): Promise<number> {
+  const manifest = readManifest(folder);
+  return inTemporaryFolder(async (work) => {
+    const tarball = await checkAndReport(manifest, { work, registry: flags.registry, isPublishing: true });
+    if (tarball) return publishTarball(tarball, manifest.folder, flags);
+    say("Nothing was published.");
+    return 1;
+  });
+}

@@ -1,0 +1,34 @@
+import { hostAddressFromEnv } from "../../../runtime/client/address.js";
+import { printable } from "../../../runtime/extension/log.js";
+import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import { Supervisor } from "../../host/supervisor/supervisor.js";
+import { readManifests } from "../manifests.js";
+import { stopRequested } from "../stop-signal.js";
+import { paint, say } from "../terminal/style.js";
+
+export async function run(folders: string[], { detached }: { detached?: boolean }): Promise<number> {
+  const stopped = stopRequested({ detached });
+  const supervisors = readManifests(folders).map(({ name, folder }) => {
+    const print = (line: string): void => say(`${paint("cyan", `[${name}]`)} ${printable(line)}`);
+    return new Supervisor({
+      restarts: "always",
+      report: print,
+      launch() {
+        const env = environmentOf(folder);
+        const address = hostAddressFromEnv(env);
+        let isRegistered = false;
+        return {
+          ...{ folder, env, address, detached, onLine: print },
+          onMessage({ type }) {
+            if (type === "registered" && !isRegistered) print(`registered with ${address.url}`);
+            isRegistered ||= type === "registered";
+          },
+        };
+      },
+    });
+  });
+  for (const supervisor of supervisors) void supervisor.reload();
+  await stopped;
+  await Promise.all(supervisors.map((supervisor) => supervisor.stop()));
+  return 0;
+}

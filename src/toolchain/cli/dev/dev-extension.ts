@@ -1,0 +1,93 @@
+import { printable } from "../../../runtime/extension/log.js";
+import type { ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
+import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import type { Registration } from "../../../runtime/protocol/wire.js";
+import { deferred } from "../../../runtime/util/waiting.js";
+import type { EmbeddedHost } from "../../host/host.js";
+import { describeToolChanges } from "../../host/supervisor/changes.js";
+import type { Ask } from "../../host/supervisor/extension-process.js";
+import { Supervisor } from "../../host/supervisor/supervisor.js";
+import { type Watcher, watchExtension } from "../../host/supervisor/watch.js";
+import type { Chat } from "../terminal/chat.js";
+import { paint } from "../terminal/style.js";
+
+/** One extension under `golem dev`: supervised, reloaded on save, and reported on in the chat. */
+export class DevExtension {
+  readonly supervisor: Supervisor;
+  /** Resolves when its channel has read the terminal to the end. */
+  readonly terminalEnded = deferred();
+  readonly #manifest: Manifest;
+  readonly #chat: Chat;
+  #watcher: Watcher | undefined;
+  #registration: Registration | undefined;
+  #readsTerminal = false;
+
+  constructor(manifest: Manifest, host: EmbeddedHost, chat: Chat, ask: Ask) {
+    const { folder } = manifest;
+    this.#manifest = manifest;
+    this.#chat = chat;
+    this.supervisor = new Supervisor({
+      restarts: "crashes",
+      holdsChannel: true,
+      report: (message) => this.#print(paint("yellow", message)),
+      onExit: (registration) => host.registrations.drop(registration),
+      launch: () => ({
+        ...{ folder, address: host, env: environmentOf(folder), ask },
+        sharesTerminal: readManifest(folder).channel !== undefined,
+        onLine: (line) => this.#print(printable(line)),
+        onMessage: (message) => this.#received(message),
+      }),
+    });
+  }
+
+  /** False when it is broken, and waits for a save. */
+  async start(): Promise<boolean> {
+    const watching = watchExtension(this.#manifest.folder, this.supervisor, () => void this.#reload());
+    const started = await this.#reload();
+    this.#watcher = await watching;
+    this.#watcher.follow();
+    return started && Boolean(await this.supervisor.current?.reaches("settled"));
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.#watcher?.close(), this.supervisor.stop()]);
+  }
+
+  async #reload(): Promise<boolean> {
+    const started = await this.supervisor.reload();
+    this.#watcher?.follow();
+    const meanwhile = this.supervisor.current ? "The last good version keeps serving." : "Save a fix to try again.";
+    if (!started && this.supervisor.failure) this.#print(paint("red", `failed to start. ${meanwhile}`));
+    return started;
+  }
+
+  #received(message: ToSupervisor): void {
+    if (message.type === "registered") this.#reportRegistration(message.registration);
+    else if (message.type === "channel-ended" && this.#readsTerminal) this.terminalEnded.resolve();
+    else if (message.type === "reads-terminal") {
+      this.#readsTerminal = true;
+      this.#chat.yield();
+    }
+  }
+
+  #reportRegistration(registration: Registration): void {
+    const before = this.#registration;
+    this.#registration = registration;
+    const { tools = [], providers = [], channels = [] } = registration;
+    const offers = [
+      ...tools.map(({ name }) => name),
+      ...providers.map(({ id }) => `provider ${id}`),
+      ...channels.map(({ id }) => `channel ${id}`),
+    ];
+    const event = before?.callback_url === registration.callback_url ? "tools" : "reloaded";
+    const news = before
+      ? `${event}: ${describeToolChanges(before, registration) || "the same tools"}`
+      : `ready: ${offers.join(", ") || "no tools yet"}`;
+    this.#print(paint("green", news));
+  }
+
+  #print(line: string): void {
+    this.#chat.print(`${paint("cyan", `[${this.#manifest.name}]`)} ${line}`);
+  }
+}

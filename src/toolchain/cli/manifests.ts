@@ -1,0 +1,11 @@
+import { type Manifest, readManifest } from "../../runtime/manifest/manifest.js";
+import { UsageError } from "./usage.js";
+
+/** The extensions that a command names, or the working directory's. */
+export function readManifests(folders: string[]): Manifest[] {
+  const manifests = (folders.length > 0 ? folders : ["."]).map((folder) => readManifest(folder));
+  const twin = manifests.find(({ name }, index) => manifests.findIndex((other) => other.name === name) < index);
+  if (twin)
+    throw new UsageError(`two of these extensions are named ${twin.name}, and would replace each other. Rename one.`);
+  return manifests;
+}

@@ -1,0 +1,34 @@
+import { styleText } from "node:util";
+import { printable } from "../../../runtime/extension/log.js";
+
+type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+
+/** Text made safe for a terminal, and coloured if the stream is one and NO_COLOR is not set. */
+export function paint(style: Style, text: string, stream: { isTTY?: boolean } = process.stderr): string {
+  const isWanted = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return isWanted ? styleText(style, printable(text), { validateStream: false }) : printable(text);
+}
+
+/** Writes a line that is already safe. */
+export function say(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+export function isInteractive(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+export type Progress = (step: string) => void;
+
+/** Shows the steps of long work: on a spinner at a terminal, and as lines elsewhere. */
+export async function withProgress<Value>(work: (progress: Progress) => Promise<Value>): Promise<Value> {
+  if (!isInteractive()) return work((step) => say(`${printable(step)}…`));
+  const { spinner } = await import("@clack/prompts");
+  const shown = spinner({ output: process.stderr, withGuide: false, onCancel: () => process.exit(130) });
+  shown.start();
+  try {
+    return await work((step) => shown.message(printable(step)));
+  } finally {
+    shown.clear();
+  }
+}

@@ -1,0 +1,187 @@
+import type { Node } from "typescript/ast";
+import { type Checker, ElementFlags, type Type, TypeFlags, type TypeReference } from "typescript/sync";
+import { NATIVE, NATIVE_SCHEMAS } from "../../../runtime/protocol/natives.js";
+import type { JsonSchema } from "../../../runtime/protocol/wire.js";
+import { distinct } from "../../../runtime/schema/walk.js";
+import { inWrittenOrder } from "./constants.js";
+import { objectSchema } from "./object-schema.js";
+
+/** A type that JSON cannot carry. */
+export class Unsupported extends Error {
+  readonly path: string[] = [];
+}
+
+const DEEPEST = 64;
+const MOST_NODES = 20_000;
+const NOTHING = TypeFlags.Undefined | TypeFlags.Void;
+const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
+
+export function membersOf(type: Type): readonly Type[] {
+  return type.isUnionType() ? type.getTypes() : [type];
+}
+
+export function presentMembersOf(type: Type): Type[] {
+  return membersOf(type).filter(({ flags }) => !(flags & NOTHING));
+}
+
+/** Writes types as the schemas of one document. Arguments must be exact; a result says what JSON keeps of it. */
+export class SchemaWriter {
+  readonly checker: Checker;
+  readonly side: "arguments" | "result";
+  readonly #owner: Node | undefined;
+  readonly #definitions: Record<string, JsonSchema> = {};
+  readonly #names = new Map<string, string>();
+  readonly #open: string[] = [];
+  #nodes = 0;
+
+  /** `owner` is the function, whose own type parameters may stand for anything within their bounds. */
+  constructor(checker: Checker, side: SchemaWriter["side"], owner?: Node) {
+    this.checker = checker;
+    this.side = side;
+    this.#owner = owner;
+  }
+
+  document(root: JsonSchema): JsonSchema {
+    return Object.keys(this.#definitions).length > 0 ? { ...root, $defs: this.#definitions } : root;
+  }
+
+  /** A value that may be `undefined` has a schema only as a result; elsewhere its key is optional. */
+  resultSchema(type: Type): JsonSchema {
+    const nothing = { type: "null", [NATIVE]: "undefined" };
+    if (presentMembersOf(type).length === 0) return nothing;
+    const schema = this.schemaOf(type);
+    return membersOf(type).length > presentMembersOf(type).length ? { anyOf: [schema, nothing] } : schema;
+  }
+
+  /** `origin` is where the type is written. */
+  schemaOf(type: Type, origin?: Node): JsonSchema {
+    if (++this.#nodes > MOST_NODES || this.#open.length > DEEPEST) {
+      throw new Unsupported("has a type that is too large or never ends. Use a smaller type");
+    }
+    const members = presentMembersOf(type);
+    const write = (): JsonSchema =>
+      members.length === 1 ? this.#single(members[0] as Type, origin) : this.#union(members, origin);
+    const canRecur = members.some(({ flags }) => flags & (TypeFlags.Object | TypeFlags.Intersection));
+    // In `Menu[]` it is `Menu` that recurs.
+    if (!canRecur || (members.length === 1 && this.checker.isArrayType(members[0] as Type) && !type.getAliasSymbol())) {
+      return write();
+    }
+    const key = members.map(({ id }) => id).join("|");
+    if (this.#open.includes(key) && !this.#names.has(key)) this.#names.set(key, this.#freshName(type));
+    if (!this.#names.has(key)) {
+      this.#open.push(key);
+      const schema = write();
+      this.#open.pop();
+      const name = this.#names.get(key);
+      if (!name) return schema;
+      this.#definitions[name] = schema;
+    }
+    return { $ref: `#/$defs/${this.#names.get(key)}` };
+  }
+
+  unsupported(problem: string): JsonSchema {
+    if (this.side === "result") return {};
+    throw new Unsupported(problem);
+  }
+
+  #freshName(type: Type): string {
+    const named = type.getNonNullableType();
+    const written = (named.getAliasSymbol() ?? named.getSymbol())?.name ?? "";
+    const name = /^[A-Za-z]\w*$/.test(written) ? written : "Node";
+    return [...this.#names.values()].includes(name) ? `${name}${this.#names.size + 1}` : name;
+  }
+
+  #union(members: Type[], origin: Node | undefined): JsonSchema {
+    if (members.length === 0) return this.unsupported("can only be undefined. Remove it");
+    const literals = members.flatMap((member) =>
+      member.isLiteralType() && typeof member.value !== "bigint" ? [member.value] : [],
+    );
+    const others = members.filter((member) => !member.isLiteralType() || typeof member.value === "bigint");
+    const byKind = ["string", "number", "boolean"].flatMap((kind) => {
+      const values = literals.filter((value) => typeof value === kind);
+      if (values.length === 0) return [];
+      const isWhole = kind === "boolean" && values.length === 2;
+      return [isWhole ? { type: kind } : { type: kind, enum: inWrittenOrder(this.checker, values, origin) }];
+    });
+    const nullLast = others.toSorted((a, b) => (a.flags & TypeFlags.Null) - (b.flags & TypeFlags.Null));
+    const branches = distinct([...byKind, ...nullLast.map((member) => this.schemaOf(member, origin))]);
+    return branches.length === 1 ? (branches[0] as JsonSchema) : { anyOf: branches };
+  }
+
+  #single(type: Type, origin: Node | undefined): JsonSchema {
+    const { flags } = type;
+    if (type.isErrorType()) {
+      return this.unsupported(
+        "has a type that cannot be found. Correct its import, or install the package that declares it",
+      );
+    }
+    if (flags & (TypeFlags.Any | TypeFlags.Unknown)) return {};
+    if (flags & TypeFlags.Null) return { type: "null" };
+    if (type.isBigIntLiteralType()) return { type: "string", enum: [String(type.value)], [NATIVE]: "bigint" };
+    if (type.isLiteralType()) return { type: typeof type.value, enum: [type.value] };
+    if (type.isTemplateLiteralType()) {
+      const holes = type
+        .getTypes()
+        .map((hole) => (hole.flags & TypeFlags.NumberLike ? "-?[0-9]+(?:\\.[0-9]+)?" : "[\\s\\S]*"));
+      const parts = type.texts.map((text, index) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + (holes[index] ?? ""));
+      return { type: "string", pattern: `^${parts.join("")}$` };
+    }
+    if (flags & TypeFlags.StringLike) return { type: "string" };
+    if (flags & TypeFlags.NumberLike) return { type: "number" };
+    if (flags & TypeFlags.BigIntLike) return { ...NATIVE_SCHEMAS.bigint };
+    if (flags & TypeFlags.NonPrimitive) return { type: "object" };
+    if (flags & TypeFlags.ESSymbolLike) return this.unsupported("is a symbol, which JSON cannot carry. Use a string");
+    if (flags & TypeFlags.Never) return this.unsupported("has the type `never`. Give it a type annotation");
+    if (type.isTypeParameter()) return this.#typeParameter(type, origin);
+    if (type.isIntersectionType()) {
+      // A brand, such as `string & { id: true }`, is its primitive at run time.
+      const primitive = type.getTypes().find((part) => part.flags & PRIMITIVE);
+      if (primitive) return type.getProperty("~integer") ? { type: "integer" } : this.#single(primitive, origin);
+      return objectSchema(this, type);
+    }
+    if (!type.isObjectType())
+      return this.unsupported("has a type that depends on a type parameter. Use a concrete type");
+    return this.#builtIn(type, origin) ?? objectSchema(this, type);
+  }
+
+  #typeParameter(type: Type, origin: Node | undefined): JsonSchema {
+    if (type.getSymbol()?.declarations[0]?.resolve()?.parent !== this.#owner) {
+      return this.unsupported(
+        "has a type that the function which makes this tool decides. Use a concrete type, or `input`",
+      );
+    }
+    const bound = this.checker.getBaseConstraintOfType(type);
+    return bound ? this.schemaOf(bound, origin) : {};
+  }
+
+  #builtIn(type: Type, origin: Node | undefined): JsonSchema | undefined {
+    const parts = (): readonly Type[] => this.checker.getTypeArguments(type as TypeReference);
+    const part = (index: number): JsonSchema => this.schemaOf(parts()[index] as Type, origin);
+    if (this.checker.isArrayType(type)) return { type: "array", items: part(0) };
+    if (type.isTupleType()) {
+      const kinds = type.getTarget().elementFlags;
+      const fixed = kinds.filter((kind) => kind & ElementFlags.Fixed).length;
+      if (fixed < kinds.length && (kinds.at(-1) ?? 0) & ElementFlags.Fixed) {
+        return this.unsupported("is a tuple with items after its rest. Use an object");
+      }
+      return {
+        type: "array",
+        prefixItems: kinds.slice(0, fixed).map((_, index) => part(index)),
+        minItems: kinds.filter((kind) => kind & ElementFlags.Required).length,
+        ...(fixed < kinds.length ? { items: part(fixed) } : { maxItems: fixed }),
+      };
+    }
+    // An author's own `Map` or `Date` has the name without the methods.
+    const name = type.getSymbol()?.name.replace(/^Readonly/, "");
+    if ((name === "Date" || name === "URL") && type.getProperty("toJSON")) return { ...NATIVE_SCHEMAS[name] };
+    if (name === "Set" && type.getProperty("has")) return { type: "array", items: part(0), [NATIVE]: "Set" };
+    if (name === "Map" && type.getProperty("has")) {
+      if (!((parts()[0]?.flags ?? 0) & TypeFlags.String) && part(0).type !== "string" && this.side === "arguments") {
+        return this.unsupported("is a Map whose keys are not strings. Use Map<string, …>, or an array of pairs");
+      }
+      return { type: "object", additionalProperties: part(1), [NATIVE]: "Map" };
+    }
+    const isBytes = (name === "Uint8Array" || name === "Buffer") && this.side === "result";
+    return isBytes ? { type: "string", [NATIVE]: "bytes" } : undefined;
+  }
+}

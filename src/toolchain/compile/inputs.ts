@@ -1,0 +1,51 @@
+import { join, resolve } from "node:path";
+import { findPackage, readPackageJson } from "../../runtime/manifest/package-json.js";
+import { hashOfFile, isInNodeModules, stampOfFile } from "../../runtime/modules/fingerprint.js";
+import { type CompileRequest, portablePath } from "../../runtime/modules/record.js";
+import type { Survey } from "./bundle.js";
+
+type Fingerprints = { inputs: Record<string, string | null>; stamps: Record<string, string> };
+
+const IN_PACKAGE = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)(?=[\\/])/s;
+
+/** Everything whose change makes a compilation stale. `typed` is what the type checker read. */
+export function fingerprintInputs({ root, target }: CompileRequest, survey: Survey, typed: string[]): Fingerprints {
+  const isOwn = (file: string): boolean => {
+    const path = portablePath(root, file);
+    return !isInNodeModules(path) && !(path.startsWith("../") && /\.d\.[cm]?ts$/.test(path));
+  };
+  const sources = [...survey.sources, ...typed.filter(isOwn)];
+  const own = [join(root, "package.json"), ...sources, ...sources.flatMap(filesThatWouldShadow)];
+  const { dependencies, devDependencies } = readPackageJson(root) ?? {};
+  const declared = Object.keys({ ...dependencies, ...(devDependencies as object) });
+  // A dist is published, so it names its dependencies by their manifests and not by their thousands of files.
+  const read = target === "dist" ? [] : [...typed.filter((file) => !isOwn(file)), ...survey.dependencyFiles];
+  const foreign = [...read, ...manifestsThatResolve(root, declared, read)];
+
+  const { inputs, stamps }: Fingerprints = { inputs: {}, stamps: {} };
+  for (const file of new Set([...own, ...foreign].map((path) => resolve(path)))) {
+    const path = portablePath(root, file);
+    const stamp = isOwn(file) ? undefined : stampOfFile(file);
+    if (stamp) stamps[path] = stamp;
+    inputs[path] = hashOfFile(file);
+  }
+  return { inputs, stamps };
+}
+
+/** A package's name leads to other files when its manifest changes, or its link in `node_modules` does. */
+function manifestsThatResolve(root: string, declared: string[], files: string[]): string[] {
+  const owners = files.map((file) => IN_PACKAGE.exec(file)).filter((match) => match !== null);
+  const names = new Set([...declared, ...owners.map(([, name = ""]) => name)]);
+  const folders = [...owners.map(([folder]) => folder), ...[...names].flatMap((name) => findPackage(root, name) ?? [])];
+  return folders.map((folder) => join(folder, "package.json"));
+}
+
+/** `./x` and `./x.js` find `x.ts` before `x.js`, `x.d.ts` or `x/index.ts`. */
+function filesThatWouldShadow(file: string): string[] {
+  const shadows = [
+    file.replace(/\.(?:d\.([cm]?)ts|([cm]?)js)$/, ".$1$2ts"),
+    file.replace(/\.([cm]?)js$/, ".d.$1ts"),
+    file.replace(/[\\/]index\.[jt]s$/, ".ts"),
+  ];
+  return shadows.filter((shadow) => shadow !== file);
+}

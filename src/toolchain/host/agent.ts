@@ -1,0 +1,76 @@
+import { setImmediate as yieldToEvents } from "node:timers/promises";
+import { directCaller } from "../../runtime/call/call.js";
+import { Cancellation } from "../../runtime/call/cancellation.js";
+import type { Awaitable } from "../../runtime/call/types.js";
+import type { Registry } from "../../runtime/catalog/catalog.js";
+import { parseJson } from "../../runtime/protocol/json.js";
+import { byName } from "../../runtime/protocol/names.js";
+import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import { describeThrown } from "../../runtime/util/thrown.js";
+import type { ExtensionCalls } from "./extension-calls.js";
+import type { Registrations } from "./registrations.js";
+import type { Turn } from "./turn.js";
+
+export type Model = (messages: Message[], tools: ToolDef[], signal: AbortSignal) => Awaitable<Reply>;
+
+/** What the agent works with. */
+export interface Workshop {
+  model: Model;
+  registrations: Registrations;
+  calls: ExtensionCalls;
+  /** Tools in this process. Of two with one name, the earlier set's is used, and any of them before an extension's. */
+  localTools(): Registry[];
+  signal: AbortSignal;
+}
+
+const SYSTEM: Message = { role: "system", content: "You are Golem, a personal agent. Use the tools when they help." };
+
+/** The real host's loop: ask the model, run its tool calls in order, and ask again until it makes none. */
+export async function answerTurn(workshop: Workshop, turn: Turn, messages: Message[]): Promise<string> {
+  messages.push({ role: "user", content: turn.record.text });
+  for (;;) {
+    // A model and tools that are all in this process would otherwise never let a signal or a socket be served.
+    await yieldToEvents();
+    workshop.signal.throwIfAborted();
+    const { content, tool_calls } = await workshop.model([SYSTEM, ...messages], liveTools(workshop), workshop.signal);
+    messages.push({ role: "assistant", content: content ?? "", ...(tool_calls?.length ? { tool_calls } : {}) });
+    if (!tool_calls?.length) return content ?? "";
+    for (const { id, function: call } of tool_calls) {
+      const startedAt = performance.now();
+      const args = call.arguments ?? "";
+      const result = await runTool(workshop, call.name, args);
+      messages.push({ role: "tool", content: result, tool_call_id: id });
+      turn.log({ name: call.name, args, result, milliseconds: performance.now() - startedAt });
+    }
+  }
+}
+
+/** The text that the model gets, whatever happens. */
+export async function runTool({ calls, localTools, signal }: Workshop, name: string, args: string): Promise<string> {
+  const local = localTools().find((registry) => registry.has(name));
+  const cancellation = new Cancellation();
+  const stopFollowing = cancellation.follow(signal);
+  try {
+    if (!local) return (await calls.tool(name, args, cancellation.signal)) ?? `unknown tool: ${name}`;
+    const input = args.trim() ? parseJson(args) : {};
+    return (
+      await local.answer(name, input === undefined ? args : input, { caller: directCaller("host"), cancellation })
+    ).text;
+  } catch (error) {
+    return `error: ${describeThrown(error)}`;
+  } finally {
+    stopFollowing();
+  }
+}
+
+function liveTools({ registrations, localTools }: Workshop): ToolDef[] {
+  const registered = registrations.list().flatMap(({ tools = [] }) => tools);
+  const all = [
+    ...registered,
+    ...localTools()
+      .toReversed()
+      .flatMap((registry) => registry.definitions()),
+  ];
+  const named = new Map(all.map(({ name, description = "", parameters }) => [name, { name, description, parameters }]));
+  return [...named.values()].sort(byName);
+}

@@ -1,0 +1,35 @@
+import { randomUUID } from "node:crypto";
+import { didYouMean } from "../../runtime/manifest/nearest.js";
+import { isObject, parseJson } from "../../runtime/protocol/json.js";
+import type { Message, MessageToolCall, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import { argumentsFromPairs, splitPairs } from "./key-values.js";
+
+const HOW_TO = 'Type `name key=value` or `name {"key": "value"}` to call a tool.';
+
+/** Stands in for a model: it calls the tool that a message names, and replies with the result. */
+export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
+  const last = messages.at(-1);
+  if (last?.role === "tool") return { content: last.content };
+  const [, name = "", rest = ""] = /^\s*([^\s{]*)\s*(.*?)\s*$/s.exec(last?.content ?? "") ?? [];
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (!tool) {
+    const names = tools.map((candidate) => candidate.name);
+    const choice = names.length > 0 ? `The tools are: ${names.join(", ")}.` : "There are no tools yet.";
+    return { content: `This built-in provider is not a language model. ${HOW_TO} ${choice}${didYouMean(name, names)}` };
+  }
+  try {
+    const args = rest.startsWith("{") ? parseJson(rest) : argumentsFromPairs(splitPairs(rest), tool.parameters);
+    if (!isObject(args)) throw new Error("The arguments are not valid JSON.");
+    return { tool_calls: [toolCall(name, args)] };
+  } catch (error) {
+    return { content: `${(error as Error).message} ${HOW_TO}` };
+  }
+}
+
+export function toolCall(name: string, args: unknown = {}): MessageToolCall {
+  return {
+    id: `call_${randomUUID().slice(0, 8)}`,
+    type: "function",
+    function: { name, arguments: JSON.stringify(args) },
+  };
+}

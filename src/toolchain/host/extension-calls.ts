@@ -1,0 +1,107 @@
+import { requestHeaders } from "../../runtime/client/address.js";
+import { httpRequest } from "../../runtime/client/http.js";
+import { GolemError, UnsupportedFormat } from "../../runtime/protocol/errors.js";
+import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/json.js";
+import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
+import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import { toolUrl } from "../../runtime/transport/remote/directory.js";
+import type { Registrations } from "./registrations.js";
+
+interface Abortable {
+  signal?: AbortSignal;
+}
+
+/** A provider as the host calls it. Failures are `GolemError`s, or `UnsupportedFormat`. */
+export interface RemoteProvider {
+  chat(model: string, messages: Message[], tools?: ToolDef[], options?: Abortable): Promise<Message>;
+  chatStructured(model: string, messages: Message[], schema: JsonSchemaFormat, options?: Abortable): Promise<unknown>;
+  embed(model: string, texts: string[], options?: Abortable): Promise<number[][]>;
+}
+
+/** The host's side of the routes on an extension. The address is looked up at each call, since a reload changes it. */
+export class ExtensionCalls {
+  readonly #registrations: Registrations;
+  readonly #token: string;
+
+  constructor(registrations: Registrations, token: string) {
+    this.#registrations = registrations;
+    this.#token = token;
+  }
+
+  /** `undefined` when no extension has the tool. */
+  async tool(name: string, args: string, signal: AbortSignal): Promise<string | undefined> {
+    const owner = this.#registrations.list().find(({ tools }) => tools?.some((tool) => tool.name === name));
+    if (!owner) return undefined;
+    if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
+    const { result } = await this.#post(
+      toolUrl(owner.callback_url, name),
+      args.trim() || "{}",
+      signal,
+      HOST_BODY_BYTES,
+    );
+    if (typeof result !== "string") throw new GolemError("the tool's result is not a string");
+    return result;
+  }
+
+  provider(id: string): RemoteProvider {
+    const post = (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
+      const owner = this.#registrations
+        .list()
+        .find(({ providers }) => providers?.some((provider) => provider.id === id));
+      if (!owner) throw new GolemError(`no running extension has the provider "${id}"`);
+      return this.#post(`${owner.callback_url}/v1/${route}`, JSON.stringify(body), signal);
+    };
+    return {
+      async chat(model, messages, tools = [], options) {
+        const body = { model, messages: messages.map(onTheWire), ...(tools.length > 0 ? { tools } : {}) };
+        return readMessage(await post("chat", body, options));
+      },
+      async chatStructured(model, messages, schema, options) {
+        return (await post("chat/structured", { model, messages: messages.map(onTheWire), schema }, options)).data;
+      },
+      async embed(model, texts, options) {
+        return (await post("embed", { model, texts }, options)).vectors as number[][];
+      },
+    };
+  }
+
+  async #post(url: string, body: string, signal?: AbortSignal, limit = Number.POSITIVE_INFINITY): Promise<JsonObject> {
+    const response = await httpRequest(url, { method: "POST", headers: requestHeaders(this.#token), body, signal });
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of response.body) {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes >= limit) break;
+    }
+    const answer = parseJson(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
+    const status = response.statusCode;
+    if (isObject(answer) && isObject(answer.error)) {
+      const message = String(answer.error.message ?? "");
+      throw answer.error.code === "unsupported_format"
+        ? new UnsupportedFormat(message)
+        : new GolemError(message, { status });
+    }
+    if (!isObject(answer) || answer.error || status !== 200) throw new GolemError(`status ${status}`, { status });
+    return answer;
+  }
+}
+
+export function onTheWire({ content, ...message }: Message): Reply {
+  return content ? { ...message, content } : message;
+}
+
+/** Refuses what Go could not decode. */
+function readMessage({ role, content, tool_calls }: JsonObject): Message {
+  const calls = tool_calls ?? [];
+  const isCall = (call: unknown): boolean =>
+    isObject(call) && isObject(call.function) && [call.id, call.function.name, call.function.arguments].every(isText);
+  if (!isText(role) || !isText(content) || !Array.isArray(calls) || !calls.every(isCall)) {
+    throw new GolemError("the provider's reply is not a message");
+  }
+  return { role: role ?? "", content: content ?? "", ...(calls.length > 0 ? { tool_calls: calls } : {}) } as Message;
+}
+
+function isText(value: unknown): boolean {
+  return typeof (value ?? "") === "string";
+}

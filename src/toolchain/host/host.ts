@@ -1,0 +1,86 @@
+import { randomBytes } from "node:crypto";
+import { once, setMaxListeners } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Registry } from "../../runtime/catalog/catalog.js";
+import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
+import { IDLE_CONNECTION_MS } from "../../runtime/protocol/limits.js";
+import { bearerCheck } from "../../runtime/transport/callbacks/access.js";
+import { answerTurn, type Model, type Workshop } from "./agent.js";
+import { builtinModel } from "./builtin-model.js";
+import { Conversations } from "./conversations.js";
+import { ExtensionCalls } from "./extension-calls.js";
+import { Registrations } from "./registrations.js";
+import { handleRequest } from "./routes.js";
+import { Turn, type TurnRecord } from "./turn.js";
+
+/** The host's routes, registry and agent loop, on loopback and in memory. */
+export class EmbeddedHost {
+  url = "";
+  readonly token: string;
+  readonly isAuthorized: (header: string | undefined) => boolean;
+  readonly registrations = new Registrations();
+  readonly calls: ExtensionCalls;
+  readonly conversations = new Conversations((turn, messages) => answerTurn(this.workshop(turn), turn, messages));
+  /** Tools in this process, for one conversation or for all. */
+  readonly extraTools = new Set<{ registry: Registry; conversation?: string }>();
+  model: Model = builtinModel;
+  onTurn: (turn: Turn) => void = () => {};
+  readonly #closing = new AbortController();
+  readonly #server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (request, response) => {
+    void handleRequest(this, request, response);
+  });
+
+  private constructor(token: string) {
+    this.token = token;
+    this.isAuthorized = bearerCheck(token);
+    this.calls = new ExtensionCalls(this.registrations, token);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  static async start({ port = 0, token = randomBytes(18).toString("hex") } = {}): Promise<EmbeddedHost> {
+    const host = new EmbeddedHost(token);
+    await once(host.#server.listen(port, "127.0.0.1"), "listening").catch((error) => {
+      throw errorCode(error) === "EADDRINUSE" ? new SetupError(`port ${port} is in use. Choose another.`) : error;
+    });
+    host.url = `http://127.0.0.1:${(host.#server.address() as AddressInfo).port}`;
+    return host;
+  }
+
+  /** `provider:model`, where the model's own name may hold colons. */
+  providerModel(choice: string): Model {
+    const [, id, model] = /^([^:]+):(.+)$/.exec(choice) ?? [];
+    if (!id || !model) throw new SetupError(`a model is named as provider:model, and "${choice}" is not.`);
+    return (messages, tools, signal) => this.calls.provider(id).chat(model, messages, tools, { signal });
+  }
+
+  postTurn(posted: Omit<TurnRecord, "calls">, tools?: Registry): Turn {
+    const turn = new Turn(posted, tools);
+    this.conversations.post(turn);
+    this.onTurn(turn);
+    return turn;
+  }
+
+  workshop(turn?: Turn): Workshop {
+    const extrasOf = (scope: string | undefined): Registry[] =>
+      [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ registry }) => registry);
+    return {
+      model: (...request) => this.model(...request),
+      registrations: this.registrations,
+      calls: this.calls,
+      localTools: () => [
+        ...(turn?.tools ? [turn.tools] : []),
+        ...(turn ? extrasOf(turn.record.conversation) : []),
+        ...extrasOf(undefined),
+      ],
+      signal: this.#closing.signal,
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new Error("the host was closed"));
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    this.#server.closeAllConnections();
+    await closed;
+  }
+}

@@ -1,0 +1,120 @@
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { execa } from "execa";
+import type { HostAddress } from "../../../runtime/client/address.js";
+import { SUPERVISED, type ToExtension, type ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
+import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
+import type { Environment } from "../../../runtime/manifest/settings.js";
+import { SHUTDOWN_GRACE_MS } from "../../../runtime/protocol/limits.js";
+import type { Registration } from "../../../runtime/protocol/wire.js";
+import { type Deferred, deferred, settlesWithin } from "../../../runtime/util/waiting.js";
+
+/** `undefined` when there is nobody to ask. */
+export type Ask = (question: { tool: string; args: string; signal: AbortSignal }) => Promise<boolean | undefined>;
+
+export interface Launch {
+  folder: string;
+  address: HostAddress;
+  env: Environment;
+  /** The `golem` to run it with. Default: this one. */
+  bin?: string;
+  /** Gives it our standard input and output, for a channel that talks there. */
+  sharesTerminal?: boolean;
+  /** Lets it survive the closing of the terminal. It still ends with this process. */
+  detached?: boolean;
+  ask?: Ask;
+  onLine(line: string): void;
+  onMessage?(message: ToSupervisor): void;
+}
+
+const KILL_AFTER_MS = SHUTDOWN_GRACE_MS + 2000;
+const LINES_KEPT = 30;
+
+/** One run of an extension. Its message channel closes with this process, so it never outlives us. */
+export class ExtensionProcess {
+  registration: Registration | undefined;
+  sources: string[] = [];
+  readonly startedAt = Date.now();
+  /** How it ended, such as `status 1`. */
+  readonly exited: Promise<string>;
+  readonly #lastLines: string[] = [];
+  readonly #stages = new Map<ToSupervisor["type"], Deferred<void>>();
+  readonly #questions = new Map<number, AbortController>();
+  readonly #launch: Launch;
+  readonly #child: { kill(signal: NodeJS.Signals): unknown; sendMessage(message: ToExtension): Promise<void> };
+
+  constructor(launch: Launch) {
+    const { folder, address, env, bin = SDK_BIN, sharesTerminal, ask } = launch;
+    this.#launch = launch;
+    const child = execa(process.execPath, [bin, ...(launch.detached ? ["--detached"] : [])], {
+      cwd: folder,
+      env: { ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token, [SUPERVISED]: ask ? "asking" : "silent" },
+      extendEnv: false,
+      stdio: sharesTerminal ? ["inherit", "inherit", "pipe"] : ["ignore", "pipe", "pipe"],
+      ipc: true,
+      buffer: false,
+      reject: false,
+      forceKillAfterDelay: KILL_AFTER_MS,
+    });
+    this.#child = child;
+    for (const input of [child.stdout, child.stderr] as (Readable | null)[]) {
+      if (input) createInterface({ input }).on("line", (line) => this.#printed(line));
+    }
+    child.on("message", (message) => this.#received(message as ToSupervisor));
+    // A process that it started may hold its outputs open, so they get only a moment to end.
+    const ended = new Promise((resolve) => child.on("exit", resolve)).then(() => settlesWithin(child, 200));
+    this.exited = Promise.race([ended, child]).then(() => {
+      for (const question of this.#questions.values()) question.abort();
+      return child.signalCode ?? `status ${child.exitCode}`;
+    });
+  }
+
+  get lastOutput(): string {
+    return this.#lastLines.join("\n");
+  }
+
+  /** False when it exits first. */
+  reaches(stage: ToSupervisor["type"]): Promise<boolean> {
+    return Promise.race([this.#stage(stage).promise.then(() => true), this.exited.then(() => false)]);
+  }
+
+  tell(message: ToExtension): void {
+    // It may have exited, which `exited` reports.
+    Promise.resolve()
+      .then(() => this.#child.sendMessage(message))
+      .catch(() => {});
+  }
+
+  async stop(): Promise<void> {
+    this.#child.kill("SIGTERM");
+    await this.exited;
+  }
+
+  #stage(stage: ToSupervisor["type"]): Deferred<void> {
+    const reached = this.#stages.get(stage) ?? deferred();
+    this.#stages.set(stage, reached);
+    return reached;
+  }
+
+  #printed(line: string): void {
+    if (this.#lastLines.push(line) > LINES_KEPT) this.#lastLines.shift();
+    this.#launch.onLine(line);
+  }
+
+  #received(message: ToSupervisor): void {
+    if (message.type === "registered")
+      Object.assign(this, { registration: message.registration, sources: message.sources });
+    else if (message.type === "ask") void this.#ask(message);
+    else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    this.#launch.onMessage?.(message);
+    this.#stage(message.type).resolve();
+  }
+
+  async #ask({ id, tool, args }: Extract<ToSupervisor, { type: "ask" }>): Promise<void> {
+    const question = new AbortController();
+    this.#questions.set(id, question);
+    const approved = await this.#launch.ask?.({ tool, args, signal: question.signal }).catch(() => false);
+    this.#questions.delete(id);
+    this.tell({ type: "answer", id, approved });
+  }
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import type { Registry } from "../../runtime/catalog/catalog.js";
+import { deferred } from "../../runtime/util/waiting.js";
+
+/** One tool call of a turn. */
+export interface TurnCall {
+  name: string;
+  /** JSON text, as the model wrote it. */
+  args: string;
+  /** What the model was told. A failure is `error: <message>`. */
+  result: string;
+  milliseconds: number;
+}
+
+/** A message that was posted to the host, and what came of it. */
+export interface TurnRecord {
+  conversation: string;
+  channel: string;
+  text: string;
+  calls: TurnCall[];
+  /** The agent's answer, once the turn has ended well. */
+  reply?: string;
+  error?: string;
+}
+
+export interface WireEvent {
+  name: "log" | "done" | "error";
+  data: object;
+}
+
+/** A turn's events, kept so that any reader gets them from the first. */
+export class Turn {
+  readonly id = randomUUID();
+  readonly record: TurnRecord;
+  /** Tools for this turn alone. */
+  readonly tools: Registry | undefined;
+  readonly #events: WireEvent[] = [];
+  readonly #readers = new Set<(event: WireEvent) => void>();
+  readonly #ended = deferred<TurnRecord>();
+
+  constructor(posted: Omit<TurnRecord, "calls">, tools?: Registry) {
+    this.record = { ...posted, calls: [] };
+    this.tools = tools;
+  }
+
+  get ended(): Promise<TurnRecord> {
+    return this.#ended.promise;
+  }
+
+  log(call: TurnCall): void {
+    const { name, args, result } = call;
+    this.record.calls.push(call);
+    this.#emit({ name: "log", data: { line: `[${name}] ${args}`, name, args, result } });
+  }
+
+  end(outcome: { reply: string } | { error: string }): void {
+    Object.assign(this.record, outcome);
+    this.#emit("reply" in outcome ? { name: "done", data: { text: outcome.reply } } : { name: "error", data: outcome });
+    this.#ended.resolve(this.record);
+  }
+
+  /** Returns the way to stop reading. */
+  read(reader: (event: WireEvent) => void): () => void {
+    for (const event of this.#events) reader(event);
+    this.#readers.add(reader);
+    return () => this.#readers.delete(reader);
+  }
+
+  #emit(event: WireEvent): void {
+    this.#events.push(event);
+    for (const reader of this.#readers) reader(event);
+  }
+}

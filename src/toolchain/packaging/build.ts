@@ -1,0 +1,45 @@
+import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { entrypointsOf, type Manifest } from "../../runtime/manifest/manifest.js";
+import { writeFiles } from "../../runtime/modules/cache.js";
+import { DIST, DIST_RECORD, readDistRecord } from "../../runtime/modules/dist.js";
+import { locateModule } from "../../runtime/modules/locate.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { describeThrown } from "../../runtime/util/thrown.js";
+import { compile } from "../compile/compile.js";
+import { inScratchFolder } from "./scratch.js";
+
+/** Gives the names of the files written into `dist`; none for an extension with no code. */
+export async function buildExtension(manifest: Manifest): Promise<string[]> {
+  const { folder: root } = manifest;
+  const entries = await ownEntries(manifest);
+  if (entries.length === 0) return [];
+  const { files, record } = await compile({ root, entries, target: "dist" });
+  const all = { ...files, [DIST_RECORD]: `${JSON.stringify(record)}\n` };
+  const dist = join(root, DIST);
+  const outdated = Object.keys(readDistRecord(root)?.outputs ?? {}).filter((name) => !(name in all));
+  try {
+    await inScratchFolder(dist, (staging) => replaceFiles(dist, staging, all));
+  } catch (error) {
+    throw new SetupError(`cannot write ${dist}: ${describeThrown(error)}. Make room there, or make it writable.`);
+  }
+  // Only what an earlier build wrote is removed: the rest of dist may be the author's.
+  for (const name of outdated)
+    if (resolve(dist, name).startsWith(join(dist, "/"))) rmSync(join(dist, name), { force: true });
+  return Object.keys(all);
+}
+
+/** The entrypoints that are this package's own source, and not another package's. */
+export async function ownEntries({ folder, ...section }: Manifest): Promise<string[]> {
+  const located = await Promise.all(
+    entrypointsOf(section).map(({ module }) => locateModule(folder, module, readDistRecord)),
+  );
+  return [...new Set(located.filter(({ root }) => root === folder).map(({ entry }) => entry))].sort();
+}
+
+/** All is written before anything is replaced. The record goes last, and until then its hashes show the rest as stale. */
+function replaceFiles(dist: string, staging: string, files: Record<string, string>): void {
+  writeFiles(staging, files);
+  for (const name of Object.keys(files)) mkdirSync(dirname(join(dist, name)), { recursive: true });
+  for (const name of Object.keys(files)) renameSync(join(staging, name), join(dist, name));
+}

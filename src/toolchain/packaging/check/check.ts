@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import type { Manifest } from "../../../runtime/manifest/manifest.js";
+import { type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { isDistFresh, readDistRecord } from "../../../runtime/modules/dist.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { compile } from "../../compile/compile.js";
+import { ownEntries } from "../build.js";
+import { installWithDependencies } from "../dependencies.js";
+import { requireNameAndVersion } from "../identity.js";
+import { packProject } from "../tarball.js";
+import { type Trial, trial } from "../trial.js";
+import { findLocalDependencies, findMissing, findSecrets } from "./contents.js";
+import { compareWithPublished } from "./earlier-version.js";
+import { error, type Finding, warning } from "./finding.js";
+import { findDifferences, findToolProblems } from "./tool-rules.js";
+
+export interface CheckOptions {
+  /** A temporary folder, where the tarball stays. */
+  work: string;
+  registry?: string;
+  isPublishing?: boolean;
+  progress(step: string): void;
+}
+
+export interface CheckReport {
+  tarball: string;
+  findings: Finding[];
+}
+
+const UNBUILT =
+  'the package has no build, so its first start compiles. Add "prepack": "golem build" to "scripts", and "dist" to "files".';
+
+/** Tests what users will get: the packed tarball, installed by itself and started against the embedded host. */
+export async function checkExtension(manifest: Manifest, options: CheckOptions): Promise<CheckReport> {
+  const { work, registry, isPublishing = false, progress } = options;
+  const { folder } = manifest;
+  requireNameAndVersion(manifest);
+  const environment = environmentOf(folder);
+
+  progress("Packing");
+  const tarball = await packProject(manifest, work);
+  const packed = readPackageJson(tarball.unpacked) as PackageJson;
+  const findings = [
+    ...findSecrets(tarball.unpacked, manifest, environment),
+    ...findLocalDependencies(packed, isPublishing),
+  ];
+  const report = { tarball: tarball.file, findings };
+
+  /** A step that fails becomes a finding, and the steps that do not need it still run. */
+  async function attempt<Value>(what: string, step: () => Promise<Value>): Promise<Value | undefined> {
+    try {
+      return await step();
+    } catch (thrown) {
+      if (!(thrown instanceof SetupError)) throw thrown;
+      findings.push(error(`${what}: ${thrown.message}`));
+      return undefined;
+    }
+  }
+
+  progress("Starting the source");
+  const source = await attempt("the source does not start", () => trial(folder, environment));
+  if (!source) return report;
+  findings.push(...findToolProblems(source.registration, Object.keys(manifest.mcpServers ?? {})));
+  const entries = await ownEntries(manifest);
+  if (entries.length > 0) {
+    const { needs } = await compile({ root: folder, entries, target: "cache" });
+    findings.push(...findMissing(tarball.unpacked, packed, needs));
+  }
+
+  progress("Installing the package");
+  await attempt("the package, installed by itself, does not start", async () => {
+    const place = { into: join(work, "installed"), origin: folder, configured: folder };
+    const installed = await installWithDependencies({ ...place, tarball, work, registry });
+    const started = await trial(installed.folder, environment, installed.bin);
+    findings.push(
+      ...findServerFailures(source, started),
+      ...findDifferences(source.registration, started.registration),
+    );
+    const record = readDistRecord(installed.folder);
+    if (entries.length > 0 && !(record && isDistFresh(installed.folder, record, entries)))
+      findings.push(warning(UNBUILT));
+  });
+
+  progress("Comparing with the published versions");
+  findings.push(...(await compareWithPublished(manifest, source.registration, work, registry)));
+  return report;
+}
+
+/** A server that fails from source too may only lack a real setting, or a program that users will have. */
+function findServerFailures(source: Trial, packed: Trial): Finding[] {
+  return [...packed.serverFailures].map(([server, failure]) =>
+    source.serverFailures.has(server) ? warning(failure) : error(`in the package but not from source, ${failure}`),
+  );
+}

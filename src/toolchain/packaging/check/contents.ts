@@ -1,0 +1,71 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join, sep } from "node:path";
+import { isFile } from "../../../runtime/manifest/entrypoint.js";
+import type { Manifest } from "../../../runtime/manifest/manifest.js";
+import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
+import type { PackageJson } from "../../../runtime/manifest/package-json.js";
+import type { Environment } from "../../../runtime/manifest/settings.js";
+import type { Compilation } from "../../../runtime/modules/record.js";
+import { localPathOf, productionDependencies } from "../dependencies.js";
+import { error, type Finding, warning } from "./finding.js";
+
+const SECRET_NAME =
+  /^\.env|\.env$|^\.(npmrc|netrc|pypirc|git-credentials)$|^id_(rsa|dsa|ecdsa|ed25519)$|\.(key|p12|pfx|jks)$|^(secrets?|credentials|service-account.*)\.(json|ya?ml|toml)$/i;
+const EXAMPLE_NAME = /[.-](example|sample|template)$/i;
+const SECRET_CONTENT =
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])+[\w+/]{20}|\b(npm_\w{36}|gh[pousr]_\w{36}|AKIA[0-9A-Z]{16}|sk-[\w-]{40,})\b/;
+const DISTINCTIVE_LENGTH = 8;
+
+/** `unpacked` holds the files of the tarball. */
+export function findSecrets(unpacked: string, { env = {} }: Manifest, environment: Environment): Finding[] {
+  const values = Object.entries(env).flatMap(([name, { secret, default: fallback }]) => {
+    const value = environment[name] ?? "";
+    return secret && value.length >= DISTINCTIVE_LENGTH && value !== fallback ? [{ name, value }] : [];
+  });
+  const files = (readdirSync(unpacked, { recursive: true }) as string[]).filter((file) => isFile(join(unpacked, file)));
+  return files.flatMap((file) => {
+    const text = readFileSync(join(unpacked, file), "utf8");
+    const held = values.find(({ value }) => text.includes(value));
+    const isSuspect = (SECRET_NAME.test(basename(file)) && !EXAMPLE_NAME.test(file)) || SECRET_CONTENT.test(text);
+    if (!held && !isSuspect) return [];
+    const reason = held ? `holds the value of ${held.name}` : "looks like secrets";
+    return [
+      error(
+        `${file.split(sep).join("/")} ${reason}, and would be published. Remove it, or leave it out of "files" in package.json.`,
+      ),
+    ];
+  });
+}
+
+/** A project on an unpublished copy of this package can be checked, but not published. */
+export function findLocalDependencies(packageJson: PackageJson, isPublishing: boolean): Finding[] {
+  return Object.entries(productionDependencies(packageJson))
+    .filter(([, spec]) => localPathOf(spec) ?? /^(git\+file|workspace):/.test(spec))
+    .map(([name, spec]) => {
+      const report = name === SDK_NAME && !isPublishing ? warning : error;
+      return report(
+        `the dependency ${name} is "${spec}", which only this machine has. To publish, depend on a published version.`,
+      );
+    });
+}
+
+/** Finds what a start would not show, because the code asks for it only during a call. */
+export function findMissing(
+  unpacked: string,
+  packageJson: PackageJson,
+  { packages, files }: Compilation["needs"],
+): Finding[] {
+  const declared = productionDependencies(packageJson);
+  return [
+    ...packages
+      .filter((name) => !Object.hasOwn(declared, name) && name !== packageJson.name)
+      .map((name) =>
+        error(`the code imports ${name}, which users will not get. Add it to "dependencies" in package.json.`),
+      ),
+    ...[...new Set(files)]
+      .filter((file) => file.startsWith("..") || !existsSync(join(unpacked, file)))
+      .map((file) =>
+        error(`the code reads ${file}, which is missing from the package. Add it to "files" in package.json.`),
+      ),
+  ];
+}

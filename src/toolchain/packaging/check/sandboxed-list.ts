@@ -1,0 +1,52 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import { execa } from "execa";
+import { SHIELDED } from "../../../runtime/lifecycle/supervision.js";
+import { entrypointsOf, readManifest } from "../../../runtime/manifest/manifest.js";
+import { SDK_BIN, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { writePackageJson } from "../../../runtime/manifest/package-json.js";
+import { prepareModules } from "../../../runtime/modules/prepare.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import type { Capabilities } from "../../../runtime/protocol/wire.js";
+
+const LIST_MS = 30_000;
+
+/**
+ * What a published package offers, which only running it can tell. The name may be a stranger's, so it runs under
+ * Node's permission model: it gets no environment, reads only `within` and this package, and cannot write or spawn.
+ */
+export async function listInSandbox(folder: string, within: string): Promise<Capabilities> {
+  const manifest = readManifest(folder);
+  // Its MCP servers are programs, which may not start here.
+  const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined };
+  writePackageJson(folder, { ...manifest.packageJson, golem });
+  // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
+  const modules = entrypointsOf(manifest).map(({ module }) => module);
+  const { sources } = await prepareModules(manifest.folder, modules);
+  const inside = join(realpathSync(within), sep);
+  const outsider = sources().find((file) => !file.startsWith(inside) && existsSync(file));
+  if (outsider) throw new SetupError(`it imports ${outsider}, which is not in its package`);
+
+  const model = process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission";
+  const readable = [inside, ownInstall()].map((path) => `--allow-fs-read=${join(path, "*")}`);
+  const { failed, stdio } = await execa(
+    process.execPath,
+    [model, "--no-warnings", ...readable, SDK_BIN, "list", "--json"],
+    {
+      cwd: manifest.folder,
+      env: { [SHIELDED]: "pipe" },
+      extendEnv: false,
+      stdio: ["ignore", "ignore", "pipe", "pipe"],
+      timeout: LIST_MS,
+      reject: false,
+    },
+  );
+  if (failed) throw new SetupError(stdio[2].replace(/^golem: /, "") || "it did not load");
+  return JSON.parse(stdio[3]);
+}
+
+/** The folder that holds this package and its dependencies. */
+function ownInstall(): string {
+  const modules = `${sep}node_modules${sep}`;
+  return SDK_ROOT.includes(modules) ? SDK_ROOT.slice(0, SDK_ROOT.indexOf(modules) + modules.length) : SDK_ROOT;
+}

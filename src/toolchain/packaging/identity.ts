@@ -1,0 +1,21 @@
+import semver from "semver";
+import validatePackageName from "validate-npm-package-name";
+import type { Manifest } from "../../runtime/manifest/manifest.js";
+import { SDK_NAME } from "../../runtime/manifest/own-package.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { extensionNameOf, extensionNameProblem } from "../../runtime/protocol/names.js";
+
+/** Throws unless both npm and the host take the package's name and version. */
+export function requireNameAndVersion({ packageJson: { name = "", version } }: Manifest): void {
+  const problem = packageNameProblem(name);
+  if (problem) throw new SetupError(`${problem} Change "name" in package.json.`);
+  if (!semver.valid(version)) throw new SetupError(`the package.json of ${name} needs a "version", such as "0.1.0".`);
+}
+
+export function packageNameProblem(name: string): string | undefined {
+  const { errors = [], warnings = [] } = validatePackageName(name);
+  const [reason] = [...errors, ...warnings];
+  if (reason) return `npm refuses the name ${JSON.stringify(name)}: ${reason}.`;
+  if (name === SDK_NAME) return `a project cannot be named ${SDK_NAME}, since it depends on that package.`;
+  return extensionNameProblem(extensionNameOf(name));
+}

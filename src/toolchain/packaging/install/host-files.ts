@@ -1,0 +1,63 @@
+import { stringify } from "smol-toml";
+import { formatEntrypoint } from "../../../runtime/manifest/entrypoint.js";
+import type { Component, Manifest } from "../../../runtime/manifest/manifest.js";
+import { quoted } from "../shell.js";
+
+/** The host insists on an entrypoint, which an extension of MCP servers alone does not have. */
+const NO_CODE = "package.json:mcpServers";
+
+/** What the host reads to list the extension. */
+export function pyproject({ name, packageJson, tools, provider, channel }: Manifest): string {
+  const component = (given?: Component) =>
+    given && { id: wellFormed(given.id), entrypoint: formatEntrypoint(given.entrypoint) };
+  const description = typeof packageJson.description === "string" ? wellFormed(packageJson.description) : "";
+  const golem = {
+    tools: tools ? formatEntrypoint(tools) : provider || channel ? undefined : NO_CODE,
+    provider: component(provider),
+    channel: component(channel),
+  };
+  return `${stringify({ project: { name, version: packageJson.version, description }, tool: { golem } }).trimEnd()}\n`;
+}
+
+/** TOML has no way to write half a surrogate pair. */
+function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\ufffd");
+}
+
+/**
+ * What the host runs as `.venv/bin/python`. `folder` and `bin` start at the extension's folder, which may be moved.
+ * It uses only the shell's built-ins, since PATH may hold nothing, and prefixes its variables, since
+ * one named like a setting would replace it.
+ */
+export function launcherScript({
+  name,
+  folder,
+  bin,
+  node,
+}: Record<"name" | "folder" | "bin" | "node", string>): string {
+  return `#!/bin/sh
+# Written by \`golem install\`. The host runs this as Python, and it becomes the Node.js process of the extension.
+golem_home=$(CDPATH= cd -P -- "\${0%/*}/../.." && pwd) || exit 1
+
+# The host put this folder first on PATH, where it would hide the system's python from tools.
+golem_rest="$PATH:" golem_kept=
+while [ -n "$golem_rest" ]; do
+  golem_entry=\${golem_rest%%:*} golem_rest=\${golem_rest#*:}
+  [ -z "$golem_entry" ] || [ "$golem_entry" -ef "$golem_home/.venv/bin" ] || golem_kept=\${golem_kept:+$golem_kept:}$golem_entry
+done
+PATH=$golem_kept
+
+golem_node=${quoted(node)}
+[ -x "$golem_node" ] || golem_node=$(command -v node) || {
+  echo ${quoted(`${name}: cannot find Node.js. Put node on the host's PATH, or run \`golem install --force\` again.`)} >&2
+  exit 127
+}
+# Tools and MCP servers that run node or npx need to find them too.
+command -v node >/dev/null || PATH=\${PATH:+$PATH:}\${golem_node%/*}
+export PATH
+
+# The host's arguments only repeat what package.json says.
+cd -- "$golem_home"/${quoted(folder)} || exit 1
+exec "$golem_node" "$golem_home"/${quoted(bin)} --name ${quoted(name)}
+`;
+}

@@ -1,0 +1,67 @@
+import { mkdtempSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { execa } from "execa";
+import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
+
+export interface NpmOptions {
+  cwd: string;
+  registry?: string;
+}
+
+interface NpmResult {
+  failed: boolean;
+  stdout: string;
+  /** Both outputs. */
+  all: string;
+}
+
+const LINES_SHOWN = 40;
+const NOISE = /^\s*$|^npm (notice|warn)|^npm error *$|^npm error A complete log|^npm error +at |^> /;
+const IMPATIENT = ["--fetch-retries=0", "--fetch-timeout=15000"];
+
+/** A failure is the user's to mend, so it comes with npm's own words. */
+async function npm(args: string[], options: NpmOptions): Promise<void> {
+  const result = await tryNpm(args, options);
+  if (!result.failed) return;
+  const lines = stripVTControlCharacters(result.all)
+    .split(/\r?\n/)
+    .filter((line) => !NOISE.test(line));
+  throw new SetupError(`npm ${args[0]} failed:\n${lines.slice(-LINES_SHOWN).join("\n")}`);
+}
+
+/** npm would retry a registry that is down for over a minute, in silence, for one dependency after another. */
+export async function npmOnline([command = "", ...args]: string[], options: NpmOptions): Promise<void> {
+  const ping = await tryNpm(["ping", ...IMPATIENT], options);
+  // Any HTTP status will do: private registries often refuse a ping.
+  if (!ping.failed || /\bE\d{3}\b/.test(ping.all)) return npm([command, ...args], options);
+  // It is still tried once, since npm's cache or a scope's own registry may have all that is needed.
+  return npm([command, ...IMPATIENT, ...args], options).catch((error: Error) => {
+    throw new SetupError(`${error.message}\nThe registry does not answer. Check its address, and the network.`);
+  });
+}
+
+export async function tryNpm([command = "", ...args]: string[], { cwd, registry }: NpmOptions): Promise<NpmResult> {
+  // An outer `npm publish --dry-run` or `npm install --global` would pass these on through the environment.
+  const flags = ["--no-audit", "--no-fund", "--no-update-notifier", "--dry-run=false", "--global=false"];
+  // So would `npm run --silent`, and a failure would then come with no reason.
+  const all = [command, ...flags, "--loglevel=error", ...(registry ? [`--registry=${registry}`] : []), ...args];
+  const result = await execa("npm", all, { cwd, all: true, stdin: "ignore", reject: false });
+  if (errorCode(result) === "ENOENT") throw new SetupError("npm is not on PATH. Install it with Node.js.");
+  return result;
+}
+
+export function packFolder(folder: string, work: string): Promise<string> {
+  return pack(npm, ".", work, { cwd: folder });
+}
+
+export function download(spec: string, work: string, options: NpmOptions): Promise<string> {
+  return pack(npmOnline, spec, work, options);
+}
+
+/** Gives the path of the tarball that npm makes of any spec, in a new folder under `work`. */
+async function pack(run: typeof npm, spec: string, work: string, options: NpmOptions): Promise<string> {
+  const destination = mkdtempSync(join(work, "pack-"));
+  await run(["pack", `--pack-destination=${destination}`, "--", spec], options);
+  return join(destination, readdirSync(destination)[0] as string);
+}

@@ -1,0 +1,16 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { readPackageJson } from "../../../runtime/manifest/package-json.js";
+
+export const TEMPLATES = join(SDK_ROOT, "templates");
+export const DEFAULT_TEMPLATE = "tools";
+
+/** Every folder of `templates` that is a package, with the default first. */
+export function listTemplates(): { name: string; description?: string }[] {
+  const names = new Set([DEFAULT_TEMPLATE, ...readdirSync(TEMPLATES).sort()]);
+  return [...names].flatMap((name) => {
+    const packageJson = readPackageJson(join(TEMPLATES, name));
+    return packageJson ? [{ name, description: packageJson.description }] : [];
+  });
+}

@@ -1,0 +1,55 @@
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { constants, tmpdir } from "node:os";
+import { join } from "node:path";
+import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
+import { isRunning } from "../../runtime/lifecycle/launcher.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { describeThrown } from "../../runtime/util/thrown.js";
+
+type Work<Value> = (folder: string) => Value | Promise<Value>;
+
+/** The host skips names that start with a dot. The number is the process that works there. */
+const SCRATCH = /^\.golem-(\d+)-/;
+
+/** Lends a hidden folder inside `parent`, from where a rename is one step. First clears what killed runs left there. */
+export async function inScratchFolder<Value>(parent: string, work: Work<Value>): Promise<Value> {
+  mkdirSync(parent, { recursive: true });
+  for (const name of readdirSync(parent)) {
+    const owner = SCRATCH.exec(name)?.[1];
+    if (owner && !isRunning(Number(owner))) remove(join(parent, name));
+  }
+  return removedAfter(mkdtempSync(join(parent, `.golem-${process.pid}-`)), work);
+}
+
+export function inTemporaryFolder<Value>(work: Work<Value>): Promise<Value> {
+  let folder: string;
+  try {
+    folder = realpathSync(mkdtempSync(join(tmpdir(), "golem-")));
+  } catch (error) {
+    throw new SetupError(`cannot make a temporary folder: ${describeThrown(error)}. Point TMPDIR at a writable one.`);
+  }
+  return removedAfter(folder, work);
+}
+
+async function removedAfter<Value>(folder: string, work: Work<Value>): Promise<Value> {
+  const removeFolder = (): void => remove(folder);
+  // Left to itself, a signal ends the process with no "exit" event.
+  const stop = (signal: NodeJS.Signals): never => process.exit(128 + constants.signals[signal]);
+  process.on("exit", removeFolder);
+  for (const signal of STOP_SIGNALS) process.on(signal, stop);
+  try {
+    return await work(folder);
+  } finally {
+    removeFolder();
+    process.off("exit", removeFolder);
+    for (const signal of STOP_SIGNALS) process.off(signal, stop);
+  }
+}
+
+function remove(folder: string): void {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+  } catch {
+    // An npm that outlived its run may still be writing there. A leftover is harmless, and must not hide the outcome.
+  }
+}

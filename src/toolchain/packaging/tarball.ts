@@ -1,0 +1,69 @@
+import { existsSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { create, extract, type ReadEntry } from "tar";
+import type { Manifest } from "../../runtime/manifest/manifest.js";
+import { SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import { findPackage, readPackageJson } from "../../runtime/manifest/package-json.js";
+import { DIST, isBuiltFrom, readDistRecord } from "../../runtime/modules/dist.js";
+import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
+import { describeThrown } from "../../runtime/util/thrown.js";
+import { packFolder } from "./npm.js";
+
+export interface Tarball {
+  file: string;
+  /** A folder that holds its files. */
+  unpacked: string;
+}
+
+export async function unpack(file: string, work: string): Promise<Tarball> {
+  const unpacked = mkdtempSync(join(work, "files-"));
+  // npm installs no links either.
+  const filter = (_path: string, entry: unknown): boolean => /File$/.test((entry as ReadEntry).type);
+  try {
+    await extract({ file, cwd: unpacked, strip: 1, strict: true, preserveOwner: false, filter });
+  } catch (error) {
+    const isDamaged = /^(TAR_BAD_ARCHIVE|TAR_ENTRY_INVALID|TAR_ABORT|Z_)/.test(errorCode(error) ?? "");
+    const fix = isDamaged ? "It must be a whole tarball, as `npm pack` makes." : `Make room in ${work}, or set TMPDIR.`;
+    throw new SetupError(`cannot unpack ${file}: ${describeThrown(error)}. ${fix}`);
+  }
+  return { file, unpacked };
+}
+
+/** Packs an author's project as `npm publish` would, running its scripts. */
+export async function packProject({ folder, packageJson }: Manifest, work: string): Promise<Tarball> {
+  const file = await packFolder(folder, work).catch((error: Error) => {
+    const needed = Object.keys({ ...packageJson.dependencies, ...(packageJson.devDependencies as object) });
+    const absent = needed.find((name) => !findPackage(folder, name));
+    if (!absent) throw error;
+    throw new SetupError(`${error.message}\n${absent} is not installed. Run \`npm install\` in ${folder} first.`);
+  });
+  const tarball = await unpack(file, work);
+  const record = readDistRecord(tarball.unpacked);
+  // Away from its source, nothing could tell that such a build is stale.
+  if (record && !isBuiltFrom(folder, record)) {
+    throw new SetupError(
+      `${join(folder, DIST)} is older than its source, and would be packed. Run \`golem build\`, and add "prepack": "golem build" to the scripts in package.json.`,
+    );
+  }
+  return tarball;
+}
+
+/** Packs the running copy of this package. `npm pack` would try to build it, which an installed copy cannot do. */
+export async function packOwnPackage(file: string): Promise<void> {
+  const shipped = ["package.json", "LICENSE", ...((readPackageJson(SDK_ROOT)?.files ?? []) as string[])];
+  const present = shipped.filter((entry) => existsSync(join(SDK_ROOT, entry)));
+  // In a checkout, someone may have installed a template's dependencies or given it real settings.
+  const filter = (path: string): boolean => !/(^|\/)(node_modules|\.env)$/.test(path);
+  await packFiles(SDK_ROOT, present, file, filter);
+}
+
+export function packFiles(
+  cwd: string,
+  entries: string[],
+  file: string,
+  filter?: (path: string) => boolean,
+): Promise<void> {
+  // To tar, a name that starts with "@" is another archive.
+  const paths = entries.map((entry) => (entry.startsWith("@") ? `./${entry}` : entry));
+  return create({ file, cwd, gzip: true, portable: true, prefix: "package", filter }, paths);
+}
