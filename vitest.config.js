@@ -7,10 +7,20 @@ export default defineConfig({
     // Most of the time goes to waiting for other processes.
     maxWorkers: 3,
     projects: [
-      { test: { ...common, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/{templates,interop}/**"] } },
-      // These two install from package registries, so `npm test` leaves them out.
+      // These import the source, and start no process.
+      { test: { name: "unit", include: ["test/unit/*.test.ts"], testTimeout: common.testTimeout } },
+      {
+        test: {
+          ...common,
+          name: "main",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/{unit,templates,interop,releases}/**"],
+        },
+      },
+      // These install from package registries, so `npm test` leaves them out.
       { test: { ...common, name: "templates", include: ["test/templates/*.test.ts"] } },
       { test: { ...common, name: "interop", include: ["test/interop/*.test.ts"] } },
+      { test: { ...common, name: "releases", include: ["test/releases/*.test.ts"] } },
     ],
   },
 });

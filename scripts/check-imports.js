@@ -1,36 +1,65 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join, sep } from "node:path/posix";
 import { fileURLToPath } from "node:url";
 
 // A folder may import from those after it, and never from those before.
 const LAYERS = [
+  "main.ts",
   "index.ts",
-  "cli",
-  "testing",
-  "packaging",
-  "host",
-  "runtime",
-  "compile",
-  "mcp",
-  "remote",
-  "tools",
-  "client",
-  "manifest",
-  "protocol",
+  ...["cli", "testing", "packaging", "host", "compile"].map((folder) => `toolchain/${folder}/`),
+  ...["lifecycle", "modules", "transport", "sources", "api", "programs", "catalog", "call", "streams", "schema"].map(
+    (folder) => `runtime/${folder}/`,
+  ),
+  ...["extension", "client", "manifest", "protocol", "util"].map((folder) => `runtime/${folder}/`),
 ];
 
-const src = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));
-const layerOf = (file) => LAYERS.indexOf(relative(src, file).split(sep)[0].replace(/\.js$/, ".ts"));
-const problems = [];
+/** The only ways into the toolchain from what a deployed extension loads. Each must be an `import()`. */
+const LAZY_ENTRANCES = {
+  "main.ts": "toolchain/cli/program.ts",
+  "runtime/modules/prepare.ts": "toolchain/compile/compile.ts",
+};
 
-for (const name of readdirSync(src, { recursive: true }).filter((file) => file.endsWith(".ts"))) {
-  const file = join(src, name);
-  if (layerOf(file) === -1) problems.push(`${name} is in no layer. Add its folder to scripts/check-imports.js.`);
-  for (const [, target] of readFileSync(file, "utf8").matchAll(/(?:from |import\(?\s*)"(\.\.?\/[^"]+)"/g)) {
-    if (layerOf(join(dirname(file), target)) < layerOf(file))
-      problems.push(`${name} imports ${target}, which is above it.`);
+const src = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));
+const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(layer));
+const isToolchain = (file) => file.startsWith("toolchain/");
+
+/** Type imports count too. */
+function importsOf(file) {
+  const found = readFileSync(join(src, file), "utf8").matchAll(/(from |import\(?\s*)"(\.\.?\/[^"]+)"/g);
+  return [...found].map(([, keyword, path]) => ({
+    target: join(dirname(file), path).replace(/\.js$/, ".ts"),
+    isLazy: keyword.includes("("),
+  }));
+}
+
+function* layerProblems(graph) {
+  for (const [file, imports] of graph) {
+    if (layerOf(file) === -1) yield `${file} is in no layer. Add its folder to scripts/check-imports.js.`;
+    for (const { target, isLazy } of imports) {
+      if (isLazy && LAZY_ENTRANCES[file] === target) continue;
+      if (isToolchain(target) && !isToolchain(file)) yield `${file} imports ${target}, which is in the toolchain.`;
+      else if (layerOf(target) < layerOf(file)) yield `${file} imports ${target}, which is above it.`;
+    }
   }
 }
 
+function* circles(graph) {
+  const done = new Set();
+  function* visit(file, trail) {
+    if (trail.includes(file))
+      yield `these files import each other: ${[...trail.slice(trail.indexOf(file)), file].join(" → ")}`;
+    else if (!done.has(file)) {
+      for (const { target } of graph.get(file) ?? []) yield* visit(target, [...trail, file]);
+      done.add(file);
+    }
+  }
+  for (const file of graph.keys()) yield* visit(file, []);
+}
+
+const files = readdirSync(src, { recursive: true })
+  .map((file) => file.replaceAll("\\", sep))
+  .filter((file) => file.endsWith(".ts"));
+const graph = new Map(files.map((file) => [file, importsOf(file)]));
+const problems = [...layerProblems(graph), ...circles(graph)];
 for (const problem of problems) console.error(problem);
 process.exitCode = problems.length > 0 ? 1 : 0;

@@ -1,4 +1,4 @@
-import { trackNestedCalls } from "./runtime/call/call.js";
+import { refuseFirstReleaseLauncher } from "./runtime/extension/first-release.js";
 
 export { bash } from "./runtime/api/bash.js";
 export { Channel } from "./runtime/api/channel.js";
@@ -10,7 +10,6 @@ export { type Tool, tool } from "./runtime/api/tool.js";
 export { type Tools, type Toolset, toolset } from "./runtime/api/toolset.js";
 export type {
   Callable,
-  Caller,
   Integer,
   Middleware,
   ToolCall,
@@ -21,6 +20,7 @@ export type {
 export { Client } from "./runtime/client/client.js";
 export type { McpServers } from "./runtime/manifest/mcp-servers.js";
 export type { ProgramResult } from "./runtime/programs/execute.js";
+export type { Caller } from "./runtime/protocol/caller.js";
 export { GolemError, ToolError, type ToolErrorKind, UnsupportedFormat } from "./runtime/protocol/errors.js";
 export type {
   Conversation,
@@ -38,5 +38,4 @@ export { type McpTools, mcp } from "./runtime/sources/mcp/mcp.js";
 export { type DiscoveredTool, discoverTools } from "./runtime/transport/remote/discover.js";
 export { remoteTool } from "./runtime/transport/remote/remote-tool.js";
 
-// Only code that imports this module can call a tool from a tool. An extension of plain functions never does.
-trackNestedCalls();
+refuseFirstReleaseLauncher();

@@ -2,8 +2,9 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { asToolError } from "../call/failures.js";
 import { callable } from "../call/tool-run.js";
 import type { Arguments, Callable, ToolContext, ToolOptions } from "../call/types.js";
-import { Registry } from "../catalog/catalog.js";
+import { Catalog } from "../catalog/catalog.js";
 import { type AnyFunction, DEFINITION, type Definition, define } from "../catalog/definition.js";
+import { handlerOf } from "../catalog/listing.js";
 import type { ArgumentsOfSchema } from "./infer.js";
 import type { ArgumentsOf, Introspected } from "./introspected.js";
 
@@ -39,15 +40,14 @@ export function tool(options: object): Tool {
 
 export function toolOf<Args, Result>(definition: Definition): Tool<Args, Result> {
   const self = Object.assign(
-    callable<Args, Result>((otherName) => async (args, invocation) => {
+    callable<Args, Result>((otherName) => async (args, request) => {
       try {
         // A tool that no set lists is a set of its own, where no model needs its name.
-        if (!definition.home) Registry.of((definition.name ?? definition.defaultName) ? self : { tool: self });
+        if (!definition.listing) Catalog.of((definition.name ?? definition.defaultName) ? self : { tool: self });
       } catch (error) {
         throw asToolError(definition.name ?? "tool", error);
       }
-      const { registry, name } = definition.home as NonNullable<Definition["home"]>;
-      return registry.performer(otherName ?? name)(args, invocation);
+      return handlerOf(definition, otherName)(args, request);
     }),
     { [DEFINITION]: definition },
   );

@@ -1,9 +1,9 @@
 import { startRun } from "../call/tool-run.js";
-import type { Approve, CallOptions, Middleware, ToolSurface } from "../call/types.js";
-import { Registry } from "../catalog/catalog.js";
-import { REGISTRY } from "../catalog/collect.js";
+import type { CallOptions, ToolSurface } from "../call/types.js";
+import { Catalog, type ToolsetOptions } from "../catalog/catalog.js";
+import { CATALOG } from "../catalog/collect.js";
 import { type AnyFunction, DEFINITION } from "../catalog/definition.js";
-import type { ResolvedTool } from "../catalog/resolve.js";
+import type { ListedTool } from "../catalog/resolve.js";
 import { unknownKeyProblem } from "../manifest/nearest.js";
 import { SetupError } from "../protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
@@ -12,15 +12,6 @@ import type { Introspected } from "./introspected.js";
 /** A function, a `tool()`, an `mcp()`, or an array or object of them. Keys are names; nested objects are groups. */
 export type Tools =
   Introspected<unknown[], unknown> | { readonly "~tool": true } | readonly Tools[] | { readonly [name: string]: Tools };
-
-interface ToolsetOptions {
-  /** The first is outermost. */
-  middleware?: readonly Middleware[];
-  /** Decides the calls that need approval. Only `true` lets one run. */
-  approve?: Approve;
-  /** How long to wait for approval, in milliseconds. Default: 120 s. */
-  approveTimeout?: number;
-}
 
 /** Tools with one pipeline and one lock, which can change while the extension runs. */
 export interface Toolset {
@@ -39,23 +30,23 @@ export interface Toolset {
 export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolset {
   const problem = optionsProblem(options);
   if (problem) throw new SetupError(`toolset(): ${problem}`);
-  const registry = new Registry(options);
-  void registry.add(tools);
+  const catalog = new Catalog(options);
+  void catalog.add(tools);
   const view: Toolset = {
-    add: (more) => rejectInsteadOfThrow(() => registry.add(more)),
+    add: (more) => rejectInsteadOfThrow(() => catalog.add(more)),
     remove: (which) => {
       const label = typeof which === "string" ? which : "that tool";
-      return rejectInsteadOfThrow(() => registry.remove((tool) => isMeant(tool, which), label));
+      return rejectInsteadOfThrow(() => catalog.remove((tool) => isMeant(tool, which), label));
     },
-    names: () => registry.surface().map(({ name }) => name),
-    surface: () => structuredClone(registry.surface()),
+    names: () => catalog.surface().map(({ name }) => name),
+    surface: () => structuredClone(catalog.surface()),
     call: <Result>(name: string, args?: object, callOptions?: CallOptions) =>
-      startRun<Result>(registry.performer(name), args, callOptions).wait(),
+      startRun<Result>(catalog.handler(name), args, callOptions).wait(),
   };
-  return Object.assign(view, { [REGISTRY]: registry });
+  return Object.assign(view, { [CATALOG]: catalog });
 }
 
-function isMeant({ name, path, options }: ResolvedTool, which: unknown): boolean {
+function isMeant({ name, path, options }: ListedTool, which: unknown): boolean {
   if (typeof which === "string") return which === name || (path.length > 1 && which === path[0]);
   return which === options.run || Object(which)[DEFINITION] === options;
 }

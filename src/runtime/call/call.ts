@@ -1,62 +1,133 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import type { Readable, Writable } from "node:stream";
+import type { Activity } from "../extension/activity.js";
+import type { CallInfo, Outcome } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
-import { ToolError } from "../protocol/errors.js";
-import { CALL_DEPTH } from "../protocol/limits.js";
-import { processWide } from "../util/process-wide.js";
+import type { Caller } from "../protocol/caller.js";
+import type { ToolError } from "../protocol/errors.js";
+import type { PausableTimer } from "../util/pausable-timer.js";
 import type { Cancellation } from "./cancellation.js";
-import type { Hold } from "./lock.js";
-import type { Caller } from "./types.js";
+import type { Ticket } from "./lock.js";
+import type { ResolvedTool, ToolLookup } from "./tool.js";
+import type { Arguments, ToolCall } from "./types.js";
 
 /** What a caller brings to a call besides its arguments. */
-export interface Invocation {
+export interface CallRequest {
   caller: Caller;
   cancellation: Cancellation;
-  /** The hold of the running tool that makes this call. */
-  parentHold?: Hold;
+  /** The running call that makes this one. */
+  parent?: Call;
+  /** Its claim on the lock, which this call must not wait for. */
+  parentTicket?: Ticket;
   stdin?: Readable;
   stdout?: Writable;
   stderr?: Writable;
+  /** Asks for the text that a model reads. Outputs that have no stream become labelled parts of it. */
+  wantsText?: boolean;
 }
 
-/** A running tool, as seen by the calls that it makes. */
-export interface Frame {
-  tool: string;
-  caller: Caller;
-  cancellation: Cancellation;
-  hold: Hold | undefined;
-  /** A timer that the tool left behind still sees its frame, but no longer acts for it. */
-  finished: boolean;
+/** Running code of a tool, as seen by the calls that it makes. */
+export interface CallScope extends Activity {
+  readonly call: Call;
+  readonly cancellation: Cancellation;
+  readonly ticket: Ticket | undefined;
 }
 
-const frames = processWide<{ storage?: AsyncLocalStorage<Frame> }>("frames", () => ({}));
-
-/** Tracking slows every promise on Node 20, so it starts only in a process whose code can call tools. */
-export function trackNestedCalls(): void {
-  frames.storage ??= new AsyncLocalStorage();
+/** What travels down the steps. It is not part of the call, because middleware may send several at once. */
+export interface Attempt {
+  args: Arguments;
+  meta: Record<string, unknown>;
+  /** The arguments before validation. */
+  input?: Arguments;
+  ticket?: Ticket;
 }
 
-export function inFrame<Value>(frame: Frame, work: () => Value): Value {
-  return frames.storage ? frames.storage.run(frame, work) : work();
+/** One stage of a call. It may throw or reject. One that has nothing to do returns `next(attempt)`, at no cost. */
+export type Step = (call: Call, attempt: Attempt, next: (attempt: Attempt) => Promise<unknown>) => Promise<unknown>;
+
+let lastId = 0;
+
+/** One call of a tool, from any caller. It is the scope of the tool's hooks; each run of the tool has one of its own. */
+export class Call implements CallInfo, CallScope {
+  readonly id = ++lastId;
+  readonly startedAt = performance.now();
+  readonly tools: ToolLookup;
+  readonly name: string;
+  readonly args: unknown;
+  readonly caller: Caller;
+  readonly cancellation: Cancellation;
+  readonly parent: Call | undefined;
+  readonly ticket: Ticket | undefined;
+  readonly wantsText: boolean;
+  stdin: Readable | undefined;
+  stdout: Writable | undefined;
+  stderr: Writable | undefined;
+  /** Set by the first step. */
+  tool!: ResolvedTool;
+  /** Limits the tool's hooks and middleware, if it has any. */
+  hookTimer: PausableTimer | undefined;
+  text: string | undefined;
+  outcome: Outcome | undefined;
+  /** What the calls that it made have failed with. */
+  nestedFailures: WeakSet<ToolError> | undefined;
+
+  constructor(tools: ToolLookup, name: string, args: unknown, request: CallRequest) {
+    this.tools = tools;
+    this.name = name;
+    this.args = args;
+    this.caller = request.caller;
+    this.cancellation = request.cancellation;
+    this.parent = request.parent;
+    this.ticket = request.parentTicket;
+    this.wantsText = request.wantsText ?? false;
+    this.stdin = request.stdin;
+    this.stdout = request.stdout;
+    this.stderr = request.stderr;
+  }
+
+  get call(): Call {
+    return this;
+  }
+
+  get label(): string {
+    return this.name;
+  }
+
+  get timeLimit(): number {
+    return this.tool.timeout;
+  }
+
+  get finished(): boolean {
+    return this.outcome !== undefined;
+  }
+
+  /** The call as middleware, `permission` and `approve` see it. */
+  view({ args, meta }: Attempt): ToolCall {
+    const { name, caller, cancellation } = this;
+    return {
+      ...{ name, args, meta, caller },
+      get signal() {
+        return cancellation.signal;
+      },
+    };
+  }
+
+  noteNestedFailure(error: ToolError): void {
+    this.nestedFailures ??= new WeakSet();
+    this.nestedFailures.add(error);
+  }
+
+  /** Waits, and tells the subscribers for how long. */
+  async waitFor(what: "lock" | "approval", waiting: Promise<unknown>): Promise<void> {
+    const startedAt = performance.now();
+    try {
+      await waiting;
+    } finally {
+      runningExtension.events.emit("call-waited", this, what, performance.now() - startedAt);
+    }
+  }
 }
 
-export function currentFrame(): Frame | undefined {
-  const frame = frames.storage?.getStore();
-  return frame?.finished ? undefined : frame;
-}
-
-export function directCaller(origin: Caller["origin"]): Caller {
-  return Object.freeze({ origin, chain: Object.freeze([]) });
-}
-
-export function callerWithin(frame: Frame | undefined): Caller {
-  if (!frame) return directCaller("code");
-  const { origin, chain } = frame.caller;
-  return { origin, chain: [...chain, { extension: runningExtension.name ?? "", tool: frame.tool }] };
-}
-
-export function refuseEndlessChain({ chain }: Caller, tool: string): void {
-  if (chain.length < CALL_DEPTH) return;
-  const tail = [...chain.slice(-3).map((link) => link.tool ?? link.extension), tool].join(" → ");
-  throw new ToolError(`stopped a chain of more than ${CALL_DEPTH} nested tool calls (… → ${tail})`, { kind: "denied" });
+export function currentScope(): CallScope | undefined {
+  const activity = runningExtension.activities.current;
+  return activity?.call ? (activity as CallScope) : undefined;
 }

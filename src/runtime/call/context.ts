@@ -1,21 +1,19 @@
 import { Readable, type Writable } from "node:stream";
-import type { ResolvedTool } from "../catalog/resolve.js";
 import { Client } from "../client/client.js";
-import type { Invocation } from "./call.js";
+import type { Caller } from "../protocol/caller.js";
+import type { Call } from "./call.js";
 import type { Cancellation } from "./cancellation.js";
-import type { Caller, Streams, ToolContext } from "./types.js";
+import type { Streams, ToolContext } from "./types.js";
 
 /** Every member is made when it is first read, so a tool pays only for what it uses. */
 export class Context implements ToolContext {
   readonly caller: Caller;
-  readonly #tool: ResolvedTool;
-  readonly #invocation: Invocation;
+  readonly #call: Call;
   readonly #cancellation: Cancellation;
 
-  constructor(tool: ResolvedTool, invocation: Invocation, cancellation: Cancellation) {
-    this.caller = invocation.caller;
-    this.#tool = tool;
-    this.#invocation = invocation;
+  constructor(call: Call, cancellation: Cancellation) {
+    this.caller = call.caller;
+    this.#call = call;
     this.#cancellation = cancellation;
   }
 
@@ -28,7 +26,7 @@ export class Context implements ToolContext {
   }
 
   get stdin(): Readable {
-    this.#invocation.stdin ??= Readable.from([], { objectMode: false });
+    this.#call.stdin ??= Readable.from([], { objectMode: false });
     return this.#declared("stdin") as Readable;
   }
 
@@ -41,9 +39,9 @@ export class Context implements ToolContext {
   }
 
   #declared(stream: keyof Streams): unknown {
-    if (this.#tool.options.streams?.[stream]) return this.#invocation[stream];
+    if (this.#call.tool.options.streams?.[stream]) return this.#call[stream];
     throw new Error(
-      `${this.#tool.name} uses context.${stream}. Declare it: tool({ streams: { ${stream}: true }, … }).`,
+      `${this.#call.name} uses context.${stream}. Declare it: tool({ streams: { ${stream}: true }, … }).`,
     );
   }
 }

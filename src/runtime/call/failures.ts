@@ -1,4 +1,4 @@
-import { logThrown } from "../extension/log.js";
+import { log } from "../extension/log.js";
 import { STATUS_OF_KIND, ToolError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { seconds } from "../util/waiting.js";
@@ -7,9 +7,16 @@ const UNEXPECTED = Symbol.for("golem-agent-sdk.unexpected");
 
 /** A `ToolError` passes. Anything else is a fault of the tool: its stack is logged, and callers get its message. */
 export function asToolError(tool: string, thrown: unknown): ToolError {
-  if (thrown instanceof ToolError) return thrown;
-  logThrown(`${tool} failed`, thrown);
-  return Object.defineProperty(new ToolError(describeThrown(thrown), { cause: thrown }), UNEXPECTED, { value: true });
+  if (thrown instanceof ToolError) return thrown.tool === undefined ? blame(tool, thrown) : thrown;
+  log.error(`${tool} failed`, thrown);
+  const error = blame(tool, new ToolError(describeThrown(thrown), { cause: thrown }));
+  return Object.defineProperty(error, UNEXPECTED, { value: true });
+}
+
+/** Names the tool on the error itself, since a copy would lose its class. A frozen error stays as it is. */
+export function blame(tool: string, error: ToolError): ToolError {
+  Reflect.set(error, "tool", tool);
+  return error;
 }
 
 export function statusOf(error: ToolError): number {
@@ -18,11 +25,15 @@ export function statusOf(error: ToolError): number {
 
 /** The same failure in other words. The original may be a constant that the tool throws again. */
 export function withMessage(error: ToolError, message: string): ToolError {
-  const { kind, payload, name } = error;
-  const copy = Object.assign(new ToolError(message, { kind, payload, cause: error.cause }), { name });
+  const { kind, payload, name, tool } = error;
+  const copy = Object.assign(new ToolError(message, { kind, payload, cause: error.cause }), { name, tool });
   return UNEXPECTED in error ? Object.defineProperty(copy, UNEXPECTED, { value: true }) : copy;
 }
 
 export function timedOut(tool: string, milliseconds: number): ToolError {
   return new ToolError(`${tool} timed out after ${seconds(milliseconds)}`, { kind: "timeout" });
+}
+
+export function shuttingDown(): ToolError {
+  return new ToolError("the extension is shutting down", { kind: "unavailable" });
 }

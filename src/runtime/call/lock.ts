@@ -1,34 +1,36 @@
 import type { Cancellation } from "./cancellation.js";
 
-/** One call's claim on a tool set. */
-export interface Hold {
+/** One call's claim on a tool set's lock. */
+export interface Ticket {
   exclusive: boolean;
-  /** The hold of the call that made this one. */
-  parent: Hold | undefined;
+  /** The ticket of the call that made this one. */
+  parent: Ticket | undefined;
+  /** On the ticket that stands for a caller in another extension: the names of the tickets in its chain. */
+  remoteNames?: string[];
 }
 
 interface Waiter {
-  hold: Hold;
+  ticket: Ticket;
   admit(): void;
 }
 
 /**
- * Shared holds run side by side, an exclusive one runs alone, and calls from outside go in order of arrival.
+ * Shared tickets run side by side, an exclusive one runs alone, and calls from outside go in order of arrival.
  * A call made by a holder goes first, since everyone queued is waiting for that holder to finish.
  */
 export class Lock {
-  readonly #active = new Set<Hold>();
+  readonly #active = new Set<Ticket>();
   #exclusives = 0;
   #queue: Waiter[] = [];
 
-  /** Returns nothing when the hold is granted at once. */
-  acquire(hold: Hold, cancellation: Cancellation): Promise<void> | undefined {
-    if (this.#queue.length === 0 && (hold.exclusive ? this.#active.size : this.#exclusives) === 0) {
-      this.#activate(hold);
+  /** Returns nothing when the ticket is granted at once. */
+  acquire(ticket: Ticket, cancellation: Cancellation): Promise<void> | undefined {
+    if (this.#queue.length === 0 && (ticket.exclusive ? this.#active.size : this.#exclusives) === 0) {
+      this.#activate(ticket);
       return undefined;
     }
     return new Promise((resolve, reject) => {
-      const waiter: Waiter = { hold, admit: resolve };
+      const waiter: Waiter = { ticket, admit: resolve };
       this.#queue.push(waiter);
       const stopListening = cancellation.onCancel((reason) => {
         this.#queue = this.#queue.filter((other) => other !== waiter);
@@ -43,39 +45,41 @@ export class Lock {
     });
   }
 
-  release(hold: Hold): void {
-    if (!this.#active.delete(hold)) return;
-    if (hold.exclusive) this.#exclusives--;
+  release(ticket: Ticket): void {
+    if (!this.#active.delete(ticket)) return;
+    if (ticket.exclusive) this.#exclusives--;
     if (this.#queue.length > 0) this.#admitWaiters();
   }
 
-  #activate(hold: Hold): void {
-    this.#active.add(hold);
-    if (hold.exclusive) this.#exclusives++;
+  #activate(ticket: Ticket): void {
+    this.#active.add(ticket);
+    if (ticket.exclusive) this.#exclusives++;
   }
 
   #admitWaiters(): void {
     for (let waiter = this.#next(); waiter; waiter = this.#next()) {
       this.#queue.splice(this.#queue.indexOf(waiter), 1);
-      this.#activate(waiter.hold);
+      this.#activate(waiter.ticket);
       waiter.admit();
     }
   }
 
   #next(): Waiter | undefined {
-    const nested = this.#queue.filter(({ hold }) => ancestorsOf(hold).some((ancestor) => this.#active.has(ancestor)));
-    if (nested.length === 0) return this.#queue.slice(0, 1).find(({ hold }) => this.#canRun(hold, []));
+    const nested = this.#queue.filter(({ ticket }) =>
+      ancestorsOf(ticket).some((ancestor) => this.#active.has(ancestor)),
+    );
+    if (nested.length === 0) return this.#queue.slice(0, 1).find(({ ticket }) => this.#canRun(ticket, []));
     // Two shared holders that each wait for an exclusive call would wait for each other, so a waiting one steps aside.
-    const aside = nested.flatMap(({ hold }) => ancestorsOf(hold)).filter(({ exclusive }) => !exclusive);
-    return nested.find(({ hold }) => this.#canRun(hold, [...ancestorsOf(hold), ...aside]));
+    const aside = nested.flatMap(({ ticket }) => ancestorsOf(ticket)).filter(({ exclusive }) => !exclusive);
+    return nested.find(({ ticket }) => this.#canRun(ticket, [...ancestorsOf(ticket), ...aside]));
   }
 
-  #canRun(hold: Hold, ignored: Hold[]): boolean {
-    if (!hold.exclusive && this.#exclusives === 0) return true;
-    return [...this.#active].every((other) => ignored.includes(other) || !(hold.exclusive || other.exclusive));
+  #canRun(ticket: Ticket, ignored: Ticket[]): boolean {
+    if (!ticket.exclusive && this.#exclusives === 0) return true;
+    return [...this.#active].every((other) => ignored.includes(other) || !(ticket.exclusive || other.exclusive));
   }
 }
 
-function ancestorsOf({ parent }: Hold): Hold[] {
+function ancestorsOf({ parent }: Ticket): Ticket[] {
   return parent ? [parent, ...ancestorsOf(parent)] : [];
 }

@@ -1,52 +1,57 @@
 import type { Readable } from "node:stream";
 import type { ToolError } from "../protocol/errors.js";
+import { toByteStream } from "../streams/byte-stream.js";
 import { createPipe } from "../streams/pipe.js";
-import { callerWithin, currentFrame, type Invocation } from "./call.js";
+import { type CallRequest, currentScope } from "./call.js";
+import { callerWithin } from "./caller.js";
 import { Cancellation, cancelled } from "./cancellation.js";
-import { toByteStream } from "./stdin.js";
 import type { Callable, CallOptions, ToolRun } from "./types.js";
 
-export type StreamingInvocation = Invocation & Required<Pick<Invocation, "stdout" | "stderr">>;
+export type StreamingRequest = CallRequest & Required<Pick<CallRequest, "stdout" | "stderr">>;
 
 /** Carries out one call, here or in another process. It rejects only with a `ToolError`. */
-export type Perform = (args: unknown, invocation: StreamingInvocation) => Promise<unknown>;
+export type CallHandler = (args: unknown, request: StreamingRequest) => Promise<unknown>;
 
-/** The one shape of a tool for code. `performFor` is given the name from `on`, if any. */
-export function callable<Args, Result>(performFor: (name?: string) => Perform, name?: string): Callable<Args, Result> {
-  const start = (args?: unknown, options?: CallOptions): ToolRun<Result> => startRun(performFor(name), args, options);
+/** The one shape of a tool for code. `handlerFor` is given the name from `on`, if any. */
+export function callable<Args, Result>(
+  handlerFor: (name?: string) => CallHandler,
+  name?: string,
+): Callable<Args, Result> {
+  const start = (args?: unknown, options?: CallOptions): ToolRun<Result> => startRun(handlerFor(name), args, options);
   return {
     start,
     call: (args?: unknown, options?: CallOptions) => start(args, options).wait(),
-    on: (other) => callable(performFor, other),
+    on: (other) => callable(handlerFor, other),
   };
 }
 
 export function startRun<Result>(
-  perform: Perform,
+  handle: CallHandler,
   args: unknown,
   { stdin, signal }: CallOptions = {},
-  origin: Partial<Pick<Invocation, "caller" | "parentHold" | "cancellation">> = {},
+  origin: Partial<Pick<CallRequest, "caller" | "parentTicket" | "cancellation">> = {},
 ): ToolRun<Result> {
-  const frame = currentFrame();
+  const scope = currentScope();
   const cancellation = origin.cancellation ?? new Cancellation();
-  const links = [cancellation.follow(signal), frame?.cancellation.onCancel((reason) => cancellation.cancel(reason))];
+  const links = [cancellation.follow(signal), scope?.cancellation.onCancel((reason) => cancellation.cancel(reason))];
   const pipes = { stdout: createPipe(), stderr: createPipe() };
-  const invocation: StreamingInvocation = {
-    caller: origin.caller ?? callerWithin(frame),
-    parentHold: origin.parentHold ?? frame?.hold,
+  const request: StreamingRequest = {
+    caller: origin.caller ?? callerWithin(scope?.call),
+    parent: scope?.call,
+    parentTicket: origin.parentTicket ?? scope?.ticket,
     cancellation,
     stdin: stdin === undefined ? undefined : toByteStream(stdin),
     stdout: pipes.stdout.writer,
     stderr: pipes.stderr.writer,
   };
-  const result = perform(args, invocation).finally(() => {
+  const result = handle(args, request).finally(() => {
     for (const unlink of links) unlink?.();
-    invocation.stdin?.destroy();
-    invocation.stdout.end();
-    invocation.stderr.end();
+    request.stdin?.destroy();
+    request.stdout.end();
+    request.stderr.end();
   }) as Promise<Result>;
   // A caller may read the outputs to their end before asking how the call went.
-  result.catch(() => {});
+  result.catch((error: ToolError) => scope?.call.noteNestedFailure(error));
 
   const untaken = new Set([pipes.stdout.reader, pipes.stderr.reader]);
   const take = (reader: Readable): Readable => {

@@ -1,18 +1,12 @@
 import type { Readable, Writable } from "node:stream";
 import type { Client } from "../client/client.js";
+import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { JsonSchema } from "../protocol/wire.js";
+import type { StdinSource } from "../streams/byte-stream.js";
 
 /** A `number` that the schema calls `integer`. */
 export type Integer = number & { readonly "~integer"?: never };
-
-/** On whose behalf a call runs. */
-export interface Caller {
-  /** Where the first call of the chain came from. */
-  readonly origin: "host" | "cli" | "mcp" | "code";
-  /** The tools and extensions that the call came through, outermost first. Empty for a direct call. */
-  readonly chain: readonly { readonly extension: string; readonly tool?: string }[];
-}
 
 /** A parameter of this type is supplied by the runtime and hidden from the model. */
 export interface ToolContext {
@@ -84,9 +78,6 @@ export interface ToolOptions<Args = Arguments, Result = unknown> {
   format?: (result: Result) => Awaitable<string>;
   streams?: Streams;
 }
-
-/** Text, bytes, or a Node or web stream of either. */
-export type StdinSource = string | Uint8Array | AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>;
 
 export interface CallOptions {
   signal?: AbortSignal;

@@ -1,45 +1,53 @@
-import type { Invocation } from "../call/call.js";
-import { type Policy, runPipeline } from "../call/dispatch.js";
-import { asToolError } from "../call/failures.js";
+import { Call, type CallRequest } from "../call/call.js";
+import { type Answer, dispatch } from "../call/dispatch.js";
 import { Lock } from "../call/lock.js";
-import { unwantedStdin } from "../call/stdin.js";
-import { type Answer, answerForModel } from "../call/steps/format.js";
-import type { Perform } from "../call/tool-run.js";
-import type { ToolSurface } from "../call/types.js";
-import { warn } from "../extension/log.js";
+import type { Policy, ToolLookup } from "../call/tool.js";
+import type { CallHandler } from "../call/tool-run.js";
+import type { Approve, Middleware, ToolSurface } from "../call/types.js";
+import { log } from "../extension/log.js";
 import { didYouMean } from "../manifest/nearest.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
 import { APPROVAL_TIMEOUT_MS } from "../protocol/limits.js";
 import { byName } from "../protocol/names.js";
 import type { ToolDef } from "../protocol/wire.js";
 import { describeThrown } from "../util/thrown.js";
-import { type Collection, collectTools, REGISTRY } from "./collect.js";
+import { CATALOG, type Collection, collectTools } from "./collect.js";
+import { addListing } from "./listing.js";
 import { LiveSet, type ToolsByName } from "./live-set.js";
-import { type ResolvedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
 import { Switches } from "./switches.js";
 
 const ENABLED_POLL_MS = 500;
 
+export interface ToolsetOptions {
+  /** The first is outermost. */
+  middleware?: readonly Middleware[];
+  /** Decides the calls that need approval. Only `true` lets one run. */
+  approve?: Approve;
+  /** How long to wait for approval, in milliseconds. Default: 120 s. */
+  approveTimeout?: number;
+}
+
 /** A tool set as the runtime drives it. The `Toolset` that authors see is a view of one. */
-export class Registry {
+export class Catalog implements ToolLookup {
+  readonly policy: Policy;
   readonly #set = new LiveSet();
-  readonly #policy: Policy;
   readonly #sources: Collection["sources"] = [];
   readonly #switches = new Switches();
   #opened: Promise<unknown> | undefined;
   #poll: NodeJS.Timeout | undefined;
 
-  constructor({ middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: Partial<Omit<Policy, "lock">> = {}) {
-    this.#policy = { middleware, approve, approveTimeout, lock: new Lock() };
+  constructor({ middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: ToolsetOptions = {}) {
+    this.policy = { middleware, approver: { approve, timeout: approveTimeout }, lock: new Lock() };
   }
 
-  /** The registry behind a `toolset()`, or a new one for any other arrangement of tools. */
-  static of(tools: unknown): Registry {
-    const existing = (tools as { [REGISTRY]?: Registry } | undefined)?.[REGISTRY];
+  /** The catalog behind a `toolset()`, or a new one for any other arrangement of tools. */
+  static of(tools: unknown): Catalog {
+    const existing = (tools as { [CATALOG]?: Catalog } | undefined)?.[CATALOG];
     if (existing) return existing;
-    const registry = new Registry();
-    void registry.add(tools);
-    return registry;
+    const catalog = new Catalog();
+    void catalog.add(tools);
+    return catalog;
   }
 
   add(given: unknown): Promise<void> {
@@ -50,7 +58,7 @@ export class Registry {
     return Promise.all([changed, ...sources.map((source) => this.#openSource(source))]).then(() => {});
   }
 
-  remove(matches: (tool: ResolvedTool) => boolean, label: string): Promise<void> {
+  remove(matches: (tool: ListedTool) => boolean, label: string): Promise<void> {
     const tools = [...this.#set.current.values()].filter(matches);
     if (tools.length > 0) return this.#change(tools, []);
     throw new SetupError(`cannot remove ${label}: it is not in the tool set.${didYouMean(label, this.allNames())}`);
@@ -83,7 +91,7 @@ export class Registry {
         const arrivals = proposed.advertised.filter((tool) => !accepted.advertised.includes(tool));
         // Where an added tool may be the cause, the next poll sends the switched ones again, without it.
         if (arrivals.some((tool) => accepted.tools.get(tool.name) !== tool)) state = accepted.state;
-        else for (const tool of arrivals) this.#switches.holdOff(tool);
+        else for (const tool of arrivals) this.#switches.keepOff(tool);
         throw error;
       }
     };
@@ -114,12 +122,11 @@ export class Registry {
     return this.advertised().sort(byName).map(surfaceOf);
   }
 
-  advertised(tools: ToolsByName = this.#set.current): ResolvedTool[] {
-    return [...tools.values()].filter((tool) => tool.standing.always !== "deny" && this.#switches.isOn(tool));
+  advertised(tools: ToolsByName = this.#set.current): ListedTool[] {
+    return [...tools.values()].filter((tool) => tool.rules.always !== "deny" && this.#switches.isOn(tool));
   }
 
-  /** The first step of the pipeline. */
-  find(name: string): ResolvedTool {
+  find(name: string): ListedTool {
     const tool = this.#set.current.get(name);
     if (tool && this.#switches.isOn(tool)) return tool;
     if (tool) throw new ToolError(`${name} is disabled at present`, { kind: "unavailable" });
@@ -128,28 +135,22 @@ export class Registry {
     throw new ToolError(`unknown tool: ${name.slice(0, 100)}${hint && `.${hint}`}`, { kind: "not_found" });
   }
 
-  /** A call by a model. It throws, or its promise rejects, with a `ToolError`. */
-  answer(name: string, args: unknown, invocation: Invocation): Answer | Promise<Answer> {
-    return answerForModel(this.find(name), args, invocation, this.#policy);
+  /** A call by a model, which gets text. */
+  answer(name: string, args: unknown, { caller, cancellation }: CallRequest): Promise<Answer> {
+    return dispatch(new Call(this, name, args, { caller, cancellation, wantsText: true }));
   }
 
   /** A call by code, which gets the value and the streams. */
-  performer(name: string): Perform {
-    return async (args, invocation) => {
-      try {
-        if (!this.has(name)) await invocation.cancellation.race(this.open());
-        const tool = this.find(name);
-        if (invocation.stdin && !tool.options.streams?.stdin) throw unwantedStdin(name);
-        return await runPipeline(tool, args, invocation, this.#policy);
-      } catch (error) {
-        throw asToolError(name, error);
-      }
+  handler(name: string): CallHandler {
+    return async (args, request) => {
+      if (!this.has(name)) await request.cancellation.race(this.open());
+      return (await dispatch(new Call(this, name, args, request))).value;
     };
   }
 
-  #change(remove: ResolvedTool[], add: ResolvedTool[]): Promise<void> {
+  #change(remove: ListedTool[], add: ListedTool[]): Promise<void> {
     const changed = this.#set.change(remove, add);
-    for (const { options, name } of add) options.home = { registry: this, name };
+    for (const { options, name } of add) addListing(options, { catalog: this, name });
     return changed;
   }
 
@@ -165,7 +166,7 @@ export class Registry {
           taken.add(tool.name);
           return [tool];
         } catch (error) {
-          warn(`left out ${definition.name}: ${describeThrown(error)}`);
+          log.warn(`left out ${definition.name}: ${describeThrown(error)}`);
           return [];
         }
       });
@@ -174,6 +175,6 @@ export class Registry {
   }
 }
 
-function definitionOf({ name, description, parameters }: ResolvedTool): ToolDef {
+function definitionOf({ name, description, parameters }: ListedTool): ToolDef {
   return { name, description, parameters };
 }

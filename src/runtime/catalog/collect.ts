@@ -2,10 +2,11 @@ import { SetupError } from "../protocol/errors.js";
 import { isPlainObject } from "../protocol/json.js";
 import { preview } from "../schema/explain.js";
 import { type AnyFunction, DEFINITION, type Definition, defineFunction } from "./definition.js";
-import { type ResolvedTool, resolveTool } from "./resolve.js";
+import { type ListedTool, resolveTool } from "./resolve.js";
 
 export const SOURCE = Symbol.for("golem-agent-sdk.source");
-export const REGISTRY = Symbol.for("golem-agent-sdk.registry");
+export const CATALOG = Symbol.for("golem-agent-sdk.catalog");
+const FIRST_RELEASE_TOOLSET = Symbol.for("golem-agent-sdk.registry");
 
 /** Tools that come and go by themselves, such as an MCP server's. */
 export interface ToolSource {
@@ -15,7 +16,7 @@ export interface ToolSource {
 }
 
 export interface Collection {
-  tools: ResolvedTool[];
+  tools: ListedTool[];
   sources: { source: ToolSource; groups: string[] }[];
 }
 
@@ -28,8 +29,12 @@ export function collectTools(root: unknown): Collection {
     const inner = key === undefined ? groups : [...groups, key];
     if (marks[DEFINITION]) collection.tools.push(resolveTool(marks[DEFINITION], groups, key, place));
     else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
-    else if (REGISTRY in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
-    else if (typeof value === "function") {
+    else if (CATALOG in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
+    else if (FIRST_RELEASE_TOOLSET in marks) {
+      throw new SetupError(
+        `${place} is a toolset from an older copy of golem-agent-sdk. Run \`npm dedupe\`, or upgrade the package that made it.`,
+      );
+    } else if (typeof value === "function") {
       collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), groups, key, place));
     } else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);

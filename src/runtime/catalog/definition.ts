@@ -1,11 +1,11 @@
+import type { CallHandler } from "../call/tool-run.js";
 import type { ToolContext, ToolOptions } from "../call/types.js";
-import { signatureOf } from "../extension/signatures.js";
+import { runningExtension } from "../extension/extension.js";
 import { unknownKeyProblem } from "../manifest/nearest.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import type { Registry } from "./catalog.js";
 
 export type AnyFunction = (...parameters: never[]) => unknown;
 
@@ -21,7 +21,13 @@ export interface Definition extends ToolOptions {
   /** For a tool whose result has a schema but no return type. */
   output?: JsonSchema;
   /** The tool set that its own `call` goes through. */
-  home?: { registry: Registry; name: string };
+  listing?: Listing;
+}
+
+/** A tool's place in a tool set. */
+export interface Listing {
+  catalog: { handler(name: string): CallHandler };
+  name: string;
 }
 
 export const DEFINITION = Symbol.for("golem-agent-sdk.definition");
@@ -66,7 +72,7 @@ const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boole
 export function define(options: ToolOptions & { input?: unknown; run: AnyFunction }): Definition {
   const problem = isFunction(options?.run) ? optionsProblem(options) : "`run` must be a function.";
   if (!problem) return defineFunction(options.run, options, options);
-  const signature = isFunction(options?.run) ? signatureOf(options.run) : undefined;
+  const signature = isFunction(options?.run) ? runningExtension.signatures.of(options.run) : undefined;
   const name = options?.name ?? signature?.name;
   throw new SetupError(`${signature ? `${signature.at}: ` : ""}${name ? `tool "${name}"` : "tool()"}: ${problem}`);
 }

@@ -1,14 +1,14 @@
-import { warn } from "../extension/log.js";
+import { log } from "../extension/log.js";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { type Deferred, deferred } from "../util/waiting.js";
-import type { ResolvedTool } from "./resolve.js";
+import type { ListedTool } from "./resolve.js";
 
-export type ToolsByName = Map<string, ResolvedTool>;
+export type ToolsByName = Map<string, ListedTool>;
 
 interface Change {
-  remove: ResolvedTool[];
-  add: ResolvedTool[];
+  remove: ListedTool[];
+  add: ListedTool[];
   outcome: Deferred<void>;
 }
 
@@ -22,7 +22,7 @@ export class LiveSet {
   #flushing = false;
 
   /** Throws on a clash. The promise resolves when the host has the change. */
-  change(remove: ResolvedTool[], add: ResolvedTool[]): Promise<void> {
+  change(remove: ListedTool[], add: ListedTool[]): Promise<void> {
     const change = { remove, add, outcome: deferred() };
     this.current = applied(this.current, change);
     if (!this.publish) {
@@ -46,7 +46,7 @@ export class LiveSet {
         this.#accepted = proposed;
         for (const { outcome } of batch) outcome.resolve();
       } catch (error) {
-        warn(`the change of tools was refused, and the earlier set stands: ${describeThrown(error)}`);
+        log.warn(`the change of tools was refused, and the earlier set stands: ${describeThrown(error)}`);
         this.#replayPending();
         for (const { outcome } of batch) outcome.reject(error);
       }
@@ -80,6 +80,6 @@ function applied(tools: ToolsByName, { remove, add }: Change): ToolsByName {
   return next;
 }
 
-function placeOf({ path, at }: ResolvedTool): string {
+function placeOf({ path, at }: ListedTool): string {
   return at ? `${path.join(".")} at ${at}` : path.join(".");
 }

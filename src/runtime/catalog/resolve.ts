@@ -1,17 +1,10 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { type Standing, standingOf } from "../call/permissions.js";
+import { rulesFor } from "../call/rules.js";
 import { withStdinArgument } from "../call/stdin.js";
+import type { ResolvedTool } from "../call/tool.js";
 import type { Arguments, ToolContext, ToolSurface } from "../call/types.js";
 import { runningExtension } from "../extension/extension.js";
-import { warn } from "../extension/log.js";
-import {
-  ALL_ARGUMENTS,
-  CONTEXT,
-  payloadSchemaOf,
-  type Signature,
-  type Slot,
-  signatureOf,
-} from "../extension/signatures.js";
+import { log } from "../extension/log.js";
+import { ALL_ARGUMENTS, CONTEXT, type Signature, type Slot } from "../extension/signatures.js";
 import { SetupError } from "../protocol/errors.js";
 import { isPlainObject } from "../protocol/json.js";
 import { TOOL_TIMEOUT_MS } from "../protocol/limits.js";
@@ -24,25 +17,19 @@ import { mapSchema, propertiesOf, resolveRef, schemaForModels, withRootInline } 
 import { describeThrown } from "../util/thrown.js";
 import type { Definition } from "./definition.js";
 
-/** A tool with its name and schemas settled. */
-export interface ResolvedTool {
-  name: string;
+/** A tool in its place in a tool set. */
+export interface ListedTool extends ResolvedTool {
   path: string[];
   description: string;
   /** Where it is written, for messages. */
   at: string | undefined;
-  input: JsonSchema;
   /** `input` as the model sees it. */
   parameters: JsonSchema;
   output: JsonSchema | undefined;
-  library: StandardSchemaV1 | undefined;
   options: Definition;
-  timeout: number;
-  standing: Standing;
-  invoke(args: Arguments, context: ToolContext): unknown;
 }
 
-type Shape = Pick<ResolvedTool, "input" | "parameters" | "library"> & { slots: Slot[] };
+type Shape = Pick<ListedTool, "input" | "parameters" | "library"> & { slots: Slot[] };
 
 const UNTRACEABLE =
   "its source cannot be traced, so its parameters are unknown. That is so for an instance's method, for a bound, built-in " +
@@ -50,8 +37,8 @@ const UNTRACEABLE =
   "tool({ input, run }).";
 
 /** `groups`, `key` and `place` say where the tool sits among the tools. */
-export function resolveTool(options: Definition, groups: string[] = [], key?: string, place?: string): ResolvedTool {
-  const signature = signatureOf(options.run);
+export function resolveTool(options: Definition, groups: string[] = [], key?: string, place?: string): ListedTool {
+  const signature = runningExtension.signatures.of(options.run);
   const written = signature ? signature.name : options.run.name.replace(/^(run|args)$/, "");
   const ownName = options.name ?? key ?? options.defaultName ?? written;
   const path = [...groups, ownName ?? ""];
@@ -67,7 +54,7 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
   const nameProblem = toolNameProblem(name);
   if (nameProblem) refuse(nameProblem);
   const shape = options.input === undefined ? shapeOfSignature(signature, refuse) : shapeOfInput(options.input, refuse);
-  if (options.input === undefined) for (const warning of signature?.warnings ?? []) warn(`${label}: ${warning}`);
+  if (options.input === undefined) for (const warning of signature?.warnings ?? []) log.warn(`${label}: ${warning}`);
   if (options.streams?.stdin && "stdin" in propertiesOf(shape.input)) {
     refuse('"stdin" is both an argument and a stream. Rename the argument.');
   }
@@ -82,7 +69,7 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
     library: shape.library,
     options,
     timeout: options.timeout ?? TOOL_TIMEOUT_MS,
-    standing: standingOf(runningExtension.permissions ?? {}, name, options),
+    rules: rulesFor(runningExtension.permissions ?? {}, name, options),
     invoke: (args, context) => options.invoke(fillSlots(shape.slots, args, context), context),
   };
 }
@@ -129,10 +116,10 @@ function madeUsable(root: JsonSchema, node: JsonSchema): JsonSchema {
   return typeof node.pattern === "string" ? { ...node, pattern: usablePattern(node.pattern) } : node;
 }
 
-export function surfaceOf({ name, path, description, input, output, options }: ResolvedTool): ToolSurface {
+export function surfaceOf({ name, path, description, input, output, options }: ListedTool): ToolSurface {
   const errors = (options.errors ?? []).map(({ errorName }) => ({
     name: errorName,
-    payload: payloadSchemaOf(errorName),
+    payload: runningExtension.signatures.payloadOf(errorName),
   }));
   return {
     name,

@@ -1,39 +1,39 @@
-import { warn } from "../extension/log.js";
+import { log } from "../extension/log.js";
 import { describeThrown } from "../util/thrown.js";
-import type { ResolvedTool } from "./resolve.js";
+import type { ListedTool } from "./resolve.js";
 
 /** Which tools are on, by their `enabled` and by what the host has said to it. */
 export class Switches {
-  readonly #warned = new WeakSet<ResolvedTool>();
-  readonly #refused = new WeakSet<ResolvedTool>();
+  readonly #warned = new WeakSet<ListedTool>();
+  readonly #refused = new WeakSet<ListedTool>();
 
-  isOn(tool: ResolvedTool): boolean {
+  isOn(tool: ListedTool): boolean {
     if (this.#isEnabled(tool)) return !this.#refused.has(tool);
     this.#refused.delete(tool);
     return false;
   }
 
   /** A text that differs whenever one of the tools has been switched. */
-  stateOf(tools: Iterable<ResolvedTool>): string {
+  stateOf(tools: Iterable<ListedTool>): string {
     let state = "";
     for (const tool of tools) if (tool.options.enabled) state += Number(this.isOn(tool));
     return state;
   }
 
   /** Left on, the tool would be in every later registration, and have that refused too. */
-  holdOff(tool: ResolvedTool): void {
+  keepOff(tool: ListedTool): void {
     this.#refused.add(tool);
-    warn(`${tool.name} stays disabled until its \`enabled\` turns false and true again.`);
+    log.warn(`${tool.name} stays disabled until its \`enabled\` turns false and true again.`);
   }
 
-  #isEnabled(tool: ResolvedTool): boolean {
+  #isEnabled(tool: ListedTool): boolean {
     const { enabled = true } = tool.options;
     try {
       const answer: unknown = typeof enabled === "function" ? enabled() : enabled;
       if (answer instanceof Promise) throw new Error("it returned a promise, and must answer at once");
       return Boolean(answer);
     } catch (error) {
-      if (!this.#warned.has(tool)) warn(`${tool.name} is disabled: \`enabled\` failed: ${describeThrown(error)}`);
+      if (!this.#warned.has(tool)) log.warn(`${tool.name} is disabled: \`enabled\` failed: ${describeThrown(error)}`);
       this.#warned.add(tool);
       return false;
     }

@@ -1,14 +1,40 @@
-import type { Approve } from "../call/types.js";
+import { EventEmitter } from "node:events";
 import type { PermissionRules } from "../manifest/manifest.js";
-import { processWide } from "../util/process-wide.js";
+import { Activities } from "./activity.js";
+import type { Events } from "./events.js";
+import { RunningCalls } from "./running-calls.js";
+import { Secrets } from "./secrets.js";
+import { Signatures } from "./signatures.js";
+import { printLogLine } from "./stderr.js";
 
-interface RunningExtension {
+/**
+ * All that belongs to the one extension that a process runs. An author's module reaches it while it is being imported,
+ * so it exists from the first, and `LoadedExtension` is the same object once its tools, provider and channel are known.
+ */
+export class Extension {
+  /** From the manifest. They are unset in a process that `golem` did not start. */
   name?: string;
   permissions?: PermissionRules;
   uses?: string[];
-  /** Asks the person at the terminal, where there is one. */
-  askTerminal?: Approve;
+  /** Asks the person at the terminal to approve a call, where there is one. */
+  askTerminal?: (call: { name: string; args: unknown; signal: AbortSignal }) => Promise<boolean>;
+
+  readonly secrets = new Secrets();
+  readonly signatures = new Signatures();
+  readonly events = new EventEmitter<Events>().on("log", printLogLine);
+  readonly activities = new Activities();
+  readonly calls = new RunningCalls();
+  /** The lock tickets of calls that are waiting for another extension, by the names that it was given for them. */
+  readonly sharedTickets = new Map<string, object>();
 }
 
-/** The extension that this process runs. Empty in a process that `golem` did not start. */
-export const runningExtension = processWide<RunningExtension>("extension", () => ({}));
+const SLOT: unique symbol = Symbol.for("golem-agent-sdk.extension");
+const slots = globalThis as { [SLOT]?: Extension };
+slots[SLOT] ??= new Extension();
+
+/** A library of tools may bring a copy of this package, and all copies share this. So its shape may only grow. */
+export const runningExtension: Extension = slots[SLOT];
+
+export function redact(text: string): string {
+  return runningExtension.secrets.redact(text);
+}

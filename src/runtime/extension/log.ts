@@ -1,24 +1,22 @@
 import { inspect } from "node:util";
-import { redact } from "./secrets.js";
+import type { LogLevel } from "./events.js";
+import { redact, runningExtension } from "./extension.js";
+import { writeToStderr } from "./stderr.js";
 
-const CONTROL_CHARACTER = /(?![\n\t]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
-
-/** Spells out the characters that would act on a terminal. */
-export function printable(text: string): string {
-  return text.replace(CONTROL_CHARACTER, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-export function log(message: string): void {
-  // A closed standard error must not take the extension down with it.
-  if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});
-  process.stderr.write(`${printable(redact(message))}\n`);
-}
-
-export function warn(message: string): void {
-  log(`warning: ${message}`);
-}
-
-export function logThrown(heading: string, thrown: unknown): void {
+export const log = {
+  info: (message: string): void => write("info", message),
+  warn: (message: string): void => write("warn", message),
   // A string that `inspect` shortened could end halfway through a secret, which would then go unrecognised.
-  log(`${heading}: ${inspect(thrown, { maxStringLength: null })}`);
+  error: (message: string, thrown: unknown): void =>
+    write("error", `${message}: ${inspect(thrown, { maxStringLength: null })}`),
+};
+
+/** A command's own message, which is no part of an extension's log. */
+export function tellUser(message: string): void {
+  writeToStderr(redact(message));
+}
+
+function write(level: LogLevel, text: string): void {
+  const { events, activities } = runningExtension;
+  events.emit("log", { level, text: redact(text), call: activities.current?.call });
 }

@@ -1,5 +1,3 @@
-import { processWide } from "../util/process-wide.js";
-
 /** A shorter value is hidden only where it stands alone, or it would eat pieces of ordinary words. */
 const DISTINCTIVE_LENGTH = 6;
 /** A line of a key file that is this long is a secret by itself. */
@@ -13,19 +11,23 @@ const OTHER_FORMS: Record<string, string> = {
   " ": "\\+",
 };
 
-const secrets = processWide<{ values: string[]; pattern?: RegExp }>("secrets", () => ({ values: [] }));
+/** The values that no message of ours may show, in any spelling. */
+export class Secrets {
+  readonly values: string[] = [];
+  pattern: RegExp | undefined;
 
-export function keepSecret(value: string | undefined): void {
-  const secret = value?.trim();
-  if (!secret) return;
-  secrets.values.push(secret, ...secret.split(/\r?\n/).filter((line) => line.length >= SECRET_LINE_LENGTH));
-  secrets.pattern = undefined;
-}
+  add(value: string | undefined): void {
+    const secret = value?.trim();
+    if (!secret) return;
+    this.values.push(secret, ...secret.split(/\r?\n/).filter((line) => line.length >= SECRET_LINE_LENGTH));
+    this.pattern = undefined;
+  }
 
-export function redact(text: string): string {
-  if (secrets.values.length === 0) return text;
-  secrets.pattern ??= patternOf(secrets.values);
-  return text.replace(secrets.pattern, "[secret]");
+  redact(text: string): string {
+    if (this.values.length === 0) return text;
+    this.pattern ??= patternOf(this.values);
+    return text.replace(this.pattern, "[secret]");
+  }
 }
 
 function patternOf(values: string[]): RegExp {

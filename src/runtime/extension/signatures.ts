@@ -1,5 +1,4 @@
 import type { JsonSchema } from "../protocol/wire.js";
-import { processWide } from "../util/process-wide.js";
 
 /** In `Signature.slots`; neither can be a parameter's name. */
 export const ALL_ARGUMENTS = "*";
@@ -30,12 +29,6 @@ export interface SignatureTable {
   errors: Record<string, JsonSchema>;
 }
 
-export const knownSignatures = processWide<{
-  tables: SignatureTable[];
-  /** Finds the table of a built package whose functions an extension imports. */
-  ofPackage?: (name: string) => SignatureTable | undefined;
-}>("signatures", () => ({ tables: [] }));
-
 // The compiler ends each function's body with this comment, and `toString` gives it back. That follows a function
 // through any re-export, spread or closure, and changes nothing about how it runs.
 const MARKER_START = "/*!golem:";
@@ -45,17 +38,23 @@ export function signatureMarker(packageName: string, id: string): string {
   return `${MARKER_START}${encodeURIComponent(packageName)}:${id}*/`;
 }
 
-export function signatureOf(fn: unknown): Signature | undefined {
-  const source = Function.prototype.toString.call(fn);
-  const [, packageName = "", id] = MARKER.exec(source.slice(source.lastIndexOf(MARKER_START))) ?? [];
-  if (!id) return undefined;
-  const { tables, ofPackage } = knownSignatures;
-  const known = tables.find((table) => table.signatures[id]);
-  const table = known ?? ofPackage?.(decodeURIComponent(packageName));
-  if (table && !known) tables.push(table);
-  return table?.signatures[id];
-}
+/** The signatures of the code that an extension has loaded. */
+export class Signatures {
+  readonly tables: SignatureTable[] = [];
+  /** Finds the table of a built package whose functions the extension imports. */
+  ofPackage: ((name: string) => SignatureTable | undefined) | undefined;
 
-export function payloadSchemaOf(errorName: string): JsonSchema | undefined {
-  return knownSignatures.tables.find(({ errors }) => Object.hasOwn(errors, errorName))?.errors[errorName];
+  of(fn: unknown): Signature | undefined {
+    const source = Function.prototype.toString.call(fn);
+    const [, packageName = "", id] = MARKER.exec(source.slice(source.lastIndexOf(MARKER_START))) ?? [];
+    if (!id) return undefined;
+    const known = this.tables.find((table) => table.signatures[id]);
+    const table = known ?? this.ofPackage?.(decodeURIComponent(packageName));
+    if (table && !known) this.tables.push(table);
+    return table?.signatures[id];
+  }
+
+  payloadOf(errorName: string): JsonSchema | undefined {
+    return this.tables.find(({ errors }) => Object.hasOwn(errors, errorName))?.errors[errorName];
+  }
 }

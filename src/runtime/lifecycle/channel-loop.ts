@@ -1,18 +1,20 @@
 import { Client } from "../client/client.js";
-import { logThrown } from "../extension/log.js";
-import type { Extension } from "./load.js";
+import { log } from "../extension/log.js";
+import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
+import { settlesWithin } from "../util/waiting.js";
+import type { LoadedExtension } from "./load.js";
 import type { Supervisor } from "./supervision.js";
 
 /** Runs an extension's channel, if it has one, at most once. */
 export class ChannelLoop {
-  readonly #extension: Extension;
+  readonly #extension: LoadedExtension;
   readonly #supervisor: Supervisor | undefined;
   readonly #onFailure: () => void;
   #stop: AbortController | undefined;
-  #stopped = false;
+  #stopped: Promise<unknown> | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(extension: Extension, supervisor: Supervisor | undefined, onFailure: () => void) {
+  constructor(extension: LoadedExtension, supervisor: Supervisor | undefined, onFailure: () => void) {
     this.#extension = extension;
     this.#supervisor = supervisor;
     this.#onFailure = onFailure;
@@ -22,8 +24,13 @@ export class ChannelLoop {
     if (!this.#stopped) this.#running ??= this.#run();
   }
 
-  async stop(): Promise<void> {
-    this.#stopped = true;
+  /** Resolves when the channel has returned, or has had its time to. */
+  drain(): Promise<unknown> {
+    this.#stopped ??= settlesWithin(this.#abortAndWait(), SHUTDOWN_GRACE_MS);
+    return this.#stopped;
+  }
+
+  async #abortAndWait(): Promise<void> {
     this.#stop?.abort();
     await this.#running;
     this.#supervisor?.tell({ type: "channel-stopped" });
@@ -40,7 +47,7 @@ export class ChannelLoop {
       if (!this.#stopped) this.#supervisor?.tell({ type: "channel-ended" });
     } catch (error) {
       if (!this.#stopped || (error as Error | undefined)?.name !== "AbortError")
-        logThrown(`channel ${channel.id} failed`, error);
+        log.error(`channel ${channel.id} failed`, error);
       if (!this.#stopped) this.#onFailure();
     }
   }

@@ -1,4 +1,4 @@
-import { log, logThrown } from "../extension/log.js";
+import { log, tellUser } from "../extension/log.js";
 import { GolemError, SetupError } from "../protocol/errors.js";
 import { settlesWithin } from "../util/waiting.js";
 
@@ -17,19 +17,9 @@ export async function exit(code: number): Promise<never> {
 /** A mistake of the user's is a message; only a fault in code gets a stack. */
 export function exitWithError(error: unknown): Promise<never> {
   const isSystemError = error instanceof Error && "syscall" in error;
-  if (error instanceof SetupError || error instanceof GolemError || isSystemError) log(`golem: ${error.message}`);
-  else logThrown("golem", error);
+  if (error instanceof SetupError || error instanceof GolemError || isSystemError) tellUser(`golem: ${error.message}`);
+  else log.error("golem", error);
   return exit(1);
-}
-
-/** Node's own report of an uncaught error would print secrets, and a closed pipe would count as one. */
-export function guardProcess(): void {
-  ignoreClosedOutputs();
-  process.on("uncaughtException", (error) => {
-    if (error instanceof SetupError) log(`golem: ${error.message}`);
-    else logThrown("uncaught error", error);
-    void exit(1);
-  });
 }
 
 export function ignoreClosedOutputs(): void {

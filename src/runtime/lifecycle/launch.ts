@@ -1,7 +1,8 @@
 import { readEntrypoint } from "../manifest/entrypoint.js";
 import { type Component, type Overrides, readManifest } from "../manifest/manifest.js";
 import { refuse, word } from "../manifest/shape.js";
-import { runExtension } from "./serve.js";
+import { handOverToOwnCopy } from "./own-copy.js";
+import { serveExtension } from "./serve.js";
 
 export type LaunchFlags = Overrides & { detached?: boolean };
 
@@ -31,5 +32,6 @@ export function plainLaunchFlags(args: string[]): LaunchFlags | undefined {
 }
 
 export async function launch({ detached, ...overrides }: LaunchFlags): Promise<void> {
-  await runExtension(readManifest(".", overrides), { detached });
+  await handOverToOwnCopy(".");
+  await serveExtension(readManifest(".", overrides), { detached });
 }

@@ -1,14 +1,15 @@
 import type { Channel } from "../api/channel.js";
 import type { Provider } from "../api/provider.js";
-import { unmatchedRules } from "../call/permissions.js";
-import { Registry } from "../catalog/catalog.js";
-import { REGISTRY } from "../catalog/collect.js";
-import { runningExtension } from "../extension/extension.js";
-import { warn } from "../extension/log.js";
+import { unmatchedRules } from "../call/rules.js";
+import { Catalog } from "../catalog/catalog.js";
+import { CATALOG } from "../catalog/collect.js";
+import { type Extension, runningExtension } from "../extension/extension.js";
+import { shareWithFirstRelease } from "../extension/first-release.js";
+import { log } from "../extension/log.js";
+import { applySettings } from "../extension/settings.js";
 import { type Entrypoint, formatEntrypoint } from "../manifest/entrypoint.js";
 import { type Component, entrypointsOf, type Manifest } from "../manifest/manifest.js";
 import { didYouMean } from "../manifest/nearest.js";
-import { applySettings } from "../manifest/settings.js";
 import { type PreparedModules, prepareModules } from "../modules/prepare.js";
 import { SetupError } from "../protocol/errors.js";
 import { MCP_SETTLE_MS } from "../protocol/limits.js";
@@ -17,9 +18,10 @@ import { mcp } from "../sources/mcp/mcp.js";
 import { describeThrown } from "../util/thrown.js";
 import { settlesWithin } from "../util/waiting.js";
 
-export interface Extension {
+/** The running extension, once its code has been imported. */
+export interface LoadedExtension extends Extension {
   manifest: Manifest;
-  registry: Registry;
+  catalog: Catalog;
   provider?: Provider;
   channel?: Channel;
   /** The author's files that it was made from. */
@@ -27,19 +29,20 @@ export interface Extension {
 }
 
 /** Imports an extension into this process. With `toolsOnly`, its provider and channel are left alone. */
-export async function loadExtension(manifest: Manifest, { toolsOnly = false } = {}): Promise<Extension> {
+export async function loadExtension(manifest: Manifest, { toolsOnly = false } = {}): Promise<LoadedExtension> {
   applySettings(manifest.env);
   const { name, permissions, uses, tools, provider, channel, mcpServers } = manifest;
   Object.assign(runningExtension, { name, permissions, uses });
+  shareWithFirstRelease();
   const modules = await prepareModules(
     manifest.folder,
     entrypointsOf(manifest).map(({ module }) => module),
   );
   process.setSourceMapsEnabled(true);
   try {
-    const registry = tools ? await loadTools(modules, tools) : new Registry();
-    if (mcpServers) void registry.add(mcp(mcpServers));
-    const extension: Extension = { manifest, registry, sources: modules.sources };
+    const catalog = tools ? await loadTools(modules, tools) : new Catalog();
+    if (mcpServers) void catalog.add(mcp(mcpServers));
+    const extension: LoadedExtension = Object.assign(runningExtension, { manifest, catalog, sources: modules.sources });
     if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);
     if (channel && !toolsOnly) extension.channel = await loadChannel(modules, channel);
     return extension;
@@ -50,15 +53,15 @@ export async function loadExtension(manifest: Manifest, { toolsOnly = false } = 
 }
 
 /** Waits a while for tools that come from elsewhere, and then warns of rules that match none. */
-export async function settleTools({ registry, manifest }: Extension): Promise<void> {
-  if (!(await settlesWithin(registry.open(), MCP_SETTLE_MS)))
-    warn("an MCP server is slow to start; going on without it.");
-  for (const warning of unmatchedRules(manifest.permissions ?? {}, registry.allNames())) warn(warning);
+export async function settleTools({ catalog, manifest }: LoadedExtension): Promise<void> {
+  if (!(await settlesWithin(catalog.open(), MCP_SETTLE_MS)))
+    log.warn("an MCP server is slow to start; going on without it.");
+  for (const warning of unmatchedRules(manifest.permissions ?? {}, catalog.allNames())) log.warn(warning);
 }
 
 export function capabilitiesOf(
-  { manifest, provider, registry }: Extension,
-  tools: ToolDef[] = registry.definitions(),
+  { manifest, provider, catalog }: LoadedExtension,
+  tools: ToolDef[] = catalog.definitions(),
 ): Capabilities {
   const providers = provider && manifest.provider ? [{ id: manifest.provider.id, ...routesOf(provider) }] : [];
   return withoutEmptyLists({ providers, tools, channels: manifest.channel ? [{ id: manifest.channel.id }] : [] });
@@ -71,14 +74,14 @@ function routesOf(provider: Provider): Omit<ProviderDef, "id"> {
   );
 }
 
-async function loadTools(modules: PreparedModules, entrypoint: Entrypoint): Promise<Registry> {
+async function loadTools(modules: PreparedModules, entrypoint: Entrypoint): Promise<Catalog> {
   const exported = await loadExport(modules, entrypoint);
-  const registry = Registry.of(exported);
+  const catalog = Catalog.of(exported);
   // An empty toolset() may fill up later; nothing else can.
-  if (registry.isEmpty && !(REGISTRY in Object(exported))) {
+  if (catalog.isEmpty && !(CATALOG in Object(exported))) {
     throw new SetupError(`${formatEntrypoint(entrypoint)} holds no tools. Add a function to it.`);
   }
-  return registry;
+  return catalog;
 }
 
 async function loadProvider(modules: PreparedModules, { entrypoint }: Component): Promise<Provider> {

@@ -1,6 +1,4 @@
-import type { ToolCall } from "../call/types.js";
-import { runningExtension } from "../extension/extension.js";
-import { redact } from "../extension/secrets.js";
+import { type Extension, redact, runningExtension } from "../extension/extension.js";
 import { toJsonValue } from "../protocol/natives.js";
 import type { Registration } from "../protocol/wire.js";
 
@@ -8,12 +6,13 @@ import type { Registration } from "../protocol/wire.js";
 export const SUPERVISED = "GOLEM_SUPERVISED";
 
 /** Tells `golem list`, `call` and `mcp` that their result goes to file descriptor 3. */
-export const SHIELDED = "GOLEM_SHIELDED";
+export const RESULT_OUTPUT = "GOLEM_SHIELDED";
 
 export type ToSupervisor =
   | { type: "registered"; registration: Registration; sources: string[] }
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   | { type: "settled" }
+  | { type: "source-failed"; source: string; message: string }
   | { type: "channel-started" }
   /** `run` returned. */
   | { type: "channel-ended" }
@@ -55,15 +54,18 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
       });
     },
   };
+  runningExtension.events.on("source-failed", (source, message) =>
+    supervisor.tell({ type: "source-failed", source, message }),
+  );
   if (mode === "asking") runningExtension.askTerminal = askThrough(supervisor);
   return supervisor;
 }
 
-export function argumentsForPrompt({ args }: ToolCall): string {
+export function argumentsForPrompt({ args }: { args: unknown }): string {
   return redact(JSON.stringify(toJsonValue(args)));
 }
 
-function askThrough(supervisor: Supervisor): (call: ToolCall) => Promise<boolean> {
+function askThrough(supervisor: Supervisor): Extension["askTerminal"] {
   const open = new Map<number, (approved: boolean | undefined) => void>();
   let lastId = 0;
   supervisor.on("answer", (message) => message.type === "answer" && open.get(message.id)?.(message.approved));

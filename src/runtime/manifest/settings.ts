@@ -1,5 +1,4 @@
 import { tmpdir } from "node:os";
-import { keepSecret } from "../extension/secrets.js";
 import { SetupError } from "../protocol/errors.js";
 import { boolean, fields, mapOf, optional, type Reader, string } from "./shape.js";
 
@@ -54,19 +53,4 @@ function placeholderFor(name: string): string {
   if (/(DIR|DIRECTORY|FOLDER)$/.test(name)) return tmpdir();
   // Digits pass for a key, a token and an id alike.
   return "1234567890";
-}
-
-/** Fills in defaults, notes the secrets, and stops when a required setting is missing. */
-export function applySettings(settings: Settings = {}): void {
-  keepSecret(process.env.GOLEM_TOKEN);
-  for (const [name, { secret, default: fallback }] of Object.entries(settings)) {
-    if (!process.env[name]?.trim() && fallback !== undefined) process.env[name] = fallback;
-    if (secret) keepSecret(process.env[name]);
-  }
-  const missing = missingSettings(settings);
-  if (missing.length === 0) return;
-  throw new SetupError(
-    `required settings are missing:\n${listSettings(missing, settings)}\n` +
-      "Set them in the environment, in the host's config, or in .env for `golem dev`, `start` and `call`.",
-  );
 }

@@ -1,7 +1,6 @@
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { compile } from "../../toolchain/compile/compile.js";
-import { knownSignatures } from "../extension/signatures.js";
+import { runningExtension } from "../extension/extension.js";
 import { isFile } from "../manifest/entrypoint.js";
 import { findPackage } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
@@ -37,8 +36,9 @@ export async function prepareModules(folder: string, modules: string[]): Promise
     const entries = [...locations.values()].filter((location) => location.root === root).map(({ entry }) => entry);
     packages.set(root, await compiledFor(root, [...new Set(entries)].sort(), distOf(root)));
   }
-  knownSignatures.tables.push(...[...packages.values()].map(({ record }) => record));
-  knownSignatures.ofPackage = (name) => {
+  const { signatures } = runningExtension;
+  signatures.tables.push(...[...packages.values()].map(({ record }) => record));
+  signatures.ofPackage = (name) => {
     const installed = findPackage(folder, name);
     return installed ? readDistRecord(installed) : undefined;
   };
@@ -69,5 +69,8 @@ async function compiledFor(root: string, entries: string[], dist: BuildRecord | 
       `${join(root, DIST)} is incomplete or out of date, and its source ${missing} is not there. Build or install the package again.`,
     );
   }
-  return readCache(root, entries) ?? writeCache(root, entries, await compile({ root, entries, target: "cache" }));
+  const cached = readCache(root, entries);
+  if (cached) return cached;
+  const { compile } = await import("../../toolchain/compile/compile.js");
+  return writeCache(root, entries, await compile({ root, entries, target: "cache" }));
 }

@@ -55,6 +55,8 @@ export class ToolError extends Error {
   readonly kind: ToolErrorKind;
   /** Data for typed callers; see `declareError`. */
   readonly payload: unknown;
+  /** The tool that failed, set when the error leaves it. A tool that lets another's failure through keeps that name. */
+  readonly tool: string | undefined;
 
   constructor(message: string, options: { kind?: ToolErrorKind; payload?: unknown; cause?: unknown } = {}) {
     super(message, options);

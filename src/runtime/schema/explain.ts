@@ -1,10 +1,21 @@
-import { redact } from "../extension/secrets.js";
+import { redact } from "../extension/extension.js";
 import { ToolError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
 import { toJsonValue } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import type { Mismatch } from "./fit.js";
+import { shorten } from "../util/text.js";
 import { branchesOf, choicesOf, distinct, propertiesOf, requiredOf, resolveRef, typesOf } from "./walk.js";
+
+export interface Mismatch {
+  path: (string | number)[];
+  schema: unknown;
+  /** `undefined` when it is missing. */
+  value: unknown;
+  /** Keys beside a missing one that the schema does not know: one of them is often its misspelling. */
+  strays?: string[];
+  /** The validator's reason, when the value has the right type. */
+  constraint?: string;
+}
 
 const PROBLEMS_SHOWN = 12;
 const CHOICES_SHOWN = 20;
@@ -58,10 +69,6 @@ export function formatPath(path: readonly PropertyKey[]): string {
 export function preview(value: unknown): string {
   const text = typeof value === "number" ? String(value) : JSON.stringify(toJsonValue(value));
   return shorten(redact(text ?? "nothing"), PREVIEW_LENGTH);
-}
-
-export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
 }
 
 function describe(root: JsonSchema, schema: unknown, depth: number): string {

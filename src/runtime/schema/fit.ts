@@ -1,26 +1,18 @@
+import type { Repair } from "../extension/events.js";
 import { isObject, isPlainObject, type JsonObject, setOwn } from "../protocol/json.js";
 import { fromNative, NATIVE, type Native, nativeOf, ownMember, toNative } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { hasType, parseAsType } from "./coerce.js";
 import { brokenConstraint, isStructured } from "./constraints.js";
+import type { Mismatch } from "./explain.js";
 import { branchesOf, choicesOf, itemSchemas, propertiesOf, requiredOf, resolveRef } from "./walk.js";
-
-export interface Mismatch {
-  path: (string | number)[];
-  schema: unknown;
-  /** `undefined` when it is missing. */
-  value: unknown;
-  /** Keys beside a missing one that the schema does not know: one of them is often its misspelling. */
-  strays?: string[];
-  /** The validator's reason, when the value has the right type. */
-  constraint?: string;
-}
 
 export interface Fitted {
   value: unknown;
   mismatches: Mismatch[];
-  /** How much was changed to make it fit. */
-  repairs: number;
+  /** The first few of the changes that made it fit. */
+  repairs: Repair[];
+  repairCount: number;
 }
 
 interface Walk extends Omit<Fitted, "value"> {
@@ -31,7 +23,7 @@ interface Walk extends Omit<Fitted, "value"> {
   tried?: Map<unknown, Map<unknown, Fitted>>;
 }
 
-const MISMATCHES_KEPT = 50;
+const FINDINGS_KEPT = 50;
 const KEEPS_UNKNOWN_KEYS = ["allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties", "unevaluatedProperties"];
 
 /**
@@ -39,8 +31,12 @@ const KEEPS_UNKNOWN_KEYS = ["allOf", "anyOf", "oneOf", "if", "$ref", "patternPro
  * With `shapeOnly`, defaults and constraints are left to the library that the schema came from.
  */
 export function fitValue(root: JsonSchema, value: unknown, shapeOnly = false): Fitted {
-  const walk: Walk = { root, shapeOnly, path: [], mismatches: [], repairs: 0 };
-  return { value: fitNode(walk, root, value), mismatches: walk.mismatches, repairs: walk.repairs };
+  const walk: Walk = { root, shapeOnly, path: [], mismatches: [], repairs: [], repairCount: 0 };
+  return outcomeOf(walk, fitNode(walk, root, value));
+}
+
+function outcomeOf({ mismatches, repairs, repairCount }: Walk, value: unknown): Fitted {
+  return { value, mismatches, repairs, repairCount };
 }
 
 function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
@@ -52,7 +48,7 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   if (schema.type !== undefined && !hasType(schema.type, value)) {
     value = parseAsType(schema.type, value);
     if (value === undefined) return mismatch(walk, { schema, value: given });
-    walk.repairs++;
+    repaired(walk, { kind: "parsed", path: [] });
   }
   if (!isStructured(value) && choicesOf(schema)?.includes(value) === false) {
     return mismatch(walk, { schema, value: given });
@@ -91,9 +87,9 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
     if (value === undefined) continue;
     if (property === undefined && !required.includes(key) && dropsUnknownKeys(walk, schema)) {
       strays.push(key);
-      walk.repairs++;
+      repaired(walk, { kind: "dropped", path: [key], within: schema });
     } else if (value === null && property && !required.includes(key) && !fits(attempt(walk, property, null))) {
-      walk.repairs++;
+      repaired(walk, { kind: "omitted", path: [key] });
     } else {
       const others = schema.patternProperties ? undefined : schema.additionalProperties;
       setOwn(fitted, key, fitMember(walk, key, property ?? others, value));
@@ -127,9 +123,9 @@ function fitUnion(walk: Walk, schema: JsonSchema, value: unknown): unknown {
     const fitted = attempt(walk, branch, value);
     if (!fits(fitted)) {
       if (fitted.mismatches.every(isNearMiss)) near.push(fitted);
-    } else if (fitted.repairs < (best?.repairs ?? Number.POSITIVE_INFINITY)) {
+    } else if (fitted.repairCount < (best?.repairCount ?? Number.POSITIVE_INFINITY)) {
       best = fitted;
-      if (best.repairs === 0) break;
+      if (best.repairCount === 0) break;
     }
   }
   best ??= near.length === 1 ? near[0] : undefined;
@@ -153,19 +149,27 @@ function attempt(walk: Walk, schema: unknown, value: unknown): Fitted {
   walk.tried ??= new Map();
   const known = walk.tried.get(schema)?.get(value);
   if (known) return known;
-  const side: Walk = { ...walk, path: [], mismatches: [], repairs: 0 };
-  const fitted = { value: fitNode(side, schema, value), mismatches: side.mismatches, repairs: side.repairs };
+  const side: Walk = { ...walk, path: [], mismatches: [], repairs: [], repairCount: 0 };
+  const fitted = outcomeOf(side, fitNode(side, schema, value));
   if (isStructured(value)) walk.tried.set(schema, (walk.tried.get(schema) ?? new Map()).set(value, fitted));
   return fitted;
 }
 
-function adopt(walk: Walk, { value, mismatches, repairs = 0 }: Partial<Fitted> & Pick<Fitted, "mismatches">): unknown {
-  walk.repairs += repairs;
-  for (const found of mismatches) {
-    if (walk.mismatches.length < MISMATCHES_KEPT)
-      walk.mismatches.push({ ...found, path: [...walk.path, ...found.path] });
-  }
+/** Takes on what an attempt found, with its paths made whole. */
+function adopt(walk: Walk, { value, mismatches = [], repairs = [], repairCount = 0 }: Partial<Fitted>): unknown {
+  const keep = <Finding extends Pick<Mismatch, "path">>(kept: Finding[], findings: Finding[]): void => {
+    for (const found of findings) {
+      if (kept.length < FINDINGS_KEPT) kept.push({ ...found, path: [...walk.path, ...found.path] });
+    }
+  };
+  keep(walk.mismatches, mismatches);
+  keep(walk.repairs, repairs);
+  walk.repairCount += repairCount;
   return value;
+}
+
+function repaired(walk: Walk, repair: Repair): void {
+  adopt(walk, { repairs: [repair], repairCount: 1 });
 }
 
 function mismatch(walk: Walk, found: Omit<Mismatch, "path">): unknown {

@@ -3,7 +3,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import { NATIVE, NATIVE_SCHEMAS, ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { explainMismatch, formatPath, invalidArguments, preview } from "./explain.js";
-import { fitValue } from "./fit.js";
+import type { Fitted } from "./fit.js";
 
 const NATIVES_BY_LIBRARY_NAME: Record<string, JsonSchema> = {
   date: NATIVE_SCHEMAS.Date,
@@ -53,14 +53,13 @@ function valibotConverter(schema: StandardSchemaV1): StandardJSONSchemaV1.Conver
   return toStandardJsonSchema(schema)["~standard"].jsonSchema;
 }
 
-/** Repairs by the JSON Schema, then lets the library decide. */
+/** Lets the library decide on a value that has been repaired by its JSON Schema. */
 export async function parseWith(
   library: StandardSchemaV1,
   schema: JsonSchema,
   tool: string,
-  input: unknown,
+  { value, mismatches }: Fitted,
 ): Promise<unknown> {
-  const { value, mismatches } = fitValue(schema, input, true);
   const result = await library["~standard"].validate(value);
   if (!result.issues) return result.value;
   const problems = Array.from(result.issues, ({ message, path = [] }) => {

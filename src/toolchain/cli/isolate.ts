@@ -4,10 +4,11 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { log } from "../../runtime/extension/log.js";
-import { guardProcess, STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
+import { tellUser } from "../../runtime/extension/log.js";
+import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
 import { currentLauncher, watchLauncher } from "../../runtime/lifecycle/launcher.js";
-import { SHIELDED } from "../../runtime/lifecycle/supervision.js";
+import { handOverToOwnCopy } from "../../runtime/lifecycle/own-copy.js";
+import { RESULT_OUTPUT } from "../../runtime/lifecycle/supervision.js";
 
 /** Longer than it takes to stop an MCP server that resists. */
 const FORCE_AFTER_MS = 5000;
@@ -19,12 +20,12 @@ export type Output = Writable & { isTTY: boolean };
  * Runs a command that loads an author's code, in a second process whose standard output is our standard error.
  * Nothing that the code, an addon or a child process prints can then mix with the result.
  */
-export async function shielded(command: (output: Output) => Promise<number>): Promise<number> {
-  const mode = process.env[SHIELDED];
-  delete process.env[SHIELDED];
+export async function inChildProcess(folder: string, command: (output: Output) => Promise<number>): Promise<number> {
+  await handOverToOwnCopy(folder);
+  const mode = process.env[RESULT_OUTPUT];
+  delete process.env[RESULT_OUTPUT];
   watchLauncher(currentLauncher(), () => process.kill(process.pid, "SIGTERM"));
   if (!mode) return relaunch();
-  guardProcess();
   const output = Object.assign(new Socket({ fd: 3, readable: false }), { isTTY: mode === "terminal" });
   output.on("error", () => process.kill(process.pid, "SIGTERM"));
   try {
@@ -42,13 +43,13 @@ async function relaunch(): Promise<number> {
     setTimeout(() => {
       if (forcedFor || !child.kill("SIGKILL")) return;
       forcedFor = signal;
-      log(`golem: the extension did not stop within ${FORCE_AFTER_MS / 1000} s, so it was ended by force.`);
+      tellUser(`golem: the extension did not stop within ${FORCE_AFTER_MS / 1000} s, so it was ended by force.`);
     }, FORCE_AFTER_MS).unref();
   }
   for (const signal of STOP_SIGNALS) process.on(signal, stop);
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
     stdio: [0, 2, 2, "pipe"],
-    env: { ...process.env, [SHIELDED]: process.stdout.isTTY ? "terminal" : "pipe" },
+    env: { ...process.env, [RESULT_OUTPUT]: process.stdout.isTTY ? "terminal" : "pipe" },
   });
   const result = child.stdio[3] as Readable;
   result.pipe(process.stdout);

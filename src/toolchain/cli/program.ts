@@ -1,5 +1,5 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { log } from "../../runtime/extension/log.js";
+import { tellUser } from "../../runtime/extension/log.js";
 import { exit } from "../../runtime/lifecycle/exit.js";
 import { LAUNCH_FLAGS, type LaunchFlags, launch } from "../../runtime/lifecycle/launch.js";
 import { didYouMean } from "../../runtime/manifest/nearest.js";
@@ -21,7 +21,7 @@ export async function runProgram(): Promise<void> {
   } catch (error) {
     if (error instanceof CommanderError) await exit(error.exitCode === 0 ? 0 : 2);
     if (!(error instanceof UsageError)) throw error;
-    log(`golem: ${error.message}`);
+    tellUser(`golem: ${error.message}`);
     await exit(2);
   }
 }

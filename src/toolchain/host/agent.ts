@@ -1,8 +1,8 @@
 import { setImmediate as yieldToEvents } from "node:timers/promises";
-import { directCaller } from "../../runtime/call/call.js";
+import { directCaller } from "../../runtime/call/caller.js";
 import { Cancellation } from "../../runtime/call/cancellation.js";
 import type { Awaitable } from "../../runtime/call/types.js";
-import type { Registry } from "../../runtime/catalog/catalog.js";
+import type { Catalog } from "../../runtime/catalog/catalog.js";
 import { parseJson } from "../../runtime/protocol/json.js";
 import { byName } from "../../runtime/protocol/names.js";
 import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
@@ -14,31 +14,31 @@ import type { Turn } from "./turn.js";
 export type Model = (messages: Message[], tools: ToolDef[], signal: AbortSignal) => Awaitable<Reply>;
 
 /** What the agent works with. */
-export interface Workshop {
+export interface AgentContext {
   model: Model;
   registrations: Registrations;
   calls: ExtensionCalls;
   /** Tools in this process. Of two with one name, the earlier set's is used, and any of them before an extension's. */
-  localTools(): Registry[];
+  localTools(): Catalog[];
   signal: AbortSignal;
 }
 
 const SYSTEM: Message = { role: "system", content: "You are Golem, a personal agent. Use the tools when they help." };
 
 /** The real host's loop: ask the model, run its tool calls in order, and ask again until it makes none. */
-export async function answerTurn(workshop: Workshop, turn: Turn, messages: Message[]): Promise<string> {
+export async function answerTurn(agent: AgentContext, turn: Turn, messages: Message[]): Promise<string> {
   messages.push({ role: "user", content: turn.record.text });
   for (;;) {
     // A model and tools that are all in this process would otherwise never let a signal or a socket be served.
     await yieldToEvents();
-    workshop.signal.throwIfAborted();
-    const { content, tool_calls } = await workshop.model([SYSTEM, ...messages], liveTools(workshop), workshop.signal);
+    agent.signal.throwIfAborted();
+    const { content, tool_calls } = await agent.model([SYSTEM, ...messages], liveTools(agent), agent.signal);
     messages.push({ role: "assistant", content: content ?? "", ...(tool_calls?.length ? { tool_calls } : {}) });
     if (!tool_calls?.length) return content ?? "";
     for (const { id, function: call } of tool_calls) {
       const startedAt = performance.now();
       const args = call.arguments ?? "";
-      const result = await runTool(workshop, call.name, args);
+      const result = await runTool(agent, call.name, args);
       messages.push({ role: "tool", content: result, tool_call_id: id });
       turn.log({ name: call.name, args, result, milliseconds: performance.now() - startedAt });
     }
@@ -46,8 +46,12 @@ export async function answerTurn(workshop: Workshop, turn: Turn, messages: Messa
 }
 
 /** The text that the model gets, whatever happens. */
-export async function runTool({ calls, localTools, signal }: Workshop, name: string, args: string): Promise<string> {
-  const local = localTools().find((registry) => registry.has(name));
+export async function runTool(
+  { calls, localTools, signal }: AgentContext,
+  name: string,
+  args: string,
+): Promise<string> {
+  const local = localTools().find((catalog) => catalog.has(name));
   const cancellation = new Cancellation();
   const stopFollowing = cancellation.follow(signal);
   try {
@@ -63,13 +67,13 @@ export async function runTool({ calls, localTools, signal }: Workshop, name: str
   }
 }
 
-function liveTools({ registrations, localTools }: Workshop): ToolDef[] {
+function liveTools({ registrations, localTools }: AgentContext): ToolDef[] {
   const registered = registrations.list().flatMap(({ tools = [] }) => tools);
   const all = [
     ...registered,
     ...localTools()
       .toReversed()
-      .flatMap((registry) => registry.definitions()),
+      .flatMap((catalog) => catalog.definitions()),
   ];
   const named = new Map(all.map(({ name, description = "", parameters }) => [name, { name, description, parameters }]));
   return [...named.values()].sort(byName);

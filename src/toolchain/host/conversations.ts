@@ -1,5 +1,6 @@
 import { TURN_REPLAY_MS } from "../../runtime/protocol/limits.js";
 import type { Conversation, ConversationSummary, Message } from "../../runtime/protocol/wire.js";
+import { Queue } from "../../runtime/util/queue.js";
 import { describeThrown } from "../../runtime/util/thrown.js";
 import { Refusal } from "./refusal.js";
 import type { Turn } from "./turn.js";
@@ -12,7 +13,7 @@ export type Agent = (turn: Turn, messages: Message[]) => Promise<string>;
 /** Conversations in memory. Each runs its turns one at a time. */
 export class Conversations {
   readonly #agent: Agent;
-  readonly #conversations = new Map<string, { conversation: Conversation; queue: Promise<void> }>();
+  readonly #conversations = new Map<string, { conversation: Conversation; queue: Queue }>();
   readonly #turns = new Map<string, Turn>();
 
   constructor(agent: Agent) {
@@ -24,12 +25,12 @@ export class Conversations {
     const title = [...text.slice(0, TITLE_LENGTH * 2)].slice(0, TITLE_LENGTH).join("");
     const entry = this.#conversations.get(id) ?? {
       conversation: { id, channel, title, updated_at: new Date().toISOString(), messages: [] },
-      queue: Promise.resolve(),
+      queue: new Queue(),
     };
     if (entry.conversation.channel !== channel) throw new Refusal(409, "the conversation belongs to another channel");
     this.#conversations.set(id, entry);
     this.#turns.set(turn.id, turn);
-    entry.queue = entry.queue.then(() => this.#run(turn, entry.conversation));
+    void entry.queue.run(() => this.#run(turn, entry.conversation));
   }
 
   turn(id: string): Turn {

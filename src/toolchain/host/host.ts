@@ -2,11 +2,11 @@ import { randomBytes } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Registry } from "../../runtime/catalog/catalog.js";
+import type { Catalog } from "../../runtime/catalog/catalog.js";
 import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
 import { IDLE_CONNECTION_MS } from "../../runtime/protocol/limits.js";
 import { bearerCheck } from "../../runtime/transport/callbacks/access.js";
-import { answerTurn, type Model, type Workshop } from "./agent.js";
+import { type AgentContext, answerTurn, type Model } from "./agent.js";
 import { builtinModel } from "./builtin-model.js";
 import { Conversations } from "./conversations.js";
 import { ExtensionCalls } from "./extension-calls.js";
@@ -21,9 +21,9 @@ export class EmbeddedHost {
   readonly isAuthorized: (header: string | undefined) => boolean;
   readonly registrations = new Registrations();
   readonly calls: ExtensionCalls;
-  readonly conversations = new Conversations((turn, messages) => answerTurn(this.workshop(turn), turn, messages));
+  readonly conversations = new Conversations((turn, messages) => answerTurn(this.agentContext(turn), turn, messages));
   /** Tools in this process, for one conversation or for all. */
-  readonly extraTools = new Set<{ registry: Registry; conversation?: string }>();
+  readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
   model: Model = builtinModel;
   onTurn: (turn: Turn) => void = () => {};
   readonly #closing = new AbortController();
@@ -54,16 +54,16 @@ export class EmbeddedHost {
     return (messages, tools, signal) => this.calls.provider(id).chat(model, messages, tools, { signal });
   }
 
-  postTurn(posted: Omit<TurnRecord, "calls">, tools?: Registry): Turn {
+  postTurn(posted: Omit<TurnRecord, "calls">, tools?: Catalog): Turn {
     const turn = new Turn(posted, tools);
     this.conversations.post(turn);
     this.onTurn(turn);
     return turn;
   }
 
-  workshop(turn?: Turn): Workshop {
-    const extrasOf = (scope: string | undefined): Registry[] =>
-      [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ registry }) => registry);
+  agentContext(turn?: Turn): AgentContext {
+    const extrasOf = (scope: string | undefined): Catalog[] =>
+      [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ catalog }) => catalog);
     return {
       model: (...request) => this.model(...request),
       registrations: this.registrations,

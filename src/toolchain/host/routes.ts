@@ -2,13 +2,22 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
 import { describeThrown } from "../../runtime/util/thrown.js";
+import type { Conversations } from "./conversations.js";
 import { onTheWire } from "./extension-calls.js";
-import type { EmbeddedHost } from "./host.js";
 import { Refusal, requiredText, textField } from "./refusal.js";
-import type { Turn } from "./turn.js";
+import type { Registrations } from "./registrations.js";
+import type { Turn, TurnRecord } from "./turn.js";
+
+/** What the routes need of the host. */
+interface RoutedHost {
+  registrations: Registrations;
+  conversations: Conversations;
+  isAuthorized(header: string | undefined): boolean;
+  postTurn(posted: Omit<TurnRecord, "calls">): Turn;
+}
 
 interface Request {
-  host: EmbeddedHost;
+  host: RoutedHost;
   /** The decoded path segment that the route's pattern captured. */
   id: string;
   query: URLSearchParams;
@@ -37,7 +46,7 @@ const ROUTES: [method: string, path: RegExp, handle: Handler][] = [
 ];
 
 export async function handleRequest(
-  host: EmbeddedHost,
+  host: RoutedHost,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {

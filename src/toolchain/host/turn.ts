@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Registry } from "../../runtime/catalog/catalog.js";
+import type { Catalog } from "../../runtime/catalog/catalog.js";
 import { deferred } from "../../runtime/util/waiting.js";
 
 /** One tool call of a turn. */
@@ -33,12 +33,12 @@ export class Turn {
   readonly id = randomUUID();
   readonly record: TurnRecord;
   /** Tools for this turn alone. */
-  readonly tools: Registry | undefined;
+  readonly tools: Catalog | undefined;
   readonly #events: WireEvent[] = [];
   readonly #readers = new Set<(event: WireEvent) => void>();
   readonly #ended = deferred<TurnRecord>();
 
-  constructor(posted: Omit<TurnRecord, "calls">, tools?: Registry) {
+  constructor(posted: Omit<TurnRecord, "calls">, tools?: Catalog) {
     this.record = { ...posted, calls: [] };
     this.tools = tools;
   }

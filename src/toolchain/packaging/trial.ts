@@ -1,3 +1,4 @@
+import type { ToSupervisor } from "../../runtime/lifecycle/supervision.js";
 import { type GolemSection, readManifest } from "../../runtime/manifest/manifest.js";
 import { type Environment, placeholderSettings, type Settings } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
@@ -14,6 +15,7 @@ export interface Trial {
 }
 
 const START_MS = 60_000;
+/** The first release sends no message about a server that failed, and only prints this. */
 const SERVER_FAILURE = /^warning: (MCP server "(.*?)" (?:failed|stopped).*?)(?: Trying again.*)?$/;
 
 /** Starts an extension against an embedded host, without its channel. Missing settings get stand-ins. */
@@ -22,10 +24,20 @@ export async function trial(folder: string, environment: Environment, bin?: stri
   const serverFailures = new Map<string, string>();
   const onLine = (line: string): void => {
     const [, failure = "", server] = SERVER_FAILURE.exec(line) ?? [];
-    if (server !== undefined) serverFailures.set(server, failure);
+    if (server !== undefined && !serverFailures.has(server)) serverFailures.set(server, failure);
+  };
+  const onMessage = (message: ToSupervisor): void => {
+    if (message.type === "source-failed") serverFailures.set(message.source, message.message);
   };
   const host = await EmbeddedHost.start();
-  const running = new ExtensionProcess({ folder, address: host, env: { ...environment, ...standIns }, bin, onLine });
+  const running = new ExtensionProcess({
+    folder,
+    address: host,
+    env: { ...environment, ...standIns },
+    bin,
+    onLine,
+    onMessage,
+  });
   try {
     const settled = running.reaches("settled");
     const isInTime = await settlesWithin(settled, START_MS);

@@ -67,9 +67,9 @@ const PROBES: Record<Route, Probe> = {
         { name: "greeting", strict: true, schema: ANSWER },
         options(),
       );
-      const { mismatches, repairs } = fitValue(ANSWER, data);
+      const { mismatches, repairCount } = fitValue(ANSWER, data);
       if (mismatches[0]) throw new Error(`the data does not fit the schema: ${explainMismatch(ANSWER, mismatches[0])}`);
-      if (repairs > 0) throw new Error(`the data does not fit the schema: ${JSON.stringify(data)}`);
+      if (repairCount > 0) throw new Error(`the data does not fit the schema: ${JSON.stringify(data)}`);
     } catch (error) {
       if (!(error instanceof UnsupportedFormat)) throw error;
     }

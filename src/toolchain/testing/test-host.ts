@@ -1,7 +1,7 @@
 import type { Tools, Toolset } from "../../runtime/api/toolset.js";
 import { callable } from "../../runtime/call/tool-run.js";
 import type { Arguments, Callable } from "../../runtime/call/types.js";
-import { Registry } from "../../runtime/catalog/catalog.js";
+import { Catalog } from "../../runtime/catalog/catalog.js";
 import { Client } from "../../runtime/client/client.js";
 import { readManifest } from "../../runtime/manifest/manifest.js";
 import { GolemError, SetupError } from "../../runtime/protocol/errors.js";
@@ -97,12 +97,12 @@ export class TestHost {
 
   /** An extension's tool, for typed results and streams. It needs no grant. */
   tool<Args = Arguments, Result = unknown>(name: string): Callable<Args, Result> {
-    return callable((other = name) => (args, invocation) => {
+    return callable((other = name) => (args, request) => {
       const local = this.#host
-        .workshop()
+        .agentContext()
         .localTools()
-        .find((registry) => registry.has(other));
-      return local ? local.performer(other)(args, invocation) : callRemote(this.#host, other, args, invocation);
+        .find((catalog) => catalog.has(other));
+      return local ? local.handler(other)(args, request) : callRemote(this.#host, other, args, request);
     });
   }
 
@@ -113,7 +113,7 @@ export class TestHost {
 
   /** The very text that a model gets for a call, which for a failure is `error: <message>`. */
   callAsModel(name: string, args: unknown = {}): Promise<string> {
-    return runTool(this.#host.workshop(), name, JSON.stringify(args));
+    return runTool(this.#host.agentContext(), name, JSON.stringify(args));
   }
 
   /** Queues the model's replies, one for each round. A round with no reply left fails its turn. */
@@ -127,11 +127,11 @@ export class TestHost {
     text: string,
     { conversation = "test", channel = "test", tools }: SendOptions = {},
   ): Promise<TurnRecord & { reply: string }> {
-    const registry = tools && Registry.of(tools);
+    const catalog = tools && Catalog.of(tools);
     let turn: Turn;
     this.#isSending = true;
     try {
-      turn = this.#host.postTurn({ conversation, channel, text }, registry);
+      turn = this.#host.postTurn({ conversation, channel, text }, catalog);
     } finally {
       this.#isSending = false;
     }
@@ -152,7 +152,7 @@ export class TestHost {
 
   /** Adds tools in this process, for one conversation or for all. Returns the way to remove them. */
   addTools(tools: Tools | Toolset, { conversation }: { conversation?: string } = {}): () => void {
-    const extra = { registry: Registry.of(tools), conversation };
+    const extra = { catalog: Catalog.of(tools), conversation };
     this.#host.extraTools.add(extra);
     return () => void this.#host.extraTools.delete(extra);
   }

@@ -1,67 +1,46 @@
-import type { ResolvedTool } from "../../catalog/resolve.js";
-import { redact } from "../../extension/secrets.js";
+import { redact } from "../../extension/extension.js";
 import { HOST_BODY_BYTES, KIB } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
 import { settlesWithin } from "../../util/waiting.js";
-import type { Invocation } from "../call.js";
-import { type Policy, runPipeline } from "../dispatch.js";
+import type { Call, Step } from "../call.js";
 import { asToolError, timedOut, withMessage } from "../failures.js";
 import { cutToFit, jsonBytes, NOTHING, resultText } from "../results.js";
-
-/** A result, and the text of it that a model reads. */
-export interface Answer {
-  value: unknown;
-  text: string;
-}
 
 /** Room for labels and for the JSON around the text. */
 const TEXT_BYTES = HOST_BODY_BYTES - KIB;
 
-/** Runs a call for a model, which has no streams: the outputs become labelled parts of the text. */
-export function answerForModel(
-  tool: ResolvedTool,
-  args: unknown,
-  invocation: Invocation,
-  policy: Policy,
-): Answer | Promise<Answer> {
-  if (tool.options.streams) return answerWithOutputs(tool, args, invocation, policy);
-  const value = runPipeline(tool, args, invocation, policy);
-  return value instanceof Promise ? value.then((result) => formatResult(tool, result)) : formatResult(tool, value);
-}
+/** Makes the text that a model reads, for a caller that wants it. */
+export const format: Step = (call, attempt, next) => {
+  if (!call.wantsText) return next(attempt);
+  if (call.tool.options.streams && !call.stdout) return formatWithOutputs(call, () => next(attempt));
+  return next(attempt).then((value) => setText(call, value));
+};
 
-export function formatResult(tool: ResolvedTool, value: unknown): Answer | Promise<Answer> {
-  const fail = (error: unknown): never => {
-    throw asToolError(tool.name, error);
+/** Passes the value on. */
+function setText(call: Call, value: unknown): unknown {
+  const { name, tool } = call;
+  const shown = tool.options.format ? tool.options.format(value) : value;
+  const finish = (result: unknown): unknown => {
+    call.text = resultText(result);
+    return value;
   };
-  try {
-    const shown = tool.options.format ? tool.options.format(value) : value;
-    if (!(shown instanceof Promise)) return { value, text: resultText(shown) };
-    return settlesWithin(shown, tool.timeout)
-      .then(async (inTime) =>
-        inTime ? { value, text: resultText(await shown) } : fail(timedOut(tool.name, tool.timeout)),
-      )
-      .catch(fail);
-  } catch (error) {
-    return fail(error);
-  }
+  if (!(shown instanceof Promise)) return finish(shown);
+  return settlesWithin(shown, tool.timeout).then((isInTime) =>
+    isInTime ? shown.then(finish) : Promise.reject(timedOut(name, tool.timeout)),
+  );
 }
 
-async function answerWithOutputs(
-  tool: ResolvedTool,
-  args: unknown,
-  invocation: Invocation,
-  policy: Policy,
-): Promise<Answer> {
+/** A model has no streams, so the outputs become labelled parts of the text, or of the error's message. */
+async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): Promise<unknown> {
   const outputs = { stdout: new Capture(TEXT_BYTES), stderr: new Capture(TEXT_BYTES) };
+  Object.assign(call, outputs);
   try {
-    const { value, text } = await formatResult(
-      tool,
-      await runPipeline(tool, args, { ...invocation, ...outputs }, policy),
-    );
-    const isSilent = value === undefined && !tool.options.format;
-    return { value, text: withOutputs(isSilent ? "" : text, outputs) || NOTHING };
+    const value = await setText(call, await runTool());
+    const isSilent = value === undefined && !call.tool.options.format;
+    call.text = withOutputs(isSilent ? "" : (call.text ?? ""), outputs) || NOTHING;
+    return value;
   } catch (thrown) {
-    const error = asToolError(tool.name, thrown);
+    const error = asToolError(call.name, thrown);
     throw withMessage(error, withOutputs(error.message, outputs));
   }
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { encodeForHost, refusal } from "../../client/address.js";
-import { log, warn } from "../../extension/log.js";
+import { log } from "../../extension/log.js";
 import { SDK_ROOT } from "../../manifest/own-package.js";
 import type { Registration } from "../../protocol/wire.js";
 import { type HostReply, isRefusal, postToHost } from "./post.js";
@@ -31,7 +31,7 @@ export class Lease {
       if (isRefusal(reply)) throw refusal(reply.status, reply.body);
       if (reply.status === 200 && !this.#released) return this.#order({ held: body });
       if (attempt === 0)
-        log(`waiting for the Golem host at ${address.url}. To try an extension with no host, run \`golem dev\`.`);
+        log.info(`waiting for the Golem host at ${address.url}. To try an extension with no host, run \`golem dev\`.`);
       await sleep(WAITING_POLL_MS);
     }
   }
@@ -44,7 +44,7 @@ export class Lease {
   }
 
   /** The host has no route to deregister, so this only stops speaking for the name. */
-  release(): void {
+  async drain(): Promise<void> {
     this.#released = true;
     this.#worker?.postMessage({ release: true } satisfies LeaseOrder);
   }
@@ -69,7 +69,7 @@ export class Lease {
     const troubled = status !== 200;
     if (troubled === this.#troubled) return;
     this.#troubled = troubled;
-    if (troubled) warn(`lost the host, and will keep trying: ${status ? refusal(status, body).message : body}`);
-    else log("found the host again.");
+    if (troubled) log.warn(`lost the host, and will keep trying: ${status ? refusal(status, body).message : body}`);
+    else log.info("found the host again.");
   }
 }

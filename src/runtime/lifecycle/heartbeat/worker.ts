@@ -1,6 +1,7 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { HostAddress } from "../../client/address.js";
 import { HEARTBEAT_MS, SHUTDOWN_GRACE_MS } from "../../protocol/limits.js";
+import { Queue } from "../../util/queue.js";
 import { type Launcher, watchLauncher } from "../launcher.js";
 import { type HostReply, isRefusal, postToHost } from "./post.js";
 
@@ -24,13 +25,11 @@ let registration: string | undefined;
 let hostHasIt = true;
 let timer: NodeJS.Timeout | undefined;
 // One request at a time, so that an older registration never overtakes a newer.
-let queue = Promise.resolve();
+const queue = new Queue();
 
 function beatAfter(delay: number): void {
   clearTimeout(timer);
-  timer = setTimeout(() => {
-    queue = queue.then(beat);
-  }, delay);
+  timer = setTimeout(() => queue.run(beat), delay);
 }
 
 async function beat(): Promise<void> {
@@ -57,7 +56,7 @@ async function change(body: string): Promise<void> {
 }
 
 port.on("message", (order: LeaseOrder) => {
-  if ("change" in order) queue = queue.then(() => change(order.change));
+  if ("change" in order) void queue.run(() => change(order.change));
   else if ("release" in order) registration = undefined;
   else {
     registration = order.held;

@@ -3,16 +3,17 @@ import { type CallToolResult, Client, type Tool as McpTool, ProtocolError } from
 import { resultText } from "../../call/results.js";
 import type { Arguments, ToolContext } from "../../call/types.js";
 import { type Definition, defineFunction } from "../../catalog/definition.js";
-import { warn } from "../../extension/log.js";
-import { redact } from "../../extension/secrets.js";
+import { redact, runningExtension } from "../../extension/extension.js";
+import { log } from "../../extension/log.js";
 import type { McpServer } from "../../manifest/mcp-servers.js";
 import { SDK_NAME, sdkVersion } from "../../manifest/own-package.js";
 import { ToolError } from "../../protocol/errors.js";
 import { LONGEST_TIMER_MS, MCP_CONNECT_MS } from "../../protocol/limits.js";
 import { matchesAny } from "../../protocol/names.js";
-import { shorten } from "../../schema/explain.js";
 import { withoutForeignPatterns } from "../../schema/patterns.js";
 import { Backoff } from "../../util/backoff.js";
+import { Queue } from "../../util/queue.js";
+import { shorten } from "../../util/text.js";
 import { describeThrown } from "../../util/thrown.js";
 import { deferred, seconds } from "../../util/waiting.js";
 import { textOfContent } from "./content.js";
@@ -40,7 +41,7 @@ export class Connection {
   readonly #running = new Set<Promise<unknown>>();
   #client: Client | undefined;
   #isConnected = false;
-  #listing: Promise<unknown> = Promise.resolve();
+  readonly #listings = new Queue();
 
   constructor(name: string, server: McpServer) {
     this.#name = name;
@@ -71,7 +72,8 @@ export class Connection {
       await this.#client?.close().catch(() => {});
       if (signal.aborted) return;
       const delay = backoff.delayAfter(Date.now() - startedAt);
-      warn(`${failure}. Trying again in ${seconds(delay)}.`);
+      runningExtension.events.emit("source-failed", this.#name, `${failure}.`);
+      log.warn(`${failure}. Trying again in ${seconds(delay)}.`);
       await sleep(delay, undefined, { signal }).catch(() => {});
     }
   }
@@ -103,14 +105,13 @@ export class Connection {
 
   /** One at a time, so that an older list never overwrites a newer. */
   #list(client: Client): Promise<unknown> {
-    this.#listing = Promise.allSettled([this.#listing]).then(async () => {
+    return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
       const { include = ["*"], exclude } = this.#server;
       const wanted = tools.filter(({ name }) => matchesAny(include, name) && !matchesAny(exclude, name));
       this.tools = wanted.map((tool) => this.#define(tool));
       this.onTools();
     });
-    return this.#listing;
   }
 
   #define(tool: McpTool): Definition {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { SOURCE, type ToolSource } from "../../catalog/collect.js";
 import type { Definition } from "../../catalog/definition.js";
 import { type McpServer, type McpServers, readMcpServers } from "../../manifest/mcp-servers.js";
+import { Queue } from "../../util/queue.js";
 import type { Connection } from "./connection.js";
 import { expandVariables } from "./variables.js";
 
@@ -32,7 +33,7 @@ class McpSource implements ToolSource {
   #connections: Connections = new Map();
   #published: Definition[] = [];
   #replace: Parameters<ToolSource["open"]>[0] | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   /** Also those on their way in or out. */
   readonly #all = new Set<Connection>();
 
@@ -42,12 +43,12 @@ class McpSource implements ToolSource {
 
   async open(replace: Parameters<ToolSource["open"]>[0]): Promise<void> {
     this.#replace = replace;
-    const { opening } = await this.#inTurn(async () => {
+    const { opening } = await this.#queue.run(async () => {
       this.#connections = await this.#connectionsFor(this.#servers);
       return { opening: [...this.#connections.values()].map(({ connection }) => connection.open()) };
     });
     await Promise.allSettled(opening);
-    await this.#queue;
+    await this.#queue.idle();
   }
 
   async reload(servers: McpServers): Promise<void> {
@@ -55,12 +56,12 @@ class McpSource implements ToolSource {
       this.#servers = servers;
       return;
     }
-    await this.#queue;
+    await this.#queue.idle();
     const next = await this.#connectionsFor(servers);
     const fresh = missingFrom(this.#connections, next);
     try {
       await Promise.all(fresh.map((connection) => connection.open()));
-      await this.#inTurn(async () => {
+      await this.#queue.run(async () => {
         await this.#publish(next);
         for (const old of missingFrom(next, this.#connections)) void this.#drop(old);
         this.#connections = next;
@@ -72,7 +73,7 @@ class McpSource implements ToolSource {
   }
 
   async close(): Promise<void> {
-    await this.#queue;
+    await this.#queue.idle();
     await Promise.allSettled([...this.#all].map((connection) => connection.close()));
   }
 
@@ -94,7 +95,7 @@ class McpSource implements ToolSource {
         if (this.#connections.get(name)?.connection === connection) await this.#publish(this.#connections);
       };
       // The tool set has already warned of a refusal, and no author waits for this change.
-      this.#inTurn(publishIfInUse).catch(() => {});
+      this.#queue.run(publishIfInUse).catch(() => {});
     };
     return connection;
   }
@@ -110,12 +111,6 @@ class McpSource implements ToolSource {
   async #drop(connection: Connection): Promise<void> {
     await connection.close({ afterRunningCalls: true }).catch(() => {});
     this.#all.delete(connection);
-  }
-
-  #inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {});
-    return result;
   }
 }
 

@@ -60,7 +60,7 @@ class ProcessTransport implements Transport {
       }
       while (this.#deliver(buffer));
     });
-    createInterface({ input: child.stderr }).on("line", (line) => log(`[${this.#name}] ${line}`));
+    createInterface({ input: child.stderr }).on("line", (line) => log.info(`[${this.#name}] ${line}`));
     void exited.then(async () => {
       end();
       await settlesWithin(new Promise((resolve) => child.once("close", resolve)), 100);

@@ -1,4 +1,4 @@
-import { keepSecret } from "../../extension/secrets.js";
+import { runningExtension } from "../../extension/extension.js";
 import type { McpServer } from "../../manifest/mcp-servers.js";
 import { SetupError } from "../../protocol/errors.js";
 
@@ -21,7 +21,7 @@ export function expandVariables(name: string, server: McpServer): McpServer {
         throw new SetupError(
           `MCP server "${name}" needs ${variable}, which is not set. Set it, or give it a default in golem.env.`,
         );
-      if (/TOKEN|SECRET|PASSWORD|KEY/i.test(variable)) keepSecret(value);
+      if (/TOKEN|SECRET|PASSWORD|KEY/i.test(variable)) runningExtension.secrets.add(value);
       return value;
     });
   return JSON.parse(JSON.stringify(server), (_key, value) => (typeof value === "string" ? expand(value) : value));

@@ -1,5 +1,6 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
-import { log, logThrown } from "../../extension/log.js";
+import { runningExtension } from "../../extension/extension.js";
+import { log } from "../../extension/log.js";
 import { UnsupportedFormat } from "../../protocol/errors.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import { toJsonValue } from "../../protocol/natives.js";
@@ -38,16 +39,24 @@ async function answer(
       return cancellation.signal;
     },
   };
+  const startedAt = performance.now();
+  const report = (error?: unknown): void =>
+    void runningExtension.events.emit("provider-request", {
+      ...{ method, body, error },
+      milliseconds: performance.now() - startedAt,
+    });
   try {
     if (!isObject(body)) throw new BadRequest("invalid json");
     respond(exchange, 200, JSON.stringify(await cancellation.race(call(provider, method, body, context))));
+    report();
   } catch (error) {
+    report(error);
     if (error instanceof UnsupportedFormat)
       return respondError(exchange, 400, error.message || "no json schema", "unsupported_format");
     if (error instanceof BadRequest) return respondError(exchange, 400, error.message);
     if (cancellation.reason) return respondError(exchange, 503, cancellation.reason.message);
-    if (error instanceof MalformedReply) log(error.message);
-    else logThrown(`${method} failed`, error);
+    if (error instanceof MalformedReply) log.info(error.message);
+    else log.error(`${method} failed`, error);
     respondError(exchange, 500, describeThrown(error));
   }
 }

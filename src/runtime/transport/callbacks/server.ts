@@ -1,9 +1,11 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Provider } from "../../api/provider.js";
 import { Cancellation, cancelled } from "../../call/cancellation.js";
-import { logThrown } from "../../extension/log.js";
-import type { Extension } from "../../lifecycle/load.js";
-import { ToolError } from "../../protocol/errors.js";
+import { shuttingDown } from "../../call/failures.js";
+import type { Catalog } from "../../catalog/catalog.js";
+import { log } from "../../extension/log.js";
+import type { ToolError } from "../../protocol/errors.js";
 import { IDLE_CONNECTION_MS, STALLED_BODY_MS } from "../../protocol/limits.js";
 import { describeThrown } from "../../util/thrown.js";
 import { refuseUnread } from "../http/body.js";
@@ -14,17 +16,21 @@ import { routeToProvider } from "./provider-routes.js";
 import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
 
 const SWEEP_MS = 5000;
-const STOPPING = "the extension is shutting down";
+
+interface Served {
+  catalog: Catalog;
+  provider?: Provider;
+}
 
 /** The routes that the host, and other extensions, call. */
 export class CallbackServer {
   readonly #server: Server;
-  readonly #extension: Extension;
+  readonly #extension: Served;
   readonly #hasToken: ((header: string | undefined) => boolean) | undefined;
   readonly #running = new Set<Exchange>();
   #onIdle: (() => void) | undefined;
 
-  constructor(extension: Extension, token: string) {
+  constructor(extension: Served, token: string) {
     this.#extension = extension;
     this.#hasToken = token ? bearerCheck(token) : undefined;
     // A call with streams may send for hours, so a sweep looks for stalled bodies in place of Node's request timeout.
@@ -55,8 +61,8 @@ export class CallbackServer {
     });
   }
 
-  abortCalls(): void {
-    for (const { cancellation } of this.#running) cancellation.cancel(new ToolError(STOPPING, { kind: "unavailable" }));
+  abort(reason: ToolError): void {
+    for (const { cancellation } of this.#running) cancellation.cancel(reason);
   }
 
   #accept(request: IncomingMessage, response: ServerResponse): void {
@@ -65,9 +71,8 @@ export class CallbackServer {
     if (this.#hasToken?.(headers.authorization) === false) refuseUnread(exchange, 401, "unauthorized");
     else if (!this.#hasToken && comesFromWebPage(headers))
       refuseUnread(exchange, 403, "requests from web pages are refused");
-    else if (this.#onIdle && !headers[CALL_HEADER]) refuseUnread(exchange, 503, STOPPING);
-    else if (this.#onIdle)
-      respond(exchange, 503, encodeFailure(new ToolError(STOPPING, { kind: "unavailable" }), false));
+    else if (this.#onIdle && !headers[CALL_HEADER]) refuseUnread(exchange, 503, shuttingDown().message);
+    else if (this.#onIdle) respond(exchange, 503, encodeFailure(shuttingDown(), false));
     else this.#route(exchange);
   }
 
@@ -87,12 +92,12 @@ export class CallbackServer {
     }
     const url = request.url ?? "";
     const path = url.includes("?") ? url.slice(0, url.indexOf("?")) : url;
-    const { registry, provider } = this.#extension;
+    const { catalog, provider } = this.#extension;
     try {
-      if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, registry);
+      if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, catalog);
       else routeToProvider(exchange, path, provider);
     } catch (error) {
-      logThrown(`${path} failed`, error);
+      log.error(`${path} failed`, error);
       respondError(exchange, 500, describeThrown(error));
     }
   }

@@ -1,8 +1,8 @@
-import { directCaller } from "../../call/call.js";
-import { asToolError, statusOf } from "../../call/failures.js";
+import { directCaller } from "../../call/caller.js";
+import { statusOf } from "../../call/failures.js";
 import { cutToFit } from "../../call/results.js";
-import type { Answer } from "../../call/steps/format.js";
-import type { Registry } from "../../catalog/catalog.js";
+import type { Catalog } from "../../catalog/catalog.js";
+import type { ToolError } from "../../protocol/errors.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { type Exchange, respond, respondError, TEXT_BUDGET } from "../http/exchange.js";
@@ -12,17 +12,17 @@ export const TOOLS_PATH = "/v1/tools";
 
 const HOST = directCaller("host");
 
-export function routeToTools(exchange: Exchange, path: string, registry: Registry): void {
+export function routeToTools(exchange: Exchange, path: string, catalog: Catalog): void {
   const { method, headers } = exchange.request;
   const name = toolNameIn(path);
   if (method === "GET" && name !== undefined && headers[CALL_HEADER]) {
-    const tools = registry.surface().filter((tool) => !name || tool.name === name);
+    const tools = catalog.surface().filter((tool) => !name || tool.name === name);
     respond(exchange, 200, JSON.stringify({ tools }));
   } else if (method !== "POST" || !name) refuseUnread(exchange, 404, "not found");
-  else if (!headers[CALL_HEADER]) readJsonBody(exchange, (args) => answerHost(exchange, registry, name, args));
+  else if (!headers[CALL_HEADER]) readJsonBody(exchange, (args) => answerHost(exchange, catalog, name, args));
   else {
     import("../remote/receive.js")
-      .then(({ answerExtension }) => answerExtension(exchange, registry, name))
+      .then(({ answerExtension }) => answerExtension(exchange, catalog, name))
       .catch((error) => refuseUnread(exchange, 400, describeThrown(error)));
   }
 }
@@ -33,18 +33,9 @@ function toolNameIn(path: string): string | undefined {
   return path.slice(TOOLS_PATH.length + 1, path.endsWith("/") ? -1 : undefined);
 }
 
-function answerHost(exchange: Exchange, registry: Registry, name: string, args: unknown): void {
-  const succeed = ({ text }: Answer): void =>
-    respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`);
-  const fail = (thrown: unknown): void => {
-    const error = asToolError(name, thrown);
-    respondError(exchange, statusOf(error), error.message);
-  };
-  try {
-    const answer = registry.answer(name, args, { caller: HOST, cancellation: exchange.cancellation });
-    if (answer instanceof Promise) answer.then(succeed, fail);
-    else succeed(answer);
-  } catch (error) {
-    fail(error);
-  }
+function answerHost(exchange: Exchange, catalog: Catalog, name: string, args: unknown): void {
+  catalog.answer(name, args, { caller: HOST, cancellation: exchange.cancellation }).then(
+    ({ text }) => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`),
+    (error: ToolError) => respondError(exchange, statusOf(error), error.message),
+  );
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Cancellation } from "../../call/cancellation.js";
 import { cutToFit } from "../../call/results.js";
-import { redact } from "../../extension/secrets.js";
+import { redact } from "../../extension/extension.js";
 import { HOST_BODY_BYTES } from "../../protocol/limits.js";
 
 /** One request in progress. */

@@ -7,12 +7,12 @@ import {
   Server,
 } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { directCaller } from "../../call/call.js";
+import { directCaller } from "../../call/caller.js";
 import { Cancellation } from "../../call/cancellation.js";
 import { asToolError } from "../../call/failures.js";
-import type { Registry } from "../../catalog/catalog.js";
-import type { ResolvedTool } from "../../catalog/resolve.js";
-import { redact } from "../../extension/secrets.js";
+import type { Catalog } from "../../catalog/catalog.js";
+import type { ListedTool } from "../../catalog/resolve.js";
+import { redact } from "../../extension/extension.js";
 import { isObject } from "../../protocol/json.js";
 import { toJsonValue } from "../../protocol/natives.js";
 import type { JsonSchema } from "../../protocol/wire.js";
@@ -27,29 +27,28 @@ interface Serving {
   output: Writable;
 }
 
-/** Serves a tool set over MCP. Returns the way to stop, which aborts the running calls. */
-export function serveMcp(registry: Registry, { name, version, ready, input, output }: Serving): () => Promise<void> {
+/** Serves a tool set over MCP. */
+export function serveMcp(catalog: Catalog, { name, version, ready, input, output }: Serving): void {
   let server: Server | undefined;
-  registry.publishTo(async () => void server?.sendToolListChanged().catch(() => {}));
+  catalog.publishTo(async () => void server?.sendToolListChanged().catch(() => {}));
 
   function createServer(): Server {
     server = new Server({ name, version }, { capabilities: { tools: { listChanged: true } } });
     server.setRequestHandler("tools/list", async () => {
       await ready;
-      return { tools: registry.advertised().map(describe) };
+      return { tools: catalog.advertised().map(describe) };
     });
     server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
       await ready;
-      return call(registry, params.name, params.arguments, mcpReq.signal);
+      return call(catalog, params.name, params.arguments, mcpReq.signal);
     });
     return server;
   }
 
-  const handle = serveStdio(createServer, { transport: new StdioServerTransport(input, output) });
-  return () => handle.close();
+  serveStdio(createServer, { transport: new StdioServerTransport(input, output) });
 }
 
-function describe(tool: ResolvedTool): McpTool {
+function describe(tool: ListedTool): McpTool {
   return {
     name: tool.name,
     description: tool.description,
@@ -60,17 +59,17 @@ function describe(tool: ResolvedTool): McpTool {
 }
 
 /** Most clients take only an object as a structured result. */
-function outputSchemaOf({ output }: ResolvedTool): JsonSchema | undefined {
+function outputSchemaOf({ output }: ListedTool): JsonSchema | undefined {
   const whole = output && withRootInline(output);
   return whole?.type === "object" ? schemaForModels(whole) : undefined;
 }
 
-async function call(registry: Registry, name: string, args: unknown, signal: AbortSignal): Promise<CallToolResult> {
-  if (!registry.has(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
+async function call(catalog: Catalog, name: string, args: unknown, signal: AbortSignal): Promise<CallToolResult> {
+  if (!catalog.has(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
   const cancellation = new Cancellation();
   const stopFollowing = cancellation.follow(signal);
   try {
-    const { value, text } = await registry.answer(name, args, { caller: directCaller("mcp"), cancellation });
+    const { value, text } = await catalog.answer(name, args, { caller: directCaller("mcp"), cancellation });
     const json = toJsonValue(value);
     return { content: [{ type: "text", text }], ...(isObject(json) ? { structuredContent: json } : {}) };
   } catch (error) {

@@ -1,5 +1,6 @@
-import type { Caller } from "../../call/types.js";
-import { redact } from "../../extension/secrets.js";
+import { blame } from "../../call/failures.js";
+import { redact } from "../../extension/extension.js";
+import type { Caller } from "../../protocol/caller.js";
 import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../protocol/json.js";
 import { type NativePlaces, restoreNatives, toJsonValue } from "../../protocol/natives.js";
@@ -48,10 +49,10 @@ export function encodeValue(value: unknown): string {
 }
 
 /** `ran: false` tells the caller that it may safely send the call elsewhere. */
-export function encodeFailure({ message, kind, name, payload }: ToolError, ran = true): string {
+export function encodeFailure({ message, kind, name, payload, tool }: ToolError, ran = true): string {
   const error = { message, payload: typed(payload) };
   const clean = JSON.stringify(error, (_key, value) => (typeof value === "string" ? redact(value) : value));
-  return JSON.stringify({ error: { ...JSON.parse(clean), kind, name, ran } });
+  return JSON.stringify({ error: { ...JSON.parse(clean), kind, name, tool, ran } });
 }
 
 /** The call reached a process that no longer has the tool, or is stopping. */
@@ -71,10 +72,11 @@ export function decodeAnswer(tool: string, status: number, body: string): unknow
   throw new ToolError(`${tool} answered with status ${status} and no result`);
 }
 
-function failureOf(status: number, { message, kind, name, payload, ran }: JsonObject): Error {
+function failureOf(status: number, { message, kind, name, payload, tool, ran }: JsonObject): Error {
   if (ran === false || (kind === undefined && status === 404)) return new NotRun(String(message));
   const foreignKind = status === 400 ? "invalid_input" : status === 401 ? "denied" : "failed";
   const known = Object.hasOwn(STATUS_OF_KIND, String(kind)) ? (kind as ToolErrorKind) : foreignKind;
   const error = new ToolError(String(message), { kind: known, payload: untyped(payload) });
+  if (typeof tool === "string") blame(tool, error);
   return typeof name === "string" ? Object.assign(error, { name }) : error;
 }

@@ -1,5 +1,5 @@
 import type { Writable } from "node:stream";
-import { redact } from "../../extension/secrets.js";
+import { redact } from "../../extension/extension.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { describeThrown } from "../../util/thrown.js";
 

@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import { asToolError, statusOf } from "../../call/failures.js";
 import { startRun } from "../../call/tool-run.js";
 import type { ToolRun } from "../../call/types.js";
-import type { Registry } from "../../catalog/catalog.js";
+import type { Catalog } from "../../catalog/catalog.js";
 import { ToolError } from "../../protocol/errors.js";
 import { nestsTooDeeply } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
@@ -11,23 +11,23 @@ import { readJsonBody, TOO_DEEP } from "../http/body.js";
 import { type Exchange, respond } from "../http/exchange.js";
 import { CALL_HEADER, decodeCallHeader, encodeFailure, encodeValue } from "./envelope.js";
 import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE } from "./frames.js";
-import { holdOfCaller } from "./tickets.js";
+import { ticketOfCaller } from "./tickets.js";
 
 type Start = (args: unknown, stdin?: Readable) => ToolRun<unknown>;
 
 const PULSE_MS = 250;
 
 /** A call from code in another process, which gets the typed value and the streams. Throws on a malformed request. */
-export async function answerExtension(exchange: Exchange, registry: Registry, name: string): Promise<void> {
+export async function answerExtension(exchange: Exchange, catalog: Catalog, name: string): Promise<void> {
   const { request, cancellation } = exchange;
   const header = decodeCallHeader(String(request.headers[CALL_HEADER]));
   if (!header) throw new Error(`the ${CALL_HEADER} header is malformed`);
-  if (!registry.has(name)) {
+  if (!catalog.has(name)) {
     return respond(exchange, 404, encodeFailure(new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false));
   }
   const { origin, chain, holds } = header;
-  const from = { caller: { origin, chain }, parentHold: holdOfCaller(holds), cancellation };
-  const start: Start = (args, stdin) => startRun(registry.performer(name), args, { stdin }, from);
+  const from = { caller: { origin, chain }, parentTicket: ticketOfCaller(holds), cancellation };
+  const start: Start = (args, stdin) => startRun(catalog.handler(name), args, { stdin }, from);
   if (request.headers["content-type"] === STREAM_TYPE) return answerWithStreams(exchange, name, start);
   readJsonBody(exchange, async (args) => respond(exchange, ...(await outcomeOf(name, start(args)))));
 }

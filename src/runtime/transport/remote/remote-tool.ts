@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { refuseEndlessChain } from "../../call/call.js";
-import { callable, type Perform, type StreamingInvocation } from "../../call/tool-run.js";
+import { refuseEndlessChain } from "../../call/caller.js";
+import { asToolError, blame } from "../../call/failures.js";
+import { type CallHandler, callable, type StreamingRequest } from "../../call/tool-run.js";
 import type { Arguments, Callable } from "../../call/types.js";
 import { type HostAddress, hostAddressFromEnv } from "../../client/address.js";
 import { Client } from "../../client/client.js";
@@ -25,11 +26,11 @@ const targets = new Map<string, Target | undefined>();
  * sending. A Python tool's result is text.
  */
 export function remoteTool<Args = Arguments, Result = unknown>(name: string): Callable<Args, Result> {
-  return callable((other = name) => grantedPerformer(other));
+  return callable((other = name) => grantedHandler(other));
 }
 
-export function grantedPerformer(name: string): Perform {
-  return async (args, invocation) => {
+export function grantedHandler(name: string): CallHandler {
+  return async (args, request) => {
     let address: HostAddress;
     let extension: string;
     try {
@@ -38,24 +39,33 @@ export function grantedPerformer(name: string): Perform {
       address = hostAddressFromEnv();
       extension = ownName;
     } catch (error) {
-      throw error instanceof ToolError ? error : unavailable(name, error);
+      throw blame(name, error instanceof ToolError ? error : unavailable(name, error));
     }
-    const { origin, chain } = invocation.caller;
+    const { origin, chain } = request.caller;
     // A call from outside any tool, such as a channel's, still comes from this extension.
-    invocation.caller = { origin, chain: chain.length > 0 ? chain : [{ extension }] };
-    return callRemote(address, name, args, invocation);
+    request.caller = { origin, chain: chain.length > 0 ? chain : [{ extension }] };
+    return callRemote(address, name, args, request);
   };
 }
 
-/** Tries again only where the call is sure not to have run. */
-export async function callRemote(
+export function callRemote(
   address: HostAddress,
   name: string,
   args: unknown,
-  invocation: StreamingInvocation,
+  request: StreamingRequest,
 ): Promise<unknown> {
-  refuseEndlessChain(invocation.caller, name);
-  const { cancellation } = invocation;
+  return sendWithRetries(address, name, args, request).catch((error) => Promise.reject(asToolError(name, error)));
+}
+
+/** Tries again only where the call is sure not to have run. */
+async function sendWithRetries(
+  address: HostAddress,
+  name: string,
+  args: unknown,
+  request: StreamingRequest,
+): Promise<unknown> {
+  refuseEndlessChain(request.caller, name);
+  const { cancellation } = request;
   const key = `${address.url} ${name}`;
   const deadline = Date.now() + RESTART_WAIT_MS;
   for (let attempt = 0; ; attempt++) {
@@ -64,7 +74,7 @@ export async function callRemote(
       if (cancellation.reason) throw cancellation.reason;
       target ??= await cancellation.race(findTarget(address, name));
       targets.set(key, target);
-      return await send(target, args, invocation);
+      return await send(target, args, request);
     } catch (error) {
       if (cancellation.reason) throw cancellation.reason;
       const isMissing = !target && error instanceof ToolError && error.kind === "not_found";

@@ -1,6 +1,6 @@
 import { asArguments } from "../../call/arguments.js";
 import { takeStdin, unwantedStdin } from "../../call/stdin.js";
-import type { StreamingInvocation } from "../../call/tool-run.js";
+import type { StreamingRequest } from "../../call/tool-run.js";
 import type { Streams } from "../../call/types.js";
 import { requestHeaders } from "../../client/address.js";
 import { httpRequest } from "../../client/http.js";
@@ -9,7 +9,7 @@ import { toJsonValue } from "../../protocol/natives.js";
 import { writeAndWait } from "../../streams/pipe.js";
 import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
 import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE, type StreamEnd } from "./frames.js";
-import { lendHold } from "./tickets.js";
+import { shareTicket } from "./tickets.js";
 
 /** Where a tool was last seen. */
 export interface Target {
@@ -20,37 +20,37 @@ export interface Target {
 }
 
 /** One attempt at a call. */
-export async function send(target: Target, given: unknown, invocation: StreamingInvocation): Promise<unknown> {
+export async function send(target: Target, given: unknown, request: StreamingRequest): Promise<unknown> {
   const { name, url, token, streams } = target;
-  if (invocation.stdin && !streams?.stdin) throw unwantedStdin(name);
-  const args = toJsonValue(streams ? takeStdin(name, streams, given, invocation) : asArguments(name, given));
-  const { holds, takeBack } = lendHold(invocation.parentHold);
-  const headers = { ...requestHeaders(token), [CALL_HEADER]: encodeCallHeader({ ...invocation.caller, holds }) };
-  const request = { method: "POST", headers, signal: invocation.cancellation.signal };
+  if (request.stdin && !streams?.stdin) throw unwantedStdin(name);
+  const args = toJsonValue(streams ? takeStdin(name, streams, given, request) : asArguments(name, given));
+  const { holds, withdraw } = shareTicket(request.parentTicket);
+  const headers = { ...requestHeaders(token), [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }) };
+  const options = { method: "POST", headers, signal: request.cancellation.signal };
   try {
-    if (streams) return await sendWithStreams(target, args, invocation, request);
-    const { statusCode, body } = await httpRequest(url, { ...request, body: JSON.stringify(args) });
+    if (streams) return await sendWithStreams(target, args, request, options);
+    const { statusCode, body } = await httpRequest(url, { ...options, body: JSON.stringify(args) });
     return decodeAnswer(name, statusCode, await body.text());
   } finally {
-    takeBack();
+    withdraw();
   }
 }
 
 async function sendWithStreams(
   { name, url }: Target,
   args: unknown,
-  invocation: StreamingInvocation,
-  request: { method: string; headers: Record<string, string>; signal: AbortSignal },
+  request: StreamingRequest,
+  options: { method: string; headers: Record<string, string>; signal: AbortSignal },
 ): Promise<unknown> {
-  const { stdin, stdout, stderr, cancellation } = invocation;
+  const { stdin, stdout, stderr, cancellation } = request;
   async function* upload(): AsyncGenerator<Buffer> {
     yield Buffer.concat(frame(FRAME.call, JSON.stringify({ args, stdin: Boolean(stdin) })));
     if (stdin) for await (const parts of framesOf("stdin", stdin)) yield* parts;
   }
-  const headers = { ...request.headers, "content-type": STREAM_TYPE };
+  const headers = { ...options.headers, "content-type": STREAM_TYPE };
   try {
     // No `Connection: close`: a server that closes with input unread resets the connection, and loses its last output.
-    const { statusCode, body } = await httpRequest(url, { ...request, headers, body: upload() as never });
+    const { statusCode, body } = await httpRequest(url, { ...options, headers, body: upload() as never });
     if (statusCode !== 200) return decodeAnswer(name, statusCode, await body.text());
     for await (const { kind, bytes } of readFrames(body)) {
       if (kind === FRAME.answer) return decodeAnswer(name, statusCode, bytes.toString());

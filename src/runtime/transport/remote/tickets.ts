@@ -1,28 +1,24 @@
 import { randomUUID } from "node:crypto";
-import type { Hold } from "../../call/lock.js";
-import { processWide } from "../../util/process-wide.js";
+import type { Ticket } from "../../call/lock.js";
+import { runningExtension } from "../../extension/extension.js";
 
 // A tool that holds its set's lock may call another extension, which calls back. The call that comes back must be
 // known as that tool's own, or it would wait for the tool that waits for it.
 
-const { lent, inherited } = processWide("holds", () => ({
-  lent: new Map<string, Hold>(),
-  inherited: new WeakMap<Hold, string[]>(),
-}));
-
-/** Names a hold for the length of an outgoing call, after the names that reached it from other extensions. */
-export function lendHold(hold: Hold | undefined): { holds: string[]; takeBack(): void } {
-  if (!hold) return { holds: [], takeBack() {} };
+/** Names a ticket for the length of an outgoing call, after the names that reached it from other extensions. */
+export function shareTicket(ticket: Ticket | undefined): { holds: string[]; withdraw(): void } {
+  if (!ticket) return { holds: [], withdraw() {} };
+  const { sharedTickets } = runningExtension;
   const name = randomUUID();
-  lent.set(name, hold);
-  let upstream: string[] | undefined;
-  for (let link: Hold | undefined = hold; link && !upstream; link = link.parent) upstream = inherited.get(link);
-  return { holds: [...(upstream ?? []), name], takeBack: () => lent.delete(name) };
+  sharedTickets.set(name, ticket);
+  let link: Ticket | undefined = ticket;
+  while (link && !link.remoteNames) link = link.parent;
+  return { holds: [...(link?.remoteNames ?? []), name], withdraw: () => sharedTickets.delete(name) };
 }
 
 /** The parent of an incoming call. */
-export function holdOfCaller(holds: string[]): Hold {
-  const hold = { exclusive: false, parent: lent.get(holds.findLast((name) => lent.has(name)) ?? "") };
-  inherited.set(hold, holds);
-  return hold;
+export function ticketOfCaller(remoteNames: string[]): Ticket {
+  const { sharedTickets } = runningExtension;
+  const own = remoteNames.findLast((name) => sharedTickets.has(name));
+  return { exclusive: false, parent: sharedTickets.get(own ?? "") as Ticket | undefined, remoteNames };
 }

@@ -1,11 +1,11 @@
-import { log } from "../../../runtime/extension/log.js";
+import { tellUser } from "../../../runtime/extension/log.js";
 import { readManifest } from "../../../runtime/manifest/manifest.js";
 import { buildExtension } from "../../packaging/build.js";
 
 export async function run(folder = "."): Promise<number> {
   const manifest = readManifest(folder);
   const files = await buildExtension(manifest);
-  log(
+  tellUser(
     files.length > 0
       ? `Built ${manifest.name}: ${files.length} files in dist/.`
       : `${manifest.name} has no code to build.`,

@@ -1,26 +1,28 @@
 import { createInterface } from "node:readline/promises";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { directCaller } from "../../../runtime/call/call.js";
+import { Call } from "../../../runtime/call/call.js";
+import { directCaller } from "../../../runtime/call/caller.js";
+import { type Answer, dispatch } from "../../../runtime/call/dispatch.js";
 import { requiresStdin } from "../../../runtime/call/stdin.js";
-import { formatResult } from "../../../runtime/call/steps/format.js";
-import { startRun } from "../../../runtime/call/tool-run.js";
-import type { ResolvedTool } from "../../../runtime/catalog/resolve.js";
+import { type CallHandler, startRun } from "../../../runtime/call/tool-run.js";
+import type { ListedTool } from "../../../runtime/catalog/resolve.js";
 import { runningExtension } from "../../../runtime/extension/extension.js";
-import { log, printable, warn } from "../../../runtime/extension/log.js";
-import { type Extension, settleTools } from "../../../runtime/lifecycle/load.js";
+import { log, tellUser } from "../../../runtime/extension/log.js";
+import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
 import { argumentsForPrompt } from "../../../runtime/lifecycle/supervision.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { ToolError } from "../../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
 import { propertiesOf } from "../../../runtime/schema/walk.js";
 import { writeAndWait } from "../../../runtime/streams/pipe.js";
+import { printable } from "../../../runtime/util/text.js";
 import { argumentsFromPairs } from "../../host/key-values.js";
-import { type Output, shielded } from "../isolate.js";
-import { openExtension } from "../open-extension.js";
+import { inChildProcess, type Output } from "../isolate.js";
 import { terminalApproval } from "../terminal/approval.js";
 import { isInteractive } from "../terminal/style.js";
 import { UsageError } from "../usage.js";
+import { withExtension } from "../with-extension.js";
 
 export function run(
   first: string,
@@ -29,39 +31,39 @@ export function run(
 ): Promise<number> {
   const given = json === undefined ? {} : parseJson(json);
   if (!isObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
-  return shielded(async (output) => {
-    const extension = await openExtension(dir, "call");
-    try {
-      const { tool, pairs } = await findTool(extension, [first, ...rest]);
-      const args = { ...given, ...readPairs(pairs, tool) };
-      warnOfUnknownKeys(args, tool);
-      return await call(extension, tool, args, output);
-    } catch (error) {
-      if (!(error instanceof ToolError)) throw error;
-      log(`error: ${error.message}`);
-      return error.kind === "cancelled" ? 130 : 1;
-    } finally {
-      await extension.registry.close();
-    }
-  });
+  return inChildProcess(dir, (output) =>
+    withExtension(dir, "call", async (extension) => {
+      try {
+        const { name, pairs } = await findTool(extension, [first, ...rest]);
+        const tool = extension.catalog.find(name);
+        const args = { ...given, ...readPairs(pairs, tool) };
+        warnOfUnknownKeys(args, tool);
+        return await call(extension, tool, args, output);
+      } catch (error) {
+        if (!(error instanceof ToolError)) throw error;
+        tellUser(`error: ${error.message}`);
+        return 1;
+      }
+    }),
+  );
 }
 
 /** The leading words name the tool, so `stock show id=7` calls `stock_show`. */
-async function findTool(extension: Extension, words: string[]): Promise<{ tool: ResolvedTool; pairs: string[] }> {
-  const { registry } = extension;
+async function findTool(extension: LoadedExtension, words: string[]): Promise<{ name: string; pairs: string[] }> {
+  const { catalog } = extension;
   const firstPair = words.findIndex((word, index) => index > 0 && word.includes("="));
   const names = words
     .slice(0, firstPair === -1 ? undefined : firstPair)
     .map((_, last) => words.slice(0, last + 1).join("_"));
-  const longest = (): number => names.findLastIndex((name) => registry.has(name));
+  const longest = (): number => names.findLastIndex((name) => catalog.has(name));
   // A slow MCP server is worth waiting for only while the tool has not turned up.
   const settled = settleTools(extension).then(() => true);
   while (longest() === -1 && !(await Promise.race([settled, sleep(20, false)])));
   const last = longest() === -1 ? names.length - 1 : longest();
-  return { tool: registry.find(names[last] as string), pairs: words.slice(last + 1) };
+  return { name: names[last] as string, pairs: words.slice(last + 1) };
 }
 
-function readPairs(pairs: string[], { parameters }: ResolvedTool): JsonObject {
+function readPairs(pairs: string[], { parameters }: ListedTool): JsonObject {
   if (isObject(parseJson(pairs[0] ?? ""))) throw new UsageError("put --args before a JSON object of arguments.");
   try {
     return argumentsFromPairs(pairs, parameters);
@@ -71,27 +73,25 @@ function readPairs(pairs: string[], { parameters }: ResolvedTool): JsonObject {
 }
 
 /** A model's stray key is dropped in silence, but a person's is a slip of the finger. */
-function warnOfUnknownKeys(args: JsonObject, { name, parameters }: ResolvedTool): void {
+function warnOfUnknownKeys(args: JsonObject, { name, parameters }: ListedTool): void {
   const known = Object.keys(propertiesOf(parameters));
   if (known.length === 0 || parameters.additionalProperties) return;
   for (const key of Object.keys(args))
-    if (!known.includes(key)) warn(`${name} has no argument ${JSON.stringify(key)}.${didYouMean(key, known)}`);
+    if (!known.includes(key)) log.warn(`${name} has no argument ${JSON.stringify(key)}.${didYouMean(key, known)}`);
 }
 
-async function call({ registry }: Extension, tool: ResolvedTool, args: JsonObject, output: Output): Promise<number> {
+async function call({ catalog }: LoadedExtension, tool: ListedTool, args: JsonObject, output: Output): Promise<number> {
   if (isInteractive()) runningExtension.askTerminal = askAtTerminal();
   const { streams, format } = tool.options;
   const wantsOurStdin = streams?.stdin && !("stdin" in args) && (!process.stdin.isTTY || requiresStdin(streams));
   const options = { stdin: wantsOurStdin ? process.stdin : undefined };
-  // Before the start, which already runs the tool up to its first await.
-  const cancel = (): void => running.cancel();
-  process.on("SIGINT", cancel).on("SIGTERM", cancel);
-  const running = startRun(registry.performer(tool.name), args, options, { caller: directCaller("cli") });
+  const handle: CallHandler = (given, request) =>
+    dispatch(new Call(catalog, tool.name, given, { ...request, wantsText: true }));
+  const running = startRun<Answer>(handle, args, options, { caller: directCaller("cli") });
   const copies = [copy(running.stdout, output), copy(running.stderr, process.stderr)];
-  const value = await running.wait().finally(() => Promise.allSettled(copies));
+  const { value, text } = await running.wait().finally(() => Promise.allSettled(copies));
   const [endsMidLine] = await Promise.all(copies);
   if (value === undefined && streams?.stdout && !format) return 0;
-  const { text } = await formatResult(tool, value);
   output.write(`${endsMidLine ? "\n" : ""}${printable(text)}${text.endsWith("\n") ? "" : "\n"}`);
   return 0;
 }

@@ -1,5 +1,5 @@
-import { printable } from "../../../runtime/extension/log.js";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import { printable } from "../../../runtime/util/text.js";
 import { type CheckOptions, checkExtension } from "../../packaging/check/check.js";
 import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { paint, say, withProgress } from "../terminal/style.js";

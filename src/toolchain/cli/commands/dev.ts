@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { httpAgent } from "../../../runtime/client/http.js";
-import { printable } from "../../../runtime/extension/log.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { printable } from "../../../runtime/util/text.js";
 import { EmbeddedHost } from "../../host/host.js";
 import type { TurnCall } from "../../host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";

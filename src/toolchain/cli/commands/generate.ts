@@ -3,8 +3,9 @@ import { dirname, join, resolve } from "node:path";
 import type { ToolSurface } from "../../../runtime/call/types.js";
 import { hostAddressFromEnv } from "../../../runtime/client/address.js";
 import { Client } from "../../../runtime/client/client.js";
-import { log } from "../../../runtime/extension/log.js";
+import { tellUser } from "../../../runtime/extension/log.js";
 import { settleTools } from "../../../runtime/lifecycle/load.js";
+import { handOverToOwnCopy } from "../../../runtime/lifecycle/own-copy.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { findPackage, readText } from "../../../runtime/manifest/package-json.js";
@@ -12,7 +13,7 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 import { extensionNameOf } from "../../../runtime/protocol/names.js";
 import { describeTools } from "../../../runtime/transport/remote/directory.js";
 import { clientText, GENERATED_HEADER } from "../../packaging/generate/client-text.js";
-import { openExtension } from "../open-extension.js";
+import { withExtension } from "../with-extension.js";
 
 export async function run(extension: string, { out }: { out: string }): Promise<number> {
   const file = resolve(out);
@@ -23,21 +24,21 @@ export async function run(extension: string, { out }: { out: string }): Promise<
     );
   }
   const folder = existsSync(join(extension, "package.json")) ? extension : findPackage(process.cwd(), extension);
+  if (folder) await handOverToOwnCopy(folder);
   const surfaces = folder ? await surfacesInFolder(folder) : await surfacesOfRunning(extension);
   if (surfaces.length === 0) throw new SetupError(`${extension} has no tools to write a client for.`);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, clientText(surfaces));
   const names = JSON.stringify(surfaces.map(({ name }) => name));
-  log(`Wrote ${out}. Grant the calls that you make in package.json: "golem": { "uses": ${names} }`);
+  tellUser(`Wrote ${out}. Grant the calls that you make in package.json: "golem": { "uses": ${names} }`);
   return 0;
 }
 
-async function surfacesInFolder(folder: string): Promise<ToolSurface[]> {
-  const extension = await openExtension(folder, "look");
-  await settleTools(extension);
-  const surfaces = extension.registry.surface();
-  await extension.registry.close();
-  return surfaces;
+function surfacesInFolder(folder: string): Promise<ToolSurface[]> {
+  return withExtension(folder, "look", async (extension) => {
+    await settleTools(extension);
+    return extension.catalog.surface();
+  });
 }
 
 async function surfacesOfRunning(name: string): Promise<ToolSurface[]> {

@@ -1,20 +1,20 @@
-import { printable } from "../../../runtime/extension/log.js";
 import { capabilitiesOf, settleTools } from "../../../runtime/lifecycle/load.js";
 import type { Capabilities } from "../../../runtime/protocol/wire.js";
-import { type Output, shielded } from "../isolate.js";
-import { openExtension } from "../open-extension.js";
+import { printable } from "../../../runtime/util/text.js";
+import { inChildProcess, type Output } from "../isolate.js";
 import { paint } from "../terminal/style.js";
+import { withExtension } from "../with-extension.js";
 
 export function run(folder = ".", { json }: { json?: boolean }): Promise<number> {
-  return shielded(async (output) => {
-    const extension = await openExtension(folder, "look");
-    await settleTools(extension);
-    const { tools = [], providers = [], channels = [] } = capabilitiesOf(extension);
-    const registration = { name: extension.manifest.name, tools, providers, channels };
-    output.write(`${json ? printable(JSON.stringify(registration, null, 2)) : describe(registration, output)}\n`);
-    await extension.registry.close();
-    return 0;
-  });
+  return inChildProcess(folder, (output) =>
+    withExtension(folder, "look", async (extension) => {
+      await settleTools(extension);
+      const { tools = [], providers = [], channels = [] } = capabilitiesOf(extension);
+      const registration = { name: extension.manifest.name, tools, providers, channels };
+      output.write(`${json ? printable(JSON.stringify(registration, null, 2)) : describe(registration, output)}\n`);
+      return 0;
+    }),
+  );
 }
 
 function describe({ tools, providers, channels }: Required<Capabilities>, output: Output): string {

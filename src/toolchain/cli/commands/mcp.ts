@@ -1,21 +1,18 @@
 import { finished } from "node:stream/promises";
 import { settleTools } from "../../../runtime/lifecycle/load.js";
-import { settlesWithin } from "../../../runtime/util/waiting.js";
-import { shielded } from "../isolate.js";
-import { openExtension } from "../open-extension.js";
-import { stopRequested } from "../stop-signal.js";
+import { inChildProcess } from "../isolate.js";
+import { withExtension } from "../with-extension.js";
 
 export function run(folder = "."): Promise<number> {
-  return shielded(async (output) => {
-    const [extension, { serveMcp }] = await Promise.all([
-      openExtension(folder, "call"),
-      import("../../../runtime/transport/mcp/serve.js"),
-    ]);
-    const { registry, manifest } = extension;
-    const identity = { name: manifest.name, version: manifest.packageJson.version ?? "0.0.0" };
-    const stop = serveMcp(registry, { ...identity, ready: settleTools(extension), input: process.stdin, output });
-    await Promise.race([finished(process.stdin).catch(() => {}), stopRequested()]);
-    await settlesWithin(Promise.all([stop(), registry.close()]), 1000);
-    return 0;
+  return inChildProcess(folder, (output) => {
+    const serving = import("../../../runtime/transport/mcp/serve.js");
+    return withExtension(folder, "serve", async (extension) => {
+      const { catalog, manifest } = extension;
+      const identity = { name: manifest.name, version: manifest.packageJson.version ?? "0.0.0" };
+      const { serveMcp } = await serving;
+      serveMcp(catalog, { ...identity, ready: settleTools(extension), input: process.stdin, output });
+      await finished(process.stdin).catch(() => {});
+      return 0;
+    });
   });
 }

@@ -1,5 +1,5 @@
 import { basename, resolve } from "node:path";
-import { log } from "../../../runtime/extension/log.js";
+import { tellUser } from "../../../runtime/extension/log.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { packageNameProblem } from "../../packaging/identity.js";
@@ -48,7 +48,7 @@ export async function run(
     });
   }
   const steps = [`cd ${shellWord(dir)}`, ...(flags.install ? [] : ["npm install"]), "npm test", "npm run dev"];
-  log(`Created ${name} from the ${template} template. Next:\n${steps.map((step) => `  ${step}`).join("\n")}`);
+  tellUser(`Created ${name} from the ${template} template. Next:\n${steps.map((step) => `  ${step}`).join("\n")}`);
   return 0;
 }
 

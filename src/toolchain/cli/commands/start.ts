@@ -1,6 +1,6 @@
 import { hostAddressFromEnv } from "../../../runtime/client/address.js";
-import { printable } from "../../../runtime/extension/log.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import { printable } from "../../../runtime/util/text.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";

@@ -1,7 +1,7 @@
-import { log } from "../../../runtime/extension/log.js";
+import { tellUser } from "../../../runtime/extension/log.js";
 import { uninstallExtension } from "../../packaging/install/uninstall.js";
 
 export async function run(name: string): Promise<number> {
-  log(`Removed ${await uninstallExtension(name)}. Restart \`golem serve\` to stop it.`);
+  tellUser(`Removed ${await uninstallExtension(name)}. Restart \`golem serve\` to stop it.`);
   return 0;
 }

@@ -1,8 +1,8 @@
-import { printable } from "../../../runtime/extension/log.js";
 import type { ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
+import { printable } from "../../../runtime/util/text.js";
 import { deferred } from "../../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../../host/host.js";
 import { describeToolChanges } from "../../host/supervisor/changes.js";
@@ -29,7 +29,7 @@ export class DevExtension {
     this.#chat = chat;
     this.supervisor = new Supervisor({
       restarts: "crashes",
-      holdsChannel: true,
+      defersChannel: true,
       report: (message) => this.#print(paint("yellow", message)),
       onExit: (registration) => host.registrations.drop(registration),
       launch: () => ({

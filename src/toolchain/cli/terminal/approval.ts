@@ -1,3 +1,4 @@
+import { Queue } from "../../../runtime/util/queue.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
 import { paint } from "./style.js";
 
@@ -7,9 +8,9 @@ export type Question = (prompt: string, signal: AbortSignal) => Promise<string |
 /** Asks about one call at a time, and remembers the tools that were allowed for this run. */
 export function terminalApproval(question: Question): Ask {
   const always = new Set<string>();
-  let queue: Promise<unknown> = Promise.resolve();
-  return ({ tool, args, signal }) => {
-    const answered = queue.then(async () => {
+  const queue = new Queue();
+  return ({ tool, args, signal }) =>
+    queue.run(async () => {
       while (!always.has(tool)) {
         signal.throwIfAborted();
         const typed = await question(
@@ -24,7 +25,4 @@ export function terminalApproval(question: Question): Ask {
       }
       return true;
     });
-    queue = answered.catch(() => {});
-    return answered;
-  };
 }

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { printable } from "../../../runtime/extension/log.js";
+import { printable } from "../../../runtime/util/text.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 

@@ -4,11 +4,11 @@ import { setOwn } from "../../../runtime/protocol/json.js";
 import type { JsonSchema } from "../../../runtime/protocol/wire.js";
 import { branchesOf } from "../../../runtime/schema/walk.js";
 import { constraintsOf, type Doc, docOf, oneLine, parseDoc } from "./jsdoc.js";
-import { membersOf, presentMembersOf, type SchemaWriter, Unsupported } from "./type-schema.js";
+import { type MemberWriter, membersOf, presentMembersOf, Unsupported } from "./types.js";
 
 const CALLBACK = "is a function, which a model cannot send. Take plain data instead";
 
-export function objectSchema(writer: SchemaWriter, type: Type): JsonSchema {
+export function objectSchema(writer: MemberWriter, type: Type): JsonSchema {
   if (isFunction(type)) return writer.unsupported(CALLBACK);
   const symbols = type.getProperties();
   const isResult = writer.side === "result";
@@ -56,7 +56,7 @@ export function within<Value>(key: string, write: () => Value): Value {
   }
 }
 
-export function documented(writer: SchemaWriter, schema: JsonSchema, doc: Doc | undefined): JsonSchema {
+export function documented(writer: MemberWriter, schema: JsonSchema, doc: Doc | undefined): JsonSchema {
   const description = oneLine(doc?.text ?? "");
   let constraints: JsonSchema = {};
   try {
@@ -81,7 +81,7 @@ function typeNodeOf(declaration: Node | undefined): Node | undefined {
   return (declaration as { type?: Node } | undefined)?.type;
 }
 
-function propertyDoc({ checker }: SchemaWriter, symbol: TypeSymbol, declaration: Node | undefined): Doc | undefined {
+function propertyDoc({ checker }: MemberWriter, symbol: TypeSymbol, declaration: Node | undefined): Doc | undefined {
   if (!declaration) return undefined;
   // In JavaScript a property is itself declared inside a comment, by `@property` or `@param`.
   const isInComment =

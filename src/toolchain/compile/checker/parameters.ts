@@ -9,7 +9,8 @@ import { constantOf, nameText } from "./constants.js";
 import type { FunctionNode } from "./functions.js";
 import { type Doc, docOf } from "./jsdoc.js";
 import { documented, within } from "./object-schema.js";
-import { membersOf, presentMembersOf, SchemaWriter, Unsupported } from "./type-schema.js";
+import { SchemaWriter } from "./type-schema.js";
+import { membersOf, presentMembersOf, Unsupported } from "./types.js";
 
 interface Parameter {
   node: ts.ParameterDeclaration;

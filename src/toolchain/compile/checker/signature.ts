@@ -9,7 +9,8 @@ import { nameText } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, makerCallOf, optionOf } from "./functions.js";
 import { docOf, parameterDocs, summaryOf } from "./jsdoc.js";
 import { readParameters } from "./parameters.js";
-import { SchemaWriter, Unsupported } from "./type-schema.js";
+import { SchemaWriter } from "./type-schema.js";
+import { Unsupported } from "./types.js";
 
 /** `declarations` is the `.d.ts` beside a JavaScript file, which has the types that its compiler removed. */
 export function readSignature(

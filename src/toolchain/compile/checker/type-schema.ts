@@ -5,24 +5,11 @@ import type { JsonSchema } from "../../../runtime/protocol/wire.js";
 import { distinct } from "../../../runtime/schema/walk.js";
 import { inWrittenOrder } from "./constants.js";
 import { objectSchema } from "./object-schema.js";
-
-/** A type that JSON cannot carry. */
-export class Unsupported extends Error {
-  readonly path: string[] = [];
-}
+import { membersOf, presentMembersOf, Unsupported } from "./types.js";
 
 const DEEPEST = 64;
 const MOST_NODES = 20_000;
-const NOTHING = TypeFlags.Undefined | TypeFlags.Void;
 const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
-
-export function membersOf(type: Type): readonly Type[] {
-  return type.isUnionType() ? type.getTypes() : [type];
-}
-
-export function presentMembersOf(type: Type): Type[] {
-  return membersOf(type).filter(({ flags }) => !(flags & NOTHING));
-}
 
 /** Writes types as the schemas of one document. Arguments must be exact; a result says what JSON keeps of it. */
 export class SchemaWriter {

@@ -1,6 +1,7 @@
 import { SHUTDOWN_GRACE_MS } from "../../../runtime/protocol/limits.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { Backoff } from "../../../runtime/util/backoff.js";
+import { Queue } from "../../../runtime/util/queue.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { seconds, settlesWithin } from "../../../runtime/util/waiting.js";
 import { ExtensionProcess, type Launch } from "./extension-process.js";
@@ -11,7 +12,7 @@ export interface Supervision {
   /** With `"crashes"`, a start that fails waits for `reload`. */
   restarts: "always" | "crashes";
   /** Keeps the channel from starting until `releaseChannel`, so that its first turn finds the other extensions. */
-  holdsChannel?: boolean;
+  defersChannel?: boolean;
   report(message: string): void;
   onExit?(registration: Registration): void;
 }
@@ -27,29 +28,28 @@ export class Supervisor {
   readonly #running = new Set<ExtensionProcess>();
   readonly #backoff = new Backoff();
   #restartTimer: NodeJS.Timeout | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   #waiting: Promise<boolean> | undefined;
   #stopped = false;
-  #holdsChannel: boolean;
+  #defersChannel: boolean;
 
   constructor(supervision: Supervision) {
     this.#supervision = supervision;
-    this.#holdsChannel = supervision.holdsChannel ?? false;
+    this.#defersChannel = supervision.defersChannel ?? false;
   }
 
   releaseChannel(): void {
-    this.#holdsChannel = false;
-    void this.#queue.then(() => this.current?.tell({ type: "start-channel" }));
+    this.#defersChannel = false;
+    void this.#queue.run(() => this.current?.tell({ type: "start-channel" }));
   }
 
   /** Starts the extension as it is on disk now. False when that fails, and then whatever was serving goes on. */
   reload(): Promise<boolean> {
     // Requests that come while one is waiting its turn share it.
-    this.#waiting ??= this.#queue.then(() => {
+    this.#waiting ??= this.#queue.run(() => {
       this.#waiting = undefined;
       return this.#replace();
     });
-    this.#queue = this.#waiting;
     return this.#waiting;
   }
 
@@ -78,7 +78,7 @@ export class Supervisor {
       this.#restartLater(ending, Date.now() - next.startedAt);
     });
     if (old) await retire(old);
-    if (!this.#holdsChannel) next.tell({ type: "start-channel" });
+    if (!this.#defersChannel) next.tell({ type: "start-channel" });
     return true;
   }
 

@@ -1,10 +1,10 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { execa } from "execa";
-import { SHIELDED } from "../../../runtime/lifecycle/supervision.js";
+import { RESULT_OUTPUT } from "../../../runtime/lifecycle/supervision.js";
 import { entrypointsOf, readManifest } from "../../../runtime/manifest/manifest.js";
-import { SDK_BIN, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { writePackageJson } from "../../../runtime/manifest/package-json.js";
+import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { findPackage, writePackageJson } from "../../../runtime/manifest/package-json.js";
 import { prepareModules } from "../../../runtime/modules/prepare.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import type { Capabilities } from "../../../runtime/protocol/wire.js";
@@ -20,6 +20,12 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
   // Its MCP servers are programs, which may not start here.
   const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined };
   writePackageJson(folder, { ...manifest.packageJson, golem });
+  // It runs on this copy of this package, whose cache is filled below. Its own copy would need to compile again.
+  const own = findPackage(manifest.folder, SDK_NAME);
+  if (own?.startsWith(join(realpathSync(within), sep))) {
+    rmSync(own, { recursive: true, force: true });
+    symlinkSync(SDK_ROOT, own, "junction");
+  }
   // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
   const modules = entrypointsOf(manifest).map(({ module }) => module);
   const { sources } = await prepareModules(manifest.folder, modules);
@@ -34,7 +40,7 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
     [model, "--no-warnings", ...readable, SDK_BIN, "list", "--json"],
     {
       cwd: manifest.folder,
-      env: { [SHIELDED]: "pipe" },
+      env: { [RESULT_OUTPUT]: "pipe" },
       extendEnv: false,
       stdio: ["ignore", "ignore", "pipe", "pipe"],
       timeout: LIST_MS,

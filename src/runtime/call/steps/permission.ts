@@ -1,0 +1,62 @@
+import { runningExtension } from "../../extension/extension.js";
+import { ToolError } from "../../protocol/errors.js";
+import { describeThrown } from "../../util/thrown.js";
+import { seconds } from "../../util/waiting.js";
+import type { Attempt, Call, Step } from "../call.js";
+import { Cancellation } from "../cancellation.js";
+import { decide, STRONGEST_FIRST } from "../rules.js";
+import type { ResolvedTool } from "../tool.js";
+import type { Approve, Permission, ToolCall } from "../types.js";
+
+/** Decides whether the call may run, and asks somebody if the rules say so. */
+export const permit: Step = (call, attempt, next) =>
+  call.tool.rules.always === "allow" ? next(attempt) : checkPermission(call, attempt).then(() => next(attempt));
+
+async function checkPermission(call: Call, attempt: Attempt): Promise<void> {
+  const view = call.view(attempt);
+  if ((await judge(call.tool, view)) === "allow") return;
+  const { approve = runningExtension.askTerminal, timeout } = call.tools.policy.approver;
+  if (!approve) throw denied(call.name, "it needs approval, and there is nobody to ask");
+  runningExtension.events.emit("question", call);
+  const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approve, timeout, view));
+  await (call.hookTimer ? call.hookTimer.pauseDuring(ask) : ask());
+}
+
+/** The verdict on one call. A denial is thrown with its reason. */
+async function judge({ rules, options }: ResolvedTool, call: ToolCall): Promise<"allow" | "ask"> {
+  if (rules.rule === "deny") throw denied(call.name, "the extension's permission rules forbid it");
+  let own: Permission | undefined;
+  let readOnly: boolean;
+  try {
+    own = typeof options.permission === "function" ? await options.permission(call) : options.permission;
+    readOnly = (typeof options.readOnly === "function" ? await options.readOnly(call.args) : options.readOnly) === true;
+    if (own !== undefined && !STRONGEST_FIRST.includes(own)) throw new Error(`it returned ${JSON.stringify(own)}`);
+  } catch (error) {
+    throw denied(call.name, `its permission check failed (${describeThrown(error)})`);
+  }
+  const verdict = decide(rules, own, readOnly);
+  if (verdict !== "deny") return verdict;
+  if (own === "deny") throw denied(call.name, "the tool does not permit this call");
+  throw denied(call.name, "the extension is in read-only mode, and this call is not read-only");
+}
+
+async function obtainApproval(approve: Approve, timeout: number, call: ToolCall): Promise<void> {
+  const question = new Cancellation();
+  const stopFollowing = question.follow(call.signal);
+  const late = denied(call.name, `it needs approval, and the question timed out after ${seconds(timeout)}`);
+  const timer = setTimeout(() => question.cancel(late), timeout);
+  let answer: unknown;
+  try {
+    answer = await question.race(Promise.resolve(approve({ ...call, signal: question.signal })));
+  } catch (error) {
+    throw question.reason ?? denied(call.name, `it needs approval, and asking failed (${describeThrown(error)})`);
+  } finally {
+    clearTimeout(timer);
+    stopFollowing();
+  }
+  if (answer !== true) throw denied(call.name, "approval was refused");
+}
+
+function denied(tool: string, reason: string): ToolError {
+  return new ToolError(`${tool} was denied: ${reason}`, { kind: "denied" });
+}

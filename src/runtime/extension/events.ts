@@ -1,0 +1,64 @@
+import type { Caller } from "../protocol/caller.js";
+import type { ToolError } from "../protocol/errors.js";
+import type { JsonSchema } from "../protocol/wire.js";
+
+/** How a call ended. `text` is what a model was given. */
+export type Outcome = { value: unknown; text?: string } | { error: ToolError };
+
+/** What a subscriber can know about a call. */
+export interface CallInfo {
+  /** Counts up from 1 in each process. */
+  readonly id: number;
+  /** The call in this process that made this one. */
+  readonly parent: CallInfo | undefined;
+  /** The tool's name. */
+  readonly name: string;
+  readonly caller: Caller;
+  /** As the caller sent them. */
+  readonly args: unknown;
+  /** On the clock of `performance.now()`. */
+  readonly startedAt: number;
+  readonly outcome: Outcome | undefined;
+}
+
+/** One change that made an argument fit its schema. */
+export interface Repair {
+  /** An unknown key was `dropped`, JSON text was `parsed`, or a `null` was `omitted`. */
+  kind: "dropped" | "parsed" | "omitted";
+  path: (string | number)[];
+  /** The schema of the object that held a dropped key. */
+  within?: JsonSchema;
+}
+
+export type LogLevel = "debug" | "info" | "warn" | "error";
+
+export interface LogLine {
+  level: LogLevel;
+  /** With secrets hidden. */
+  text: string;
+  /** The call whose code wrote it. */
+  call: CallInfo | undefined;
+}
+
+interface ProviderRequest {
+  method: "chat" | "chatStructured" | "embed";
+  body: unknown;
+  milliseconds: number;
+  /** What it failed with, if it did. */
+  error?: unknown;
+}
+
+/** All that happens in an extension. Whatever shows or records it subscribes to these, and parses no text. */
+export interface Events {
+  "call-began": [call: CallInfo];
+  /** `repairs` holds the first few of `count`. */
+  "call-repaired": [call: CallInfo, repairs: Repair[], count: number];
+  "call-waited": [call: CallInfo, waitedFor: "lock" | "approval", milliseconds: number];
+  "call-ended": [call: CallInfo, outcome: Outcome];
+  /** A call needs approval, and somebody is being asked. */
+  question: [call: CallInfo];
+  "provider-request": [request: ProviderRequest];
+  /** A source of tools, such as an MCP server, did not start or has stopped. */
+  "source-failed": [source: string, message: string];
+  log: [line: LogLine];
+}

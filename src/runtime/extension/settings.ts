@@ -1,0 +1,18 @@
+import { listSettings, missingSettings, type Settings } from "../manifest/settings.js";
+import { SetupError } from "../protocol/errors.js";
+import { runningExtension } from "./extension.js";
+
+/** Fills in defaults, notes the secrets, and stops when a required setting is missing. */
+export function applySettings(settings: Settings = {}): void {
+  runningExtension.secrets.add(process.env.GOLEM_TOKEN);
+  for (const [name, { secret, default: fallback }] of Object.entries(settings)) {
+    if (!process.env[name]?.trim() && fallback !== undefined) process.env[name] = fallback;
+    if (secret) runningExtension.secrets.add(process.env[name]);
+  }
+  const missing = missingSettings(settings);
+  if (missing.length === 0) return;
+  throw new SetupError(
+    `required settings are missing:\n${listSettings(missing, settings)}\n` +
+      "Set them in the environment, in the host's config, or in .env for `golem dev`, `start` and `call`.",
+  );
+}
