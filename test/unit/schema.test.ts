@@ -70,6 +70,7 @@ describe("explaining", () => {
       { command: 1 },
       'command needs an object with op="dim", level or an object with op="off", got 1',
     ],
+    [object({ size: { enum: ["s"] } }), { size: ["s"] }, 'size needs "s", got ["s"]'],
     [{ type: "array", prefixItems: [number], items: false }, [1, 2], "[1] needs to be left out, got 2"],
   ])("%j refuses %j", (schema, given, problem) => {
     expect(problemsOf(schema, given)).toEqual([problem]);

@@ -31,10 +31,9 @@ export class Cancellation {
 
   /** Cancels when the signal aborts. Returns the way to stop following it. */
   follow(signal: AbortSignal | undefined): () => void {
-    const cancel = (): void => this.cancel(cancelled("the caller cancelled the call"));
-    if (signal?.aborted) cancel();
-    signal?.addEventListener("abort", cancel);
-    return () => signal?.removeEventListener("abort", cancel);
+    if (!signal) return () => {};
+    if (signal.aborted) this.cancel(callerCancelled());
+    return followerOf(signal).onCancel(() => this.cancel(callerCancelled()));
   }
 
   /** Settles as the work does, or rejects on cancellation without waiting for it. */
@@ -48,4 +47,20 @@ export class Cancellation {
 
 export function cancelled(message: string): ToolError {
   return new ToolError(message, { kind: "cancelled" });
+}
+
+export function callerCancelled(): ToolError {
+  return cancelled("the caller cancelled the call");
+}
+
+const followers = new WeakMap<AbortSignal, Cancellation>();
+
+/** Adding a listener to a signal takes longer with each one that it has, so all the calls that share it use one. */
+function followerOf(signal: AbortSignal): Cancellation {
+  const known = followers.get(signal);
+  if (known) return known;
+  const follower = new Cancellation();
+  signal.addEventListener("abort", () => follower.cancel(callerCancelled()), { once: true });
+  followers.set(signal, follower);
+  return follower;
 }

@@ -1,3 +1,4 @@
+import { LazyQueue } from "../util/lazy-queue.js";
 import type { Cancellation } from "./cancellation.js";
 
 /** One call's claim on a tool set's lock. */
@@ -11,75 +12,143 @@ export interface Ticket {
 
 interface Waiter {
   ticket: Ticket;
+  /** The holders that it was called by, directly or not. Without any, it is a call from outside. */
+  callers: Set<Holder>;
+  isWaiting: boolean;
   admit(): void;
+}
+
+interface Holder {
+  ticket: Ticket;
+  /** The waiters that it has called, and how many of them still wait. */
+  called?: Line;
+  waitingCalls: number;
 }
 
 /**
  * Shared tickets run side by side, an exclusive one runs alone, and calls from outside go in order of arrival.
  * A call made by a holder goes first, since everyone queued is waiting for that holder to finish.
+ * No step looks through the waiters, so a call costs the same however many there are.
  */
 export class Lock {
-  readonly #active = new Set<Ticket>();
-  #exclusives = 0;
-  #queue: Waiter[] = [];
+  readonly #holders = new Map<Ticket, Holder>();
+  /** Each was called by the one before it. */
+  readonly #exclusives: Holder[] = [];
+  /**
+   * The shared holders that are not waiting for a call of their own. Two that each wait for an exclusive call would
+   * wait for each other, so one that waits does not count.
+   */
+  #busyShared = 0;
+  readonly #all = new Line(({ isWaiting }) => isWaiting);
+  readonly #nested = new Line(({ isWaiting, callers }) => isWaiting && callers.size > 0);
 
-  /** Returns nothing when the ticket is granted at once. */
+  /** Returns nothing when the lock is granted at once. */
   acquire(ticket: Ticket, cancellation: Cancellation): Promise<void> | undefined {
-    if (this.#queue.length === 0 && (ticket.exclusive ? this.#active.size : this.#exclusives) === 0) {
-      this.#activate(ticket);
+    if (!this.#all.first() && this.#isFreeFor(ticket)) {
+      this.#enter(ticket);
       return undefined;
     }
+    if (cancellation.reason) return Promise.reject(cancellation.reason);
     return new Promise((resolve, reject) => {
-      const waiter: Waiter = { ticket, admit: resolve };
-      this.#queue.push(waiter);
       const stopListening = cancellation.onCancel((reason) => {
-        this.#queue = this.#queue.filter((other) => other !== waiter);
+        this.#stopWaiting(waiter);
         reject(reason);
         this.#admitWaiters();
       });
-      waiter.admit = () => {
+      const waiter = this.#startWaiting(ticket, () => {
         stopListening();
         resolve();
-      };
+      });
       this.#admitWaiters();
     });
   }
 
   release(ticket: Ticket): void {
-    if (!this.#active.delete(ticket)) return;
-    if (ticket.exclusive) this.#exclusives--;
-    if (this.#queue.length > 0) this.#admitWaiters();
+    const holder = this.#holders.get(ticket);
+    if (!holder) return;
+    this.#holders.delete(ticket);
+    if (ticket.exclusive) this.#exclusives.splice(this.#exclusives.indexOf(holder), 1);
+    else if (holder.waitingCalls === 0) this.#busyShared--;
+    for (const waiter of holder.called?.waiters() ?? []) waiter.callers.delete(holder);
+    this.#admitWaiters();
   }
 
-  #activate(ticket: Ticket): void {
-    this.#active.add(ticket);
-    if (ticket.exclusive) this.#exclusives++;
+  #isFreeFor({ exclusive }: Ticket): boolean {
+    return (exclusive ? this.#holders.size : this.#exclusives.length) === 0;
+  }
+
+  #enter(ticket: Ticket): void {
+    const holder: Holder = { ticket, waitingCalls: 0 };
+    this.#holders.set(ticket, holder);
+    if (ticket.exclusive) this.#exclusives.push(holder);
+    else this.#busyShared++;
+  }
+
+  #startWaiting(ticket: Ticket, admit: () => void): Waiter {
+    const waiter: Waiter = { ticket, callers: new Set(), isWaiting: true, admit };
+    for (let caller = ticket.parent; caller; caller = caller.parent) {
+      const holder = this.#holders.get(caller);
+      if (!holder) continue;
+      waiter.callers.add(holder);
+      holder.called ??= new Line(({ isWaiting }) => isWaiting);
+      holder.called.add(waiter);
+      if (holder.waitingCalls++ === 0 && !caller.exclusive) this.#busyShared--;
+    }
+    this.#all.add(waiter);
+    this.#nested.add(waiter);
+    return waiter;
+  }
+
+  #stopWaiting(waiter: Waiter): void {
+    waiter.isWaiting = false;
+    for (const holder of waiter.callers) {
+      if (--holder.waitingCalls === 0 && !holder.ticket.exclusive) this.#busyShared++;
+    }
   }
 
   #admitWaiters(): void {
     for (let waiter = this.#next(); waiter; waiter = this.#next()) {
-      this.#queue.splice(this.#queue.indexOf(waiter), 1);
-      this.#activate(waiter.ticket);
+      this.#stopWaiting(waiter);
+      this.#enter(waiter.ticket);
       waiter.admit();
     }
   }
 
   #next(): Waiter | undefined {
-    const nested = this.#queue.filter(({ ticket }) =>
-      ancestorsOf(ticket).some((ancestor) => this.#active.has(ancestor)),
-    );
-    if (nested.length === 0) return this.#queue.slice(0, 1).find(({ ticket }) => this.#canRun(ticket, []));
-    // Two shared holders that each wait for an exclusive call would wait for each other, so a waiting one steps aside.
-    const aside = nested.flatMap(({ ticket }) => ancestorsOf(ticket)).filter(({ exclusive }) => !exclusive);
-    return nested.find(({ ticket }) => this.#canRun(ticket, [...ancestorsOf(ticket), ...aside]));
-  }
-
-  #canRun(ticket: Ticket, ignored: Ticket[]): boolean {
-    if (!ticket.exclusive && this.#exclusives === 0) return true;
-    return [...this.#active].every((other) => ignored.includes(other) || !(ticket.exclusive || other.exclusive));
+    if (!this.#nested.first()) {
+      const first = this.#all.first();
+      return first && this.#isFreeFor(first.ticket) ? first : undefined;
+    }
+    const innermost = this.#exclusives.at(-1);
+    const candidates = innermost ? innermost.called : this.#nested;
+    return this.#busyShared === 0 ? candidates?.first() : candidates?.firstShared();
   }
 }
 
-function ancestorsOf({ parent }: Ticket): Ticket[] {
-  return parent ? [parent, ...ancestorsOf(parent)] : [];
+/** Waiters in order of arrival. One that no longer belongs is skipped when it reaches the front. */
+class Line {
+  readonly #all: LazyQueue<Waiter>;
+  readonly #shared: LazyQueue<Waiter>;
+
+  constructor(belongs: (waiter: Waiter) => boolean) {
+    this.#all = new LazyQueue(belongs);
+    this.#shared = new LazyQueue(belongs);
+  }
+
+  add(waiter: Waiter): void {
+    this.#all.push(waiter);
+    if (!waiter.ticket.exclusive) this.#shared.push(waiter);
+  }
+
+  first(): Waiter | undefined {
+    return this.#all.first();
+  }
+
+  firstShared(): Waiter | undefined {
+    return this.#shared.first();
+  }
+
+  waiters(): Iterable<Waiter> {
+    return this.#all;
+  }
 }

@@ -1,12 +1,13 @@
-import { toJsonValue } from "../protocol/natives.js";
+import { encodeWithin } from "../protocol/encode.js";
 
 /** The host drops empty content, and model APIs refuse a tool message without any. */
 export const NOTHING = "ok";
 
-export function resultText(value: unknown): string {
-  if (typeof value === "number") return String(value);
-  const json = typeof value === "string" ? value : toJsonValue(value);
-  return (typeof json === "string" ? json : JSON.stringify(json)) || NOTHING;
+/** The text for a model. Encoding stops after `budget` characters, and then the text is only a start. */
+export function resultText(value: unknown, budget: number): { text: string; isCut: boolean } {
+  if (typeof value === "number" || typeof value === "string") return { text: String(value) || NOTHING, isCut: false };
+  const { json, isCut } = encodeWithin(value, budget);
+  return { text: (typeof json === "string" ? json : JSON.stringify(json)) || NOTHING, isCut };
 }
 
 /** `JSON.stringify` writes one UTF-16 unit as at most six bytes. */
@@ -17,7 +18,7 @@ export function jsonBytes(text: string): number {
 }
 
 /** Cuts text on a character boundary so that, as a JSON string, it takes at most `budget` bytes. */
-export function cutToFit(text: string, budget: number, fullBytes?: number): string {
+export function cutToFit(text: string, budget: number, fullBytes?: number | string): string {
   const isWhole = fullBytes === undefined;
   if (isWhole && text.length * WORST_BYTES_PER_UNIT + 2 <= budget) return text;
   if (isWhole && text.length <= budget && jsonBytes(text) <= budget) return text;

@@ -4,7 +4,7 @@ import { toByteStream } from "../streams/byte-stream.js";
 import { createPipe } from "../streams/pipe.js";
 import { type CallRequest, currentScope } from "./call.js";
 import { callerWithin } from "./caller.js";
-import { Cancellation, cancelled } from "./cancellation.js";
+import { Cancellation, callerCancelled } from "./cancellation.js";
 import type { Callable, CallOptions, ToolRun } from "./types.js";
 
 export type StreamingRequest = CallRequest & Required<Pick<CallRequest, "stdout" | "stderr">>;
@@ -89,7 +89,7 @@ export function startRun<Result>(
         stderrError: stderr.error,
       };
     },
-    cancel: () => cancellation.cancel(cancelled("the caller cancelled the call")),
+    cancel: () => cancellation.cancel(callerCancelled()),
   };
 }
 

@@ -156,8 +156,10 @@ export class Catalog implements ToolLookup {
 
   #openSource({ source, groups }: Collection["sources"][number]): Promise<void> {
     return source.open(async (old, fresh) => {
-      const remove = [...this.#set.current.values()].filter(({ options }) => old.includes(options));
-      const taken = new Set(this.allNames().filter((name) => !remove.some((tool) => tool.name === name)));
+      const leaving = new Set(old);
+      const remove = [...this.#set.current.values()].filter(({ options }) => leaving.has(options));
+      const taken = new Set(this.allNames());
+      for (const { name } of remove) taken.delete(name);
       // A source's tools are not the author's to correct, so one that cannot be used is left out and the rest stay.
       const add = fresh.flatMap((definition) => {
         try {

@@ -1,5 +1,5 @@
 import { type Extension, redact, runningExtension } from "../extension/extension.js";
-import { toJsonValue } from "../protocol/natives.js";
+import { toJsonValue } from "../protocol/encode.js";
 import type { Registration } from "../protocol/wire.js";
 
 /** Set by our own supervisor, which has a message channel to the extension. The real host has none. */
@@ -62,7 +62,7 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
 }
 
 export function argumentsForPrompt({ args }: { args: unknown }): string {
-  return redact(JSON.stringify(toJsonValue(args)));
+  return redact(JSON.stringify(toJsonValue(args, "the input")));
 }
 
 function askThrough(supervisor: Supervisor): Extension["askTerminal"] {

@@ -21,6 +21,13 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const APPROVAL_TIMEOUT_MS = 120_000;
 export const LOCK_GRACE_MS = 2000;
 export const CALL_DEPTH = 16;
+/** Far more than the host reads, so that the note on a result that is cut can usually give its full size. */
+export const MEASURED_RESULT_BYTES = 8 * MIB;
+/** For the patterns of one call's arguments that cannot be matched in linear time. */
+export const BACKTRACKING_MS = 500;
+export const BIGINT_DIGITS = 10_000;
+export const URL_AUTHORITY_LENGTH = 2048;
+export const REGEX_LENGTH = 10_000;
 export const PROGRAM_OUTPUT_BYTES = 256 * KIB;
 export const MCP_CONNECT_MS = 60_000;
 export const MCP_SETTLE_MS = 10_000;

@@ -33,10 +33,21 @@ export function extensionNameOf(packageName: string): string {
 
 /** Whether any pattern matches the whole name; `*` stands for any text. */
 export function matchesAny(patterns: readonly string[] | undefined, name: string): boolean {
-  return (patterns ?? []).some((pattern) => {
-    const literals = pattern.split(/\*+/).map((part) => part.replace(/\W/g, "\\$&"));
-    return new RegExp(`^${literals.join(".*")}$`, "s").test(name);
-  });
+  return (patterns ?? []).some((pattern) => matches(pattern, name));
+}
+
+/** Taking each literal at its first place is never wrong, so this needs none of a regular expression's backtracking. */
+function matches(pattern: string, name: string): boolean {
+  const [first = "", ...middle] = pattern.split("*");
+  const last = middle.pop();
+  if (last === undefined) return name === first;
+  let position = first.length;
+  for (const literal of middle) {
+    const found = name.indexOf(literal, position);
+    if (found === -1) return false;
+    position = found + literal.length;
+  }
+  return name.startsWith(first) && name.endsWith(last) && position <= name.length - last.length;
 }
 
 /** By code unit, as the host sorts, whatever the locale. */

@@ -1,4 +1,5 @@
 import { isPlainObject, type JsonObject, setOwn } from "./json.js";
+import { BIGINT_DIGITS, URL_AUTHORITY_LENGTH } from "./limits.js";
 
 /** Marks a schema whose JSON stands for a JavaScript value that JSON lacks. The model never sees it. */
 export const NATIVE = "x-native";
@@ -39,53 +40,15 @@ export function toNative(native: Native, json: unknown): unknown {
   if (native === "Map") return isPlainObject(json) ? new Map(Object.entries(json)) : undefined;
   if (typeof json !== "string") return undefined;
   if (native === "Date") return Number.isNaN(Date.parse(json)) ? undefined : new Date(json);
-  if (native === "URL") return URL.canParse(json) ? new URL(json) : undefined;
-  if (native === "bigint") return /^-?\d+$/.test(json) ? BigInt(json) : undefined;
+  if (native === "URL") return isUrl(json) ? new URL(json) : undefined;
+  if (native === "bigint") return json.length <= BIGINT_DIGITS && /^-?\d+$/.test(json) ? BigInt(json) : undefined;
   return Buffer.from(json, "base64");
 }
 
-/** A copy that `JSON.stringify` writes without loss or failure. */
-export function toJsonValue(root: unknown, places?: NativePlaces): unknown {
-  const ancestors: unknown[] = [];
-  const path: (string | number)[] = [];
-
-  function convert(value: unknown): unknown {
-    if (typeof value === "function" || typeof value === "symbol") return undefined;
-    if (value === null || (typeof value !== "object" && typeof value !== "bigint")) return value;
-    if (ancestors.includes(value)) return "[Circular]";
-    const native = nativeOf(value);
-    ancestors.push(value);
-    const json = convertMembers(native ? fromNative(native, value) : ownJson(value));
-    ancestors.pop();
-    if (native) places?.push([[...path], native]);
-    return json;
-  }
-
-  function convertMembers(value: unknown): unknown {
-    if (typeof value !== "object" || value === null) return typeof value === "bigint" ? String(value) : value;
-    if (Array.isArray(value)) return value.map((item, index) => convertAt(index, item));
-    const copy: JsonObject = {};
-    for (const key of Object.keys(value)) setOwn(copy, key, convertAt(key, (value as JsonObject)[key]));
-    return copy;
-  }
-
-  function convertAt(key: string | number, member: unknown): unknown {
-    path.push(key);
-    const json = convert(member);
-    path.pop();
-    return json;
-  }
-
-  return convert(root);
-}
-
-function ownJson(value: object | bigint): unknown {
-  if ("toJSON" in (value as object) && typeof (value as JsonObject).toJSON === "function") {
-    return (value as { toJSON(): unknown }).toJSON();
-  }
-  if (value instanceof Error) return { ...value, name: value.name, message: value.message };
-  if (ArrayBuffer.isView(value) && Symbol.iterator in value) return Array.from(value as Iterable<unknown>);
-  return value;
+/** The parser takes quadratic time on a host that is not ASCII, so an absurdly long one is refused first. */
+export function isUrl(text: string): boolean {
+  const [, authority = ""] = /^[^:]*:[\s\\/]*([^\\/?#]*)/.exec(text) ?? [];
+  return (authority.length <= URL_AUTHORITY_LENGTH || /^(data|mailto):/i.test(text)) && URL.canParse(text);
 }
 
 export function restoreNatives(json: unknown, places: NativePlaces = []): unknown {

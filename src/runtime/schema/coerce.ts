@@ -17,10 +17,27 @@ export function hasType(type: unknown, value: unknown): boolean {
   }
 }
 
-/** Models often send a number, a boolean, a list or an object as its JSON text. `undefined` if this is no such text. */
-export function parseAsType(type: unknown, value: unknown): unknown {
-  if (typeof value !== "string" || nestsTooDeeply(value)) return undefined;
-  const parsed = parseJson(value);
-  const losesDigits = typeof parsed === "number" && /^\s*-?\d+\s*$/.test(value) && !Number.isSafeInteger(parsed);
-  return parsed !== null && !losesDigits && hasType(type, parsed) ? parsed : undefined;
+/** JSON text within JSON text is parsed again at each level, so the levels are few. */
+const DEEPEST_TEXT = 4;
+
+/** A string that may be JSON: models often send a number, a boolean, a list or an object as its text. */
+export class JsonText {
+  readonly #text: string;
+  readonly #depth: number;
+  #parsed: { value: unknown } | undefined;
+
+  /** `outer` is the text that this one was found in. */
+  constructor(text: string, outer: JsonText | undefined) {
+    this.#text = text;
+    this.#depth = outer ? outer.#depth + 1 : 1;
+  }
+
+  /** `undefined` if it is not the text of such a value. It is parsed once, so every answer is the same object. */
+  as(type: unknown): unknown {
+    const text = this.#text;
+    this.#parsed ??= { value: this.#depth > DEEPEST_TEXT || nestsTooDeeply(text) ? undefined : parseJson(text) };
+    const { value } = this.#parsed;
+    const losesDigits = typeof value === "number" && /^\s*-?\d+\s*$/.test(text) && !Number.isSafeInteger(value);
+    return value !== null && !losesDigits && hasType(type, value) ? value : undefined;
+  }
 }

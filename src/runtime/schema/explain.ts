@@ -1,13 +1,14 @@
 import { redact } from "../extension/extension.js";
+import { encodeWithin } from "../protocol/encode.js";
 import { ToolError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
-import { toJsonValue } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
 import { branchesOf, choicesOf, distinct, propertiesOf, requiredOf, resolveRef, typesOf } from "./walk.js";
 
 export interface Mismatch {
   path: (string | number)[];
+  /** `undefined` when the check was given up, and then `constraint` says why. */
   schema: unknown;
   /** `undefined` when it is missing. */
   value: unknown;
@@ -51,6 +52,7 @@ export function invalidArguments(tool: string, problems: string[]): ToolError {
 
 /** Names the argument, what it needs and what came. */
 export function explainMismatch(root: JsonSchema, { path, schema, value, strays = [], constraint }: Mismatch): string {
+  if (schema === undefined && constraint) return constraint;
   const needs = describe(root, schema, 0);
   if (value === undefined) {
     const unknown = strays.length > 0 ? ` (unknown: ${strays.slice(0, 5).map(preview).join(", ")})` : "";
@@ -67,7 +69,7 @@ export function formatPath(path: readonly PropertyKey[]): string {
 }
 
 export function preview(value: unknown): string {
-  const text = typeof value === "number" ? String(value) : JSON.stringify(toJsonValue(value));
+  const text = typeof value === "number" ? String(value) : JSON.stringify(encodeWithin(value, PREVIEW_LENGTH).json);
   return shorten(redact(text ?? "nothing"), PREVIEW_LENGTH);
 }
 

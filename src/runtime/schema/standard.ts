@@ -5,6 +5,8 @@ import type { JsonSchema } from "../protocol/wire.js";
 import { explainMismatch, formatPath, invalidArguments, preview } from "./explain.js";
 import type { Fitted } from "./fit.js";
 
+const ISSUES_EXPLAINED = 50;
+
 const NATIVES_BY_LIBRARY_NAME: Record<string, JsonSchema> = {
   date: NATIVE_SCHEMAS.Date,
   bigint: NATIVE_SCHEMAS.bigint,
@@ -62,12 +64,14 @@ export async function parseWith(
 ): Promise<unknown> {
   const result = await library["~standard"].validate(value);
   if (!result.issues) return result.value;
-  const problems = Array.from(result.issues, ({ message, path = [] }) => {
-    const keys = Array.from(path, (segment) => (typeof segment === "object" ? segment.key : segment));
-    const shape = mismatches.find((found) => formatPath(found.path) === formatPath(keys));
-    if (shape) return explainMismatch(schema, shape);
-    if (keys.length === 0) return message;
-    return `${formatPath(keys)}: ${message}, got ${preview(keys.map(String).reduce(ownMember, value))}`;
-  });
+  const problems = Array.from(result.issues)
+    .slice(0, ISSUES_EXPLAINED)
+    .map(({ message, path = [] }) => {
+      const keys = Array.from(path, (segment) => (typeof segment === "object" ? segment.key : segment));
+      const shape = mismatches.find((found) => formatPath(found.path) === formatPath(keys));
+      if (shape) return explainMismatch(schema, shape);
+      if (keys.length === 0) return message;
+      return `${formatPath(keys)}: ${message}, got ${preview(keys.map(String).reduce(ownMember, value))}`;
+    });
   throw invalidArguments(tool, problems);
 }

@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { cancelled } from "../../runtime/call/cancellation.js";
+import { callerCancelled } from "../../runtime/call/cancellation.js";
 import { runningExtension } from "../../runtime/extension/extension.js";
 import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
 import { Lifecycle } from "../../runtime/lifecycle/lifecycle.js";
@@ -29,7 +29,7 @@ export async function withExtension<Value>(
   const lifecycle = new Lifecycle({ grace: 0 });
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
-      runningExtension.calls.cancelAll(cancelled("the caller cancelled the call"));
+      runningExtension.calls.cancelAll(callerCancelled());
       void lifecycle.exit({ look: 128 + constants.signals[signal], call: 130, serve: 0 }[purpose]);
     });
   }

@@ -10,7 +10,7 @@ const HOW_TO = 'Type `name key=value` or `name {"key": "value"}` to call a tool.
 export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
   const last = messages.at(-1);
   if (last?.role === "tool") return { content: last.content };
-  const [, name = "", rest = ""] = /^\s*([^\s{]*)\s*(.*?)\s*$/s.exec(last?.content ?? "") ?? [];
+  const [, name = "", rest = ""] = /^([^\s{]*)\s*(.*)$/s.exec(last?.content.trim() ?? "") ?? [];
   const tool = tools.find((candidate) => candidate.name === name);
   if (!tool) {
     const names = tools.map((candidate) => candidate.name);

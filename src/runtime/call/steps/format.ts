@@ -1,5 +1,6 @@
 import { redact } from "../../extension/extension.js";
-import { HOST_BODY_BYTES, KIB } from "../../protocol/limits.js";
+import { tooLarge } from "../../protocol/encode.js";
+import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB, MEASURED_RESULT_BYTES } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
 import { settlesWithin } from "../../util/waiting.js";
 import type { Call, Step } from "../call.js";
@@ -21,13 +22,20 @@ function setText(call: Call, value: unknown): unknown {
   const { name, tool } = call;
   const shown = tool.options.format ? tool.options.format(value) : value;
   const finish = (result: unknown): unknown => {
-    call.text = resultText(result);
+    const { text, isCut } = resultText(result, isForHost(call) ? MEASURED_RESULT_BYTES : CALLBACK_BODY_BYTES);
+    if (isCut && !isForHost(call)) throw tooLarge(`the result of ${name}`);
+    call.text = isCut ? cutToFit(text, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : text;
     return value;
   };
   if (!(shown instanceof Promise)) return finish(shown);
   return settlesWithin(shown, tool.timeout).then((isInTime) =>
     isInTime ? shown.then(finish) : Promise.reject(timedOut(name, tool.timeout)),
   );
+}
+
+/** The host reads only the start of a result. Other callers get all of it or an error. */
+function isForHost({ caller }: Call): boolean {
+  return caller.origin === "host";
 }
 
 /** A model has no streams, so the outputs become labelled parts of the text, or of the error's message. */

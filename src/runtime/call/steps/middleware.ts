@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { encodeWithin } from "../../protocol/encode.js";
 import { setOwn } from "../../protocol/json.js";
-import { ownMember, toJsonValue } from "../../protocol/natives.js";
+import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
+import { ownMember } from "../../protocol/natives.js";
 import { asArguments } from "../arguments.js";
 import type { Attempt, Step } from "../call.js";
 import { asToolError } from "../failures.js";
@@ -34,6 +36,10 @@ export const applyMiddleware: Step = (call, accepted, next) => {
   return runFrom(0, call.view(accepted));
 };
 
+function snapshotOf(args: Arguments): unknown {
+  return encodeWithin(args, CALLBACK_BODY_BYTES).json;
+}
+
 function copyOf(args: Arguments): Arguments {
   return Object.getPrototypeOf(args) === Object.prototype ? { ...args } : args;
 }
@@ -43,10 +49,10 @@ function copyOf(args: Arguments): Arguments {
  * changed them, in place or not. Untouched keys come from the original input, so no transform is applied twice.
  */
 function watchForRewrite(input: Arguments, accepted: Arguments): (current: Arguments) => Arguments | undefined {
-  const before = toJsonValue(accepted);
+  const before = snapshotOf(accepted);
   const originals = { ...accepted };
   return (current) => {
-    const after = toJsonValue(current);
+    const after = snapshotOf(current);
     const changed = Object.keys({ ...originals, ...current }).filter(
       (key) =>
         !isDeepStrictEqual(ownMember(before, key), ownMember(after, key)) ||

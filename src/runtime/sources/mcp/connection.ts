@@ -129,7 +129,7 @@ export class Connection {
       name: importedName(this.#name, tool.name),
       description: tool.description ?? tool.title ?? "",
       readOnly: tool.annotations?.readOnlyHint === true,
-      format: (value: unknown) => texts.get(value as object) ?? resultText(value),
+      format: (value: unknown) => texts.get(value as object) ?? resultText(value, Number.POSITIVE_INFINITY).text,
     };
     const input = withoutForeignPatterns(tool.inputSchema);
     return { ...defineFunction(run, options), input, output: tool.outputSchema };

@@ -31,7 +31,7 @@ function settingsOf(servers: McpServers): McpServers {
 class McpSource implements ToolSource {
   #servers: McpServers;
   #connections: Connections = new Map();
-  #published: Definition[] = [];
+  #published = new Set<Definition>();
   #replace: Parameters<ToolSource["open"]>[0] | undefined;
   readonly #queue = new Queue();
   /** Also those on their way in or out. */
@@ -101,9 +101,9 @@ class McpSource implements ToolSource {
   }
 
   async #publish(connections: Connections): Promise<void> {
-    const tools = [...connections.values()].flatMap(({ connection }) => connection.tools);
-    const old = this.#published.filter((tool) => !tools.includes(tool));
-    const fresh = tools.filter((tool) => !this.#published.includes(tool));
+    const tools = new Set([...connections.values()].flatMap(({ connection }) => connection.tools));
+    const old = [...this.#published].filter((tool) => !tools.has(tool));
+    const fresh = [...tools].filter((tool) => !this.#published.has(tool));
     await this.#replace?.(old, fresh);
     this.#published = tools;
   }

@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import {
   type JSONRPCMessage,
   ReadBuffer,
@@ -11,6 +10,7 @@ import type { McpHttpServer, McpServer, McpStdioServer } from "../../manifest/mc
 import { type ProcessGroup, startProcessGroup } from "../../programs/process-group.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { writeAndWait } from "../../streams/pipe.js";
+import { onEachLine } from "../../util/lines.js";
 import { settlesWithin } from "../../util/waiting.js";
 
 const EXIT_WAIT_MS = 1500;
@@ -51,16 +51,23 @@ class ProcessTransport implements Transport {
     this.#starting = startProcessGroup(command, args, { env, preferLocal: true });
     const { child, exited, end } = await this.#starting;
     const buffer = new ReadBuffer({ maxBufferSize: CALLBACK_BODY_BYTES });
+    const unfinished: Buffer[] = [];
+    let unfinishedBytes = 0;
     child.stdout.on("data", (chunk: Buffer) => {
+      // The buffer copies all that it holds whenever it is given more, so it gets a long line in one piece.
+      unfinished.push(chunk);
+      unfinishedBytes += chunk.length;
+      if (!chunk.includes("\n") && unfinishedBytes <= CALLBACK_BODY_BYTES) return;
+      unfinishedBytes = 0;
       try {
-        buffer.append(chunk);
+        buffer.append(Buffer.concat(unfinished.splice(0)));
       } catch (error) {
         this.onerror?.(error as Error);
         end();
       }
       while (this.#deliver(buffer));
     });
-    createInterface({ input: child.stderr }).on("line", (line) => log.info(`[${this.#name}] ${line}`));
+    onEachLine(child.stderr, (line) => log.info(`[${this.#name}] ${line}`));
     void exited.then(async () => {
       end();
       await settlesWithin(new Promise((resolve) => child.once("close", resolve)), 100);

@@ -1,9 +1,9 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
 import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
+import { toJsonValue } from "../../protocol/encode.js";
 import { UnsupportedFormat } from "../../protocol/errors.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
-import { toJsonValue } from "../../protocol/natives.js";
 import type { Message } from "../../protocol/wire.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
@@ -85,7 +85,10 @@ async function call(
   if (!provider.chatStructured) throw new UnsupportedFormat();
   const { name, strict, schema } = isObject(body.schema) ? body.schema : ({} as JsonObject);
   const format = { name: String(name ?? ""), strict: Boolean(strict), schema: isObject(schema) ? schema : {} };
-  const data = toJsonValue(await provider.chatStructured(model, messages as unknown as Message[], format, context));
+  const data = toJsonValue(
+    await provider.chatStructured(model, messages as unknown as Message[], format, context),
+    "the data",
+  );
   if (data === undefined)
     throw new MalformedReply("chatStructured", "it returned nothing, and must return a JSON value");
   return { data };

@@ -15,7 +15,7 @@ import { bearerCheck, comesFromWebPage } from "./access.js";
 import { routeToProvider } from "./provider-routes.js";
 import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
 
-const SWEEP_MS = 5000;
+const SWEEP_MS = 1000;
 
 interface Served {
   catalog: Catalog;
@@ -35,7 +35,10 @@ export class CallbackServer {
     this.#hasToken = token ? bearerCheck(token) : undefined;
     // A call with streams may send for hours, so a sweep looks for stalled bodies in place of Node's request timeout.
     const options = { requestTimeout: 0, headersTimeout: STALLED_BODY_MS, keepAliveTimeout: IDLE_CONNECTION_MS };
-    this.#server = createServer(options, (request, response) => this.#accept(request, response));
+    // Node looks for stalled headers only every 30 s by default, which would double their limit.
+    this.#server = createServer({ ...options, connectionsCheckingInterval: SWEEP_MS }, (request, response) =>
+      this.#accept(request, response),
+    );
     setInterval(() => this.#sweep(), SWEEP_MS).unref();
   }
 

@@ -13,8 +13,8 @@ import { asToolError } from "../../call/failures.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import type { ListedTool } from "../../catalog/resolve.js";
 import { redact } from "../../extension/extension.js";
+import { toJsonValue } from "../../protocol/encode.js";
 import { isObject } from "../../protocol/json.js";
-import { toJsonValue } from "../../protocol/natives.js";
 import type { JsonSchema } from "../../protocol/wire.js";
 import { schemaForModels, withRootInline } from "../../schema/walk.js";
 
@@ -70,7 +70,7 @@ async function call(catalog: Catalog, name: string, args: unknown, signal: Abort
   const stopFollowing = cancellation.follow(signal);
   try {
     const { value, text } = await catalog.answer(name, args, { caller: directCaller("mcp"), cancellation });
-    const json = toJsonValue(value);
+    const json = toJsonValue(value, `the result of ${name}`);
     return { content: [{ type: "text", text }], ...(isObject(json) ? { structuredContent: json } : {}) };
   } catch (error) {
     return { content: [{ type: "text", text: redact(asToolError(name, error).message) }], isError: true };

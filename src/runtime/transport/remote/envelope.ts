@@ -1,9 +1,11 @@
 import { blame } from "../../call/failures.js";
 import { redact } from "../../extension/extension.js";
 import type { Caller } from "../../protocol/caller.js";
+import { toJsonValue, tooLarge } from "../../protocol/encode.js";
 import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../protocol/json.js";
-import { type NativePlaces, restoreNatives, toJsonValue } from "../../protocol/natives.js";
+import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
+import { type NativePlaces, restoreNatives } from "../../protocol/natives.js";
 
 // What two extensions made with this package add to the host's protocol. They may be of different releases.
 
@@ -35,22 +37,25 @@ export function decodeCallHeader(text: string): CallHeader | undefined {
   return isValid ? (header as unknown as CallHeader) : undefined;
 }
 
-function typed(value: unknown): TypedValue {
+function typed(value: unknown, what: string): TypedValue {
   const natives: NativePlaces = [];
-  return { json: toJsonValue(value, natives), natives };
+  return { json: toJsonValue(value, what, natives), natives };
 }
 
 function untyped(value: unknown): unknown {
   return isObject(value) ? restoreNatives(value.json, value.natives as NativePlaces) : undefined;
 }
 
-export function encodeValue(value: unknown): string {
-  return JSON.stringify({ value: typed(value) });
+export function encodeValue(tool: string, value: unknown): string {
+  const what = `the result of ${tool}`;
+  const body = JSON.stringify({ value: typed(value, what) });
+  if (Buffer.byteLength(body) > CALLBACK_BODY_BYTES) throw tooLarge(what);
+  return body;
 }
 
 /** `ran: false` tells the caller that it may safely send the call elsewhere. */
 export function encodeFailure({ message, kind, name, payload, tool }: ToolError, ran = true): string {
-  const error = { message, payload: typed(payload) };
+  const error = { message, payload: typed(payload, "the payload") };
   const clean = JSON.stringify(error, (_key, value) => (typeof value === "string" ? redact(value) : value));
   return JSON.stringify({ error: { ...JSON.parse(clean), kind, name, tool, ran } });
 }

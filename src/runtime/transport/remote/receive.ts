@@ -5,7 +5,6 @@ import type { ToolRun } from "../../call/types.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import { ToolError } from "../../protocol/errors.js";
 import { nestsTooDeeply } from "../../protocol/json.js";
-import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { createPipe, writeAndWait } from "../../streams/pipe.js";
 import { readJsonBody, TOO_DEEP } from "../http/body.js";
 import { type Exchange, respond } from "../http/exchange.js";
@@ -35,9 +34,7 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
 async function outcomeOf(name: string, run: ToolRun<unknown>): Promise<[status: number, body: string]> {
   let error: ToolError;
   try {
-    const body = encodeValue(await run.wait());
-    if (Buffer.byteLength(body) <= CALLBACK_BODY_BYTES) return [200, body];
-    error = new ToolError(`the result of ${name} is larger than 64 MiB. Send data of that size through \`streams\`.`);
+    return [200, encodeValue(name, await run.wait())];
   } catch (thrown) {
     error = asToolError(name, thrown);
   }

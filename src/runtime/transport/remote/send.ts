@@ -4,8 +4,8 @@ import type { StreamingRequest } from "../../call/tool-run.js";
 import type { Streams } from "../../call/types.js";
 import { requestHeaders } from "../../client/address.js";
 import { httpRequest } from "../../client/http.js";
+import { toJsonValue } from "../../protocol/encode.js";
 import { ToolError } from "../../protocol/errors.js";
-import { toJsonValue } from "../../protocol/natives.js";
 import { writeAndWait } from "../../streams/pipe.js";
 import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
 import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE, type StreamEnd } from "./frames.js";
@@ -23,7 +23,10 @@ export interface Target {
 export async function send(target: Target, given: unknown, request: StreamingRequest): Promise<unknown> {
   const { name, url, token, streams } = target;
   if (request.stdin && !streams?.stdin) throw unwantedStdin(name);
-  const args = toJsonValue(streams ? takeStdin(name, streams, given, request) : asArguments(name, given));
+  const args = toJsonValue(
+    streams ? takeStdin(name, streams, given, request) : asArguments(name, given),
+    `the input of ${name}`,
+  );
   const { holds, withdraw } = shareTicket(request.parentTicket);
   const headers = { ...requestHeaders(token), [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }) };
   const options = { method: "POST", headers, signal: request.cancellation.signal };

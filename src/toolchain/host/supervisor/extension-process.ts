@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import type { HostAddress } from "../../../runtime/client/address.js";
@@ -7,6 +6,7 @@ import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
 import { SHUTDOWN_GRACE_MS } from "../../../runtime/protocol/limits.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
+import { onEachLine } from "../../../runtime/util/lines.js";
 import { type Deferred, deferred, settlesWithin } from "../../../runtime/util/waiting.js";
 
 /** `undefined` when there is nobody to ask. */
@@ -58,7 +58,7 @@ export class ExtensionProcess {
     });
     this.#child = child;
     for (const input of [child.stdout, child.stderr] as (Readable | null)[]) {
-      if (input) createInterface({ input }).on("line", (line) => this.#printed(line));
+      if (input) onEachLine(input, (line) => this.#printed(line));
     }
     child.on("message", (message) => this.#received(message as ToSupervisor));
     // A process that it started may hold its outputs open, so they get only a moment to end.
