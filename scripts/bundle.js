@@ -16,7 +16,7 @@ export async function bundle(root, outdir) {
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
     build({
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
-      entryPoints: { "lease-worker": "src/runtime/lifecycle/heartbeat/worker.ts" },
+      entryPoints: { heartbeat: "src/runtime/lifecycle/heartbeat/worker.ts" },
     }),
   ]);
   for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {

@@ -4,6 +4,7 @@ export { bash } from "./runtime/api/bash.js";
 export { Channel } from "./runtime/api/channel.js";
 export { type DeclaredError, declareError } from "./runtime/api/declare-error.js";
 export type { LooseArguments } from "./runtime/api/introspected.js";
+export { dataDir, onStart, onStop } from "./runtime/api/lifecycle.js";
 export { program } from "./runtime/api/program.js";
 export { Provider, type ProviderContext } from "./runtime/api/provider.js";
 export { type Tool, tool } from "./runtime/api/tool.js";
@@ -18,6 +19,7 @@ export type {
   ToolSurface,
 } from "./runtime/call/types.js";
 export { Client } from "./runtime/client/client.js";
+export { log } from "./runtime/extension/log.js";
 export type { McpServers } from "./runtime/manifest/mcp-servers.js";
 export type { ProgramResult } from "./runtime/programs/execute.js";
 export type { Caller } from "./runtime/protocol/caller.js";

@@ -19,7 +19,7 @@ function typesIn(file, values) {
 test("golem-agent-sdk", () => {
   expect(Object.keys(sdk).sort()).toEqual(
     words(`Channel Client GolemError Provider ToolError UnsupportedFormat
-      bash declareError discoverTools mcp program remoteTool tool toolset`),
+      bash dataDir declareError discoverTools log mcp onStart onStop program remoteTool tool toolset`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
     words(`Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
@@ -39,8 +39,8 @@ test("golem-agent-sdk/testing", async () => {
   const host = await testing.startHost({ extensions: [] });
   await host.close();
   expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
-    words(`url token client turns modelRequests
-      tool call callAsModel script send nextTurn addTools provider registrations output close`),
+    words(`url token client stateDir turns modelRequests
+      tool call callAsModel script send nextTurn addTools provider registrations output restart close`),
   );
 });
 

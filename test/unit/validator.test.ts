@@ -124,7 +124,7 @@ test("a pattern means what it does in JavaScript", () => {
   const texts = fc.array(fc.string({ unit: character, maxLength: 3 }), { minLength: 20, maxLength: 20 });
   const property = fc.property(fc.array(part, { minLength: 1, maxLength: 3 }), texts, (parts, samples) => {
     for (const pattern of [parts.join(""), `^(?:${parts.join("")})$`]) {
-      let native;
+      let native: RegExp;
       try {
         native = new RegExp(pattern, "u");
       } catch {

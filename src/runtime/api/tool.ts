@@ -43,7 +43,11 @@ export function toolOf<Args, Result>(definition: Definition): Tool<Args, Result>
     callable<Args, Result>((otherName) => async (args, request) => {
       try {
         // A tool that no set lists is a set of its own, where no model needs its name.
-        if (!definition.listing) Catalog.of((definition.name ?? definition.defaultName) ? self : { tool: self });
+        if (!definition.listings) {
+          void new Catalog({}, { isStandIn: true }).add(
+            (definition.name ?? definition.defaultName) ? self : { tool: self },
+          );
+        }
       } catch (error) {
         throw asToolError(definition.name ?? "tool", error);
       }

@@ -1,10 +1,12 @@
 import type { Readable, Writable } from "node:stream";
 import type { Activity } from "../extension/activity.js";
 import type { CallInfo, Outcome } from "../extension/events.js";
-import { runningExtension } from "../extension/extension.js";
+import { redact, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
+import { TOOL_NAME_LENGTH } from "../protocol/names.js";
 import type { PausableTimer } from "../util/pausable-timer.js";
+import { shorten } from "../util/text.js";
 import type { Cancellation } from "./cancellation.js";
 import type { Ticket } from "./lock.js";
 import type { ResolvedTool, ToolLookup } from "./tool.js";
@@ -89,11 +91,11 @@ export class Call implements CallInfo, CallScope {
   }
 
   get label(): string {
-    return this.name;
+    return this.tool ? this.name : JSON.stringify(shorten(redact(this.name), TOOL_NAME_LENGTH));
   }
 
   get timeLimit(): number {
-    return this.tool.timeout;
+    return this.tool?.timeout ?? 0;
   }
 
   get finished(): boolean {

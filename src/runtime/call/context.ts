@@ -5,6 +5,8 @@ import type { Call } from "./call.js";
 import type { Cancellation } from "./cancellation.js";
 import type { Streams, ToolContext } from "./types.js";
 
+const STREAMS = ["stdin", "stdout", "stderr"] as const;
+
 /** Every member is made when it is first read, so a tool pays only for what it uses. */
 export class Context implements ToolContext {
   readonly caller: Caller;
@@ -15,6 +17,11 @@ export class Context implements ToolContext {
     this.caller = call.caller;
     this.#call = call;
     this.#cancellation = cancellation;
+    // `{ ...context }` copies only an object's own members. A stream that was not declared would throw, and stays out.
+    Object.defineProperty(this, "signal", OWN_MEMBERS.signal);
+    Object.defineProperty(this, "client", OWN_MEMBERS.client);
+    const { streams } = call.tool.options;
+    if (streams) for (const name of STREAMS) if (streams[name]) Object.defineProperty(this, name, OWN_MEMBERS[name]);
   }
 
   get signal(): AbortSignal {
@@ -45,3 +52,6 @@ export class Context implements ToolContext {
     );
   }
 }
+
+const OWN_MEMBERS = Object.getOwnPropertyDescriptors(Context.prototype);
+for (const descriptor of Object.values(OWN_MEMBERS)) descriptor.enumerable = true;

@@ -30,7 +30,7 @@ export async function dispatch(call: Call): Promise<Answer> {
     call.outcome = { value, text: call.text };
     return { value, text: call.text ?? "" };
   } catch (thrown) {
-    const error = asToolError(call.name, thrown);
+    const error = asToolError(call.name, thrown, call);
     const isPassedOn = call.nestedFailures?.has(error) && error !== call.cancellation.reason;
     call.outcome = { error: isPassedOn ? error : blame(call.name, error) };
     throw error;

@@ -1,4 +1,5 @@
-import { log } from "../extension/log.js";
+import type { CallInfo } from "../extension/events.js";
+import { asText, logFor } from "../extension/log.js";
 import { STATUS_OF_KIND, ToolError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { seconds } from "../util/waiting.js";
@@ -6,9 +7,9 @@ import { seconds } from "../util/waiting.js";
 const UNEXPECTED = Symbol.for("golem-agent-sdk.unexpected");
 
 /** A `ToolError` passes. Anything else is a fault of the tool: its stack is logged, and callers get its message. */
-export function asToolError(tool: string, thrown: unknown): ToolError {
+export function asToolError(tool: string, thrown: unknown, call?: CallInfo): ToolError {
   if (thrown instanceof ToolError) return thrown.tool === undefined ? blame(tool, thrown) : thrown;
-  log.error(`${tool} failed`, thrown);
+  logFor(call, "error", `${tool} failed: ${asText(thrown)}`);
   const error = blame(tool, new ToolError(describeThrown(thrown), { cause: thrown }));
   return Object.defineProperty(error, UNEXPECTED, { value: true });
 }
@@ -19,15 +20,20 @@ export function blame(tool: string, error: ToolError): ToolError {
   return error;
 }
 
+/** Whether it stands for a fault in a tool's code, whose stack is in the log already. */
+export function isUnexpected(error: ToolError): boolean {
+  return UNEXPECTED in error;
+}
+
 export function statusOf(error: ToolError): number {
-  return UNEXPECTED in error ? 500 : (STATUS_OF_KIND[error.kind] ?? STATUS_OF_KIND.failed);
+  return isUnexpected(error) ? 500 : (STATUS_OF_KIND[error.kind] ?? STATUS_OF_KIND.failed);
 }
 
 /** The same failure in other words. The original may be a constant that the tool throws again. */
 export function withMessage(error: ToolError, message: string): ToolError {
   const { kind, payload, name, tool } = error;
   const copy = Object.assign(new ToolError(message, { kind, payload, cause: error.cause }), { name, tool });
-  return UNEXPECTED in error ? Object.defineProperty(copy, UNEXPECTED, { value: true }) : copy;
+  return isUnexpected(error) ? Object.defineProperty(copy, UNEXPECTED, { value: true }) : copy;
 }
 
 export function timedOut(tool: string, milliseconds: number): ToolError {

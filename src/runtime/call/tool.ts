@@ -25,7 +25,7 @@ interface Approver {
 export interface Policy {
   middleware: readonly Middleware[];
   approver: Approver;
-  lock: Lock;
+  lock: Pick<Lock, "acquire" | "release">;
 }
 
 /** Where a call finds its tool. */

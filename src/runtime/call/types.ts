@@ -55,8 +55,8 @@ export interface Streams {
 export interface ToolOptions<Args = Arguments, Result = unknown> {
   /** Default: the tool's key in an object, or its function's name. */
   name?: string;
-  /** Default: the JSDoc. */
-  description?: string;
+  /** Default: the JSDoc. A function is asked twice a second, and a change goes to the host. */
+  description?: string | (() => string);
   /** Classes from `declareError` that callers can expect. */
   errors?: readonly { readonly errorName: string }[];
   /** Whether the call changes nothing. Default: false. */

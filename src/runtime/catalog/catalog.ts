@@ -12,12 +12,12 @@ import { byName } from "../protocol/names.js";
 import type { ToolDef } from "../protocol/wire.js";
 import { describeThrown } from "../util/thrown.js";
 import { CATALOG, type Collection, collectTools } from "./collect.js";
+import type { Definition } from "./definition.js";
 import { addListing } from "./listing.js";
-import { LiveSet, type ToolsByName } from "./live-set.js";
-import { type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { LiveSet } from "./live-set.js";
+import { Publisher } from "./publisher.js";
+import { definitionOf, type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
 import { Switches } from "./switches.js";
-
-const ENABLED_POLL_MS = 500;
 
 export interface ToolsetOptions {
   /** The first is outermost. */
@@ -28,16 +28,25 @@ export interface ToolsetOptions {
   approveTimeout?: number;
 }
 
+let lastId = 0;
+
 /** A tool set as the runtime drives it. The `Toolset` that authors see is a view of one. */
 export class Catalog implements ToolLookup {
+  readonly id = ++lastId;
+  /** It was made for a tool that no set lists, and counts only until one does. */
+  readonly isStandIn: boolean;
   readonly policy: Policy;
   readonly #set = new LiveSet();
   readonly #sources: Collection["sources"] = [];
   readonly #switches = new Switches();
   #opened: Promise<unknown> | undefined;
-  #poll: NodeJS.Timeout | undefined;
+  #publisher: Publisher | undefined;
 
-  constructor({ middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: ToolsetOptions = {}) {
+  constructor(
+    { middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: ToolsetOptions = {},
+    { isStandIn = false } = {},
+  ) {
+    this.isStandIn = isStandIn;
     this.policy = { middleware, approver: { approve, timeout: approveTimeout }, lock: new Lock() };
   }
 
@@ -71,33 +80,16 @@ export class Catalog implements ToolLookup {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#poll);
-    this.#set.publish = undefined;
     await Promise.all(this.#sources.map(({ source }) => source.close()));
   }
 
   /** From now on, every change to what the model should see goes to `publish`, whose refusal undoes it. */
   publishTo(publish: (tools: ToolDef[]) => Promise<void>): void {
-    const stateNow = (): string => this.#switches.stateOf(this.#set.current.values());
-    let state = stateNow();
-    let accepted = { tools: this.#set.current, advertised: this.advertised(), state };
-    this.#set.publish = async (tools) => {
-      state = stateNow();
-      const proposed = { tools, advertised: this.advertised(tools), state };
-      try {
-        await publish(proposed.advertised.map(definitionOf));
-        accepted = proposed;
-      } catch (error) {
-        const arrivals = proposed.advertised.filter((tool) => !accepted.advertised.includes(tool));
-        // Where an added tool may be the cause, the next poll sends the switched ones again, without it.
-        if (arrivals.some((tool) => accepted.tools.get(tool.name) !== tool)) state = accepted.state;
-        else for (const tool of arrivals) this.#switches.keepOff(tool);
-        throw error;
-      }
-    };
-    this.#poll = setInterval(() => {
-      if (stateNow() !== state) void this.#set.change([], []);
-    }, ENABLED_POLL_MS).unref();
+    this.#publisher = new Publisher(this.#set, this.#switches, publish);
+  }
+
+  stopPublishing(): void {
+    this.#publisher?.stop();
   }
 
   get isEmpty(): boolean {
@@ -105,8 +97,9 @@ export class Catalog implements ToolLookup {
   }
 
   /** Hidden ones count. */
-  has(name: string): boolean {
-    return this.#set.current.has(name);
+  has(name: string, definition?: Definition): boolean {
+    const tool = this.#set.current.get(name);
+    return tool !== undefined && (!definition || tool.options === definition);
   }
 
   /** Hidden ones too. */
@@ -122,8 +115,8 @@ export class Catalog implements ToolLookup {
     return this.advertised().sort(byName).map(surfaceOf);
   }
 
-  advertised(tools: ToolsByName = this.#set.current): ListedTool[] {
-    return [...tools.values()].filter((tool) => tool.rules.always !== "deny" && this.#switches.isOn(tool));
+  advertised(): ListedTool[] {
+    return this.#switches.advertised(this.#set.current.values());
   }
 
   find(name: string): ListedTool {
@@ -175,8 +168,4 @@ export class Catalog implements ToolLookup {
       await this.#change(remove, add);
     });
   }
-}
-
-function definitionOf({ name, description, parameters }: ListedTool): ToolDef {
-  return { name, description, parameters };
 }

@@ -1,3 +1,4 @@
+import type { ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { ToolContext, ToolOptions } from "../call/types.js";
 import { runningExtension } from "../extension/extension.js";
@@ -20,13 +21,18 @@ export interface Definition extends ToolOptions {
   invoke(parameters: unknown[], context: ToolContext): unknown;
   /** For a tool whose result has a schema but no return type. */
   output?: JsonSchema;
-  /** The tool set that its own `call` goes through. */
-  listing?: Listing;
+  /** The tool sets that its own `call` goes through. */
+  listings?: Listing[];
 }
 
 /** A tool's place in a tool set. */
 export interface Listing {
-  catalog: { handler(name: string): CallHandler };
+  catalog: ToolLookup & {
+    readonly id: number;
+    readonly isStandIn: boolean;
+    has(name: string, definition?: Definition): boolean;
+    handler(name: string): CallHandler;
+  };
   name: string;
 }
 
@@ -38,7 +44,7 @@ const isString = (value: unknown): boolean => typeof value === "string";
 
 const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boolean]> = {
   name: ["a string", isString],
-  description: ["a string", isString],
+  description: ["a string or a function", (value) => isString(value) || isFunction(value)],
   input: ["a schema", (value) => isObject(value) || isFunction(value)],
   errors: [
     "a list of classes from declareError",

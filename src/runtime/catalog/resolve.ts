@@ -10,17 +10,18 @@ import { isPlainObject } from "../protocol/json.js";
 import { TOOL_TIMEOUT_MS } from "../protocol/limits.js";
 import { toolNameProblem } from "../protocol/names.js";
 import { ownMember } from "../protocol/natives.js";
-import type { JsonSchema } from "../protocol/wire.js";
+import type { JsonSchema, ToolDef } from "../protocol/wire.js";
 import { usablePattern } from "../schema/patterns.js";
 import { isStandardSchema, jsonSchemaOf } from "../schema/standard.js";
 import { mapSchema, propertiesOf, resolveRef, schemaForModels, withRootInline } from "../schema/walk.js";
 import { describeThrown } from "../util/thrown.js";
 import type { Definition } from "./definition.js";
+import { LiveDescription } from "./description.js";
 
 /** A tool in its place in a tool set. */
 export interface ListedTool extends ResolvedTool {
   path: string[];
-  description: string;
+  description: string | LiveDescription;
   /** Where it is written, for messages. */
   at: string | undefined;
   /** `input` as the model sees it. */
@@ -58,10 +59,12 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
   if (options.streams?.stdin && "stdin" in propertiesOf(shape.input)) {
     refuse('"stdin" is both an argument and a stream. Rename the argument.');
   }
+  const jsDoc = signature?.description ?? "";
+  const description = options.description ?? jsDoc;
   return {
     name,
     path,
-    description: options.description ?? signature?.description ?? "",
+    description: typeof description === "function" ? new LiveDescription(name, description, jsDoc) : description,
     at: signature?.at,
     input: shape.input,
     parameters: withStdinArgument(shape.parameters, options.streams),
@@ -116,7 +119,16 @@ function madeUsable(root: JsonSchema, node: JsonSchema): JsonSchema {
   return typeof node.pattern === "string" ? { ...node, pattern: usablePattern(node.pattern) } : node;
 }
 
-export function surfaceOf({ name, path, description, input, output, options }: ListedTool): ToolSurface {
+export function descriptionOf({ description }: ListedTool): string {
+  return typeof description === "string" ? description : description.text;
+}
+
+export function definitionOf(tool: ListedTool): ToolDef {
+  return { name: tool.name, description: descriptionOf(tool), parameters: tool.parameters };
+}
+
+export function surfaceOf(tool: ListedTool): ToolSurface {
+  const { name, path, input, output, options } = tool;
   const errors = (options.errors ?? []).map(({ errorName }) => ({
     name: errorName,
     payload: runningExtension.signatures.payloadOf(errorName),
@@ -124,7 +136,7 @@ export function surfaceOf({ name, path, description, input, output, options }: L
   return {
     name,
     path,
-    description,
+    description: descriptionOf(tool),
     input,
     output,
     errors,

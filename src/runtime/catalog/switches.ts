@@ -13,11 +13,9 @@ export class Switches {
     return false;
   }
 
-  /** A text that differs whenever one of the tools has been switched. */
-  stateOf(tools: Iterable<ListedTool>): string {
-    let state = "";
-    for (const tool of tools) if (tool.options.enabled) state += Number(this.isOn(tool));
-    return state;
+  /** Those that the model is shown. */
+  advertised(tools: Iterable<ListedTool>): ListedTool[] {
+    return [...tools].filter((tool) => tool.rules.always !== "deny" && this.isOn(tool));
   }
 
   /** Left on, the tool would be in every later registration, and have that refused too. */

@@ -5,8 +5,6 @@ import type { CallInfo } from "./events.js";
 export interface Activity {
   /** How a message names it. */
   readonly label: string;
-  /** In milliseconds. */
-  readonly timeLimit: number;
   /** A timer that it left behind still stems from it, but no longer acts for it. */
   readonly finished: boolean;
   readonly call?: CallInfo;
@@ -14,6 +12,8 @@ export interface Activity {
 
 /** Knows whose code is running. */
 export class Activities {
+  /** Told when `run` enters and leaves an activity. */
+  onSwitch: (() => void) | undefined;
   readonly #storage = new AsyncLocalStorage<Activity>();
 
   /** The activity that the running code stems from, whether or not it has finished. */
@@ -27,6 +27,31 @@ export class Activities {
   }
 
   run<Value>(activity: Activity, work: () => Value): Value {
-    return this.#storage.run(activity, work);
+    const { onSwitch } = this;
+    if (!onSwitch) return this.#storage.run(activity, work);
+    try {
+      return this.#storage.run(activity, () => {
+        onSwitch();
+        return work();
+      });
+    } finally {
+      onSwitch();
+    }
+  }
+
+  /** Runs code that is no tool, such as a hook, under a name. */
+  async runAs<Value>(label: string, work: () => Value): Promise<Awaited<Value>> {
+    const activity = { label, finished: false };
+    try {
+      return await this.run(activity, work);
+    } finally {
+      activity.finished = true;
+    }
+  }
+
+  /** Whose code is running, for a message. */
+  get culprit(): string | undefined {
+    const { origin } = this;
+    return origin?.finished ? `code left running by ${origin.label}` : origin?.label;
   }
 }

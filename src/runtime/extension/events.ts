@@ -13,11 +13,15 @@ export interface CallInfo {
   readonly parent: CallInfo | undefined;
   /** The tool's name. */
   readonly name: string;
+  /** The name, made fit for a message: a caller may ask for a tool of any name. */
+  readonly label: string;
   readonly caller: Caller;
   /** As the caller sent them. */
   readonly args: unknown;
   /** On the clock of `performance.now()`. */
   readonly startedAt: number;
+  /** In milliseconds. */
+  readonly timeLimit: number;
   readonly outcome: Outcome | undefined;
 }
 

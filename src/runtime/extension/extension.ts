@@ -2,9 +2,11 @@ import { EventEmitter } from "node:events";
 import type { PermissionRules } from "../manifest/manifest.js";
 import { Activities } from "./activity.js";
 import type { Events } from "./events.js";
+import { Hooks } from "./hooks.js";
 import { RunningCalls } from "./running-calls.js";
 import { Secrets } from "./secrets.js";
 import { Signatures } from "./signatures.js";
+import { StateFolder } from "./state.js";
 import { printLogLine } from "./stderr.js";
 
 /**
@@ -22,6 +24,8 @@ export class Extension {
   readonly secrets = new Secrets();
   readonly signatures = new Signatures();
   readonly events = new EventEmitter<Events>().on("log", printLogLine);
+  readonly state = new StateFolder();
+  readonly hooks = new Hooks();
   readonly activities = new Activities();
   readonly calls = new RunningCalls();
   /** The lock tickets of calls that are waiting for another extension, by the names that it was given for them. */

@@ -1,22 +1,67 @@
 import { inspect } from "node:util";
-import type { LogLevel } from "./events.js";
+import { encodeWithin } from "../protocol/encode.js";
+import { LOG_LINE_LENGTH } from "../protocol/limits.js";
+import { shorten } from "../util/text.js";
+import type { CallInfo, LogLevel } from "./events.js";
 import { redact, runningExtension } from "./extension.js";
 import { writeToStderr } from "./stderr.js";
 
-export const log = {
-  info: (message: string): void => write("info", message),
-  warn: (message: string): void => write("warn", message),
-  // A string that `inspect` shortened could end halfway through a secret, which would then go unrecognised.
-  error: (message: string, thrown: unknown): void =>
-    write("error", `${message}: ${inspect(thrown, { maxStringLength: null })}`),
+/** `details` is shown as JSON, or with its stack if it is an error. */
+export type Log = Readonly<Record<LogLevel, (message: string, details?: unknown) => void>>;
+
+const LEVELS: readonly LogLevel[] = ["debug", "info", "warn", "error"];
+
+/**
+ * Writes a line to standard error, with secrets hidden and the running call named. `GOLEM_LOG` sets the lowest level
+ * that is written; the default is `info`.
+ * @example log.info("saving", { length: text.length });
+ */
+export const log: Log = {
+  debug: (message, details) => logFor(currentCall(), "debug", message, details),
+  info: (message, details) => logFor(currentCall(), "info", message, details),
+  warn: (message, details) => logFor(currentCall(), "warn", message, details),
+  error: (message, details) => logFor(currentCall(), "error", message, details),
 };
+
+/** A line about a call, from code that does not run within it. */
+export function logFor(call: CallInfo | undefined, level: LogLevel, message: string, details?: unknown): void {
+  if (!isLogged(level)) return;
+  const separator = details instanceof Error ? ": " : " ";
+  const text = details === undefined ? asText(message) : asText(message) + separator + asText(details);
+  // A secret that was cut in half would go unrecognised, so the line is shortened last.
+  runningExtension.events.emit("log", { level, text: shorten(redact(text), LOG_LINE_LENGTH), call });
+}
+
+export function isLogged(level: LogLevel): boolean {
+  return LEVELS.indexOf(level) >= LEVELS.indexOf(chosenLevel() ?? "info");
+}
+
+export function warnOfUnknownLevel(): void {
+  if (chosenLevel()) return;
+  log.warn(`GOLEM_LOG is ${JSON.stringify(process.env.GOLEM_LOG)}, so info is used. Set it to ${LEVELS.join(", ")}.`);
+}
 
 /** A command's own message, which is no part of an extension's log. */
 export function tellUser(message: string): void {
   writeToStderr(redact(message));
 }
 
-function write(level: LogLevel, text: string): void {
-  const { events, activities } = runningExtension;
-  events.emit("log", { level, text: redact(text), call: activities.current?.call });
+/** Never throws, because a line of the log is not worth a failed call. */
+export function asText(value: unknown): string {
+  if (typeof value === "string") return value;
+  try {
+    if (value instanceof Error) return inspect(value, { maxStringLength: null });
+    return JSON.stringify(encodeWithin(value, LOG_LINE_LENGTH).json) ?? String(value);
+  } catch {
+    return "[a value that cannot be shown]";
+  }
+}
+
+function chosenLevel(): LogLevel | undefined {
+  const name = process.env.GOLEM_LOG?.trim().toLowerCase() || "info";
+  return LEVELS.find((level) => level === name.replace(/^warning$/, "warn"));
+}
+
+function currentCall(): CallInfo | undefined {
+  return runningExtension.activities.current?.call;
 }

@@ -1,10 +1,14 @@
 import { printable } from "../util/text.js";
-import type { LogLevel, LogLine } from "./events.js";
+import type { LogLine } from "./events.js";
 
-const PREFIXES: Record<LogLevel, string> = { debug: "", info: "", warn: "warning: ", error: "" };
+export function printLogLine(line: LogLine): void {
+  writeToStderr(formatLogLine(line));
+}
 
-export function printLogLine({ level, text }: LogLine): void {
-  writeToStderr(PREFIXES[level] + text);
+export function formatLogLine({ level, text, call }: LogLine): string {
+  const source = call ? `[${call.label} #${call.id}] ` : "";
+  // Later lines are indented, so that no text in a message can pass for an entry of its own.
+  return `${level === "warn" ? "warning" : level}: ${source}${text.replace(/\n(?=\S)/g, "\n  ")}`;
 }
 
 export function writeToStderr(line: string): void {

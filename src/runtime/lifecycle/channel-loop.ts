@@ -1,5 +1,5 @@
 import { Client } from "../client/client.js";
-import { log } from "../extension/log.js";
+import { asText, log } from "../extension/log.js";
 import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
 import { settlesWithin } from "../util/waiting.js";
 import type { LoadedExtension } from "./load.js";
@@ -40,14 +40,17 @@ export class ChannelLoop {
     const { channel } = this.#extension;
     if (!channel) return;
     this.#stop = new AbortController();
+    const { signal } = this.#stop;
     try {
-      const running = channel.run(Client.fromEnv(), this.#stop.signal);
+      const running = this.#extension.activities.runAs(`channel ${channel.id}`, () =>
+        channel.run(Client.fromEnv(), signal),
+      );
       this.#supervisor?.tell({ type: "channel-started" });
       await running;
       if (!this.#stopped) this.#supervisor?.tell({ type: "channel-ended" });
     } catch (error) {
       if (!this.#stopped || (error as Error | undefined)?.name !== "AbortError")
-        log.error(`channel ${channel.id} failed`, error);
+        log.error(`channel ${channel.id} failed: ${asText(error)}`);
       if (!this.#stopped) this.#onFailure();
     }
   }

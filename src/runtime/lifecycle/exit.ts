@@ -1,4 +1,4 @@
-import { log, tellUser } from "../extension/log.js";
+import { asText, tellUser } from "../extension/log.js";
 import { GolemError, SetupError } from "../protocol/errors.js";
 import { settlesWithin } from "../util/waiting.js";
 
@@ -6,19 +6,31 @@ const FLUSH_MS = 1000;
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
+let isExiting = false;
+
 /** Exits though an author's timer or socket is still open, but not before what was printed has left. */
 export async function exit(code: number): Promise<never> {
   const flushed = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve)));
   ignoreClosedOutputs();
   await settlesWithin(Promise.all(flushed), FLUSH_MS);
+  exitAtOnce(code);
+}
+
+export function exitAtOnce(code: number): never {
+  isExiting = true;
   process.exit(code);
+}
+
+/** Tells our own exit from a `process.exit()` in the author's code. */
+export function isOwnExit(): boolean {
+  return isExiting;
 }
 
 /** A mistake of the user's is a message; only a fault in code gets a stack. */
 export function exitWithError(error: unknown): Promise<never> {
   const isSystemError = error instanceof Error && "syscall" in error;
-  if (error instanceof SetupError || error instanceof GolemError || isSystemError) tellUser(`golem: ${error.message}`);
-  else log.error("golem", error);
+  const isMistake = error instanceof SetupError || error instanceof GolemError || isSystemError;
+  tellUser(`golem: ${isMistake ? error.message : asText(error)}`);
   return exit(1);
 }
 

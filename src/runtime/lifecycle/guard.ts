@@ -1,13 +1,43 @@
-import { log, tellUser } from "../extension/log.js";
-import { SetupError } from "../protocol/errors.js";
-import { ignoreClosedOutputs } from "./exit.js";
+import { runningExtension } from "../extension/extension.js";
+import { asText, log, tellUser } from "../extension/log.js";
+import { SetupError, ToolError } from "../protocol/errors.js";
+import { exitAtOnce, ignoreClosedOutputs, isOwnExit } from "./exit.js";
+import { HUNG } from "./heartbeat/pulse.js";
 
-/** Node's own report of an uncaught error would print secrets, and a closed pipe would count as one. */
-export function guardProcess(onCrash: () => void): void {
+interface Guarded {
+  /** Stops in good order. */
+  onCrash(): void;
+  /** The process is about to end, so only what is done at once counts. */
+  onSuddenEnd(reason: ToolError): void;
+}
+
+/** Deals with the ways in which one piece of an author's code can bring down the whole process. */
+export function guardProcess({ onCrash, onSuddenEnd }: Guarded): void {
+  const { activities } = runningExtension;
+  const place = (): string => (activities.culprit ? ` in ${activities.culprit}` : "");
+  const ended = (cause: string): ToolError =>
+    new ToolError(`the extension has ended: ${cause}`, { kind: "unavailable" });
   ignoreClosedOutputs();
+
+  // Node's own reports would print secrets.
+  process.on("unhandledRejection", (reason) => {
+    log.error(`unhandled rejection${place()}: ${reason instanceof SetupError ? reason.message : asText(reason)}`);
+  });
+  // A throw may have left a library halfway through a change, so the process is not trusted with more calls.
   process.on("uncaughtException", (error) => {
     if (error instanceof SetupError) tellUser(`golem: ${error.message}`);
-    else log.error("uncaught error", error);
+    else log.error(`uncaught error${place()}: ${asText(error)}`);
     onCrash();
+  });
+  process.on("exit", (status) => {
+    if (isOwnExit()) return;
+    const cause = `process.exit(${status}) was called${place()}`;
+    log.warn(`${cause}, so running calls are cut short and no stop hook runs.`);
+    onSuddenEnd(ended(cause));
+  });
+  // The watchdog emits this in the middle of the code that is stuck.
+  (process as NodeJS.EventEmitter).on(HUNG, (cause: string) => {
+    onSuddenEnd(ended(cause));
+    exitAtOnce(1);
   });
 }

@@ -1,5 +1,5 @@
 import { readEntrypoint } from "../manifest/entrypoint.js";
-import { type Component, type Overrides, readManifest } from "../manifest/manifest.js";
+import type { Component, Overrides } from "../manifest/manifest.js";
 import { refuse, word } from "../manifest/shape.js";
 import { handOverToOwnCopy } from "./own-copy.js";
 import { serveExtension } from "./serve.js";
@@ -33,5 +33,5 @@ export function plainLaunchFlags(args: string[]): LaunchFlags | undefined {
 
 export async function launch({ detached, ...overrides }: LaunchFlags): Promise<void> {
   await handOverToOwnCopy(".");
-  await serveExtension(readManifest(".", overrides), { detached });
+  await serveExtension(overrides, { detached });
 }

@@ -1,12 +1,18 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { shuttingDown } from "../call/failures.js";
 import { runningExtension } from "../extension/extension.js";
+import { warnOfUnknownLevel } from "../extension/log.js";
 import type { Manifest } from "../manifest/manifest.js";
+import { givenStateRoot, projectStateRoot } from "../manifest/state-root.js";
 import type { ToolError } from "../protocol/errors.js";
 import { settlesWithin } from "../util/waiting.js";
+import { logCalls } from "./call-log.js";
 import { exit } from "./exit.js";
 import { guardProcess } from "./guard.js";
-import { type LoadedExtension, loadExtension } from "./load.js";
+import { HeartbeatThread } from "./heartbeat/thread.js";
+import { HookRunner } from "./hook-runner.js";
+import type { Launcher } from "./launcher.js";
+import { type LoadedExtension, type LoadOptions, loadExtension } from "./load.js";
 
 /** Something that takes work in, such as the callback server or a channel. */
 export interface Service {
@@ -14,11 +20,18 @@ export interface Service {
   drain(): Promise<unknown>;
   /** Ends what is left when the grace is over. */
   abort?(reason: ToolError): void;
+  /** Answers what is left before it returns, because the process is ending. */
+  abandon?(reason: ToolError): void;
 }
 
-export interface StartOptions {
-  /** Leaves the provider and the channel alone. */
-  toolsOnly?: boolean;
+export interface StartOptions extends LoadOptions {
+  /**
+   * Where state is kept, unless `GOLEM_STATE_DIR` is set. An extension that is given none is only being looked at: its
+   * state is temporary, and its hooks are skipped.
+   */
+  stateRoot: string | undefined;
+  /** Awaited when the code has loaded, before any hook runs. */
+  onLoaded?(hasStartHooks: boolean): Promise<unknown>;
 }
 
 /** For aborted calls to clean up and be answered. */
@@ -28,16 +41,24 @@ const CLOSE_SOURCES_MS = 2000;
 
 /** The one start and the one stop of the extension in this process, whichever command runs it. */
 export class Lifecycle {
+  readonly heartbeat: HeartbeatThread;
   readonly #grace: number;
   readonly #services: Service[] = [];
+  readonly #hooks = new HookRunner();
   #extension: LoadedExtension | undefined;
   #stopped: Promise<void> | undefined;
   #exited: Promise<never> | undefined;
 
-  /** `grace` is how many milliseconds running calls get at a stop. */
-  constructor({ grace }: { grace: number }) {
+  /** `grace` is how many milliseconds running calls get at a stop. The process does not outlive its `launcher`. */
+  constructor({ grace, launcher }: { grace: number; launcher: Launcher | undefined }) {
     this.#grace = grace;
-    guardProcess(() => this.exit(1));
+    this.heartbeat = new HeartbeatThread(launcher);
+    guardProcess({
+      onCrash: () => this.exit(1),
+      onSuddenEnd: (reason) => {
+        for (const service of this.#services) service.abandon?.(reason);
+      },
+    });
   }
 
   get isStopping(): boolean {
@@ -49,11 +70,25 @@ export class Lifecycle {
     return this.#exited;
   }
 
-  /** Never settles if the process is told to exit meanwhile, so that the caller goes no further. */
-  async start(manifest: Manifest, options: StartOptions = {}): Promise<LoadedExtension> {
-    this.#extension = await loadExtension(manifest, options);
-    await this.#exited;
-    return this.#extension;
+  /**
+   * Loads the code and runs the start hooks. Call `stop` even if it throws. It never settles if the process is told to
+   * exit meanwhile, so that the caller goes no further.
+   */
+  async start(manifest: Manifest, { stateRoot, onLoaded, ...options }: StartOptions): Promise<LoadedExtension> {
+    const root = givenStateRoot() ?? stateRoot;
+    const isInProject = root === projectStateRoot(manifest.folder);
+    runningExtension.state.location = { root, name: manifest.name, isInProject };
+    warnOfUnknownLevel();
+    logCalls(runningExtension);
+    this.heartbeat.watchMainThread();
+    try {
+      this.#extension = await loadExtension(manifest, options);
+      await onLoaded?.(stateRoot !== undefined && this.#hooks.hasStartHooks);
+      if (stateRoot !== undefined && !this.isStopping) await this.#hooks.start();
+      return this.#extension;
+    } finally {
+      await this.#exited;
+    }
   }
 
   /** Makes a stop wait for the service. */
@@ -82,6 +117,9 @@ export class Lifecycle {
     }
     // The answers to the last calls are still on their way to be written.
     await nextTurn();
+    // An `enabled` or a `description` may read what a stop hook closes, and a stop hook may call an MCP server's tool.
+    this.#extension?.catalog.stopPublishing();
+    await this.#hooks.stop();
     if (this.#extension) await settlesWithin(this.#extension.catalog.close(), CLOSE_SOURCES_MS);
   }
 }

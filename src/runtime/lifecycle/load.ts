@@ -10,13 +10,14 @@ import { applySettings } from "../extension/settings.js";
 import { type Entrypoint, formatEntrypoint } from "../manifest/entrypoint.js";
 import { type Component, entrypointsOf, type Manifest } from "../manifest/manifest.js";
 import { didYouMean } from "../manifest/nearest.js";
-import { type PreparedModules, prepareModules } from "../modules/prepare.js";
+import { forgetCompiled } from "../modules/cache.js";
+import { importModule, type PreparedModules, prepareModules, registerSignatures } from "../modules/prepare.js";
 import { SetupError } from "../protocol/errors.js";
 import { MCP_SETTLE_MS } from "../protocol/limits.js";
 import { type Capabilities, type ProviderDef, type ToolDef, withoutEmptyLists } from "../protocol/wire.js";
 import { mcp } from "../sources/mcp/mcp.js";
-import { describeThrown } from "../util/thrown.js";
 import { settlesWithin } from "../util/waiting.js";
+import { runStartStep } from "./start-step.js";
 
 /** The running extension, once its code has been imported. */
 export interface LoadedExtension extends Extension {
@@ -24,30 +25,41 @@ export interface LoadedExtension extends Extension {
   catalog: Catalog;
   provider?: Provider;
   channel?: Channel;
-  /** The author's files that it was made from. */
-  sources(): string[];
 }
 
-/** Imports an extension into this process. With `toolsOnly`, its provider and channel are left alone. */
-export async function loadExtension(manifest: Manifest, { toolsOnly = false } = {}): Promise<LoadedExtension> {
+export interface LoadOptions {
+  /** Leaves the provider and the channel alone. */
+  toolsOnly?: boolean;
+  /** Default: those that the manifest names, as they are on disk now. */
+  modules?: PreparedModules;
+  /** Called before any of the author's code runs. */
+  onPrepared?(modules: PreparedModules): void;
+}
+
+/** Imports an extension into this process. */
+export async function loadExtension(
+  manifest: Manifest,
+  { toolsOnly, ...options }: LoadOptions,
+): Promise<LoadedExtension> {
   applySettings(manifest.env);
   const { name, permissions, uses, tools, provider, channel, mcpServers } = manifest;
   Object.assign(runningExtension, { name, permissions, uses });
   shareWithFirstRelease();
-  const modules = await prepareModules(
-    manifest.folder,
-    entrypointsOf(manifest).map(({ module }) => module),
-  );
+  const named = entrypointsOf(manifest).map(({ module }) => module);
+  const modules = options.modules ?? (await prepareModules(manifest.folder, named));
+  options.onPrepared?.(modules);
+  registerSignatures(manifest.folder, modules);
   process.setSourceMapsEnabled(true);
   try {
     const catalog = tools ? await loadTools(modules, tools) : new Catalog();
     if (mcpServers) void catalog.add(mcp(mcpServers));
-    const extension: LoadedExtension = Object.assign(runningExtension, { manifest, catalog, sources: modules.sources });
+    const extension: LoadedExtension = Object.assign(runningExtension, { manifest, catalog });
     if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);
     if (channel && !toolsOnly) extension.channel = await loadChannel(modules, channel);
     return extension;
   } catch (error) {
-    modules.forget();
+    // The cause may be a file or package that is missing, whose arrival no hash would show.
+    for (const compiled of modules.packages.values()) forgetCompiled(compiled);
     throw error;
   }
 }
@@ -105,27 +117,14 @@ async function construct<Instance>(modules: PreparedModules, entrypoint: Entrypo
       `${formatEntrypoint(entrypoint)} is not a class. Export a class that extends ${base}, not an instance.`,
     );
   }
-  try {
-    return Reflect.construct(type, []);
-  } catch (error) {
-    throw failedToLoad(`new ${entrypoint.exportName}()`, error);
-  }
+  return runStartStep(`new ${entrypoint.exportName}()`, (): Instance => Reflect.construct(type, []));
 }
 
 async function loadExport(modules: PreparedModules, { module, exportName }: Entrypoint): Promise<unknown> {
-  const exports = await modules.load(module).catch((error) => Promise.reject(failedToLoad(`loading ${module}`, error)));
+  const exports = await runStartStep(`loading ${module}`, () => importModule(modules, module));
   if (Object.hasOwn(exports, exportName) && exports[exportName] !== undefined) return exports[exportName];
   const names = Object.keys(exports).filter((name) => name !== exportName);
   const hint =
     didYouMean(exportName, names) || ` Export it, or name another: ${names.join(", ") || "there is none yet"}.`;
   throw new SetupError(`${module} has no export "${exportName}".${hint}`);
-}
-
-/** Of the stack, only the line in the author's code is worth showing. */
-function failedToLoad(step: string, error: unknown): SetupError {
-  if (error instanceof SetupError) return error;
-  const frames = error instanceof Error ? (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line)) : [];
-  const own = frames.find((line) => !/node:|node_modules|<anonymous>$/.test(line)) ?? "";
-  const [, place] = /\((.+:\d+):\d+\)$/.exec(own) ?? /at (.+:\d+):\d+$/.exec(own) ?? [];
-  return new SetupError(`${place ? `${place}: ` : ""}${step} failed: ${describeThrown(error)}`);
 }

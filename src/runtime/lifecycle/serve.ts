@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hostAddressFromEnv } from "../client/address.js";
+import { type HostAddress, hostAddressFromEnv } from "../client/address.js";
 import { log } from "../extension/log.js";
-import type { Manifest } from "../manifest/manifest.js";
+import { type Manifest, type Overrides, readManifest } from "../manifest/manifest.js";
+import { userStateRoot } from "../manifest/state-root.js";
 import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
 import type { Registration, ToolDef } from "../protocol/wire.js";
 import { CallbackServer } from "../transport/callbacks/server.js";
 import { settlesWithin } from "../util/waiting.js";
 import { ChannelLoop } from "./channel-loop.js";
+import { STOP_SIGNALS } from "./exit.js";
 import { Lease } from "./heartbeat/lease.js";
 import { currentLauncher, watchLauncher } from "./launcher.js";
-import { Lifecycle } from "./lifecycle.js";
+import { Lifecycle, type StartOptions } from "./lifecycle.js";
 import { capabilitiesOf, type LoadedExtension, settleTools } from "./load.js";
-import { connectToSupervisor } from "./supervision.js";
+import { connectToSupervisor, type Supervisor } from "./supervision.js";
 
 /** Most MCP servers are up by then, which spares the host a registration without their tools. */
 const FIRST_TOOLS_MS = 2000;
@@ -19,22 +21,50 @@ const FIRST_TOOLS_MS = 2000;
 const HANDOVER_MS = 200;
 
 /** Runs an extension for a host: start, listen, register, and run the channel, until it is told to stop. */
-export async function serveExtension(manifest: Manifest, { detached = false } = {}): Promise<void> {
-  const lifecycle = new Lifecycle({ grace: SHUTDOWN_GRACE_MS });
-  const stop = (): void => void lifecycle.exit(0);
-  process.on("SIGINT", stop).on("SIGTERM", stop);
-  if (detached) process.on("SIGHUP", () => {});
+export async function serveExtension(overrides: Overrides, { detached = false } = {}): Promise<void> {
   const launcher = detached ? undefined : currentLauncher();
+  const lifecycle = new Lifecycle({ grace: SHUTDOWN_GRACE_MS, launcher });
+  const stop = (): void => void lifecycle.exit(0);
+  for (const signal of STOP_SIGNALS) process.on(signal, detached && signal === "SIGHUP" ? () => {} : stop);
   if (launcher) watchLauncher(launcher, stop);
   const supervisor = connectToSupervisor(stop);
-  const address = hostAddressFromEnv();
-  if (manifest.channel) supervisor?.reportTerminalUse();
+  try {
+    const restored = supervisor?.launch === "snapshot" ? (await supervisor.waitFor("restore")).snapshot : undefined;
+    const manifest = restored?.manifest ?? readManifest(".", overrides);
+    const address = hostAddressFromEnv();
+    if (manifest.channel) supervisor?.reportTerminalUse();
+    const options = supervisor ? supervisedStart(supervisor, manifest) : { stateRoot: userStateRoot() };
+    const extension = await lifecycle.start(manifest, { ...options, modules: restored?.modules });
+    await serve(extension, lifecycle, address, supervisor);
+  } catch (error) {
+    await lifecycle.stop();
+    throw error;
+  }
+}
 
-  const extension = await lifecycle.start(manifest);
+/** The supervisor says when the hooks may run, because an older version may still hold what they open. */
+function supervisedStart(supervisor: Supervisor, manifest: Manifest): StartOptions {
+  if (!supervisor.launch) return { stateRoot: undefined };
+  return {
+    stateRoot: userStateRoot(),
+    onPrepared: (modules) => supervisor.tell({ type: "compiled", snapshot: { manifest, modules } }),
+    onLoaded(hasStartHooks) {
+      supervisor.tell({ type: "loaded", hasStartHooks });
+      return supervisor.waitFor("start");
+    },
+  };
+}
+
+async function serve(
+  extension: LoadedExtension,
+  lifecycle: Lifecycle,
+  address: HostAddress,
+  supervisor: Supervisor | undefined,
+): Promise<void> {
   if (!address.token) log.warn("GOLEM_TOKEN is not set, so any program on this machine can call this extension.");
   const server = new CallbackServer(extension, address.token);
   const callbackUrl = await server.listen();
-  const lease = new Lease({ address, name: manifest.name, launcher });
+  const lease = new Lease(lifecycle.heartbeat, { address, name: extension.manifest.name });
   const channel = new ChannelLoop(extension, supervisor, () => lifecycle.exit(1));
   for (const service of [lease, server, channel]) lifecycle.add(service);
 
@@ -42,13 +72,13 @@ export async function serveExtension(manifest: Manifest, { detached = false } = 
   supervisor?.on("retire", async () => {
     // The running calls get all the time that they need.
     await Promise.all([lease.drain(), channel.drain(), sleep(HANDOVER_MS).then(() => server.drain())]);
-    stop();
+    await lifecycle.exit(0);
   });
 
   const settled = settleTools(extension);
   await settlesWithin(settled, FIRST_TOOLS_MS);
   const announce = (registration: Registration): void => {
-    if (!lifecycle.isStopping) supervisor?.tell({ type: "registered", registration, sources: extension.sources() });
+    if (!lifecycle.isStopping) supervisor?.tell({ type: "registered", registration });
   };
   await register(extension, callbackUrl, lease, announce);
   if (!supervisor) channel.start();

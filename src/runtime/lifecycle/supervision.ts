@@ -1,15 +1,35 @@
 import { type Extension, redact, runningExtension } from "../extension/extension.js";
+import type { Manifest } from "../manifest/manifest.js";
+import type { PreparedModules } from "../modules/prepare.js";
 import { toJsonValue } from "../protocol/encode.js";
 import type { Registration } from "../protocol/wire.js";
 
 /** Set by our own supervisor, which has a message channel to the extension. The real host has none. */
 export const SUPERVISED = "GOLEM_SUPERVISED";
 
+/**
+ * Set beside it when the extension is to run for real. Without it the start is a trial, which runs no hooks: that is
+ * the only start that the first release's supervisor makes of a later release.
+ */
+export const LAUNCH = "GOLEM_LAUNCH";
+/** `"snapshot"` makes the extension wait for a `restore`. */
+type LaunchKind = "disk" | "snapshot";
+
+/** One version of an extension, which can be started again whatever has been saved since. */
+export interface Snapshot {
+  manifest: Manifest;
+  modules: PreparedModules;
+}
+
 /** Tells `golem list`, `call` and `mcp` that their result goes to file descriptor 3. */
 export const RESULT_OUTPUT = "GOLEM_SHIELDED";
 
 export type ToSupervisor =
-  | { type: "registered"; registration: Registration; sources: string[] }
+  | { type: "compiled"; snapshot: Snapshot }
+  /** It waits for `start`. */
+  | { type: "loaded"; hasStartHooks: boolean }
+  /** `sources` is the first release's way to name the files that it was made from. */
+  | { type: "registered"; registration: Registration; sources?: string[] }
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   | { type: "settled" }
   | { type: "source-failed"; source: string; message: string }
@@ -23,31 +43,50 @@ export type ToSupervisor =
   | { type: "withdraw"; id: number };
 
 export type ToExtension =
+  | { type: "restore"; snapshot: Snapshot }
+  | { type: "start" }
   | { type: "start-channel" }
-  /** A newer version has the name: stop the channel, finish the running calls, and exit. */
+  /** A newer version takes the name: stop the channel, finish the running calls, and exit. */
   | { type: "retire" }
   /** `approved` is absent when there is nobody to ask. */
   | { type: "answer"; id: number; approved?: boolean };
 
+type Order<Type> = Extract<ToExtension, { type: Type }>;
+
 export interface Supervisor {
+  /** `undefined` in a trial. */
+  launch: LaunchKind | undefined;
   tell(message: ToSupervisor): void;
-  on(type: ToExtension["type"], listener: (message: ToExtension) => void): void;
+  on<Type extends ToExtension["type"]>(type: Type, listener: (message: Order<Type>) => void): void;
+  waitFor<Type extends ToExtension["type"]>(type: Type): Promise<Order<Type>>;
   /** Tells the supervisor when the extension starts to read the standard input that they share. */
   reportTerminalUse(): void;
 }
 
 export function connectToSupervisor(onGone: () => void): Supervisor | undefined {
   const mode = process.env[SUPERVISED];
-  // A tool that runs `golem` must not pass this on.
+  const launch = process.env[LAUNCH] as LaunchKind | undefined;
+  // A tool that runs `golem` must not pass these on.
   delete process.env[SUPERVISED];
+  delete process.env[LAUNCH];
   if (!mode || !process.send) return undefined;
   process.on("disconnect", onGone);
   if (!process.connected) onGone();
 
+  // The channel must not keep the process alive by itself, or a start that can never finish would go unnoticed.
+  process.channel?.unref();
+
   const supervisor: Supervisor = {
+    launch,
     tell: (message) => void (process.connected && process.send?.(message, undefined, undefined, () => {})),
     on: (type, listener) =>
-      void process.on("message", (message: ToExtension) => message.type === type && listener(message)),
+      void process.on("message", (message: ToExtension) => message.type === type && listener(message as never)),
+    async waitFor(type) {
+      process.channel?.ref();
+      const message = await new Promise<Order<typeof type>>((resolve) => supervisor.on(type, resolve));
+      process.channel?.unref();
+      return message;
+    },
     reportTerminalUse() {
       process.stdin.on("newListener", (event) => {
         if (event === "data" || event === "readable") supervisor.tell({ type: "reads-terminal" });
@@ -68,7 +107,7 @@ export function argumentsForPrompt({ args }: { args: unknown }): string {
 function askThrough(supervisor: Supervisor): Extension["askTerminal"] {
   const open = new Map<number, (approved: boolean | undefined) => void>();
   let lastId = 0;
-  supervisor.on("answer", (message) => message.type === "answer" && open.get(message.id)?.(message.approved));
+  supervisor.on("answer", (message) => open.get(message.id)?.(message.approved));
   return async (call) => {
     const id = ++lastId;
     call.signal.addEventListener("abort", () => {

@@ -2,9 +2,16 @@ import { join } from "node:path";
 import { parse } from "dotenv";
 import { readText } from "./package-json.js";
 import type { Environment } from "./settings.js";
+import { givenStateRoot } from "./state-root.js";
 
 /** The folder's `.env` under the real environment, which wins. */
 export function environmentOf(folder: string): Environment {
+  // The extension runs in its own folder, where a relative path from the command line would mean something else.
+  const stateRoot = givenStateRoot();
   // Node 20's own parser silently loses the setting that follows a line of spaces.
-  return { ...parse(readText(join(folder, ".env")) ?? ""), ...process.env };
+  return {
+    ...parse(readText(join(folder, ".env")) ?? ""),
+    ...process.env,
+    ...(stateRoot && { GOLEM_STATE_DIR: stateRoot }),
+  };
 }

@@ -8,6 +8,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -22,8 +23,8 @@ import { type BuildRecord, type Compilation, hasWholeCode } from "./record.js";
 export interface Compiled {
   folder: string;
   record: BuildRecord;
-  /** Makes the next start compile again. */
-  forget?(): void;
+  /** The file by which the cache finds it. A `dist` has none. */
+  entryFile?: string;
 }
 
 interface Entry extends Omit<Compilation, "files"> {
@@ -31,7 +32,7 @@ interface Entry extends Omit<Compilation, "files"> {
 }
 
 const ENTRY_FILE = "current";
-/** An extension that is still running may yet import a piece of an older generation. */
+/** From when it is replaced. A running extension may yet import a piece of it, and `golem dev` may go back to it. */
 const GENERATION_KEPT_MS = 24 * 3600_000;
 
 export function readCache(root: string, entries: string[]): Compiled | undefined {
@@ -60,8 +61,9 @@ export function writeCache(root: string, entries: string[], { files, ...rest }: 
       const entry: Entry = { ...rest, generation: folder.slice(slot.length + 1) };
       const text = JSON.stringify(entry);
       writeFileSync(join(folder, ENTRY_FILE), `${hashOf(text)}\n${text}`);
+      const replaced = readEntry(slot)?.generation;
       renameSync(join(folder, ENTRY_FILE), join(slot, ENTRY_FILE));
-      removeOldGenerations(slot);
+      removeOldGenerations(slot, replaced);
       return compiledIn(slot, entry);
     } catch (error) {
       failure = error;
@@ -112,18 +114,21 @@ function readEntry(slot: string): Entry | undefined {
 }
 
 function compiledIn(slot: string, { generation, record }: Entry): Compiled {
-  const forget = (): void => {
-    try {
-      rmSync(join(slot, ENTRY_FILE));
-    } catch {
-      // Another start removed it, or the cache has become read-only; the error being reported matters more.
-    }
-  };
-  return { folder: join(slot, generation), record, forget };
+  return { folder: join(slot, generation), record, entryFile: join(slot, ENTRY_FILE) };
 }
 
-function removeOldGenerations(slot: string): void {
+/** Makes the next start compile again. */
+export function forgetCompiled({ entryFile }: Compiled): void {
+  try {
+    if (entryFile) rmSync(entryFile);
+  } catch {
+    // Another start removed it, or the cache has become read-only; the error being reported matters more.
+  }
+}
+
+function removeOldGenerations(slot: string, justReplaced: string | undefined): void {
   for (const name of readdirSync(slot)) {
+    if (name === justReplaced) utimesSync(join(slot, name), new Date(), new Date());
     const changedAt = statSync(join(slot, name), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
     if (Date.now() - changedAt > GENERATION_KEPT_MS) rmSync(join(slot, name), { recursive: true, force: true });
   }

@@ -10,13 +10,12 @@ import { isInNodeModules } from "./fingerprint.js";
 import { type Location, locateModule } from "./locate.js";
 import type { BuildRecord } from "./record.js";
 
+/** Where each module's compiled code is. It is plain data, so that another process can import the same version. */
 export interface PreparedModules {
-  /** A module's exports, by the name that an entrypoint gives it. */
-  load(module: string): Promise<Record<string, unknown>>;
-  /** The author's files that the code depends on. */
-  sources(): string[];
-  /** A failed load may come from a file or package that is missing, whose arrival no hash would show. */
-  forget(): void;
+  /** By the name that an entrypoint gives a module. */
+  locations: Map<string, Location>;
+  /** By root. */
+  packages: Map<string, Compiled>;
 }
 
 /** Makes modules ready to import: from a fresh `dist`, from the cache, or by compiling them. */
@@ -36,29 +35,35 @@ export async function prepareModules(folder: string, modules: string[]): Promise
     const entries = [...locations.values()].filter((location) => location.root === root).map(({ entry }) => entry);
     packages.set(root, await compiledFor(root, [...new Set(entries)].sort(), distOf(root)));
   }
+  return { locations, packages };
+}
+
+/** The author's files that the code depends on. */
+export function sourcesOf({ packages }: PreparedModules): string[] {
+  return [...packages].flatMap(([root, { record }]) =>
+    Object.keys(record.inputs).flatMap((path) => (isInNodeModules(path) ? [] : [resolve(root, path)])),
+  );
+}
+
+/** Lets the extension find the signatures of the modules, and of the built packages that they import. */
+export function registerSignatures(folder: string, { packages }: PreparedModules): void {
   const { signatures } = runningExtension;
   signatures.tables.push(...[...packages.values()].map(({ record }) => record));
   signatures.ofPackage = (name) => {
     const installed = findPackage(folder, name);
     return installed ? readDistRecord(installed) : undefined;
   };
+}
 
-  return {
-    async load(module) {
-      const { root, entry } = locations.get(module) as Location;
-      const compiled = packages.get(root) as Compiled;
-      const { file, commonjs } = compiled.record.modules[entry] as BuildRecord["modules"][string];
-      const namespace = await import(pathToFileURL(join(compiled.folder, file)).href);
-      return commonjs ? { default: namespace.default, ...namespace.default } : namespace;
-    },
-    sources: () =>
-      [...packages].flatMap(([root, { record }]) =>
-        Object.keys(record.inputs).flatMap((path) => (isInNodeModules(path) ? [] : [resolve(root, path)])),
-      ),
-    forget() {
-      for (const compiled of packages.values()) compiled.forget?.();
-    },
-  };
+export async function importModule(
+  { locations, packages }: PreparedModules,
+  module: string,
+): Promise<Record<string, unknown>> {
+  const { root, entry } = locations.get(module) as Location;
+  const compiled = packages.get(root) as Compiled;
+  const { file, commonjs } = compiled.record.modules[entry] as BuildRecord["modules"][string];
+  const namespace = await import(pathToFileURL(join(compiled.folder, file)).href);
+  return commonjs ? { default: namespace.default, ...namespace.default } : namespace;
 }
 
 async function compiledFor(root: string, entries: string[], dist: BuildRecord | undefined): Promise<Compiled> {

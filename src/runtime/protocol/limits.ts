@@ -14,6 +14,15 @@ export const JSON_DEPTH = 256;
 export const IDLE_CONNECTION_MS = 120_000;
 export const STALLED_BODY_MS = 30_000;
 export const SHUTDOWN_GRACE_MS = 3000;
+/** For all the stop hooks together. */
+export const STOP_HOOKS_MS = 3000;
+/** When a process that was told to stop is killed: after the grace, the stop hooks and the closing of MCP servers. */
+export const FORCED_STOP_MS = SHUTDOWN_GRACE_MS + STOP_HOOKS_MS + 3000;
+/** For a start that a program is waiting on, where nobody reads a warning. */
+export const START_MS = 60_000;
+/** How long the main thread may be blocked before the log says so. */
+export const BLOCKED_MS = 10_000;
+export const LOG_LINE_LENGTH = 16 * KIB;
 
 export const TOOL_TIMEOUT_MS = 600_000;
 /** `setTimeout` fires at once when given more. */

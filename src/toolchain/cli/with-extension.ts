@@ -1,19 +1,25 @@
 import { constants } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { callerCancelled } from "../../runtime/call/cancellation.js";
 import { runningExtension } from "../../runtime/extension/extension.js";
 import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
+import { currentLauncher } from "../../runtime/lifecycle/launcher.js";
 import { Lifecycle } from "../../runtime/lifecycle/lifecycle.js";
 import type { LoadedExtension } from "../../runtime/lifecycle/load.js";
 import { environmentOf } from "../../runtime/manifest/env-file.js";
 import { readManifest } from "../../runtime/manifest/manifest.js";
 import { placeholderSettings } from "../../runtime/manifest/settings.js";
+import { projectStateRoot, userStateRoot } from "../../runtime/manifest/state-root.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { START_MS } from "../../runtime/protocol/limits.js";
+import { seconds } from "../../runtime/util/waiting.js";
 
 /** To `look` at what an extension offers, to `call` a tool once, or to `serve` its tools to a client. */
 type Purpose = "look" | "call" | "serve";
 
 /**
  * Starts an extension in this process, in its folder and with its `.env`, and stops it afterwards. One that is only
- * looked at needs no real settings.
+ * looked at needs no real settings, and runs no hooks.
  */
 export async function withExtension<Value>(
   path: string,
@@ -26,17 +32,26 @@ export async function withExtension<Value>(
   process.chdir(manifest.folder);
 
   // Whoever ends the command has stopped waiting for its calls.
-  const lifecycle = new Lifecycle({ grace: 0 });
+  const lifecycle = new Lifecycle({ grace: 0, launcher: currentLauncher() });
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
       runningExtension.calls.cancelAll(callerCancelled());
       void lifecycle.exit({ look: 128 + constants.signals[signal], call: 130, serve: 0 }[purpose]);
     });
   }
+  const stateRoot = { look: undefined, call: projectStateRoot(manifest.folder), serve: userStateRoot() }[purpose];
   try {
-    return await use(await lifecycle.start(manifest, { toolsOnly: purpose !== "look" }));
+    const starting = lifecycle.start(manifest, { stateRoot, toolsOnly: purpose !== "look" });
+    return await use(await (purpose === "look" ? inTime(starting) : starting));
   } finally {
     await lifecycle.stop();
     await lifecycle.exiting;
   }
+}
+
+function inTime<Value>(starting: Promise<Value>): Promise<Value> {
+  const problem = `the extension did not load within ${seconds(START_MS)}. Move slow work from the top of a module into onStart().`;
+  // A timer that kept the process alive would hide a start that can never finish.
+  const late = sleep(START_MS, undefined, { ref: false }).then(() => Promise.reject(new SetupError(problem)));
+  return Promise.race([starting, late]);
 }

@@ -1,11 +1,11 @@
 import { requestHeaders } from "../../runtime/client/address.js";
 import { httpRequest } from "../../runtime/client/http.js";
-import { GolemError, UnsupportedFormat } from "../../runtime/protocol/errors.js";
+import { errorCode, GolemError, UnsupportedFormat } from "../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { toolUrl } from "../../runtime/transport/remote/directory.js";
-import type { Registrations } from "./registrations.js";
+import { type Offers, offersTool, type Registrations } from "./registrations.js";
 
 interface Abortable {
   signal?: AbortSignal;
@@ -30,26 +30,24 @@ export class ExtensionCalls {
 
   /** `undefined` when no extension has the tool. */
   async tool(name: string, args: string, signal: AbortSignal): Promise<string | undefined> {
-    const owner = this.#registrations.list().find(({ tools }) => tools?.some((tool) => tool.name === name));
-    if (!owner) return undefined;
-    if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
-    const { result } = await this.#post(
-      toolUrl(owner.callback_url, name),
-      args.trim() || "{}",
-      signal,
-      HOST_BODY_BYTES,
-    );
+    const answer = await this.#reach(offersTool(name), (url) => {
+      if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
+      return this.#post(toolUrl(url, name), args.trim() || "{}", signal, HOST_BODY_BYTES);
+    });
+    if (!answer) return undefined;
+    const { result } = answer;
     if (typeof result !== "string") throw new GolemError("the tool's result is not a string");
     return result;
   }
 
   provider(id: string): RemoteProvider {
-    const post = (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
-      const owner = this.#registrations
-        .list()
-        .find(({ providers }) => providers?.some((provider) => provider.id === id));
-      if (!owner) throw new GolemError(`no running extension has the provider "${id}"`);
-      return this.#post(`${owner.callback_url}/v1/${route}`, JSON.stringify(body), signal);
+    const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
+      const answer = await this.#reach(
+        ({ providers = [] }) => providers.some((provider) => provider.id === id),
+        (url) => this.#post(`${url}/v1/${route}`, JSON.stringify(body), signal),
+      );
+      if (!answer) throw new GolemError(`no running extension has the provider "${id}"`);
+      return answer;
     };
     return {
       async chat(model, messages, tools = [], options) {
@@ -63,6 +61,22 @@ export class ExtensionCalls {
         return (await post("embed", { model, texts }, options)).vectors as number[][];
       },
     };
+  }
+
+  /** `undefined` when no extension offers it. Throws how the one that did has ended. */
+  async #reach(offers: Offers, post: (url: string) => Promise<JsonObject>): Promise<JsonObject | undefined> {
+    const explain = async (isExpected: boolean): Promise<void> => {
+      const ending = await this.#registrations.endingOf(offers, { isExpected });
+      if (ending) throw new GolemError(ending);
+    };
+    const owner = await this.#registrations.owner(offers);
+    if (!owner) return explain(false).then(() => undefined);
+    try {
+      return await post(owner.callback_url);
+    } catch (error) {
+      if (isLostConnection(error)) await explain(true);
+      throw error;
+    }
   }
 
   async #post(url: string, body: string, signal?: AbortSignal, limit = Number.POSITIVE_INFINITY): Promise<JsonObject> {
@@ -85,6 +99,10 @@ export class ExtensionCalls {
     if (!isObject(answer) || answer.error || status !== 200) throw new GolemError(`status ${status}`, { status });
     return answer;
   }
+}
+
+export function isLostConnection(error: unknown): boolean {
+  return ["ECONNREFUSED", "ECONNRESET", "EPIPE", "UND_ERR_SOCKET"].includes(errorCode(error) ?? "");
 }
 
 export function onTheWire({ content, ...message }: Message): Reply {

@@ -2,13 +2,33 @@ import { isObject, type JsonObject } from "../../runtime/protocol/json.js";
 import { REGISTRATION_TTL_MS } from "../../runtime/protocol/limits.js";
 import { HOST_TOOLS } from "../../runtime/protocol/names.js";
 import { type ProviderDef, type Registration, withoutEmptyLists } from "../../runtime/protocol/wire.js";
+import { type Deferred, deferred, settlesWithin } from "../../runtime/util/waiting.js";
 import { Refusal, requiredText, textField } from "./refusal.js";
 
 const LOOPBACK_CALLBACK = /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$)/;
 
+/** A call whose connection was lost is told why, if the process is seen to end within this time. */
+const ENDING_MS = 1000;
+
+interface Entry {
+  registration: Registration;
+  expiresAt: number;
+  /** Settles when the next version serves, or has failed to. */
+  gap?: Promise<void>;
+  /** How its process ended. */
+  ending?: string;
+  ended: Deferred<void>;
+}
+
+export type Offers = (registration: Registration) => boolean;
+
+export function offersTool(name: string): Offers {
+  return ({ tools = [] }) => tools.some((tool) => tool.name === name);
+}
+
 /** The live extensions, under the real host's rules. */
 export class Registrations {
-  readonly #entries = new Map<string, { registration: Registration; expiresAt: number }>();
+  readonly #entries = new Map<string, Entry>();
 
   register(body: JsonObject): void {
     const registration = readRegistration(body);
@@ -20,26 +40,66 @@ export class Registrations {
     refuseRepeats("tool", [...others, registration].flatMap(toolNames));
     refuseRepeats("provider", [...others, registration].flatMap(providerIds));
     refuseRepeats("channel", registration.channels?.map(({ id }) => id) ?? []);
-    this.#entries.set(registration.name, { registration, expiresAt: Date.now() + REGISTRATION_TTL_MS });
+    this.#entries.set(registration.name, {
+      registration,
+      expiresAt: Date.now() + REGISTRATION_TTL_MS,
+      ended: deferred(),
+    });
   }
 
   heartbeat(body: JsonObject): void {
     const entry = this.#entries.get(requiredText(body.name, "name"));
-    if (!entry || entry.expiresAt <= Date.now()) throw new Refusal(404, "extension not found");
+    if (!entry || !isLive(entry)) throw new Refusal(404, "extension not found");
     entry.expiresAt = Date.now() + REGISTRATION_TTL_MS;
   }
 
-  /** Only if it is still that process's: a newer one may have taken the name. */
-  drop({ name, callback_url }: Registration): void {
-    if (this.#entries.get(name)?.registration.callback_url === callback_url) this.#entries.delete(name);
+  /** `ending` completes a sentence about the extension, such as `exited with status 1`. */
+  drop(registration: Registration, ending: string): void {
+    const entry = this.#entryOf(registration);
+    if (!entry) return;
+    entry.ending = ending;
+    entry.ended.resolve();
+  }
+
+  /** Keeps the extension listed while its process is replaced, and makes calls to it wait. */
+  hold(registration: Registration, until: Promise<void>): void {
+    const entry = this.#entryOf(registration);
+    if (!entry) return;
+    entry.gap = until.then(() => {
+      entry.gap = undefined;
+    });
   }
 
   list(): Registration[] {
-    const now = Date.now();
-    return [...this.#entries.values()]
-      .filter(({ expiresAt }) => expiresAt > now)
-      .map(({ registration }) => registration);
+    return [...this.#entries.values()].filter(isLive).map(({ registration }) => registration);
   }
+
+  /** The live extension that offers something. */
+  async owner(offers: Offers): Promise<Registration | undefined> {
+    const entry = [...this.#entries.values()].find((one) => isLive(one) && offers(one.registration));
+    return entry?.gap ? entry.gap.then(() => this.owner(offers)) : entry?.registration;
+  }
+
+  /**
+   * What became of the extension that offered something, if it has ended. The real host would only say that it knows no
+   * such thing, which tells an author nothing. With `isExpected`, it waits a moment for a process that is ending.
+   */
+  async endingOf(offers: Offers, { isExpected = false } = {}): Promise<string | undefined> {
+    const entries = [...this.#entries.values()].filter(({ registration }) => offers(registration));
+    const entry = entries.find(isLive) ?? entries[0];
+    if (entry && isExpected) await settlesWithin(entry.ended.promise, ENDING_MS);
+    return entry?.ending && !entry.gap ? `the extension ${entry.registration.name} ${entry.ending}` : undefined;
+  }
+
+  /** Only if it is still that process's: a newer one may have taken the name. */
+  #entryOf({ name, callback_url }: Registration): Entry | undefined {
+    const entry = this.#entries.get(name);
+    return entry?.registration.callback_url === callback_url ? entry : undefined;
+  }
+}
+
+function isLive({ gap, ending, expiresAt }: Entry): boolean {
+  return gap !== undefined || (ending === undefined && expiresAt > Date.now());
 }
 
 function refuseRepeats(kind: string, names: string[]): void {

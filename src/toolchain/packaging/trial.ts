@@ -2,6 +2,7 @@ import type { ToSupervisor } from "../../runtime/lifecycle/supervision.js";
 import { type GolemSection, readManifest } from "../../runtime/manifest/manifest.js";
 import { type Environment, placeholderSettings, type Settings } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
+import { START_MS } from "../../runtime/protocol/limits.js";
 import type { Registration } from "../../runtime/protocol/wire.js";
 import { requiredVariables } from "../../runtime/sources/mcp/variables.js";
 import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
@@ -14,11 +15,10 @@ export interface Trial {
   serverFailures: Map<string, string>;
 }
 
-const START_MS = 60_000;
 /** The first release sends no message about a server that failed, and only prints this. */
 const SERVER_FAILURE = /^warning: (MCP server "(.*?)" (?:failed|stopped).*?)(?: Trying again.*)?$/;
 
-/** Starts an extension against an embedded host, without its channel. Missing settings get stand-ins. */
+/** Starts an extension against an embedded host, without its channel or hooks. Missing settings get stand-ins. */
 export async function trial(folder: string, environment: Environment, bin?: string): Promise<Trial> {
   const standIns = placeholderSettings(settingsOf(readManifest(folder)), environment);
   const serverFailures = new Map<string, string>();
@@ -35,6 +35,7 @@ export async function trial(folder: string, environment: Environment, bin?: stri
     address: host,
     env: { ...environment, ...standIns },
     bin,
+    isTrial: true,
     onLine,
     onMessage,
   });

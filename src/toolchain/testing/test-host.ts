@@ -1,19 +1,26 @@
+import { rmSync } from "node:fs";
 import type { Tools, Toolset } from "../../runtime/api/toolset.js";
-import { callable } from "../../runtime/call/tool-run.js";
+import { blame } from "../../runtime/call/failures.js";
+import { callable, type StreamingRequest } from "../../runtime/call/tool-run.js";
 import type { Arguments, Callable } from "../../runtime/call/types.js";
 import { Catalog } from "../../runtime/catalog/catalog.js";
 import { Client } from "../../runtime/client/client.js";
-import { readManifest } from "../../runtime/manifest/manifest.js";
-import { GolemError, SetupError } from "../../runtime/protocol/errors.js";
-import type { Message, Registration, ToolDef } from "../../runtime/protocol/wire.js";
+import { temporaryStateRoot } from "../../runtime/extension/state.js";
+import { givenStateRoot } from "../../runtime/manifest/state-root.js";
+import { GolemError, SetupError, ToolError } from "../../runtime/protocol/errors.js";
+import { START_MS } from "../../runtime/protocol/limits.js";
+import type { Registration } from "../../runtime/protocol/wire.js";
 import { callRemote } from "../../runtime/transport/remote/remote-tool.js";
 import { type Deferred, deferred, seconds, settlesWithin } from "../../runtime/util/waiting.js";
 import { runTool } from "../host/agent.js";
-import type { RemoteProvider } from "../host/extension-calls.js";
+import { isLostConnection, type RemoteProvider } from "../host/extension-calls.js";
 import { EmbeddedHost } from "../host/host.js";
-import { ExtensionProcess } from "../host/supervisor/extension-process.js";
+import { offersTool } from "../host/registrations.js";
 import type { Turn, TurnRecord } from "../host/turn.js";
+import { type ModelRequest, recordRequest } from "./model-requests.js";
+import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
+import { TestExtension } from "./test-extension.js";
 
 export interface HostOptions {
   /** The extensions' folders. Default: the working directory. */
@@ -30,6 +37,15 @@ export interface HostOptions {
   port?: number;
   /** Default: a random one. */
   token?: string;
+  /** How long an extension may take to start, in milliseconds. Default: 60 s. */
+  startTimeout?: number;
+}
+
+export interface RestartOptions {
+  /** One extension's name. Default: all of them. */
+  extension?: string;
+  /** Ends it with SIGKILL, as Golem does, and not with SIGTERM. */
+  kill?: boolean;
 }
 
 export interface SendOptions {
@@ -44,13 +60,17 @@ export class TestHost {
   readonly url: string;
   readonly token: string;
   readonly client: Client;
+  /** Holds a folder for each extension. It is empty at first, unless `GOLEM_STATE_DIR` names another. */
+  readonly stateDir: string;
   /** Every turn that was posted, by `send` or by a channel, in order. */
   readonly turns: TurnRecord[] = [];
   /** What the model was asked in each round. */
-  readonly modelRequests: { messages: Message[]; tools: ToolDef[] }[] = [];
+  readonly modelRequests: ModelRequest[] = [];
   readonly #host: EmbeddedHost;
-  readonly #processes: ExtensionProcess[] = [];
-  readonly #lines: string[] = [];
+  readonly #extensions: TestExtension[] = [];
+  readonly #output = new RecentOutput();
+  readonly #ownsState: boolean;
+  readonly #runsChannels: boolean;
   readonly #script: ScriptStep[] = [];
   readonly #arrivals: Deferred<TurnRecord>[] = [];
   #model: EmbeddedHost["model"];
@@ -58,36 +78,34 @@ export class TestHost {
   #awaited = 0;
   #isSending = false;
 
-  private constructor(host: EmbeddedHost) {
+  private constructor(host: EmbeddedHost, { env, channels = true }: HostOptions) {
+    const given = givenStateRoot({ ...process.env, ...env });
+    this.stateDir = given ?? temporaryStateRoot();
+    this.#ownsState = given === undefined;
+    this.#runsChannels = channels;
     this.#host = host;
     this.url = host.url;
     this.token = host.token;
     this.client = new Client(host.url, host.token);
     this.#model = host.model;
     host.model = (messages, tools, signal) => {
-      this.modelRequests.push({ messages, tools });
+      this.modelRequests.push(recordRequest(messages, tools));
       return this.#model(messages, tools, signal);
     };
     host.onTurn = (turn) => this.#noteTurn(turn);
   }
 
   /** @internal Use `startHost`. */
-  static async start({
-    extensions = ["."],
-    env,
-    model,
-    tools,
-    channels = true,
-    port,
-    token,
-  }: HostOptions): Promise<TestHost> {
-    const self = new TestHost(await EmbeddedHost.start({ port, token }));
+  static async start(options: HostOptions): Promise<TestHost> {
+    const { extensions = ["."], model, tools, port, token, startTimeout = START_MS } = options;
+    const self = new TestHost(await EmbeddedHost.start({ port, token }), options);
     try {
       if (model) self.#model = self.#host.providerModel(model);
       if (tools) self.addTools(tools);
-      await Promise.all(extensions.map((folder) => self.#launch(folder, env)));
-      // Only now, so that a channel's first turn finds every extension's tools.
-      if (channels) for (const running of self.#processes) running.tell({ type: "start-channel" });
+      const env = { ...process.env, ...options.env, GOLEM_STATE_DIR: self.stateDir };
+      const setting = { host: self.#host, env, startTimeout, onLine: (line: string) => self.#output.add(line) };
+      self.#extensions.push(...extensions.map((folder) => new TestExtension(folder, setting)));
+      await self.#startAll(self.#extensions);
       return self;
     } catch (error) {
       await self.close();
@@ -102,7 +120,7 @@ export class TestHost {
         .agentContext()
         .localTools()
         .find((catalog) => catalog.has(other));
-      return local ? local.handler(other)(args, request) : callRemote(this.#host, other, args, request);
+      return local ? local.handler(other)(args, request) : this.#callExtension(other, args, request);
     });
   }
 
@@ -167,28 +185,58 @@ export class TestHost {
     return JSON.parse(JSON.stringify(this.#host.registrations.list()));
   }
 
-  /** All that the extensions have printed. */
+  /** What the extensions have printed and logged. */
   output(): string {
-    return this.#lines.join("\n");
+    return String(this.#output);
   }
 
-  /** Stops the extensions and the host. */
+  /**
+   * Stops the extensions and starts them again on the same state folder.
+   * @example await host.restart({ kill: true }); // as Golem stops one: no stop hook runs
+   */
+  async restart({ extension, kill }: RestartOptions = {}): Promise<void> {
+    const chosen = this.#extensions.filter(({ name }) => extension === undefined || name === extension);
+    if (extension !== undefined && chosen.length === 0) {
+      const names = this.#extensions.map(({ name }) => name).join(", ");
+      throw new SetupError(
+        `this host runs no extension named ${JSON.stringify(extension)}. It has: ${names || "none"}.`,
+      );
+    }
+    await Promise.all(chosen.map((one) => one.stop({ kill })));
+    await this.#startAll(chosen);
+  }
+
+  /** Stops the extensions and the host, and removes the temporary state folder. */
   async close(): Promise<void> {
-    await Promise.all(this.#processes.map((running) => running.stop()));
+    await Promise.all(this.#extensions.map((extension) => extension.stop()));
     await this.#host.close();
+    if (this.#ownsState) rmSync(this.stateDir, { recursive: true, force: true });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #launch(path: string, env: HostOptions["env"]): Promise<void> {
-    const { folder, name } = readManifest(path);
-    const onLine = (line: string): void => void this.#lines.push(line);
-    const running = new ExtensionProcess({ folder, address: this.#host, env: { ...process.env, ...env }, onLine });
-    this.#processes.push(running);
-    void running.exited.then(() => running.registration && this.#host.registrations.drop(running.registration));
-    if (!(await running.reaches("settled"))) throw new SetupError(`${name} did not start:\n${running.lastOutput}`);
+  async #startAll(extensions: TestExtension[]): Promise<void> {
+    await Promise.all(extensions.map((extension) => extension.start()));
+    // Only now, so that a channel's first turn finds every extension's tools.
+    if (this.#runsChannels) for (const extension of extensions) extension.startChannel();
+  }
+
+  /** A call that fails because its extension has ended says how that came about. */
+  async #callExtension(name: string, args: unknown, request: StreamingRequest): Promise<unknown> {
+    const explain = async (isExpected: boolean): Promise<void> => {
+      const ending = await this.#host.registrations.endingOf(offersTool(name), { isExpected });
+      if (ending) throw blame(name, new ToolError(`cannot reach ${name}: ${ending}`, { kind: "unavailable" }));
+    };
+    await explain(false);
+    try {
+      return await callRemote(this.#host, name, args, request);
+    } catch (error) {
+      const { kind, cause } = error as ToolError;
+      if (kind === "not_found" || (kind === "unavailable" && cause)) await explain(isLostConnection(cause));
+      throw error;
+    }
   }
 
   #noteTurn(turn: Turn): void {

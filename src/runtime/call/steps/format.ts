@@ -48,7 +48,7 @@ async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): P
     call.text = withOutputs(isSilent ? "" : (call.text ?? ""), outputs) || NOTHING;
     return value;
   } catch (thrown) {
-    const error = asToolError(call.name, thrown);
+    const error = asToolError(call.name, thrown, call);
     throw withMessage(error, withOutputs(error.message, outputs));
   }
 }

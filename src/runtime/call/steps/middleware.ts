@@ -30,7 +30,7 @@ export const applyMiddleware: Step = (call, accepted, next) => {
       const wrap = middleware[index];
       return await (wrap ? wrap(view, (onward = view) => runFrom(index + 1, onward)) : next(await settle(view)));
     } catch (error) {
-      throw asToolError(call.name, error);
+      throw asToolError(call.name, error, call);
     }
   }
   return runFrom(0, call.view(accepted));

@@ -13,7 +13,7 @@ export const run: Step = (call, { args, ticket }) => {
   const { activities, calls } = runningExtension;
   // Each attempt has a cancellation of its own, so that middleware can retry one that timed out.
   const cancellation = new Cancellation();
-  const scope = { label: name, timeLimit: tool.timeout, finished: false, call, cancellation, ticket };
+  const scope = { label: name, finished: false, call, cancellation, ticket };
   const unlock = (): void => call.tools.policy.lock.release(ticket as Ticket);
   const finish = (): void => {
     scope.finished = true;

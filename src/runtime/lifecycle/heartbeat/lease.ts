@@ -1,12 +1,10 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Worker } from "node:worker_threads";
 import { encodeForHost, refusal } from "../../client/address.js";
 import { log } from "../../extension/log.js";
-import { SDK_ROOT } from "../../manifest/own-package.js";
 import type { Registration } from "../../protocol/wire.js";
+import type { LeaseTerms } from "./lease-keeper.js";
 import { type HostReply, isRefusal, postToHost } from "./post.js";
-import type { LeaseNews, LeaseOrder, LeaseTerms } from "./worker.js";
+import type { HeartbeatThread } from "./thread.js";
 
 const WAITING_POLL_MS = 250;
 
@@ -14,11 +12,13 @@ const WAITING_POLL_MS = 250;
 export class Lease {
   readonly #terms: LeaseTerms;
   readonly #changes: ((reply: HostReply) => void)[] = [];
-  #worker: Worker | undefined;
+  readonly #thread: HeartbeatThread;
   #released = false;
   #troubled = false;
 
-  constructor(terms: LeaseTerms) {
+  constructor(thread: HeartbeatThread, terms: LeaseTerms) {
+    thread.onNews = (news) => ("changed" in news ? this.#changes.shift()?.(news.changed) : this.#report(news.beat));
+    this.#thread = thread;
     this.#terms = terms;
   }
 
@@ -29,7 +29,7 @@ export class Lease {
     for (let attempt = 0; !this.#released; attempt++) {
       const reply = await postToHost(address, "register", body);
       if (isRefusal(reply)) throw refusal(reply.status, reply.body);
-      if (reply.status === 200 && !this.#released) return this.#order({ held: body });
+      if (reply.status === 200 && !this.#released) return this.#thread.order({ held: body, terms: this.#terms });
       if (attempt === 0)
         log.info(`waiting for the Golem host at ${address.url}. To try an extension with no host, run \`golem dev\`.`);
       await sleep(WAITING_POLL_MS);
@@ -38,7 +38,7 @@ export class Lease {
 
   /** Replaces the registration. Throws when the host refuses, and the earlier one stands. */
   async change(registration: Registration): Promise<void> {
-    this.#order({ change: encodeForHost("the registration", registration) });
+    this.#thread.order({ change: encodeForHost("the registration", registration) });
     const reply = await new Promise<HostReply>((resolve) => this.#changes.push(resolve));
     if (isRefusal(reply)) throw refusal(reply.status, reply.body);
   }
@@ -46,23 +46,7 @@ export class Lease {
   /** The host has no route to deregister, so this only stops speaking for the name. */
   async drain(): Promise<void> {
     this.#released = true;
-    this.#worker?.postMessage({ release: true } satisfies LeaseOrder);
-  }
-
-  #order(order: LeaseOrder): void {
-    this.#worker ??= this.#startWorker();
-    this.#worker.postMessage(order);
-  }
-
-  #startWorker(): Worker {
-    // The author's preloads are not for this thread, and it needs little memory.
-    const options = { workerData: this.#terms, execArgv: [], env: {}, resourceLimits: { maxYoungGenerationSizeMb: 1 } };
-    const worker = new Worker(join(SDK_ROOT, "dist", "lease-worker.cjs"), options);
-    worker.on("message", (news: LeaseNews) =>
-      "changed" in news ? this.#changes.shift()?.(news.changed) : this.#report(news.beat),
-    );
-    worker.unref();
-    return worker;
+    this.#thread.order({ release: true });
   }
 
   #report({ status, body }: HostReply): void {

@@ -1,13 +1,13 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
 import { runningExtension } from "../../extension/extension.js";
-import { log } from "../../extension/log.js";
+import { asText, log } from "../../extension/log.js";
 import { toJsonValue } from "../../protocol/encode.js";
 import { UnsupportedFormat } from "../../protocol/errors.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { Message } from "../../protocol/wire.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
-import { type Exchange, respond, respondError } from "../http/exchange.js";
+import { type Exchange, refuse, respond, respondError } from "../http/exchange.js";
 import { checkedReply, checkedVectors, MalformedReply } from "./replies.js";
 
 class BadRequest extends Error {}
@@ -47,16 +47,19 @@ async function answer(
     });
   try {
     if (!isObject(body)) throw new BadRequest("invalid json");
-    respond(exchange, 200, JSON.stringify(await cancellation.race(call(provider, method, body, context))));
+    const reply = runningExtension.activities.runAs(`the provider's ${method}`, () =>
+      call(provider, method, body, context),
+    );
+    respond(exchange, 200, JSON.stringify(await cancellation.race(reply)));
     report();
   } catch (error) {
     report(error);
     if (error instanceof UnsupportedFormat)
       return respondError(exchange, 400, error.message || "no json schema", "unsupported_format");
-    if (error instanceof BadRequest) return respondError(exchange, 400, error.message);
+    if (error instanceof BadRequest) return refuse(exchange, 400, error.message);
     if (cancellation.reason) return respondError(exchange, 503, cancellation.reason.message);
-    if (error instanceof MalformedReply) log.info(error.message);
-    else log.error(`${method} failed`, error);
+    if (error instanceof MalformedReply) log.error(error.message);
+    else log.error(`${method} failed: ${asText(error)}`);
     respondError(exchange, 500, describeThrown(error));
   }
 }

@@ -68,6 +68,13 @@ export class CallbackServer {
     for (const { cancellation } of this.#running) cancellation.cancel(reason);
   }
 
+  abandon(reason: ToolError): void {
+    for (const exchange of this.#running) {
+      if (exchange.request.headers[CALL_HEADER]) respond(exchange, 503, encodeFailure(reason));
+      else respondError(exchange, 503, reason.message);
+    }
+  }
+
   #accept(request: IncomingMessage, response: ServerResponse): void {
     const exchange: Exchange = { request, response, cancellation: new Cancellation(), idleSweeps: undefined };
     const { headers } = request;

@@ -1,6 +1,6 @@
 import { nestsTooDeeply, parseJson } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES, JSON_DEPTH } from "../../protocol/limits.js";
-import { type Exchange, respondError } from "./exchange.js";
+import { type Exchange, refuse } from "./exchange.js";
 
 /** How long a refused sender may go on sending. Closing at once would reset the connection before it read the answer. */
 const LINGER_MS = 2000;
@@ -29,9 +29,9 @@ export function readJsonBody(exchange: Exchange, use: (body: unknown) => void): 
     if (bytes > CALLBACK_BODY_BYTES || exchange.response.headersSent) return;
     const text = (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, bytes)).toString();
     chunks.length = 0;
-    if (nestsTooDeeply(text)) return respondError(exchange, 400, TOO_DEEP);
+    if (nestsTooDeeply(text)) return refuse(exchange, 400, TOO_DEEP);
     const body = parseJson(text);
-    if (body === undefined && text.trim()) return respondError(exchange, 400, "invalid json");
+    if (body === undefined && text.trim()) return refuse(exchange, 400, "invalid json");
     use(body);
   });
 }
@@ -39,6 +39,6 @@ export function readJsonBody(exchange: Exchange, use: (body: unknown) => void): 
 /** Answers without waiting for the body, and does not let its sender hold the connection. */
 export function refuseUnread(exchange: Exchange, status: number, message: string): void {
   const { request } = exchange;
-  respondError(exchange, status, message);
+  refuse(exchange, status, message);
   setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
 }

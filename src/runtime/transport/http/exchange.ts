@@ -2,7 +2,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Cancellation } from "../../call/cancellation.js";
 import { cutToFit } from "../../call/results.js";
 import { redact } from "../../extension/extension.js";
+import { log } from "../../extension/log.js";
 import { HOST_BODY_BYTES } from "../../protocol/limits.js";
+import { shorten } from "../../util/text.js";
 
 /** One request in progress. */
 export interface Exchange {
@@ -26,4 +28,12 @@ export function respond({ response }: Exchange, status: number, json: string): v
 
 export function respondError(exchange: Exchange, status: number, message: string, code?: string): void {
   respond(exchange, status, JSON.stringify({ error: { code, message: cutToFit(redact(message), TEXT_BUDGET) } }));
+}
+
+/** Answers a request that never became a call, so that no event tells of it. */
+export function refuse(exchange: Exchange, status: number, message: string): void {
+  const { request, response } = exchange;
+  if (response.headersSent || request.socket.destroyed) return;
+  log.warn(`refused ${request.method} ${shorten(redact(request.url ?? ""), 100)}: ${message}`);
+  respondError(exchange, status, message);
 }

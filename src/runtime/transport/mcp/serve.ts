@@ -11,7 +11,7 @@ import { directCaller } from "../../call/caller.js";
 import { Cancellation } from "../../call/cancellation.js";
 import { asToolError } from "../../call/failures.js";
 import type { Catalog } from "../../catalog/catalog.js";
-import type { ListedTool } from "../../catalog/resolve.js";
+import { descriptionOf, type ListedTool } from "../../catalog/resolve.js";
 import { redact } from "../../extension/extension.js";
 import { toJsonValue } from "../../protocol/encode.js";
 import { isObject } from "../../protocol/json.js";
@@ -51,7 +51,7 @@ export function serveMcp(catalog: Catalog, { name, version, ready, input, output
 function describe(tool: ListedTool): McpTool {
   return {
     name: tool.name,
-    description: tool.description,
+    description: descriptionOf(tool),
     inputSchema: tool.parameters as McpTool["inputSchema"],
     outputSchema: outputSchemaOf(tool) as McpTool["outputSchema"],
     annotations: { readOnlyHint: tool.options.readOnly === true },
@@ -65,7 +65,7 @@ function outputSchemaOf({ output }: ListedTool): JsonSchema | undefined {
 }
 
 async function call(catalog: Catalog, name: string, args: unknown, signal: AbortSignal): Promise<CallToolResult> {
-  if (!catalog.has(name)) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
+  const isKnown = catalog.has(name);
   const cancellation = new Cancellation();
   const stopFollowing = cancellation.follow(signal);
   try {
@@ -73,6 +73,7 @@ async function call(catalog: Catalog, name: string, args: unknown, signal: Abort
     const json = toJsonValue(value, `the result of ${name}`);
     return { content: [{ type: "text", text }], ...(isObject(json) ? { structuredContent: json } : {}) };
   } catch (error) {
+    if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
     return { content: [{ type: "text", text: redact(asToolError(name, error).message) }], isError: true };
   } finally {
     stopFollowing();

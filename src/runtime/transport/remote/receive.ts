@@ -3,8 +3,10 @@ import { asToolError, statusOf } from "../../call/failures.js";
 import { startRun } from "../../call/tool-run.js";
 import type { ToolRun } from "../../call/types.js";
 import type { Catalog } from "../../catalog/catalog.js";
+import { log } from "../../extension/log.js";
 import { ToolError } from "../../protocol/errors.js";
 import { nestsTooDeeply } from "../../protocol/json.js";
+import { preview } from "../../schema/explain.js";
 import { createPipe, writeAndWait } from "../../streams/pipe.js";
 import { readJsonBody, TOO_DEEP } from "../http/body.js";
 import { type Exchange, respond } from "../http/exchange.js";
@@ -22,6 +24,7 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
   const header = decodeCallHeader(String(request.headers[CALL_HEADER]));
   if (!header) throw new Error(`the ${CALL_HEADER} header is malformed`);
   if (!catalog.has(name)) {
+    log.warn(`refused a call from another extension: there is no tool ${preview(name)}`);
     return respond(exchange, 404, encodeFailure(new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false));
   }
   const { origin, chain, holds } = header;

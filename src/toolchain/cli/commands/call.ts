@@ -8,13 +8,11 @@ import { requiresStdin } from "../../../runtime/call/stdin.js";
 import { type CallHandler, startRun } from "../../../runtime/call/tool-run.js";
 import type { ListedTool } from "../../../runtime/catalog/resolve.js";
 import { runningExtension } from "../../../runtime/extension/extension.js";
-import { log, tellUser } from "../../../runtime/extension/log.js";
+import { tellUser } from "../../../runtime/extension/log.js";
 import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
 import { argumentsForPrompt } from "../../../runtime/lifecycle/supervision.js";
-import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { ToolError } from "../../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
-import { propertiesOf } from "../../../runtime/schema/walk.js";
 import { writeAndWait } from "../../../runtime/streams/pipe.js";
 import { printable } from "../../../runtime/util/text.js";
 import { argumentsFromPairs } from "../../host/key-values.js";
@@ -37,7 +35,6 @@ export function run(
         const { name, pairs } = await findTool(extension, [first, ...rest]);
         const tool = extension.catalog.find(name);
         const args = { ...given, ...readPairs(pairs, tool) };
-        warnOfUnknownKeys(args, tool);
         return await call(extension, tool, args, output);
       } catch (error) {
         if (!(error instanceof ToolError)) throw error;
@@ -70,14 +67,6 @@ function readPairs(pairs: string[], { parameters }: ListedTool): JsonObject {
   } catch (error) {
     throw new UsageError((error as Error).message);
   }
-}
-
-/** A model's stray key is dropped in silence, but a person's is a slip of the finger. */
-function warnOfUnknownKeys(args: JsonObject, { name, parameters }: ListedTool): void {
-  const known = Object.keys(propertiesOf(parameters));
-  if (known.length === 0 || parameters.additionalProperties) return;
-  for (const key of Object.keys(args))
-    if (!known.includes(key)) log.warn(`${name} has no argument ${JSON.stringify(key)}.${didYouMean(key, known)}`);
 }
 
 async function call({ catalog }: LoadedExtension, tool: ListedTool, args: JsonObject, output: Output): Promise<number> {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { httpAgent } from "../../../runtime/client/http.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
-import { printable } from "../../../runtime/util/text.js";
+import { printable, shorten } from "../../../runtime/util/text.js";
 import { EmbeddedHost } from "../../host/host.js";
 import type { TurnCall } from "../../host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";
@@ -79,6 +79,6 @@ async function session(
 
 function describeCall({ name, args, result, milliseconds }: TurnCall): string {
   const shown =
-    result.length > RESULT_SHOWN ? `${result.slice(0, RESULT_SHOWN)}… (${result.length} characters)` : result;
+    result.length > RESULT_SHOWN ? `${shorten(result, RESULT_SHOWN)} (${result.length} characters)` : result;
   return paint("dim", `  ${name} ${args}\n  → ${shown.replaceAll("\n", "\n    ")} (${Math.round(milliseconds)} ms)`);
 }

@@ -1,6 +1,8 @@
 import type { ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import type { Environment } from "../../../runtime/manifest/settings.js";
+import { givenStateRoot, projectStateRoot } from "../../../runtime/manifest/state-root.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { printable } from "../../../runtime/util/text.js";
 import { deferred } from "../../../runtime/util/waiting.js";
@@ -11,6 +13,12 @@ import { Supervisor } from "../../host/supervisor/supervisor.js";
 import { type Watcher, watchExtension } from "../../host/supervisor/watch.js";
 import type { Chat } from "../terminal/chat.js";
 import { paint } from "../terminal/style.js";
+
+const AFTER_FAILED_START = {
+  serving: "The last good version keeps serving.",
+  restoring: "Starting the last good version again.",
+  nothing: "Save a fix to try again.",
+};
 
 /** One extension under `golem dev`: supervised, reloaded on save, and reported on in the chat. */
 export class DevExtension {
@@ -31,9 +39,11 @@ export class DevExtension {
       restarts: "crashes",
       defersChannel: true,
       report: (message) => this.#print(paint("yellow", message)),
-      onExit: (registration) => host.registrations.drop(registration),
+      onFailedStart: (meanwhile) => this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`)),
+      onGap: (registration, ended) => host.registrations.hold(registration, ended),
+      onExit: (registration, ending) => host.registrations.drop(registration, `exited with ${ending}`),
       launch: () => ({
-        ...{ folder, address: host, env: environmentOf(folder), ask },
+        ...{ folder, address: host, env: withProjectState(folder), ask },
         sharesTerminal: readManifest(folder).channel !== undefined,
         onLine: (line) => this.#print(printable(line)),
         onMessage: (message) => this.#received(message),
@@ -44,9 +54,10 @@ export class DevExtension {
   /** False when it is broken, and waits for a save. */
   async start(): Promise<boolean> {
     const watching = watchExtension(this.#manifest.folder, this.supervisor, () => void this.#reload());
-    const started = await this.#reload();
+    const starting = this.#reload();
     this.#watcher = await watching;
     this.#watcher.follow();
+    const started = await starting;
     return started && Boolean(await this.supervisor.current?.reaches("settled"));
   }
 
@@ -57,13 +68,12 @@ export class DevExtension {
   async #reload(): Promise<boolean> {
     const started = await this.supervisor.reload();
     this.#watcher?.follow();
-    const meanwhile = this.supervisor.current ? "The last good version keeps serving." : "Save a fix to try again.";
-    if (!started && this.supervisor.failure) this.#print(paint("red", `failed to start. ${meanwhile}`));
     return started;
   }
 
   #received(message: ToSupervisor): void {
     if (message.type === "registered") this.#reportRegistration(message.registration);
+    else if (message.type === "compiled") this.#watcher?.follow();
     else if (message.type === "channel-ended" && this.#readsTerminal) this.terminalEnded.resolve();
     else if (message.type === "reads-terminal") {
       this.#readsTerminal = true;
@@ -90,4 +100,10 @@ export class DevExtension {
   #print(line: string): void {
     this.#chat.print(`${paint("cyan", `[${this.#manifest.name}]`)} ${line}`);
   }
+}
+
+/** Trying an extension out must not touch the data of its installed copy. */
+function withProjectState(folder: string): Environment {
+  const env = environmentOf(folder);
+  return givenStateRoot(env) ? env : { ...env, GOLEM_STATE_DIR: projectStateRoot(folder) };
 }

@@ -1,10 +1,17 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import type { HostAddress } from "../../../runtime/client/address.js";
-import { SUPERVISED, type ToExtension, type ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
+import {
+  LAUNCH,
+  type Snapshot,
+  SUPERVISED,
+  type ToExtension,
+  type ToSupervisor,
+} from "../../../runtime/lifecycle/supervision.js";
 import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
-import { SHUTDOWN_GRACE_MS } from "../../../runtime/protocol/limits.js";
+import { sourcesOf } from "../../../runtime/modules/prepare.js";
+import { FORCED_STOP_MS } from "../../../runtime/protocol/limits.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { onEachLine } from "../../../runtime/util/lines.js";
 import { type Deferred, deferred, settlesWithin } from "../../../runtime/util/waiting.js";
@@ -22,21 +29,29 @@ export interface Launch {
   sharesTerminal?: boolean;
   /** Lets it survive the closing of the terminal. It still ends with this process. */
   detached?: boolean;
+  /** It is only being looked at, so it runs no hooks and its state is temporary. */
+  isTrial?: boolean;
+  /** Starts this version, and not what is on disk. */
+  snapshot?: Snapshot;
+  /** Its start hooks wait for this. */
+  beforeStartHooks?(): Promise<void>;
   ask?: Ask;
   onLine(line: string): void;
   onMessage?(message: ToSupervisor): void;
 }
 
-const KILL_AFTER_MS = SHUTDOWN_GRACE_MS + 2000;
 const LINES_KEPT = 30;
 
 /** One run of an extension. Its message channel closes with this process, so it never outlives us. */
 export class ExtensionProcess {
   registration: Registration | undefined;
-  sources: string[] = [];
+  /** The author's files that it was made from, once it has compiled them. */
+  sources: string[] | undefined;
+  snapshot: Snapshot | undefined;
   readonly startedAt = Date.now();
   /** How it ended, such as `status 1`. */
   readonly exited: Promise<string>;
+  #hasBegun = false;
   readonly #lastLines: string[] = [];
   readonly #stages = new Map<ToSupervisor["type"], Deferred<void>>();
   readonly #questions = new Map<number, AbortController>();
@@ -44,23 +59,28 @@ export class ExtensionProcess {
   readonly #child: { kill(signal: NodeJS.Signals): unknown; sendMessage(message: ToExtension): Promise<void> };
 
   constructor(launch: Launch) {
-    const { folder, address, env, bin = SDK_BIN, sharesTerminal, ask } = launch;
+    const { folder, address, env, bin = SDK_BIN, sharesTerminal, ask, snapshot } = launch;
     this.#launch = launch;
     const child = execa(process.execPath, [bin, ...(launch.detached ? ["--detached"] : [])], {
       cwd: folder,
-      env: { ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token, [SUPERVISED]: ask ? "asking" : "silent" },
+      env: {
+        ...{ ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token },
+        [SUPERVISED]: ask ? "asking" : "silent",
+        [LAUNCH]: launch.isTrial ? undefined : snapshot ? "snapshot" : "disk",
+      },
       extendEnv: false,
       stdio: sharesTerminal ? ["inherit", "inherit", "pipe"] : ["ignore", "pipe", "pipe"],
       ipc: true,
       buffer: false,
       reject: false,
-      forceKillAfterDelay: KILL_AFTER_MS,
+      forceKillAfterDelay: FORCED_STOP_MS,
     });
     this.#child = child;
     for (const input of [child.stdout, child.stderr] as (Readable | null)[]) {
       if (input) onEachLine(input, (line) => this.#printed(line));
     }
     child.on("message", (message) => this.#received(message as ToSupervisor));
+    if (snapshot) this.tell({ type: "restore", snapshot });
     // A process that it started may hold its outputs open, so they get only a moment to end.
     const ended = new Promise((resolve) => child.on("exit", resolve)).then(() => settlesWithin(child, 200));
     this.exited = Promise.race([ended, child]).then(() => {
@@ -90,6 +110,17 @@ export class ExtensionProcess {
     await this.exited;
   }
 
+  /** Ends it as the real host would. */
+  async kill(): Promise<void> {
+    this.#child.kill("SIGKILL");
+    await this.exited;
+  }
+
+  /** Ends a start that is no longer wanted. Until its hooks have begun, it has nothing to finish. */
+  abandon(): Promise<void> {
+    return this.#hasBegun ? this.stop() : this.kill();
+  }
+
   #stage(stage: ToSupervisor["type"]): Deferred<void> {
     const reached = this.#stages.get(stage) ?? deferred();
     this.#stages.set(stage, reached);
@@ -102,12 +133,23 @@ export class ExtensionProcess {
   }
 
   #received(message: ToSupervisor): void {
-    if (message.type === "registered")
-      Object.assign(this, { registration: message.registration, sources: message.sources });
+    if (message.type === "compiled") {
+      this.snapshot = message.snapshot;
+      this.sources = sourcesOf(message.snapshot.modules);
+    } else if (message.type === "registered") {
+      this.registration = message.registration;
+      this.sources ??= message.sources;
+    } else if (message.type === "loaded") void this.#begin(message.hasStartHooks);
     else if (message.type === "ask") void this.#ask(message);
     else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
     this.#launch.onMessage?.(message);
     this.#stage(message.type).resolve();
+  }
+
+  async #begin(hasStartHooks: boolean): Promise<void> {
+    if (hasStartHooks) await this.#launch.beforeStartHooks?.();
+    this.#hasBegun = true;
+    this.tell({ type: "start" });
   }
 
   async #ask({ id, tool, args }: Extract<ToSupervisor, { type: "ask" }>): Promise<void> {

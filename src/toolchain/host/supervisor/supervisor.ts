@@ -1,105 +1,180 @@
-import { SHUTDOWN_GRACE_MS } from "../../../runtime/protocol/limits.js";
+import { TOOL_TIMEOUT_MS } from "../../../runtime/protocol/limits.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { Backoff } from "../../../runtime/util/backoff.js";
 import { Queue } from "../../../runtime/util/queue.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
-import { seconds, settlesWithin } from "../../../runtime/util/waiting.js";
+import { type Deferred, deferred, seconds, settlesWithin } from "../../../runtime/util/waiting.js";
 import { ExtensionProcess, type Launch } from "./extension-process.js";
 
 export interface Supervision {
   /** Asked at every start, so that changed settings apply. */
   launch(): Launch;
-  /** With `"crashes"`, a start that fails waits for `reload`. */
+  /** With `"crashes"`, a start that fails brings back the last good version, and waits for `reload`. */
   restarts: "always" | "crashes";
   /** Keeps the channel from starting until `releaseChannel`, so that its first turn finds the other extensions. */
   defersChannel?: boolean;
   report(message: string): void;
-  onExit?(registration: Registration): void;
+  onFailedStart?(meanwhile: "serving" | "restoring" | "nothing"): void;
+  /** No version serves until `ended`, because the old one has to stop before the next can start. */
+  onGap?(registration: Registration, ended: Promise<void>): void;
+  onExit?(registration: Registration, ending: string): void;
 }
 
-const CRASH_LOOP = 3;
+type Outcome = "started" | "failed" | "superseded";
 
-/** Keeps one extension running, with the host's back-off, and swaps in new versions without a gap. */
+const CRASH_LOOP = 3;
+/** A wait for the old version that is shorter than this is not worth a message. */
+const BRIEF_MS = 1000;
+
+/** Keeps one extension running, with the host's back-off, and swaps in new versions. */
 export class Supervisor {
   current: ExtensionProcess | undefined;
-  /** What the last start that failed printed. Empty once one succeeds. */
-  failure = "";
+  /** The process that is on its way to become `current`. */
+  starting: ExtensionProcess | undefined;
+  /** Whether the code on disk failed to start when it was last tried. */
+  isBroken = false;
   readonly #supervision: Supervision;
   readonly #running = new Set<ExtensionProcess>();
   readonly #backoff = new Backoff();
   #restartTimer: NodeJS.Timeout | undefined;
   readonly #queue = new Queue();
   #waiting: Promise<boolean> | undefined;
+  #lastGood: Launch | undefined;
+  #gap: Deferred<void> | undefined;
   #stopped = false;
-  #defersChannel: boolean;
+  readonly #channelReleased = deferred();
 
   constructor(supervision: Supervision) {
     this.#supervision = supervision;
-    this.#defersChannel = supervision.defersChannel ?? false;
+    if (!supervision.defersChannel) this.releaseChannel();
   }
 
   releaseChannel(): void {
-    this.#defersChannel = false;
-    void this.#queue.run(() => this.current?.tell({ type: "start-channel" }));
+    this.#channelReleased.resolve();
   }
 
-  /** Starts the extension as it is on disk now. False when that fails, and then whatever was serving goes on. */
+  /** Starts the extension as it is on disk now, in place of any start that is pending. False when that fails. */
   reload(): Promise<boolean> {
     // Requests that come while one is waiting its turn share it.
-    this.#waiting ??= this.#queue.run(() => {
-      this.#waiting = undefined;
-      return this.#replace();
-    });
+    this.#waiting ??= this.#queue
+      .run(() => {
+        this.#waiting = undefined;
+        return this.#replace();
+      })
+      .then((outcome) => (typeof outcome === "boolean" ? outcome : outcome.next));
+    void this.starting?.abandon();
     return this.#waiting;
   }
 
   async stop(): Promise<void> {
     this.#stopped = true;
     clearTimeout(this.#restartTimer);
-    await Promise.all([...this.#running].map((running) => running.stop()));
+    await Promise.all(
+      [...this.#running].map((running) => (running === this.starting ? running.abandon() : running.stop())),
+    );
   }
 
-  async #replace(): Promise<boolean> {
-    if (this.#stopped) return false;
+  /** The promise of the reload that takes over is wrapped, or the queue would wait for what comes after it. */
+  async #replace(): Promise<boolean | { next: Promise<boolean> }> {
     clearTimeout(this.#restartTimer);
-    const next = this.#spawn();
-    if (!next || !(await next.reaches("registered"))) {
-      if (next) this.failure = next.lastOutput || `it ended with ${await next.exited}`;
-      if (this.#supervision.restarts === "always") this.#restartLater((await next?.exited) ?? "an error", 0);
-      return false;
+    const outcome = await this.#start(() => this.#supervision.launch());
+    if (outcome === "superseded") return this.#waiting ? { next: this.#waiting } : false;
+    this.isBroken = outcome === "failed";
+    if (this.isBroken && this.#supervision.restarts === "crashes") await this.#fallBack();
+    if (this.current || !this.#waiting) {
+      this.#gap?.resolve();
+      this.#gap = undefined;
     }
-    const old = this.current;
-    this.current = next;
-    this.failure = "";
-    clearTimeout(this.#restartTimer);
-    void next.exited.then((ending) => {
-      if (this.current !== next) return;
-      this.current = undefined;
-      this.#restartLater(ending, Date.now() - next.startedAt);
-    });
-    if (old) await retire(old);
-    if (!this.#defersChannel) next.tell({ type: "start-channel" });
-    return true;
+    return !this.isBroken;
   }
 
-  #spawn(): ExtensionProcess | undefined {
+  async #fallBack(): Promise<void> {
+    const lastGood = this.current ? undefined : this.#lastGood;
+    this.#supervision.onFailedStart?.(this.current ? "serving" : lastGood ? "restoring" : "nothing");
+    if (lastGood && (await this.#start(() => lastGood)) === "failed") this.#supervision.onFailedStart?.("nothing");
+  }
+
+  async #start(launchOf: () => Launch): Promise<Outcome> {
+    if (this.#stopped) return "superseded";
+    let launch: Launch;
+    let next: ExtensionProcess;
     try {
-      const running = new ExtensionProcess(this.#supervision.launch());
-      this.#running.add(running);
-      void running.exited.then(() => {
-        this.#running.delete(running);
-        if (running.registration) this.#supervision.onExit?.(running.registration);
-      });
-      return running;
+      launch = launchOf();
+      next = this.#spawn({ ...launch, beforeStartHooks: () => this.#makeWayFor(next) });
     } catch (error) {
-      this.failure = describeThrown(error);
-      this.#supervision.report(this.failure);
-      return undefined;
+      this.#supervision.report(describeThrown(error));
+      return this.#failed("an error");
     }
+    this.starting = next;
+    const isRegistered = await next.reaches("registered");
+    this.starting = undefined;
+    if (!isRegistered) return this.#stopped || this.#waiting ? "superseded" : this.#failed(await next.exited);
+    this.#lastGood = next.snapshot && { ...launch, snapshot: next.snapshot };
+    this.#promote(next);
+    return "started";
+  }
+
+  #failed(ending: string): Outcome {
+    if (this.#supervision.restarts === "always") this.#restartLater(ending, 0);
+    return "failed";
+  }
+
+  #spawn(launch: Launch): ExtensionProcess {
+    const running = new ExtensionProcess(launch);
+    this.#running.add(running);
+    void running.exited.then((ending) => {
+      this.#running.delete(running);
+      if (running.registration) this.#supervision.onExit?.(running.registration, ending);
+      if (this.current !== running) return;
+      this.current = undefined;
+      this.#restartLater(ending, Date.now() - running.startedAt);
+    });
+    return running;
+  }
+
+  /** Start hooks open what only one process can hold, so every older one has to end first. */
+  async #makeWayFor(next: ExtensionProcess): Promise<void> {
+    const old = this.current;
+    if (old) {
+      this.current = undefined;
+      this.#gap = deferred();
+      this.#supervision.onGap?.(old.registration as Registration, this.#gap.promise);
+      old.tell({ type: "retire" });
+    }
+    const others = this.#othersThan(next);
+    const ended = Promise.all(others.map(({ exited }) => exited));
+    if (await settlesWithin(ended, BRIEF_MS)) return;
+    this.#supervision.report(
+      "the new version has start hooks, so it waits for the old one to finish its calls and stop.",
+    );
+    if (!(await settlesWithin(ended, TOOL_TIMEOUT_MS))) await Promise.all(others.map((other) => other.stop()));
+  }
+
+  /** The old process lives on until its calls have finished, however long they take. */
+  #promote(next: ExtensionProcess): void {
+    this.current?.tell({ type: "retire" });
+    this.current = next;
+    clearTimeout(this.#restartTimer);
+    // A channel that ignores `stop` ends only with its process, which exits by itself once it is idle.
+    const oldChannels = this.#othersThan(next)
+      .filter(({ registration }) => registration?.channels)
+      .map((other) => other.reaches("channel-stopped"));
+    void Promise.all([this.#channelReleased.promise, ...oldChannels]).then(() => {
+      if (this.current === next) next.tell({ type: "start-channel" });
+    });
+  }
+
+  #othersThan(one: ExtensionProcess): ExtensionProcess[] {
+    return [...this.#running].filter((other) => other !== one);
   }
 
   #restartLater(ending: string, uptime: number): void {
     if (this.#stopped) return;
+    // A save has brought on the next start already.
+    if (this.starting || this.#waiting) {
+      this.#supervision.report(`exited with ${ending}.`);
+      return;
+    }
     const delay = this.#backoff.delayAfter(uptime);
     const { failures } = this.#backoff;
     const loop =
@@ -107,11 +182,4 @@ export class Supervisor {
     this.#supervision.report(`${loop}exited with ${ending}. Starting it again in ${seconds(delay)}.`);
     this.#restartTimer = setTimeout(() => void this.reload(), delay);
   }
-}
-
-/** Returns once the old channel has stopped. The old process lives on until its calls have finished. */
-async function retire(old: ExtensionProcess): Promise<void> {
-  old.tell({ type: "retire" });
-  // A channel that ignores `stop` ends only with its process, which exits by itself once it is idle.
-  if (!(await settlesWithin(old.reaches("channel-stopped"), SHUTDOWN_GRACE_MS * 10))) await old.stop();
 }

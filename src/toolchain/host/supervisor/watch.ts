@@ -5,10 +5,10 @@ import type { Supervisor } from "./supervisor.js";
 
 /** An editor's save is often several writes. */
 const QUIET_MS = 25;
-const SOURCE = /\.([cm]?[jt]sx?|json)$/;
+const SCRIPT = /\.[cm]?[jt]sx?$/;
 
 export interface Watcher {
-  /** Adds what the running version was made from, which may lie outside the folder. */
+  /** Adds what the running and the starting version were made from, which may lie outside the folder. */
   follow(): void;
   close(): Promise<void>;
 }
@@ -21,24 +21,29 @@ export async function watchExtension(folder: string, supervisor: Supervisor, onS
       .some((part) => part === "node_modules" || /^\.(?!\.$|env$)/.test(part));
   const watcher = watch(folder, { ignoreInitial: true, ignored: isClutter, ignorePermissionErrors: true });
   let timer: NodeJS.Timeout | undefined;
-  let known: string[] = [];
+  let known = new Set<string>();
+  /** While it works, only its own inputs count, so a tool or a hook that saves data beside them causes no reload. */
+  function matters(path: string): boolean {
+    if (known.has(path) || [".env", "package.json"].includes(basename(path))) return true;
+    const { starting, isBroken } = supervisor;
+    // Until it has compiled, nobody knows which files it reads.
+    if (starting && !starting.sources) return SCRIPT.test(path);
+    // While it is broken, the mend may be in any source.
+    return isBroken && (SCRIPT.test(path) || (!starting && path.endsWith(".json")));
+  }
   watcher.on("error", () => {});
   watcher.on("all", (_event, path) => {
-    // While it works, only its own inputs count, so a tool that saves data beside them causes no reload.
-    // While it is broken, the mend may be in any source.
-    const isBroken = !supervisor.current || supervisor.failure !== "";
-    const matters =
-      known.includes(path) || [".env", "package.json"].includes(basename(path)) || (isBroken && SOURCE.test(path));
-    if (!matters) return;
+    if (!matters(path)) return;
     clearTimeout(timer);
     timer = setTimeout(onSave, QUIET_MS);
   });
   await once(watcher, "ready");
   return {
     follow() {
-      const sources = supervisor.current?.sources ?? known;
-      watcher.add(sources.filter((path) => relative(folder, path).startsWith("..") && !known.includes(path)));
-      known = sources;
+      const sources = [supervisor.current, supervisor.starting].flatMap((running) => running?.sources ?? []);
+      watcher.add(sources.filter((path) => relative(folder, path).startsWith("..") && !known.has(path)));
+      // A version that is broken has no list of its own, so the earlier ones stand.
+      known = new Set(supervisor.isBroken || supervisor.starting ? [...known, ...sources] : sources);
     },
     async close() {
       clearTimeout(timer);

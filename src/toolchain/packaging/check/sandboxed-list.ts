@@ -5,7 +5,7 @@ import { RESULT_OUTPUT } from "../../../runtime/lifecycle/supervision.js";
 import { entrypointsOf, readManifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, writePackageJson } from "../../../runtime/manifest/package-json.js";
-import { prepareModules } from "../../../runtime/modules/prepare.js";
+import { prepareModules, sourcesOf } from "../../../runtime/modules/prepare.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import type { Capabilities } from "../../../runtime/protocol/wire.js";
 
@@ -28,9 +28,9 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
   }
   // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
   const modules = entrypointsOf(manifest).map(({ module }) => module);
-  const { sources } = await prepareModules(manifest.folder, modules);
+  const sources = sourcesOf(await prepareModules(manifest.folder, modules));
   const inside = join(realpathSync(within), sep);
-  const outsider = sources().find((file) => !file.startsWith(inside) && existsSync(file));
+  const outsider = sources.find((file) => !file.startsWith(inside) && existsSync(file));
   if (outsider) throw new SetupError(`it imports ${outsider}, which is not in its package`);
 
   const model = process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission";

@@ -1,0 +1,58 @@
+import { isUnexpected } from "../call/failures.js";
+import type { CallInfo, Outcome, Repair } from "../extension/events.js";
+import type { Extension } from "../extension/extension.js";
+import { isLogged, log, logFor } from "../extension/log.js";
+import { didYouMean } from "../manifest/nearest.js";
+import type { ToolErrorKind } from "../protocol/errors.js";
+import { formatPath } from "../schema/explain.js";
+import { propertiesOf } from "../schema/walk.js";
+
+const DROPPED_SHOWN = 10;
+
+const VERDICTS: Partial<Record<ToolErrorKind, string>> = {
+  invalid_input: "refused",
+  constraint: "refused",
+  not_found: "refused",
+  denied: "denied",
+  cancelled: "cancelled",
+};
+
+/** Puts in the log what happens to calls. */
+export function logCalls({ events }: Extension): void {
+  events.on("call-repaired", logRepairs).on("call-ended", logFailure);
+  if (!isLogged("debug")) return;
+  events
+    .on("call-began", (call) => logFor(call, "debug", `called by ${call.parent?.label ?? call.caller.origin}`))
+    .on("call-waited", (call, what, time) => logFor(call, "debug", `waited ${Math.round(time)} ms for the ${what}`))
+    .on("call-ended", (call) =>
+      logFor(call, "debug", `ended after ${Math.round(performance.now() - call.startedAt)} ms`),
+    )
+    .on("provider-request", ({ method, milliseconds }) => log.debug(`${method} took ${Math.round(milliseconds)} ms`));
+}
+
+function logFailure(call: CallInfo, outcome: Outcome): void {
+  if (!("error" in outcome) || isUnexpected(outcome.error)) return;
+  // `golem call` prints its own call's failure as its answer.
+  if (call.caller.origin === "cli" && !call.parent) return;
+  const { kind, name, message } = outcome.error;
+  // A tool's own message is written for the model, and often quotes the user's data.
+  const isWithheld = (kind === "failed" || kind === "declared") && !isLogged("debug");
+  const text = isWithheld
+    ? `failed with ${name}. GOLEM_LOG=debug shows its message.`
+    : `${VERDICTS[kind] ?? "failed"}: ${message}`;
+  logFor(call, kind === "cancelled" ? "info" : "warn", text);
+}
+
+function logRepairs(call: CallInfo, repairs: Repair[], count: number): void {
+  const dropped = repairs.filter(({ kind }) => kind === "dropped").slice(0, DROPPED_SHOWN);
+  for (const { path, within = {} } of dropped) {
+    const hint = didYouMean(String(path.at(-1)), Object.keys(propertiesOf(within)));
+    logFor(call, "warn", `${call.name} has no argument ${JSON.stringify(formatPath(path))}.${hint} It was dropped.`);
+  }
+  if (dropped.length === DROPPED_SHOWN && count > DROPPED_SHOWN)
+    logFor(call, "warn", `${count - DROPPED_SHOWN} more arguments were dropped or repaired.`);
+  for (const { kind, path } of repairs) {
+    if (kind === "parsed") logFor(call, "debug", `${formatPath(path)} came as text, and was read as JSON`);
+    else if (kind === "omitted") logFor(call, "debug", `${formatPath(path)} came as null, and was left out`);
+  }
+}

@@ -1,0 +1,57 @@
+import { createHook } from "node:async_hooks";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { runningExtension } from "../../extension/extension.js";
+import { isLogged } from "../../extension/log.js";
+import { SDK_ROOT } from "../../manifest/own-package.js";
+import type { Launcher } from "../launcher.js";
+import type { LeaseNews, LeaseOrder } from "./lease-keeper.js";
+import { PULSE_MS, Pulse } from "./pulse.js";
+import type { ThreadData } from "./worker.js";
+
+/** The second thread, as the main one sees it. It keeps the lease and watches for a hang, whatever a tool is doing. */
+export class HeartbeatThread {
+  onNews: (news: LeaseNews) => void = () => {};
+  readonly #launcher: Launcher | undefined;
+  readonly #pulse = new Pulse();
+  #worker: Worker | undefined;
+
+  constructor(launcher: Launcher | undefined) {
+    this.#launcher = launcher;
+  }
+
+  /** Call it before any of the author's code runs. */
+  watchMainThread(): void {
+    // `golem check` lists a published version under Node's permission model, with a time limit of its own.
+    if (process.permission?.has("worker") === false) return;
+    this.#start();
+    const show = (): void => this.#showActivity();
+    runningExtension.activities.onSwitch = show;
+    // A tool may block after an `await`, and in native code, where the thread cannot be asked what it is running.
+    createHook({ before: show }).enable();
+    setInterval(() => this.#pulse.beat(), PULSE_MS).unref();
+  }
+
+  order(order: LeaseOrder): void {
+    this.#start().postMessage(order);
+  }
+
+  #showActivity(): void {
+    const { activities } = runningExtension;
+    const own = activities.current?.call;
+    let root = own;
+    while (root?.parent) root = root.parent;
+    // A loop outside any tool may make one short call after another, and then no call is to blame.
+    this.#pulse.show(activities.culprit, own, root?.caller.origin === "code" ? undefined : root);
+  }
+
+  #start(): Worker {
+    if (this.#worker) return this.#worker;
+    const workerData: ThreadData = { launcher: this.#launcher, pulse: this.#pulse.memory, warns: isLogged("warn") };
+    // The author's preloads are not for this thread, and it needs little memory.
+    const options = { workerData, execArgv: [], env: {}, resourceLimits: { maxYoungGenerationSizeMb: 1 } };
+    this.#worker = new Worker(join(SDK_ROOT, "dist", "heartbeat.cjs"), options);
+    this.#worker.on("message", (news: LeaseNews) => this.onNews(news)).unref();
+    return this.#worker;
+  }
+}

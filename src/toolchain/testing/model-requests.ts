@@ -1,0 +1,36 @@
+import type { Message, ToolDef } from "../../runtime/protocol/wire.js";
+
+export interface ModelRequest {
+  messages: Message[];
+  tools: ToolDef[];
+}
+
+/** By the first message after the system's. */
+const histories = new WeakMap<Message, { messages: Message[] }>();
+
+/**
+ * Each request of a conversation repeats the ones before it, so a copy of each would take quadratic memory. They share
+ * the latest, and cut their own from it when it is first read.
+ */
+export function recordRequest(messages: Message[], tools: ToolDef[]): ModelRequest {
+  const [, first] = messages;
+  if (!first) return { messages, tools };
+  const history = histories.get(first) ?? { messages };
+  history.messages = messages;
+  histories.set(first, history);
+  return viewOf(history, messages.length, tools);
+}
+
+function viewOf(history: { messages: Message[] }, length: number, tools: ToolDef[]): ModelRequest {
+  let own: Message[] | undefined;
+  return {
+    get messages() {
+      own ??= history.messages.slice(0, length);
+      return own;
+    },
+    set messages(given) {
+      own = given;
+    },
+    tools,
+  };
+}

@@ -1,0 +1,58 @@
+import { readManifest } from "../../runtime/manifest/manifest.js";
+import type { Environment } from "../../runtime/manifest/settings.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
+import type { EmbeddedHost } from "../host/host.js";
+import { ExtensionProcess } from "../host/supervisor/extension-process.js";
+
+export interface TestSetting {
+  host: EmbeddedHost;
+  env: Environment;
+  startTimeout: number;
+  onLine(line: string): void;
+}
+
+/** One extension of a test host. Nothing starts it again but the test. */
+export class TestExtension {
+  readonly name: string;
+  readonly #folder: string;
+  readonly #setting: TestSetting;
+  #process: ExtensionProcess | undefined;
+
+  constructor(path: string, setting: TestSetting) {
+    const { folder, name } = readManifest(path);
+    this.name = name;
+    this.#folder = folder;
+    this.#setting = setting;
+  }
+
+  async start(): Promise<void> {
+    const { host, env, startTimeout, onLine } = this.#setting;
+    const running = new ExtensionProcess({ folder: this.#folder, address: host, env, onLine });
+    this.#process = running;
+    void running.exited.then((ending) => {
+      const output = running.lastOutput && `. It last printed:\n${running.lastOutput}`;
+      if (running.registration) host.registrations.drop(running.registration, `exited with ${ending}${output}`);
+    });
+    const settled = running.reaches("settled");
+    if (!(await settlesWithin(settled, startTimeout))) {
+      const output = running.lastOutput && ` It printed:\n${running.lastOutput}`;
+      await running.abandon();
+      throw new SetupError(
+        `${this.name} did not start within ${seconds(startTimeout)}. Raise \`startTimeout\` if it needs longer.${output}`,
+      );
+    }
+    if (await settled) return;
+    throw new SetupError(
+      `${this.name} did not start:\n${running.lastOutput || `it ended with ${await running.exited}`}`,
+    );
+  }
+
+  startChannel(): void {
+    this.#process?.tell({ type: "start-channel" });
+  }
+
+  async stop({ kill = false } = {}): Promise<void> {
+    await (kill ? this.#process?.kill() : this.#process?.stop());
+  }
+}
