@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Client } from "golem-agent-sdk";
 import { describe, expect, test } from "vitest";
 import { freePort } from "./support/fake-host.js";
 import { extension, golem, write } from "./support/project.js";
-import { background, envFor, eventually, gone, hostFor } from "./support/running.js";
+import { background, dev, envFor, eventually, gone, hostFor } from "./support/running.js";
 
 const version = (name, extra = "") => `import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,16 +13,6 @@ export const tools = {
   async slow() { console.log("slow has begun"); while (!existsSync("go")) await sleep(20); return "${name}"; },
   ${extra}
 };`;
-
-/** `golem dev` with its input held open, and a client for its host. */
-async function dev(cwd, args = []) {
-  const running = background(["dev", ...args], { cwd, stdin: "pipe" });
-  const shows = (text) => eventually(() => expect(running.printed()).toMatch(text));
-  await shows("ready:");
-  const [, url, token] = /GOLEM_URL=(\S+) GOLEM_TOKEN=(\S+)/.exec(running.printed());
-  const client = new Client(url, token);
-  return { ...running, url, shows, say: (text) => client.send(text, "test", text) };
-}
 
 test("piped input is one turn a line, each call is shown, and the end of it ends the run", async () => {
   const cwd = extension(version("v1", 'greet: (name: string) => process.env.WORD + " " + name + "\\x1b[2J"'), {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fakeHost } from "./support/fake-host.js";
-import { extension, golem } from "./support/project.js";
+import { extension, golem, toolsOf } from "./support/project.js";
 import { background, eventually, hostFor, post } from "./support/running.js";
 
 const SOURCE = `import { tool, toolset } from "golem-agent-sdk";
@@ -79,4 +79,35 @@ test("a clash between a group and a tool is refused at start", async () => {
   const cwd = extension("export const tools = { stock: { show: () => 1 },\n  stock_show: () => 2 };");
   const { exitCode, stderr } = await golem(["list"], { cwd });
   expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/two tools are named "stock_show".*:1.*:2/)]);
+});
+
+const DESCRIBED = `import { onStart, tool } from "golem-agent-sdk";
+let describe: () => unknown = () => "before the hooks";
+onStart(() => { describe = () => "after the hooks"; });
+export const tools = {
+  lamp: tool({ description: () => describe() as string, run: () => "lit" }),
+  say(text: string, times = 1) { describe = () => text.repeat(times); },
+  fail() { describe = () => { throw new Error("no words"); }; },
+};`;
+
+test("a description that is a function is asked after the start hooks, and a change reaches the host", async () => {
+  const folder = extension(DESCRIBED);
+  const host = await hostFor(folder);
+  const description = () => host.registrations()[0].tools[0].description;
+  expect([(await toolsOf(folder)).lamp.description, description()]).toEqual(["before the hooks", "after the hooks"]);
+  await host.call("say", { text: "It is dark." });
+  await eventually(() => expect(description()).toBe("It is dark."));
+});
+
+test.for([
+  { call: ["fail"], warning: "the `description` of lamp failed: no words" },
+  { call: ["say", { text: "x", times: 2 ** 21 }], warning: "1 MiB" },
+])("a description that fails keeps its last text until it works again: $warning", async ({ call, warning }) => {
+  const host = await hostFor(extension(DESCRIBED));
+  const description = () => host.registrations()[0].tools[0].description;
+  await host.call(...call);
+  await eventually(() => expect(host.output()).toContain(warning));
+  expect([description(), await host.call("lamp")]).toEqual(["after the hooks", "lit"]);
+  await host.call("say", { text: "Mended." });
+  await eventually(() => expect(description()).toBe("Mended."));
 });

@@ -111,6 +111,12 @@ test("a stalled request gets one answer and is closed, while slow requests and l
     wrongToken: await send(work(6, { authorization: "Bearer wrong" }).slice(0, -4)),
   };
   expect(await callOnce(address, "work", { id: 7 })).toEqual({ result: "worked 7" });
+  // Headers have the same limit as a body, so they are given up before a body that stalls later.
+  await sleep(10_000);
+  const laterBody = await send(work(8).slice(0, -4));
+  const first = [stalled.halfHead.statuses.then(() => "headers"), laterBody.statuses.then(() => "body")];
+  expect(await Promise.race(first)).toBe("headers");
+  laterBody.socket.destroy();
   for (const [name, { statuses }] of Object.entries(stalled)) {
     expect(await statuses, name).toEqual([name === "wrongToken" ? 401 : 408]);
   }

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import { Client } from "golem-agent-sdk";
 import { startHost } from "golem-agent-sdk/testing";
-import { onTestFinished, vi } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { golem } from "./project.js";
 
 export function eventually(check, timeout = 30_000) {
@@ -26,6 +27,16 @@ export function background(args, options = {}) {
   }
   onTestFinished(() => void child.kill("SIGKILL"));
   return { child, printed: () => printed };
+}
+
+/** `golem dev` with its input held open, and a client for its host. It waits until `until` has been printed. */
+export async function dev(cwd, args = [], { until = "ready:", ...options } = {}) {
+  const running = background(["dev", ...args], { cwd, stdin: "pipe", ...options });
+  const shows = (text) => eventually(() => expect(running.printed()).toMatch(text));
+  await shows(until);
+  const [, url, token] = /GOLEM_URL=(\S+) GOLEM_TOKEN=(\S+)/.exec(running.printed());
+  const client = new Client(url, token);
+  return { ...running, url, shows, say: (text) => client.send(text, "test", text) };
 }
 
 export function envFor(host) {

@@ -10,6 +10,10 @@ const env = {
   npm_config_userconfig: join(process.env.TEST_REAL_HOME, ".npmrc"),
   npm_config_prefer_offline: "true",
   NO_COLOR: "1",
+  // SQLite is compiled, not fetched from its releases page. Without optimisation that takes a fraction of the time.
+  npm_config_build_from_source: "better-sqlite3",
+  CFLAGS: "-O0",
+  CXXFLAGS: "-O0",
   // Should a template lose its own guard, no test may reach a GPU download or a real service.
   ONNXRUNTIME_NODE_INSTALL: "skip",
   OPENAI_BASE_URL: "http://127.0.0.1:9/v1",

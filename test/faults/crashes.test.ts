@@ -1,0 +1,92 @@
+import { expect, test } from "vitest";
+import { extension, write } from "../support/project.js";
+import { dev, eventually, hostFor, launch, post } from "../support/running.js";
+
+const SOURCE = `import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { onStop } from "golem-agent-sdk";
+onStop(() => console.log("the stop hook ran"));
+export const tools = {
+  async bystander() { console.log("standing by"); while (!existsSync("go")) await sleep(20); return "done"; },
+  reject() { void Promise.reject(new Error("x")); },
+  rejectLater() { setTimeout(() => Promise.reject("x"), 50); },
+  throwLater() { setTimeout(() => { throw new Error("boom"); }); },
+  quit() { process.exit(7); },
+  ping: () => "pong",
+  async flood() {
+    const megabyte = "x".repeat(1 << 20);
+    for (let count = 0; count < 600; count++) if (!process.stdout.write(megabyte)) await once(process.stdout, "drain");
+    console.log("\\nthe next line");
+  },
+};`;
+
+/** The extension with no supervisor, and a call that runs until `release`. */
+async function withBystander() {
+  const [host, folder] = [await hostFor(), extension(SOURCE)];
+  const running = await launch(host, folder);
+  const shows = (text) => eventually(() => expect(running.printed()).toMatch(text));
+  const bystander = post(host, "/v1/tools/bystander", {});
+  await shows("standing by");
+  return { ...running, host, shows, bystander, release: () => write(folder, { go: "" }) };
+}
+
+test.for(["reject", "rejectLater"])("an unhandled rejection in %s is logged, and harms no call", async (name) => {
+  const { host, shows, bystander, release } = await withBystander();
+  await host.call(name);
+  await shows(new RegExp(`error: .*unhandled rejection in (code left running by )?${name}: (Error: )?x`));
+  release();
+  expect([(await bystander).result, await host.call("ping")]).toEqual(["done", "pong"]);
+});
+
+test("after a throw from a timer, a running call gets its grace, the stop hooks run, and the exit is 1", async () => {
+  const { host, child, shows, bystander, release, printed } = await withBystander();
+  await host.call("throwLater");
+  await shows("uncaught error in code left running by throwLater: Error: boom");
+  release();
+  expect([(await bystander).result, (await child).exitCode]).toEqual(["done", 1]);
+  expect(printed()).toContain("the stop hook ran");
+});
+
+test("after a throw from a timer, a call that outlasts the grace gets a 503", async () => {
+  const { host, bystander } = await withBystander();
+  await host.call("throwLater");
+  expect((await bystander).status).toBe(503);
+});
+
+test("at process.exit() in a tool, every running call gets a 503 that names it", async () => {
+  const { host, child, bystander, printed } = await withBystander();
+  const cause = "process.exit(7) was called in quit";
+  const told = { status: 503, error: { message: `the extension has ended: ${cause}` } };
+  expect([await post(host, "/v1/tools/quit", {}), await bystander]).toMatchObject([told, told]);
+  expect([(await child).exitCode, printed()]).toEqual([7, expect.stringContaining(cause)]);
+});
+
+test.for([
+  { name: "quit", said: /exited with .*7.*process\.exit\(7\) was called in quit/s },
+  { name: "throwLater", said: /exited with .*1.*boom/s },
+])("the kit and dev say what $name did to the extension", async ({ name, said }) => {
+  const folder = extension(SOURCE);
+  const host = await hostFor(folder);
+  await host.callAsModel(name);
+  await eventually(() => expect(host.call("ping")).rejects.toThrow(said));
+  expect(await host.callAsModel("ping")).toMatch(said);
+  await host.restart();
+  expect(await host.call("ping")).toBe("pong");
+
+  const { shows, say } = await dev(folder);
+  await say(name);
+  await shows(/exited with .*\d/);
+  await eventually(async () => expect(await say("ping")).toBe("pong"));
+});
+
+test("600 MB of output with no newline is cut, under dev and in the kit", async () => {
+  const folder = extension(SOURCE);
+  const { shows, say, printed } = await dev(folder);
+  const host = await hostFor(folder);
+  await say("flood");
+  await shows("the next line");
+  await host.call("flood");
+  await eventually(() => expect(host.output()).toContain("the next line"));
+  for (const output of [printed(), host.output()]) expect(output.length).toBeLessThan(100_000);
+});

@@ -1,0 +1,127 @@
+import { expect, test } from "vitest";
+import { runningExtension } from "../src/runtime/extension/extension.js";
+import { log } from "../src/runtime/extension/log.js";
+import { extension, golem } from "./support/project.js";
+import { eventually, hostFor } from "./support/running.js";
+
+const SOURCE = `import { setTimeout as sleep } from "node:timers/promises";
+import { log, tool, ToolError } from "golem-agent-sdk";
+export const tools = {
+  levels() { log.debug("d"); log.info("i", { n: 1n }); log.warn("w"); log.error("e"); },
+  async say(text: string, wait = 0) { await sleep(wait); log.info(text); },
+  leak() {
+    const key = process.env.API_KEY;
+    log.info("key " + key, { key, token: process.env.GOLEM_TOKEN });
+    log.error("failed", new Error("bad " + key));
+  },
+  odd() {
+    const circle: Record<string, unknown> = {};
+    circle.self = circle;
+    log.info("circle", circle);
+    log.info("getter", { get value() { throw new Error("no"); } });
+    return "survived";
+  },
+  echo: (count: number) => count,
+  forbidden: tool({ permission: "deny", run: () => 1 }),
+  expected() { throw new ToolError("no order for the private address"); },
+  fault() { throw new TypeError("a bug"); },
+};`;
+
+const KEY = 'sk-"quoted"-0123456789';
+const folder = extension(SOURCE, { golem: { env: { API_KEY: { description: "A key.", secret: true } } } });
+
+/** The log's lines once it has `last`, with the prefix of the extension's name taken off. */
+async function linesUpTo(host, last) {
+  await eventually(() => expect(host.output()).toContain(last));
+  return host.output().match(/(debug|info|warning|error): \[.*/g);
+}
+
+test.for([
+  [undefined, "iwe"],
+  ["debug", "diwe"],
+  [" WARN ", "we"],
+  ["error", "e"],
+])("GOLEM_LOG=%s writes %s to standard error", async ([GOLEM_LOG, letters]) => {
+  const { stdout, stderr } = await golem(["call", "levels"], { cwd: folder, env: { GOLEM_LOG } });
+  const lines = {
+    d: "debug: [levels #1] d",
+    i: 'info: [levels #1] i {"n":"1"}',
+    w: "warning: [levels #1] w",
+    e: "error: [levels #1] e",
+  };
+  expect(stdout).toBe("ok");
+  expect(stderr.split("\n").filter((line) => /\] \w\b/.test(line))).toEqual([...letters].map((one) => lines[one]));
+});
+
+test("an unknown level is named, and info is used", async () => {
+  const { stderr } = await golem(["call", "levels"], { cwd: folder, env: { GOLEM_LOG: "verbose" } });
+  expect(stderr).toMatch(/^warning: GOLEM_LOG is "verbose", so info is used.*\ninfo: /);
+});
+
+test("calls that overlap are each named in their own lines", async () => {
+  const host = await hostFor(folder);
+  await host.call("say", { text: "first" });
+  await Promise.all([host.call("say", { text: "slow", wait: 200 }), host.call("levels")]);
+  const lines = (await linesUpTo(host, "slow")).join("\n");
+  expect(lines).toContain("info: [say #1] first");
+  const [slow, levels] = [/say #(\d)\] slow/, /levels #(\d)\] w/].map((line) => line.exec(lines)[1]);
+  expect([slow, levels].sort()).toEqual(["2", "3"]);
+});
+
+test("secrets are hidden in the message, the details and an error", async () => {
+  const host = await hostFor(folder, { env: { API_KEY: KEY } });
+  await host.call("leak");
+  expect(await linesUpTo(host, "failed")).toEqual([
+    'info: [leak #1] key [redacted] {"key":"[redacted]","token":"[redacted]"}',
+    "error: [leak #1] failed: Error: bad [redacted]",
+  ]);
+});
+
+test("a message can neither drive the terminal, nor pass for another entry, nor be endless", async () => {
+  const say = async (text) => (await golem(["call", "say", JSON.stringify({ text })], { cwd: folder })).stderr;
+  expect(await say("a\u001b[2J\nerror: forged")).toBe("info: [say #1] a\\u001b[2J\n  error: forged");
+  expect((await say("x".repeat(100_000))).length).toBeLessThan(16_500);
+});
+
+test("details that JSON cannot hold do not fail the call", async () => {
+  const { stdout, stderr } = await golem(["call", "odd"], { cwd: folder });
+  expect([stdout, stderr]).toEqual(["survived", expect.stringMatching(/circle .+\n.*getter .+/)]);
+});
+
+test("the runtime logs each refused, denied and failed call, and each dropped argument", async () => {
+  const host = await hostFor(folder);
+  for (const [name, args] of [
+    ["echo", { count: 1 }],
+    ["echo", { count: 1, cuont: 2, colour: 3 }],
+    ["echo", { count: "many" }],
+    ["forbidden"],
+    ["expected"],
+    ["fault"],
+  ]) {
+    await host.callAsModel(name, args);
+  }
+  expect(await linesUpTo(host, "a bug")).toEqual([
+    'warning: [echo #2] echo has no argument "cuont". Did you mean "count"? It was dropped.',
+    'warning: [echo #2] echo has no argument "colour". It was dropped.',
+    expect.stringMatching(/^warning: \[echo #3\] refused: .*count/),
+    expect.stringMatching(/^warning: \[forbidden #4\] denied: /),
+    "warning: [expected #5] failed with ToolError. GOLEM_LOG=debug shows its message.",
+    expect.stringMatching(/^error: \[fault #6\] .*TypeError: a bug/),
+  ]);
+});
+
+test("at debug, a tool's own message is logged too", async () => {
+  const host = await hostFor(folder, { env: { GOLEM_LOG: "debug" } });
+  await host.callAsModel("expected");
+  expect(await linesUpTo(host, "ended after")).toContain(
+    "warning: [expected #1] failed: no order for the private address",
+  );
+});
+
+test("a line goes to the events", () => {
+  const heard = [];
+  runningExtension.events.on("log", (line) => heard.push(line));
+  log.debug("below the level");
+  log.info("saving", { length: 3 });
+  expect(heard).toEqual([{ level: "info", text: 'saving {"length":3}', call: undefined }]);
+});
