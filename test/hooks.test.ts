@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { startHost } from "golem-agent-sdk/testing";
 import { describe, expect, test } from "vitest";
@@ -14,6 +14,7 @@ const note = (text: string) => appendFileSync("notes.txt", text + "\\n");
 const until = async (file: string) => { while (!existsSync(file)) await sleep(20); };
 ${body}`;
 
+const place = (folder, line) => `${join(realpathSync(folder), "index.ts")}:${line}`;
 const notesOf = (folder) => readFileSync(join(folder, "notes.txt"), "utf8").trim().split("\n");
 
 test("start hooks run in order before the registration, and stop hooks in reverse after the last call", async () => {
@@ -54,7 +55,7 @@ export const tools = () => 1;`),
   );
   const host = await fakeHost();
   const { exitCode, stderr } = await golem([], { cwd, env: host.env });
-  expect([exitCode, stderr]).toEqual([1, "golem: the start hook openB at index.ts:9 failed: b is locked"]);
+  expect([exitCode, stderr]).toEqual([1, `golem: the start hook openB at ${place(cwd, 9)} failed: b is locked`]);
   expect([notesOf(cwd), host.registered]).toEqual([["open a", "close a"], []]);
   await expect(startHost({ extensions: [cwd] })).rejects.toThrow("b is locked");
 });
@@ -69,7 +70,7 @@ export const tools = () => 1;`),
   const host = await fakeHost();
   const { child, printed } = background([], { cwd, env: host.env });
   await eventually(() =>
-    expect(printed()).toContain("the start hook download at index.ts:7 has not finished after 5 s"),
+    expect(printed()).toContain(`the start hook download at ${place(cwd, 8)} has not finished after 5 s`),
   );
   child.kill("SIGTERM");
   expect([(await child).exitCode, notesOf(cwd), host.registered]).toEqual([0, ["close a"], []]);
@@ -86,9 +87,9 @@ export const tools = () => 1;`),
   const { child, printed } = await launch(await hostFor(), folder);
   child.kill("SIGTERM");
   expect([(await child).exitCode, notesOf(folder)]).toEqual([0, ["closed"]]);
-  expect(printed()).toContain("error: the stop hook unlock at index.ts:8 failed: Error: no lock");
+  expect(printed()).toContain(`error: the stop hook unlock at ${place(folder, 9)} failed: Error: no lock`);
   expect(printed()).toContain(
-    "the stop hook flush at index.ts:7 had not finished when the 3 s for stop hooks ran out.",
+    `the stop hook flush at ${place(folder, 8)} had not finished when the 3 s for stop hooks ran out.`,
   );
 });
 

@@ -40,7 +40,8 @@ test("a deep value of a recursive union whose tag comes last is accepted", async
 
 test("a result whose parts all list each other is cut at the size budget", async () => {
   const text = await (await hostFor(folder)).callAsModel("school");
-  expect(text).toMatch(/^\[\{"id":0,"courses":\[.*more than 8 MiB/s);
+  expect(text.slice(0, 20)).toBe('[{"id":0,"courses":[');
+  expect(text.split("\n").at(-1)).toBe("[truncated: the full text is over 8388608 bytes]");
   expect(Buffer.byteLength(JSON.stringify(text))).toBeLessThanOrEqual(2 ** 20);
 });
 

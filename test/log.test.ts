@@ -22,7 +22,7 @@ export const tools = {
     return "survived";
   },
   echo: (count: number) => count,
-  forbidden: tool({ permission: "deny", run: () => 1 }),
+  forbidden: tool({ permission: () => "deny", run: () => 1 }),
   expected() { throw new ToolError("no order for the private address"); },
   fault() { throw new TypeError("a bug"); },
 };`;
@@ -72,13 +72,14 @@ test("secrets are hidden in the message, the details and an error", async () => 
   const host = await hostFor(folder, { env: { API_KEY: KEY } });
   await host.call("leak");
   expect(await linesUpTo(host, "failed")).toEqual([
-    'info: [leak #1] key [redacted] {"key":"[redacted]","token":"[redacted]"}',
-    "error: [leak #1] failed: Error: bad [redacted]",
+    'info: [leak #1] key [secret] {"key":"[secret]","token":"[secret]"}',
+    "error: [leak #1] failed: Error: bad [secret]",
   ]);
 });
 
 test("a message can neither drive the terminal, nor pass for another entry, nor be endless", async () => {
-  const say = async (text) => (await golem(["call", "say", JSON.stringify({ text })], { cwd: folder })).stderr;
+  const say = async (text) =>
+    (await golem(["call", "say", "--args", JSON.stringify({ text })], { cwd: folder })).stderr;
   expect(await say("a\u001b[2J\nerror: forged")).toBe("info: [say #1] a\\u001b[2J\n  error: forged");
   expect((await say("x".repeat(100_000))).length).toBeLessThan(16_500);
 });

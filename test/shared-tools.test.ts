@@ -20,17 +20,12 @@ test("a tool in two sets takes the middleware of both when it is called by itsel
 });
 
 test.for([
-  { guard: "a rule", options: { permissions: { deny: ["pay"] } } },
-  { guard: "an approver", options: { permissions: { ask: ["pay"] }, approve: () => false } },
-])("$guard of either set holds for a tool in two", async ({ options }) => {
-  for (const sets of [
-    [options, {}],
-    [{}, options],
-  ]) {
-    const pay = made();
-    for (const settings of sets) toolset([pay], settings);
-    await expect(pay.call({})).rejects.toMatchObject({ kind: "denied" });
-  }
+  [true, false],
+  [false, true],
+])("a tool in two sets needs the approvers of both: %s, %s", async (answers) => {
+  const pay = made({ permission: "ask" });
+  for (const answer of answers) toolset([pay], { approve: () => answer });
+  await expect(pay.call({})).rejects.toMatchObject({ kind: "denied" });
 });
 
 test("a tool in two sets runs alone in both", async () => {

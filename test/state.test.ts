@@ -49,13 +49,16 @@ describe.for([
   });
 });
 
-test.for(["list", "generate"])("golem %s skips the hooks, and leaves no state behind", async (command) => {
-  const [cwd, HOME] = [extension(SOURCE), temporaryFolder()];
-  const { exitCode, stderr } = await golem([command], { cwd, env: { HOME } });
-  expect([exitCode, stderr.includes("the hooks ran")]).toEqual([0, false]);
-  const [, data] = /data is in (.*)\./.exec(stderr);
-  expect([data, join(HOME, ".golem"), join(cwd, ".golem")].filter(existsSync)).toEqual([]);
-});
+test.for([["list"], ["generate", ".", "--out", "client.ts"]])(
+  "golem %s skips the hooks, and leaves no state",
+  async (args) => {
+    const [cwd, HOME] = [extension(SOURCE), temporaryFolder()];
+    const { exitCode, stderr } = await golem(args, { cwd, env: { HOME } });
+    expect([exitCode, stderr.includes("the hooks ran")]).toEqual([0, false]);
+    const [, data] = /data is in (.*)\./.exec(stderr);
+    expect([data, join(HOME, ".golem"), join(cwd, ".golem")].filter(existsSync)).toEqual([]);
+  },
+);
 
 test("git ignores a project's state, though its .gitignore does not name it", async () => {
   const cwd = extension(SOURCE);

@@ -141,13 +141,25 @@ describe("a start that never ends", () => {
     await expect(starting).rejects.toThrow(/sample .*within 2 s/);
   });
 
+  const SPINNING = 'console.log("spinning"); for (;;);';
+
   test.for([
     { code: NEVER, until: "will never finish" },
+    { code: HOOK, until: "will never finish" },
     { code: BUSY, until: "has not finished after 5 s" },
-    { code: 'console.log("spinning"); for (;;);', until: "spinning" },
+    { code: SPINNING, until: "spinning" },
   ])("under dev, a newer save replaces it: $code", async ({ code, until }) => {
-    const cwd = extension(stuck(code));
-    const { shows, say } = await dev(cwd, [], { until });
+    const cwd = extension(stuck(""));
+    const { shows, say } = await dev(cwd);
+    write(cwd, { "index.ts": stuck(code) });
+    await shows(until);
+    write(cwd, { "index.ts": stuck("").replace("=> 1", "=> 2") });
+    await eventually(async () => expect(await say("ping")).toBe("2"));
+  });
+
+  test("under dev, a save replaces the very first start too", async () => {
+    const cwd = extension(stuck(SPINNING));
+    const { shows, say } = await dev(cwd, [], { until: "spinning" });
     write(cwd, { "index.ts": stuck("") });
     await shows("ready: ping");
     expect(await say("ping")).toBe("1");

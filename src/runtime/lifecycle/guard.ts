@@ -1,3 +1,4 @@
+import { closeSync } from "node:fs";
 import { runningExtension } from "../extension/extension.js";
 import { asText, log, tellUser } from "../extension/log.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
@@ -38,6 +39,8 @@ export function guardProcess({ onCrash, onSuddenEnd }: Guarded): void {
   // The watchdog emits this in the middle of the code that is stuck.
   (process as NodeJS.EventEmitter).on(HUNG, (cause: string) => {
     onSuddenEnd(ended(cause));
+    // Node takes the watchdog for a debugger, and would print that it waits for one to disconnect.
+    process.on("exit", () => closeSync(2));
     exitAtOnce(1);
   });
 }
