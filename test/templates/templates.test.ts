@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { checkProvider } from "golem-agent-sdk/testing";
@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { completion, startApi } from "../../templates/openai/test/api-server.js";
 import { BotApi, OWNER, TOKEN } from "../../templates/telegram/test/bot-api.js";
 import { temporaryFolder } from "../support/project.js";
-import { eventually, hostFor } from "../support/running.js";
+import { dev, eventually, hostFor } from "../support/running.js";
 import { binOf, run, scaffolded, TEMPLATES } from "./scaffolded.js";
 
 // One file, since the tests share projects that take minutes to install.
@@ -49,6 +49,21 @@ describe.for(TEMPLATES)("the %s template", (template) => {
     // The one warning is about this package's tarball, which stands in for a published version.
     expect(printed.match(/^warning: .*/gm)).toEqual([expect.stringContaining("the dependency golem-agent-sdk is")]);
   });
+});
+
+test("under dev, notes outlast a reload and a restart, and are kept in the project", async () => {
+  const folder = await scaffolded("notes");
+  const first = await dev(folder);
+  expect(await first.say('saveNote text="Water the tomatoes."')).toBe("Saved as note 1.");
+  appendFileSync(join(folder, "src/notebook.ts"), "\n");
+  await first.shows("reloaded");
+  expect(await first.say('saveNote text="Tomato seeds are in the shed."')).toBe("Saved as note 2.");
+  first.child.kill("SIGTERM");
+  await first.child;
+
+  const found = JSON.parse(await (await dev(folder)).say("searchNotes query=tomato"));
+  expect(found.map(({ id }) => id).sort()).toEqual([1, 2]);
+  expect(existsSync(join(folder, ".golem/my-notes/data/notes.db"))).toBe(true);
 });
 
 test("the embeddings project tells onnxruntime's install script to download nothing", async () => {
