@@ -3,6 +3,9 @@ import { median, quantile } from "./sampling.js";
 
 const COLUMNS = { ours: "This package", floor: "Floor", python: "Python SDK", mcp: "MCP server" };
 
+/** What counts as linear: ten times the size in at most this many times the time. */
+export const LINEAR = 15;
+
 export function figure(value) {
   return value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 }
@@ -29,7 +32,7 @@ function cell(samples) {
 }
 
 /** A row is `{ title, samples, targets? }`, with its samples under the keys of `COLUMNS`. */
-export function markdownTable(rows) {
+export function comparisonTable(rows) {
   const heading = ["Measure", ...Object.values(COLUMNS), "Target", "Holds"];
   const lines = rows.map(({ title, samples, targets = [] }) => [
     title,
@@ -37,6 +40,23 @@ export function markdownTable(rows) {
     targets.map(({ text }) => text).join("; "),
     targets.map(({ holds }) => (holds ? "yes" : "**no**")).join("; "),
   ]);
+  return markdownTable(heading, lines);
+}
+
+/** A row is `{ title, size, once, tenTimes }`, with the samples at that size and at ten times it. */
+export function scalingTable(rows) {
+  const heading = ["Worst input", "Size", "Time (ms)", "At ten times the size", `Ratio (at most ${LINEAR})`];
+  const lines = rows.map(({ title, size, once, tenTimes }) => {
+    const ratio = median(tenTimes) / median(once);
+    const shown = ratio.toFixed(1);
+    return [title, figure(size), cell(once), cell(tenTimes), ratio <= LINEAR ? shown : `**${shown}**`];
+  });
+  return markdownTable(heading, lines);
+}
+
+/** Empty when there are no lines. */
+function markdownTable(heading, lines) {
+  if (lines.length === 0) return "";
   return [heading, heading.map(() => "---"), ...lines].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 

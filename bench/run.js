@@ -12,12 +12,13 @@ import { reload } from "./measures/reload.js";
 import { start } from "./measures/start.js";
 import { streams } from "./measures/streams.js";
 import { throughput } from "./measures/throughput.js";
+import { worst } from "./measures/worst.js";
 import { Processes } from "./processes.js";
-import { describeMachine, markdownTable } from "./report.js";
+import { comparisonTable, describeMachine, scalingTable } from "./report.js";
 import { Workspace } from "./workspace.js";
 
 // A spawn takes longer from a large process, so the starts come first and the large payloads last.
-const MEASURES = { start, reload, throughput, latency, idle, growth, streams, payloads };
+const MEASURES = { start, reload, throughput, latency, idle, growth, streams, worst, payloads };
 
 const command = new Command("npm run bench --")
   .description("Measures this package beside a bare node:http server, the Python SDK and the MCP TypeScript server.")
@@ -55,7 +56,12 @@ const notes = [
   `Machine: ${machine}.`,
   `Versions: ${versions}.`,
 ];
-console.log(`${markdownTable(results.flatMap(({ rows }) => rows))}\n\n${notes.map((note) => `- ${note}`).join("\n")}`);
+const parts = [
+  comparisonTable(results.flatMap(({ rows = [] }) => rows)),
+  scalingTable(results.flatMap(({ scaling = [] }) => scaling)),
+  notes.map((note) => `- ${note}`).join("\n"),
+];
+console.log(parts.filter(Boolean).join("\n\n"));
 
 async function describeVersions() {
   const { stdout: python } = await execa(await pythonWithSdk(), ["--version"]);

@@ -24,7 +24,7 @@ export class Workspace {
     this.env = { PATH: process.env.PATH, HOME: root, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
   }
 
-  /** This package, serving the ten functions and as many more as make `tools`. An import of it tracks nested calls. */
+  /** This package, serving the ten functions and as many more as make `tools`. `importing` adds an import of it. */
   ours({ built = true, tools = 10, importing = false } = {}) {
     const files = {
       "functions.ts": readFileSync(join(SOURCES, "functions.ts"), "utf8") + moreFunctions(tools - 10),
@@ -42,6 +42,11 @@ export class Workspace {
   ourStreams(side) {
     const golem = { tools: `./streams.ts:${side}`, uses: ["far_copy"] };
     return this.#extension(golem, { "streams.ts": readFileSync(join(SOURCES, "streams.ts")) }, true);
+  }
+
+  ourWorst() {
+    const files = ["worst.js", "worst-arguments.js"].map((name) => [name, readFileSync(join(SOURCES, name))]);
+    return this.#extension({ tools: "./worst.js:tools" }, Object.fromEntries(files), true);
   }
 
   async floor() {

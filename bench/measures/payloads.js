@@ -1,11 +1,9 @@
 import assert from "node:assert";
 import { golemRequest, jsonOf } from "../calls.js";
 import { Connection } from "../connection.js";
-import { atMost } from "../report.js";
+import { atMost, LINEAR } from "../report.js";
 import { interleave, mapValues } from "../sampling.js";
 
-/** What counts as linear: ten times the size in at most this many times the time. */
-const LINEAR = 15;
 const SENTENCE = 'She said "the café opens at nine", and wrote {x: [1, 2]} on the board.\n';
 
 function chat(megabytes) {

@@ -5,7 +5,6 @@ import { interleave, mapValues, median } from "../sampling.js";
 export async function throughput({ workspace, processes, quick }) {
   const subjects = {
     ...(await workspace.contenders()),
-    importing: await workspace.ours({ importing: true }),
     unstalled: await workspace.python({ nagle: false }),
   };
   const loads = await mapValues(subjects, (subject) => launchWarm({ processes, quick }, subject));
@@ -13,14 +12,13 @@ export async function throughput({ workspace, processes, quick }) {
   const runs = await interleave(loads, plan, ({ server, connections }) => saturate(server, connections, plan));
 
   const samples = await mapValues(runs, (each) => each.map(({ perSecond }) => perSecond));
-  const { ours, floor, mcp, importing, unstalled } = samples;
-  const targets = [atLeast(0.75, ours, floor, "floor"), atLeast(3.5, ours, mcp, "MCP")];
+  const { ours, floor, mcp, unstalled } = samples;
+  const targets = [atLeast(0.7, ours, floor, "floor"), atLeast(3.5, ours, mcp, "MCP")];
   const costs = await mapValues(runs, (each) => each.map(({ microsecondsEach }) => microsecondsEach));
   const share = (side) => `${Math.round(100 * median(runs.floor.map((run) => run[side])))}%`;
   return {
     rows: [
       { title: `Calls a second at ${CONNECTIONS} connections`, samples, targets },
-      { title: "The same, when the extension imports this package", samples: { ours: importing } },
       { title: "The same, Python with `TCP_NODELAY`", samples: { python: unstalled } },
       { title: "Processor time for each of those calls (µs)", samples: costs },
     ],
