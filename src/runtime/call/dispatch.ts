@@ -23,7 +23,7 @@ export interface Answer {
 /** The one way into a tool. It rejects only with a `ToolError`. */
 export async function dispatch(call: Call): Promise<Answer> {
   const { events, calls } = runningExtension;
-  calls.add(call.cancellation);
+  const noteEnd = calls.add(call.cancellation);
   events.emit("call-began", call);
   try {
     const value = await runSteps(call, 0, { args: {}, meta: {} });
@@ -36,7 +36,7 @@ export async function dispatch(call: Call): Promise<Answer> {
     throw error;
   } finally {
     events.emit("call-ended", call, call.outcome as Outcome);
-    calls.delete(call.cancellation);
+    noteEnd();
   }
 }
 

@@ -8,6 +8,8 @@ export interface Ticket {
   parent: Ticket | undefined;
   /** On the ticket that stands for a caller in another extension: the names of the tickets in its chain. */
   remoteNames?: string[];
+  /** One for each lock that it holds. A `Map` in the lock would cost what a `Set` does; see `Roster`. */
+  holds?: Holder[];
 }
 
 interface Waiter {
@@ -19,6 +21,7 @@ interface Waiter {
 }
 
 interface Holder {
+  lock: Lock;
   ticket: Ticket;
   /** The waiters that it has called, and how many of them still wait. */
   called?: Line;
@@ -31,7 +34,7 @@ interface Holder {
  * No step looks through the waiters, so a call costs the same however many there are.
  */
 export class Lock {
-  readonly #holders = new Map<Ticket, Holder>();
+  #holderCount = 0;
   /** Each was called by the one before it. */
   readonly #exclusives: Holder[] = [];
   /**
@@ -64,22 +67,28 @@ export class Lock {
   }
 
   release(ticket: Ticket): void {
-    const holder = this.#holders.get(ticket);
+    const holder = this.#holderOf(ticket);
     if (!holder) return;
-    this.#holders.delete(ticket);
+    ticket.holds = ticket.holds?.filter((other) => other !== holder);
+    this.#holderCount--;
     if (ticket.exclusive) this.#exclusives.splice(this.#exclusives.indexOf(holder), 1);
     else if (holder.waitingCalls === 0) this.#busyShared--;
     for (const waiter of holder.called?.waiters() ?? []) waiter.callers.delete(holder);
     this.#admitWaiters();
   }
 
+  #holderOf({ holds }: Ticket): Holder | undefined {
+    return holds?.find(({ lock }) => lock === this);
+  }
+
   #isFreeFor({ exclusive }: Ticket): boolean {
-    return (exclusive ? this.#holders.size : this.#exclusives.length) === 0;
+    return (exclusive ? this.#holderCount : this.#exclusives.length) === 0;
   }
 
   #enter(ticket: Ticket): void {
-    const holder: Holder = { ticket, waitingCalls: 0 };
-    this.#holders.set(ticket, holder);
+    const holder: Holder = { lock: this, ticket, waitingCalls: 0 };
+    ticket.holds = ticket.holds ? [...ticket.holds, holder] : [holder];
+    this.#holderCount++;
     if (ticket.exclusive) this.#exclusives.push(holder);
     else this.#busyShared++;
   }
@@ -87,7 +96,7 @@ export class Lock {
   #startWaiting(ticket: Ticket, admit: () => void): Waiter {
     const waiter: Waiter = { ticket, callers: new Set(), isWaiting: true, admit };
     for (let caller = ticket.parent; caller; caller = caller.parent) {
-      const holder = this.#holders.get(caller);
+      const holder = this.#holderOf(caller);
       if (!holder) continue;
       waiter.callers.add(holder);
       holder.called ??= new Line(({ isWaiting }) => isWaiting);

@@ -12,7 +12,7 @@ export interface ResolvedTool {
   options: ToolOptions;
   timeout: number;
   rules: ToolRules;
-  invoke(args: Arguments, context: ToolContext): unknown;
+  invoke(args: Arguments, makeContext: () => ToolContext): unknown;
 }
 
 /** Who decides the calls that need approval, and how many milliseconds they have. */

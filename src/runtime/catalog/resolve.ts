@@ -73,7 +73,16 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
     options,
     timeout: options.timeout ?? TOOL_TIMEOUT_MS,
     rules: rulesFor(runningExtension.permissions ?? {}, name, options),
-    invoke: (args, context) => options.invoke(fillSlots(shape.slots, args, context), context),
+    invoke: invokerOf(options, shape.slots),
+  };
+}
+
+/** A context costs more than the rest of a plain function's run, so it is made only for code that takes it. */
+function invokerOf(definition: Definition, slots: Slot[]): ResolvedTool["invoke"] {
+  const takesContext = slots.includes(CONTEXT) || definition.invoke.length > 1;
+  return (args, makeContext) => {
+    const context = (takesContext ? makeContext() : undefined) as ToolContext;
+    return definition.invoke(fillSlots(slots, args, context), context);
   };
 }
 

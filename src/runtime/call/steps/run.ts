@@ -23,7 +23,7 @@ export const run: Step = (call, { args, ticket }) => {
   let result: unknown;
   try {
     if (call.cancellation.reason) throw call.cancellation.reason;
-    result = activities.run(scope, () => tool.invoke(args, new Context(call, cancellation)));
+    result = activities.run(scope, () => tool.invoke(args, () => new Context(call, cancellation)));
   } catch (error) {
     finish();
     throw error;
@@ -33,14 +33,14 @@ export const run: Step = (call, { args, ticket }) => {
     return Promise.resolve(result);
   }
 
-  calls.add(cancellation);
+  const noteEnd = calls.add(cancellation);
   const stopFollowing = call.cancellation.onCancel((reason) => cancellation.cancel(reason));
   let timer = setTimeout(() => {
     cancellation.cancel(timedOut(name, tool.timeout));
     timer = setTimeout(() => {
       log.warn(`${name} ignores context.signal and is still running after its time limit; it has lost its lock.`);
       unlock();
-      calls.delete(cancellation);
+      noteEnd();
     }, LOCK_GRACE_MS).unref();
   }, tool.timeout);
   // A cancelled call keeps its timer for the lock's sake, which is no reason to keep the process alive.
@@ -49,7 +49,7 @@ export const run: Step = (call, { args, ticket }) => {
     clearTimeout(timer);
     stopFollowing();
     finish();
-    calls.delete(cancellation);
+    noteEnd();
   });
   return cancellation.race(settled);
 };

@@ -7,6 +7,7 @@ import type { Catalog } from "../../catalog/catalog.js";
 import { log } from "../../extension/log.js";
 import type { ToolError } from "../../protocol/errors.js";
 import { IDLE_CONNECTION_MS, STALLED_BODY_MS } from "../../protocol/limits.js";
+import { Roster } from "../../util/roster.js";
 import { describeThrown } from "../../util/thrown.js";
 import { refuseUnread } from "../http/body.js";
 import { type Exchange, respond, respondError } from "../http/exchange.js";
@@ -27,7 +28,7 @@ export class CallbackServer {
   readonly #server: Server;
   readonly #extension: Served;
   readonly #hasToken: ((header: string | undefined) => boolean) | undefined;
-  readonly #running = new Set<Exchange>();
+  readonly #running = new Roster<Exchange>();
   #onIdle: (() => void) | undefined;
 
   constructor(extension: Served, token: string) {
@@ -60,16 +61,16 @@ export class CallbackServer {
         resolve();
       };
       this.#server.close();
-      if (this.#running.size === 0) resolve();
+      if (this.#running.isEmpty) resolve();
     });
   }
 
   abort(reason: ToolError): void {
-    for (const { cancellation } of this.#running) cancellation.cancel(reason);
+    for (const { cancellation } of this.#running.list()) cancellation.cancel(reason);
   }
 
   abandon(reason: ToolError): void {
-    for (const exchange of this.#running) {
+    for (const exchange of this.#running.list()) {
       if (exchange.request.headers[CALL_HEADER]) respond(exchange, 503, encodeFailure(reason));
       else respondError(exchange, 503, reason.message);
     }
@@ -88,11 +89,11 @@ export class CallbackServer {
 
   #route(exchange: Exchange): void {
     const { request, response, cancellation } = exchange;
-    this.#running.add(exchange);
+    const remove = this.#running.add(exchange);
     const finish = (): void => {
-      this.#running.delete(exchange);
+      remove();
       if (!response.writableEnded) cancellation.cancel(cancelled("the caller closed the connection"));
-      if (this.#running.size === 0) this.#onIdle?.();
+      if (this.#running.isEmpty) this.#onIdle?.();
     };
     response.on("close", finish);
     // A response that waits behind another on its connection has no socket yet, and hears nothing of its closing.
@@ -113,7 +114,7 @@ export class CallbackServer {
   }
 
   #sweep(): void {
-    for (const exchange of this.#running) {
+    for (const exchange of this.#running.list()) {
       if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < STALLED_BODY_MS / SWEEP_MS) continue;
       refuseUnread(exchange, 408, "the body stopped arriving");
     }
