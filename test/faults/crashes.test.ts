@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { extension, write } from "../support/project.js";
 import { dev, eventually, hostFor, launch, post } from "../support/running.js";
@@ -60,6 +63,28 @@ test("at process.exit() in a tool, every running call gets a 503 that names it",
   const told = { status: 503, error: { message: `the extension has ended: ${cause}` } };
   expect([await post(host, "/v1/tools/quit", {}), await bystander]).toMatchObject([told, told]);
   expect([(await child).exitCode, printed()]).toEqual([7, expect.stringContaining(cause)]);
+});
+
+test("calls that had finished when another ended the process keep their answers", async () => {
+  const host = await hostFor();
+  const { child, url } = await launch(host, extension(SOURCE));
+  const request = (name) =>
+    `POST /v1/tools/${name} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${host.token}\r\nContent-Length: 0\r\n\r\n`;
+  const sockets = [];
+  while (sockets.length < 3) {
+    const socket = connect(new URL(url).port, "127.0.0.1");
+    socket.write(request("ping"));
+    await once(socket, "data");
+    sockets.push(socket.pause());
+  }
+  // While it is stopped the requests pile up, so it takes all three in one turn of its event loop.
+  child.kill("SIGSTOP");
+  for (const [index, name] of ["ping", "ping", "quit"].entries()) {
+    await new Promise((resolve) => sockets[index].write(request(name), resolve));
+  }
+  child.kill("SIGCONT");
+  const answers = await Promise.all(sockets.map((socket) => text(socket)));
+  expect(answers.map((answer) => answer.split(" ")[1])).toEqual(["200", "200", "503"]);
 });
 
 test.for([

@@ -15,6 +15,7 @@ export class HeartbeatThread {
   readonly #launcher: Launcher | undefined;
   readonly #pulse = new Pulse();
   #worker: Worker | undefined;
+  #wasIdle = true;
 
   constructor(launcher: Launcher | undefined) {
     this.#launcher = launcher;
@@ -38,6 +39,10 @@ export class HeartbeatThread {
 
   #showActivity(): void {
     const { activities } = runningExtension;
+    // This runs before every callback in the process, and most belong to no activity.
+    const isIdle = activities.origin === undefined;
+    if (isIdle && this.#wasIdle) return;
+    this.#wasIdle = isIdle;
     const own = activities.current?.call;
     let root = own;
     while (root?.parent) root = root.parent;

@@ -10,6 +10,7 @@ import { IDLE_CONNECTION_MS, STALLED_BODY_MS } from "../../protocol/limits.js";
 import { Roster } from "../../util/roster.js";
 import { describeThrown } from "../../util/thrown.js";
 import { refuseUnread } from "../http/body.js";
+import { endBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError } from "../http/exchange.js";
 import { CALL_HEADER, encodeFailure } from "../remote/envelope.js";
 import { bearerCheck, comesFromWebPage } from "./access.js";
@@ -70,6 +71,7 @@ export class CallbackServer {
   }
 
   abandon(reason: ToolError): void {
+    endBurst();
     for (const exchange of this.#running.list()) {
       if (exchange.request.headers[CALL_HEADER]) respond(exchange, 503, encodeFailure(reason));
       else respondError(exchange, 503, reason.message);

@@ -5,6 +5,7 @@ import type { Catalog } from "../../catalog/catalog.js";
 import type { ToolError } from "../../protocol/errors.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
+import { writeInBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError, TEXT_BUDGET } from "../http/exchange.js";
 import { CALL_HEADER } from "../remote/envelope.js";
 
@@ -35,7 +36,8 @@ function toolNameIn(path: string): string | undefined {
 
 function answerHost(exchange: Exchange, catalog: Catalog, name: string, args: unknown): void {
   catalog.answer(name, args, { caller: HOST, cancellation: exchange.cancellation }).then(
-    ({ text }) => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`),
+    ({ text }) =>
+      writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`)),
     (error: ToolError) => respondError(exchange, statusOf(error), error.message),
   );
 }
