@@ -38,12 +38,14 @@ export async function growth({ workspace, processes, quick }) {
 
   // Memory rises and falls with the collector, so each figure is the median of the five readings that end there.
   const early = await mapValues(readings, (each) => each.slice(15, 20));
+  const middle = await mapValues(readings, (each) => each.slice(95, 100));
   const late = await mapValues(readings, (each) => each.slice(-5));
   const change = median(late.ours) / median(early.ours) - 1;
   const target = { text: `${change < 0 ? "" : "+"}${(100 * change).toFixed(1)}% (at most +10%)`, holds: change <= 0.1 };
   return {
     rows: [
       { title: `Memory after ${figure(total / 10)} calls (MB)`, samples: early },
+      { title: `Memory after ${figure(total / 2)} calls (MB)`, samples: middle },
       { title: `Memory after ${figure(total)} calls (MB)`, samples: late, targets: [target] },
     ],
   };
