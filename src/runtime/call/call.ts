@@ -5,6 +5,7 @@ import { redact, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import { TOOL_NAME_LENGTH } from "../protocol/names.js";
+import { now } from "../util/clock.js";
 import type { PausableTimer } from "../util/pausable-timer.js";
 import { shorten } from "../util/text.js";
 import type { Cancellation } from "./cancellation.js";
@@ -51,7 +52,7 @@ let lastId = 0;
 /** One call of a tool, from any caller. It is the scope of the tool's hooks; each run of the tool has one of its own. */
 export class Call implements CallInfo, CallScope {
   readonly id = ++lastId;
-  readonly startedAt = performance.now();
+  readonly startedAt = now();
   readonly tools: ToolLookup;
   readonly name: string;
   readonly args: unknown;
@@ -120,11 +121,11 @@ export class Call implements CallInfo, CallScope {
 
   /** Waits, and tells the subscribers for how long. */
   async waitFor(what: "lock" | "approval", waiting: Promise<unknown>): Promise<void> {
-    const startedAt = performance.now();
+    const startedAt = now();
     try {
       await waiting;
     } finally {
-      runningExtension.events.emit("call-waited", this, what, performance.now() - startedAt);
+      runningExtension.events.emit("call-waited", this, what, now() - startedAt);
     }
   }
 }

@@ -18,7 +18,7 @@ export interface CallInfo {
   readonly caller: Caller;
   /** As the caller sent them. */
   readonly args: unknown;
-  /** On the clock of `performance.now()`. */
+  /** In milliseconds since the process began. */
   readonly startedAt: number;
   /** In milliseconds. */
   readonly timeLimit: number;

@@ -6,6 +6,7 @@ import { didYouMean } from "../manifest/nearest.js";
 import type { ToolErrorKind } from "../protocol/errors.js";
 import { formatPath } from "../schema/explain.js";
 import { propertiesOf } from "../schema/walk.js";
+import { now } from "../util/clock.js";
 
 const DROPPED_SHOWN = 10;
 
@@ -24,9 +25,7 @@ export function logCalls({ events }: Extension): void {
   events
     .on("call-began", (call) => logFor(call, "debug", `called by ${call.parent?.label ?? call.caller.origin}`))
     .on("call-waited", (call, what, time) => logFor(call, "debug", `waited ${Math.round(time)} ms for the ${what}`))
-    .on("call-ended", (call) =>
-      logFor(call, "debug", `ended after ${Math.round(performance.now() - call.startedAt)} ms`),
-    )
+    .on("call-ended", (call) => logFor(call, "debug", `ended after ${Math.round(now() - call.startedAt)} ms`))
     .on("provider-request", ({ method, milliseconds }) => log.debug(`${method} took ${Math.round(milliseconds)} ms`));
 }
 

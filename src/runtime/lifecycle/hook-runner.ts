@@ -1,6 +1,7 @@
 import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { STOP_HOOKS_MS } from "../protocol/limits.js";
+import { now } from "../util/clock.js";
 import { seconds, settlesWithin } from "../util/waiting.js";
 import { runStartStep } from "./start-step.js";
 
@@ -26,7 +27,7 @@ export class HookRunner {
   async stop(): Promise<void> {
     if (!this.#starting) return;
     const { hooks, activities } = runningExtension;
-    const deadline = performance.now() + STOP_HOOKS_MS;
+    const deadline = now() + STOP_HOOKS_MS;
     this.#stopping?.abort();
     await settlesWithin(this.#starting, ABORTED_START_MS);
     for (let hook = hooks.due.pop(); hook; hook = hooks.due.pop()) {
@@ -34,7 +35,7 @@ export class HookRunner {
       const running = activities
         .runAs(label, run as () => unknown)
         .catch((error) => log.error(`${label} failed`, error));
-      if (await settlesWithin(running, Math.max(deadline - performance.now(), LAST_CHANCE_MS))) continue;
+      if (await settlesWithin(running, Math.max(deadline - now(), LAST_CHANCE_MS))) continue;
       log.warn(`${label} had not finished when the ${seconds(STOP_HOOKS_MS)} for stop hooks ran out.`);
     }
   }

@@ -4,6 +4,7 @@ import { runningExtension } from "../extension/extension.js";
 import { warnOfUnknownLevel } from "../extension/log.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { givenStateRoot, projectStateRoot } from "../manifest/state-root.js";
+import type { PreparedModules } from "../modules/prepare.js";
 import type { ToolError } from "../protocol/errors.js";
 import { settlesWithin } from "../util/waiting.js";
 import { logCalls } from "./call-log.js";
@@ -80,9 +81,13 @@ export class Lifecycle {
     runningExtension.state.location = { root, name: manifest.name, isInProject };
     warnOfUnknownLevel();
     logCalls(runningExtension);
-    this.heartbeat.watchMainThread();
+    const onPrepared = (modules: PreparedModules): void => {
+      options.onPrepared?.(modules);
+      // No earlier, because a thread that is starting slows the reading of files.
+      this.heartbeat.watchMainThread();
+    };
     try {
-      this.#extension = await loadExtension(manifest, options);
+      this.#extension = await loadExtension(manifest, { ...options, onPrepared });
       await onLoaded?.(stateRoot !== undefined && this.#hooks.hasStartHooks);
       if (stateRoot !== undefined && !this.isStopping) await this.#hooks.start();
       return this.#extension;

@@ -40,10 +40,11 @@ export function readCache(root: string, entries: string[]): Compiled | undefined
     const entry = readEntry(slot);
     if (!entry) continue;
     const { record, stamps, generation } = entry;
-    const unchanged = Object.entries(record.inputs).every(([path, hash]) => {
-      const file = resolve(root, path);
-      return (path in stamps && stampOfFile(file) === stamps[path]) || hashOfFile(file) === hash;
-    });
+    // Resolving each path would cost as much as its stamp. A path that leads elsewhere has another stamp.
+    const hasItsStamp = (path: string): boolean => path in stamps && stampOfFile(`${root}/${path}`) === stamps[path];
+    const unchanged = Object.entries(record.inputs).every(
+      ([path, hash]) => hasItsStamp(path) || hashOfFile(resolve(root, path)) === hash,
+    );
     if (unchanged && hasWholeCode(join(slot, generation), record)) return compiledIn(slot, entry);
   }
   return undefined;

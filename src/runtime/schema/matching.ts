@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { errorCode } from "../protocol/errors.js";
 import { BACKTRACKING_MS } from "../protocol/limits.js";
+import { now } from "../util/clock.js";
 import { preview } from "./explain.js";
 
 // JavaScript's own engine can take exponential time on a pattern such as ^(a+)+$, and quadratic time on most others.
@@ -36,14 +37,14 @@ export class PatternMatcher {
   #testInTime(pattern: string, text: string): boolean {
     backtrack ??= interruptibleEngine();
     this.#millisecondsLeft += MS_PER_MATCH + text.length * MS_PER_CHARACTER;
-    const startedAt = performance.now();
+    const startedAt = now();
     try {
       if (this.#millisecondsLeft > 0) return backtrack(pattern, text, Math.ceil(this.#millisecondsLeft));
     } catch (error) {
       // A long text can also overflow the engine's stack.
       if (errorCode(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT" && (error as Error).name !== "RangeError") throw error;
     } finally {
-      this.#millisecondsLeft -= performance.now() - startedAt;
+      this.#millisecondsLeft -= now() - startedAt;
     }
     throw new CheckAbandoned(`${preview(text)} takes too long to check against the pattern ${pattern}`);
   }

@@ -1,10 +1,12 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
+import type { Cancellation } from "../../call/cancellation.js";
 import { runningExtension } from "../../extension/extension.js";
 import { asText, log } from "../../extension/log.js";
 import { toJsonValue } from "../../protocol/encode.js";
 import { UnsupportedFormat } from "../../protocol/errors.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { Message } from "../../protocol/wire.js";
+import { now } from "../../util/clock.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { type Exchange, refuse, respond, respondError } from "../http/exchange.js";
@@ -34,21 +36,16 @@ async function answer(
   body: unknown = {},
 ): Promise<void> {
   const { cancellation } = exchange;
-  const context: ProviderContext = {
-    get signal() {
-      return cancellation.signal;
-    },
-  };
-  const startedAt = performance.now();
+  const startedAt = now();
   const report = (error?: unknown): void =>
     void runningExtension.events.emit("provider-request", {
       ...{ method, body, error },
-      milliseconds: performance.now() - startedAt,
+      milliseconds: now() - startedAt,
     });
   try {
     if (!isObject(body)) throw new BadRequest("invalid json");
     const reply = runningExtension.activities.runAs(`the provider's ${method}`, () =>
-      call(provider, method, body, context),
+      call(provider, method, body, contextOf(cancellation)),
     );
     respond(exchange, 200, JSON.stringify(await cancellation.race(reply)));
     report();
@@ -62,6 +59,15 @@ async function answer(
     else log.error(`${method} failed: ${asText(error)}`);
     respondError(exchange, 500, describeThrown(error));
   }
+}
+
+/** V8 keeps a literal's getter, and all that is in its scope, until a full collection. So the body stays out of scope. */
+function contextOf(cancellation: Cancellation): ProviderContext {
+  return {
+    get signal() {
+      return cancellation.signal;
+    },
+  };
 }
 
 async function call(
