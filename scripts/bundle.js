@@ -10,7 +10,7 @@ export async function bundle(root, outdir) {
     build({
       ...modules,
       entryPoints: { index: "src/index.ts", testing: "src/toolchain/testing/index.ts", cli: "src/main.ts" },
-      plugins: [oneCoreChunk(join(root, "src"))],
+      plugins: [coreChunks(join(root, "src"))],
     }),
     build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
@@ -34,15 +34,17 @@ function withPlainBuiltins(code) {
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would cut a launch into dozens of files.
- * When every entry point imports all that a launch and the public API need, that is one chunk.
+ * When every entry point imports all that a launch needs, that is one chunk. The rest of the public API is a second,
+ * which only the launch does without.
  */
-function oneCoreChunk(src) {
+function coreChunks(src) {
   const publicModules = readFileSync(join(src, "index.ts"), "utf8").match(/(?<=from ")[^"]+/g);
   const core = ["./runtime/lifecycle/launch.js", ...publicModules].map((path) => resolve(src, path));
-  const imports = core.map((path) => `import ${JSON.stringify(path)};`).join("\n");
+  const imports = core.map((path) => `import ${JSON.stringify(path)};`);
+  const importsFor = (entry) => (entry === join(src, "main.ts") ? "" : imports.join("\n"));
   const entries = new Set();
   return {
-    name: "one core chunk",
+    name: "core chunks",
     setup(bundler) {
       bundler.onResolve({ filter: /src\/|^\./ }, ({ kind, path, resolveDir }) => {
         if (kind === "entry-point" || kind === "dynamic-import") {
@@ -50,7 +52,9 @@ function oneCoreChunk(src) {
         }
       });
       bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
-        entries.has(path) ? { contents: `${readFileSync(path, "utf8")}\n${imports}`, loader: "ts" } : undefined,
+        entries.has(path)
+          ? { contents: `${readFileSync(path, "utf8")}\n${importsFor(path)}`, loader: "ts" }
+          : undefined,
       );
     },
   };
