@@ -114,8 +114,11 @@ test("the runtime logs each refused, denied and failed call, and each dropped ar
 test("at debug, a tool's own message is logged too", async () => {
   const host = await hostFor(folder, { env: { GOLEM_LOG: "debug" } });
   await host.callAsModel("expected");
-  expect(await linesUpTo(host, "ended after")).toContain(
-    "warning: [expected #1] failed: no order for the private address",
+  expect(await linesUpTo(host, "ended after")).toEqual(
+    expect.arrayContaining([
+      "debug: [expected #1] called by host",
+      "warning: [expected #1] failed: no order for the private address",
+    ]),
   );
 });
 

@@ -10,12 +10,14 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onStop } from "golem-agent-sdk";
 onStop(() => console.log("the stop hook ran"));
+let lives = 2;
 export const tools = {
   async bystander() { console.log("standing by"); while (!existsSync("go")) await sleep(20); return "done"; },
   reject() { void Promise.reject(new Error("x")); },
   rejectLater() { setTimeout(() => Promise.reject("x"), 50); },
   throwLater() { setTimeout(() => { throw new Error("boom"); }); },
   quit() { process.exit(7); },
+  quitAtThirdCall() { if (lives-- === 0) process.exit(7); },
   ping: () => "pong",
   async flood() {
     const megabyte = "x".repeat(1 << 20);
@@ -37,7 +39,7 @@ async function withBystander() {
 test.for(["reject", "rejectLater"])("an unhandled rejection in %s is logged, and harms no call", async (name) => {
   const { host, shows, bystander, release } = await withBystander();
   await host.call(name);
-  await shows(new RegExp(`error: .*unhandled rejection in (code left running by )?${name}: (Error: )?x`));
+  await shows(new RegExp(`error: .*unhandled rejection in (code left running by )?${name}: (Error: x|'x')`));
   release();
   expect([(await bystander).result, await host.call("ping")]).toEqual(["done", "pong"]);
 });
@@ -77,14 +79,12 @@ test("calls that had finished when another ended the process keep their answers"
     await once(socket, "data");
     sockets.push(socket.pause());
   }
-  // While it is stopped the requests pile up, so it takes all three in one turn of its event loop.
+  // While it is stopped the requests pile up, so it takes all three in one turn of its event loop, in any order.
   child.kill("SIGSTOP");
-  for (const [index, name] of ["ping", "ping", "quit"].entries()) {
-    await new Promise((resolve) => sockets[index].write(request(name), resolve));
-  }
+  for (const socket of sockets) await new Promise((resolve) => socket.write(request("quitAtThirdCall"), resolve));
   child.kill("SIGCONT");
   const answers = await Promise.all(sockets.map((socket) => text(socket)));
-  expect(answers.map((answer) => answer.split(" ")[1])).toEqual(["200", "200", "503"]);
+  expect(answers.map((answer) => answer.split(" ")[1]).sort()).toEqual(["200", "200", "503"]);
 });
 
 test.for([

@@ -4,7 +4,7 @@ import type { CallInfo, Outcome } from "../extension/events.js";
 import { redact, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
-import { TOOL_NAME_LENGTH } from "../protocol/names.js";
+import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
 import { now } from "../util/clock.js";
 import type { PausableTimer } from "../util/pausable-timer.js";
 import { shorten } from "../util/text.js";
@@ -92,7 +92,10 @@ export class Call implements CallInfo, CallScope {
   }
 
   get label(): string {
-    return this.tool ? this.name : JSON.stringify(shorten(redact(this.name), TOOL_NAME_LENGTH));
+    if (this.tool) return this.name;
+    // Until the tool is found, the name is any text that a caller sent.
+    const name = redact(this.name);
+    return isToolName(name) ? name : JSON.stringify(shorten(name, TOOL_NAME_LENGTH));
   }
 
   get timeLimit(): number {

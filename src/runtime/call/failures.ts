@@ -1,5 +1,5 @@
 import type { CallInfo } from "../extension/events.js";
-import { asText, logFor } from "../extension/log.js";
+import { inspectThrown, logFor } from "../extension/log.js";
 import { STATUS_OF_KIND, ToolError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { seconds } from "../util/waiting.js";
@@ -9,7 +9,7 @@ const UNEXPECTED = Symbol.for("golem-agent-sdk.unexpected");
 /** A `ToolError` passes. Anything else is a fault of the tool: its stack is logged, and callers get its message. */
 export function asToolError(tool: string, thrown: unknown, call?: CallInfo): ToolError {
   if (thrown instanceof ToolError) return thrown.tool === undefined ? blame(tool, thrown) : thrown;
-  logFor(call, "error", `${tool} failed: ${asText(thrown)}`);
+  logFor(call, "error", `${tool} failed: ${inspectThrown(thrown)}`);
   const error = blame(tool, new ToolError(describeThrown(thrown), { cause: thrown }));
   return Object.defineProperty(error, UNEXPECTED, { value: true });
 }

@@ -46,12 +46,25 @@ export function tellUser(message: string): void {
   writeToStderr(redact(message));
 }
 
-/** Never throws, because a line of the log is not worth a failed call. */
-export function asText(value: unknown): string {
+/** Anything thrown, with its stack if it has one. */
+export function inspectThrown(thrown: unknown): string {
+  // A string that `inspect` shortened could end halfway through a secret, which would then go unrecognised.
+  return showSafely(() => inspect(thrown, { maxStringLength: null }));
+}
+
+function asText(value: unknown): string {
   if (typeof value === "string") return value;
+  return showSafely(() =>
+    value instanceof Error
+      ? inspectThrown(value)
+      : (JSON.stringify(encodeWithin(value, LOG_LINE_LENGTH).json) ?? String(value)),
+  );
+}
+
+/** A line of the log is not worth a failed call. */
+function showSafely(show: () => string): string {
   try {
-    if (value instanceof Error) return inspect(value, { maxStringLength: null });
-    return JSON.stringify(encodeWithin(value, LOG_LINE_LENGTH).json) ?? String(value);
+    return show();
   } catch {
     return "[a value that cannot be shown]";
   }

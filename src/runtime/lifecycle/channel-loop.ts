@@ -1,5 +1,5 @@
 import { Client } from "../client/client.js";
-import { asText, log } from "../extension/log.js";
+import { inspectThrown, log } from "../extension/log.js";
 import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
 import { settlesWithin } from "../util/waiting.js";
 import type { LoadedExtension } from "./load.js";
@@ -50,7 +50,7 @@ export class ChannelLoop {
       if (!this.#stopped) this.#supervisor?.tell({ type: "channel-ended" });
     } catch (error) {
       if (!this.#stopped || (error as Error | undefined)?.name !== "AbortError")
-        log.error(`channel ${channel.id} failed: ${asText(error)}`);
+        log.error(`channel ${channel.id} failed: ${inspectThrown(error)}`);
       if (!this.#stopped) this.#onFailure();
     }
   }

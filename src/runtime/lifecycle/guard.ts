@@ -1,6 +1,6 @@
 import { closeSync } from "node:fs";
 import { runningExtension } from "../extension/extension.js";
-import { asText, log, tellUser } from "../extension/log.js";
+import { inspectThrown, log, tellUser } from "../extension/log.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
 import { exitAtOnce, ignoreClosedOutputs, isOwnExit } from "./exit.js";
 import { HUNG } from "./heartbeat/pulse.js";
@@ -22,12 +22,14 @@ export function guardProcess({ onCrash, onSuddenEnd }: Guarded): void {
 
   // Node's own reports would print secrets.
   process.on("unhandledRejection", (reason) => {
-    log.error(`unhandled rejection${place()}: ${reason instanceof SetupError ? reason.message : asText(reason)}`);
+    log.error(
+      `unhandled rejection${place()}: ${reason instanceof SetupError ? reason.message : inspectThrown(reason)}`,
+    );
   });
   // A throw may have left a library halfway through a change, so the process is not trusted with more calls.
   process.on("uncaughtException", (error) => {
     if (error instanceof SetupError) tellUser(`golem: ${error.message}`);
-    else log.error(`uncaught error${place()}: ${asText(error)}`);
+    else log.error(`uncaught error${place()}: ${inspectThrown(error)}`);
     onCrash();
   });
   process.on("exit", (status) => {

@@ -6,9 +6,13 @@ const EXTENSION_NAME_LENGTH = 64;
 const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,62}$/;
 const EXTENSION_NAME = /^[a-z0-9]+(-[a-z0-9]+)*$/;
 
+export function isToolName(name: string): boolean {
+  return TOOL_NAME.test(name);
+}
+
 export function toolNameProblem(name: string): string | undefined {
   if (HOST_TOOLS.includes(name)) return `the name "${name}" is reserved for one of the host's own tools. Rename it.`;
-  if (TOOL_NAME.test(name)) return undefined;
+  if (isToolName(name)) return undefined;
   return (
     `model APIs refuse the name ${JSON.stringify(name)}. ` +
     `Use at most ${TOOL_NAME_LENGTH} letters, digits, "_" and "-", starting with a letter or "_".`

@@ -1,7 +1,7 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
 import type { Cancellation } from "../../call/cancellation.js";
 import { runningExtension } from "../../extension/extension.js";
-import { asText, log } from "../../extension/log.js";
+import { inspectThrown, log } from "../../extension/log.js";
 import { toJsonValue } from "../../protocol/encode.js";
 import { UnsupportedFormat } from "../../protocol/errors.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
@@ -56,7 +56,7 @@ async function answer(
     if (error instanceof BadRequest) return refuse(exchange, 400, error.message);
     if (cancellation.reason) return respondError(exchange, 503, cancellation.reason.message);
     if (error instanceof MalformedReply) log.error(error.message);
-    else log.error(`${method} failed: ${asText(error)}`);
+    else log.error(`${method} failed: ${inspectThrown(error)}`);
     respondError(exchange, 500, describeThrown(error));
   }
 }
