@@ -17,7 +17,6 @@ interface Entry {
   gap?: Promise<void>;
   /** How its process ended. */
   ending?: string;
-  ended: Deferred<void>;
 }
 
 export type Offers = (registration: Registration) => boolean;
@@ -29,6 +28,8 @@ export function offersTool(name: string): Offers {
 /** The live extensions, under the real host's rules. */
 export class Registrations {
   readonly #entries = new Map<string, Entry>();
+  /** By callback URL, the ends of the processes that we started. Nobody tells us of any other's. */
+  readonly #ends = new Map<string, Deferred<void>>();
 
   register(body: JsonObject): void {
     const registration = readRegistration(body);
@@ -40,11 +41,7 @@ export class Registrations {
     refuseRepeats("tool", [...others, registration].flatMap(toolNames));
     refuseRepeats("provider", [...others, registration].flatMap(providerIds));
     refuseRepeats("channel", registration.channels?.map(({ id }) => id) ?? []);
-    this.#entries.set(registration.name, {
-      registration,
-      expiresAt: Date.now() + REGISTRATION_TTL_MS,
-      ended: deferred(),
-    });
+    this.#entries.set(registration.name, { registration, expiresAt: Date.now() + REGISTRATION_TTL_MS });
   }
 
   heartbeat(body: JsonObject): void {
@@ -53,12 +50,17 @@ export class Registrations {
     entry.expiresAt = Date.now() + REGISTRATION_TTL_MS;
   }
 
+  /** Says that `drop` will be called when this process ends. */
+  watch({ callback_url }: Registration): void {
+    this.#ends.set(callback_url, deferred());
+  }
+
   /** `ending` completes a sentence about the extension, such as `exited with status 1`. */
   drop(registration: Registration, ending: string): void {
     const entry = this.#entryOf(registration);
-    if (!entry) return;
-    entry.ending = ending;
-    entry.ended.resolve();
+    if (entry) entry.ending = ending;
+    this.#ends.get(registration.callback_url)?.resolve();
+    this.#ends.delete(registration.callback_url);
   }
 
   /** Keeps the extension listed while its process is replaced, and makes calls to it wait. */
@@ -87,7 +89,8 @@ export class Registrations {
   async endingOf(offers: Offers, { isExpected = false } = {}): Promise<string | undefined> {
     const entries = [...this.#entries.values()].filter(({ registration }) => offers(registration));
     const entry = entries.find(isLive) ?? entries[0];
-    if (entry && isExpected) await settlesWithin(entry.ended.promise, ENDING_MS);
+    const end = entry && this.#ends.get(entry.registration.callback_url);
+    if (end && isExpected) await settlesWithin(end.promise, ENDING_MS);
     return entry?.ending && !entry.gap ? `the extension ${entry.registration.name} ${entry.ending}` : undefined;
   }
 

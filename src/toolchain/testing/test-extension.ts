@@ -30,6 +30,9 @@ export class TestExtension {
     const { host, env, startTimeout, onLine } = this.#setting;
     const running = new ExtensionProcess({ folder: this.#folder, address: host, env, onLine });
     this.#process = running;
+    void running.reaches("registered").then(() => {
+      if (running.registration) host.registrations.watch(running.registration);
+    });
     void running.exited.then((ending) => {
       const output = running.lastOutput && `. It last printed:\n${running.lastOutput}`;
       if (running.registration) host.registrations.drop(running.registration, `exited with ${ending}${output}`);

@@ -17,6 +17,7 @@ export interface Supervision {
   onFailedStart?(meanwhile: "serving" | "restoring" | "nothing"): void;
   /** No version serves until `ended`, because the old one has to stop before the next can start. */
   onGap?(registration: Registration, ended: Promise<void>): void;
+  onRegistered?(registration: Registration): void;
   onExit?(registration: Registration, ending: string): void;
 }
 
@@ -109,6 +110,7 @@ export class Supervisor {
     const isRegistered = await next.reaches("registered");
     this.starting = undefined;
     if (!isRegistered) return this.#stopped || this.#waiting ? "superseded" : this.#failed(await next.exited);
+    this.#supervision.onRegistered?.(next.registration as Registration);
     this.#lastGood = next.snapshot && { ...launch, snapshot: next.snapshot };
     this.#promote(next);
     return "started";
