@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../../runtime/protocol/json.js";
 import { REGISTRATION_TTL_MS } from "../../runtime/protocol/limits.js";
 import { HOST_TOOLS } from "../../runtime/protocol/names.js";
 import { type ProviderDef, type Registration, withoutEmptyLists } from "../../runtime/protocol/wire.js";
-import { type Deferred, deferred, settlesWithin } from "../../runtime/util/waiting.js";
+import { settlesWithin } from "../../runtime/util/waiting.js";
 import { Refusal, requiredText, textField } from "./refusal.js";
 
 const LOOPBACK_CALLBACK = /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$)/;
@@ -29,7 +29,7 @@ export function offersTool(name: string): Offers {
 export class Registrations {
   readonly #entries = new Map<string, Entry>();
   /** By callback URL, the ends of the processes that we started. Nobody tells us of any other's. */
-  readonly #ends = new Map<string, Deferred<void>>();
+  readonly #ends = new Map<string, Promise<void>>();
 
   register(body: JsonObject): void {
     const registration = readRegistration(body);
@@ -50,17 +50,14 @@ export class Registrations {
     entry.expiresAt = Date.now() + REGISTRATION_TTL_MS;
   }
 
-  /** Says that `drop` will be called when this process ends. */
-  watch({ callback_url }: Registration): void {
-    this.#ends.set(callback_url, deferred());
-  }
-
-  /** `ending` completes a sentence about the extension, such as `exited with status 1`. */
-  drop(registration: Registration, ending: string): void {
-    const entry = this.#entryOf(registration);
-    if (entry) entry.ending = ending;
-    this.#ends.get(registration.callback_url)?.resolve();
-    this.#ends.delete(registration.callback_url);
+  /** `exited` completes the sentence "the extension exited with", such as `status 1`. */
+  dropOnExit(registration: Registration, exited: Promise<string>): void {
+    const end = exited.then((ending) => {
+      const entry = this.#entryOf(registration);
+      if (entry) entry.ending = `exited with ${ending}`;
+      this.#ends.delete(registration.callback_url);
+    });
+    this.#ends.set(registration.callback_url, end);
   }
 
   /** Keeps the extension listed while its process is replaced, and makes calls to it wait. */
@@ -90,7 +87,7 @@ export class Registrations {
     const entries = [...this.#entries.values()].filter(({ registration }) => offers(registration));
     const entry = entries.find(isLive) ?? entries[0];
     const end = entry && this.#ends.get(entry.registration.callback_url);
-    if (end && isExpected) await settlesWithin(end.promise, ENDING_MS);
+    if (end && isExpected) await settlesWithin(end, ENDING_MS);
     return entry?.ending && !entry.gap ? `the extension ${entry.registration.name} ${entry.ending}` : undefined;
   }
 

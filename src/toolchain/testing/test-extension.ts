@@ -30,12 +30,11 @@ export class TestExtension {
     const { host, env, startTimeout, onLine } = this.#setting;
     const running = new ExtensionProcess({ folder: this.#folder, address: host, env, onLine });
     this.#process = running;
+    const exited = running.exited.then((ending) =>
+      running.lastOutput ? `${ending}. It last printed:\n${running.lastOutput}` : ending,
+    );
     void running.reaches("registered").then(() => {
-      if (running.registration) host.registrations.watch(running.registration);
-    });
-    void running.exited.then((ending) => {
-      const output = running.lastOutput && `. It last printed:\n${running.lastOutput}`;
-      if (running.registration) host.registrations.drop(running.registration, `exited with ${ending}${output}`);
+      if (running.registration) host.registrations.dropOnExit(running.registration, exited);
     });
     const settled = running.reaches("settled");
     if (!(await settlesWithin(settled, startTimeout))) {

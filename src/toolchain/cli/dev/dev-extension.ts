@@ -41,8 +41,7 @@ export class DevExtension {
       report: (message) => this.#print(paint("yellow", message)),
       onFailedStart: (meanwhile) => this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`)),
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
-      onRegistered: (registration) => host.registrations.watch(registration),
-      onExit: (registration, ending) => host.registrations.drop(registration, `exited with ${ending}`),
+      onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
       launch: () => ({
         ...{ folder, address: host, env: withProjectState(folder), ask },
         sharesTerminal: readManifest(folder).channel !== undefined,

@@ -17,8 +17,7 @@ export interface Supervision {
   onFailedStart?(meanwhile: "serving" | "restoring" | "nothing"): void;
   /** No version serves until `ended`, because the old one has to stop before the next can start. */
   onGap?(registration: Registration, ended: Promise<void>): void;
-  onRegistered?(registration: Registration): void;
-  onExit?(registration: Registration, ending: string): void;
+  onRegistered?(registration: Registration, exited: Promise<string>): void;
 }
 
 type Outcome = "started" | "failed" | "superseded";
@@ -110,7 +109,7 @@ export class Supervisor {
     const isRegistered = await next.reaches("registered");
     this.starting = undefined;
     if (!isRegistered) return this.#stopped || this.#waiting ? "superseded" : this.#failed(await next.exited);
-    this.#supervision.onRegistered?.(next.registration as Registration);
+    this.#supervision.onRegistered?.(next.registration as Registration, next.exited);
     this.#lastGood = next.snapshot && { ...launch, snapshot: next.snapshot };
     this.#promote(next);
     return "started";
@@ -126,7 +125,6 @@ export class Supervisor {
     this.#running.add(running);
     void running.exited.then((ending) => {
       this.#running.delete(running);
-      if (running.registration) this.#supervision.onExit?.(running.registration, ending);
       if (this.current !== running) return;
       this.current = undefined;
       this.#restartLater(ending, Date.now() - running.startedAt);
