@@ -65,6 +65,25 @@ test.for(["end", "resetAndDestroy"])("a request that stops at any byte, by %s, r
   expect(printed()).toBe("");
 });
 
+test("a body with a length, in chunks, empty or absent is answered once, on one connection", async () => {
+  const { journal, request, send } = await launchWitness();
+  const work = (id, headers) => request("/v1/tools/work", { id }, headers);
+  const framed = (framing, body = "") => work(0).replace(/content-length.*/s, `${framing}\r\n${body}`);
+  const { statuses } = await send(
+    [
+      work(1),
+      framed("transfer-encoding: chunked\r\n", '4\r\n{"id\r\n4\r\n":2}\r\n0\r\n\r\n'),
+      framed("content-length: 0\r\n"),
+      framed(""),
+      framed("content-length: 1\r\n", "{"),
+      work(3, { connection: "close" }),
+    ].join(""),
+  );
+  expect(await statuses).toEqual([200, 200, 400, 400, 400, 200]);
+  const started = journal().filter((line) => line.startsWith("started"));
+  expect(started.toSorted()).toEqual(["started 1", "started 2", "started 3"]);
+});
+
 test("callers that leave during their calls abort those calls, and no others", async () => {
   const { address, journal, request, send } = await launchWitness();
   const staying = await send(request("/v1/tools/hang", { id: -1 }));
