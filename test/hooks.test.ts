@@ -4,7 +4,7 @@ import { startHost } from "golem-agent-sdk/testing";
 import { describe, expect, test } from "vitest";
 import { fakeHost, freePort } from "./support/fake-host.js";
 import { extension, golem, write } from "./support/project.js";
-import { background, dev, eventually, hostFor, launch, post } from "./support/running.js";
+import { background, dev, eventually, hostFor, launch, stopsListening } from "./support/running.js";
 
 /** `note` adds to a file that outlives the process, so that it shows the order across processes too. */
 const withHooks = (body) => `import { appendFileSync, existsSync } from "node:fs";
@@ -36,7 +36,7 @@ export async function tools() { note("call"); await until("finish"); note("call 
   await eventually(() => expect(notesOf(folder)).toContain("call"));
 
   child.kill("SIGTERM");
-  await eventually(() => expect(post(host, "/v1/tools/none", {}, { url })).rejects.toThrow());
+  await stopsListening(url);
   write(folder, { finish: "" });
 
   expect([await call, (await child).exitCode]).toEqual(["done", 0]);

@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { Agent, request } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { fakeHost, freePort, serve } from "./support/fake-host.js";
 import { BIN, extension, golem, ROOT, write } from "./support/project.js";
-import { background, eventually, gone, hostFor, isAlive, launch, post } from "./support/running.js";
+import { background, eventually, gone, hostFor, isAlive, launch, post, stopsListening } from "./support/running.js";
 
 const folder = extension(`import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -84,11 +85,18 @@ export const tools = { peers: async ({ client }: ToolContext) => (await client.e
 
 describe("stopping", () => {
   test.each(["SIGINT", "SIGTERM"])("%s takes no new calls, lets a running one finish, and exits 0", async (signal) => {
-    const { call, child, printed } = await registeredWith(await fakeHost());
+    const host = await fakeHost();
+    const { call, child, printed, url } = await registeredWith(host);
+    const late = connect(new URL(url).port, "127.0.0.1");
+    late.write("POST /v1/tools/pid HTTP/1.1\r\nHost: x\r\n");
+    await once(late, "connect");
     const running = call("finish", { file: signal });
     await eventually(() => expect(printed()).toContain("finishing"));
     child.kill(signal);
-    await eventually(async () => expect((await call("pid").catch(() => ({ status: 503 }))).status).toBe(503));
+    await stopsListening(url);
+    late.write(`Authorization: Bearer ${host.token}\r\nContent-Length: 0\r\n\r\n`);
+    expect(String(await once(late, "data"))).toMatch(/^HTTP\/1.1 503 /);
+    late.destroy();
     write(folder, { [signal]: "" });
     expect(await running).toMatchObject({ result: "finished" });
     expect((await child).exitCode).toBe(0);

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { Client } from "golem-agent-sdk";
 import { startHost } from "golem-agent-sdk/testing";
 import { expect, onTestFinished, vi } from "vitest";
@@ -65,6 +67,14 @@ export async function post(host, path, body, { url = host.registrations()[0].cal
   });
   const text = await response.text();
   return { status: response.status, bytes: Buffer.byteLength(text), ...JSON.parse(text) };
+}
+
+/** Waits until a stop has begun. It tries new connections, because one that is already open goes on being answered. */
+export function stopsListening(url) {
+  return eventually(async () => {
+    const socket = connect(new URL(url).port, "127.0.0.1");
+    await expect(once(socket, "connect").finally(() => socket.destroy())).rejects.toThrow("ECONNREFUSED");
+  });
 }
 
 /** A zombie, which a container's first process may never collect, has ended. */
