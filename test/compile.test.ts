@@ -192,3 +192,14 @@ test("a project that is moved does not run from its old place", async () => {
   expect(existsSync(join(moved, "node_modules/.cache/golem"))).toBe(true);
   expect(await call(moved, "where")).toBe(moved);
 });
+
+test("the types of each entry point are read from this copy when the project has none installed", async () => {
+  const folder = extension(`import type { HostOptions } from "golem-agent-sdk/testing";
+import type { Integer } from "golem-agent-sdk";
+const plan = (host: Pick<HostOptions, "extensions" | "model">, turns: Integer) => [host, turns];
+export const tools = [plan];`);
+  expect((await toolsOf(folder)).plan.parameters.properties).toMatchObject({
+    host: { properties: { extensions: { type: "array", items: { type: "string" } }, model: { type: "string" } } },
+    turns: { type: "integer" },
+  });
+});

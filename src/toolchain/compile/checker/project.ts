@@ -1,9 +1,9 @@
 import { createRequire } from "node:module";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, posix, resolve } from "node:path";
 import { API, formatDiagnostics, ModuleKind, ModuleResolutionKind, type Program, ScriptTarget } from "typescript/sync";
 import { isFile } from "../../../runtime/manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { findPackage } from "../../../runtime/manifest/package-json.js";
+import { findPackage, readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { SCRIPT } from "../bundle.js";
 
@@ -93,10 +93,7 @@ export class TypeScriptProject {
     const absolute = Object.fromEntries(
       mapped.map(([name, targets]) => [name, targets.map((to) => resolve(base, to))]),
     );
-    if (!findPackage(this.root, SDK_NAME)) {
-      absolute[SDK_NAME] = [join(SDK_ROOT, "dist/types/index.d.ts")];
-      absolute[`${SDK_NAME}/testing`] = [join(SDK_ROOT, "dist/types/testing/index.d.ts")];
-    }
+    if (!findPackage(this.root, SDK_NAME)) Object.assign(absolute, ownTypePaths());
     const types = findPackage(this.root, "@types/node") ? ["node"] : [];
     return { types, ...own, paths: absolute, skipLibCheck: true } as Options;
   }
@@ -111,6 +108,16 @@ export class TypeScriptProject {
 export function declarationBeside(file: string): string | undefined {
   const declaration = file.replace(/\.([cm]?)js$/, ".d.$1ts");
   return declaration !== file && isFile(declaration) ? declaration : undefined;
+}
+
+/** The declarations of this copy's entry points, as `paths` lists them. */
+function ownTypePaths(): Record<string, string[]> {
+  const entryPoints = readPackageJson(SDK_ROOT)?.exports as Record<string, { types?: string }>;
+  return Object.fromEntries(
+    Object.entries(entryPoints).flatMap(([subpath, { types }]) =>
+      types ? [[posix.join(SDK_NAME, subpath), [join(SDK_ROOT, types)]]] : [],
+    ),
+  );
 }
 
 /** An installed package is not part of the project around it. */
