@@ -18,6 +18,15 @@ export async function bundle(root, outdir) {
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
       entryPoints: { heartbeat: "src/runtime/lifecycle/heartbeat/worker.ts" },
     }),
+    // The compiler copies these two beside the modules that need them.
+    build({
+      ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
+      entryPoints: { "golem-loader": "src/runtime/modules/loader/main.ts" },
+    }),
+    build({
+      ...{ ...common, target: modules.target, format: "esm", outExtension: { ".js": ".mjs" } },
+      entryPoints: { "golem-import-hooks": "src/runtime/modules/loader/import-hooks.ts" },
+    }),
   ]);
   for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {
     writeFileSync(path, withPlainBuiltins(text));

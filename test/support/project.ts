@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -19,6 +19,18 @@ export function write(folder, files) {
       join(folder, name),
       typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content),
     );
+  }
+  return folder;
+}
+
+/** Links packages of this repository into a folder. A key is the name there, and its value the name here. */
+export function withPackages(folder, packages) {
+  for (const [name, installed] of Array.isArray(packages)
+    ? packages.map((one) => [one, one])
+    : Object.entries(packages)) {
+    mkdirSync(dirname(join(folder, "node_modules", name)), { recursive: true });
+    const target = installed === "golem-agent-sdk" ? ROOT : join(ROOT, "node_modules", installed);
+    symlinkSync(target, join(folder, "node_modules", name));
   }
   return folder;
 }

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { currentScope } from "../call/call.js";
 import { Cancellation } from "../call/cancellation.js";
 import { timedOut } from "../call/failures.js";
 import type { ToolContext, ToolOptions } from "../call/types.js";
@@ -40,7 +41,11 @@ export function bash(
   async function run({ script, cwd, timeout = limit }: BashArguments, context: ToolContext): Promise<ProgramResult> {
     const stop = new Cancellation();
     const stopFollowing = stop.follow(context.signal);
-    const timer = setTimeout(() => stop.cancel(timedOut("the script", timeout * 1000)), timeout * 1000);
+    const scope = currentScope();
+    const timer = setTimeout(
+      () => stop.cancel(timedOut("the script", timeout * 1000, scope?.outputSoFar?.())),
+      timeout * 1000,
+    );
     try {
       const folder = resolve(base ?? "", cwd ?? "");
       return await execute({

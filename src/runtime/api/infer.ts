@@ -32,6 +32,7 @@ interface Primitives {
   integer: number;
   boolean: boolean;
   null: null;
+  bigint: bigint;
 }
 
 /** The type that a literal JSON Schema describes: to `run`, which gets the defaults, or to a caller, who may omit them. */
@@ -45,6 +46,13 @@ type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
         ? FromType<Type extends readonly (infer One)[] ? One : Type, Schema, Side>
         : unknown;
 
-/** A schema whose shape is only known at run time gives loosely typed arguments. */
-export type ArgumentsOfSchema<Schema, Side = "run"> =
-  unknown extends FromSchema<Schema, Side> ? Record<string, unknown> : FromSchema<Schema, Side>;
+/** Zod 3.23 and TypeBox before 1.0 state their types. A schema that is only known at run time gives loose ones. */
+export type ArgumentsOfSchema<Schema, Side = "run"> = Schema extends { _input: infer Input; _output: infer Output }
+  ? Side extends "run"
+    ? Output
+    : Input
+  : Schema extends { static: infer Stated }
+    ? Stated
+    : unknown extends FromSchema<Schema, Side>
+      ? Record<string, unknown>
+      : FromSchema<Schema, Side>;

@@ -23,7 +23,7 @@ export function tool<Schema extends StandardSchemaV1, Result>(
     run(args: StandardSchemaV1.InferOutput<Schema>, context: ToolContext): Result;
   },
 ): Tool<StandardSchemaV1.InferInput<Schema>, Awaited<Result>>;
-/** Makes a tool whose arguments a JSON Schema describes. */
+/** Makes a tool whose arguments a JSON Schema, such as one from TypeBox, describes. */
 export function tool<const Schema extends object, Result>(
   options: Options<ArgumentsOfSchema<Schema>, Result> & {
     input: Schema & { "~standard"?: never };

@@ -3,7 +3,8 @@ import { runningExtension } from "../extension/extension.js";
 import { isPlainObject } from "../protocol/json.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { explainMismatch, invalidArguments, preview } from "../schema/explain.js";
-import { type Fitted, fitValue } from "../schema/fit.js";
+import type { Fitted } from "../schema/findings.js";
+import { fitValue } from "../schema/fit.js";
 import type { Arguments } from "./types.js";
 
 export function asArguments(tool: string, input: unknown): Arguments {

@@ -26,6 +26,8 @@ export interface CallRequest {
   stderr?: Writable;
   /** Asks for the text that a model reads. Outputs that have no stream become labelled parts of it. */
   wantsText?: boolean;
+  /** The caller is code in another process, to which the value travels as JSON. */
+  isRemote?: boolean;
 }
 
 /** Running code of a tool, as seen by the calls that it makes. */
@@ -33,6 +35,8 @@ export interface CallScope extends Activity {
   readonly call: Call;
   readonly cancellation: Cancellation;
   readonly ticket: Ticket | undefined;
+  /** What a program that it runs has printed so far, for the message if its time runs out. */
+  outputSoFar?: () => string;
 }
 
 /** What travels down the steps. It is not part of the call, because middleware may send several at once. */
@@ -61,6 +65,7 @@ export class Call implements CallInfo, CallScope {
   readonly parent: Call | undefined;
   readonly ticket: Ticket | undefined;
   readonly wantsText: boolean;
+  readonly isRemote: boolean;
   stdin: Readable | undefined;
   stdout: Writable | undefined;
   stderr: Writable | undefined;
@@ -82,6 +87,7 @@ export class Call implements CallInfo, CallScope {
     this.parent = request.parent;
     this.ticket = request.parentTicket;
     this.wantsText = request.wantsText ?? false;
+    this.isRemote = request.isRemote ?? false;
     this.stdin = request.stdin;
     this.stdout = request.stdout;
     this.stderr = request.stderr;

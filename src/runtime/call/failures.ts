@@ -36,8 +36,8 @@ export function withMessage(error: ToolError, message: string): ToolError {
   return isUnexpected(error) ? Object.defineProperty(copy, UNEXPECTED, { value: true }) : copy;
 }
 
-export function timedOut(tool: string, milliseconds: number): ToolError {
-  return new ToolError(`${tool} timed out after ${seconds(milliseconds)}`, { kind: "timeout" });
+export function timedOut(tool: string, milliseconds: number, output = ""): ToolError {
+  return new ToolError(`${tool} timed out after ${seconds(milliseconds)}${output}`, { kind: "timeout" });
 }
 
 export function shuttingDown(): ToolError {

@@ -1,13 +1,14 @@
-import { encodeWithin } from "../protocol/encode.js";
+import { encodeWithin, type Unread } from "../protocol/encode.js";
 
 /** The host drops empty content, and model APIs refuse a tool message without any. */
 export const NOTHING = "ok";
 
 /** The text for a model. Encoding stops after `budget` characters, and then the text is only a start. */
-export function resultText(value: unknown, budget: number): { text: string; isCut: boolean } {
-  if (typeof value === "number" || typeof value === "string") return { text: String(value) || NOTHING, isCut: false };
-  const { json, isCut } = encodeWithin(value, budget);
-  return { text: (typeof json === "string" ? json : JSON.stringify(json)) || NOTHING, isCut };
+export function resultText(value: unknown, budget: number): { text: string; isCut: boolean; unread: Unread[] } {
+  if (typeof value === "number" || typeof value === "string")
+    return { text: String(value) || NOTHING, isCut: false, unread: [] };
+  const { json, isCut, unread } = encodeWithin(value, budget);
+  return { text: (typeof json === "string" ? json : JSON.stringify(json)) || NOTHING, isCut, unread };
 }
 
 /** `JSON.stringify` writes one UTF-16 unit as at most six bytes. */

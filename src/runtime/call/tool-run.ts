@@ -29,7 +29,7 @@ export function startRun<Result>(
   handle: CallHandler,
   args: unknown,
   { stdin, signal }: CallOptions = {},
-  origin: Partial<Pick<CallRequest, "caller" | "parentTicket" | "cancellation">> = {},
+  origin: Partial<Pick<CallRequest, "caller" | "parentTicket" | "cancellation" | "isRemote">> = {},
 ): ToolRun<Result> {
   const scope = currentScope();
   const cancellation = origin.cancellation ?? new Cancellation();
@@ -40,6 +40,7 @@ export function startRun<Result>(
     parent: scope?.call,
     parentTicket: origin.parentTicket ?? scope?.ticket,
     cancellation,
+    isRemote: origin.isRemote,
     stdin: stdin === undefined ? undefined : toByteStream(stdin),
     stdout: pipes.stdout.writer,
     stderr: pipes.stderr.writer,

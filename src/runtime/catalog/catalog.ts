@@ -156,7 +156,7 @@ export class Catalog implements ToolLookup {
       // A source's tools are not the author's to correct, so one that cannot be used is left out and the rest stay.
       const add = fresh.flatMap((definition) => {
         try {
-          const tool = resolveTool(definition, groups);
+          const tool = resolveTool(definition, { groups });
           if (taken.has(tool.name)) throw new Error(`another tool is named "${tool.name}"`);
           taken.add(tool.name);
           return [tool];

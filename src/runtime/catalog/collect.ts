@@ -1,5 +1,6 @@
+import { runningExtension } from "../extension/extension.js";
 import { SetupError } from "../protocol/errors.js";
-import { isPlainObject } from "../protocol/json.js";
+import { isObject, isPlainObject, type JsonObject } from "../protocol/json.js";
 import { preview } from "../schema/explain.js";
 import { type AnyFunction, DEFINITION, type Definition, defineFunction } from "./definition.js";
 import { type ListedTool, resolveTool } from "./resolve.js";
@@ -7,6 +8,8 @@ import { type ListedTool, resolveTool } from "./resolve.js";
 export const SOURCE = Symbol.for("golem-agent-sdk.source");
 export const CATALOG = Symbol.for("golem-agent-sdk.catalog");
 const FIRST_RELEASE_TOOLSET = Symbol.for("golem-agent-sdk.registry");
+
+const ACCEPTED = "Use a function, a tool(), or an array or object of them.";
 
 /** Tools that come and go by themselves, such as an MCP server's. */
 export interface ToolSource {
@@ -23,30 +26,44 @@ export interface Collection {
 /** Flattens any accepted arrangement of tools. Keys are names, and the keys above them are groups. */
 export function collectTools(root: unknown): Collection {
   const collection: Collection = { tools: [], sources: [] };
+  const { signatures } = runningExtension;
 
   function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
     const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource };
     const inner = key === undefined ? groups : [...groups, key];
-    if (marks[DEFINITION]) collection.tools.push(resolveTool(marks[DEFINITION], groups, key, place));
-    else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
+    if (marks[DEFINITION]) {
+      collection.tools.push(resolveTool(marks[DEFINITION], { groups, key, place, labels: signatures.listed(value) }));
+    } else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
     else if (CATALOG in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
     else if (FIRST_RELEASE_TOOLSET in marks) {
       throw new SetupError(
         `${place} is a toolset from an older copy of golem-agent-sdk. Run \`npm dedupe\`, or upgrade the package that made it.`,
       );
     } else if (typeof value === "function") {
-      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), groups, key, place));
+      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), { groups, key, place }));
     } else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);
     } else if (isPlainObject(value)) {
       for (const [name, item] of Object.entries(value)) {
         visit(item, inner, name === "default" ? undefined : name, `${place}.${name}`, value);
       }
-    } else {
-      const found = typeof value === "object" && value ? `an instance of ${value.constructor.name}` : preview(value);
-      throw new SetupError(
-        `${place} is ${found}, not a tool. Use a function, a tool(), or an array or object of them.`,
-      );
+    } else if (isObject(value)) visitInstance(value, inner, place);
+    else throw new SetupError(`${place} is ${preview(value)}, not a tool. ${ACCEPTED}`);
+  }
+
+  function visitInstance(instance: JsonObject, groups: string[], place: string): void {
+    const methods = signatures.methodsOf(instance);
+    if (!methods?.size) {
+      const fix = methods
+        ? "Put a JSDoc comment on each public method that is to be one."
+        : `${ACCEPTED} An instance must be listed where its type is known, as in { cart: new Cart() }.`;
+      throw new SetupError(`${place} is an instance of ${instance.constructor?.name}, not a tool. ${fix}`);
+    }
+    for (const [key, signature] of methods) {
+      const method = instance[key];
+      if (typeof method !== "function") continue;
+      const definition = { ...defineFunction(method as AnyFunction, {}, instance), signature };
+      collection.tools.push(resolveTool(definition, { groups, key, place: `${place}.${key}` }));
     }
   }
 

@@ -2,6 +2,7 @@ import type { ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { ToolContext, ToolOptions } from "../call/types.js";
 import { runningExtension } from "../extension/extension.js";
+import type { Signature } from "../extension/signatures.js";
 import { unknownKeyProblem } from "../manifest/nearest.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
@@ -17,6 +18,8 @@ export interface Definition extends ToolOptions {
   defaultName?: string;
   /** The function whose signature describes the tool. */
   run: AnyFunction;
+  /** For an instance's method, which other instances share and may type differently. */
+  signature?: Signature;
   /** Runs the tool, given what its signature asks for. */
   invoke(parameters: unknown[], context: ToolContext): unknown;
   /** For a tool whose result has a schema but no return type. */

@@ -1,19 +1,21 @@
+import { types } from "node:util";
 import { rulesFor } from "../call/rules.js";
 import { withStdinArgument } from "../call/stdin.js";
 import type { ResolvedTool } from "../call/tool.js";
 import type { Arguments, ToolContext, ToolSurface } from "../call/types.js";
 import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
-import { ALL_ARGUMENTS, CONTEXT, type Signature, type Slot } from "../extension/signatures.js";
+import { ALL_ARGUMENTS, CONTEXT, GENERATOR, LEFT_OUT, type Signature, type Slot } from "../extension/signatures.js";
 import { SetupError } from "../protocol/errors.js";
 import { isPlainObject } from "../protocol/json.js";
 import { TOOL_TIMEOUT_MS } from "../protocol/limits.js";
 import { toolNameProblem } from "../protocol/names.js";
 import { ownMember } from "../protocol/natives.js";
 import type { JsonSchema, ToolDef } from "../protocol/wire.js";
-import { usablePattern } from "../schema/patterns.js";
-import { isStandardSchema, jsonSchemaOf } from "../schema/standard.js";
-import { mapSchema, propertiesOf, resolveRef, schemaForModels, withRootInline } from "../schema/walk.js";
+import { jsonSchemaOf } from "../schema/converters.js";
+import { usableSchema } from "../schema/plain.js";
+import { asStandardSchema } from "../schema/standard.js";
+import { propertiesOf, schemaForModels, withRootInline } from "../schema/walk.js";
 import { describeThrown } from "../util/thrown.js";
 import type { Definition } from "./definition.js";
 import { LiveDescription } from "./description.js";
@@ -32,20 +34,32 @@ export interface ListedTool extends ResolvedTool {
 
 type Shape = Pick<ListedTool, "input" | "parameters" | "library"> & { slots: Slot[] };
 
-const UNTRACEABLE =
-  "its source cannot be traced, so its parameters are unknown. That is so for an instance's method, for a bound, built-in " +
-  "or generated function, and for code that `golem` did not load. Write a typed function that calls it, or use " +
-  "tool({ input, run }).";
+/** Where a tool sits among the tools. */
+interface Position {
+  groups?: string[];
+  key?: string;
+  /** Such as `tools[0]`. */
+  place?: string;
+  /** The names and comments at the places that make or list a `tool()`. */
+  labels?: Signature[];
+}
 
-/** `groups`, `key` and `place` say where the tool sits among the tools. */
-export function resolveTool(options: Definition, groups: string[] = [], key?: string, place?: string): ListedTool {
-  const signature = runningExtension.signatures.of(options.run);
+const UNTRACEABLE =
+  "neither its source nor its type can be traced, so its parameters are unknown. That is so for an instance's method " +
+  "that is listed without its instance, for a function that is made or chosen at run time, and for code that `golem` " +
+  "did not load. List the instance, bind the method, write a typed function that calls it, or use tool({ input, run }).";
+
+export function resolveTool(options: Definition, { groups = [], key, place, labels = [] }: Position = {}): ListedTool {
+  const signature = options.signature ?? runningExtension.signatures.of(options.run);
   const written = signature ? signature.name : options.run.name.replace(/^(run|args)$/, "");
-  const ownName = options.name ?? key ?? options.defaultName ?? written;
+  // A function that is named after the option that holds it says nothing of the tool.
+  const declared = written && !/^(run|args)$/.test(written) ? undefined : labels.find(({ name }) => name)?.name;
+  const ownName = options.name ?? key ?? options.defaultName ?? declared ?? written;
   const path = [...groups, ownName ?? ""];
   const name = path.join("_");
   const at = signature?.at ?? place;
   const label = `${at ? `${at}: ` : ""}${ownName ? `tool "${name}"` : "a tool"}`;
+  const warn = (problem: string): void => log.warn(`${label}: ${problem}`);
   const refuse = (problem: string): never => {
     throw new SetupError(`${label}: ${problem}`);
   };
@@ -54,12 +68,15 @@ export function resolveTool(options: Definition, groups: string[] = [], key?: st
   if (!ownName) refuse("it has no name. Name its function, put it under a key, or use tool({ name, … }).");
   const nameProblem = toolNameProblem(name);
   if (nameProblem) refuse(nameProblem);
-  const shape = options.input === undefined ? shapeOfSignature(signature, refuse) : shapeOfInput(options.input, refuse);
-  if (options.input === undefined) for (const warning of signature?.warnings ?? []) log.warn(`${label}: ${warning}`);
+  if (types.isGeneratorFunction(options.run)) refuse(GENERATOR);
+  const shape =
+    options.input === undefined ? shapeOfSignature(signature, refuse) : shapeOfInput(options.input, refuse, warn);
+  if (options.input === undefined) for (const warning of signature?.warnings ?? []) warn(warning);
   if (options.streams?.stdin && "stdin" in propertiesOf(shape.input)) {
     refuse('"stdin" is both an argument and a stream. Rename the argument.');
   }
-  const jsDoc = signature?.description ?? "";
+  const comments = [...labels.filter(({ overrides }) => overrides), signature, ...labels];
+  const jsDoc = comments.find((comment) => comment?.description)?.description ?? "";
   const description = options.description ?? jsDoc;
   return {
     name,
@@ -89,6 +106,7 @@ function invokerOf(definition: Definition, slots: Slot[]): ResolvedTool["invoke"
 function fillSlots(slots: Slot[], args: Arguments, context: ToolContext): unknown[] {
   return slots.map((slot) => {
     if (slot === CONTEXT) return context;
+    if (slot === LEFT_OUT) return undefined;
     if (Array.isArray(slot)) return Object.fromEntries(Object.entries(args).filter(([key]) => slot.includes(key)));
     return slot === ALL_ARGUMENTS ? args : ownMember(args, slot);
   });
@@ -99,16 +117,16 @@ function shapeOfSignature(signature: Signature | undefined, refuse: (problem: st
   return input ? { input, parameters: parameters ?? input, slots, library: undefined } : refuse(problem);
 }
 
-function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape {
-  const library = isStandardSchema(given) ? given : undefined;
-  if (!library && !isPlainObject(given)) refuse("`input` must be a Zod, Valibot or ArkType schema, or a JSON Schema.");
-  if (!library && Object.values(given as object).some(isStandardSchema))
+function shapeOfInput(given: unknown, refuse: (problem: string) => never, warn: (problem: string) => void): Shape {
+  const library = asStandardSchema(given);
+  if (!library && !isPlainObject(given))
+    refuse("`input` must be a Zod, Valibot, ArkType or TypeBox schema, or a JSON Schema.");
+  if (!library && Object.values(given as object).some(asStandardSchema))
     refuse("`input` is a plain object of schemas. Wrap it, as in z.object({ … }).");
   let input: JsonSchema;
   try {
     // The copy is ours to keep: the validator writes on a schema, and the author may freeze or reuse theirs.
-    input = JSON.parse(JSON.stringify(library ? jsonSchemaOf(library) : given));
-    if (!library) input = mapSchema(input, (node) => madeUsable(input, node));
+    input = library ? JSON.parse(JSON.stringify(jsonSchemaOf(library))) : usableSchema(given as object, warn);
   } catch (error) {
     return refuse(`\`input\` cannot be used: ${describeThrown(error)}. Correct it, or pass a plain JSON Schema.`);
   }
@@ -118,14 +136,6 @@ function shapeOfInput(given: unknown, refuse: (problem: string) => never): Shape
   }
   const parameters = schemaForModels({ ...input, properties: input.properties ?? {} });
   return { input, parameters, slots: [ALL_ARGUMENTS, CONTEXT], library };
-}
-
-/** Finds at the start what would otherwise fail, or silently pass, in every call. */
-function madeUsable(root: JsonSchema, node: JsonSchema): JsonSchema {
-  if (typeof node.$ref === "string" && resolveRef(root, node.$ref) === undefined) {
-    throw new Error(`"$ref": ${JSON.stringify(node.$ref)} points at nothing in the schema`);
-  }
-  return typeof node.pattern === "string" ? { ...node, pattern: usablePattern(node.pattern) } : node;
 }
 
 export function descriptionOf({ description }: ListedTool): string {

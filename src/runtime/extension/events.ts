@@ -27,11 +27,17 @@ export interface CallInfo {
 
 /** One change that made an argument fit its schema. */
 export interface Repair {
-  /** An unknown key was `dropped`, JSON text was `parsed`, or a `null` was `omitted`. */
-  kind: "dropped" | "parsed" | "omitted";
+  /**
+   * A key was `dropped` as unknown, `renamed` from another spelling, or `unwrapped` from around the arguments. JSON text
+   * was `parsed`. A `null` was `omitted`, and "" `emptied`, as if absent. One value was `listed` as the only item, or
+   * `respelled` as the choice, boolean or date that it stood for.
+   */
+  kind: "dropped" | "renamed" | "unwrapped" | "parsed" | "omitted" | "emptied" | "listed" | "respelled";
   path: (string | number)[];
   /** The schema of the object that held a dropped key. */
   within?: JsonSchema;
+  /** How a renamed key was spelled. */
+  from?: string;
 }
 
 export type LogLevel = "debug" | "info" | "warn" | "error";

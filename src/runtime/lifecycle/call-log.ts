@@ -18,6 +18,15 @@ const VERDICTS: Partial<Record<ToolErrorKind, string>> = {
   cancelled: "cancelled",
 };
 
+const REPAIRS: Record<Exclude<Repair["kind"], "dropped" | "renamed">, string> = {
+  unwrapped: "came around the arguments, and was unwrapped",
+  parsed: "came as text, and was read as JSON",
+  omitted: "came as null, and was left out",
+  emptied: "came as empty text, and was left out",
+  listed: "came as one value, and was put in a list",
+  respelled: "came in another spelling, and was corrected",
+};
+
 /** Puts in the log what happens to calls. */
 export function logCalls({ events }: Extension): void {
   events.on("call-repaired", logRepairs).on("call-ended", logFailure);
@@ -50,8 +59,9 @@ function logRepairs(call: CallInfo, repairs: Repair[], count: number): void {
   }
   if (dropped.length === DROPPED_SHOWN && count > DROPPED_SHOWN)
     logFor(call, "warn", `${count - DROPPED_SHOWN} more arguments were dropped or repaired.`);
-  for (const { kind, path } of repairs) {
-    if (kind === "parsed") logFor(call, "debug", `${formatPath(path)} came as text, and was read as JSON`);
-    else if (kind === "omitted") logFor(call, "debug", `${formatPath(path)} came as null, and was left out`);
+  for (const { kind, path, from } of repairs) {
+    if (kind === "renamed")
+      logFor(call, "debug", `${formatPath(path)} came as ${JSON.stringify(from)}, and was renamed`);
+    else if (kind !== "dropped") logFor(call, "debug", `${formatPath(path)} ${REPAIRS[kind]}`);
   }
 }

@@ -8,7 +8,7 @@ import { shareWithFirstRelease } from "../extension/first-release.js";
 import { log } from "../extension/log.js";
 import { applySettings } from "../extension/settings.js";
 import { type Entrypoint, formatEntrypoint } from "../manifest/entrypoint.js";
-import { type Component, entrypointsOf, type Manifest } from "../manifest/manifest.js";
+import type { Component, Manifest } from "../manifest/manifest.js";
 import { didYouMean } from "../manifest/nearest.js";
 import { forgetCompiled } from "../modules/cache.js";
 import { importModule, type PreparedModules, prepareModules, registerSignatures } from "../modules/prepare.js";
@@ -45,10 +45,10 @@ export async function loadExtension(
   const { name, permissions, uses, tools, provider, channel, mcpServers } = manifest;
   Object.assign(runningExtension, { name, permissions, uses });
   shareWithFirstRelease();
-  const named = entrypointsOf(manifest).map(({ module }) => module);
-  const modules = options.modules ?? (await prepareModules(manifest.folder, named));
+  const modules = options.modules ?? (await prepareModules(manifest));
   options.onPrepared?.(modules);
   registerSignatures(manifest.folder, modules);
+  for (const { record } of modules.packages.values()) for (const warning of record.warnings ?? []) log.warn(warning);
   process.setSourceMapsEnabled(true);
   try {
     const catalog = tools ? await loadTools(modules, tools) : new Catalog();

@@ -1,9 +1,9 @@
 import { realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isFile } from "../manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT } from "../manifest/own-package.js";
 import { findPackage } from "../manifest/package-json.js";
+import { isFile } from "../manifest/source-files.js";
 
 /**
  * An extension's code imports the copy of this package that its project has installed, which may be of another release.

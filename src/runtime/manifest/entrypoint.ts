@@ -1,5 +1,3 @@
-import { statSync } from "node:fs";
-import { resolve } from "node:path";
 import { type Reader, refuse, word } from "./shape.js";
 
 export interface Entrypoint {
@@ -7,7 +5,6 @@ export interface Entrypoint {
   exportName: string;
 }
 
-const EXTENSIONS = [".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx"];
 const ENTRYPOINT = /^((?:[A-Za-z]:[\\/])?[^:]+)(?::([^:]+))?$/;
 
 export const readEntrypoint: Reader<Entrypoint> = (value, place) => {
@@ -18,23 +15,4 @@ export const readEntrypoint: Reader<Entrypoint> = (value, place) => {
 
 export function formatEntrypoint({ module, exportName }: Entrypoint): string {
   return `${module}:${exportName}`;
-}
-
-/** The files that a module name can mean, best first. */
-export function candidateFiles(folder: string, module: string): string[] {
-  const path = resolve(folder, module);
-  return [
-    path,
-    path.replace(/\.([cm]?)js$/, ".$1ts"),
-    ...EXTENSIONS.map((extension) => path + extension),
-    ...EXTENSIONS.map((extension) => resolve(path, `index${extension}`)),
-  ];
-}
-
-export function isFile(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
-  } catch {
-    return false;
-  }
 }

@@ -1,13 +1,27 @@
 import { createRequire } from "node:module";
 
+type Library = typeof import("fastest-levenshtein");
+
+let loaded: Library | undefined;
+
+function library(): Library {
+  if (loaded) return loaded;
+  const require = createRequire(import.meta.url);
+  loaded = require("fastest-levenshtein") as Library;
+  return loaded;
+}
+
 /** ` Did you mean "x"?` for the candidate closest to a wrong name, or nothing when none is close. */
 export function didYouMean(wrong: string, candidates: readonly string[]): string {
   if (candidates.length === 0 || wrong.length > 200) return "";
-  const require = createRequire(import.meta.url);
-  const { closest, distance } = require("fastest-levenshtein") as typeof import("fastest-levenshtein");
+  const { closest, distance } = library();
   const nearest = closest(wrong, candidates);
   const isClose = distance(wrong.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, nearest.length / 2);
   return isClose ? ` Did you mean "${nearest}"?` : "";
+}
+
+export function editDistance(a: string, b: string): number {
+  return library().distance(a, b);
 }
 
 export function unknownKeyProblem(object: object, known: readonly string[]): string | undefined {

@@ -12,12 +12,12 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
-import { hashOf, hashOfFile, stampOfFile } from "./fingerprint.js";
-import { type BuildRecord, type Compilation, hasWholeCode } from "./record.js";
+import { hashOf, hashOfInput, stampOfFile } from "./fingerprint.js";
+import { type BuildRecord, type Compilation, type CompileRequest, hasWholeCode } from "./record.js";
 
 /** Compiled code on disk, ready to import. */
 export interface Compiled {
@@ -35,15 +35,16 @@ const ENTRY_FILE = "current";
 /** From when it is replaced. A running extension may yet import a piece of it, and `golem dev` may go back to it. */
 const GENERATION_KEPT_MS = 24 * 3600_000;
 
-export function readCache(root: string, entries: string[]): Compiled | undefined {
-  for (const slot of slotsFor(root, entries)) {
+export function readCache(request: CompileRequest): Compiled | undefined {
+  const { root } = request;
+  for (const slot of slotsFor(request)) {
     const entry = readEntry(slot);
     if (!entry) continue;
     const { record, stamps, generation } = entry;
     // Resolving each path would cost as much as its stamp. A path that leads elsewhere has another stamp.
     const hasItsStamp = (path: string): boolean => path in stamps && stampOfFile(`${root}/${path}`) === stamps[path];
     const unchanged = Object.entries(record.inputs).every(
-      ([path, hash]) => hasItsStamp(path) || hashOfFile(resolve(root, path)) === hash,
+      ([path, hash]) => hasItsStamp(path) || hashOfInput(root, path) === hash,
     );
     if (unchanged && hasWholeCode(join(slot, generation), record)) return compiledIn(slot, entry);
   }
@@ -51,9 +52,9 @@ export function readCache(root: string, entries: string[]): Compiled | undefined
 }
 
 /** Each writer fills a folder of its own and then renames one file, so no start ever sees half of another's work. */
-export function writeCache(root: string, entries: string[], { files, ...rest }: Compilation): Compiled {
+export function writeCache(request: CompileRequest, { files, ...rest }: Compilation): Compiled {
   let failure: unknown;
-  for (const slot of slotsFor(root, entries)) {
+  for (const slot of slotsFor(request)) {
     let folder: string | undefined;
     try {
       mkdirSync(slot, { recursive: true, mode: 0o700 });
@@ -83,9 +84,9 @@ export function writeFiles(folder: string, files: Record<string, string>): void 
   }
 }
 
-function* slotsFor(root: string, entries: string[]): Generator<string> {
+function* slotsFor({ root, entries, tools }: CompileRequest): Generator<string> {
   const compiler = fileURLToPath(import.meta.url);
-  const key = hashOf(JSON.stringify([root, entries, compiler, stampOfFile(compiler)]));
+  const key = hashOf(JSON.stringify([root, entries, tools, compiler, stampOfFile(compiler)]));
   const { XDG_CACHE_HOME, HOME, LOCALAPPDATA } = process.env;
   if (existsSync(join(root, "node_modules"))) yield join(root, "node_modules", ".cache", "golem", key);
   const userCache = XDG_CACHE_HOME || LOCALAPPDATA || (HOME && join(HOME, ".cache"));

@@ -1,23 +1,26 @@
 import { join, resolve } from "node:path";
-import { isFile } from "../manifest/entrypoint.js";
 import { SDK_NAME } from "../manifest/own-package.js";
 import { readText } from "../manifest/package-json.js";
+import { isFile } from "../manifest/source-files.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, parseJson } from "../protocol/json.js";
-import { hashOfFile, isInNodeModules } from "./fingerprint.js";
+import { hashOfInput, isInNodeModules } from "./fingerprint.js";
 import { type BuildRecord, FORMAT, hasWholeCode } from "./record.js";
 
 export const DIST = "dist";
 export const DIST_RECORD = "golem.json";
+
+/** Format 1 is a bundle, whose record lacks only what format 2 may leave out. */
+const READABLE_FORMATS: unknown[] = [1, FORMAT];
 
 /** `undefined` when the package has no readable build. */
 export function readDistRecord(root: string): BuildRecord | undefined {
   const file = join(root, DIST, DIST_RECORD);
   const record = isFile(file) ? parseJson(readText(file) ?? "") : undefined;
   if (!isObject(record) || record.format === undefined) return undefined;
-  if (record.format !== FORMAT) {
+  if (!READABLE_FORMATS.includes(record.format)) {
     throw new SetupError(
-      `${file} has format ${JSON.stringify(record.format)}, and this release reads only format ${FORMAT}. ` +
+      `${file} has format ${JSON.stringify(record.format)}, and this release reads only formats up to ${FORMAT}. ` +
         `Upgrade it: npm install ${SDK_NAME}@latest`,
     );
   }
@@ -30,8 +33,8 @@ export function isDistFresh(root: string, record: BuildRecord, entries: string[]
   // A published package may leave out any of its sources, and has other surroundings than those it was built in.
   const isPublished = isInNodeModules(root) || !entries.some((entry) => isFile(resolve(root, entry)));
   const unchanged = Object.entries(record.inputs).every(([path, hash]) => {
-    if (isPublished && isSurrounding(path)) return true;
-    const now = hashOfFile(resolve(root, path));
+    if (isPublished && (isSurrounding(path) || path.endsWith("/"))) return true;
+    const now = hashOfInput(root, path);
     return now === hash || (now === null && (isPublished || isInNodeModules(path)));
   });
   return unchanged && hasWholeCode(join(root, DIST), record);
@@ -39,9 +42,7 @@ export function isDistFresh(root: string, record: BuildRecord, entries: string[]
 
 /** Whether the author's own files are still those that the record was made from. */
 export function isBuiltFrom(root: string, { inputs }: BuildRecord): boolean {
-  return Object.entries(inputs).every(
-    ([path, hash]) => isSurrounding(path) || hashOfFile(resolve(root, path)) === hash,
-  );
+  return Object.entries(inputs).every(([path, hash]) => isSurrounding(path) || hashOfInput(root, path) === hash);
 }
 
 function isSurrounding(path: string): boolean {

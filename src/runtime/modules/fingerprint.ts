@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { isSourceEntry } from "../manifest/source-files.js";
 
 export function hashOf(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("base64url").slice(0, 22);
@@ -12,6 +14,21 @@ export function hashOfFile(path: string): string | null {
   } catch {
     return null;
   }
+}
+
+/** Of the names of a folder's scripts and subfolders. `null` for a folder that is not there. */
+export function hashOfListing(folder: string): string | null {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true }).filter(isSourceEntry);
+    return hashOf(JSON.stringify(entries.map(({ name }) => name).sort()));
+  } catch {
+    return null;
+  }
+}
+
+/** The hash that a record's input has now. A folder's path ends with a slash. */
+export function hashOfInput(root: string, path: string): string | null {
+  return (path.endsWith("/") ? hashOfListing : hashOfFile)(resolve(root, path));
 }
 
 /** Changes whenever the file does, and is far cheaper to get than its hash. */

@@ -1,9 +1,10 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { candidateFiles, isFile } from "../manifest/entrypoint.js";
+import { entrypointsOf, type Manifest } from "../manifest/manifest.js";
 import { didYouMean } from "../manifest/nearest.js";
 import { findPackage, packageOfSpecifier } from "../manifest/package-json.js";
+import { candidateFiles, isFile, SCRIPT } from "../manifest/source-files.js";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { DIST } from "./dist.js";
@@ -17,7 +18,15 @@ export interface Location {
 
 type DistOf = (root: string) => BuildRecord | undefined;
 
-export async function locateModule(folder: string, module: string, distOf: DistOf): Promise<Location> {
+/** By the name that an entrypoint gives a module. */
+export async function locateEntrypoints(manifest: Manifest, distOf: DistOf): Promise<Map<string, Location>> {
+  const locations = new Map<string, Location>();
+  for (const { module } of entrypointsOf(manifest))
+    locations.set(module, await locateModule(manifest.folder, module, distOf));
+  return locations;
+}
+
+async function locateModule(folder: string, module: string, distOf: DistOf): Promise<Location> {
   const local = locateFile(folder, module, distOf);
   if (local) return local;
   const isPath = module.startsWith(".") || isAbsolute(module);
@@ -51,7 +60,7 @@ function missingModule(folder: string, module: string): SetupError {
   const path = resolve(folder, module);
   let neighbours: string[] = [];
   try {
-    neighbours = readdirSync(dirname(path)).filter((name) => /\.[cm]?[jt]sx?$/.test(name));
+    neighbours = readdirSync(dirname(path)).filter((name) => SCRIPT.test(name));
   } catch {
     // The folder is missing too, which the message covers.
   }

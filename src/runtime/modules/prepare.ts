@@ -1,14 +1,17 @@
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { runningExtension } from "../extension/extension.js";
-import { isFile } from "../manifest/entrypoint.js";
+import type { Manifest } from "../manifest/manifest.js";
+import { SDK_ROOT } from "../manifest/own-package.js";
 import { findPackage } from "../manifest/package-json.js";
+import { isFile } from "../manifest/source-files.js";
 import { SetupError } from "../protocol/errors.js";
 import { type Compiled, readCache, writeCache } from "./cache.js";
 import { DIST, isDistFresh, readDistRecord } from "./dist.js";
 import { isInNodeModules } from "./fingerprint.js";
-import { type Location, locateModule } from "./locate.js";
-import type { BuildRecord } from "./record.js";
+import { IMPORT_HOOKS_FILE, LAUNCHER_ROOT } from "./loader/files.js";
+import { type Location, locateEntrypoints } from "./locate.js";
+import type { BuildRecord, CompileRequest } from "./record.js";
 
 /** Where each module's compiled code is. It is plain data, so that another process can import the same version. */
 export interface PreparedModules {
@@ -19,23 +22,30 @@ export interface PreparedModules {
 }
 
 /** Makes modules ready to import: from a fresh `dist`, from the cache, or by compiling them. */
-export async function prepareModules(folder: string, modules: string[]): Promise<PreparedModules> {
+export async function prepareModules(manifest: Manifest): Promise<PreparedModules> {
   const dists = new Map<string, BuildRecord | undefined>();
   const distOf = (root: string): BuildRecord | undefined => {
     if (!dists.has(root)) dists.set(root, readDistRecord(root));
     return dists.get(root);
   };
-  const locations = new Map<string, Location>();
-  for (const module of modules) locations.set(module, await locateModule(folder, module, distOf));
-
-  // A package's modules are compiled together, so that they share the state of what they both import.
+  const locations = await locateEntrypoints(manifest, distOf);
   const packages = new Map<string, Compiled>();
   for (const { root } of locations.values()) {
-    if (packages.has(root)) continue;
-    const entries = [...locations.values()].filter((location) => location.root === root).map(({ entry }) => entry);
-    packages.set(root, await compiledFor(root, [...new Set(entries)].sort(), distOf(root)));
+    if (!packages.has(root)) packages.set(root, await compiledFor(requestFor(root, manifest, locations), distOf(root)));
   }
   return { locations, packages };
+}
+
+/** A package's modules are compiled together, so that they share the state of what they both import. */
+export function requestFor(root: string, { tools }: Manifest, locations: Map<string, Location>): CompileRequest {
+  const entries = [...locations.values()].filter((location) => location.root === root).map(({ entry }) => entry);
+  const place = tools && locations.get(tools.module);
+  return {
+    root,
+    entries: [...new Set(entries)].sort(),
+    tools: tools && place?.root === root ? { entry: place.entry, exportName: tools.exportName } : undefined,
+    target: "cache",
+  };
 }
 
 /** The author's files that the code depends on. */
@@ -62,11 +72,14 @@ export async function importModule(
   const { root, entry } = locations.get(module) as Location;
   const compiled = packages.get(root) as Compiled;
   const { file, commonjs } = compiled.record.modules[entry] as BuildRecord["modules"][string];
+  if (Object.keys(compiled.record.outputs).some((name) => name.endsWith(IMPORT_HOOKS_FILE)))
+    process.env[LAUNCHER_ROOT] = SDK_ROOT;
   const namespace = await import(pathToFileURL(join(compiled.folder, file)).href);
   return commonjs ? { default: namespace.default, ...namespace.default } : namespace;
 }
 
-async function compiledFor(root: string, entries: string[], dist: BuildRecord | undefined): Promise<Compiled> {
+async function compiledFor(request: CompileRequest, dist: BuildRecord | undefined): Promise<Compiled> {
+  const { root, entries } = request;
   if (dist && isDistFresh(root, dist, entries)) return { folder: join(root, DIST), record: dist };
   const missing = entries.find((entry) => !isFile(resolve(root, entry)));
   if (missing) {
@@ -74,8 +87,8 @@ async function compiledFor(root: string, entries: string[], dist: BuildRecord | 
       `${join(root, DIST)} is incomplete or out of date, and its source ${missing} is not there. Build or install the package again.`,
     );
   }
-  const cached = readCache(root, entries);
+  const cached = readCache(request);
   if (cached) return cached;
   const { compile } = await import("../../toolchain/compile/compile.js");
-  return writeCache(root, entries, await compile({ root, entries, target: "cache" }));
+  return writeCache(request, await compile(request));
 }

@@ -3,23 +3,27 @@ import type { SignatureTable } from "../extension/signatures.js";
 import { hashOfFile } from "./fingerprint.js";
 
 /** The version of `dist/golem.json`. Every later release must keep reading each version that was released. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** What one compilation made, and from what. Source paths start at the package, and output paths at the record. */
 export interface BuildRecord extends SignatureTable {
   format: number;
-  /** By source path. */
+  /** The entrypoints' modules, by source path. */
   modules: Record<string, { file: string; commonjs?: boolean }>;
   /** The hash of each file that the result depends on; `null` for one that would matter if it appeared. */
   inputs: Record<string, string | null>;
   /** The hash of each file that was written. */
   outputs: Record<string, string>;
+  /** For the log, at each start. */
+  warnings?: string[];
 }
 
 export interface CompileRequest {
   root: string;
   /** Source paths. */
   entries: string[];
+  /** The export that holds the tools, if one of the entries has it. */
+  tools?: { entry: string; exportName: string };
   /** A `dist` is type-checked, has declarations, and works wherever the package is installed. */
   target: "cache" | "dist";
 }
@@ -39,6 +43,6 @@ export function portablePath(root: string, file: string): string {
 
 export function hasWholeCode(folder: string, { outputs }: BuildRecord): boolean {
   return Object.entries(outputs).every(
-    ([file, hash]) => !/\.m?js$/.test(file) || hashOfFile(join(folder, file)) === hash,
+    ([file, hash]) => !/\.[cm]?js$/.test(file) || hashOfFile(join(folder, file)) === hash,
   );
 }

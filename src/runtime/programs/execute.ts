@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
+import { currentScope } from "../call/call.js";
 import type { Environment } from "../manifest/settings.js";
 import { ToolError } from "../protocol/errors.js";
 import { invalidArguments } from "../schema/explain.js";
@@ -63,6 +64,8 @@ export async function execute({
     });
   } else child.stdin.end();
   const captures = { stdout: new Capture(maxOutput), stderr: new Capture(maxOutput) };
+  const scope = currentScope();
+  if (scope) scope.outputSoFar = () => labelled(captures);
   const outputs = (["stdout", "stderr"] as const).map((name) => {
     child[name].pipe(streams[name] ?? captures[name], { end: false });
     return { source: child[name], target: streams[name], done: finished(child[name]).catch(() => {}) };
@@ -80,6 +83,11 @@ export async function execute({
   signal.throwIfAborted();
   if (stdinFailure) throw stdinFailure;
   return { exitCode, stdout: textOf(captures.stdout), stderr: textOf(captures.stderr) };
+}
+
+function labelled(captures: Record<string, Capture>): string {
+  const parts = Object.entries(captures).map(([name, capture]) => [name, textOf(capture)]);
+  return parts.map(([name, text]) => (text ? `\n[${name}]\n${text}` : "")).join("");
 }
 
 function textOf(capture: Capture): string {

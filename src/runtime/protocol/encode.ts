@@ -1,20 +1,31 @@
 import { ToolError } from "./errors.js";
-import { type JsonObject, setOwn } from "./json.js";
+import { isPlainObject, isStructured, type JsonObject, setOwn } from "./json.js";
 import { CALLBACK_BODY_BYTES } from "./limits.js";
-import { fromNative, type NativePlaces, nativeOf } from "./natives.js";
+import { fromNative, type Native, type NativePlaces, nativeOf } from "./natives.js";
 
 export interface Encoded {
   /** A copy that `JSON.stringify` writes without loss or failure. */
   json: unknown;
   /** The budget ran out, so `json` is only the start of the value. */
   isCut: boolean;
+  /** The parts whose content is not in their properties, such as promises, and so is missing from `json`. */
+  unread: Unread[];
 }
+
+export type Unread = [part: object, path: (string | number)[]];
 
 /**
  * Copies a value until its JSON text would pass `budget` characters. A few objects that refer to each other can stand
  * for more text than memory holds, so the budget is what ends the work. `places` gets where each native value stood.
+ * `contents` has what to write in place of parts that were unread before.
  */
-export function encodeWithin(root: unknown, budget: number, places?: NativePlaces): Encoded {
+export function encodeWithin(
+  root: unknown,
+  budget: number,
+  places?: NativePlaces,
+  contents?: Map<object, unknown>,
+): Encoded {
+  const unread: Unread[] = [];
   const ancestors = new Set<unknown>();
   const path: (string | number)[] = [];
   let room = budget;
@@ -23,9 +34,13 @@ export function encodeWithin(root: unknown, budget: number, places?: NativePlace
     if (typeof value === "function" || typeof value === "symbol") return undefined;
     if (value === null || (typeof value !== "object" && typeof value !== "bigint")) return counted(value);
     if (ancestors.has(value)) return counted("[Circular]");
-    const native = nativeOf(value);
+    const isRead = contents?.has(value as object);
+    const native = isRead ? undefined : nativeOf(value);
+    if (!isRead && hidesContent(value, native)) unread.push([value as object, [...path]]);
     ancestors.add(value);
-    const json = convertMembers(native ? fromNative(native, value) : ownJson(value));
+    const json = isRead
+      ? convert(contents?.get(value as object))
+      : convertMembers(native ? fromNative(native, value) : ownJson(value));
     ancestors.delete(value);
     if (native && places) {
       places.push([[...path], native]);
@@ -67,7 +82,7 @@ export function encodeWithin(root: unknown, budget: number, places?: NativePlace
   }
 
   const json = convert(root);
-  return { json, isCut: room < 0 };
+  return { json, isCut: room < 0, unread };
 }
 
 /** The whole value, or a `ToolError` that calls it `what`. */
@@ -79,6 +94,21 @@ export function toJsonValue(value: unknown, what: string, places?: NativePlaces)
 
 export function tooLarge(what: string): ToolError {
   return new ToolError(`${what} is larger than 64 MiB. Send data of that size through \`streams\`.`);
+}
+
+function hidesContent(value: object | bigint, native: Native | undefined): boolean {
+  if (native) return native === "Map" && [...(value as Map<unknown, unknown>).keys()].some(isStructured);
+  const { then, toJSON } = value as JsonObject;
+  if (typeof then === "function") return true;
+  if (Array.isArray(value) || isPlainObject(value) || typeof toJSON === "function" || value instanceof Error)
+    return false;
+  if (ArrayBuffer.isView(value) && "length" in value) return false;
+  return hasBody(value as object) || Symbol.asyncIterator in (value as object) || Object.keys(value).length === 0;
+}
+
+/** By its tag, so that those of `undici` and `node-fetch` count too. */
+export function hasBody(value: object): value is Response | Blob {
+  return ["Response", "Blob", "File"].includes((value as Blob)[Symbol.toStringTag as never]);
 }
 
 function ownJson(value: object | bigint): unknown {

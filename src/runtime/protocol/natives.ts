@@ -67,3 +67,20 @@ export function ownMember(holder: unknown, key: string): unknown {
   const isOwn = typeof holder === "object" && holder !== null && Object.hasOwn(holder, key);
   return isOwn ? (holder as JsonObject)[key] : undefined;
 }
+
+/** Of JSON and native values, at any depth. An instance of another class cannot be copied, and stays itself. */
+export function deepCopy<Value>(value: Value, copies = new Map<unknown, unknown>()): Value {
+  if (typeof value !== "object" || value === null) return value;
+  if (copies.has(value)) return copies.get(value) as Value;
+  const copyOf = (member: unknown): unknown => deepCopy(member, copies);
+  if (value instanceof Date) return new Date(value) as Value;
+  if (value instanceof URL) return new URL(value) as Value;
+  if (value instanceof Uint8Array) return Uint8Array.prototype.slice.call(value) as Value;
+  if (value instanceof Set) return new Set([...value].map(copyOf)) as Value;
+  if (value instanceof Map) return new Map([...value].map(([key, member]) => [key, copyOf(member)])) as Value;
+  if (!Array.isArray(value) && !isPlainObject(value)) return value;
+  const copy = (Array.isArray(value) ? [] : {}) as JsonObject;
+  copies.set(value, copy);
+  for (const [key, member] of Object.entries(value)) setOwn(copy, key, copyOf(member));
+  return copy as Value;
+}

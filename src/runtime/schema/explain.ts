@@ -16,6 +16,8 @@ export interface Mismatch {
   strays?: string[];
   /** The validator's reason, when the value has the right type. */
   constraint?: string;
+  /** A doubt about what was meant, in words to follow its path. It holds even if a schema library takes the value. */
+  problem?: string;
 }
 
 const PROBLEMS_SHOWN = 12;
@@ -51,7 +53,11 @@ export function invalidArguments(tool: string, problems: string[]): ToolError {
 }
 
 /** Names the argument, what it needs and what came. */
-export function explainMismatch(root: JsonSchema, { path, schema, value, strays = [], constraint }: Mismatch): string {
+export function explainMismatch(
+  root: JsonSchema,
+  { path, schema, value, strays = [], constraint, problem }: Mismatch,
+): string {
+  if (problem) return `${formatPath(path)} ${problem}`;
   if (schema === undefined && constraint) return constraint;
   const needs = describe(root, schema, 0);
   if (value === undefined) {

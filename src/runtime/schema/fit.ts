@@ -1,4 +1,4 @@
-import type { Repair } from "../extension/events.js";
+import { isDeepStrictEqual } from "node:util";
 import { encodeWithin } from "../protocol/encode.js";
 import { isObject, isPlainObject, isStructured, type JsonObject, setOwn } from "../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
@@ -7,74 +7,54 @@ import type { JsonSchema } from "../protocol/wire.js";
 import { hasType, JsonText } from "./coerce.js";
 import { remainderOf } from "./constraints.js";
 import type { Mismatch } from "./explain.js";
+import {
+  adopt,
+  FINDINGS_KEPT,
+  type Fitted,
+  fits,
+  GUESS,
+  type Job,
+  mismatch,
+  noFindings,
+  outcomeOf,
+  repaired,
+  type Walk,
+} from "./findings.js";
 import { CheckAbandoned } from "./matching.js";
+import { booleanMeant, choiceMeant, dateTimeMeant, lacksZone, listMeant } from "./readings.js";
+import { knownKeysOf, readKeys, unwrap } from "./spelling.js";
 import { Validator } from "./validator.js";
-import { branchesOf, choicesOf, itemSchemas, propertiesOf, requiredOf, resolveRef } from "./walk.js";
+import { branchesOf, choicesOf, itemSchemas, propertiesOf, requiredOf, resolveRef, typesOf } from "./walk.js";
 
-export interface Fitted {
-  value: unknown;
-  mismatches: Mismatch[];
-  /** The first few of the changes that made it fit. */
-  repairs: Repair[];
-  repairCount: number;
-}
-
-/** What all the walks over one value share. Each part is made when it is first needed. */
-interface Job {
-  root: JsonSchema;
-  shapeOnly: boolean;
-  validator?: Validator;
-  /** Without this, a recursive union would try its branches a number of times exponential in the depth. */
-  tried?: Map<unknown, Map<unknown, Fitted>>;
-  /** The strings that were read as JSON, by the object and the key that hold them. */
-  texts?: Map<object, Map<string | number, JsonText>>;
-  given: unknown;
-  refits: number;
-  mostRefits?: number;
-}
-
-interface Walk extends Omit<Fitted, "value"> {
-  job: Job;
-  path: (string | number)[];
-  /** What holds the value at the end of the path, under which key, and the JSON text that it came from. */
-  holder: object;
-  key: string | number;
-  outerText?: JsonText;
-  /** The value is a copy of ours that another keyword has fitted already. */
-  isRefit: boolean;
-}
-
-const FINDINGS_KEPT = 50;
 const FREE_REFITS = 50_000;
+const TOO_MANY_DIGITS = `is too large to be exact. An integer must be within ±${Number.MAX_SAFE_INTEGER}`;
+const SPEAKS_OF_KEYS = ["properties", "patternProperties", "unevaluatedProperties", "allOf"];
 const KEEPS_UNKNOWN_KEYS = ["allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties", "unevaluatedProperties"];
 
 /**
  * Repairs a value as far as its schema leaves no doubt, checks it, fills in defaults and makes native values, in one walk.
  * With `shapeOnly`, defaults and constraints are left to the library that the schema came from.
  */
-export function fitValue(root: JsonSchema, value: unknown, shapeOnly = false): Fitted {
-  const job: Job = { root, shapeOnly, refits: 0, given: value };
+export function fitValue(root: JsonSchema, value: unknown, { shapeOnly = false, guesses = true } = {}): Fitted {
+  const job: Job = { root, shapeOnly, guesses, refits: 0, given: value };
   const walk: Walk = {
     job,
     path: [],
     holder: job,
     key: "",
     isRefit: false,
+    sharesKeys: false,
     mismatches: [],
     repairs: [],
     repairCount: 0,
+    cost: 0,
   };
   try {
     return outcomeOf(walk, fitNode(walk, root, value));
   } catch (error) {
     if (!(error instanceof CheckAbandoned)) throw error;
-    const mismatches = [{ path: [], schema: undefined, value, constraint: error.message }];
-    return { value, mismatches, repairs: [], repairCount: 0 };
+    return { ...noFindings(), value, mismatches: [{ path: [], schema: undefined, value, constraint: error.message }] };
   }
-}
-
-function outcomeOf({ mismatches, repairs, repairCount }: Walk, value: unknown): Fitted {
-  return { value, mismatches, repairs, repairCount };
 }
 
 function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
@@ -83,28 +63,39 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   const native = schema[NATIVE] as Native | undefined;
   let value = native && isNative(native, given) ? fromNative(native, given) : given;
 
-  const { outerText, isRefit } = walk;
+  const { outerText, isRefit, sharesKeys } = walk;
   let text = outerText;
   if (schema.type !== undefined && !hasType(schema.type, value)) {
     text = typeof value === "string" ? textAt(walk, value) : undefined;
     value = text?.as(schema.type);
-    if (value === undefined) return mismatch(walk, { schema, value: given });
+    if (value === undefined) return fitOtherKind(walk, schema, given);
     repaired(walk, { kind: "parsed", path: [] });
+  }
+  if (typeof value === "number" && isRounded(schema, value)) {
+    return mismatch(walk, { schema, value: given, problem: TOO_MANY_DIGITS });
   }
   const choices = choicesOf(schema);
   if (choices && !(isStructured(value) ? choices.some(isStructured) : choices.includes(value))) {
-    return mismatch(walk, { schema, value: given });
+    value = respelled(walk, choiceMeant(choices, value));
+    if (value === undefined) return mismatch(walk, { schema, value: given });
+  }
+  if (schema.format === "date-time" && typeof value === "string") {
+    if (native && lacksZone(value)) return mismatch(walk, { schema, value: given });
+    value = respelled(walk, dateTimeMeant(schema, value)) ?? value;
   }
 
   const unfitted = value;
+  if (!sharesKeys && isPlainObject(value)) value = withKeysAsMeant(walk, schema, value);
+  const sharesWithParts = sharesKeys || SPEAKS_OF_KEYS.some((keyword) => keyword in schema);
   walk.outerText = text;
-  if (typeof schema.$ref === "string")
-    value = adopt(walk, attempt(walk, resolveRef(walk.job.root, schema.$ref), value));
+  if (typeof schema.$ref === "string") {
+    value = adopt(walk, attempt(walk, resolveRef(walk.job.root, schema.$ref), value, sharesWithParts));
+  }
   walk.isRefit = isRefit || value !== unfitted;
   if (Array.isArray(value)) value = copyOrSame(walk, value, fitItems(walk, schema, value));
   else if (isPlainObject(value)) value = copyOrSame(walk, value, fitProperties(walk, schema, value));
   walk.isRefit = isRefit || value !== unfitted;
-  if (branchesOf(schema)) value = fitUnion(walk, schema, value);
+  if (branchesOf(schema)) value = fitUnion(walk, schema, value, sharesWithParts);
   walk.isRefit = isRefit;
   walk.outerText = outerText;
   if (walk.mismatches.length > before || before === FINDINGS_KEPT) return value;
@@ -112,6 +103,53 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   const constraint = brokenConstraint(walk.job, schema, value);
   if (constraint) return mismatch(walk, { schema, value: given, constraint });
   return native ? (toNative(native, value) ?? mismatch(walk, { schema, value: given })) : value;
+}
+
+/** A value of the wrong type may be a boolean in other letters, or the one item of a list. */
+function fitOtherKind(walk: Walk, schema: JsonSchema, given: unknown): unknown {
+  const { job } = walk;
+  const flag = booleanMeant(schema, given);
+  const meant = flag ?? (job.lists?.has(walk.holder) ? undefined : listMeant(schema, given));
+  if (meant === undefined || !job.guesses) return mismatch(walk, { schema, value: given });
+  job.lists ??= new Set();
+  if (Array.isArray(meant)) job.lists.add(meant);
+  const fitted = attempt(walk, schema, meant);
+  if (!fits(fitted) || fitted.repairs.some(({ kind }) => kind === "dropped"))
+    return mismatch(walk, { schema, value: given });
+  repaired(walk, { kind: flag === undefined ? "listed" : "respelled", path: [] });
+  return adopt(walk, fitted);
+}
+
+function respelled(walk: Walk, meant: unknown): unknown {
+  if (meant === undefined || !walk.job.guesses) return undefined;
+  repaired(walk, { kind: "respelled", path: [] });
+  return meant;
+}
+
+/** By the time that it is a number, its last digits are lost. */
+function isRounded(schema: JsonSchema, value: number): boolean {
+  return (
+    Math.abs(value) > Number.MAX_SAFE_INTEGER &&
+    typesOf(schema).includes("integer") &&
+    !typesOf(schema).includes("number")
+  );
+}
+
+function withKeysAsMeant(walk: Walk, schema: JsonSchema, given: JsonObject): JsonObject {
+  const keys = knownKeysOf(walk.job.root, schema);
+  if (!keys || Object.keys(given).every((key) => keys.has(key))) return given;
+  const doubt = (key: string, problem: string): unknown =>
+    adopt(walk, { mismatches: [{ path: [key], schema, value: given[key], problem }] });
+  const envelope = walk.holder === walk.job ? unwrap(keys, given) : undefined;
+  if (envelope) repaired(walk, { kind: "unwrapped", path: [envelope.key] });
+  for (const key of envelope?.clashes ?? []) doubt(key, `came twice, once inside "${envelope?.key}". Send it once`);
+
+  const { value, renamed, doubtful } = readKeys(keys, envelope?.value ?? given);
+  for (const [from, to] of renamed) repaired(walk, { kind: "renamed", path: [to], from });
+  for (const [key, meant] of doubtful) {
+    doubt(key, `is not an argument. Did you mean ${meant.map((name) => JSON.stringify(name)).join(" or ")}?`);
+  }
+  return value;
 }
 
 function brokenConstraint(job: Job, schema: JsonSchema, value: unknown): string | undefined {
@@ -171,6 +209,8 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
       repaired(walk, { kind: "dropped", path: [key], within: schema });
     } else if (value === null && property && !required.includes(key) && !fits(attempt(walk, property, null))) {
       repaired(walk, { kind: "omitted", path: [key] });
+    } else if (value === "" && property && !required.includes(key) && meansNothing(walk, property)) {
+      repaired(walk, { kind: "emptied", path: [key] });
     } else {
       const others = schema.patternProperties ? undefined : schema.additionalProperties;
       setOwn(fitted, key, fitMember(walk, given, key, property ?? others, value));
@@ -193,7 +233,16 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
   return fitted;
 }
 
+/** Whether "" can only stand for no value. Where it breaks a rule for text, such as a length, it is refused. */
+function meansNothing(walk: Walk, schema: unknown): boolean {
+  const { mismatches } = attempt(walk, schema, "");
+  const isOfOtherKind = ({ constraint, schema: broken }: Mismatch): boolean =>
+    !constraint || ownMember(broken, "format") !== undefined;
+  return walk.job.guesses && mismatches.length > 0 && mismatches.every(isOfOtherKind);
+}
+
 function dropsUnknownKeys(walk: Walk, schema: JsonSchema): boolean {
+  if (walk.sharesKeys && schema.additionalProperties !== false) return false;
   if (schema.additionalProperties || KEEPS_UNKNOWN_KEYS.some((keyword) => keyword in schema)) return false;
   // Below the root, an object that lists no properties is a free-form one.
   const listsProperties =
@@ -202,29 +251,36 @@ function dropsUnknownKeys(walk: Walk, schema: JsonSchema): boolean {
 }
 
 /** Takes the branch that needs the least repair, so that a value which fits one is never altered for another. */
-function fitUnion(walk: Walk, schema: JsonSchema, value: unknown): unknown {
-  let best: Fitted | undefined;
+function fitUnion(walk: Walk, schema: JsonSchema, value: unknown, sharesKeys: boolean): unknown {
+  const fitting: Fitted[] = [];
   const near: Fitted[] = [];
   for (const branch of branchesOf(schema) ?? []) {
-    const fitted = attempt(walk, branch, value);
-    if (!fits(fitted)) {
-      if (fitted.mismatches.every(isNearMiss)) near.push(fitted);
-    } else if (fitted.repairCount < (best?.repairCount ?? Number.POSITIVE_INFINITY)) {
-      best = fitted;
-      if (best.repairCount === 0) break;
-    }
+    const fitted = attempt(walk, branch, value, sharesKeys);
+    if (fits(fitted) && fitted.cost === 0) return adopt(walk, fitted);
+    if (fits(fitted)) fitting.push(fitted);
+    else if (fitted.mismatches.every(isNearMiss)) near.push(fitted);
   }
-  best ??= near.length === 1 ? near[0] : undefined;
-  return best ? adopt(walk, best) : mismatch(walk, { schema, value });
+  const [best, ...others] = fitting.sort((a, b) => a.cost - b.cost);
+  // Another branch must not drop the misspelt key that stops this one.
+  const misspelt = near.find(({ mismatches }) => mismatches.every(({ problem, path }) => problem && path.length > 0));
+  if (misspelt && best?.repairs.some(({ kind }) => kind === "dropped")) return adopt(walk, misspelt);
+  const isAmbiguous = best && best.cost >= GUESS && others.some((other) => !isDeepStrictEqual(other.value, best.value));
+  const chosen = isAmbiguous ? undefined : (best ?? (near.length === 1 ? near[0] : misspelt));
+  return chosen ? adopt(walk, chosen) : mismatch(walk, { schema, value });
 }
 
 /** A wrong type, or a wrong tag such as `op: "dim"`, says that the branch was not the one meant. */
-function isNearMiss({ path, schema }: Mismatch): boolean {
-  return path.length > 1 || (path.length === 1 && !(isObject(schema) && choicesOf(schema)?.length === 1));
+function isNearMiss({ path, schema, problem }: Mismatch): boolean {
+  return (
+    problem !== undefined ||
+    path.length > 1 ||
+    (path.length === 1 && !(isObject(schema) && choicesOf(schema)?.length === 1))
+  );
 }
 
 function fitMember(walk: Walk, holder: object, key: string | number, schema: unknown, value: unknown): unknown {
-  const { holder: outerHolder, key: outerKey } = walk;
+  const { holder: outerHolder, key: outerKey, sharesKeys } = walk;
+  walk.sharesKeys = false;
   walk.holder = holder;
   walk.key = key;
   walk.path.push(key);
@@ -232,42 +288,18 @@ function fitMember(walk: Walk, holder: object, key: string | number, schema: unk
   walk.path.pop();
   walk.holder = outerHolder;
   walk.key = outerKey;
+  walk.sharesKeys = sharesKeys;
   return fitted;
 }
 
 /** Fits a value on the side. Paths in the outcome start at that value. */
-function attempt(walk: Walk, schema: unknown, value: unknown): Fitted {
-  walk.job.tried ??= new Map();
-  const { tried } = walk.job;
+function attempt(walk: Walk, schema: unknown, value: unknown, sharesKeys = false): Fitted {
+  walk.job.tried ??= [new Map(), new Map()];
+  const tried = walk.job.tried[sharesKeys ? 1 : 0];
   const known = tried.get(schema)?.get(value);
   if (known) return known;
-  const side: Walk = { ...walk, path: [], mismatches: [], repairs: [], repairCount: 0 };
+  const side: Walk = { ...walk, path: [], sharesKeys, ...noFindings() };
   const fitted = outcomeOf(side, fitNode(side, schema, value));
   if (isStructured(value)) tried.set(schema, (tried.get(schema) ?? new Map()).set(value, fitted));
   return fitted;
-}
-
-/** Takes on what an attempt found, with its paths made whole. */
-function adopt(walk: Walk, { value, mismatches = [], repairs = [], repairCount = 0 }: Partial<Fitted>): unknown {
-  const keep = <Finding extends Pick<Mismatch, "path">>(kept: Finding[], findings: Finding[]): void => {
-    for (const found of findings) {
-      if (kept.length < FINDINGS_KEPT) kept.push({ ...found, path: [...walk.path, ...found.path] });
-    }
-  };
-  keep(walk.mismatches, mismatches);
-  keep(walk.repairs, repairs);
-  walk.repairCount += repairCount;
-  return value;
-}
-
-function repaired(walk: Walk, repair: Repair): void {
-  adopt(walk, { repairs: [repair], repairCount: 1 });
-}
-
-function mismatch(walk: Walk, found: Omit<Mismatch, "path">): unknown {
-  return adopt(walk, { value: found.value, mismatches: [{ ...found, path: [] }] });
-}
-
-function fits({ mismatches }: Fitted): boolean {
-  return mismatches.length === 0;
 }

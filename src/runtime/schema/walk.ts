@@ -25,6 +25,10 @@ export function mapSchema(schema: JsonSchema, rewrite: (node: JsonSchema) => Jso
 /** The schema without what some model APIs refuse. Calls are still checked against the exact one. */
 export function schemaForModels(exact: JsonSchema): JsonSchema {
   return mapSchema(exact, ({ $schema, propertyNames, [NATIVE]: native, ...node }) => {
+    const properties = Object.entries(propertiesOf(node));
+    if (properties.some(([, property]) => property === false)) {
+      node.properties = Object.fromEntries(properties.filter(([, property]) => property !== false));
+    }
     const { leading, rest } = itemSchemas(node);
     if (leading.length === 0) return node.type === "array" ? { ...node, items: node.items ?? {} } : node;
     const { prefixItems, additionalItems, ...array } = node;

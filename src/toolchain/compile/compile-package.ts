@@ -1,44 +1,52 @@
-import { dirname, join, resolve } from "node:path";
-import { readPackageJson } from "../../runtime/manifest/package-json.js";
-import { DIST } from "../../runtime/modules/dist.js";
+import { resolve } from "node:path";
 import { hashOf } from "../../runtime/modules/fingerprint.js";
 import { type Compilation, type CompileRequest, FORMAT, portablePath } from "../../runtime/modules/record.js";
-import { bundle, surveyImports } from "./bundle.js";
+import { checkAndDeclare } from "./checker/declarations.js";
+import { markSources } from "./checker/marked-sources.js";
+import { TypeScriptProject } from "./checker/project.js";
 import { fingerprintInputs } from "./inputs.js";
-import { filesNamedBy } from "./own-location.js";
+import { emitModules } from "./modules/emit.js";
+import { readGraph } from "./modules/graph.js";
+import { Layout } from "./modules/layout.js";
+import { filesNamedBy } from "./modules/named-files.js";
+import { assetsOf, externalsOf, type ModuleGraph } from "./modules/types.js";
 
 export async function compilePackage(request: CompileRequest): Promise<Compilation> {
-  const { root, target } = request;
-  // The checker's modules load while esbuild's process starts.
-  const [survey, { TypeScriptProject, readSignatures, checkAndDeclare }] = await Promise.all([
-    surveyImports(request),
-    import("./checker/index.js"),
-  ]);
-  const project = new TypeScriptProject(root);
+  const { root, target, entries } = request;
+  const project = new TypeScriptProject(root, resolve(root, entries[0] as string));
   try {
-    const program = project.programForSignatures(survey.sources);
-    const { table, marked } = readSignatures(program, survey.sources, root, readPackageJson(root)?.name ?? "");
+    const graph = await readGraph(project, entries);
+    const sources = graph.scripts.map(({ file }) => file);
+    const program = project.programForSignatures(sources);
+    const { table, marked, warnings } = markSources(program, project.configs, sources, request);
     const typed = project.filesOf(program);
-    const base = commonFolder(request.entries.map((entry) => resolve(root, entry)));
-    // The author's own tools may have written the entrypoint into dist, and it must not be overwritten.
-    const readsDist = survey.sources.some((file) => file.startsWith(join(root, DIST, "/")));
-    const layout = { base, prefix: target === "dist" && readsDist ? "golem/" : "" };
+    const layout = new Layout(request, graph);
 
-    const { files, modules } = await bundle(request, survey, marked, layout);
-    if (target === "dist") Object.assign(files, checkAndDeclare(project, survey.sources, typed, layout, modules));
-    const { inputs, stamps } = fingerprintInputs(request, survey, [...typed, ...project.configFiles]);
+    const { files, modules } = await emitModules(project, graph, layout, marked);
+    const imported = graph.imported.map(({ file }) => file);
+    if (target === "dist") Object.assign(files, checkAndDeclare(project, imported, typed, layout, modules));
+    const { inputs, stamps } = fingerprintInputs(request, graph, [...typed, ...project.configs.files]);
     const outputs = Object.fromEntries(Object.entries(files).map(([name, text]) => [name, hashOf(text)]));
-    const named = survey.sources.flatMap(filesNamedBy).map((file) => portablePath(root, file));
-    const needs = { packages: survey.packages, files: named };
-    return { record: { format: FORMAT, modules, inputs, outputs, ...table }, files, stamps, needs };
+    const record = { format: FORMAT, modules, inputs, outputs, ...table, ...(warnings.length > 0 ? { warnings } : {}) };
+    return { record, files, stamps, needs: needsOf(root, graph) };
   } finally {
     project.close();
   }
 }
 
-function commonFolder(files: string[]): string {
-  let folder = dirname(files[0] as string);
-  while (dirname(folder) !== folder && !files.every((file) => file.startsWith(join(folder, "/"))))
-    folder = dirname(folder);
-  return folder;
+function needsOf(root: string, { imported }: ModuleGraph): Compilation["needs"] {
+  const externals = externalsOf(imported);
+  const files = [
+    ...imported.flatMap(({ file }) => filesNamedBy(file)),
+    ...externals.flatMap(({ file, inPackage }) => (inPackage ? [] : [file])),
+    ...assetsOf(imported).flatMap(({ kind, file }) => (kind === "addon" ? [file] : [])),
+  ];
+  return {
+    packages: [
+      ...new Set(
+        externals.flatMap(({ inPackage }) => (inPackage && !inPackage.name.startsWith("#") ? [inPackage.name] : [])),
+      ),
+    ],
+    files: files.map((file) => portablePath(root, file)),
+  };
 }

@@ -1,25 +1,32 @@
-import { join, resolve } from "node:path";
-import { findPackage, readPackageJson } from "../../runtime/manifest/package-json.js";
-import { hashOfFile, isInNodeModules, stampOfFile } from "../../runtime/modules/fingerprint.js";
+import { dirname, join, resolve } from "node:path";
+import { findPackage, findUp, readPackageJson } from "../../runtime/manifest/package-json.js";
+import { hashOfFile, hashOfListing, isInNodeModules, stampOfFile } from "../../runtime/modules/fingerprint.js";
 import { type CompileRequest, portablePath } from "../../runtime/modules/record.js";
-import type { Survey } from "./bundle.js";
+import { assetsOf, externalsOf, type ModuleGraph } from "./modules/types.js";
 
 type Fingerprints = { inputs: Record<string, string | null>; stamps: Record<string, string> };
 
 const IN_PACKAGE = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)(?=[\\/])/s;
 
 /** Everything whose change makes a compilation stale. `typed` is what the type checker read. */
-export function fingerprintInputs({ root, target }: CompileRequest, survey: Survey, typed: string[]): Fingerprints {
+export function fingerprintInputs({ root, target }: CompileRequest, graph: ModuleGraph, typed: string[]): Fingerprints {
   const isOwn = (file: string): boolean => {
     const path = portablePath(root, file);
     return !isInNodeModules(path) && !(path.startsWith("../") && /\.d\.[cm]?ts$/.test(path));
   };
-  const sources = [...survey.sources, ...typed.filter(isOwn)];
-  const own = [join(root, "package.json"), ...sources, ...sources.flatMap(filesThatWouldShadow)];
+  const modules = [...graph.scripts, ...assetsOf(graph.scripts)].map(({ file }) => file);
+  const sources = [...modules, ...typed.filter(isOwn)];
+  // A package.json says what format its modules have, and what their `#imports` mean.
+  const scopes = [...new Set(modules.map(dirname))].flatMap((folder) => findUp(folder, "package.json") ?? []);
+  const manifests = [root, ...scopes].map((folder) => join(folder, "package.json"));
+  const own = [...manifests, ...sources, ...sources.flatMap(filesThatWouldShadow)];
+  const packageFiles = externalsOf(graph.scripts).flatMap(({ file, inPackage }) =>
+    inPackage ? [file, join(inPackage.folder ?? join(root, "node_modules", inPackage.name), "package.json")] : [],
+  );
   const { dependencies, devDependencies } = readPackageJson(root) ?? {};
   const declared = Object.keys({ ...dependencies, ...(devDependencies as object) });
   // A dist is published, so it names its dependencies by their manifests and not by their thousands of files.
-  const read = target === "dist" ? [] : [...typed.filter((file) => !isOwn(file)), ...survey.dependencyFiles];
+  const read = target === "dist" ? [] : [...typed.filter((file) => !isOwn(file)), ...packageFiles];
   const foreign = [...read, ...manifestsThatResolve(root, declared, read)];
 
   const { inputs, stamps }: Fingerprints = { inputs: {}, stamps: {} };
@@ -29,6 +36,7 @@ export function fingerprintInputs({ root, target }: CompileRequest, survey: Surv
     if (stamp) stamps[path] = stamp;
     inputs[path] = hashOfFile(file);
   }
+  for (const folder of graph.folders) inputs[`${portablePath(root, folder) || "."}/`] = hashOfListing(folder);
   return { inputs, stamps };
 }
 

@@ -1,9 +1,11 @@
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { entrypointsOf, type Manifest } from "../../runtime/manifest/manifest.js";
+import type { Manifest } from "../../runtime/manifest/manifest.js";
 import { writeFiles } from "../../runtime/modules/cache.js";
 import { DIST, DIST_RECORD, readDistRecord } from "../../runtime/modules/dist.js";
-import { locateModule } from "../../runtime/modules/locate.js";
+import { locateEntrypoints } from "../../runtime/modules/locate.js";
+import { requestFor } from "../../runtime/modules/prepare.js";
+import type { CompileRequest } from "../../runtime/modules/record.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { describeThrown } from "../../runtime/util/thrown.js";
 import { compile } from "../compile/compile.js";
@@ -12,9 +14,9 @@ import { inScratchFolder } from "./scratch.js";
 /** Gives the names of the files written into `dist`; none for an extension with no code. */
 export async function buildExtension(manifest: Manifest): Promise<string[]> {
   const { folder: root } = manifest;
-  const entries = await ownEntries(manifest);
-  if (entries.length === 0) return [];
-  const { files, record } = await compile({ root, entries, target: "dist" });
+  const request = await ownRequest(manifest);
+  if (request.entries.length === 0) return [];
+  const { files, record } = await compile({ ...request, target: "dist" });
   const all = { ...files, [DIST_RECORD]: `${JSON.stringify(record)}\n` };
   const dist = join(root, DIST);
   const outdated = Object.keys(readDistRecord(root)?.outputs ?? {}).filter((name) => !(name in all));
@@ -29,12 +31,9 @@ export async function buildExtension(manifest: Manifest): Promise<string[]> {
   return Object.keys(all);
 }
 
-/** The entrypoints that are this package's own source, and not another package's. */
-export async function ownEntries({ folder, ...section }: Manifest): Promise<string[]> {
-  const located = await Promise.all(
-    entrypointsOf(section).map(({ module }) => locateModule(folder, module, readDistRecord)),
-  );
-  return [...new Set(located.filter(({ root }) => root === folder).map(({ entry }) => entry))].sort();
+/** For the entrypoints that are this package's own source, and not another package's. */
+export async function ownRequest(manifest: Manifest): Promise<CompileRequest> {
+  return requestFor(manifest.folder, manifest, await locateEntrypoints(manifest, readDistRecord));
 }
 
 /** All is written before anything is replaced. The record goes last, and until then its hashes show the rest as stale. */

@@ -1,7 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { isFile } from "../../runtime/manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT } from "../../runtime/manifest/own-package.js";
 import {
   findPackage,
@@ -9,6 +8,7 @@ import {
   readPackageJson,
   writePackageJson,
 } from "../../runtime/manifest/package-json.js";
+import { isFile } from "../../runtime/manifest/source-files.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { npmOnline } from "./npm.js";
 import { packFiles, packOwnPackage, type Tarball, unpack } from "./tarball.js";

@@ -1,36 +1,53 @@
 import { redact } from "../../extension/extension.js";
-import { tooLarge } from "../../protocol/encode.js";
+import { encodeWithin, tooLarge } from "../../protocol/encode.js";
 import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB, MEASURED_RESULT_BYTES } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
 import { settlesWithin } from "../../util/waiting.js";
 import type { Call, Step } from "../call.js";
+import { unreadable, withContents } from "../contents.js";
 import { asToolError, timedOut, withMessage } from "../failures.js";
 import { cutToFit, jsonBytes, NOTHING, resultText } from "../results.js";
 
 /** Room for labels and for the JSON around the text. */
 const TEXT_BYTES = HOST_BODY_BYTES - KIB;
 
-/** Makes the text that a model reads, for a caller that wants it. */
+/** Makes the text that a model reads, for a caller that wants it. Code in this process gets the value as it is. */
 export const format: Step = (call, attempt, next) => {
-  if (!call.wantsText) return next(attempt);
+  if (!call.wantsText)
+    return call.isRemote ? next(attempt).then((value) => readForSending(call, value)) : next(attempt);
   if (call.tool.options.streams && !call.stdout) return formatWithOutputs(call, () => next(attempt));
   return next(attempt).then((value) => setText(call, value));
 };
 
-/** Passes the value on. */
+function readForSending(call: Call, value: unknown): unknown {
+  refuseCode(call, value);
+  const { unread } = encodeWithin(value, CALLBACK_BODY_BYTES);
+  return unread.length > 0 ? withContents(call, value, unread) : value;
+}
+
+/** Passes the value on, with its contents read unless the tool's own `format` has had it. */
 function setText(call: Call, value: unknown): unknown {
   const { name, tool } = call;
   const shown = tool.options.format ? tool.options.format(value) : value;
   const finish = (result: unknown): unknown => {
-    const { text, isCut } = resultText(result, isForHost(call) ? MEASURED_RESULT_BYTES : CALLBACK_BODY_BYTES);
+    refuseCode(call, result);
+    const { text, isCut, unread } = resultText(result, isForHost(call) ? MEASURED_RESULT_BYTES : CALLBACK_BODY_BYTES);
+    if (unread.length > 0) return withContents(call, result, unread).then(finish);
     if (isCut && !isForHost(call)) throw tooLarge(`the result of ${name}`);
     call.text = isCut ? cutToFit(text, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : text;
-    return value;
+    return tool.options.format ? value : result;
   };
   if (!(shown instanceof Promise)) return finish(shown);
   return settlesWithin(shown, tool.timeout).then((isInTime) =>
     isInTime ? shown.then(finish) : Promise.reject(timedOut(name, tool.timeout)),
   );
+}
+
+/** JSON has nothing for it, and nothing would read as a success. */
+function refuseCode({ name }: Call, result: unknown): void {
+  const first = Array.isArray(result) ? result[0] : result;
+  if (typeof first === "function") throw unreadable(name, "a function. Call it, and return what it gives");
+  if (typeof first === "symbol") throw unreadable(name, "a symbol. Return a string");
 }
 
 /** The host reads only the start of a result. Other callers get all of it or an error. */

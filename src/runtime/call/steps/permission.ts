@@ -1,5 +1,6 @@
 import { runningExtension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
+import { deepCopy } from "../../protocol/natives.js";
 import { describeThrown } from "../../util/thrown.js";
 import { seconds } from "../../util/waiting.js";
 import type { Attempt, Call, Step } from "../call.js";
@@ -10,16 +11,19 @@ import type { Approve, Permission, ToolCall } from "../types.js";
 
 /** Decides whether the call may run, and asks somebody if the rules say so. */
 export const permit: Step = (call, attempt, next) =>
-  call.tool.rules.always === "allow" ? next(attempt) : checkPermission(call, attempt).then(() => next(attempt));
+  call.tool.rules.always === "allow" ? next(attempt) : checkPermission(call, attempt).then(next);
 
-async function checkPermission(call: Call, attempt: Attempt): Promise<void> {
-  const view = call.view(attempt);
-  if ((await judge(call.tool, view)) === "allow") return;
+/** Each judge gets a copy of the arguments and the tool another, so that what was validated and shown is what runs. */
+async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
+  const attempt = { ...given, args: deepCopy(given.args) };
+  const view = (): ToolCall => call.view({ ...attempt, args: deepCopy(attempt.args) });
+  if ((await judge(call.tool, view())) === "allow") return attempt;
   const { approve = runningExtension.askTerminal, timeout } = call.tools.policy.approver;
   if (!approve) throw denied(call.name, "it needs approval, and there is nobody to ask");
   runningExtension.events.emit("question", call);
-  const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approve, timeout, view));
+  const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approve, timeout, view()));
   await (call.hookTimer ? call.hookTimer.pauseDuring(ask) : ask());
+  return attempt;
 }
 
 /** The verdict on one call. A denial is thrown with its reason. */

@@ -1,7 +1,7 @@
 import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { LOCK_GRACE_MS } from "../../protocol/limits.js";
-import type { Step } from "../call.js";
+import type { CallScope, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
 import { Context } from "../context.js";
 import { timedOut } from "../failures.js";
@@ -13,7 +13,7 @@ export const run: Step = (call, { args, ticket }) => {
   const { activities, calls } = runningExtension;
   // Each attempt has a cancellation of its own, so that middleware can retry one that timed out.
   const cancellation = new Cancellation();
-  const scope = { label: name, finished: false, call, cancellation, ticket };
+  const scope: CallScope & { finished: boolean } = { label: name, finished: false, call, cancellation, ticket };
   const unlock = (): void => call.tools.policy.lock.release(ticket as Ticket);
   const finish = (): void => {
     scope.finished = true;
@@ -36,7 +36,7 @@ export const run: Step = (call, { args, ticket }) => {
   const noteEnd = calls.add(cancellation);
   const stopFollowing = call.cancellation.onCancel((reason) => cancellation.cancel(reason));
   let timer = setTimeout(() => {
-    cancellation.cancel(timedOut(name, tool.timeout));
+    cancellation.cancel(timedOut(name, tool.timeout, scope.outputSoFar?.()));
     timer = setTimeout(() => {
       log.warn(`${name} ignores context.signal and is still running after its time limit; it has lost its lock.`);
       unlock();

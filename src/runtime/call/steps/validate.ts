@@ -1,6 +1,8 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { ToolError } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
 import { preview } from "../../schema/explain.js";
+import { GUESS } from "../../schema/findings.js";
 import { fitValue } from "../../schema/fit.js";
 import { parseWith } from "../../schema/standard.js";
 import { describeThrown } from "../../util/thrown.js";
@@ -28,10 +30,23 @@ export async function prepareAttempt(call: Call, input: Arguments): Promise<Atte
 
 /** Repairs by the JSON Schema, then lets the library decide. */
 async function parseByLibrary(call: Call, input: Arguments): Promise<Arguments> {
-  const { library, input: schema } = call.tool;
-  const fitted = fitValue(schema, input, true);
+  const { input: schema } = call.tool;
+  const library = call.tool.library as StandardSchemaV1;
+  const fitted = fitValue(schema, input, { shapeOnly: true });
+  if (fitted.cost >= GUESS) {
+    // A library may take more than its JSON Schema says, as with `z.preprocess`, and what it takes needs no guess.
+    const plain = fitValue(schema, input, { shapeOnly: true, guesses: false });
+    const taken = await parseWith(library, schema, call.name, plain).then(
+      (value) => ({ value }),
+      () => undefined,
+    );
+    if (taken) {
+      reportRepairs(call, plain);
+      return taken.value as Arguments;
+    }
+  }
   reportRepairs(call, fitted);
-  return (await parseWith(library as NonNullable<typeof library>, schema, call.name, fitted)) as Arguments;
+  return (await parseWith(library, schema, call.name, fitted)) as Arguments;
 }
 
 async function normalise(options: ToolOptions, args: Arguments): Promise<Arguments> {

@@ -13,8 +13,9 @@ import { asToolError } from "../../call/failures.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import { descriptionOf, type ListedTool } from "../../catalog/resolve.js";
 import { redact } from "../../extension/extension.js";
-import { toJsonValue } from "../../protocol/encode.js";
+import { encodeWithin, tooLarge } from "../../protocol/encode.js";
 import { isObject } from "../../protocol/json.js";
+import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import type { JsonSchema } from "../../protocol/wire.js";
 import { schemaForModels, withRootInline } from "../../schema/walk.js";
 
@@ -70,8 +71,13 @@ async function call(catalog: Catalog, name: string, args: unknown, signal: Abort
   const stopFollowing = cancellation.follow(signal);
   try {
     const { value, text } = await catalog.answer(name, args, { caller: directCaller("mcp"), cancellation });
-    const json = toJsonValue(value, `the result of ${name}`);
-    return { content: [{ type: "text", text }], ...(isObject(json) ? { structuredContent: json } : {}) };
+    const { json, isCut, unread } = encodeWithin(value, CALLBACK_BODY_BYTES);
+    if (isCut) throw tooLarge(`the result of ${name}`);
+    // A part is still unread when the tool's own `format` has had it.
+    return {
+      content: [{ type: "text", text }],
+      ...(isObject(json) && unread.length === 0 ? { structuredContent: json } : {}),
+    };
   } catch (error) {
     if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
     return { content: [{ type: "text", text: redact(asToolError(name, error).message) }], isError: true };

@@ -28,7 +28,7 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
     return respond(exchange, 404, encodeFailure(new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false));
   }
   const { origin, chain, holds } = header;
-  const from = { caller: { origin, chain }, parentTicket: ticketOfCaller(holds), cancellation };
+  const from = { caller: { origin, chain }, parentTicket: ticketOfCaller(holds), cancellation, isRemote: true };
   const start: Start = (args, stdin) => startRun(catalog.handler(name), args, { stdin }, from);
   if (request.headers["content-type"] === STREAM_TYPE) return answerWithStreams(exchange, name, start);
   readJsonBody(exchange, async (args) => respond(exchange, ...(await outcomeOf(name, start(args)))));

@@ -1,5 +1,5 @@
 import * as ts from "typescript/ast";
-import { type Checker, SymbolFlags } from "typescript/sync";
+import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
 
 const REFERENCES_FOLLOWED = 4;
 
@@ -23,12 +23,9 @@ export function constantOf(checker: Checker, expression: ts.Node): unknown {
   if (ts.isCallExpression(node) || ts.isSpreadElement(node)) return undefined;
   const type = checker.getTypeAtLocation(node);
   if (type.isLiteralType()) return typeof type.value === "bigint" ? String(type.value) : type.value;
-  const declaration = ts.isIdentifier(node) ? declarationsOf(checker, node)[0] : undefined;
-  if (!declaration || !ts.isVariableDeclaration(declaration) || !declaration.initializer) return undefined;
   // A constant's type is often widened by an annotation. An object could have been changed since it was made.
-  const isConst = (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) !== 0;
-  const value =
-    isConst && !ts.isIdentifier(declaration.initializer) ? constantOf(checker, declaration.initializer) : undefined;
+  const initializer = ts.isIdentifier(node) ? initializerOf(checker, node) : undefined;
+  const value = initializer && !ts.isIdentifier(initializer) ? constantOf(checker, initializer) : undefined;
   return typeof value === "object" ? undefined : value;
 }
 
@@ -54,12 +51,32 @@ export function inWrittenOrder<Value>(checker: Checker, values: Value[], origin:
 
 export function isWrapper(
   node: ts.Node,
-): node is ts.ParenthesizedExpression | ts.AsExpression | ts.SatisfiesExpression {
-  return ts.isParenthesizedExpression(node) || ts.isAsExpression(node) || ts.isSatisfiesExpression(node);
+): node is ts.ParenthesizedExpression | ts.AsExpression | ts.SatisfiesExpression | ts.NonNullExpression {
+  return (
+    ts.isParenthesizedExpression(node) ||
+    ts.isAsExpression(node) ||
+    ts.isSatisfiesExpression(node) ||
+    ts.isNonNullExpression(node)
+  );
 }
 
-function unwrapped(node: ts.Node): ts.Node {
+export function unwrapped(node: ts.Node): ts.Node {
   return isWrapper(node) ? unwrapped(node.expression) : node;
+}
+
+/** What a name stands for, through any imports. */
+export function symbolOf(checker: Checker, name: ts.Node): TypeSymbol | undefined {
+  const symbol = ts.isShorthandPropertyAssignment(name.parent)
+    ? checker.getShorthandAssignmentValueSymbol(name.parent)
+    : checker.getSymbolAtLocation(name);
+  return symbol && symbol.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+}
+
+/** What a constant was given. */
+export function initializerOf(checker: Checker, name: ts.Identifier): ts.Node | undefined {
+  const [declaration] = declarationsOf(checker, name);
+  if (!declaration || !ts.isVariableDeclaration(declaration)) return undefined;
+  return ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const ? declaration.initializer : undefined;
 }
 
 function mayListLiterals(node: ts.Node): boolean {
@@ -67,10 +84,8 @@ function mayListLiterals(node: ts.Node): boolean {
 }
 
 function declarationsOf(checker: Checker, name: ts.Identifier): ts.Node[] {
-  const symbol = checker.getSymbolAtLocation(name);
-  const target = symbol && symbol.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
   // Resolving a declaration fetches its whole file, and the compiler's libraries are large.
-  const own = target?.declarations.filter(({ path }) => !/\/lib\.[\w.]+\.d\.ts$/.test(path)) ?? [];
+  const own = symbolOf(checker, name)?.declarations.filter(({ path }) => !/\/lib\.[\w.]+\.d\.ts$/.test(path)) ?? [];
   return own.flatMap((handle) => handle.resolve() ?? []);
 }
 
@@ -78,4 +93,8 @@ export function nameText(name: ts.Node | undefined): string | undefined {
   return name && (ts.isIdentifier(name) || ts.isStringLiteral(name) || ts.isNumericLiteral(name))
     ? name.text
     : undefined;
+}
+
+export function calleeName({ expression }: ts.CallExpression | ts.NewExpression): string | undefined {
+  return nameText(ts.isPropertyAccessExpression(expression) ? expression.name : expression);
 }

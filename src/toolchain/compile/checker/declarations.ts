@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import { formatDiagnostics } from "typescript/sync";
 import { readText } from "../../../runtime/manifest/package-json.js";
+import { DECLARATION, SCRIPT } from "../../../runtime/manifest/source-files.js";
 import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
 import { type BuildRecord, portablePath } from "../../../runtime/modules/record.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
-import { type Layout, SCRIPT } from "../bundle.js";
-import { DECLARATION, type TypeScriptProject } from "./project.js";
+import type { Layout } from "../modules/layout.js";
+import type { TypeScriptProject } from "./project.js";
 
 /** Type-checks the project, and gives the declarations of what the entrypoints use, by their names in dist. */
 export function checkAndDeclare(
@@ -19,7 +20,10 @@ export function checkAndDeclare(
   // Code that is already built has the declarations that its own compiler gave it.
   if (prefix) return {};
   const isOwn = (file: string): boolean => SCRIPT.test(file) && !isInNodeModules(portablePath(project.root, file));
-  const own = typed.filter((file) => isOwn(file) && !portablePath(project.root, file).startsWith("../"));
+  const checked = new Set(project.filesOf(program));
+  const own = typed.filter(
+    (file) => checked.has(file) && isOwn(file) && !portablePath(project.root, file).startsWith("../"),
+  );
   const emitted = program.getDeclarationEmit(own.filter((file) => !DECLARATION.test(file)));
   if (emitted.diagnostics.length > 0) {
     throw new SetupError(`cannot write declarations:\n${formatDiagnostics(emitted.diagnostics, program).trim()}`);

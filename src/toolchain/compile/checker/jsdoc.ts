@@ -13,7 +13,16 @@ const NUMERIC_TAGS = [
 ];
 const TEXT_TAGS = ["pattern", "format"];
 const CONSTRAINT_TAGS = [...NUMERIC_TAGS, ...TEXT_TAGS];
-const INLINE_TAGS = [...CONSTRAINT_TAGS, "default", "param", "returns?", "remarks", "example"].join("|");
+const INLINE_TAGS = [
+  ...CONSTRAINT_TAGS,
+  "default",
+  "description",
+  "internal",
+  "param",
+  "returns?",
+  "remarks",
+  "example",
+].join("|");
 /** Any tag may start a line. Within one only ours count, so that "mention @someone" stays text. */
 const TAG_START = new RegExp(`^\\s*(?=@\\w)|\\s(?=@(?:${INLINE_TAGS})(?:\\s|$))`, "m");
 
@@ -39,7 +48,7 @@ export function parseDoc(comment: string): Doc {
   return { text: text.slice(2).trim(), tags };
 }
 
-export function oneLine(text: string): string {
+function oneLine(text: string): string {
   const linkLabel = (_link: string, target: string, label: string): string => label.trim() || target;
   return text
     .replace(/\{@link(?:code|plain)?\s+([^\s|}]+)[\s|]*([^}]*)\}/g, linkLabel)
@@ -52,6 +61,15 @@ export function summaryOf(doc: Doc | undefined): string {
   const [first = ""] = (doc?.text || tagsNamed(doc, "description")[0] || "").split(/\n\s*\n/);
   const remarks = tagsNamed(doc, "remarks").flatMap((text) => text.split(/\n\s*\n/));
   return [first, ...remarks].map(oneLine).filter(Boolean).join("\n\n");
+}
+
+/** All that a property's or a parameter's comment says of it, on one line. */
+export function descriptionOf(doc: Doc | undefined): string {
+  return oneLine([doc?.text ?? "", ...tagsNamed(doc, "description")].join(" "));
+}
+
+export function isHidden(doc: Doc | undefined): boolean {
+  return doc?.tags.some(({ name }) => ["internal", "private", "protected"].includes(name)) ?? false;
 }
 
 /** The text of each `@param` and the constraints that follow it, by name; `query.max` names a property. */

@@ -1,6 +1,6 @@
 import * as ts from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
-import { ALL_ARGUMENTS, CONTEXT, type Slot } from "../../../runtime/extension/signatures.js";
+import { ALL_ARGUMENTS, CONTEXT, LEFT_OUT, type Slot } from "../../../runtime/extension/signatures.js";
 import { isObject, setOwn } from "../../../runtime/protocol/json.js";
 import { NATIVE, ownMember } from "../../../runtime/protocol/natives.js";
 import type { JsonSchema } from "../../../runtime/protocol/wire.js";
@@ -8,76 +8,82 @@ import { propertiesOf, requiredOf, resolveRef } from "../../../runtime/schema/wa
 import { constantOf, nameText } from "./constants.js";
 import type { FunctionNode } from "./functions.js";
 import { type Doc, docOf } from "./jsdoc.js";
-import { documented, within } from "./object-schema.js";
-import { SchemaWriter } from "./type-schema.js";
-import { membersOf, presentMembersOf, Unsupported } from "./types.js";
+import { documented, memberSchema } from "./object-schema.js";
+import type { SchemaWriter } from "./type-schema.js";
+import { membersOf, presentMembersOf } from "./types.js";
 
-interface Parameter {
-  node: ts.ParameterDeclaration;
+export interface Parameter {
+  /** Its declaration, or the label of a tuple's item. A tuple may have none. */
+  node: ts.ParameterDeclaration | undefined;
   /** Where its type is written: the node itself, or its twin in a declaration file. */
-  typed: ts.ParameterDeclaration;
+  typed: ts.ParameterDeclaration | undefined;
   name: string | undefined;
   label: string;
   type: Type;
+  isOptional: boolean;
 }
 
-type Fields = { properties: Record<string, JsonSchema>; required: string[]; additionalProperties?: unknown };
+type Fields = { properties: Record<string, unknown>; required: string[]; additionalProperties?: unknown };
+
+const WARNINGS_SHOWN = 5;
+const REST = "is a rest parameter, which has no names for a model to use. Take an array";
+
+export function parameterOf(node: Parameter["node"], index: number, type: Type, typed = node): Parameter {
+  const name = nameText(node?.name);
+  const isOptional =
+    Boolean(node?.initializer ?? typed?.questionToken) || presentMembersOf(type).length < membersOf(type).length;
+  return { node, typed, name, label: name ?? `#${index + 1}`, type, isOptional };
+}
+
+export function withoutThis({ parameters }: FunctionNode): ts.ParameterDeclaration[] {
+  return parameters.filter(({ name }) => nameText(name) !== "this");
+}
 
 /** The schema of a function's arguments, and which argument each parameter gets. Throws `Unsupported`. */
 export function readParameters(
-  checker: Checker,
-  fn: FunctionNode,
-  typedAs: FunctionNode,
+  writer: SchemaWriter,
+  parameters: Parameter[],
   docs: Map<string, Doc>,
 ): { input: JsonSchema; slots: Slot[]; warnings: string[] } {
-  const writer = new SchemaWriter(checker, "arguments", typedAs);
-  const parameters = listParameters(checker, fn, typedAs);
-  const isContext = ({ type }: Parameter): boolean =>
-    presentMembersOf(type).some((member) => member.isObjectType() && member.getProperty("~context"));
-  const visible = parameters.filter((parameter) => !isContext(parameter));
-  const schemas = visible.map(({ label, type, typed, node }) =>
-    within(label, () => documented(writer, writer.schemaOf(type, typed.type), docOf(node))),
-  );
+  const schemas = new Map<Parameter, JsonSchema>();
+  for (const parameter of parameters.filter((one) => !isContext(one))) {
+    const { label, type, typed, node, isOptional } = parameter;
+    if (node?.dotDotDotToken) refuse(writer, label, REST);
+    const write = (): JsonSchema => writer.schemaOf(type, typed?.type);
+    const schema = writer.within(label, () => memberSchema(writer, isOptional, node && docOf(node), write));
+    if (schema) schemas.set(parameter, schema);
+  }
 
-  const [first] = visible;
-  const spread =
-    first && visible.length === 1 ? spreadObject(writer, first, schemas[0] as JsonSchema, docs) : undefined;
-  const parts = spread
-    ? [spread]
-    : visible.map((one, index) => fieldsOf(writer, one, schemas[index] as JsonSchema, docs));
-  const { required, ...fields } = spread ?? merged(visible, parts);
-  const slotOf = (parameter: Parameter): Slot =>
-    parameter.name ?? Object.keys((parts[visible.indexOf(parameter)] as Fields).properties);
+  const visible = [...schemas.keys()];
+  const [first] = schemas;
+  const spread = first && schemas.size === 1 ? spreadObject(writer, ...first, docs) : undefined;
+  const parts = spread ? [spread] : [...schemas].map(([one, schema]) => fieldsOf(writer, one, schema, docs));
+  const { required, ...fields } = spread ?? merged(writer, visible, parts);
+  const slotOf = (parameter: Parameter): Slot => {
+    if (!schemas.has(parameter)) return isContext(parameter) ? CONTEXT : LEFT_OUT;
+    if (spread) return ALL_ARGUMENTS;
+    return parameter.name ?? Object.keys((parts[visible.indexOf(parameter)] as Fields).properties);
+  };
   const untyped = visible.filter(
-    ({ typed, type }) => !typed.type && (type.flags & TypeFlags.Any || hasAnyProperty(checker, type)),
+    ({ typed, type }) => !typed?.type && (type.flags & TypeFlags.Any || hasAnyProperty(writer.checker, type)),
   );
+  const ofTypes = [...new Set(writer.warnings)];
+  const more =
+    ofTypes.length > WARNINGS_SHOWN ? [`its types have ${ofTypes.length - WARNINGS_SHOWN} more such warnings.`] : [];
   return {
     input: writer.document({ type: "object", ...fields, ...(required.length > 0 ? { required } : {}) }),
-    slots: parameters.map((parameter) => (isContext(parameter) ? CONTEXT : spread ? ALL_ARGUMENTS : slotOf(parameter))),
-    warnings: untyped.map(untypedWarning),
+    slots: parameters.map(slotOf),
+    warnings: [...untyped.map(untypedWarning), ...ofTypes.slice(0, WARNINGS_SHOWN), ...more],
   };
+}
+
+function isContext({ type }: Parameter): boolean {
+  return presentMembersOf(type).some((member) => member.isObjectType() && member.getProperty("~context"));
 }
 
 function untypedWarning({ label }: Parameter): string {
   const fix = /^(context|ctx)$/.test(label) ? "For the call's context, give it the type ToolContext" : "Give it one";
   return `parameter "${label}" has no type, so it accepts any JSON. ${fix}.`;
-}
-
-function listParameters(checker: Checker, fn: FunctionNode, typedAs: FunctionNode): Parameter[] {
-  const withoutThis = ({ parameters }: FunctionNode) => parameters.filter(({ name }) => nameText(name) !== "this");
-  const twins = withoutThis(typedAs);
-  return withoutThis(fn).map((node, index) => {
-    const name = nameText(node.name);
-    const label = name ?? `#${index + 1}`;
-    const typed = twins[index] ?? node;
-    return within(label, () => {
-      if (node.dotDotDotToken)
-        throw new Unsupported(
-          "is a rest parameter, which has no names for a model to use. Take an array; to wrap other tools, use middleware",
-        );
-      return { node, typed, name, label, type: checker.getTypeAtLocation(typed) };
-    });
-  });
 }
 
 /** Beside others, a parameter is one argument. A destructured one has no name to stand under, and gives its properties. */
@@ -86,36 +92,34 @@ function fieldsOf(writer: SchemaWriter, parameter: Parameter, schema: JsonSchema
   if (name === undefined) {
     const spread = spreadObject(writer, parameter, schema, docs);
     if (spread && !spread.additionalProperties) return spread;
-    return refuse(label, "is destructured, and has no fixed properties whose names a model could use. Name it");
+    return refuse(writer, label, "is destructured, and has no fixed properties whose names a model could use. Name it");
   }
-  const fallback = node.initializer && constantOf(writer.checker, node.initializer);
+  const fallback = node?.initializer && constantOf(writer.checker, node.initializer);
   const members = Object.entries(propertiesOf(schema)).map(([key, member]) => [
     key,
-    within(label, () => annotated(writer, key, member as JsonSchema, docs.get(`${name}.${key}`))),
+    writer.within(label, () => annotated(writer, key, member, docs.get(`${name}.${key}`))),
   ]);
   const whole = members.length > 0 ? { ...schema, properties: Object.fromEntries(members) } : schema;
   return {
     properties: Object.fromEntries([[name, annotated(writer, label, whole, docs.get(name), fallback)]]),
-    required: isOptional(parameter) ? [] : [name],
+    required: parameter.isOptional ? [] : [name],
   };
 }
 
-function merged(parameters: Parameter[], parts: Fields[]): Fields {
+function merged(writer: SchemaWriter, parameters: Parameter[], parts: Fields[]): Fields {
   const properties: Fields["properties"] = {};
   for (const [index, part] of parts.entries()) {
     for (const [key, schema] of Object.entries(part.properties)) {
       if (Object.hasOwn(properties, key))
-        refuse((parameters[index] as Parameter).label, `gives a second argument named "${key}". Rename one`);
+        refuse(writer, (parameters[index] as Parameter).label, `gives a second argument named "${key}". Rename one`);
       setOwn(properties, key, schema);
     }
   }
   return { properties, required: parts.flatMap(({ required }) => required) };
 }
 
-function refuse(label: string, problem: string): never {
-  return within(label, () => {
-    throw new Unsupported(problem);
-  });
+function refuse(writer: SchemaWriter, label: string, problem: string): never {
+  return writer.within(label, () => writer.refuse(problem));
 }
 
 /** A lone object parameter gives its properties as the arguments. */
@@ -131,12 +135,12 @@ function spreadObject(
   if (schema.type !== "object" || schema[NATIVE] || (name && !schema.properties && schema.additionalProperties))
     return undefined;
   if (name && !schema.properties && parameter.type.flags & TypeFlags.NonPrimitive) return undefined;
-  const wholeDefault = node.initializer ? constantOf(writer.checker, node.initializer) : {};
-  const mayBeAbsent = !node.initializer && isOptional(parameter) && requiredOf(schema).length > 0;
+  const wholeDefault = node?.initializer ? constantOf(writer.checker, node.initializer) : {};
+  const mayBeAbsent = !node?.initializer && parameter.isOptional && requiredOf(schema).length > 0;
   // Spread, these would lose their default or their choice of being left out.
   if (name && (!isObject(wholeDefault) || mayBeAbsent)) return undefined;
 
-  const elements = ts.isObjectBindingPattern(node.name) ? node.name.elements : [];
+  const elements = node && ts.isObjectBindingPattern(node.name) ? node.name.elements : [];
   const fields: Fields = { properties: {}, required: [], additionalProperties: schema.additionalProperties };
   for (const [key, property] of Object.entries(propertiesOf(schema))) {
     const initializer = elements.find((element) => nameText(element.propertyName ?? element.name) === key)?.initializer;
@@ -144,21 +148,18 @@ function spreadObject(
     const doc = [...docs].find(
       ([documentedName]) => documentedName.replace(/^[^.]+\./, "") === key && documentedName !== name,
     )?.[1];
-    setOwn(fields.properties, key, annotated(writer, key, property as JsonSchema, doc, fallback));
+    setOwn(fields.properties, key, annotated(writer, key, property, doc, fallback));
     if (requiredOf(schema).includes(key) && !initializer && fallback === undefined) fields.required.push(key);
   }
   return fields;
 }
 
-function annotated(writer: SchemaWriter, label: string, schema: JsonSchema, doc?: Doc, fallback?: unknown): JsonSchema {
+function annotated(writer: SchemaWriter, label: string, schema: unknown, doc?: Doc, fallback?: unknown): unknown {
+  if (!isObject(schema)) return schema;
   return {
-    ...within(label, () => documented(writer, schema, doc)),
+    ...writer.within(label, () => documented(writer, schema, doc)),
     ...(fallback === undefined ? {} : { default: fallback }),
   };
-}
-
-function isOptional({ node, typed, type }: Parameter): boolean {
-  return Boolean(node.initializer ?? typed.questionToken) || presentMembersOf(type).length < membersOf(type).length;
 }
 
 function hasAnyProperty(checker: Checker, type: Type): boolean {

@@ -1,50 +1,64 @@
-import { createRequire } from "node:module";
 import { basename, dirname, join, posix, resolve } from "node:path";
+import type { SourceFile } from "typescript/ast";
 import { API, formatDiagnostics, ModuleKind, ModuleResolutionKind, type Program, ScriptTarget } from "typescript/sync";
-import { isFile } from "../../../runtime/manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { findPackage, readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { findPackage, packageOfSpecifier, readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { DECLARATION, importCandidates, isFile, SCRIPT } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
-import { SCRIPT } from "../bundle.js";
+import { aliasTargets, type Config, Configs } from "./configs.js";
 
 type Options = Parameters<API["createProgram"]>[1];
 
-export const DECLARATION = /\.d\.[cm]?ts$/;
-
-/** Resolves imports as leniently as the bundler does. */
-const AS_BUNDLED = { module: ModuleKind.Preserve, moduleResolution: ModuleResolutionKind.Bundler };
+/** Resolves imports as leniently as our own resolver does. */
+const LENIENT = { module: ModuleKind.Preserve, moduleResolution: ModuleResolutionKind.Bundler };
 
 /** A package's TypeScript settings, and the checker's process. */
 export class TypeScriptProject {
   readonly root: string;
-  /** Those that were read, and the package's own even if it is absent. */
-  readonly configFiles: string[];
+  readonly configs: Configs;
   readonly #api: API;
-  readonly #config: ReturnType<API["parseConfigFile"]> | undefined;
+  readonly #entry: string;
 
-  constructor(root: string) {
+  constructor(root: string, entry: string) {
     this.root = root;
+    this.#entry = entry;
     this.#api = new API({ cwd: root });
-    const configFile = findConfig(root);
-    this.#config = configFile ? this.#api.parseConfigFile(configFile) : undefined;
-    this.configFiles = [join(root, "tsconfig.json"), ...(configFile ? this.#withBases(configFile, []) : [])];
+    this.configs = new Configs(this.#api, root);
   }
 
-  programForSignatures(sources: string[]): Program {
-    const scripts = sources.filter((file) => SCRIPT.test(file));
+  get #config(): Config | undefined {
+    return this.configs.of(this.#entry, this.root);
+  }
+
+  /** Gives JavaScript's syntax tree to `read`. */
+  parse<Value>(code: string, read: (file: SourceFile) => Value): Value {
+    const retained = this.#api.createSourceFile(join(this.root, "compiled.mjs"), code);
+    try {
+      return read(retained.sourceFile);
+    } finally {
+      retained.dispose();
+    }
+  }
+
+  programForSignatures(scripts: string[]): Program {
     const beside = scripts.map(declarationBeside).filter((file) => file !== undefined);
     const ambient = this.#config?.fileNames.filter((file) => DECLARATION.test(file)) ?? [];
-    // Without strictNullChecks the checker erases `null` and `undefined` from every type.
-    const options = { ...this.#options(), ...AS_BUNDLED, strictNullChecks: true, allowJs: true };
-    return this.#api.createProgram([...scripts, ...beside, ...ambient], options);
+    // Without strictNullChecks the checker erases `null` and `undefined` from every type, and `bind` gives `any` without the other.
+    const options = {
+      ...this.#options(),
+      ...LENIENT,
+      strictNullChecks: true,
+      strictBindCallApply: true,
+      allowJs: true,
+    };
+    return this.#createProgram([...scripts, ...beside, ...ambient], options);
   }
 
   /** The author's whole project under their own settings. Throws its errors. */
-  checkedProgram(sources: string[]): Program {
-    const isOwnConfig = this.configFiles[1] === this.configFiles[0];
-    const listed = isOwnConfig ? (this.#config?.fileNames ?? []) : [];
-    const inDist = (file: string): boolean => resolve(file).startsWith(join(this.root, "dist", "/"));
-    const files = [...listed.filter((file) => !inDist(file)), ...sources.filter((file) => SCRIPT.test(file))];
+  checkedProgram(scripts: string[]): Program {
+    const config = this.#config;
+    const listed = config?.file.startsWith(join(this.root, "/")) ? config.fileNames : [];
+    const files = [...listed.filter((file) => !file.startsWith(join(this.root, "dist", "/"))), ...scripts];
     const emit = {
       noEmit: false,
       declaration: true,
@@ -58,7 +72,7 @@ export class TypeScriptProject {
       declarationDir: undefined,
       incremental: false,
     };
-    const program = this.#api.createProgram(files, { ...this.#options(), ...emit, ...output, allowJs: true });
+    const program = this.#createProgram(files, { ...this.#options(), ...emit, ...output, allowJs: true });
     const errors = [
       program.getSyntacticDiagnostics(),
       program.getGlobalDiagnostics(),
@@ -80,28 +94,36 @@ export class TypeScriptProject {
   }
 
   #options(): Options {
-    const defaults = { ...AS_BUNDLED, target: ScriptTarget.ES2023, strict: true, allowImportingTsExtensions: true };
-    const {
-      baseUrl,
-      pathsBasePath,
-      paths = {},
-      ...own
-    } = (this.#config?.options ?? defaults) as Record<string, unknown>;
-    // TypeScript 7 has dropped `baseUrl`, which older projects still set and the bundler still follows.
-    const base = (baseUrl ?? pathsBasePath ?? this.root) as string;
-    const mapped = Object.entries({ ...(paths as Record<string, string[]>), ...(baseUrl ? { "*": ["*"] } : {}) });
-    const absolute = Object.fromEntries(
-      mapped.map(([name, targets]) => [name, targets.map((to) => resolve(base, to))]),
-    );
-    if (!findPackage(this.root, SDK_NAME)) Object.assign(absolute, ownTypePaths());
+    const defaults = { ...LENIENT, target: ScriptTarget.ES2023, strict: true, allowImportingTsExtensions: true };
+    const paths = { ...this.#config?.aliases, ...(findPackage(this.root, SDK_NAME) ? {} : ownTypePaths()) };
     const types = findPackage(this.root, "@types/node") ? ["node"] : [];
-    return { types, ...own, paths: absolute, skipLibCheck: true } as Options;
+    return { types, ...(this.#config?.options ?? defaults), paths, skipLibCheck: true } as Options;
   }
 
-  #withBases(file: string, seen: string[]): string[] {
-    if (seen.includes(file) || !isFile(file)) return [];
-    const { extends: bases = [] } = (this.#api.readConfigFile(file).config ?? {}) as { extends?: string | string[] };
-    return [file, ...[bases].flat().flatMap((base) => this.#withBases(resolveBase(file, base), [...seen, file]))];
+  /**
+   * A program has one set of `paths`, and takes the project's name to mean the project. Where a workspace package has
+   * `paths` of its own, or a dependency has that name, the checker asks us about each import, which is slower.
+   */
+  #createProgram(files: string[], options: Options): Program {
+    const { name = "" } = readPackageJson(this.root) ?? {};
+    const namesake = name ? findPackage(this.root, name) : undefined;
+    const others = [...new Set(files.map((file) => this.configs.of(file)))].filter(
+      (config): config is Config => config !== this.#config && Object.keys(config?.aliases ?? {}).length > 0,
+    );
+    if (!namesake && others.length === 0) return this.#api.createProgram(files, options);
+
+    const usual = this.#api.createModuleResolver(options);
+    const moduleResolver = this.#api.createModuleResolver(options, {
+      resolveModuleName: (specifier, folder, mode, { snapshot }) => {
+        const config = others.find(({ fileNames }) => fileNames.some((file) => dirname(file) === resolve(folder)));
+        const targets = specifier.startsWith(".") ? [] : aliasTargets(config, specifier);
+        const own = targets.flatMap((path) => [...importCandidates(path, ".ts"), `${path}.d.ts`]).find(isFile);
+        if (own && SCRIPT.test(own)) return { resolvedFileName: own };
+        const from = namesake && packageOfSpecifier(specifier) === name ? namesake : folder;
+        return usual.resolveModuleName(specifier, from, mode, { snapshot }).resolvedModule;
+      },
+    });
+    return this.#api.createProgram(files, options, { moduleResolver });
   }
 }
 
@@ -118,22 +140,4 @@ function ownTypePaths(): Record<string, string[]> {
       types ? [[posix.join(SDK_NAME, subpath), [join(SDK_ROOT, types)]]] : [],
     ),
   );
-}
-
-/** An installed package is not part of the project around it. */
-function findConfig(folder: string): string | undefined {
-  const found = ["tsconfig.json", "jsconfig.json"].map((name) => join(folder, name)).find(isFile);
-  const parent = dirname(folder);
-  return found ?? (parent === folder || basename(parent) === "node_modules" ? undefined : findConfig(parent));
-}
-
-function resolveBase(from: string, base: string): string {
-  for (const specifier of [base, `${base}/tsconfig.json`]) {
-    try {
-      return createRequire(from).resolve(specifier);
-    } catch {
-      // The other spelling may resolve; if neither does, the compiler ignores this base too.
-    }
-  }
-  return base;
 }

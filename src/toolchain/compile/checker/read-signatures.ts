@@ -1,65 +1,106 @@
+import { resolve } from "node:path";
 import * as ts from "typescript/ast";
 import type { Checker, Program } from "typescript/sync";
-import { type SignatureTable, signatureMarker } from "../../../runtime/extension/signatures.js";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
+import {
+  LISTED_FUNCTION,
+  type ListedAs,
+  type Signature,
+  type SignatureTable,
+  signatureKey,
+  signatureMarker,
+} from "../../../runtime/extension/signatures.js";
+import { readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { hashOf } from "../../../runtime/modules/fingerprint.js";
+import type { CompileRequest } from "../../../runtime/modules/record.js";
 import { setOwn } from "../../../runtime/protocol/json.js";
-import { SCRIPT } from "../bundle.js";
+import type { Edit } from "../edits.js";
 import { constantOf } from "./constants.js";
-import { calleeName, commentHolders, type FunctionNode, isMakerCall, optionOf, scanFile } from "./functions.js";
+import { commentHolders, declaredName, type FunctionNode, optionOf, scanFile } from "./functions.js";
 import { docOf, summaryOf } from "./jsdoc.js";
+import { ListedExpressions } from "./listed-expressions.js";
+import { type ListedType, readListedType } from "./listed-types.js";
 import { declarationBeside } from "./project.js";
-import { readSignature, resultSchema } from "./signature.js";
+import { SdkCalls } from "./sdk-calls.js";
+import { placeOf, readSignature, resultSchema } from "./signature.js";
 
-type Insertion = [position: number, text: string];
+/** Text to put around a node. */
+type Wrapping = { node: ts.Node; before: string; after: string; end?: number };
 
-/** Reads every function that could be a tool, and gives the sources with each one's marker in it. */
+/**
+ * Reads every function that could be a tool, and the types of what is listed as one. The edits put into each source what
+ * lets the running code find them. No line moves, so stack traces stay true.
+ */
 export function readSignatures(
   program: Program,
   sources: string[],
-  root: string,
-  packageName: string,
-): { table: SignatureTable; marked: Map<string, string> } {
+  { root, tools }: CompileRequest,
+): { table: SignatureTable; edits: Map<string, Edit[]> } {
   const { checker } = program.getProject();
+  const packageName = readPackageJson(root)?.name ?? "";
   const table: SignatureTable = { signatures: {}, errors: {} };
-  const marked = new Map<string, string>();
-  for (const path of sources.filter((source) => SCRIPT.test(source))) {
+  const sdk = new SdkCalls(checker);
+  const listed = new ListedExpressions(checker, sdk, sources);
+  const wrappings: Wrapping[] = [];
+
+  function store(signature: Signature): string {
+    const id = hashOf(JSON.stringify(signature)).slice(0, 12);
+    table.signatures[id] = signature;
+    return signatureKey(packageName, id);
+  }
+  function stored({ signature, members, isOffered }: ListedType): ListedAs {
+    const inner =
+      members && Object.entries(members).map(([name, member]): [string, ListedAs] => [name, stored(member)]);
+    return { key: signature && store(signature), members: inner, isOffered };
+  }
+
+  for (const path of sources) {
     const file = program.getSourceFile(path);
     if (!file) continue;
     const beside = declarationBeside(path);
     const declarations = beside ? program.getSourceFile(beside) : undefined;
-    const { functions, calls } = scanFile(file);
-    const insertions = functions.flatMap((fn) => {
-      const signature = readSignature(checker, fn, root, declarations);
-      const id = hashOf(JSON.stringify(signature)).slice(0, 12);
-      table.signatures[id] = signature;
-      return markBody(fn, signatureMarker(packageName, id));
-    });
-    for (const call of calls) {
-      if (calleeName(call) === "declareError") noteDeclaredError(checker, call, table);
-      if (isMakerCall(call) && file.text.includes(SDK_NAME)) insertions.push(...describeFromComment(call));
+    const { functions, calls } = scanFile(file, sdk);
+    for (const fn of functions) {
+      wrappings.push(markBody(fn, signatureMarker(store(readSignature(checker, sdk, fn, root, declarations)))));
     }
-    marked.set(path, withInsertions(file.text, insertions));
+    for (const call of calls) {
+      const called = sdk.functionOf(call);
+      if (called === "declareError") noteDeclaredError(checker, call, table);
+      else if (called === "toolset" || called === "add") listed.add(call.arguments[0] as ts.Node);
+      else if (called) {
+        const body = optionOf(call, "run") ?? optionOf(call, "args");
+        if (body) listed.add(body);
+        const label = labelOfMaker(call, root);
+        if (label) wrappings.push(markListed(call, stored({ signature: label })));
+      }
+    }
+    if (tools && path === resolve(root, tools.entry)) listed.addExport(file, tools.exportName);
   }
-  return { table, marked };
+  for (const expression of listed.found) {
+    const type = readListedType(checker, root, expression);
+    if (type) wrappings.push(markListed(expression, stored(type)));
+  }
+  return { table, edits: editsByFile(wrappings) };
 }
 
-/** No line moves, so stack traces stay true. */
-function markBody(fn: FunctionNode, marker: string): Insertion[] {
+function markBody(fn: FunctionNode, marker: string): Wrapping {
   const body = fn.body as ts.Node;
-  if (ts.isBlock(body)) return [[body.end - 1, `;${marker}`]];
-  return [
-    [body.getStart(), "{return "],
-    [body.end, `;${marker}}`],
-  ];
+  return ts.isBlock(body)
+    ? { node: fn, before: "", after: `;${marker}`, end: body.end - 1 }
+    : { node: body, before: "{return ", after: `;${marker}}` };
 }
 
-/** In `tool({ run: elsewhere })` no function of the call's own can carry the comment above it. */
-function describeFromComment(call: ts.CallExpression): Insertion[] {
-  const body = optionOf(call, "run") ?? optionOf(call, "command");
+function markListed(node: ts.Node, listedAs: ListedAs): Wrapping {
+  const key = ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : "";
+  return { node, before: `${key}__golemListed(`, after: `, ${JSON.stringify(JSON.stringify(listedAs))})` };
+}
+
+/** In `tool({ run: elsewhere })` no function of the call's own can carry its name or the comment above it. */
+function labelOfMaker(call: ts.CallExpression, root: string): Signature | undefined {
+  const run = optionOf(call, "run");
+  if (run && ts.isMethodDeclaration(run)) return undefined;
   const description = commentHolders(call).map(docOf).map(summaryOf).find(Boolean);
-  if (!body || !description || ts.isMethodDeclaration(body) || optionOf(call, "description")) return [];
-  return [[body.parent.getStart() + 1, `description: ${JSON.stringify(description)},`]];
+  const name = declaredName(call);
+  return name || description ? { at: placeOf(root, call), name, description, overrides: true } : undefined;
 }
 
 function noteDeclaredError(checker: Checker, call: ts.CallExpression, { errors }: SignatureTable): void {
@@ -69,12 +110,24 @@ function noteDeclaredError(checker: Checker, call: ts.CallExpression, { errors }
   if (typeof name === "string" && schema) setOwn(errors, name, schema);
 }
 
-function withInsertions(text: string, insertions: Insertion[]): string {
-  let result = "";
-  let copied = 0;
-  for (const [position, inserted] of insertions.toSorted(([a], [b]) => a - b)) {
-    result += text.slice(copied, position) + inserted;
-    copied = position;
+function editsByFile(wrappings: Wrapping[]): Map<string, Edit[]> {
+  const byFile = new Map<ts.SourceFile, Wrapping[]>();
+  for (const wrapping of wrappings) {
+    const file = wrapping.node.getSourceFile();
+    if (!byFile.has(file)) byFile.set(file, []);
+    byFile.get(file)?.push(wrapping);
   }
-  return result + text.slice(copied);
+  const editsOf = (file: ts.SourceFile, own: Wrapping[]): Edit[] => {
+    // Where two start or end together, the outer opens first and closes last. A body is outside its own expression.
+    const size = ({ node, before }: Wrapping): number =>
+      node.end - node.getStart() + (before.startsWith("{") ? 0.5 : 0);
+    const innerFirst = own.toSorted((a, b) => size(a) - size(b));
+    const usesHelper = own.some(({ before }) => before.endsWith("("));
+    return [
+      ...innerFirst.map(({ node, after, end = node.end }) => ({ start: end, text: after })),
+      ...innerFirst.toReversed().map(({ node, before }) => ({ start: node.getStart(), text: before })),
+      { start: file.text.length, text: usesHelper ? `\n${LISTED_FUNCTION}\n` : "" },
+    ];
+  };
+  return new Map([...byFile].map(([file, own]) => [resolve(file.fileName), editsOf(file, own)]));
 }

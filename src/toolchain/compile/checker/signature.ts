@@ -1,71 +1,91 @@
 import { isDeepStrictEqual } from "node:util";
 import * as ts from "typescript/ast";
 import type { Checker, Type } from "typescript/sync";
-import type { Signature } from "../../../runtime/extension/signatures.js";
+import { GENERATOR, type Signature } from "../../../runtime/extension/signatures.js";
 import { portablePath } from "../../../runtime/modules/record.js";
 import type { JsonSchema } from "../../../runtime/protocol/wire.js";
 import { schemaForModels } from "../../../runtime/schema/walk.js";
+import { type Callable, OVERLOADED } from "./callable.js";
 import { nameText } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, makerCallOf, optionOf } from "./functions.js";
-import { docOf, parameterDocs, summaryOf } from "./jsdoc.js";
-import { readParameters } from "./parameters.js";
+import { type Doc, docOf, parameterDocs, summaryOf } from "./jsdoc.js";
+import { type Parameter, parameterOf, readParameters, withoutThis } from "./parameters.js";
+import type { SdkCalls } from "./sdk-calls.js";
 import { SchemaWriter } from "./type-schema.js";
 import { Unsupported } from "./types.js";
 
-/** `declarations` is the `.d.ts` beside a JavaScript file, which has the types that its compiler removed. */
+type Docs = (Doc | undefined)[];
+
+/** From a function's own source. `declarations` is the `.d.ts` beside a JavaScript file, which has its types. */
 export function readSignature(
   checker: Checker,
+  sdk: SdkCalls,
   fn: FunctionNode,
   root: string,
   declarations?: ts.SourceFile,
 ): Signature {
-  const file = fn.getSourceFile();
-  const maker = makerCallOf(fn);
-  const ownName = ts.isFunctionExpression(fn) ? nameText(fn.name) : undefined;
-  const name = ownName ?? declaredName(maker ?? fn);
+  const maker = makerCallOf(fn, sdk);
+  const name = ownName(fn) ?? declaredName(maker ?? fn);
   const twins = name && declarations && !maker ? declaredFunctions(declarations, name) : [];
   const typedAs = twins[0] ?? fn;
   const docs = [...commentHolders(fn), ...(maker ? commentHolders(maker) : []), ...twins].map(docOf);
+  const returns = checker.getReturnTypeOfSignature(checker.getSignatureFromDeclaration(typedAs));
   const signature: Signature = {
     name,
     description: docs.map(summaryOf).find(Boolean),
-    at: `${portablePath(root, file.fileName)}:${file.getLineAndCharacterOfPosition(fn.getStart()).line + 1}`,
-    output: resultSchema(
-      checker,
-      checker.getReturnTypeOfSignature(checker.getSignatureFromDeclaration(typedAs)),
-      typedAs,
-    ),
+    at: placeOf(root, fn),
+    output: resultSchema(checker, returns, typedAs),
   };
   if (maker && optionOf(maker, "input")) return signature;
-  if (!ts.isArrowFunction(fn) && fn.asteriskToken) {
+  if (isGenerator(fn)) return { ...signature, problem: GENERATOR };
+  if (twins.length > 1 || isOverloaded(fn)) return { ...signature, problem: OVERLOADED };
+  if (withoutThis(fn).length === 0 && readsArguments(fn)) {
     return {
       ...signature,
-      problem: "it is a generator, and a tool gives one result. Return an array, or use `streams`.",
+      problem: "it reads `arguments`, which has no names for a model to use. Declare its parameters.",
     };
   }
-  if (twins.length > 1 || isOverloaded(fn)) {
-    return {
-      ...signature,
-      problem: "it has overloads, and a tool has one signature. Use optional parameters or a union.",
-    };
-  }
+  const typedNodes = withoutThis(typedAs);
+  const parameters = withoutThis(fn).map((node, index) => {
+    const typed = typedNodes[index] ?? node;
+    return parameterOf(node, index, checker.getTypeAtLocation(typed), typed);
+  });
+  return { ...signature, ...argumentsOf(checker, parameters, typedAs, docs) };
+}
+
+/** From a function's type. `label` is what the place that lists it says, which goes before the function's own words. */
+export function signatureOfCallable(
+  checker: Checker,
+  root: string,
+  { source, parameters, returns, isWrapper, problem }: Callable,
+  label: { name?: string; docs: Docs; at: string },
+): Signature {
+  const docs = [...label.docs, ...commentHolders(source).map(docOf)];
+  const signature: Signature = {
+    name: label.name ?? ownName(source) ?? declaredName(source),
+    description: docs.map(summaryOf).find(Boolean),
+    at: problem || source.getSourceFile().isDeclarationFile ? label.at : placeOf(root, source),
+    output: resultSchema(checker, returns, source),
+    overrides: isWrapper || undefined,
+  };
+  if (problem || (!isWrapper && isGenerator(source))) return { ...signature, problem: problem ?? GENERATOR };
+  return { ...signature, ...argumentsOf(checker, parameters, source, docs) };
+}
+
+function argumentsOf(checker: Checker, list: Parameter[], owner: FunctionNode, docs: Docs): Partial<Signature> {
   try {
     const described = new Map(docs.toReversed().flatMap((doc) => [...parameterDocs(doc)]));
-    const { input, slots, warnings } = readParameters(checker, fn, typedAs, described);
+    const { input, slots, warnings } = readParameters(new SchemaWriter(checker, "arguments", owner), list, described);
     const forModels = schemaForModels(input);
     const parameters = isDeepStrictEqual(forModels, input) ? undefined : forModels;
-    return { ...signature, input, parameters, slots, warnings: warnings.length > 0 ? warnings : undefined };
+    return { input, parameters, slots, warnings: warnings.length > 0 ? warnings : undefined };
   } catch (error) {
-    if (!(error instanceof Unsupported)) throw error;
-    const [parameter, ...path] = error.path;
-    return {
-      ...signature,
-      problem: `parameter "${parameter}"${path.length > 0 ? ` at ${path.join(".")}` : ""} ${error.message}.`,
-    };
+    if (error instanceof Unsupported) return { problem: `${error.message}.` };
+    throw error;
   }
 }
 
-/** `undefined` when the type says nothing. */
+/** `undefined` when the type says nothing, or is too large to be of use. */
 export function resultSchema(checker: Checker, type: Type, owner?: ts.Node): JsonSchema | undefined {
   const writer = new SchemaWriter(checker, "result", owner);
   try {
@@ -75,6 +95,27 @@ export function resultSchema(checker: Checker, type: Type, owner?: ts.Node): Jso
     if (error instanceof Unsupported) return undefined;
     throw error;
   }
+}
+
+export function placeOf(root: string, node: ts.Node): string {
+  const file = node.getSourceFile();
+  return `${portablePath(root, file.fileName)}:${file.getLineAndCharacterOfPosition(node.getStart()).line + 1}`;
+}
+
+function ownName(fn: FunctionNode): string | undefined {
+  return ts.isFunctionExpression(fn) ? nameText(fn.name) : undefined;
+}
+
+function isGenerator(fn: FunctionNode): boolean {
+  return !ts.isArrowFunction(fn) && fn.asteriskToken !== undefined;
+}
+
+function readsArguments(fn: FunctionNode): boolean {
+  const reads = (node: ts.Node): boolean =>
+    ts.isIdentifier(node)
+      ? node.text === "arguments" && (node.parent as { name?: ts.Node }).name !== node
+      : (ts.isArrowFunction(node) || !ts.isFunctionLikeDeclaration(node)) && Boolean(node.forEachChild(reads));
+  return fn.getText().includes("arguments") && reads(fn.body as ts.Node);
 }
 
 function isOverloaded(fn: FunctionNode): boolean {

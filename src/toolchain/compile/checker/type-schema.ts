@@ -5,16 +5,21 @@ import type { JsonSchema } from "../../../runtime/protocol/wire.js";
 import { distinct } from "../../../runtime/schema/walk.js";
 import { inWrittenOrder } from "./constants.js";
 import { objectSchema } from "./object-schema.js";
-import { membersOf, presentMembersOf, Unsupported } from "./types.js";
+import { membersOf, NotJson, presentMembersOf, Unsupported } from "./types.js";
 
 const DEEPEST = 64;
-const MOST_NODES = 20_000;
+/** A result's schema is a courtesy, so it may cost less. */
+const MOST_NODES = { arguments: 20_000, result: 2_000 };
+/** Their content takes their place in a result, and its type is unknown. */
+const READ_AS_RESULTS = ["Response", "Blob", "File", "RegExp", "ArrayBuffer", "DataView"];
 const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
 
 /** Writes types as the schemas of one document. Arguments must be exact; a result says what JSON keeps of it. */
 export class SchemaWriter {
   readonly checker: Checker;
   readonly side: "arguments" | "result";
+  readonly warnings: string[] = [];
+  readonly #path: string[] = [];
   readonly #owner: Node | undefined;
   readonly #definitions: Record<string, JsonSchema> = {};
   readonly #names = new Map<string, string>();
@@ -42,8 +47,8 @@ export class SchemaWriter {
 
   /** `origin` is where the type is written. */
   schemaOf(type: Type, origin?: Node): JsonSchema {
-    if (++this.#nodes > MOST_NODES || this.#open.length > DEEPEST) {
-      throw new Unsupported("has a type that is too large or never ends. Use a smaller type");
+    if (++this.#nodes > MOST_NODES[this.side] || this.#open.length > DEEPEST) {
+      this.refuse("has a type that is too large or never ends. Use a smaller type, or Pick the fields that you need");
     }
     const members = presentMembersOf(type);
     const write = (): JsonSchema =>
@@ -66,9 +71,53 @@ export class SchemaWriter {
     return { $ref: `#/$defs/${this.#names.get(key)}` };
   }
 
-  unsupported(problem: string): JsonSchema {
+  within<Value>(key: string, write: () => Value): Value {
+    this.#path.push(key);
+    try {
+      return write();
+    } finally {
+      this.#path.pop();
+    }
+  }
+
+  optional(write: () => JsonSchema): JsonSchema | undefined {
+    const [open, warned, named] = [this.#open.length, this.warnings.length, this.#names.size];
+    try {
+      return write();
+    } catch (error) {
+      if (!(error instanceof NotJson)) throw error;
+      this.#open.length = open;
+      this.warnings.length = warned;
+      for (const [key, name] of [...this.#names].slice(named)) {
+        this.#names.delete(key);
+        delete this.#definitions[name];
+      }
+      this.warn("is left out, since JSON cannot carry its type. To hide it on purpose, mark it @internal or Omit it");
+      return undefined;
+    }
+  }
+
+  notJson(problem: string): JsonSchema {
     if (this.side === "result") return {};
-    throw new Unsupported(problem);
+    throw new NotJson(this.#placed(problem));
+  }
+
+  refuse(problem: string): never {
+    throw new Unsupported(this.#placed(problem));
+  }
+
+  warn(problem: string): void {
+    this.warnings.push(`${this.#placed(problem)}.`);
+  }
+
+  #placed(problem: string): string {
+    const [parameter, ...keys] = this.#path;
+    return `parameter "${parameter}"${keys.length > 0 ? ` at ${keys.join(".")}` : ""} ${problem}`;
+  }
+
+  /** A result whose type is not known may be anything. */
+  #unknown(problem: string): JsonSchema {
+    return this.side === "result" ? {} : this.refuse(problem);
   }
 
   #freshName(type: Type): string {
@@ -79,7 +128,7 @@ export class SchemaWriter {
   }
 
   #union(members: Type[], origin: Node | undefined): JsonSchema {
-    if (members.length === 0) return this.unsupported("can only be undefined. Remove it");
+    if (members.length === 0) return this.notJson("can only be undefined. Remove it");
     const literals = members.flatMap((member) =>
       member.isLiteralType() && typeof member.value !== "bigint" ? [member.value] : [],
     );
@@ -98,7 +147,7 @@ export class SchemaWriter {
   #single(type: Type, origin: Node | undefined): JsonSchema {
     const { flags } = type;
     if (type.isErrorType()) {
-      return this.unsupported(
+      return this.#unknown(
         "has a type that cannot be found. Correct its import, or install the package that declares it",
       );
     }
@@ -117,8 +166,8 @@ export class SchemaWriter {
     if (flags & TypeFlags.NumberLike) return { type: "number" };
     if (flags & TypeFlags.BigIntLike) return { ...NATIVE_SCHEMAS.bigint };
     if (flags & TypeFlags.NonPrimitive) return { type: "object" };
-    if (flags & TypeFlags.ESSymbolLike) return this.unsupported("is a symbol, which JSON cannot carry. Use a string");
-    if (flags & TypeFlags.Never) return this.unsupported("has the type `never`. Give it a type annotation");
+    if (flags & TypeFlags.ESSymbolLike) return this.notJson("is a symbol, which JSON cannot carry. Use a string");
+    if (flags & TypeFlags.Never) return this.notJson("has the type `never`. Give it a type annotation");
     if (type.isTypeParameter()) return this.#typeParameter(type, origin);
     if (type.isIntersectionType()) {
       // A brand, such as `string & { id: true }`, is its primitive at run time.
@@ -126,14 +175,13 @@ export class SchemaWriter {
       if (primitive) return type.getProperty("~integer") ? { type: "integer" } : this.#single(primitive, origin);
       return objectSchema(this, type);
     }
-    if (!type.isObjectType())
-      return this.unsupported("has a type that depends on a type parameter. Use a concrete type");
+    if (!type.isObjectType()) return this.#unknown("has a type that depends on a type parameter. Use a concrete type");
     return this.#builtIn(type, origin) ?? objectSchema(this, type);
   }
 
   #typeParameter(type: Type, origin: Node | undefined): JsonSchema {
     if (type.getSymbol()?.declarations[0]?.resolve()?.parent !== this.#owner) {
-      return this.unsupported(
+      return this.#unknown(
         "has a type that the function which makes this tool decides. Use a concrete type, or `input`",
       );
     }
@@ -149,7 +197,7 @@ export class SchemaWriter {
       const kinds = type.getTarget().elementFlags;
       const fixed = kinds.filter((kind) => kind & ElementFlags.Fixed).length;
       if (fixed < kinds.length && (kinds.at(-1) ?? 0) & ElementFlags.Fixed) {
-        return this.unsupported("is a tuple with items after its rest. Use an object");
+        return this.notJson("is a tuple with items after its rest. Use an object");
       }
       return {
         type: "array",
@@ -163,12 +211,17 @@ export class SchemaWriter {
     if ((name === "Date" || name === "URL") && type.getProperty("toJSON")) return { ...NATIVE_SCHEMAS[name] };
     if (name === "Set" && type.getProperty("has")) return { type: "array", items: part(0), [NATIVE]: "Set" };
     if (name === "Map" && type.getProperty("has")) {
+      if (this.side === "result" && parts()[0]?.isObjectType()) return {};
       if (!((parts()[0]?.flags ?? 0) & TypeFlags.String) && part(0).type !== "string" && this.side === "arguments") {
-        return this.unsupported("is a Map whose keys are not strings. Use Map<string, …>, or an array of pairs");
+        return this.notJson("is a Map whose keys are not strings. Use Map<string, …>, or an array of pairs");
       }
       return { type: "object", additionalProperties: part(1), [NATIVE]: "Map" };
     }
-    const isBytes = (name === "Uint8Array" || name === "Buffer") && this.side === "result";
-    return isBytes ? { type: "string", [NATIVE]: "bytes" } : undefined;
+    if (this.side === "arguments") return undefined;
+    if (name === "Uint8Array" || name === "Buffer") return { type: "string", [NATIVE]: "bytes" };
+    const awaited = type.getProperty("then") && this.checker.getAwaitedType(type);
+    if (awaited && awaited !== type) return this.resultSchema(awaited);
+    const isIterable = type.getProperties().some((member) => /^__@(asyncI|i)terator/.test(member.name));
+    return isIterable || READ_AS_RESULTS.includes(name ?? "") ? {} : undefined;
   }
 }

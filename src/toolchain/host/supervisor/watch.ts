@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import { basename, relative, sep } from "node:path";
+import { basename, dirname, relative, sep } from "node:path";
 import { watch } from "chokidar";
+import { SCRIPT } from "../../../runtime/manifest/source-files.js";
 import type { Supervisor } from "./supervisor.js";
 
 /** An editor's save is often several writes. */
 const QUIET_MS = 25;
-const SCRIPT = /\.[cm]?[jt]sx?$/;
 
 export interface Watcher {
   /** Adds what the running and the starting version were made from, which may lie outside the folder. */
@@ -25,6 +25,8 @@ export async function watchExtension(folder: string, supervisor: Supervisor, onS
   /** While it works, only its own inputs count, so a tool or a hook that saves data beside them causes no reload. */
   function matters(path: string): boolean {
     if (known.has(path) || [".env", "package.json"].includes(basename(path))) return true;
+    // A folder is an input when the code loads whatever scripts it has.
+    if (known.has(dirname(path)) && SCRIPT.test(path)) return true;
     const { starting, isBroken } = supervisor;
     // Until it has compiled, nobody knows which files it reads.
     if (starting && !starting.sources) return SCRIPT.test(path);

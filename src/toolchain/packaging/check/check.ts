@@ -5,7 +5,7 @@ import { type PackageJson, readPackageJson } from "../../../runtime/manifest/pac
 import { isDistFresh, readDistRecord } from "../../../runtime/modules/dist.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { compile } from "../../compile/compile.js";
-import { ownEntries } from "../build.js";
+import { ownRequest } from "../build.js";
 import { installWithDependencies } from "../dependencies.js";
 import { requireNameAndVersion } from "../identity.js";
 import { packProject } from "../tarball.js";
@@ -62,9 +62,10 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
   const source = await attempt("the source does not start", () => trial(folder, environment));
   if (!source) return report;
   findings.push(...findToolProblems(source.registration, Object.keys(manifest.mcpServers ?? {})));
-  const entries = await ownEntries(manifest);
+  const request = await ownRequest(manifest);
+  const { entries } = request;
   if (entries.length > 0) {
-    const { needs } = await compile({ root: folder, entries, target: "cache" });
+    const { needs } = await compile(request);
     findings.push(...findMissing(tarball.unpacked, packed, needs));
   }
 

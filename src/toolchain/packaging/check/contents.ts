@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, sep } from "node:path";
-import { isFile } from "../../../runtime/manifest/entrypoint.js";
 import type { Manifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
 import type { PackageJson } from "../../../runtime/manifest/package-json.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
+import { isFile } from "../../../runtime/manifest/source-files.js";
 import type { Compilation } from "../../../runtime/modules/record.js";
 import { localPathOf, productionDependencies } from "../dependencies.js";
 import { error, type Finding, warning } from "./finding.js";

@@ -2,7 +2,7 @@ import { existsSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { execa } from "execa";
 import { RESULT_OUTPUT } from "../../../runtime/lifecycle/supervision.js";
-import { entrypointsOf, readManifest } from "../../../runtime/manifest/manifest.js";
+import { readManifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, writePackageJson } from "../../../runtime/manifest/package-json.js";
 import { prepareModules, sourcesOf } from "../../../runtime/modules/prepare.js";
@@ -27,8 +27,7 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
     symlinkSync(SDK_ROOT, own, "junction");
   }
   // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
-  const modules = entrypointsOf(manifest).map(({ module }) => module);
-  const sources = sourcesOf(await prepareModules(manifest.folder, modules));
+  const sources = sourcesOf(await prepareModules(manifest));
   const inside = join(realpathSync(within), sep);
   const outsider = sources.find((file) => !file.startsWith(inside) && existsSync(file));
   if (outsider) throw new SetupError(`it imports ${outsider}, which is not in its package`);

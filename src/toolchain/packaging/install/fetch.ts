@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isFile } from "../../../runtime/manifest/entrypoint.js";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
 import { readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { localPathOf } from "../dependencies.js";
 import { requireNameAndVersion } from "../identity.js";

@@ -31,7 +31,9 @@ export async function scaffold({ folder, template, name, sdk }: Project): Promis
 
     const packageJson = readPackageJson(source) as PackageJson;
     const dependencies = { ...packageJson.dependencies, [SDK_NAME]: await sdkDependency(folder, sdk) };
-    writePackageJson(folder, { ...packageJson, name, dependencies });
+    // With `exports`, Node and TypeScript would take an import of the project's name to mean the project.
+    const entry = Object.hasOwn(dependencies, name) ? { exports: undefined, main: packageJson.exports } : {};
+    writePackageJson(folder, { ...packageJson, name, dependencies, ...entry });
     const readme = readFileSync(join(folder, "README.md"), "utf8").replace(/^# .*/, () => `# ${name}`);
     writeFileSync(join(folder, "README.md"), readme);
   } catch (error) {

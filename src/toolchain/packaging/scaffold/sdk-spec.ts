@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isFile } from "../../../runtime/manifest/entrypoint.js";
 import { SDK_NAME, SDK_ROOT, sdkVersion } from "../../../runtime/manifest/own-package.js";
 import { readText } from "../../../runtime/manifest/package-json.js";
+import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { parseJson } from "../../../runtime/protocol/json.js";
 import { ownMember } from "../../../runtime/protocol/natives.js";

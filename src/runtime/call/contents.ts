@@ -1,0 +1,131 @@
+import { addAbortSignal, Readable } from "node:stream";
+import type { ReadableStream } from "node:stream/web";
+import { encodeWithin, hasBody, tooLarge, type Unread } from "../protocol/encode.js";
+import { ToolError } from "../protocol/errors.js";
+import { parseJson } from "../protocol/json.js";
+import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
+import { type NativePlaces, restoreNatives } from "../protocol/natives.js";
+import { formatPath } from "../schema/explain.js";
+import { shorten } from "../util/text.js";
+import type { Call } from "./call.js";
+import { Cancellation } from "./cancellation.js";
+import { timedOut } from "./failures.js";
+
+const TEXT_TYPE = /^$|^text\/|json|xml(;|$)|yaml|javascript|urlencoded/i;
+const MOST_ITEMS = 1_000_000;
+const FAILURE_SHOWN = 2000;
+
+/** A part of a result whose content cannot be had. The message says what it is, and the fix. */
+class Unreadable extends Error {}
+
+/**
+ * A copy of a result with the content of each promise, response, blob and iterator in its place. JSON would make `{}`
+ * of them all. Reading has the tool's time limit anew.
+ */
+export async function withContents(call: Call, result: unknown, first: Unread[]): Promise<unknown> {
+  const { name, tool } = call;
+  const reading = new Cancellation();
+  const stopFollowing = call.cancellation.onCancel((reason) => reading.cancel(reason));
+  const timer = setTimeout(
+    () => reading.cancel(timedOut(`${name} ran, but reading its result`, tool.timeout)),
+    tool.timeout,
+  );
+  const contents = new Map<object, unknown>();
+  async function read([part, path]: Unread): Promise<void> {
+    if (contents.has(part)) return;
+    contents.set(part, undefined);
+    try {
+      contents.set(part, await contentOf(part, name, reading.signal));
+    } catch (error) {
+      throw error instanceof Unreadable ? unreadable(name, error.message, path) : error;
+    }
+  }
+  try {
+    for (let unread = first; ; ) {
+      await reading.race(Promise.all(unread.map(read)));
+      const places: NativePlaces = [];
+      const encoded = encodeWithin(result, CALLBACK_BODY_BYTES, places, contents);
+      if (encoded.isCut) throw tooLarge(`${name} ran, but its result`);
+      if (encoded.unread.length === 0) return restoreNatives(encoded.json, places);
+      ({ unread } = encoded);
+    }
+  } finally {
+    clearTimeout(timer);
+    stopFollowing();
+  }
+}
+
+/** A fault of the tool's code, and not a reason to call it again. */
+export function unreadable(tool: string, problem: string, path: Unread[1] = []): Error {
+  return new TypeError(
+    `${tool} did run, but its result${path.length > 0 ? ` at ${formatPath(path)}` : ""} is ${problem}.`,
+  );
+}
+
+async function contentOf(part: object, tool: string, signal: AbortSignal): Promise<unknown> {
+  if ("then" in part) return part;
+  if (hasBody(part))
+    return "status" in part ? contentOfResponse(part, tool, signal) : bodyOf(part.stream(), part.type, signal);
+  if (part instanceof RegExp) return String(part);
+  if (part instanceof ArrayBuffer) return new Uint8Array(part);
+  if (part instanceof DataView) return new Uint8Array(part.buffer, part.byteOffset, part.byteLength);
+  if (Symbol.asyncIterator in part) {
+    if (part instanceof Readable) part.destroy();
+    throw new Unreadable("a stream or an async generator. Collect it into a string or an array, or use `streams`");
+  }
+  if (Symbol.iterator in part) return itemsOf(part as Iterable<unknown>);
+  const { constructor: type } = part;
+  const isBare = Reflect.ownKeys(Object.getPrototypeOf(part)).length === 1 && !/#|extends/.test(String(type));
+  if (isBare) return {};
+  throw new Unreadable(
+    `an instance of ${type?.name}, which has no public fields. Return plain data, or give its class a toJSON method`,
+  );
+}
+
+function itemsOf(iterable: Iterable<unknown>): unknown[] {
+  const items: unknown[] = [];
+  for (const item of iterable) {
+    if (items.push(item) > MOST_ITEMS) throw new Unreadable("an iterator of over a million items. Return fewer");
+  }
+  return items;
+}
+
+async function contentOfResponse(response: Response, tool: string, signal: AbortSignal): Promise<unknown> {
+  const { ok, status, statusText, headers, body, bodyUsed } = response;
+  const read = async (): Promise<unknown> => {
+    if (bodyUsed) throw new Unreadable("a Response whose body has been read already. Return what was read");
+    return body ? bodyOf(body, headers.get("content-type") ?? "", signal) : undefined;
+  };
+  if (ok) return read();
+  const said = await read().catch(() => undefined);
+  const detail = said ? `: ${shorten(typeof said === "string" ? said : JSON.stringify(said), FAILURE_SHOWN)}` : "";
+  throw new ToolError(`${tool} got a response with status ${`${status} ${statusText}`.trim()}${detail}`);
+}
+
+async function bodyOf(body: object, type: string, signal: AbortSignal): Promise<unknown> {
+  const stream = addAbortSignal(signal, body instanceof Readable ? body : Readable.fromWeb(body as ReadableStream));
+  const notText = new Unreadable(
+    `binary content${type && ` (${shorten(type, 100)})`}, and a model takes only text. Save it and return its path, or describe it`,
+  );
+  if (!TEXT_TYPE.test(type)) {
+    stream.on("error", () => {}).destroy();
+    throw notText;
+  }
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > CALLBACK_BODY_BYTES) throw new Unreadable("larger than 64 MiB. Return a part of it, or use `streams`");
+    chunks.push(chunk);
+  }
+  let text: string;
+  try {
+    const charset = /charset="?([\w-]+)/i.exec(type)?.[1];
+    text = new TextDecoder(charset, { fatal: type === "" }).decode(Buffer.concat(chunks));
+  } catch {
+    throw notText;
+  }
+  // Parsing would round a number of 16 digits or more.
+  const parsed = /json/i.test(type) && !/\d{16}/.test(text) ? parseJson(text) : undefined;
+  return parsed === undefined ? text : parsed;
+}

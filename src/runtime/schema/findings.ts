@@ -1,0 +1,101 @@
+import type { Repair } from "../extension/events.js";
+import type { JsonSchema } from "../protocol/wire.js";
+import type { JsonText } from "./coerce.js";
+import type { Mismatch } from "./explain.js";
+import type { Validator } from "./validator.js";
+
+export interface Fitted {
+  value: unknown;
+  mismatches: Mismatch[];
+  /** The first few of the changes that made it fit. */
+  repairs: Repair[];
+  repairCount: number;
+  /** How far it is from what was given; see `COSTS`. */
+  cost: number;
+}
+
+/** What all the walks over one value share. Each part is made when it is first needed. */
+export interface Job {
+  root: JsonSchema;
+  shapeOnly: boolean;
+  guesses: boolean;
+  validator?: Validator;
+  /** Without this, a recursive union would try its branches a number of times exponential in the depth. */
+  tried?: [alone: Tried, shared: Tried];
+  /** The strings that were read as JSON, by the object and the key that hold them. */
+  texts?: Map<object, Map<string | number, JsonText>>;
+  /** The lists that were made of one value. */
+  lists?: Set<object>;
+  given: unknown;
+  refits: number;
+  mostRefits?: number;
+}
+
+export interface Walk extends Omit<Fitted, "value"> {
+  job: Job;
+  path: (string | number)[];
+  /** What holds the value at the end of the path, under which key, and the JSON text that it came from. */
+  holder: object;
+  key: string | number;
+  outerText?: JsonText;
+  /** The value is a copy of ours that another keyword has fitted already. */
+  isRefit: boolean;
+  /** An outer schema speaks of this object's keys too, so one that this schema does not know is no stray. */
+  sharesKeys: boolean;
+}
+
+type Tried = Map<unknown, Map<unknown, Fitted>>;
+
+export const FINDINGS_KEPT = 50;
+
+/** A guess reads a value as one of another kind. It loses to any number of the other repairs. */
+export const GUESS = 2 ** 32;
+
+/** A union takes its cheapest branch. One that has a use for a key comes before one that drops it. */
+const COSTS: Record<Repair["kind"], number> = {
+  renamed: 0.5,
+  unwrapped: 0.5,
+  dropped: 1,
+  parsed: 1,
+  omitted: 1,
+  emptied: GUESS,
+  listed: GUESS,
+  respelled: GUESS,
+};
+
+export function noFindings(): Omit<Fitted, "value"> {
+  return { mismatches: [], repairs: [], repairCount: 0, cost: 0 };
+}
+
+export function outcomeOf({ mismatches, repairs, repairCount, cost }: Walk, value: unknown): Fitted {
+  return { value, mismatches, repairs, repairCount, cost };
+}
+
+/** Takes on what an attempt found, with its paths made whole. */
+export function adopt(
+  walk: Walk,
+  { value, mismatches = [], repairs = [], repairCount = 0, cost = 0 }: Partial<Fitted>,
+): unknown {
+  const keep = <Finding extends Pick<Mismatch, "path">>(kept: Finding[], findings: Finding[]): void => {
+    for (const found of findings) {
+      if (kept.length < FINDINGS_KEPT) kept.push({ ...found, path: [...walk.path, ...found.path] });
+    }
+  };
+  keep(walk.mismatches, mismatches);
+  keep(walk.repairs, repairs);
+  walk.repairCount += repairCount;
+  walk.cost += cost;
+  return value;
+}
+
+export function repaired(walk: Walk, repair: Repair): void {
+  adopt(walk, { repairs: [repair], repairCount: 1, cost: COSTS[repair.kind] });
+}
+
+export function mismatch(walk: Walk, found: Omit<Mismatch, "path">): unknown {
+  return adopt(walk, { value: found.value, mismatches: [{ ...found, path: [] }] });
+}
+
+export function fits({ mismatches }: Fitted): boolean {
+  return mismatches.length === 0;
+}

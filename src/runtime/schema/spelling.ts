@@ -1,0 +1,129 @@
+import { editDistance } from "../manifest/nearest.js";
+import { isObject, isPlainObject, type JsonObject, setOwn } from "../protocol/json.js";
+import { ownMember } from "../protocol/natives.js";
+import type { JsonSchema } from "../protocol/wire.js";
+import { JsonText } from "./coerce.js";
+import { branchesOf, propertiesOf, requiredOf, resolveRef } from "./walk.js";
+
+/** The keys that a schema names, by their spelling without case or separators. */
+export class KnownKeys {
+  readonly #names: Set<string>;
+  readonly #bySpelling = new Map<string, string[]>();
+
+  /** `hidden` keys are known, but never what another key was meant for. */
+  constructor(names: string[], hidden: string[]) {
+    this.#names = new Set(names);
+    for (const name of this.#names) {
+      if (!hidden.includes(name)) this.#bySpelling.set(fold(name), [...this.spelledAs(name), name]);
+    }
+  }
+
+  has(key: string): boolean {
+    return this.#names.has(key);
+  }
+
+  spelledAs(key: string): string[] {
+    return this.#bySpelling.get(fold(key)) ?? [];
+  }
+
+  near(key: string): string[] {
+    const folded = fold(key);
+    return [...this.#bySpelling].flatMap(([spelling, names]) => (isTypo(folded, spelling) ? names : []));
+  }
+}
+
+/** What to do about an object's unknown keys. Those that it does not mention are of no use to the tool. */
+export interface KeyReading {
+  value: JsonObject;
+  renamed: [from: string, to: string][];
+  /** Keys that are probably meant as these absent ones. To drop one would run the tool on a default. */
+  doubtful: [key: string, meant: string[]][];
+}
+
+/** The keys under which models and clients wrap a whole set of arguments. */
+const ENVELOPES = ["arguments", "args", "input", "inputs", "parameters", "params", "kwargs", "options", "properties"];
+
+const known = new WeakMap<JsonSchema, KnownKeys | undefined>();
+
+/** `undefined` for a schema that takes other keys too, or leaves its keys to a reference or a union. */
+export function knownKeysOf(root: JsonSchema, schema: JsonSchema): KnownKeys | undefined {
+  if (!schema.properties && !schema.allOf) return undefined;
+  if (known.has(schema)) return known.get(schema);
+  const parts = new Set([schema]);
+  for (const part of parts) {
+    const target = typeof part.$ref === "string" ? resolveRef(root, part.$ref) : undefined;
+    const inner = [target, part.allOf, branchesOf(part), part.if, part.then, part.else].flat();
+    for (const other of [...inner, ...Object.values(part.dependentSchemas ?? {})].filter(isObject)) parts.add(other);
+  }
+  const isOpen = [...parts].some(
+    (part) => part.additionalProperties || part.patternProperties || part.unevaluatedProperties,
+  );
+  const properties = [...parts].flatMap((part) => Object.entries(propertiesOf(part)));
+  const names = [...properties.map(([name]) => name), ...[...parts].flatMap(requiredOf)];
+  const hidden = properties.flatMap(([name, property]) => (property === false ? [name] : []));
+  known.set(schema, isOpen ? undefined : new KnownKeys(names, hidden));
+  return known.get(schema);
+}
+
+/** Gives each other spelling of an absent key its right name. */
+export function readKeys(keys: KnownKeys, given: JsonObject): KeyReading {
+  const strays = Object.keys(given).filter((key) => !keys.has(key) && given[key] !== undefined);
+  // A model that must send every argument sends null for those that it leaves out.
+  const isAbsent = (name: string): boolean => (ownMember(given, name) ?? null) === null;
+  const reading: KeyReading = { value: { ...given }, renamed: [], doubtful: [] };
+  const claimed = new Set<string>();
+  for (const key of strays) {
+    const spelled = keys.spelledAs(key);
+    const [meant, ...others] = spelled;
+    if (meant !== undefined && others.length === 0 && isAbsent(meant) && !claimed.has(meant)) {
+      claimed.add(meant);
+      setOwn(reading.value, meant, given[key]);
+      delete reading.value[key];
+      reading.renamed.push([key, meant]);
+    } else if (given[key] !== null) {
+      const absent = (spelled.length > 0 ? spelled : keys.near(key)).filter(isAbsent);
+      if (absent.length > 0) reading.doubtful.push([key, absent]);
+    }
+  }
+  // The same object again lets the walk reuse what it found.
+  return reading.renamed.length > 0 ? reading : { ...reading, value: given };
+}
+
+/** The arguments without their envelope, as in `{ "arguments": { "limit": 3 } }`. */
+export function unwrap(
+  keys: KnownKeys,
+  given: JsonObject,
+): { key: string; value: JsonObject; clashes: string[] } | undefined {
+  const all = Object.keys(given);
+  for (const key of all.filter((one) => !keys.has(one))) {
+    const isEnvelope = ENVELOPES.includes(key);
+    if (!isEnvelope && all.length > 1) continue;
+    const { [key]: held, ...beside } = given;
+    const inner = typeof held === "string" ? new JsonText(held, undefined).as("object") : held;
+    if (!isPlainObject(inner)) continue;
+    const names = Object.keys(inner);
+    const isArgument = (name: string): boolean => keys.spelledAs(name).length > 0;
+    const holdsArguments = isEnvelope
+      ? names.some((name) => isArgument(name) || keys.near(name).length > 0)
+      : names.length > 0 && names.every(isArgument);
+    if (!holdsArguments) continue;
+    const clashes = names.filter((name) => (ownMember(beside, name) ?? inner[name]) !== inner[name]);
+    return { key, value: { ...beside, ...inner }, clashes };
+  }
+  return undefined;
+}
+
+/** A separator counts only between letters or digits, so "-1" is not "1", and "_id" is not "id". */
+export function fold(name: string): string {
+  return name.toLowerCase().replace(/(?<=[\p{L}\p{N}])[ _-](?=\p{L})|(?<=\p{L})[ _-](?=\p{N})/gu, "");
+}
+
+/** One edit, or two neighbours swapped. A name of eight letters or more may be two edits away. */
+function isTypo(key: string, name: string): boolean {
+  const longest = Math.max(key.length, name.length);
+  if (key.replace(/^[-_]+/, "") === name.replace(/^[-_]+/, "")) return true;
+  if (longest < 4 || Math.abs(key.length - name.length) > 2) return false;
+  const distance = editDistance(key, name);
+  const hasSameLetters = (): boolean => [...key].sort().join("") === [...name].sort().join("");
+  return distance === 1 || (distance === 2 && (longest >= 8 || hasSameLetters()));
+}

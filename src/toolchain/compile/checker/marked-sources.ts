@@ -1,0 +1,49 @@
+import * as ts from "typescript/ast";
+import type { Program } from "typescript/sync";
+import type { SignatureTable } from "../../../runtime/extension/signatures.js";
+import { TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
+import type { CompileRequest } from "../../../runtime/modules/record.js";
+import { applyEdits } from "../edits.js";
+import type { Configs } from "./configs.js";
+import { readSignatures } from "./read-signatures.js";
+import { placeOf } from "./signature.js";
+import { markTypeOnlyNames } from "./type-only.js";
+
+interface MarkedSources {
+  table: SignatureTable;
+  /** The text of each source, with all that only the checker could know written into it. */
+  marked: Map<string, string>;
+  warnings: string[];
+}
+
+export function markSources(
+  program: Program,
+  configs: Configs,
+  sources: string[],
+  request: CompileRequest,
+): MarkedSources {
+  const { checker } = program.getProject();
+  const { table, edits } = readSignatures(program, sources, request);
+  const marked = new Map<string, string>();
+  let decorator: ts.Node | undefined;
+  for (const path of sources) {
+    const file = program.getSourceFile(path);
+    if (!file) continue;
+    const { verbatimModuleSyntax, emitDecoratorMetadata } = configs.of(path)?.options ?? {};
+    const typeOnly = TYPESCRIPT.test(path) ? markTypeOnlyNames(checker, file, verbatimModuleSyntax === true) : [];
+    marked.set(path, applyEdits(file.text, [...(edits.get(path) ?? []), ...typeOnly]));
+    if (emitDecoratorMetadata) decorator ??= firstDecorator(file);
+  }
+  return { table, marked, warnings: decorator ? [metadataWarning(placeOf(request.root, decorator))] : [] };
+}
+
+function firstDecorator(node: ts.Node): ts.Node | undefined {
+  return ts.isDecorator(node) ? node : node.forEachChild(firstDecorator);
+}
+
+function metadataWarning(place: string): string {
+  return (
+    `${place}: "emitDecoratorMetadata" is ignored, so decorators get no types at run time. Give each its type, as in ` +
+    "@inject(Clock), or compile with tsc and name its output as the entrypoint."
+  );
+}

@@ -1,0 +1,105 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { readPackageJson, readText } from "../../../runtime/manifest/package-json.js";
+import { DIST } from "../../../runtime/modules/dist.js";
+import { IMPORT_HOOKS_FILE, LOADER_FILE } from "../../../runtime/modules/loader/files.js";
+import type { ModuleTable } from "../../../runtime/modules/loader/module-map.js";
+import { type BuildRecord, portablePath } from "../../../runtime/modules/record.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { isObject } from "../../../runtime/protocol/json.js";
+import type { TypeScriptProject } from "../checker/project.js";
+import { asksWhereItIs, emitScript, needsFacade } from "./emit-script.js";
+import type { Layout } from "./layout.js";
+import { transformFile } from "./transform.js";
+import { type Asset, assetsOf, externalsOf, isConverted, type ModuleGraph, type Script } from "./types.js";
+
+/** A file for each module. `marked` holds the sources that the checker has put its markers in. */
+export async function emitModules(
+  project: TypeScriptProject,
+  graph: ModuleGraph,
+  layout: Layout,
+  marked: Map<string, string>,
+): Promise<{ files: Record<string, string>; modules: BuildRecord["modules"] }> {
+  const { scripts, entries, needsHooks } = graph;
+  const assets = assetsOf(scripts);
+  // Named before anything runs side by side, so that a name that is wanted twice always goes the same way.
+  for (const module of [...scripts, ...assets]) layout.fileOf(module);
+  if (needsHooks) for (const script of scripts.filter(needsFacade)) layout.facadeOf(script);
+
+  const files: Record<string, string> = {};
+  const importsLoader = (script: Script): boolean => needsHooks || asksWhereItIs(script);
+  const emitOne = async (module: Script | Asset): Promise<Record<string, string>> =>
+    module.kind === "script"
+      ? emitScript(project, layout, module, marked.get(module.file) ?? module.text, importsLoader(module))
+      : { [layout.fileOf(module)]: await assetCode(project.root, layout, module) };
+  const required = new Set([...graph.imported, ...assetsOf(graph.imported)]);
+  const emitted = [...scripts, ...assets].map((module) =>
+    emitOne(module).catch((error) => {
+      if (required.has(module) || !(error instanceof SetupError)) throw error;
+      // Its fault matters only if the code does name it.
+      return { [layout.fileOf(module)]: `throw new SyntaxError(${JSON.stringify(error.message)});\n` };
+    }),
+  );
+  Object.assign(files, ...(await Promise.all(emitted)));
+  for (const [script, name] of layout.facades)
+    files[name] = facadeCode(script, layout.link(name, layout.fileOf(script)));
+  if (scripts.some(importsLoader)) Object.assign(files, loaderFiles(graph, layout));
+
+  const { name, type } = readPackageJson(project.root) ?? {};
+  // Without a package.json of its own, the code would get itself when it imports a package of the project's name.
+  if (externalsOf(scripts).some(({ inPackage }) => inPackage && inPackage.name === name)) {
+    files[`${layout.prefix}package.json`] = `${JSON.stringify({ type })}\n`;
+  }
+  const modules = entries.map((entry) => [
+    portablePath(project.root, entry.file),
+    entry.format === "esm"
+      ? { file: layout.fileOf(entry) }
+      : { file: layout.facadeOf(entry), commonjs: !isConverted(entry) || undefined },
+  ]);
+  return { files, modules: Object.fromEntries(modules) };
+}
+
+function facadeCode(script: Script, link: string): string {
+  const from = `from ${JSON.stringify(link)};`;
+  if (!isConverted(script)) return `export * ${from}\nexport { default } ${from}\n`;
+  return `export * ${from}\n${needsFacade(script) ? `import all ${from}\nexport default all.default;\n` : ""}`;
+}
+
+/** It is CommonJS, so that modules of both formats get the same value. */
+async function assetCode(root: string, layout: Layout, asset: Asset): Promise<string> {
+  const { kind, file } = asset;
+  if (kind === "empty") return "";
+  if (kind === "addon")
+    return `module.exports = require(${JSON.stringify(layout.pathFrom(layout.fileOf(asset), file))});\n`;
+  if (kind === "binary") {
+    return `module.exports = new Uint8Array(Buffer.from("${readFileSync(file).toString("base64")}", "base64"));\n`;
+  }
+  const text = readText(file) ?? "";
+  if (kind === "text") return `module.exports = ${JSON.stringify(text)};\n`;
+  // For an error that has the line.
+  await transformFile(portablePath(root, file), text, { loader: "json" });
+  const value: unknown = JSON.parse(text);
+  // Node finds the names that an ES module can import by reading such statements.
+  const names = Object.keys(isObject(value) ? value : {}).map((key) => `exports[${JSON.stringify(key)}] = 0;`);
+  return `module.exports = JSON.parse(${JSON.stringify(JSON.stringify(value))});\nif (0) { ${names.join(" ")} }\n`;
+}
+
+function loaderFiles({ scripts, needsHooks }: ModuleGraph, layout: Layout): Record<string, string> {
+  const loader = layout.prefix + LOADER_FILE;
+  const json = assetsOf(scripts).filter(({ kind }) => kind === "json");
+  const modules = (needsHooks ? [...scripts, ...json] : scripts.filter(asksWhereItIs)).map((module) => ({
+    source: layout.pathFrom(loader, module.file),
+    file: layout.link(loader, layout.fileOf(module)),
+    facade:
+      module.kind === "script" && needsHooks && needsFacade(module)
+        ? layout.link(loader, layout.facadeOf(module))
+        : undefined,
+  }));
+  const table: ModuleTable = { modules, needsHooks };
+  const ours = (name: string): string => readFileSync(join(SDK_ROOT, DIST, name), "utf8");
+  return {
+    [loader]: `"use strict";\nconst MODULE_TABLE = ${JSON.stringify(table)};\n${ours(LOADER_FILE)}`,
+    ...(needsHooks ? { [layout.prefix + IMPORT_HOOKS_FILE]: ours(IMPORT_HOOKS_FILE) } : {}),
+  };
+}

@@ -1,0 +1,105 @@
+import { realpathSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { dirname, isAbsolute, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type BuildOptions, context, type PluginBuild } from "esbuild";
+import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { findPackage, packageOfSpecifier } from "../../../runtime/manifest/package-json.js";
+import { importCandidates, isFile } from "../../../runtime/manifest/source-files.js";
+import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
+import { isRelative } from "../../../runtime/modules/loader/module-map.js";
+import { portablePath } from "../../../runtime/modules/record.js";
+import { aliasTargets, type Configs } from "../checker/configs.js";
+
+/** Node's own rules, without the "module" condition and field that only bundlers follow. */
+export const AS_NODE: BuildOptions = {
+  platform: "node",
+  conditions: [],
+  mainFields: ["main"],
+  resolveExtensions: [".ts", ".tsx", ".js", ".jsx", ".json", ".node"],
+  tsconfigRaw: "{}",
+  bundle: true,
+  write: false,
+  logLevel: "silent",
+};
+
+export interface Resolution {
+  file: string;
+  /** Such as `?v=2`. */
+  suffix?: string;
+  /** Set for a file that was reached by the name of a package that has it. `folder` is where that is installed. */
+  inPackage?: { name: string; folder: string | undefined };
+}
+
+type Condition = "import" | "require";
+
+/** Finds the file that a specifier means: by TypeScript's rules for paths and aliases, and by Node's for packages. */
+export class Resolver {
+  readonly #root: string;
+  readonly #configs: Configs;
+  readonly #bundler: PluginBuild;
+  readonly #known = new Map<string, Promise<Resolution | undefined>>();
+
+  private constructor(root: string, configs: Configs, bundler: PluginBuild) {
+    this.#root = root;
+    this.#configs = configs;
+    this.#bundler = bundler;
+  }
+
+  /** esbuild lends its resolver only to a plugin, for as long as that plugin's build context lives. */
+  static async using<Value>(
+    root: string,
+    configs: Configs,
+    work: (resolver: Resolver) => Promise<Value>,
+  ): Promise<Value> {
+    let bundler: PluginBuild | undefined;
+    const setup = (given: PluginBuild): void => {
+      bundler = given;
+    };
+    const lender = await context({ ...AS_NODE, absWorkingDir: root, plugins: [{ name: "resolver", setup }] });
+    try {
+      return await work(new Resolver(root, configs, bundler as PluginBuild));
+    } finally {
+      await lender.dispose();
+    }
+  }
+
+  /** `"node"` for what Node resolves with no file, such as a built-in module. */
+  async resolve(specifier: string, importer: string, condition: Condition): Promise<Resolution | "node" | undefined> {
+    if (isBuiltin(specifier) || /^(node|data|https?):/.test(specifier)) return "node";
+    const written = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
+    const [, path = "", suffix] = /^(.+?)([?#].*)?$/s.exec(written) ?? [];
+    const exact = this.#findFile(written, importer);
+    const file = exact ?? (suffix && this.#findFile(path, importer));
+    if (file) return { file: realpathSync(file), suffix: exact ? undefined : suffix };
+    const key = JSON.stringify([written, dirname(importer), condition]);
+    if (!this.#known.has(key)) this.#known.set(key, this.#findByNodesRules(written, importer, condition));
+    return this.#known.get(key);
+  }
+
+  #findFile(specifier: string, importer: string): string | undefined {
+    const beside = (): string => join(dirname(importer), specifier, /(^|\/)\.\.?$/.test(specifier) ? "/" : "");
+    const paths = isAbsolute(specifier)
+      ? [specifier]
+      : isRelative(specifier)
+        ? [beside()]
+        : aliasTargets(this.#configs.of(importer), specifier);
+    return paths.flatMap((path) => importCandidates(path, importer)).find(isFile);
+  }
+
+  async #findByNodesRules(specifier: string, importer: string, condition: Condition): Promise<Resolution | undefined> {
+    const name = packageOfSpecifier(specifier);
+    const isPath = isRelative(specifier) || isAbsolute(specifier);
+    const folder = isPath ? undefined : findPackage(dirname(importer), name);
+    // A folder of loose files has no copy of this package, and gets the running one.
+    const borrowsSdk = name === SDK_NAME && !folder;
+    // Seen from inside the installed package, its name cannot mean a project of the same name.
+    const resolveDir = borrowsSdk ? SDK_ROOT : (folder ?? dirname(importer));
+    const kind = condition === "import" ? "import-statement" : "require-call";
+    const { path: file, errors } = await this.#bundler.resolve(specifier, { kind, resolveDir });
+    if (errors.length > 0) return undefined;
+    const isLinked = folder !== undefined && file.startsWith(join(realpathSync(folder), "/"));
+    const isPackageCode = !isPath && (borrowsSdk || isLinked || isInNodeModules(portablePath(this.#root, file)));
+    return { file, inPackage: isPackageCode ? { name, folder } : undefined };
+  }
+}
