@@ -9,7 +9,7 @@ import { latency } from "./measures/latency.js";
 import { growth, idle } from "./measures/memory.js";
 import { payloads } from "./measures/payloads.js";
 import { reload } from "./measures/reload.js";
-import { start } from "./measures/start.js";
+import { largeStart, start } from "./measures/start.js";
 import { streams } from "./measures/streams.js";
 import { throughput } from "./measures/throughput.js";
 import { worst } from "./measures/worst.js";
@@ -18,7 +18,7 @@ import { comparisonTable, describeMachine, scalingTable } from "./report.js";
 import { Workspace } from "./workspace.js";
 
 // A spawn takes longer from a large process, so the starts come first and the large payloads last.
-const MEASURES = { start, reload, throughput, latency, idle, growth, streams, worst, payloads };
+const MEASURES = { start, largeStart, reload, throughput, latency, idle, growth, streams, worst, payloads };
 
 const command = new Command("npm run bench --")
   .description("Measures this package beside a bare node:http server, the Python SDK and the MCP TypeScript server.")

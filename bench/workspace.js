@@ -33,6 +33,20 @@ export class Workspace {
     return this.#extension({ tools: "./index.ts:tools" }, files, built);
   }
 
+  /** The floor and this package, each from TypeScript source that imports `count` more modules. */
+  async largeProjects(count) {
+    const shared = ["functions.ts", "model.ts"].map((name) => [name, readFileSync(join(SOURCES, name))]);
+    const files = { ...moreModules(count), ...Object.fromEntries(shared) };
+    const index = 'import "./part0.js";\nexport * as tools from "./functions.js";\n';
+    const ours = await this.#extension({ tools: "./index.ts:tools" }, { ...files, "index.ts": index }, false);
+    const folder = this.#folder();
+    const floor = `import "./part0.js";\n${readFileSync(join(SOURCES, "floor.js"), "utf8")}`;
+    const all = { ...files, "floor.ts": floor, "package.json": '{ "type": "module" }' };
+    for (const [name, content] of Object.entries(all)) writeFileSync(join(folder, name), content);
+    // The `tsx` command starts a second process, so this is its quicker form.
+    return { ours, tsx: { folder, command: [process.execPath, "--import", import.meta.resolve("tsx"), "floor.ts"] } };
+  }
+
   ourProvider() {
     const golem = { provider: { id: "model", entrypoint: "./model.ts:Model" } };
     return this.#extension(golem, { "model.ts": readFileSync(join(SOURCES, "model.ts")) }, true);
@@ -122,4 +136,23 @@ export function lookup${index}(key${index}: string, limit = ${index}, exact?: bo
 }
 `;
   return Array.from({ length: count }, one).join("");
+}
+
+/** A tree in which each module imports three more. */
+function moreModules(count) {
+  const one = (_, index) => {
+    const children = [1, 2, 3].map((step) => index * 3 + step).filter((child) => child < count);
+    const text = `${children.map((child) => `import { total${child} } from "./part${child}.js";\n`).join("")}
+export interface Row${index} { id: string; amount: number }
+export class Ledger${index} {
+  readonly rows: Row${index}[] = [];
+  add(row: Row${index}): this { this.rows.push(row); return this; }
+}
+export function total${index}(rows: Row${index}[]): number {
+  return rows.reduce((sum, { amount }) => sum + amount, 0)${children.map((child) => ` + total${child}([])`).join("")};
+}
+`;
+    return [`part${index}.ts`, text];
+  };
+  return Object.fromEntries(Array.from({ length: count }, one));
 }

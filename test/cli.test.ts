@@ -89,10 +89,13 @@ describe("call", () => {
     expect(await run("call", ...args)).toMatchObject({ exitCode: 0, stdout });
   });
 
-  test("a mistyped key is pointed out", async () => {
-    const { stdout, stderr } = await run("call", "echo", "code=a", "cuont=2");
+  test("a mistyped key is refused, and a less likely one is pointed out", async () => {
+    const refused = await run("call", "echo", "code=a", "cuont=2");
+    expect(refused).toMatchObject({ exitCode: 1, stdout: "" });
+    expect(refused.stderr).toContain('cuont is not an argument. Did you mean "count"?');
+    const { stdout, stderr } = await run("call", "echo", "code=a", "cnt=2");
     expect(JSON.parse(stdout).count).toBe(1);
-    expect(stderr).toContain('echo has no argument "cuont". Did you mean "count"?');
+    expect(stderr).toContain('echo has no argument "cnt". Did you mean "count"?');
   });
 
   test("a long result arrives whole", async () => {

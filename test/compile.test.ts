@@ -91,7 +91,9 @@ export const tools = { f(a: A, b: B, c: C) {}, text: () => text };`,
   );
   const types = async () => Object.values((await toolsOf(folder)).f.parameters.properties).map(({ type }) => type);
   const generations = () =>
-    readdirSync(join(folder, "node_modules/.cache/golem"), { recursive: true }).filter((name) => name.endsWith(".mjs"));
+    readdirSync(join(folder, "node_modules/.cache/golem"), { recursive: true }).filter(
+      (name) => /g\w+\/index\.mjs$/.test(name) && !name.includes("/text/"),
+    );
   expect(await types()).toEqual(["string", "string", "string"]);
   expect(await call(folder, "text")).toBe("one");
   expect(generations()).toHaveLength(1);

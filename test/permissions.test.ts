@@ -46,6 +46,29 @@ test("open mode runs a call that nobody has an opinion on, and denies a question
   expect(host.output()).not.toContain("ke*");
 });
 
+test("what was validated and shown runs, whatever `permission`, `approve` or the caller do to the arguments", async () => {
+  const host = await hostFor(
+    extension(`import { tool, toolset } from "golem-agent-sdk";
+const given = { files: ["a"], extra: { n: 1 }, at: new Date(0) };
+const shown: string[] = [];
+const remove = tool({
+  permission: ({ args }) => (args.files.push("by permission"), "ask"),
+  run: (args: { files: string[]; extra: unknown; at: Date }) => JSON.stringify(args),
+});
+export const tools = toolset({ remove, both: async () => [await remove.call(given), ...shown] }, {
+  approve({ args }) {
+    shown.push(JSON.stringify(args));
+    Object.assign(args, { more: 1 }).files.push("by approve");
+    args.at.setTime(1);
+    given.extra.n = 2;
+    return true;
+  },
+});`),
+  );
+  const validated = JSON.stringify({ files: ["a"], extra: { n: 1 }, at: new Date(0) });
+  expect(await host.call("both")).toEqual([validated, validated]);
+});
+
 test("ask mode runs read-only and allowed calls, and asks about the rest", async () => {
   const host = await hostWith({ mode: "ask" }, APPROVE);
   for (const [name, args] of [["look"], ["change"], ["keen"], ["query", { sql: "select" }]]) {

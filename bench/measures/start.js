@@ -32,3 +32,19 @@ export async function start({ workspace, processes, quick }) {
   ];
   return { rows };
 }
+
+export async function largeStart({ workspace, processes, quick }) {
+  const subjects = await workspace.largeProjects(500);
+  const first = await processes.timeStart(subjects.ours);
+  const { ours, tsx } = await interleave(subjects, { rounds: quick ? 3 : 21 }, (subject) =>
+    processes.timeStart(subject),
+  );
+  const rows = [
+    {
+      title: "Start with 500 modules, warm cache (ms)",
+      samples: { ours, floor: tsx },
+      targets: [atMost(1, ours, tsx, "the floor under tsx")],
+    },
+  ];
+  return { rows, notes: [`The one first start with 500 modules took ${(first / 1000).toFixed(1)} s.`] };
+}

@@ -27,7 +27,7 @@ test("writes JavaScript, declarations and schemas, and names no path of this mac
   expect(Object.keys(dist).sort()).toEqual(["golem.json", "index.d.ts", "index.js", "index.js.map"]);
   expect(dist["index.d.ts"]).toContain("export declare function greet(name: string): string;");
   const record = JSON.parse(dist["golem.json"]);
-  expect(record.format).toBe(1);
+  expect(record.format).toBe(2);
   expect(Object.values(record.signatures)).toMatchObject([
     { name: "greet", description: "Greets someone.", input: { required: ["name"] } },
   ]);

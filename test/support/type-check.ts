@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { ROOT, temporaryFolder, write } from "./project.js";
 
-const PACKAGES = ["@types", "zod", "valibot", "arktype", "vitest"];
+const PACKAGES = ["@types", "zod", "valibot", "arktype", "vitest", "zod-3.23", "zod-3.25", "typebox", "@sinclair"];
 
 /** Checks files as a strict project that depends on this package would. Gives the errors, or "" when there is none. */
 export async function typeErrors(files) {

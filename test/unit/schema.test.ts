@@ -63,7 +63,7 @@ describe("explaining", () => {
   };
   test.each([
     [object({ n: { ...number, minimum: 1 } }), { n: 0 }, "n needs a number (at least 1), got 0"],
-    [object({ name: string }, ["name"]), { nmae: "" }, 'name is missing and needs a string (unknown: "nmae")'],
+    [object({ name: string }, ["name"]), { who: "" }, 'name is missing and needs a string (unknown: "who")'],
     [object({ command }), { command: { op: "dim", level: [] } }, "command.level needs a number, got []"],
     [
       object({ command }),

@@ -153,7 +153,7 @@ test("keywords that undo each other's repairs are given up", () => {
   const next = { $ref: "#" };
   const schema = {
     $ref: "#/$defs/drops",
-    $defs: { drops: { properties: { next } } },
+    $defs: { drops: { properties: { next }, additionalProperties: false } },
     properties: { next, extra: { default: 1 } },
   };
   const deep = Array.from({ length: 100 }).reduce((inner) => ({ next: inner }), {});

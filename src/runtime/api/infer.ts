@@ -46,13 +46,15 @@ type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
         ? FromType<Type extends readonly (infer One)[] ? One : Type, Schema, Side>
         : unknown;
 
-/** Zod 3.23 and TypeBox before 1.0 state their types. A schema that is only known at run time gives loose ones. */
-export type ArgumentsOfSchema<Schema, Side = "run"> = Schema extends { _input: infer Input; _output: infer Output }
-  ? Side extends "run"
-    ? Output
-    : Input
-  : Schema extends { static: infer Stated }
-    ? Stated
-    : unknown extends FromSchema<Schema, Side>
-      ? Record<string, unknown>
-      : FromSchema<Schema, Side>;
+/** TypeBox before 1.0 states its type. A schema whose shape is only known at run time gives loosely typed arguments. */
+export type ArgumentsOfSchema<Schema, Side = "run"> = Schema extends { static: infer Stated }
+  ? Stated
+  : unknown extends FromSchema<Schema, Side>
+    ? Record<string, unknown>
+    : FromSchema<Schema, Side>;
+
+/** A schema of Zod 3.23, which predates Standard Schema. */
+export interface EarlyZodSchema<Input, Output> {
+  readonly _input: Input;
+  readonly _output: Output;
+}

@@ -5,7 +5,7 @@ import { execute, type ProgramResult } from "../programs/execute.js";
 import { SetupError } from "../protocol/errors.js";
 import { PROGRAM_OUTPUT_BYTES } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import type { ArgumentsOfSchema } from "./infer.js";
+import type { ArgumentsOfSchema, EarlyZodSchema } from "./infer.js";
 import type { ArgumentsOf, Introspected } from "./introspected.js";
 import { type Tool, toolOf } from "./tool.js";
 
@@ -33,6 +33,9 @@ export function program<Schema extends StandardSchemaV1>(
     args(args: StandardSchemaV1.InferOutput<Schema>): readonly string[];
   },
 ): Tool<StandardSchemaV1.InferInput<Schema>, ProgramResult>;
+export function program<Input, Output>(
+  options: Options<Output> & { input: EarlyZodSchema<Input, Output>; args(args: Output): readonly string[] },
+): Tool<Input, ProgramResult>;
 export function program<const Schema extends object>(
   options: Options<ArgumentsOfSchema<Schema>> & {
     input: Schema & { "~standard"?: never };

@@ -5,7 +5,7 @@ import type { Arguments, Callable, ToolContext, ToolOptions } from "../call/type
 import { Catalog } from "../catalog/catalog.js";
 import { type AnyFunction, DEFINITION, type Definition, define } from "../catalog/definition.js";
 import { handlerOf } from "../catalog/listing.js";
-import type { ArgumentsOfSchema } from "./infer.js";
+import type { ArgumentsOfSchema, EarlyZodSchema } from "./infer.js";
 import type { ArgumentsOf, Introspected } from "./introspected.js";
 
 /** A tool of this extension. Its `call` takes the same pipeline as a model's. */
@@ -23,6 +23,13 @@ export function tool<Schema extends StandardSchemaV1, Result>(
     run(args: StandardSchemaV1.InferOutput<Schema>, context: ToolContext): Result;
   },
 ): Tool<StandardSchemaV1.InferInput<Schema>, Awaited<Result>>;
+/** Makes a tool whose arguments a schema of Zod 3.23 describes. */
+export function tool<Input, Output, Result>(
+  options: Options<Output, Result> & {
+    input: EarlyZodSchema<Input, Output>;
+    run(args: Output, context: ToolContext): Result;
+  },
+): Tool<Input, Awaited<Result>>;
 /** Makes a tool whose arguments a JSON Schema, such as one from TypeBox, describes. */
 export function tool<const Schema extends object, Result>(
   options: Options<ArgumentsOfSchema<Schema>, Result> & {

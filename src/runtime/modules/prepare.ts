@@ -75,7 +75,10 @@ export async function importModule(
   if (Object.keys(compiled.record.outputs).some((name) => name.endsWith(IMPORT_HOOKS_FILE)))
     process.env[LAUNCHER_ROOT] = SDK_ROOT;
   const namespace = await import(pathToFileURL(join(compiled.folder, file)).href);
-  return commonjs ? { default: namespace.default, ...namespace.default } : namespace;
+  // Node finds only some of the names that CommonJS exports.
+  const exported = namespace[commonjs ? "default" : "module.exports"];
+  if (exported === undefined) return namespace;
+  return exported?.__esModule ? { ...exported } : { default: exported, ...exported };
 }
 
 async function compiledFor(request: CompileRequest, dist: BuildRecord | undefined): Promise<Compiled> {

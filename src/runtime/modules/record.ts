@@ -8,7 +8,7 @@ export const FORMAT = 2;
 /** What one compilation made, and from what. Source paths start at the package, and output paths at the record. */
 export interface BuildRecord extends SignatureTable {
   format: number;
-  /** The entrypoints' modules, by source path. */
+  /** The entrypoints' modules, by source path. Only format 1 has `commonjs`. */
   modules: Record<string, { file: string; commonjs?: boolean }>;
   /** The hash of each file that the result depends on; `null` for one that would matter if it appeared. */
   inputs: Record<string, string | null>;

@@ -37,6 +37,9 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
   const parameters = expandParameters(checker, signatures[0], declaration);
   if (!parameters) return { ...own, problem: UNKNOWN };
 
+  // As in `((first: any) => original(first)) as typeof original`.
+  const isCast = expression && ts.isAsExpression(expression) && ts.isTypeQueryNode(expression.type);
+  if (isCast) return { ...own, parameters, isWrapper: true };
   const given = expression && depth < WRAPPERS_FOLLOWED ? functionsGivenTo(checker, expression, depth + 1) : [];
   if (given.some(({ source }) => source === declaration)) return { ...own, parameters, isWrapper: given.length === 1 };
   if (given.some((original) => losesTypes(parameters, original))) return { ...own, isWrapper: true, problem: UNKNOWN };

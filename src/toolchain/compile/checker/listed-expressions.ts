@@ -1,6 +1,6 @@
 import * as ts from "typescript/ast";
 import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
-import { isWrapper, symbolOf } from "./constants.js";
+import { isWrapper, symbolOf, unwrapped } from "./constants.js";
 import { isFunctionNode, propertyNamed } from "./functions.js";
 import type { SdkCalls } from "./sdk-calls.js";
 
@@ -42,7 +42,8 @@ export class ListedExpressions {
     for (const part of parts ?? []) this.add(part);
     if (parts) {
       // A cast may say more than what it holds.
-      if (ts.isAsExpression(node) && this.found.has(node.expression)) this.found.add(node);
+      const held = unwrapped(node);
+      if (ts.isAsExpression(node) && (this.found.has(held) || isFunctionNode(held))) this.found.add(node);
     } else if (ts.isIdentifier(node) || ts.isPropertyAccessExpression(node)) this.#addName(node);
     else if (!this.#sdk.functionOf(node)) {
       this.found.add(node);

@@ -37,14 +37,8 @@ export function readSignature(
     output: resultSchema(checker, returns, typedAs),
   };
   if (maker && optionOf(maker, "input")) return signature;
-  if (isGenerator(fn)) return { ...signature, problem: GENERATOR };
-  if (twins.length > 1 || isOverloaded(fn)) return { ...signature, problem: OVERLOADED };
-  if (withoutThis(fn).length === 0 && readsArguments(fn)) {
-    return {
-      ...signature,
-      problem: "it reads `arguments`, which has no names for a model to use. Declare its parameters.",
-    };
-  }
+  const problem = twins.length > 1 || isOverloaded(fn) ? OVERLOADED : problemOfBody(fn);
+  if (problem) return { ...signature, problem };
   const typedNodes = withoutThis(typedAs);
   const parameters = withoutThis(fn).map((node, index) => {
     const typed = typedNodes[index] ?? node;
@@ -68,7 +62,8 @@ export function signatureOfCallable(
     output: resultSchema(checker, returns, source),
     overrides: isWrapper || undefined,
   };
-  if (problem || (!isWrapper && isGenerator(source))) return { ...signature, problem: problem ?? GENERATOR };
+  const refusal = problem ?? (isWrapper ? undefined : problemOfBody(source));
+  if (refusal) return { ...signature, problem: refusal };
   return { ...signature, ...argumentsOf(checker, parameters, source, docs) };
 }
 
@@ -106,8 +101,10 @@ function ownName(fn: FunctionNode): string | undefined {
   return ts.isFunctionExpression(fn) ? nameText(fn.name) : undefined;
 }
 
-function isGenerator(fn: FunctionNode): boolean {
-  return !ts.isArrowFunction(fn) && fn.asteriskToken !== undefined;
+function problemOfBody(fn: FunctionNode): string | undefined {
+  if (!ts.isArrowFunction(fn) && fn.asteriskToken) return GENERATOR;
+  if (withoutThis(fn).length > 0 || !fn.body || !readsArguments(fn)) return undefined;
+  return "it reads `arguments`, which has no names for a model to use. Declare its parameters.";
 }
 
 function readsArguments(fn: FunctionNode): boolean {

@@ -30,7 +30,7 @@ export async function emitScript(
   if (isRenamed) ({ code, map, scan } = await transformScript(project, script, marked, true));
 
   const edits = [
-    ...scan.references.flatMap((reference) => relink(layout, script, reference)),
+    ...relink(layout, script, scan),
     ...expandAliases(project, script, scan),
     ...scan.importMetas.map((range) => ({ ...range, text: "(__golem.relocate(import.meta))" })),
     ...(isRenamed ? scan.nameHelpers.map((range) => ({ ...range, text: KEEP_NAME })) : []),
@@ -68,16 +68,21 @@ async function transformScript(
   return { code, map, scan: project.parse(code, scanModule) };
 }
 
-function relink(layout: Layout, script: Script, reference: Reference): Edit[] {
-  const { start, end, attributesEnd, specifier, kind, type } = reference;
-  // An import that has become a `require` has lost its attributes.
-  const isSame = ({ reference: first }: Link): boolean =>
-    first.specifier === specifier &&
-    (first.kind === kind ? first.type === type : first.kind === "import" && kind === "require" && isConverted(script));
-  const link = script.links.find(isSame);
-  if (!link) return [];
-  const text = JSON.stringify(specifierFor(layout, script, link, kind));
-  return [{ start, end: link.target.kind === "external" ? end : attributesEnd, text }];
+function relink(layout: Layout, script: Script, { references }: Scan): Edit[] {
+  const unused = new Set(script.links);
+  return references.flatMap(({ start, end, attributesEnd, specifier, kind }) => {
+    // One file may be imported in two ways, as text and as bytes. The references come in the order of their links.
+    const alike = script.links.filter(
+      ({ reference: first }) =>
+        first.specifier === specifier &&
+        (first.kind === kind || (first.kind === "import" && kind === "require" && isConverted(script))),
+    );
+    const link = alike.find((one) => unused.has(one)) ?? alike[0];
+    if (!link) return [];
+    unused.delete(link);
+    const text = JSON.stringify(specifierFor(layout, script, link, kind));
+    return [{ start, end: link.target.kind === "external" ? end : attributesEnd, text }];
+  });
 }
 
 function specifierFor(layout: Layout, script: Script, link: Link, kind: Reference["kind"]): string {

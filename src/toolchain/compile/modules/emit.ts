@@ -53,17 +53,15 @@ export async function emitModules(
   }
   const modules = entries.map((entry) => [
     portablePath(project.root, entry.file),
-    entry.format === "esm"
-      ? { file: layout.fileOf(entry) }
-      : { file: layout.facadeOf(entry), commonjs: !isConverted(entry) || undefined },
+    { file: entry.format === "esm" ? layout.fileOf(entry) : layout.facadeOf(entry) },
   ]);
   return { files, modules: Object.fromEntries(modules) };
 }
 
 function facadeCode(script: Script, link: string): string {
   const from = `from ${JSON.stringify(link)};`;
-  if (!isConverted(script)) return `export * ${from}\nexport { default } ${from}\n`;
-  return `export * ${from}\n${needsFacade(script) ? `import all ${from}\nexport default all.default;\n` : ""}`;
+  const own = needsFacade(script) ? "export default all.default;\n" : "";
+  return `export * ${from}\nimport all ${from}\nexport { all as "module.exports" };\n${isConverted(script) ? own : "export default all;\n"}`;
 }
 
 /** It is CommonJS, so that modules of both formats get the same value. */
