@@ -65,6 +65,8 @@ expectTypeOf(await greet.on("other").start({ name: "a" }).wait()).toEqualTypeOf<
 const log = program({ name: "log", command: "git", args: (count: Integer = 5) => ["log", String(count)] });
 expectTypeOf((await log.call()).exitCode).toEqualTypeOf<number>();
 toolset([zod, (a: string) => a, { group: { lone, log } }, bash(), mcp({ files: { command: "x" } })]);
+class Cart { #n = 0; start() {} }
+toolset({ cart: new Cart() }).add(new Cart());
 // @ts-expect-error
 toolset([greet]);
 // @ts-expect-error

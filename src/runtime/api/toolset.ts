@@ -9,9 +9,19 @@ import { SetupError } from "../protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../protocol/limits.js";
 import type { Introspected } from "./introspected.js";
 
-/** A function, a `tool()`, an `mcp()`, or an array or object of them. Keys are names; nested objects are groups. */
+/** A type cannot ask for a class instance, so this is any object but a list, a promise and a remote tool. */
+type Instance = object & { flatMap?: never; then?: never } & ({ call?: never } | { start?: never } | { on?: never });
+
+/**
+ * A function, a `tool()`, an `mcp()`, a class instance, or an array or object of them. Keys are names; nested objects are
+ * groups.
+ */
 export type Tools =
-  Introspected<unknown[], unknown> | { readonly "~tool": true } | readonly Tools[] | { readonly [name: string]: Tools };
+  | Introspected<unknown[], unknown>
+  | { readonly "~tool": true }
+  | readonly Tools[]
+  | { readonly [name: string]: Tools }
+  | Instance;
 
 /** Tools with one pipeline and one lock, which can change while the extension runs. */
 export interface Toolset {

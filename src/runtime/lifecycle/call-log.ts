@@ -45,9 +45,11 @@ function logFailure(call: CallInfo, outcome: Outcome): void {
   const { kind, name, message } = outcome.error;
   // A tool's own message is written for the model, and often quotes the user's data.
   const isWithheld = (kind === "failed" || kind === "declared") && !isLogged("debug");
+  // So may the output of a program that timed out, which follows the first line.
+  const shown = kind === "timeout" ? message.split("\n", 1)[0] : message;
   const text = isWithheld
     ? `failed with ${name}. GOLEM_LOG=debug shows its message.`
-    : `${VERDICTS[kind] ?? "failed"}: ${message}`;
+    : `${VERDICTS[kind] ?? "failed"}: ${shown}`;
   logFor(call, kind === "cancelled" ? "info" : "warn", text);
 }
 

@@ -38,7 +38,7 @@ export function jsonSchemaOf(schema: StandardSchemaV1): JsonSchema {
   const converter = jsonSchema ?? (vendor === "valibot" ? valibotConverter(schema) : undefined);
   if (converter) return converter.input({ target: TARGET, libraryOptions: LIBRARY_OPTIONS[vendor] });
   if (vendor === "zod") return "_zod" in schema ? ofZod4(schema) : ofZod3(schema);
-  throw new Error(`this ${vendor} schema cannot write itself as JSON Schema`);
+  throw new Error(`this ${vendor} schema cannot write itself as JSON Schema, which a newer version may`);
 }
 
 function valibotConverter(schema: StandardSchemaV1): StandardJSONSchemaV1.Converter {

@@ -1,7 +1,7 @@
 import * as ts from "typescript/ast";
 import { calleeName, nameText } from "../checker/constants.js";
 
-export type Range = { start: number; end: number };
+type Range = { start: number; end: number };
 
 /** An import or a `require` whose specifier is written out. The range is the specifier's. */
 export interface Reference extends Range {

@@ -1,8 +1,6 @@
 import { type Message, type TransformFailure, type TransformOptions, type TransformResult, transform } from "esbuild";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 
-export const TARGET = "node20.19";
-
 /** Turns one file into JavaScript. `path` is its name in messages. Throws its syntax errors. */
 export async function transformFile(
   path: string,
@@ -14,7 +12,7 @@ export async function transformFile(
     return await transform(content, {
       loader,
       sourcefile: path,
-      target: TARGET,
+      target: "node20.19",
       platform: "node",
       legalComments: "inline",
       ignoreAnnotations: true,
