@@ -103,6 +103,33 @@ test.each([
   expect(await probe(extension(`${source}\nexport const tools = { probe: () => a };`, { files }))).toMatch(message);
 });
 
+test("a project that exports itself under a dependency's name gets the dependency, and its types", async () => {
+  const golemSection = { tools: "./index.ts:tools" };
+  const folder = extension(
+    'import { type Size, who } from "dep";\nexport const tools = { probe: (size: Size = "s") => who + size };',
+    {
+      files: {
+        "package.json": { name: "dep", type: "module", exports: "./dist/index.js", golem: golemSection },
+        "node_modules/dep/package.json": { name: "dep", type: "module", exports: "./main.js" },
+        "node_modules/dep/main.js": 'export const who = "dep ";',
+        "node_modules/dep/main.d.ts": 'export const who: string;\nexport type Size = "s";',
+      },
+    },
+  );
+  expect(await probe(folder)).toBe("dep s");
+  // The second build could take the first one's declarations for the dependency's.
+  for (const _ of [1, 2]) expect(await golem(["build", folder])).toMatchObject({ exitCode: 0 });
+  rmSync(join(folder, "index.ts"));
+  expect(await probe(folder)).toBe("dep s");
+});
+
+test("an optional file that turns up is loaded", async () => {
+  const folder = extension('export const tools = { probe: () => import("./local.js").then(({ n }) => n, () => 0) };');
+  expect(await probe(folder)).toBe("0");
+  write(folder, { "local.ts": "export const n: number = 1;" });
+  expect(await probe(folder)).toBe("1");
+});
+
 test("emitDecoratorMetadata gets a warning where there is a decorator", async () => {
   const files = { "tsconfig.json": { compilerOptions: { experimentalDecorators: true, emitDecoratorMetadata: true } } };
   const tools = "export const tools = { probe: () => 1 };";

@@ -33,6 +33,13 @@ test.each(TEMPLATES)("the %s template makes a whole project", async (template) =
   expect(Object.keys(files).filter((file) => file.endsWith(".test.ts"))).not.toEqual([]);
 });
 
+test("a project that is named like its dependency has no `exports`, by which it would import itself", async () => {
+  const user = newcomer();
+  await succeeds(user.golem(["new", "openai", "--template", "openai", "--no-install"]));
+  const { main, exports, dependencies } = packageJsonIn(user.home, "openai");
+  expect([main, exports, "openai" in dependencies]).toEqual(["./dist/index.js", undefined, true]);
+});
+
 test("the help, and the answer to a wrong template, offer every template", async () => {
   const user = newcomer();
   const refusal = await fails(user.golem(["new", "a", "--template", "tols"]), 2);

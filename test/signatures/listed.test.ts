@@ -2,7 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { extension, golem, toolsOf, withPackages } from "../support/project.js";
-import { hostFor } from "../support/running.js";
+import { hostFor, post } from "../support/running.js";
 import { number, object, string } from "./shapes.js";
 
 const PACKAGES = ["golem-agent-sdk", "@types", "p-memoize", "p-limit", "lodash"];
@@ -20,6 +20,13 @@ export function withRetry<A extends unknown[], R>(fn: (...args: A) => Promise<R>
 }
 export function cast<F extends (...args: any[]) => unknown>(fn: F): F {
   return ((first: number, second: number) => fn(first, second)) as F;
+}
+export function castAll<All extends object>(all: All): All {
+  return Object.fromEntries(Object.entries(all).map(([name, fn]) => [name, (a: any, b: any) => fn(a, b)])) as All;
+}
+export function keyed<F extends (...args: any[]) => unknown>(fn: F, _key: (sku: string) => string): F {
+  const wrapped = (first: string, second?: number) => fn(first, second);
+  return wrapped as F;
 }
 export const paired = <A, B, R>(fn: (a: A, b?: B) => R) => (left: A, right?: B) => fn(left, right);
 export const curried = (_times: number) => <F>(fn: F): F => fn;
@@ -82,6 +89,8 @@ describe("wrappers", () => {
     limited: "limitFunction(price, { concurrency: 1 })",
     nested: "withRetry(pMemoize(withRetry(price)))",
     cast: "cast(price)",
+    keyed: "keyed(price, (sku) => sku)",
+    ofMany: "castAll({ price }).price",
     paired: "paired(price)",
     curried: "curried(3)(withRetry(price))",
     bound: "price.bind(null)",
@@ -95,7 +104,7 @@ describe("wrappers", () => {
 import _ from "lodash";
 import { limitFunction } from "p-limit";
 import pMemoize from "p-memoize";
-import { cast, curried, paired, price, withRetry } from "./parts.js";
+import { cast, castAll, curried, keyed, paired, price, withRetry } from "./parts.js";
 const kept = withRetry(price);
 export const tools: Tools = { ${Object.entries(WRAPPED).map(([name, code]) => `${name}: ${code}`)} };`;
 
@@ -112,10 +121,12 @@ export const tools: Tools = { ${Object.entries(WRAPPED).map(([name, code]) => `$
 
   test("the place that lists one may name and describe it, and a wrapper may add or bind a parameter", async () => {
     const tools = await toolsOf(
-      project(`import { price, withRetry, withToken } from "./parts.js";
+      project(`import { tool } from "golem-agent-sdk";
+import { price, withRetry, withToken } from "./parts.js";
+const quote = tool({ run: withRetry(price) });
 /** A kept price. */
 const cached = withRetry(price);
-export const tools = [withRetry(price), cached, {
+export const tools = [withRetry(price), cached, quote, {
   /** By the key. */
   keyed: withRetry(price),
   secured: withToken(price),
@@ -125,6 +136,7 @@ export const tools = [withRetry(price), cached, {
     );
     expect(tools).toMatchObject({
       price: PRICE,
+      quote: PRICE,
       cached: { ...PRICE, description: "A kept price." },
       keyed: { ...PRICE, description: "By the key." },
       secured: { description: PRICE.description, parameters: { required: ["token", "sku"] } },
@@ -139,12 +151,15 @@ export const tools = [withRetry(price), cached, {
 interface Finder { (text: string): unknown }
 const finder = (_key: (text: string) => string): Finder => /** Find. */ (query = "all") => query;
 const fixed = (fn: typeof price) => (count: number) => fn("pen", count);
-export const tools = { find: finder((word) => word), pens: fixed(price) };`),
+const second = <F>(_first: F, other: F) => other;
+const other = async (code: string) => code.length;
+export const tools = { find: finder((word) => word), pens: fixed(price), other: second(price, other) };`),
     );
     expect(tools.find).toMatchObject({
       description: "Find.",
       parameters: { properties: { query: { default: "all" } } },
     });
+    expect(tools.other.parameters).toEqual(object({ code: string }, ["code"]));
     expect(tools.pens.parameters).toEqual(object({ count: number }, ["count"]));
   });
 
@@ -282,7 +297,7 @@ export const tools = golem.toolset([refund, cancel, track, hold, { payload: () =
       ["hold", "Hold an order."],
       ["payload", undefined],
     ]);
-    await expect(host.call("refund", { id: "1" })).rejects.toMatchObject({ kind: "denied" });
+    expect(await post(host, "/v1/tools/refund", { id: "1" })).toMatchObject({ status: 403 });
     expect(await host.call("payload")).toEqual([{ name: "late", payload: object({ days: number }, ["days"]) }]);
   });
 

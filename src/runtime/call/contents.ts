@@ -75,7 +75,9 @@ async function contentOf(part: object, tool: string, signal: AbortSignal): Promi
   }
   if (Symbol.iterator in part) return itemsOf(part as Iterable<unknown>);
   const { constructor: type } = part;
-  const isBare = Reflect.ownKeys(Object.getPrototypeOf(part)).length === 1 && !/#|extends/.test(String(type));
+  const isBare =
+    Reflect.ownKeys(Object.getPrototypeOf(part)).every((key) => key === "constructor") &&
+    !/#|extends/.test(String(type));
   if (isBare) return {};
   throw new Unreadable(
     `an instance of ${type?.name}, which has no public fields. Return plain data, or give its class a toJSON method`,

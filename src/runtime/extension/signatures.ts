@@ -24,8 +24,10 @@ export interface Signature {
   /** Why the function cannot be a tool without an `input`. */
   problem?: string;
   warnings?: string[];
-  /** It is from where the function is listed, and holds whatever the function's own source says. */
-  overrides?: boolean;
+  /** The function is cast, or its parameters have no types, so it may only pass them on to another. */
+  mayWrap?: boolean;
+  /** For one from where a function is listed: when it holds, though the function's own source is usable. */
+  overrides?: "always" | "wrappers";
 }
 
 /** What the compiler knew of a value at a place where it is listed as a tool, or as a group of them. */
@@ -87,7 +89,8 @@ export class Signatures {
     const own = this.#find(LAST_MARKER.exec(source.slice(source.lastIndexOf(MARKER_START)))?.[1]);
     const listed = bestOf(this.listed(fn));
     if (!listed) return own;
-    if (!own || listed.overrides || own.problem) return listed;
+    const isWrapper = own?.mayWrap && listed.overrides && listed.at !== own.at;
+    if (!own || own.problem || listed.overrides === "always" || isWrapper) return listed;
     const output = listed.at === own.at ? listed.output : own.output;
     return { ...own, description: own.description ?? listed.description, output };
   }

@@ -120,9 +120,10 @@ export function fold(name: string): string {
 
 /** One edit, or two neighbours swapped. A name of eight letters or more may be two edits away. */
 function isTypo(key: string, name: string): boolean {
-  const longest = Math.max(key.length, name.length);
+  if (Math.abs(key.length - name.length) > 2) return false;
   if (key.replace(/^[-_]+/, "") === name.replace(/^[-_]+/, "")) return true;
-  if (longest < 4 || Math.abs(key.length - name.length) > 2) return false;
+  const longest = Math.max(key.length, name.length);
+  if (longest < 4) return false;
   const distance = editDistance(key, name);
   const hasSameLetters = (): boolean => [...key].sort().join("") === [...name].sort().join("");
   return distance === 1 || (distance === 2 && (longest >= 8 || hasSameLetters()));

@@ -1,14 +1,15 @@
 import * as ts from "typescript/ast";
-import { type Checker, ElementFlags, type Signature, type Type, TypeFlags } from "typescript/sync";
+import { type Checker, ElementFlags, type Signature, type Type } from "typescript/sync";
 import { initializerOf, nameText, unwrapped } from "./constants.js";
 import { type FunctionNode, hasOwnParameters } from "./functions.js";
-import { type Parameter, parameterOf, withoutThis } from "./parameters.js";
+import { isLoose, type Parameter, parameterOf, withoutThis } from "./parameters.js";
 import { presentMembersOf } from "./types.js";
 
 /** A function as its type shows it, with the declarations that the type leads to. */
 export interface Callable {
   /** The function that has its name and comment: the original, where this is a wrapper. */
   source: FunctionNode;
+  type: Type;
   parameters: Parameter[];
   returns: Type;
   /** Its parameters are another function's, whatever the code that runs declares. */
@@ -32,16 +33,17 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
   const declaration = signatures[0]?.declaration?.resolve() as FunctionNode | undefined;
   if (!signatures[0] || !declaration || !hasOwnParameters(declaration)) return undefined;
   const returns = checker.getReturnTypeOfSignature(signatures[0]);
-  const own: Callable = { source: declaration, parameters: [], returns, isWrapper: false };
+  const own: Callable = { source: declaration, type: only, parameters: [], returns, isWrapper: false };
   if (signatures.length > 1) return { ...own, problem: OVERLOADED };
   const parameters = expandParameters(checker, signatures[0], declaration);
   if (!parameters) return { ...own, problem: UNKNOWN };
 
-  // As in `((first: any) => original(first)) as typeof original`.
-  const isCast = expression && ts.isAsExpression(expression) && ts.isTypeQueryNode(expression.type);
-  if (isCast) return { ...own, parameters, isWrapper: true };
   const given = expression && depth < WRAPPERS_FOLLOWED ? functionsGivenTo(checker, expression, depth + 1) : [];
-  if (given.some(({ source }) => source === declaration)) return { ...own, parameters, isWrapper: given.length === 1 };
+  if (given.some(({ source }) => source === declaration)) {
+    // A function that chooses among several gives one of them, and wraps none.
+    const choices = given.filter((other) => checker.isTypeAssignableTo(other.type, only));
+    return { ...own, parameters, isWrapper: choices.length <= 1 };
+  }
   if (given.some((original) => losesTypes(parameters, original))) return { ...own, isWrapper: true, problem: UNKNOWN };
 
   // A tuple that was inferred from a function's parameters remembers their declarations.
@@ -53,11 +55,11 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
     parameters.some(({ node, type: instance }) => node && checker.getTypeAtLocation(node).id !== instance.id);
   if (original && isGeneric && (!borrowed || borrowed.node?.parent === original.source)) {
     const renamed = parameters.map(({ type: instance }, index) => ({ ...original.parameters[index], type: instance }));
-    return { source: original.source, parameters: renamed as Parameter[], returns, isWrapper: true };
+    return { ...own, source: original.source, parameters: renamed as Parameter[], isWrapper: true };
   }
   if (parameters.some(({ node }) => !node)) return { ...own, problem: UNKNOWN };
   const source = (borrowed?.node?.parent as FunctionNode | undefined) ?? declaration;
-  return { source, parameters, returns, isWrapper: borrowed !== undefined };
+  return { ...own, source, parameters, isWrapper: borrowed !== undefined };
 }
 
 /** With a rest parameter's tuple spread out. `undefined` when that has no end. */
@@ -101,7 +103,6 @@ function matches(parameters: Parameter[], original: Callable): boolean {
 
 /** As in `(input: any) => original(input)`. */
 function losesTypes(parameters: Parameter[], original: Callable): boolean {
-  const isLoose = ({ type }: Parameter): boolean => (type.flags & (TypeFlags.Any | TypeFlags.Unknown)) !== 0;
   const needed = original.parameters.filter(({ isOptional }) => !isOptional).length;
   return parameters.length >= Math.max(needed, 1) && parameters.every(isLoose) && !original.parameters.every(isLoose);
 }

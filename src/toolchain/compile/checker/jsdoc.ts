@@ -68,8 +68,8 @@ export function descriptionOf(doc: Doc | undefined): string {
   return oneLine([doc?.text ?? "", ...tagsNamed(doc, "description")].join(" "));
 }
 
-export function isHidden(doc: Doc | undefined): boolean {
-  return doc?.tags.some(({ name }) => ["internal", "private", "protected"].includes(name)) ?? false;
+export function hasTag(doc: Doc | undefined, name: string): boolean {
+  return tagsNamed(doc, name).length > 0;
 }
 
 /** The text of each `@param` and the constraints that follow it, by name; `query.max` names a property. */

@@ -1,10 +1,11 @@
+import { resolve } from "node:path";
 import * as ts from "typescript/ast";
 import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
 import { isWrapper, symbolOf, unwrapped } from "./constants.js";
 import { isFunctionNode, propertyNamed } from "./functions.js";
 import type { SdkCalls } from "./sdk-calls.js";
 
-const CHOOSES = [ts.SyntaxKind.AmpersandAmpersandToken, ts.SyntaxKind.BarBarToken, ts.SyntaxKind.QuestionQuestionToken];
+const CHOOSES = [ts.SyntaxKind.BarBarToken, ts.SyntaxKind.QuestionQuestionToken];
 
 /**
  * Finds the expressions whose values are listed as tools, and are not functions that the author wrote out. It follows
@@ -21,7 +22,7 @@ export class ListedExpressions {
   constructor(checker: Checker, sdk: SdkCalls, sources: string[]) {
     this.#checker = checker;
     this.#sdk = sdk;
-    this.#sources = new Set(sources);
+    this.#sources = new Set(sources.map((file) => file.toLowerCase()));
   }
 
   addExport(file: ts.SourceFile, name: string): void {
@@ -66,7 +67,7 @@ export class ListedExpressions {
   #followSymbol(given: TypeSymbol): boolean {
     const symbol = given.flags & SymbolFlags.Alias ? this.#checker.getAliasedSymbol(given) : given;
     const handle = symbol.valueDeclaration;
-    const declaration = handle && this.#sources.has(handle.path) ? handle.resolve() : undefined;
+    const declaration = this.#inSources(handle);
     if (!declaration) return false;
     if (ts.isSourceFile(declaration)) {
       if (this.#seen.has(declaration)) return true;
@@ -79,11 +80,16 @@ export class ListedExpressions {
     return ts.isFunctionDeclaration(declaration) || (value !== undefined && !(declaration as { type?: ts.Node }).type);
   }
 
+  /** The checker's paths are in lower case where the file system ignores case. */
+  #inSources(handle: { path: string; resolve(): ts.Node | undefined } | undefined): ts.Node | undefined {
+    return handle && this.#sources.has(resolve(handle.path).toLowerCase()) ? handle.resolve() : undefined;
+  }
+
   /** A function that gives a list of tools, such as `makeTools(db)` or `Object.freeze([…])`. */
   #followCall(call: ts.CallExpression): void {
     if (this.#checker.getTypeAtLocation(call).getCallSignatures().length > 0) return;
     const handle = this.#checker.getResolvedSignature(call).declaration;
-    const callee = handle && this.#sources.has(handle.path) ? handle.resolve() : undefined;
+    const callee = this.#inSources(handle);
     const body = callee && isFunctionNode(callee) ? callee.body : undefined;
     if (body) for (const value of ts.isBlock(body) ? returnedValues(body) : [body]) this.add(value);
     else if (/^Object\.(assign|freeze)$/.test(call.expression.getText()))
@@ -99,6 +105,8 @@ function partsOf(node: ts.Node): readonly ts.Node[] | undefined {
   if (ts.isPropertyAssignment(node)) return [node.initializer];
   if (ts.isShorthandPropertyAssignment(node)) return [node.name];
   if (ts.isConditionalExpression(node)) return [node.whenTrue, node.whenFalse];
+  if (ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken)
+    return [node.right];
   if (ts.isBinaryExpression(node) && CHOOSES.includes(node.operatorToken.kind)) return [node.left, node.right];
   return ts.isAccessorDeclaration(node) || ts.isOmittedExpression(node) ? [] : undefined;
 }

@@ -4,7 +4,7 @@ import type { Signature } from "../../../runtime/extension/signatures.js";
 import { readCallable } from "./callable.js";
 import { symbolOf } from "./constants.js";
 import { commentHolders, declaredName } from "./functions.js";
-import { type Doc, docOf, isHidden, summaryOf } from "./jsdoc.js";
+import { type Doc, docOf, hasTag, summaryOf } from "./jsdoc.js";
 import { isFromSdk } from "./sdk-calls.js";
 import { placeOf, signatureOfCallable } from "./signature.js";
 import { presentMembersOf } from "./types.js";
@@ -17,6 +17,14 @@ export interface ListedType {
   isOffered?: boolean;
 }
 
+/** What the place of a value says of it. `from` is the expression that gives it. */
+interface Place {
+  name: string | undefined;
+  docs: (Doc | undefined)[];
+  from: ts.Node | undefined;
+}
+
+const HIDING_TAGS = ["internal", "private", "protected"];
 const DEEPEST_GROUP = 4;
 const NOT_PUBLIC = ts.ModifierFlags.Private | ts.ModifierFlags.Protected;
 const BUILT_IN = /\/lib\.[\w.]+\.d\.ts$|\/node_modules\/(@types\/node|undici-types)\//;
@@ -24,43 +32,51 @@ const BUILT_IN = /\/lib\.[\w.]+\.d\.ts$|\/node_modules\/(@types\/node|undici-typ
 export function readListedType(checker: Checker, root: string, expression: ts.Node): ListedType | undefined {
   const isName = ts.isIdentifier(expression) || ts.isPropertyAccessExpression(expression);
   const symbol = isName ? symbolOf(checker, expression) : undefined;
-  const docs = [...commentHolders(expression).map(docOf), ...docsOf(symbol)];
-  const name = declaredName(expression) ?? symbol?.name;
+  const at = placeOf(root, expression);
 
-  function read(
-    type: Type,
-    label: { name?: string; docs: (Doc | undefined)[] },
-    from: ts.Node | undefined,
-    outer: Type[],
-  ): ListedType | undefined {
+  /** `outer` are the types of the objects that hold it. */
+  function read(type: Type, { from, ...label }: Place, outer: Type[]): ListedType | undefined {
     const [only, ...others] = presentMembersOf(type);
     if (!only || others.length > 0 || !(only.isObjectType() || only.isIntersectionType())) return undefined;
-    const at = placeOf(root, expression);
     if (only.getProperty("~tool")) {
       return { signature: { at, name: label.name, description: label.docs.map(summaryOf).find(Boolean) } };
     }
     const callable = readCallable(checker, only, from);
     if (callable) return { signature: signatureOfCallable(checker, root, callable, { ...label, at }) };
-    if (isFromSdk(only) || checker.isArrayLikeType(only) || outer.includes(only) || outer.length >= DEEPEST_GROUP)
-      return undefined;
-
-    const isInstance = ((only.getSymbol()?.flags ?? 0) & SymbolFlags.Class) !== 0;
-    const members = only.getProperties().flatMap((member) => {
-      if (!isOwnMember(member, only)) return [];
-      const memberDocs = docsOf(member);
-      const isOffered = isPublic(member) && memberDocs.some(Boolean) && !memberDocs.some(isHidden);
-      const memberType = checker.getTypeOfSymbol(member);
-      if (isInstance && !(isOffered && readCallable(checker, memberType))) return [];
-      const listed = read(memberType, { name: member.name, docs: memberDocs }, initializerOfMember(member), [
-        ...outer,
-        only,
-      ]);
-      return listed ? [[member.name, { ...listed, isOffered: isOffered || undefined }] as const] : [];
-    });
-    return members.length > 0 || isInstance ? { members: Object.fromEntries(members) } : undefined;
+    const isGroup = !isFromSdk(only) && !checker.isArrayLikeType(only);
+    return isGroup && !outer.includes(only) && outer.length < DEEPEST_GROUP ? readMembers(only, outer) : undefined;
   }
 
-  return read(checker.getTypeAtLocation(expression), { name, docs }, expression, []);
+  function readMembers(owner: Type, outer: Type[]): ListedType | undefined {
+    const members = owner.getProperties().flatMap((member) => {
+      if (!isOwnMember(member, owner)) return [];
+      const docs = docsOf(member);
+      const isOffered = isPublic(member, docs) && docs.some(Boolean);
+      const type = checker.getTypeOfSymbol(member);
+      if (isInstance(owner) && !(isOffered && readCallable(checker, type))) return [];
+      const listed = read(type, { name: member.name, docs, from: initializerOfMember(member) }, [...outer, owner]);
+      return listed ? [[member.name, { ...listed, isOffered: isOffered || undefined }] as const] : [];
+    });
+    return members.length > 0 || isInstance(owner) ? { members: Object.fromEntries(members) } : undefined;
+  }
+
+  const docs = [...commentHolders(expression).map(docOf), ...docsOf(symbol)];
+  return read(
+    checker.getTypeAtLocation(expression),
+    { name: nameOf(expression) ?? symbol?.name, docs, from: expression },
+    [],
+  );
+}
+
+/** As the `run` of a `tool()`, it has that tool's name. */
+function nameOf(expression: ts.Node): string | undefined {
+  const name = declaredName(expression);
+  const call = expression.parent.parent?.parent;
+  return (name === "run" || name === "args") && call && ts.isCallExpression(call) ? declaredName(call) : name;
+}
+
+function isInstance(type: Type): boolean {
+  return ((type.getSymbol()?.flags ?? 0) & SymbolFlags.Class) !== 0;
 }
 
 function docsOf(symbol: TypeSymbol | undefined): (Doc | undefined)[] {
@@ -72,15 +88,12 @@ function docsOf(symbol: TypeSymbol | undefined): (Doc | undefined)[] {
 /** What a class inherits from another package, such as `emit` from `EventEmitter`, is not what its author offers. */
 function isOwnMember({ name, declarations: [declaration] }: TypeSymbol, owner: Type): boolean {
   if (!declaration || /^(__@|__#|#)/.test(name) || BUILT_IN.test(declaration.path)) return false;
-  const symbol = owner.getSymbol();
   const packageOf = (path = ""): string | undefined => /.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0];
-  return (
-    !((symbol?.flags ?? 0) & SymbolFlags.Class) ||
-    packageOf(declaration.path) === packageOf(symbol?.declarations[0]?.path)
-  );
+  return !isInstance(owner) || packageOf(declaration.path) === packageOf(owner.getSymbol()?.declarations[0]?.path);
 }
 
-function isPublic({ declarations: [declaration] }: TypeSymbol): boolean {
+function isPublic({ declarations: [declaration] }: TypeSymbol, docs: Place["docs"]): boolean {
+  if (docs.some((doc) => HIDING_TAGS.some((tag) => hasTag(doc, tag)))) return false;
   const node = declaration?.resolve();
   return node !== undefined && (ts.getCombinedModifierFlags(node) & NOT_PUBLIC) === 0;
 }

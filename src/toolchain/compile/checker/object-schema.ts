@@ -4,7 +4,7 @@ import { setOwn } from "../../../runtime/protocol/json.js";
 import type { JsonSchema } from "../../../runtime/protocol/wire.js";
 import { branchesOf } from "../../../runtime/schema/walk.js";
 import { nameText } from "./constants.js";
-import { constraintsOf, type Doc, descriptionOf, docOf, isHidden, parseDoc } from "./jsdoc.js";
+import { constraintsOf, type Doc, descriptionOf, docOf, hasTag, parseDoc } from "./jsdoc.js";
 import { type MemberWriter, membersOf, presentMembersOf } from "./types.js";
 
 const CALLBACK = "is a function, which a model cannot send. Take plain data instead";
@@ -59,8 +59,8 @@ export function memberSchema(
   doc: Doc | undefined,
   write: () => JsonSchema,
 ): JsonSchema | undefined {
-  if (writer.side === "arguments" && isOptional && isHidden(doc)) return undefined;
-  if (writer.side === "arguments" && isHidden(doc))
+  if (writer.side === "arguments" && isOptional && hasTag(doc, "internal")) return undefined;
+  if (writer.side === "arguments" && hasTag(doc, "internal"))
     writer.warn("is required, so its comment cannot hide it. Make it optional");
   const schema = isOptional ? writer.optional(write) : write();
   return schema && documented(writer, schema, doc);

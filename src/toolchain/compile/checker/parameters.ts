@@ -35,6 +35,10 @@ export function parameterOf(node: Parameter["node"], index: number, type: Type, 
   return { node, typed, name, label: name ?? `#${index + 1}`, type, isOptional };
 }
 
+export function isLoose({ type }: Parameter): boolean {
+  return (type.flags & (TypeFlags.Any | TypeFlags.Unknown)) !== 0;
+}
+
 export function withoutThis({ parameters }: FunctionNode): ts.ParameterDeclaration[] {
   return parameters.filter(({ name }) => nameText(name) !== "this");
 }

@@ -100,7 +100,7 @@ function labelOfMaker(call: ts.CallExpression, root: string): Signature | undefi
   if (run && ts.isMethodDeclaration(run)) return undefined;
   const description = commentHolders(call).map(docOf).map(summaryOf).find(Boolean);
   const name = declaredName(call);
-  return name || description ? { at: placeOf(root, call), name, description, overrides: true } : undefined;
+  return name || description ? { at: placeOf(root, call), name, description, overrides: "always" } : undefined;
 }
 
 function noteDeclaredError(checker: Checker, call: ts.CallExpression, { errors }: SignatureTable): void {

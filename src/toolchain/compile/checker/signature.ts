@@ -9,7 +9,7 @@ import { type Callable, OVERLOADED } from "./callable.js";
 import { nameText } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, makerCallOf, optionOf } from "./functions.js";
 import { type Doc, docOf, parameterDocs, summaryOf } from "./jsdoc.js";
-import { type Parameter, parameterOf, readParameters, withoutThis } from "./parameters.js";
+import { isLoose, type Parameter, parameterOf, readParameters, withoutThis } from "./parameters.js";
 import type { SdkCalls } from "./sdk-calls.js";
 import { SchemaWriter } from "./type-schema.js";
 import { Unsupported } from "./types.js";
@@ -44,7 +44,8 @@ export function readSignature(
     const typed = typedNodes[index] ?? node;
     return parameterOf(node, index, checker.getTypeAtLocation(typed), typed);
   });
-  return { ...signature, ...argumentsOf(checker, parameters, typedAs, docs) };
+  const mayWrap = isCast(fn) || (parameters.length > 0 && parameters.every(isLoose)) || undefined;
+  return { ...signature, mayWrap, ...argumentsOf(checker, parameters, typedAs, docs) };
 }
 
 /** From a function's type. `label` is what the place that lists it says, which goes before the function's own words. */
@@ -60,7 +61,7 @@ export function signatureOfCallable(
     description: docs.map(summaryOf).find(Boolean),
     at: problem || source.getSourceFile().isDeclarationFile ? label.at : placeOf(root, source),
     output: resultSchema(checker, returns, source),
-    overrides: isWrapper || undefined,
+    overrides: isWrapper ? "always" : source.body ? "wrappers" : undefined,
   };
   const refusal = problem ?? (isWrapper ? undefined : problemOfBody(source));
   if (refusal) return { ...signature, problem: refusal };
@@ -95,6 +96,10 @@ export function resultSchema(checker: Checker, type: Type, owner?: ts.Node): Jso
 export function placeOf(root: string, node: ts.Node): string {
   const file = node.getSourceFile();
   return `${portablePath(root, file.fileName)}:${file.getLineAndCharacterOfPosition(node.getStart()).line + 1}`;
+}
+
+function isCast({ parent }: ts.Node): boolean {
+  return ts.isAsExpression(parent) || (ts.isParenthesizedExpression(parent) && isCast(parent));
 }
 
 function ownName(fn: FunctionNode): string | undefined {

@@ -80,7 +80,7 @@ async function assetCode(root: string, layout: Layout, asset: Asset): Promise<st
   const value: unknown = JSON.parse(text);
   // Node finds the names that an ES module can import by reading such statements.
   const names = Object.keys(isObject(value) ? value : {}).map((key) => `exports[${JSON.stringify(key)}] = 0;`);
-  return `module.exports = JSON.parse(${JSON.stringify(JSON.stringify(value))});\nif (0) { ${names.join(" ")} }\n`;
+  return `module.exports = JSON.parse(${JSON.stringify(text)});\nif (0) { ${names.join(" ")} }\n`;
 }
 
 function loaderFiles({ scripts, needsHooks }: ModuleGraph, layout: Layout): Record<string, string> {

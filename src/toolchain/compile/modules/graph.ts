@@ -1,6 +1,7 @@
 import { extname, resolve } from "node:path";
 import { readText } from "../../../runtime/manifest/package-json.js";
 import { SCRIPT, TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
+import { isRelative } from "../../../runtime/modules/loader/module-map.js";
 import { portablePath } from "../../../runtime/modules/record.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import type { TypeScriptProject } from "../checker/project.js";
@@ -27,7 +28,10 @@ export function readGraph(project: TypeScriptProject, entries: string[]): Promis
   return Resolver.using(project.root, project.configs, async (resolver) => {
     const first = new GraphReader(project, resolver, false);
     let graph = await first.read(entries);
-    if (first.needsEsm || (await awaitsInCommonJs(graph.imported))) {
+    if (
+      graph.imported.some((script) => first.needingEsm.has(script.file)) ||
+      (await awaitsInCommonJs(graph.imported))
+    ) {
       graph = await new GraphReader(project, resolver, true).read(entries);
     }
     const problems = graph.imported.flatMap((script) => script.problems);
@@ -37,8 +41,9 @@ export function readGraph(project: TypeScriptProject, entries: string[]): Promis
 }
 
 class GraphReader {
-  /** A script that would run as CommonJS imports a package that offers nothing to `require`. */
-  needsEsm = false;
+  /** The files that would run as CommonJS, but await at their top level or import what `require` cannot find. */
+  readonly needingEsm = new Set<string>();
+  #needsHooks = false;
   readonly #project: TypeScriptProject;
   readonly #resolver: Resolver;
   readonly #prefersEsm: boolean;
@@ -56,20 +61,19 @@ class GraphReader {
     const entries = await Promise.all(entryPaths.map((entry) => this.#script(resolve(root, entry))));
     const linked = new Set<Script>();
     const folders = new Set<string>();
-    let needsHooks = false;
     for (let wave = entries; wave.length > 0; ) {
       for (const script of wave) linked.add(script);
       await Promise.all(wave.map((script) => this.#link(script)));
       for (const script of wave) {
         const named = scriptsNamedBy(script, root, configs);
-        needsHooks ||= named.files.length > 0 || namesModulesAtRunTime(script);
+        this.#needsHooks ||= named.files.length > 0 || namesModulesAtRunTime(script);
         for (const folder of named.folders) folders.add(folder);
         for (const file of named.files) void this.#script(file);
       }
       wave = (await Promise.all(this.#scripts.values())).filter((script) => !linked.has(script));
     }
     const scripts = [...linked].sort((a, b) => (a.file < b.file ? -1 : 1));
-    return { entries, imported: reachableFrom(entries), scripts, folders: [...folders], needsHooks };
+    return { entries, imported: reachableFrom(entries), scripts, folders: [...folders], needsHooks: this.#needsHooks };
   }
 
   #script(file: string): Promise<Script> {
@@ -92,7 +96,7 @@ class GraphReader {
     }
     const scan = this.#project.parse(code, scanModule);
     const wantsEsm = scan.hasTopLevelAwait || (this.#prefersEsm && scan.hasModuleSyntax);
-    this.needsEsm ||= scan.hasTopLevelAwait && declaredFormat(file) !== "esm" && mayBeEsm(file);
+    if (scan.hasTopLevelAwait && declaredFormat(file) !== "esm" && mayBeEsm(file)) this.needingEsm.add(file);
     const format = wantsEsm && mayBeEsm(file) ? "esm" : (declaredFormat(file) ?? "cjs");
     return { kind: "script", file, text, format, scan, links: [], problems };
   }
@@ -109,9 +113,13 @@ class GraphReader {
     if (found === "node") return undefined;
     const target = found && (await this.#targetOf(found, reference));
     if (target) return { reference, target, suffix: found?.suffix };
-    // An optional dependency is loaded on demand, where its absence can be caught.
-    if (kind !== "import") return undefined;
-    if (!found && isRequired) this.needsEsm ||= Boolean(await this.#resolver.resolve(specifier, script.file, "import"));
+    if (kind !== "import") {
+      // What is loaded on demand may be absent. Only the hooks would find a file that turns up beside the source.
+      this.#needsHooks ||= isRelative(specifier);
+      return undefined;
+    }
+    if (!found && isRequired && (await this.#resolver.resolve(specifier, script.file, "import")))
+      this.needingEsm.add(script.file);
     const problem = found
       ? `"${specifier}" is not a script. To get its text, end the import with: with { type: "text" }`
       : `Could not resolve "${specifier}". Correct the path, or install the package with npm.`;
