@@ -54,6 +54,11 @@ test.each([
     { ...HELPER, "one.cjs": "module.exports = 1;" },
   ],
   [
+    "a name that Node cannot find in CommonJS",
+    withHelper('import { one } from "./one.cjs";'),
+    { ...HELPER, "one.cjs": "const all = { one: 1 };\nmodule.exports = all;" },
+  ],
+  [
     "a type that is imported or exported with no `type`",
     withHelper('import { One, one } from "./all";\nexport { One };'),
     {

@@ -87,6 +87,13 @@ test("a development dependency that the code imports keeps the installed package
   expect(await fails(user.golem(["check", folder]))).toMatch(/installed by itself, does not start: .*smol-toml/);
 });
 
+test("a worker's source need not be published, since the build has it", async () => {
+  const source = `import { Worker } from "node:worker_threads";
+export const start = () => void new Worker(new URL("./worker.ts", import.meta.url));\n${GREET}`;
+  const folder = await builtWithDependencies({ source, files: { "src/worker.ts": "export {};" } });
+  await succeeds(user.golem(["check", folder]));
+});
+
 test("a package that leaves out its code does not start", async () => {
   const folder = await built();
   write(folder, { "dist/.npmignore": "*" });

@@ -153,14 +153,77 @@ const finder = (_key: (text: string) => string): Finder => /** Find. */ (query =
 const fixed = (fn: typeof price) => (count: number) => fn("pen", count);
 const second = <F>(_first: F, other: F) => other;
 const other = async (code: string) => code.length;
-export const tools = { find: finder((word) => word), pens: fixed(price), other: second(price, other) };`),
+const setters = [(first: unknown) => first, (value: unknown) => value];
+export const tools = { find: finder((word) => word), pens: fixed(price), other: second(price, other), set: setters[1] };`),
     );
     expect(tools.find).toMatchObject({
       description: "Find.",
       parameters: { properties: { query: { default: "all" } } },
     });
+    expect(tools.set.parameters).toEqual(object({ value: {} }, ["value"]));
     expect(tools.other.parameters).toEqual(object({ code: string }, ["code"]));
     expect(tools.pens.parameters).toEqual(object({ count: number }, ["count"]));
+  });
+
+  test("the code that runs decides the values: its own defaults, its order, and which of several it is", async () => {
+    const host = await hostFor(
+      project(`import _ from "lodash";
+import { promisify } from "node:util";
+/** Search. */
+function search(q: string, limit = 10) { return [q, limit]; }
+/** Search elsewhere. */
+function backup(q: string, limit = 99) { return [q, limit]; }
+const report = ({ q, limit = 10 }: { q: string; limit?: number }) => [q, limit];
+const copy = (from: string, to: string) => ({ from, to });
+/** Look up. */
+const lookup = (key: string, done: (error: Error | null, value: string) => void) => done(null, key);
+class Mailer { /** Send. */ send(q: string, limit = 10) { return [q, limit]; } }
+class Careful extends Mailer { override send(q: string, limit = 50) { return [q, limit]; } }
+const open = (): Mailer => new Careful();
+
+const configured = (fn: typeof search): typeof search => (q: string, limit = 50) => fn(q, limit);
+const preset = <O extends object, R>(fn: (o: O) => R, some: Partial<O>) => (o: O) => fn({ ...some, ...o });
+const flip = <A, B, R>(fn: (a: A, b: B) => R) => (b: B, a: A) => fn(a, b);
+const orElse = <A extends unknown[], R>(first: (...a: A) => R, other: (...a: A) => R) => (...a: A) => first(...a) ?? other(...a);
+export const tools = {
+  configured: configured(search),
+  preset: preset(report, { limit: 50 }),
+  mail: open(),
+  flipped: flip(copy),
+  either: orElse(search, backup),
+  counted: _.flow(search, (found) => found.length),
+  promised: promisify(lookup),
+};`),
+    );
+    const tools = Object.fromEntries(host.registrations()[0].tools.map((tool) => [tool.name, tool]));
+    for (const name of ["configured", "preset", "mail_send"])
+      expect(await host.call(name, { q: "a" }), name).toEqual(["a", 50]);
+    expect(tools.configured).toMatchObject({
+      description: "Search.",
+      parameters: { properties: { limit: { default: 50 } } },
+    });
+    expect(await host.call("flipped", { from: "a", to: "b" })).toEqual({ from: "a", to: "b" });
+    expect(await host.call("either", { q: "a" })).toEqual(["a", 10]);
+    for (const name of ["either", "counted"])
+      expect(tools[name]).toEqual({ name, parameters: object({ q: string, limit: number }, ["q"]) });
+    expect(tools.promised).toMatchObject({ description: "Look up.", parameters: { required: ["key"] } });
+  });
+
+  test.each([
+    "export const tools = { f: withRetry(process.pid ? price : other) };",
+    "const all = [price, other];\nexport const tools = { f: withRetry(all[1]) };",
+    "const all: Record<string, typeof price> = { other };\nexport const tools = { f: withRetry(all.other) };",
+    "let chosen = price;\nchosen = other;\nexport const tools = { f: withRetry(withRetry(chosen)) };",
+    "export const tools = toolset();\nfor (const fn of [other, price]) await tools.add({ [fn.name]: withRetry(fn) });",
+  ])("one whose original is chosen at run time is refused: %s", async (listing) => {
+    const cwd = project(`import { toolset } from "golem-agent-sdk";
+import { price, withRetry } from "./parts.js";
+async function other(name: string, count = 9) { return count; }
+${listing}`);
+    expect(await golem(["list"], { cwd })).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining("is decided at run time"),
+    });
   });
 
   test.each([

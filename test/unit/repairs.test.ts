@@ -12,6 +12,8 @@ const PURGE = object({ folder: string, dryRun: boolean, limit: number }, ["folde
 const UNIT = { ...string, enum: ["celsius", "in_use", "MB", "Mb", "-1", "1"] };
 const TIME = { ...string, format: "date-time" };
 const EITHER = { anyOf: [object({ other: string }), PURGE] };
+const WIDER = { anyOf: [one(string), object({ x: string, n: number, unit: UNIT }, ["x"])] };
+const NESTED = object({ folder: string, options: object({ dryRun: boolean }) });
 const SHARED = { $ref: "#/$defs/base", properties: { dryRun: boolean }, $defs: { base: object({ folder: string }) } };
 
 test.each([
@@ -40,6 +42,9 @@ test.each([
   [UNIT, "In use", "in_use", "respelled"],
   [UNIT, "Mb", "Mb", ""],
   [{ anyOf: [UNIT, string] }, "Celsius", "Celsius", ""],
+  [WIDER, { x: "a", n: "2" }, { x: "a", n: 2 }, "parsed"],
+  [WIDER, { x: "a", unit: "Celsius" }, { x: "a", unit: "celsius" }, "respelled"],
+  [NESTED, { options: { dryRun: true }, dryRun: true }, { options: { dryRun: true } }, "dropped"],
   [boolean, "True", true, "respelled"],
   [list(string), "a", ["a"], "listed"],
   [list(number), "3", [3], "listed parsed"],
@@ -67,6 +72,9 @@ test.each([
   [one(EITHER), { x: { folder: "a", dryrn: true } }, 'x.dryrn is not an argument. Did you mean "dryRun"?'],
   [object({ x: number }, ["x"]), { x: "" }, 'x needs a number, got ""'],
   [one({ ...string, minLength: 1 }), { x: "" }, "at least 1 characters"],
+  [WIDER, { x: "a", n: "many" }, "n needs a number"],
+  [NESTED, { folder: "a", dry_run: true }, 'dry_run is not an argument. Did you mean "options.dryRun"?'],
+  [NESTED, { "options.dryRun": true }, 'Did you mean "options.dryRun"?'],
   [UNIT, "mb", "needs one of"],
   [UNIT, "+1", "needs one of"],
   [list(string), "a, b", "needs an array"],

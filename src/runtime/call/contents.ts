@@ -80,7 +80,7 @@ async function contentOf(part: object, tool: string, signal: AbortSignal): Promi
     !/#|extends/.test(String(type));
   if (isBare) return {};
   throw new Unreadable(
-    `an instance of ${type?.name}, which has no public fields. Return plain data, or give its class a toJSON method`,
+    `an instance of ${type?.name || "a class"}, which has no public fields. Return plain data, or give its class a toJSON method`,
   );
 }
 

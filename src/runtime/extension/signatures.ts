@@ -24,7 +24,7 @@ export interface Signature {
   /** Why the function cannot be a tool without an `input`. */
   problem?: string;
   warnings?: string[];
-  /** The function is cast, or its parameters have no types, so it may only pass them on to another. */
+  /** The function is cast, or its parameters have no types, so it may only pass them on. False if it has defaults. */
   mayWrap?: boolean;
   /** For one from where a function is listed: when it holds, though the function's own source is usable. */
   overrides?: "always" | "wrappers";
@@ -89,10 +89,11 @@ export class Signatures {
     const own = this.#find(LAST_MARKER.exec(source.slice(source.lastIndexOf(MARKER_START)))?.[1]);
     const listed = bestOf(this.listed(fn));
     if (!listed) return own;
-    const isWrapper = own?.mayWrap && listed.overrides && listed.at !== own.at;
-    if (!own || own.problem || listed.overrides === "always" || isWrapper) return listed;
+    if (!own || own.problem) return listed;
+    const mayBeWrapper = listed.overrides === "wrappers" && own.mayWrap && listed.at !== own.at;
+    if (mayBeWrapper || (listed.overrides === "always" && own.mayWrap !== false)) return listed;
     const output = listed.at === own.at ? listed.output : own.output;
-    return { ...own, description: own.description ?? listed.description, output };
+    return listed.problem ? own : { ...own, description: own.description ?? listed.description, output };
   }
 
   /** What the places that list a function or a `tool()` say of it. */

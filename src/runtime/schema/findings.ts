@@ -12,6 +12,7 @@ export interface Fitted {
   repairCount: number;
   /** How far it is from what was given; see `COSTS`. */
   cost: number;
+  hasGuess: boolean;
 }
 
 /** What all the walks over one value share. Each part is made when it is first needed. */
@@ -48,14 +49,15 @@ type Tried = Map<unknown, Map<unknown, Fitted>>;
 
 export const FINDINGS_KEPT = 50;
 
-/** A guess reads a value as one of another kind. It loses to any number of the other repairs. */
-export const GUESS = 2 ** 32;
+/** A guess reads a value as one of another kind, or in another spelling. */
+const GUESS = 1e6;
+export const DROP = 1e12;
 
-/** A union takes its cheapest branch. One that has a use for a key comes before one that drops it. */
+/** A union takes its cheapest branch, so it makes a guess only where it must, and drops a key last of all. */
 const COSTS: Record<Repair["kind"], number> = {
   renamed: 0.5,
   unwrapped: 0.5,
-  dropped: 1,
+  dropped: DROP,
   parsed: 1,
   omitted: 1,
   emptied: GUESS,
@@ -64,17 +66,17 @@ const COSTS: Record<Repair["kind"], number> = {
 };
 
 export function noFindings(): Omit<Fitted, "value"> {
-  return { mismatches: [], repairs: [], repairCount: 0, cost: 0 };
+  return { mismatches: [], repairs: [], repairCount: 0, cost: 0, hasGuess: false };
 }
 
-export function outcomeOf({ mismatches, repairs, repairCount, cost }: Walk, value: unknown): Fitted {
-  return { value, mismatches, repairs, repairCount, cost };
+export function outcomeOf({ mismatches, repairs, repairCount, cost, hasGuess }: Walk, value: unknown): Fitted {
+  return { value, mismatches, repairs, repairCount, cost, hasGuess };
 }
 
 /** Takes on what an attempt found, with its paths made whole. */
 export function adopt(
   walk: Walk,
-  { value, mismatches = [], repairs = [], repairCount = 0, cost = 0 }: Partial<Fitted>,
+  { value, mismatches = [], repairs = [], repairCount = 0, cost = 0, hasGuess = false }: Partial<Fitted>,
 ): unknown {
   const keep = <Finding extends Pick<Mismatch, "path">>(kept: Finding[], findings: Finding[]): void => {
     for (const found of findings) {
@@ -85,11 +87,13 @@ export function adopt(
   keep(walk.repairs, repairs);
   walk.repairCount += repairCount;
   walk.cost += cost;
+  walk.hasGuess ||= hasGuess;
   return value;
 }
 
 export function repaired(walk: Walk, repair: Repair): void {
-  adopt(walk, { repairs: [repair], repairCount: 1, cost: COSTS[repair.kind] });
+  const cost = COSTS[repair.kind];
+  adopt(walk, { repairs: [repair], repairCount: 1, cost, hasGuess: cost === GUESS });
 }
 
 export function mismatch(walk: Walk, found: Omit<Mismatch, "path">): unknown {

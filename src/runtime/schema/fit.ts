@@ -1,18 +1,18 @@
-import { isDeepStrictEqual } from "node:util";
 import { encodeWithin } from "../protocol/encode.js";
 import { isObject, isPlainObject, isStructured, type JsonObject, setOwn } from "../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
 import { fromNative, NATIVE, type Native, nativeOf, ownMember, toNative } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
+import { chooseBranch } from "./branches.js";
 import { hasType, JsonText } from "./coerce.js";
 import { remainderOf } from "./constraints.js";
 import type { Mismatch } from "./explain.js";
 import {
   adopt,
+  DROP,
   FINDINGS_KEPT,
   type Fitted,
   fits,
-  GUESS,
   type Job,
   mismatch,
   noFindings,
@@ -24,7 +24,16 @@ import { CheckAbandoned } from "./matching.js";
 import { booleanMeant, choiceMeant, dateTimeMeant, lacksZone, listMeant } from "./readings.js";
 import { knownKeysOf, readKeys, unwrap } from "./spelling.js";
 import { Validator } from "./validator.js";
-import { branchesOf, choicesOf, itemSchemas, propertiesOf, requiredOf, resolveRef, typesOf } from "./walk.js";
+import {
+  branchesOf,
+  choicesOf,
+  itemSchemas,
+  ONLY_SHOWN,
+  propertiesOf,
+  requiredOf,
+  resolveRef,
+  typesOf,
+} from "./walk.js";
 
 const FREE_REFITS = 50_000;
 const TOO_MANY_DIGITS = `is too large to be exact. An integer must be within ±${Number.MAX_SAFE_INTEGER}`;
@@ -48,6 +57,7 @@ export function fitValue(root: JsonSchema, value: unknown, { shapeOnly = false, 
     repairs: [],
     repairCount: 0,
     cost: 0,
+    hasGuess: false,
   };
   try {
     return outcomeOf(walk, fitNode(walk, root, value));
@@ -114,8 +124,7 @@ function fitOtherKind(walk: Walk, schema: JsonSchema, given: unknown): unknown {
   job.lists ??= new Set();
   if (Array.isArray(meant)) job.lists.add(meant);
   const fitted = attempt(walk, schema, meant);
-  if (!fits(fitted) || fitted.repairs.some(({ kind }) => kind === "dropped"))
-    return mismatch(walk, { schema, value: given });
+  if (!fits(fitted) || fitted.cost >= DROP) return mismatch(walk, { schema, value: given });
   repaired(walk, { kind: flag === undefined ? "listed" : "respelled", path: [] });
   return adopt(walk, fitted);
 }
@@ -218,7 +227,7 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
   }
   for (const key of walk.job.shapeOnly ? [] : Object.keys(properties)) {
     const fallback = ownMember(properties[key], "default");
-    if (fallback === undefined || Object.hasOwn(fitted, key)) continue;
+    if (fallback === undefined || Object.hasOwn(fitted, key) || ownMember(properties[key], ONLY_SHOWN)) continue;
     const filled = attempt(
       { ...walk, holder: fitted, key },
       properties[key],
@@ -252,30 +261,14 @@ function dropsUnknownKeys(walk: Walk, schema: JsonSchema): boolean {
 
 /** Takes the branch that needs the least repair, so that a value which fits one is never altered for another. */
 function fitUnion(walk: Walk, schema: JsonSchema, value: unknown, sharesKeys: boolean): unknown {
-  const fitting: Fitted[] = [];
-  const near: Fitted[] = [];
+  const outcomes: Fitted[] = [];
   for (const branch of branchesOf(schema) ?? []) {
     const fitted = attempt(walk, branch, value, sharesKeys);
     if (fits(fitted) && fitted.cost === 0) return adopt(walk, fitted);
-    if (fits(fitted)) fitting.push(fitted);
-    else if (fitted.mismatches.every(isNearMiss)) near.push(fitted);
+    outcomes.push(fitted);
   }
-  const [best, ...others] = fitting.sort((a, b) => a.cost - b.cost);
-  // Another branch must not drop the misspelt key that stops this one.
-  const misspelt = near.find(({ mismatches }) => mismatches.every(({ problem, path }) => problem && path.length > 0));
-  if (misspelt && best?.repairs.some(({ kind }) => kind === "dropped")) return adopt(walk, misspelt);
-  const isAmbiguous = best && best.cost >= GUESS && others.some((other) => !isDeepStrictEqual(other.value, best.value));
-  const chosen = isAmbiguous ? undefined : (best ?? (near.length === 1 ? near[0] : misspelt));
+  const chosen = chooseBranch(outcomes);
   return chosen ? adopt(walk, chosen) : mismatch(walk, { schema, value });
-}
-
-/** A wrong type, or a wrong tag such as `op: "dim"`, says that the branch was not the one meant. */
-function isNearMiss({ path, schema, problem }: Mismatch): boolean {
-  return (
-    problem !== undefined ||
-    path.length > 1 ||
-    (path.length === 1 && !(isObject(schema) && choicesOf(schema)?.length === 1))
-  );
 }
 
 function fitMember(walk: Walk, holder: object, key: string | number, schema: unknown, value: unknown): unknown {

@@ -9,9 +9,13 @@ import { branchesOf, propertiesOf, requiredOf, resolveRef } from "./walk.js";
 export class KnownKeys {
   readonly #names: Set<string>;
   readonly #bySpelling = new Map<string, string[]>();
+  readonly #inner = new Map<string, [holder: string, key: string][]>();
 
-  /** `hidden` keys are known, but never what another key was meant for. */
-  constructor(names: string[], hidden: string[]) {
+  /** `hidden` keys are known, but never what another key was meant for. `inner` are those of the objects that it holds. */
+  constructor(names: string[], hidden: string[], inner: [holder: string, key: string][]) {
+    for (const place of inner) {
+      for (const key of [place[1], place.join(".")]) this.#inner.set(fold(key), [...this.oneLevelDown(key), place]);
+    }
     this.#names = new Set(names);
     for (const name of this.#names) {
       if (!hidden.includes(name)) this.#bySpelling.set(fold(name), [...this.spelledAs(name), name]);
@@ -24,6 +28,10 @@ export class KnownKeys {
 
   spelledAs(key: string): string[] {
     return this.#bySpelling.get(fold(key)) ?? [];
+  }
+
+  oneLevelDown(key: string): [holder: string, key: string][] {
+    return this.#inner.get(fold(key)) ?? [];
   }
 
   near(key: string): string[] {
@@ -61,7 +69,13 @@ export function knownKeysOf(root: JsonSchema, schema: JsonSchema): KnownKeys | u
   const properties = [...parts].flatMap((part) => Object.entries(propertiesOf(part)));
   const names = [...properties.map(([name]) => name), ...[...parts].flatMap(requiredOf)];
   const hidden = properties.flatMap(([name, property]) => (property === false ? [name] : []));
-  known.set(schema, isOpen ? undefined : new KnownKeys(names, hidden));
+  const inner = properties.flatMap(([name, property]) =>
+    [property, branchesOf(Object(property))]
+      .flat()
+      .filter(isObject)
+      .flatMap((object) => Object.keys(propertiesOf(object)).map((key): [string, string] => [name, key])),
+  );
+  known.set(schema, isOpen ? undefined : new KnownKeys(names, hidden, inner));
   return known.get(schema);
 }
 
@@ -82,6 +96,9 @@ export function readKeys(keys: KnownKeys, given: JsonObject): KeyReading {
       reading.renamed.push([key, meant]);
     } else if (given[key] !== null) {
       const absent = (spelled.length > 0 ? spelled : keys.near(key)).filter(isAbsent);
+      const below = spelled.length > 0 ? [] : keys.oneLevelDown(key);
+      const missing = below.filter(([holder, name]) => ownMember(ownMember(given, holder), name) === undefined);
+      absent.push(...new Set(missing.map((place) => place.join("."))));
       if (absent.length > 0) reading.doubtful.push([key, absent]);
     }
   }

@@ -2,6 +2,9 @@ import { isObject } from "../protocol/json.js";
 import { NATIVE, ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 
+/** Marks a `default` that is not filled in. The model never sees the mark. */
+export const ONLY_SHOWN = "x-default-only-shown";
+
 const HOLDS_SCHEMAS = new Set([
   ...["items", "prefixItems", "additionalItems", "additionalProperties", "contains"],
   ...["anyOf", "oneOf", "allOf", "not", "if", "then", "else"],
@@ -24,7 +27,7 @@ export function mapSchema(schema: JsonSchema, rewrite: (node: JsonSchema) => Jso
 
 /** The schema without what some model APIs refuse. Calls are still checked against the exact one. */
 export function schemaForModels(exact: JsonSchema): JsonSchema {
-  return mapSchema(exact, ({ $schema, propertyNames, [NATIVE]: native, ...node }) => {
+  return mapSchema(exact, ({ $schema, propertyNames, [NATIVE]: native, [ONLY_SHOWN]: onlyShown, ...node }) => {
     const properties = Object.entries(propertiesOf(node));
     if (properties.some(([, property]) => property === false)) {
       node.properties = Object.fromEntries(properties.filter(([, property]) => property !== false));

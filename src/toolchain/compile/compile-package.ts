@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { TYPESCRIPT } from "../../runtime/manifest/source-files.js";
 import { hashOf } from "../../runtime/modules/fingerprint.js";
 import { type Compilation, type CompileRequest, FORMAT, portablePath } from "../../runtime/modules/record.js";
 import { checkAndDeclare } from "./checker/declarations.js";
@@ -8,8 +9,8 @@ import { fingerprintInputs } from "./inputs.js";
 import { emitModules } from "./modules/emit.js";
 import { readGraph } from "./modules/graph.js";
 import { Layout } from "./modules/layout.js";
-import { filesNamedBy } from "./modules/named-files.js";
-import { assetsOf, externalsOf, type ModuleGraph } from "./modules/types.js";
+import { filesNamedBy, namesModulesAtRunTime } from "./modules/named-files.js";
+import { assetsOf, externalsOf, type ModuleGraph, type Script } from "./modules/types.js";
 
 export async function compilePackage(request: CompileRequest): Promise<Compilation> {
   const { root, target, entries } = request;
@@ -34,10 +35,13 @@ export async function compilePackage(request: CompileRequest): Promise<Compilati
   }
 }
 
-function needsOf(root: string, { imported }: ModuleGraph): Compilation["needs"] {
+function needsOf(root: string, { imported, scripts }: ModuleGraph): Compilation["needs"] {
   const externals = externalsOf(imported);
+  // A build has the compiled form of a script that is to be run, but not one that is to be read.
+  const isRun = (file: string, by: Script): boolean =>
+    (TYPESCRIPT.test(file) || namesModulesAtRunTime(by)) && scripts.some((script) => script.file === file);
   const files = [
-    ...imported.flatMap(({ file }) => filesNamedBy(file)),
+    ...imported.flatMap((script) => filesNamedBy(script.file).filter((file) => !isRun(file, script))),
     ...externals.flatMap(({ file, inPackage }) => (inPackage ? [] : [file])),
     ...assetsOf(imported).flatMap(({ kind, file }) => (kind === "addon" ? [file] : [])),
   ];

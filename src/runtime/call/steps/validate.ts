@@ -2,7 +2,6 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { ToolError } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
 import { preview } from "../../schema/explain.js";
-import { GUESS } from "../../schema/findings.js";
 import { fitValue } from "../../schema/fit.js";
 import { parseWith } from "../../schema/standard.js";
 import { describeThrown } from "../../util/thrown.js";
@@ -33,7 +32,7 @@ async function parseByLibrary(call: Call, input: Arguments): Promise<Arguments> 
   const { input: schema } = call.tool;
   const library = call.tool.library as StandardSchemaV1;
   const fitted = fitValue(schema, input, { shapeOnly: true });
-  if (fitted.cost >= GUESS) {
+  if (fitted.hasGuess) {
     // A library may take more than its JSON Schema says, as with `z.preprocess`, and what it takes needs no guess.
     const plain = fitValue(schema, input, { shapeOnly: true, guesses: false });
     const taken = await parseWith(library, schema, call.name, plain).then(

@@ -1,6 +1,7 @@
 import * as ts from "typescript/ast";
 import { type Checker, ElementFlags, type Signature, type Type } from "typescript/sync";
-import { initializerOf, nameText, unwrapped } from "./constants.js";
+import { isChosenAtRunTime, operandsOf } from "./chosen.js";
+import { initializerOf, unwrapped } from "./constants.js";
 import { type FunctionNode, hasOwnParameters } from "./functions.js";
 import { isLoose, type Parameter, parameterOf, withoutThis } from "./parameters.js";
 import { presentMembersOf } from "./types.js";
@@ -14,12 +15,20 @@ export interface Callable {
   returns: Type;
   /** Its parameters are another function's, whatever the code that runs declares. */
   isWrapper: boolean;
+  /** It is made of several functions, so the comment and the defaults of one do not describe it. */
+  joinsSeveral?: boolean;
   problem?: string;
 }
+
+/** A function that a wrapper is given. `order` has, for each of the wrapper's parameters, which of this one's it is. */
+type Given = Callable & { order: number[] | undefined };
 
 const WRAPPERS_FOLLOWED = 8;
 
 export const OVERLOADED = "it has overloads, and a tool has one signature. Use optional parameters or a union.";
+const CHOSEN =
+  "which function it wraps is decided at run time, so its parameters are unknown. Wrap each function where it is " +
+  "named, as in `safe ? wrap(a) : wrap(b)`, or use middleware.";
 const UNKNOWN =
   "its type does not say what its parameters are. Give a wrapper the type of what it wraps, as in " +
   "`<A extends unknown[], R>(fn: (...args: A) => R) => (...args: A) => R`, or write a typed function that calls it.";
@@ -39,27 +48,40 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
   if (!parameters) return { ...own, problem: UNKNOWN };
 
   const given = expression && depth < WRAPPERS_FOLLOWED ? functionsGivenTo(checker, expression, depth + 1) : [];
-  if (given.some(({ source }) => source === declaration)) {
-    // A function that chooses among several gives one of them, and wraps none.
-    const choices = given.filter((other) => checker.isTypeAssignableTo(other.type, only));
-    return { ...own, parameters, isWrapper: choices.length <= 1 };
-  }
   if (given.some((original) => losesTypes(parameters, original))) return { ...own, isWrapper: true, problem: UNKNOWN };
+  const callable = withOriginal(checker, { ...own, parameters }, given);
+  // Functions of the same shape have one type, which leads to the first of them.
+  const isUnsure = callable.source.body && expression && isChosenAtRunTime(checker, expression);
+  return isUnsure ? { ...callable, problem: CHOSEN } : callable;
+}
+
+/** Takes names and comments from the function that this one wraps, where its type shows which that is. */
+function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable {
+  const { source: declaration, parameters, type, returns } = own;
+  const resultOf = (result: Type): number => (checker.getAwaitedType(result) ?? result).id;
+  const joins = (source: FunctionNode): boolean => {
+    const [alike, others] = [true, false].map((isIt) => given.filter((one) => (one.source === source) === isIt));
+    const changesResult = alike?.some((original) => resultOf(original.returns) !== resultOf(returns));
+    return Boolean(others?.some((other) => changesResult || checker.isTypeAssignableTo(other.type, type)));
+  };
+  if (given.some(({ source }) => source === declaration)) {
+    // One that is given several of its own type may give back any of them.
+    return { ...own, isWrapper: !joins(declaration), joinsSeveral: joins(declaration) };
+  }
 
   // A tuple that was inferred from a function's parameters remembers their declarations.
-  const borrowed = parameters.find(({ node }) => node && node.parent !== declaration && hasOwnParameters(node.parent));
-  const matching = given.filter((original) => matches(parameters, original));
-  const original = matching.length === 1 ? matching[0] : undefined;
+  const lender = parameters.find(({ node }) => node && node.parent !== declaration && hasOwnParameters(node.parent))
+    ?.node?.parent;
   const isGeneric =
     declaration.parameters.some(({ dotDotDotToken }) => dotDotDotToken) ||
     parameters.some(({ node, type: instance }) => node && checker.getTypeAtLocation(node).id !== instance.id);
-  if (original && isGeneric && (!borrowed || borrowed.node?.parent === original.source)) {
-    const renamed = parameters.map(({ type: instance }, index) => ({ ...original.parameters[index], type: instance }));
-    return { ...own, source: original.source, parameters: renamed as Parameter[], isWrapper: true };
-  }
-  if (parameters.some(({ node }) => !node)) return { ...own, problem: UNKNOWN };
-  const source = (borrowed?.node?.parent as FunctionNode | undefined) ?? declaration;
-  return { ...own, source, parameters, isWrapper: borrowed !== undefined };
+  const matching = given.flatMap((original) => {
+    const passed = isGeneric && (!lender || lender === original.source) && passedOn(parameters, original);
+    return passed ? [{ source: original.source, parameters: passed }] : [];
+  });
+  const found = matching.length === 1 ? matching[0] : lender && { source: lender as FunctionNode, parameters };
+  if ((found ?? own).parameters.some(({ node }) => !node)) return { ...own, problem: UNKNOWN };
+  return found ? { ...own, ...found, isWrapper: true, joinsSeveral: joins(found.source) } : own;
 }
 
 /** With a rest parameter's tuple spread out. `undefined` when that has no end. */
@@ -79,26 +101,44 @@ function expandParameters(checker: Checker, signature: Signature, declaration: F
 }
 
 /** The functions among the arguments of the call that gives a value, as in `wrap(fn)`, `wrap(options)(fn)` and `fn.bind()`. */
-function functionsGivenTo(checker: Checker, expression: ts.Node, depth: number): Callable[] {
+function functionsGivenTo(checker: Checker, expression: ts.Node, depth: number): Given[] {
   const node = unwrapped(expression);
   const initializer = ts.isIdentifier(node) && depth < WRAPPERS_FOLLOWED ? initializerOf(checker, node) : undefined;
   if (initializer) return functionsGivenTo(checker, initializer, depth + 1);
   if (!ts.isCallExpression(node)) return [];
-  const { expression: callee } = node;
-  const isBind = ts.isPropertyAccessExpression(callee) && nameText(callee.name) === "bind";
-  return (isBind ? [callee.expression] : node.arguments)
-    .flatMap((argument) => readCallable(checker, checker.getTypeAtLocation(argument), argument, depth) ?? [])
-    .filter(({ problem }) => !problem);
+  return operandsOf(node).flatMap((argument, index) => {
+    const callable = readCallable(checker, checker.getTypeAtLocation(argument), argument, depth);
+    return callable && !callable.problem ? [{ ...callable, order: orderOfParameters(checker, node, index) }] : [];
+  });
 }
 
-/** Whether these are the original's parameters, or the first of them, by their types. */
-function matches(parameters: Parameter[], original: Callable): boolean {
-  const keyOf = (type: Type | undefined): string => String(type && presentMembersOf(type).map(({ id }) => id));
-  const rest = original.parameters.slice(parameters.length);
-  return (
-    rest.every(({ isOptional }) => isOptional) &&
-    parameters.every(({ type }, index) => keyOf(type) === keyOf(original.parameters[index]?.type))
-  );
+/** Read from the wrapper's type parameters: `<A, B>(fn: (a: A, b: B) => R) => (b: B, a: A) => R` gives 1, 0. */
+function orderOfParameters(checker: Checker, call: ts.CallExpression, index: number): number[] | undefined {
+  const wrapper = checker.getResolvedSignature(call).declaration?.resolve() as FunctionNode | undefined;
+  const parameter = wrapper && hasOwnParameters(wrapper) ? withoutThis(wrapper)[index] : undefined;
+  if (!wrapper || !parameter) return undefined;
+  const keysOf = (type: Type): string[] | undefined => {
+    const [signature] = type.getCallSignatures();
+    if (!signature || signature.hasRestParameter) return undefined;
+    return signature.getParameters().map((symbol) => keyOf(checker.getTypeOfSymbol(symbol)));
+  };
+  const taken = keysOf(checker.getTypeAtLocation(parameter));
+  const offered = keysOf(checker.getReturnTypeOfSignature(checker.getSignatureFromDeclaration(wrapper)));
+  return taken && offered?.map((key) => (taken.indexOf(key) === taken.lastIndexOf(key) ? taken.indexOf(key) : -1));
+}
+
+/** The original's parameter for each of the wrapper's, if their types agree. */
+function passedOn(parameters: Parameter[], { parameters: originals, order }: Given): Parameter[] | undefined {
+  if (!order && !originals.slice(parameters.length).every(({ isOptional }) => isOptional)) return undefined;
+  const passed = parameters.flatMap(({ type }, index) => {
+    const original = originals[order?.[index] ?? index];
+    return original && keyOf(original.type) === keyOf(type) ? [{ ...original, type }] : [];
+  });
+  return passed.length === parameters.length ? passed : undefined;
+}
+
+function keyOf(type: Type): string {
+  return String(presentMembersOf(type).map(({ id }) => id));
 }
 
 /** As in `(input: any) => original(input)`. */

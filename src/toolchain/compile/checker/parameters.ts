@@ -4,7 +4,7 @@ import { ALL_ARGUMENTS, CONTEXT, LEFT_OUT, type Slot } from "../../../runtime/ex
 import { isObject, setOwn } from "../../../runtime/protocol/json.js";
 import { NATIVE, ownMember } from "../../../runtime/protocol/natives.js";
 import type { JsonSchema } from "../../../runtime/protocol/wire.js";
-import { propertiesOf, requiredOf, resolveRef } from "../../../runtime/schema/walk.js";
+import { ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "../../../runtime/schema/walk.js";
 import { constantOf, nameText } from "./constants.js";
 import type { FunctionNode } from "./functions.js";
 import { type Doc, docOf } from "./jsdoc.js";
@@ -24,6 +24,14 @@ export interface Parameter {
 }
 
 type Fields = { properties: Record<string, unknown>; required: string[]; additionalProperties?: unknown };
+
+/**
+ * A default that is read from a type may not be the running function's, as when a wrapper or a subclass has its own. So
+ * it is only shown, and the function is left to apply it.
+ */
+export type Defaults = "filled" | "shown" | "unknown";
+
+type Notes = { docs: Map<string, Doc>; defaults: Defaults };
 
 const WARNINGS_SHOWN = 5;
 const REST = "is a rest parameter, which has no names for a model to use. Take an array";
@@ -47,7 +55,7 @@ export function withoutThis({ parameters }: FunctionNode): ts.ParameterDeclarati
 export function readParameters(
   writer: SchemaWriter,
   parameters: Parameter[],
-  docs: Map<string, Doc>,
+  notes: Notes,
 ): { input: JsonSchema; slots: Slot[]; warnings: string[] } {
   const schemas = new Map<Parameter, JsonSchema>();
   for (const parameter of parameters.filter((one) => !isContext(one))) {
@@ -60,8 +68,8 @@ export function readParameters(
 
   const visible = [...schemas.keys()];
   const [first] = schemas;
-  const spread = first && schemas.size === 1 ? spreadObject(writer, ...first, docs) : undefined;
-  const parts = spread ? [spread] : [...schemas].map(([one, schema]) => fieldsOf(writer, one, schema, docs));
+  const spread = first && schemas.size === 1 ? spreadObject(writer, ...first, notes) : undefined;
+  const parts = spread ? [spread] : [...schemas].map(([one, schema]) => fieldsOf(writer, one, schema, notes));
   const { required, ...fields } = spread ?? merged(writer, visible, parts);
   const slotOf = (parameter: Parameter): Slot => {
     if (!schemas.has(parameter)) return isContext(parameter) ? CONTEXT : LEFT_OUT;
@@ -91,21 +99,21 @@ function untypedWarning({ label }: Parameter): string {
 }
 
 /** Beside others, a parameter is one argument. A destructured one has no name to stand under, and gives its properties. */
-function fieldsOf(writer: SchemaWriter, parameter: Parameter, schema: JsonSchema, docs: Map<string, Doc>): Fields {
+function fieldsOf(writer: SchemaWriter, parameter: Parameter, schema: JsonSchema, notes: Notes): Fields {
   const { name, label, node } = parameter;
   if (name === undefined) {
-    const spread = spreadObject(writer, parameter, schema, docs);
+    const spread = spreadObject(writer, parameter, schema, notes);
     if (spread && !spread.additionalProperties) return spread;
     return refuse(writer, label, "is destructured, and has no fixed properties whose names a model could use. Name it");
   }
-  const fallback = node?.initializer && constantOf(writer.checker, node.initializer);
+  const fallback = defaultOf(node?.initializer && constantOf(writer.checker, node.initializer), notes.defaults);
   const members = Object.entries(propertiesOf(schema)).map(([key, member]) => [
     key,
-    writer.within(label, () => annotated(writer, key, member, docs.get(`${name}.${key}`))),
+    writer.within(label, () => annotated(writer, key, member, notes.docs.get(`${name}.${key}`))),
   ]);
   const whole = members.length > 0 ? { ...schema, properties: Object.fromEntries(members) } : schema;
   return {
-    properties: Object.fromEntries([[name, annotated(writer, label, whole, docs.get(name), fallback)]]),
+    properties: Object.fromEntries([[name, annotated(writer, label, whole, notes.docs.get(name), fallback)]]),
     required: parameter.isOptional ? [] : [name],
   };
 }
@@ -127,12 +135,7 @@ function refuse(writer: SchemaWriter, label: string, problem: string): never {
 }
 
 /** A lone object parameter gives its properties as the arguments. */
-function spreadObject(
-  writer: SchemaWriter,
-  parameter: Parameter,
-  given: JsonSchema,
-  docs: Map<string, Doc>,
-): Fields | undefined {
+function spreadObject(writer: SchemaWriter, parameter: Parameter, given: JsonSchema, notes: Notes): Fields | undefined {
   const { node, name } = parameter;
   const schema = (typeof given.$ref === "string" ? resolveRef(writer.document({}), given.$ref) : given) as JsonSchema;
   // A map has no properties to spread, unless it is destructured and so has no name to stand under.
@@ -148,8 +151,11 @@ function spreadObject(
   const fields: Fields = { properties: {}, required: [], additionalProperties: schema.additionalProperties };
   for (const [key, property] of Object.entries(propertiesOf(schema))) {
     const initializer = elements.find((element) => nameText(element.propertyName ?? element.name) === key)?.initializer;
-    const fallback = initializer ? constantOf(writer.checker, initializer) : ownMember(wholeDefault, key);
-    const doc = [...docs].find(
+    // The function would not apply the whole object's default to an object that it is given.
+    const fallback = initializer
+      ? defaultOf(constantOf(writer.checker, initializer), notes.defaults)
+      : defaultOf(ownMember(wholeDefault, key), "filled");
+    const doc = [...notes.docs].find(
       ([documentedName]) => documentedName.replace(/^[^.]+\./, "") === key && documentedName !== name,
     )?.[1];
     setOwn(fields.properties, key, annotated(writer, key, property, doc, fallback));
@@ -158,12 +164,17 @@ function spreadObject(
   return fields;
 }
 
-function annotated(writer: SchemaWriter, label: string, schema: unknown, doc?: Doc, fallback?: unknown): unknown {
+function annotated(writer: SchemaWriter, label: string, schema: unknown, doc?: Doc, fallback?: JsonSchema): unknown {
   if (!isObject(schema)) return schema;
   return {
     ...writer.within(label, () => documented(writer, schema, doc)),
-    ...(fallback === undefined ? {} : { default: fallback }),
+    ...fallback,
   };
+}
+
+function defaultOf(value: unknown, defaults: Defaults): JsonSchema | undefined {
+  if (value === undefined || defaults === "unknown") return undefined;
+  return defaults === "filled" ? { default: value } : { default: value, [ONLY_SHOWN]: true };
 }
 
 function hasAnyProperty(checker: Checker, type: Type): boolean {

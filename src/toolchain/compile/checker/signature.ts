@@ -9,7 +9,7 @@ import { type Callable, OVERLOADED } from "./callable.js";
 import { nameText } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, makerCallOf, optionOf } from "./functions.js";
 import { type Doc, docOf, parameterDocs, summaryOf } from "./jsdoc.js";
-import { isLoose, type Parameter, parameterOf, readParameters, withoutThis } from "./parameters.js";
+import { type Defaults, isLoose, type Parameter, parameterOf, readParameters, withoutThis } from "./parameters.js";
 import type { SdkCalls } from "./sdk-calls.js";
 import { SchemaWriter } from "./type-schema.js";
 import { Unsupported } from "./types.js";
@@ -44,34 +44,51 @@ export function readSignature(
     const typed = typedNodes[index] ?? node;
     return parameterOf(node, index, checker.getTypeAtLocation(typed), typed);
   });
-  const mayWrap = isCast(fn) || (parameters.length > 0 && parameters.every(isLoose)) || undefined;
-  return { ...signature, mayWrap, ...argumentsOf(checker, parameters, typedAs, docs) };
+  const hasDefaults = parameters.some(({ node }) => node?.initializer);
+  const mayWrap = hasDefaults ? false : isCast(fn) || (parameters.length > 0 && parameters.every(isLoose)) || undefined;
+  return { ...signature, mayWrap, ...argumentsOf(checker, parameters, typedAs, docs, "filled") };
 }
 
 /** From a function's type. `label` is what the place that lists it says, which goes before the function's own words. */
 export function signatureOfCallable(
   checker: Checker,
   root: string,
-  { source, parameters, returns, isWrapper, problem }: Callable,
+  callable: Callable,
   label: { name?: string; docs: Docs; at: string },
 ): Signature {
+  const { source, parameters, returns, isWrapper, joinsSeveral, problem } = callable;
   const docs = [...label.docs, ...commentHolders(source).map(docOf)];
   const signature: Signature = {
     name: label.name ?? ownName(source) ?? declaredName(source),
-    description: docs.map(summaryOf).find(Boolean),
+    description: (joinsSeveral ? label.docs : docs).map(summaryOf).find(Boolean),
     at: problem || source.getSourceFile().isDeclarationFile ? label.at : placeOf(root, source),
     output: resultSchema(checker, returns, source),
-    overrides: isWrapper ? "always" : source.body ? "wrappers" : undefined,
+    overrides: overridesOf(callable),
   };
   const refusal = problem ?? (isWrapper ? undefined : problemOfBody(source));
   if (refusal) return { ...signature, problem: refusal };
-  return { ...signature, ...argumentsOf(checker, parameters, source, docs) };
+  return { ...signature, ...argumentsOf(checker, parameters, source, docs, joinsSeveral ? "unknown" : "shown") };
 }
 
-function argumentsOf(checker: Checker, list: Parameter[], owner: FunctionNode, docs: Docs): Partial<Signature> {
+function overridesOf({ source, isWrapper, joinsSeveral, problem }: Callable): Signature["overrides"] {
+  if (isWrapper) return problem ? "wrappers" : "always";
+  // The type names one function, so a vaguer one in its place stands for that.
+  return source.body && !problem && !joinsSeveral ? "wrappers" : undefined;
+}
+
+function argumentsOf(
+  checker: Checker,
+  list: Parameter[],
+  owner: FunctionNode,
+  docs: Docs,
+  defaults: Defaults,
+): Partial<Signature> {
   try {
     const described = new Map(docs.toReversed().flatMap((doc) => [...parameterDocs(doc)]));
-    const { input, slots, warnings } = readParameters(new SchemaWriter(checker, "arguments", owner), list, described);
+    const { input, slots, warnings } = readParameters(new SchemaWriter(checker, "arguments", owner), list, {
+      docs: described,
+      defaults,
+    });
     const forModels = schemaForModels(input);
     const parameters = isDeepStrictEqual(forModels, input) ? undefined : forModels;
     return { input, parameters, slots, warnings: warnings.length > 0 ? warnings : undefined };

@@ -24,6 +24,8 @@ export class SchemaWriter {
   readonly #definitions: Record<string, JsonSchema> = {};
   readonly #names = new Map<string, string>();
   readonly #open: string[] = [];
+  /** A type that expands exponentially repeats itself, and then reaches the budget with little work. */
+  readonly #results = new Map<string, { schema: JsonSchema; nodes: number }>();
   #nodes = 0;
 
   /** `owner` is the function, whose own type parameters may stand for anything within their bounds. */
@@ -61,10 +63,15 @@ export class SchemaWriter {
     const key = members.map(({ id }) => id).join("|");
     if (this.#open.includes(key) && !this.#names.has(key)) this.#names.set(key, this.#freshName(type));
     if (!this.#names.has(key)) {
+      const known = this.#results.get(key);
+      this.#nodes += known?.nodes ?? 0;
+      if (known) return known.schema;
+      const before = this.#nodes;
       this.#open.push(key);
       const schema = write();
       this.#open.pop();
       const name = this.#names.get(key);
+      if (!name && this.side === "result") this.#results.set(key, { schema, nodes: this.#nodes - before });
       if (!name) return schema;
       this.#definitions[name] = schema;
     }
@@ -219,9 +226,10 @@ export class SchemaWriter {
     }
     if (this.side === "arguments") return undefined;
     if (name === "Uint8Array" || name === "Buffer") return { type: "string", [NATIVE]: "bytes" };
-    const awaited = type.getProperty("then") && this.checker.getAwaitedType(type);
+    const members = type.getProperties().map((member) => member.name);
+    const awaited = members.includes("then") && this.checker.getAwaitedType(type);
     if (awaited && awaited !== type) return this.resultSchema(awaited);
-    const isIterable = type.getProperties().some((member) => /^__@(asyncI|i)terator/.test(member.name));
+    const isIterable = members.some((member) => /^__@(asyncI|i)terator/.test(member));
     return isIterable || READ_AS_RESULTS.includes(name ?? "") ? {} : undefined;
   }
 }

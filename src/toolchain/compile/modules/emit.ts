@@ -42,6 +42,10 @@ export async function emitModules(
     }),
   );
   Object.assign(files, ...(await Promise.all(emitted)));
+  for (const { reference, target } of scripts.flatMap(({ format, links }) => (format === "esm" ? links : []))) {
+    const isCommonJs = target.kind === "script" && target.format === "cjs";
+    if (isCommonJs && reference.names.length > 0) files[layout.fileOf(target)] += exportHints(reference.names);
+  }
   for (const [script, name] of layout.facades)
     files[name] = facadeCode(script, layout.link(name, layout.fileOf(script)));
   if (scripts.some(importsLoader)) Object.assign(files, loaderFiles(graph, layout));
@@ -78,9 +82,12 @@ async function assetCode(root: string, layout: Layout, asset: Asset): Promise<st
   // For an error that has the line.
   await transformFile(portablePath(root, file), text, { loader: "json" });
   const value: unknown = JSON.parse(text);
-  // Node finds the names that an ES module can import by reading such statements.
-  const names = Object.keys(isObject(value) ? value : {}).map((key) => `exports[${JSON.stringify(key)}] = 0;`);
-  return `module.exports = JSON.parse(${JSON.stringify(text)});\nif (0) { ${names.join(" ")} }\n`;
+  return `module.exports = JSON.parse(${JSON.stringify(text)});\n${exportHints(Object.keys(isObject(value) ? value : {}))}`;
+}
+
+/** Node finds what an ES module can import from CommonJS by reading statements like these. */
+function exportHints(names: string[]): string {
+  return `if (0) { ${names.map((name) => `exports[${JSON.stringify(name)}] = 0;`).join(" ")} }\n`;
 }
 
 function loaderFiles({ scripts, needsHooks }: ModuleGraph, layout: Layout): Record<string, string> {

@@ -10,6 +10,8 @@ export interface Reference extends Range {
   /** From `with { type: "…" }`, which ends at `attributesEnd`. */
   type: string | undefined;
   attributesEnd: number;
+  /** The names that a static import asks for. */
+  names: string[];
 }
 
 /** What a JavaScript module asks of its surroundings. */
@@ -114,8 +116,17 @@ function noteSpecifier(scan: Scan, kind: Reference["kind"], node: ts.Node, attri
       kind,
       type,
       attributesEnd: (attributes ?? node).end,
+      names: namesOf(node.parent),
     });
   } else scan.computed.push({ ...rangeOf(node), head: headOf(node) });
+}
+
+function namesOf(statement: ts.Node): string[] {
+  const list = ts.isImportDeclaration(statement)
+    ? statement.importClause?.namedBindings
+    : ts.isExportDeclaration(statement) && statement.exportClause;
+  if (!list || !(ts.isNamedImports(list) || ts.isNamedExports(list))) return [];
+  return list.elements.map(({ propertyName, name }) => (propertyName ?? name).text);
 }
 
 function notePath(scan: Scan, literal: ts.StringLiteralLikeNode): void {
