@@ -130,9 +130,9 @@ export function unwrap(
   return undefined;
 }
 
-/** A separator counts only between letters or digits, so "-1" is not "1", and "_id" is not "id". */
+/** A separator is ignored only within a name and beside a letter, so "-1" is not "1", and "_id" is not "id". */
 export function fold(name: string): string {
-  return name.toLowerCase().replace(/(?<=[\p{L}\p{N}])[ _-](?=\p{L})|(?<=\p{L})[ _-](?=\p{N})/gu, "");
+  return name.toLowerCase().replace(/(?<=[^\s_-])[ _-](?=[a-z])|(?<=[a-z])[ _-](?=\d)/g, "");
 }
 
 /** One edit, or two neighbours swapped. A name of eight letters or more may be two edits away. */
