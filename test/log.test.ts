@@ -122,6 +122,26 @@ test("at debug, a tool's own message is logged too", async () => {
   );
 });
 
+test("at debug, each repair is logged from its event", async () => {
+  const source = `export const tools = {
+  purge: (folders: string[], dryRun = false, unit?: "day", limit?: number) => ({ folders, dryRun, unit, limit }),
+};`;
+  const host = await hostFor(extension(source), { env: { GOLEM_LOG: "debug" } });
+  const sent = { arguments: { folders: "a", dry_run: true, unit: "Day", limit: "" } };
+  expect(await host.callAsModel("purge", sent)).toBe('{"folders":["a"],"dryRun":true,"unit":"day"}');
+  expect(await linesUpTo(host, "ended after")).toEqual(
+    expect.arrayContaining(
+      [
+        "arguments came around the arguments, and was unwrapped",
+        'dryRun came as "dry_run", and was renamed',
+        "folders came as one value, and was put in a list",
+        "unit came in another spelling, and was corrected",
+        "limit came as empty text, and was left out",
+      ].map((line) => `debug: [purge #1] ${line}`),
+    ),
+  );
+});
+
 test("a line goes to the events", () => {
   const heard = [];
   runningExtension.events.on("log", (line) => heard.push(line));

@@ -89,6 +89,7 @@ describe("wrappers", () => {
     limited: "limitFunction(price, { concurrency: 1 })",
     nested: "withRetry(pMemoize(withRetry(price)))",
     cast: "cast(price)",
+    stacked: "withRetry(pMemoize(paired(price)))",
     keyed: "keyed(price, (sku) => sku)",
     ofMany: "castAll({ price }).price",
     paired: "paired(price)",
@@ -193,6 +194,7 @@ export const tools = {
   either: orElse(search, backup),
   counted: _.flow(search, (found) => found.length),
   promised: promisify(lookup),
+  moved: ((from: string, to = "here") => ({ from, to })).bind(null, "a"),
 };`),
     );
     const tools = Object.fromEntries(host.registrations()[0].tools.map((tool) => [tool.name, tool]));
@@ -203,6 +205,7 @@ export const tools = {
       parameters: { properties: { limit: { default: 50 } } },
     });
     expect(await host.call("flipped", { from: "a", to: "b" })).toEqual({ from: "a", to: "b" });
+    expect(await host.call("moved", { to: "b" })).toEqual({ from: "a", to: "b" });
     expect(await host.call("either", { q: "a" })).toEqual(["a", 10]);
     for (const name of ["either", "counted"])
       expect(tools[name]).toEqual({ name, parameters: object({ q: string, limit: number }, ["q"]) });
@@ -272,11 +275,20 @@ test("an instance offers its public methods that have a comment, with itself as 
   const host = await hostFor(
     project(`import { type Book, Cart, Shelf } from "./parts.js";
 const cart = new Cart();
+const narrow: Pick<Cart, "count"> = new Cart();
 const open = async () => new Shelf<{ ink: string }>();
-export const tools = { cart, books: new Shelf<Book>(), pens: await open(), put: cart.add.bind(cart) };`),
+export const tools = { cart, narrow, books: new Shelf<Book>(), pens: await open(), put: cart.add.bind(cart) };`),
   );
   const tools = Object.fromEntries(host.registrations()[0].tools.map((tool) => [tool.name, tool]));
-  expect(Object.keys(tools).sort()).toEqual(["books_put", "cart_add", "cart_count", "cart_last", "pens_put", "put"]);
+  expect(Object.keys(tools).sort()).toEqual([
+    "books_put",
+    "cart_add",
+    "cart_count",
+    "cart_last",
+    "narrow_count",
+    "pens_put",
+    "put",
+  ]);
   const add = {
     description: "Add an item.",
     parameters: object({ item: string, times: { ...number, default: 1 } }, ["item"]),

@@ -104,8 +104,10 @@ export class Signatures {
   /** The methods that an instance offers, by name. `undefined` when no place that lists it knew its type. */
   methodsOf(instance: object): Map<string, Signature> | undefined {
     const listings = listingsOf(instance);
+    // An author may narrow an instance's type to keep some methods back.
+    const isInType = (name: string): boolean => listings.at(-1)?.members?.some(([other]) => other === name) ?? false;
     const offered = listings.flatMap(({ members = [] }) =>
-      members.filter(([, { isOffered, key }]) => isOffered && key),
+      members.filter(([name, { isOffered, key }]) => isOffered && key && isInType(name)),
     );
     const signatureOf = (name: string): Signature =>
       bestOf(offered.flatMap(([other, { key }]) => (other === name && this.#find(key)) || [])) as Signature;

@@ -12,6 +12,8 @@ export interface Callable {
   source: FunctionNode;
   type: Type;
   parameters: Parameter[];
+  /** The same parameters as its type declares them, before they took the original's names. */
+  declared: Parameter[];
   returns: Type;
   /** Its parameters are another function's, whatever the code that runs declares. */
   isWrapper: boolean;
@@ -42,14 +44,14 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
   const declaration = signatures[0]?.declaration?.resolve() as FunctionNode | undefined;
   if (!signatures[0] || !declaration || !hasOwnParameters(declaration)) return undefined;
   const returns = checker.getReturnTypeOfSignature(signatures[0]);
-  const own: Callable = { source: declaration, type: only, parameters: [], returns, isWrapper: false };
+  const own: Callable = { source: declaration, type: only, parameters: [], declared: [], returns, isWrapper: false };
   if (signatures.length > 1) return { ...own, problem: OVERLOADED };
   const parameters = expandParameters(checker, signatures[0], declaration);
   if (!parameters) return { ...own, problem: UNKNOWN };
 
   const given = expression && depth < WRAPPERS_FOLLOWED ? functionsGivenTo(checker, expression, depth + 1) : [];
   if (given.some((original) => losesTypes(parameters, original))) return { ...own, isWrapper: true, problem: UNKNOWN };
-  const callable = withOriginal(checker, { ...own, parameters }, given);
+  const callable = withOriginal(checker, { ...own, parameters, declared: parameters }, given);
   // Functions of the same shape have one type, which leads to the first of them.
   const isUnsure = callable.source.body && expression && isChosenAtRunTime(checker, expression);
   return isUnsure ? { ...callable, problem: CHOSEN } : callable;
@@ -57,13 +59,8 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
 
 /** Takes names and comments from the function that this one wraps, where its type shows which that is. */
 function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable {
-  const { source: declaration, parameters, type, returns } = own;
-  const resultOf = (result: Type): number => (checker.getAwaitedType(result) ?? result).id;
-  const joins = (source: FunctionNode): boolean => {
-    const [alike, others] = [true, false].map((isIt) => given.filter((one) => (one.source === source) === isIt));
-    const changesResult = alike?.some((original) => resultOf(original.returns) !== resultOf(returns));
-    return Boolean(others?.some((other) => changesResult || checker.isTypeAssignableTo(other.type, type)));
-  };
+  const { source: declaration, parameters } = own;
+  const joins = (source: FunctionNode): boolean => joinsSeveral(checker, own, source, given);
   if (given.some(({ source }) => source === declaration)) {
     // One that is given several of its own type may give back any of them.
     return { ...own, isWrapper: !joins(declaration), joinsSeveral: joins(declaration) };
@@ -76,12 +73,19 @@ function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable
     declaration.parameters.some(({ dotDotDotToken }) => dotDotDotToken) ||
     parameters.some(({ node, type: instance }) => node && checker.getTypeAtLocation(node).id !== instance.id);
   const matching = given.flatMap((original) => {
-    const passed = isGeneric && (!lender || lender === original.source) && passedOn(parameters, original);
+    const passed = lender ? byDeclaration(parameters, original) : isGeneric && byType(parameters, original);
     return passed ? [{ source: original.source, parameters: passed }] : [];
   });
   const found = matching.length === 1 ? matching[0] : lender && { source: lender as FunctionNode, parameters };
   if ((found ?? own).parameters.some(({ node }) => !node)) return { ...own, problem: UNKNOWN };
   return found ? { ...own, ...found, isWrapper: true, joinsSeveral: joins(found.source) } : own;
+}
+
+/** Another function counts if it could stand in for the original, or the result is no longer the original's. */
+function joinsSeveral(checker: Checker, { type, returns }: Callable, original: FunctionNode, given: Given[]): boolean {
+  const resultOf = (result: Type): number => (checker.getAwaitedType(result) ?? result).id;
+  const changesResult = given.some((one) => one.source === original && resultOf(one.returns) !== resultOf(returns));
+  return given.some((one) => one.source !== original && (changesResult || checker.isTypeAssignableTo(one.type, type)));
 }
 
 /** With a rest parameter's tuple spread out. `undefined` when that has no end. */
@@ -127,8 +131,15 @@ function orderOfParameters(checker: Checker, call: ts.CallExpression, index: num
   return taken && offered?.map((key) => (taken.indexOf(key) === taken.lastIndexOf(key) ? taken.indexOf(key) : -1));
 }
 
+/** The original's parameter in place of each one that was inferred from it. */
+function byDeclaration(parameters: Parameter[], original: Given): Parameter[] | undefined {
+  const places = parameters.map(({ node }) => original.declared.findIndex((other) => node && other.node === node));
+  if (places.every((place) => place === -1)) return undefined;
+  return parameters.map((own, index) => ({ ...(original.parameters[places[index] as number] ?? own), type: own.type }));
+}
+
 /** The original's parameter for each of the wrapper's, if their types agree. */
-function passedOn(parameters: Parameter[], { parameters: originals, order }: Given): Parameter[] | undefined {
+function byType(parameters: Parameter[], { parameters: originals, order }: Given): Parameter[] | undefined {
   if (!order && !originals.slice(parameters.length).every(({ isOptional }) => isOptional)) return undefined;
   const passed = parameters.flatMap(({ type }, index) => {
     const original = originals[order?.[index] ?? index];
