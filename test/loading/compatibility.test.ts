@@ -54,6 +54,11 @@ test.each([
     { ...HELPER, "one.cjs": "module.exports = 1;" },
   ],
   [
+    "a CommonJS file under a banner of slashes",
+    withHelper('import one from "./one.cjs";'),
+    { ...HELPER, "one.cjs": `//! ${"/".repeat(100)}\nmodule.exports = 1;` },
+  ],
+  [
     "a name that Node cannot find in CommonJS",
     withHelper('import { one } from "./one.cjs";'),
     { ...HELPER, "one.cjs": "const all = { one: 1 };\nmodule.exports = all;" },

@@ -139,7 +139,7 @@ function esmPrologue({ scan }: Script, loader: string | undefined): string[] {
 }
 
 function commonJsPrologue(script: Script, loader: string | undefined, code: string): string[] {
-  const isStrict = isConverted(script) || /^(\s|\/\/.*|\/\*[\s\S]*?\*\/)*?"use strict";/.test(code.slice(0, 4000));
+  const isStrict = isConverted(script) || script.scan.isStrict;
   const location = "__filename = __golemMeta.filename; __dirname = __golemMeta.dirname;";
   const declaresOwn = /^(const|let) __(dir|file)name\b/m.test(code);
   return [

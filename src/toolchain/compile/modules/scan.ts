@@ -29,6 +29,8 @@ export interface Scan {
   functions: (Range & { name: string | undefined })[];
   /** The uses of the helper by which esbuild keeps functions' names. */
   nameHelpers: Range[];
+  /** It starts with "use strict". */
+  isStrict: boolean;
   hasModuleSyntax: boolean;
   hasDefaultExport: boolean;
   hasTopLevelAwait: boolean;
@@ -46,7 +48,7 @@ export function scanModule(file: ts.SourceFile): Scan {
     ...{ references: [], computed: [], importMetas: [], paths: [], functions: [], nameHelpers: [] },
     ...{ globals: new Set<string>(), probed: new Set<string>() },
     ...{ hasModuleSyntax: false, hasDefaultExport: false, hasTopLevelAwait: false },
-    ...{ resolvesAtRunTime: false, startsModules: false },
+    ...{ resolvesAtRunTime: false, startsModules: false, isStrict: isStrictDirective(file.statements[0]) },
   };
   const declared = new Set<string>();
 
@@ -76,6 +78,11 @@ export function scanModule(file: ts.SourceFile): Scan {
     scan.references = scan.references.filter(({ kind }) => kind !== "require");
   }
   return scan;
+}
+
+function isStrictDirective(node: ts.Node | undefined): boolean {
+  const value = node && ts.isExpressionStatement(node) ? node.expression : undefined;
+  return value !== undefined && ts.isStringLiteral(value) && value.text === "use strict";
 }
 
 function noteStatement(scan: Scan, node: ts.Node): void {
