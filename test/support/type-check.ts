@@ -1,7 +1,6 @@
-import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { ROOT, temporaryFolder, write } from "./project.js";
+import { ROOT, temporaryFolder, withPackages, write } from "./project.js";
 
 const PACKAGES = ["@types", "zod", "valibot", "arktype", "vitest", "zod-3.23", "zod-3.25", "typebox", "@sinclair"];
 
@@ -13,9 +12,7 @@ export async function typeErrors(files) {
     "package.json": { type: "module" },
     "tsconfig.json": { compilerOptions: { ...compilerOptions, lib: ["esnext"], skipLibCheck: true } },
   });
-  mkdirSync(join(folder, "node_modules"));
-  symlinkSync(ROOT, join(folder, "node_modules/golem-agent-sdk"));
-  for (const name of PACKAGES) symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  withPackages(folder, ["golem-agent-sdk", ...PACKAGES]);
   const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
   const { all, exitCode } = await execa(process.execPath, [tsc], { cwd: folder, reject: false, all: true });
   return exitCode === 0 ? "" : all || `tsc exited with ${exitCode}`;

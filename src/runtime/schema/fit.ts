@@ -96,16 +96,18 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
 
   const unfitted = value;
   if (!sharesKeys && isPlainObject(value)) value = withKeysAsMeant(walk, schema, value);
-  const sharesWithParts = sharesKeys || SPEAKS_OF_KEYS.some((keyword) => keyword in schema);
   walk.outerText = text;
   if (typeof schema.$ref === "string") {
-    value = adopt(walk, attempt(walk, resolveRef(walk.job.root, schema.$ref), value, sharesWithParts));
+    value = adopt(
+      walk,
+      attempt(walk, resolveRef(walk.job.root, schema.$ref), value, sharesKeysWithParts(walk, schema)),
+    );
   }
   walk.isRefit = isRefit || value !== unfitted;
   if (Array.isArray(value)) value = copyOrSame(walk, value, fitItems(walk, schema, value));
   else if (isPlainObject(value)) value = copyOrSame(walk, value, fitProperties(walk, schema, value));
   walk.isRefit = isRefit || value !== unfitted;
-  if (branchesOf(schema)) value = fitUnion(walk, schema, value, sharesWithParts);
+  if (branchesOf(schema)) value = fitUnion(walk, schema, value);
   walk.isRefit = isRefit;
   walk.outerText = outerText;
   if (walk.mismatches.length > before || before === FINDINGS_KEPT) return value;
@@ -113,6 +115,10 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   const constraint = brokenConstraint(walk.job, schema, value);
   if (constraint) return mismatch(walk, { schema, value: given, constraint });
   return native ? (toNative(native, value) ?? mismatch(walk, { schema, value: given })) : value;
+}
+
+function sharesKeysWithParts({ sharesKeys }: Walk, schema: JsonSchema): boolean {
+  return sharesKeys || SPEAKS_OF_KEYS.some((keyword) => keyword in schema);
 }
 
 /** A value of the wrong type may be a boolean in other letters, or the one item of a list. */
@@ -260,7 +266,8 @@ function dropsUnknownKeys(walk: Walk, schema: JsonSchema): boolean {
 }
 
 /** Takes the branch that needs the least repair, so that a value which fits one is never altered for another. */
-function fitUnion(walk: Walk, schema: JsonSchema, value: unknown, sharesKeys: boolean): unknown {
+function fitUnion(walk: Walk, schema: JsonSchema, value: unknown): unknown {
+  const sharesKeys = sharesKeysWithParts(walk, schema);
   const outcomes: Fitted[] = [];
   for (const branch of branchesOf(schema) ?? []) {
     const fitted = attempt(walk, branch, value, sharesKeys);

@@ -41,7 +41,7 @@ function needsOf(root: string, { imported, scripts }: ModuleGraph): Compilation[
   const isRun = (file: string, by: Script): boolean =>
     (TYPESCRIPT.test(file) || namesModulesAtRunTime(by)) && scripts.some((script) => script.file === file);
   const files = [
-    ...imported.flatMap((script) => filesNamedBy(script.file).filter((file) => !isRun(file, script))),
+    ...imported.flatMap((script) => filesNamedBy(script).filter((file) => !isRun(file, script))),
     ...externals.flatMap(({ file, inPackage }) => (inPackage ? [] : [file])),
     ...assetsOf(imported).flatMap(({ kind, file }) => (kind === "addon" ? [file] : [])),
   ];

@@ -60,10 +60,10 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
 /** Takes names and comments from the function that this one wraps, where its type shows which that is. */
 function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable {
   const { source: declaration, parameters } = own;
-  const joins = (source: FunctionNode): boolean => joinsSeveral(checker, own, source, given);
   if (given.some(({ source }) => source === declaration)) {
     // One that is given several of its own type may give back any of them.
-    return { ...own, isWrapper: !joins(declaration), joinsSeveral: joins(declaration) };
+    const joins = joinsSeveral(checker, own, declaration, given);
+    return { ...own, isWrapper: !joins, joinsSeveral: joins };
   }
 
   // A tuple that was inferred from a function's parameters remembers their declarations.
@@ -78,7 +78,9 @@ function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable
   });
   const found = matching.length === 1 ? matching[0] : lender && { source: lender as FunctionNode, parameters };
   if ((found ?? own).parameters.some(({ node }) => !node)) return { ...own, problem: UNKNOWN };
-  return found ? { ...own, ...found, isWrapper: true, joinsSeveral: joins(found.source) } : own;
+  return found
+    ? { ...own, ...found, isWrapper: true, joinsSeveral: joinsSeveral(checker, own, found.source, given) }
+    : own;
 }
 
 /** Another function counts if it could stand in for the original, or the result is no longer the original's. */

@@ -1,6 +1,6 @@
 import * as ts from "typescript/ast";
 import type { Checker } from "typescript/sync";
-import { calleeName, symbolOf, unwrapped } from "./constants.js";
+import { calleeName, constInitializer, symbolOf, unwrapped } from "./constants.js";
 
 const CONSTANTS_FOLLOWED = 8;
 
@@ -24,6 +24,6 @@ export function isChosenAtRunTime(checker: Checker, expression: ts.Node, followe
   if (!declaration || ts.isIndexSignatureDeclaration(declaration) || ts.isMappedTypeNode(declaration)) return true;
   if (declaration.getSourceFile().isDeclarationFile) return false;
   if (!ts.isVariableDeclaration(declaration)) return ts.isParameterDeclaration(declaration);
-  const initializer = ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const ? declaration.initializer : undefined;
+  const initializer = constInitializer(declaration);
   return !initializer || (followed < CONSTANTS_FOLLOWED && isChosenAtRunTime(checker, initializer, followed + 1));
 }

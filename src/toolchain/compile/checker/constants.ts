@@ -69,13 +69,20 @@ export function symbolOf(checker: Checker, name: ts.Node): TypeSymbol | undefine
   const symbol = ts.isShorthandPropertyAssignment(name.parent)
     ? checker.getShorthandAssignmentValueSymbol(name.parent)
     : checker.getSymbolAtLocation(name);
-  return symbol && symbol.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+  return symbol && throughImports(checker, symbol);
+}
+
+export function throughImports(checker: Checker, symbol: TypeSymbol): TypeSymbol {
+  return symbol.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
 }
 
 /** What a constant was given. */
 export function initializerOf(checker: Checker, name: ts.Identifier): ts.Node | undefined {
   const [declaration] = declarationsOf(checker, name);
-  if (!declaration || !ts.isVariableDeclaration(declaration)) return undefined;
+  return declaration && ts.isVariableDeclaration(declaration) ? constInitializer(declaration) : undefined;
+}
+
+export function constInitializer(declaration: ts.VariableDeclaration): ts.Node | undefined {
   return ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const ? declaration.initializer : undefined;
 }
 

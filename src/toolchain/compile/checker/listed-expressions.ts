@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import * as ts from "typescript/ast";
 import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
-import { isWrapper, symbolOf, unwrapped } from "./constants.js";
+import { isWrapper, symbolOf, throughImports, unwrapped } from "./constants.js";
 import { isFunctionNode, propertyNamed } from "./functions.js";
 import type { SdkCalls } from "./sdk-calls.js";
 
@@ -65,7 +65,7 @@ export class ListedExpressions {
 
   /** Whether its declaration says all that there is to know of it. */
   #followSymbol(given: TypeSymbol): boolean {
-    const symbol = given.flags & SymbolFlags.Alias ? this.#checker.getAliasedSymbol(given) : given;
+    const symbol = throughImports(this.#checker, given);
     const handle = symbol.valueDeclaration;
     const declaration = this.#inSources(handle);
     if (!declaration) return false;

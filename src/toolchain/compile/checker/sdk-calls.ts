@@ -39,7 +39,7 @@ export function isFromSdk(type: Type): boolean {
   return Boolean((type.getAliasSymbol() ?? type.getSymbol())?.declarations.some(({ path }) => IN_SDK.test(path)));
 }
 
-/** Asking the checker about every call would double a large project's first start. */
+/** Each question to the checker is a round trip to its process, and a large project has thousands of calls. */
 function mayBeOurs(call: ts.CallExpression): boolean {
   if (call.arguments.length === 0 || call.arguments.length > 2) return false;
   return ts.isIdentifier(call.expression) || NAMES.some((name) => name === calleeName(call));

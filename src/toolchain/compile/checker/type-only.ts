@@ -1,6 +1,7 @@
 import * as ts from "typescript/ast";
 import { type Checker, SymbolFlags } from "typescript/sync";
 import type { Edit } from "../edits.js";
+import { throughImports } from "./constants.js";
 
 /**
  * Puts `type` before each name in `export { Name }` that is only a type. A file that is compiled by itself cannot tell,
@@ -18,7 +19,7 @@ export function markTypeOnlyNames(checker: Checker, file: ts.SourceFile, keepsIm
   });
   return specifiers.flatMap((specifier) => {
     const alias = specifier.isTypeOnly ? undefined : checker.getSymbolAtLocation(specifier.name);
-    const symbol = alias && alias.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(alias) : alias;
+    const symbol = alias && throughImports(checker, alias);
     const isType = symbol && !checker.isUnknownSymbol(symbol) && !(symbol.flags & SymbolFlags.Value);
     return isType ? [{ start: specifier.getStart(), text: "type " }] : [];
   });

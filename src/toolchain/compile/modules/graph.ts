@@ -96,8 +96,9 @@ class GraphReader {
     }
     const scan = this.#project.parse(code, scanModule);
     const wantsEsm = scan.hasTopLevelAwait || (this.#prefersEsm && scan.hasModuleSyntax);
-    if (scan.hasTopLevelAwait && declaredFormat(file) !== "esm" && mayBeEsm(file)) this.needingEsm.add(file);
-    const format = wantsEsm && mayBeEsm(file) ? "esm" : (declaredFormat(file) ?? "cjs");
+    const declared = declaredFormat(file);
+    if (scan.hasTopLevelAwait && declared !== "esm" && mayBeEsm(file)) this.needingEsm.add(file);
+    const format = wantsEsm && mayBeEsm(file) ? "esm" : (declared ?? "cjs");
     return { kind: "script", file, text, format, scan, links: [], problems };
   }
 

@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { readText } from "../../../runtime/manifest/package-json.js";
 import {
   DECLARATION,
   importCandidates,
@@ -18,9 +17,9 @@ const NAMES_A_FILE =
   /new URL\(\s*["'`]([^"'`$]+)["'`]\s*,\s*import\.meta\.url|(?:import\.meta\.dirname|__dirname)((?:\s*,\s*["'][^"']+["'])+)\s*\)/g;
 
 /** The files that a source is sure to name, as in `new URL("./data.json", import.meta.url)`. */
-export function filesNamedBy(source: string): string[] {
-  const paths = [...(readText(source) ?? "").matchAll(NAMES_A_FILE)].map(([, url, parts = ""]) =>
-    join(dirname(source), ...(url ? [url] : parts.split(/["']/).filter((_, index) => index % 2 === 1))),
+export function filesNamedBy({ file, text }: Script): string[] {
+  const paths = [...text.matchAll(NAMES_A_FILE)].map(([, url, parts = ""]) =>
+    join(dirname(file), ...(url ? [url] : parts.split(/["']/).filter((_, index) => index % 2 === 1))),
   );
   return paths.filter((path) => existsSync(path));
 }

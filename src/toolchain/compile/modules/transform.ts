@@ -4,7 +4,7 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 /** Turns one file into JavaScript. `path` is its name in messages. Throws its syntax errors. */
 export async function transformFile(
   path: string,
-  content: string | Uint8Array,
+  content: string,
   options: TransformOptions,
 ): Promise<TransformResult> {
   const loader = /[jt]sx?$/.exec(path)?.[0] as TransformOptions["loader"];
