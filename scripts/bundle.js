@@ -13,6 +13,12 @@ export async function bundle(root, outdir) {
       plugins: [coreChunks(join(root, "src"))],
     }),
     build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
+    // `golem install` runs the first, and copies the second into each release.
+    build({ ...modules, entryPoints: { precompile: "src/toolchain/compile/precompile.ts" }, splitting: false }),
+    build({
+      ...{ ...common, target: modules.target, format: "esm", outExtension: { ".js": ".mjs" } },
+      entryPoints: { "golem-wrapper": "src/runtime/installed/wrapper.ts" },
+    }),
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
     build({
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },

@@ -7,6 +7,7 @@ const LAYERS = [
   "main.ts",
   "index.ts",
   ...["cli", "testing", "packaging", "host", "compile"].map((folder) => `toolchain/${folder}/`),
+  "runtime/installed/",
   ...["lifecycle", "modules", "transport", "sources", "api", "programs", "catalog", "call", "streams", "schema"].map(
     (folder) => `runtime/${folder}/`,
   ),

@@ -1,6 +1,6 @@
 import { refuseFirstReleaseLauncher } from "./runtime/extension/first-release.js";
 
-export { bash } from "./runtime/api/bash.js";
+export { type BashArguments, bash } from "./runtime/api/bash.js";
 export { Channel } from "./runtime/api/channel.js";
 export { type DeclaredError, declareError } from "./runtime/api/declare-error.js";
 export type { LooseArguments } from "./runtime/api/introspected.js";

@@ -9,7 +9,8 @@ import { LONGEST_TIMER_MS, PROGRAM_OUTPUT_BYTES, TOOL_TIMEOUT_MS } from "../prot
 import { PROGRAM_RESULT, type ProgramSettings } from "./program.js";
 import { type Tool, toolOf } from "./tool.js";
 
-interface BashArguments {
+/** What the tool that `bash()` makes is called with. */
+export interface BashArguments {
   script: string;
   cwd?: string;
   /** In seconds. */

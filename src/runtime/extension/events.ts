@@ -1,6 +1,6 @@
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
-import type { JsonSchema } from "../protocol/wire.js";
+import type { JsonSchema, Registration } from "../protocol/wire.js";
 
 /** How a call ended. `text` is what a model was given. */
 export type Outcome = { value: unknown; text?: string } | { error: ToolError };
@@ -70,5 +70,9 @@ export interface Events {
   "provider-request": [request: ProviderRequest];
   /** A source of tools, such as an MCP server, did not start or has stopped. */
   "source-failed": [source: string, message: string];
+  /** The host has taken it, at the start or after a change of the tools. */
+  registered: [registration: Registration];
+  /** The process is about to end because of a fault. */
+  fatal: [reason: string];
   log: [line: LogLine];
 }

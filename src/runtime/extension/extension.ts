@@ -20,6 +20,8 @@ export class Extension {
   uses?: string[];
   /** Asks the person at the terminal to approve a call, where there is one. */
   askTerminal?: (call: { name: string; args: unknown; signal: AbortSignal }) => Promise<boolean>;
+  /** The log goes to a file too, as that of an installed extension does. */
+  isLogKept?: boolean;
 
   readonly secrets = new Secrets();
   readonly signatures = new Signatures();

@@ -46,6 +46,11 @@ export function tellUser(message: string): void {
   writeToStderr(redact(message));
 }
 
+/** Tells subscribers why the process is about to end. */
+export function reportFatal(reason: string): void {
+  runningExtension.events.emit("fatal", redact(reason));
+}
+
 /** Anything thrown, with its stack if it has one. */
 export function inspectThrown(thrown: unknown): string {
   // A string that `inspect` shortened could end halfway through a secret, which would then go unrecognised.

@@ -1,6 +1,6 @@
 import { isUnexpected } from "../call/failures.js";
 import type { CallInfo, Outcome, Repair } from "../extension/events.js";
-import type { Extension } from "../extension/extension.js";
+import { type Extension, runningExtension } from "../extension/extension.js";
 import { isLogged, log, logFor } from "../extension/log.js";
 import { didYouMean } from "../manifest/nearest.js";
 import type { ToolErrorKind } from "../protocol/errors.js";
@@ -17,6 +17,8 @@ const VERDICTS: Partial<Record<ToolErrorKind, string>> = {
   denied: "denied",
   cancelled: "cancelled",
 };
+
+const QUOTING_ARGUMENTS: ToolErrorKind[] = ["invalid_input", "constraint", "denied"];
 
 const REPAIRS: Record<Exclude<Repair["kind"], "dropped" | "renamed">, string> = {
   unwrapped: "came around the arguments, and was unwrapped",
@@ -44,11 +46,14 @@ function logFailure(call: CallInfo, outcome: Outcome): void {
   if (call.caller.origin === "cli" && !call.parent) return;
   const { kind, name, message } = outcome.error;
   // A tool's own message is written for the model, and often quotes the user's data.
-  const isWithheld = (kind === "failed" || kind === "declared") && !isLogged("debug");
-  // So may the output of a program that timed out, which follows the first line.
+  const isToolsOwn = kind === "failed" || kind === "declared";
+  // A refusal quotes the arguments, which a file would keep.
+  const isWithheld =
+    (isToolsOwn || (runningExtension.isLogKept && QUOTING_ARGUMENTS.includes(kind))) && !isLogged("debug");
+  // The output of a program that timed out, which follows the first line, may hold the user's data too.
   const shown = kind === "timeout" ? message.split("\n", 1)[0] : message;
   const text = isWithheld
-    ? `failed with ${name}. GOLEM_LOG=debug shows its message.`
+    ? `failed with ${isToolsOwn ? name : kind}. GOLEM_LOG=debug shows its message.`
     : `${VERDICTS[kind] ?? "failed"}: ${shown}`;
   logFor(call, kind === "cancelled" ? "info" : "warn", text);
 }

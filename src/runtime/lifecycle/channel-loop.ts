@@ -1,6 +1,7 @@
 import { Client } from "../client/client.js";
-import { inspectThrown, log } from "../extension/log.js";
+import { inspectThrown, log, reportFatal } from "../extension/log.js";
 import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
+import { describeThrown } from "../util/thrown.js";
 import { settlesWithin } from "../util/waiting.js";
 import type { LoadedExtension } from "./load.js";
 import type { Supervisor } from "./supervision.js";
@@ -51,7 +52,9 @@ export class ChannelLoop {
     } catch (error) {
       if (!this.#stopped || (error as Error | undefined)?.name !== "AbortError")
         log.error(`channel ${channel.id} failed: ${inspectThrown(error)}`);
-      if (!this.#stopped) this.#onFailure();
+      if (this.#stopped) return;
+      reportFatal(`channel ${channel.id} failed: ${describeThrown(error)}`);
+      this.#onFailure();
     }
   }
 }

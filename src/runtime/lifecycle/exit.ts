@@ -1,4 +1,4 @@
-import { inspectThrown, tellUser } from "../extension/log.js";
+import { inspectThrown, reportFatal, tellUser } from "../extension/log.js";
 import { GolemError, SetupError } from "../protocol/errors.js";
 import { settlesWithin } from "../util/waiting.js";
 
@@ -30,7 +30,9 @@ export function isOwnExit(): boolean {
 export function exitWithError(error: unknown): Promise<never> {
   const isSystemError = error instanceof Error && "syscall" in error;
   const isMistake = error instanceof SetupError || error instanceof GolemError || isSystemError;
-  tellUser(`golem: ${isMistake ? error.message : inspectThrown(error)}`);
+  const reason = isMistake ? error.message : inspectThrown(error);
+  tellUser(`golem: ${reason}`);
+  reportFatal(reason);
   return exit(1);
 }
 

@@ -1,7 +1,8 @@
 import { closeSync } from "node:fs";
 import { runningExtension } from "../extension/extension.js";
-import { inspectThrown, log, tellUser } from "../extension/log.js";
+import { inspectThrown, log, reportFatal, tellUser } from "../extension/log.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
+import { describeThrown } from "../util/thrown.js";
 import { exitAtOnce, ignoreClosedOutputs, isOwnExit } from "./exit.js";
 import { HUNG } from "./heartbeat/pulse.js";
 
@@ -30,16 +31,19 @@ export function guardProcess({ onCrash, onSuddenEnd }: Guarded): void {
   process.on("uncaughtException", (error) => {
     if (error instanceof SetupError) tellUser(`golem: ${error.message}`);
     else log.error(`uncaught error${place()}: ${inspectThrown(error)}`);
+    reportFatal(`uncaught error${place()}: ${describeThrown(error)}`);
     onCrash();
   });
   process.on("exit", (status) => {
     if (isOwnExit()) return;
     const cause = `process.exit(${status}) was called${place()}`;
     log.warn(`${cause}, so running calls are cut short and no stop hook runs.`);
+    reportFatal(cause);
     onSuddenEnd(ended(cause));
   });
   // The watchdog emits this in the middle of the code that is stuck.
   (process as NodeJS.EventEmitter).on(HUNG, (cause: string) => {
+    reportFatal(cause);
     onSuddenEnd(ended(cause));
     // Node takes the watchdog for a debugger, and would print that it waits for one to disconnect.
     process.on("exit", () => closeSync(2));

@@ -19,6 +19,8 @@ import { type LoadedExtension, type LoadOptions, loadExtension } from "./load.js
 export interface Service {
   /** Takes no more, and resolves when what it took has ended. */
   drain(): Promise<unknown>;
+  /** Resolves when what it has taken so far has ended. It goes on taking more. */
+  catchUp?(): Promise<void>;
   /** Ends what is left when the grace is over. */
   abort?(reason: ToolError): void;
   /** Answers what is left before it returns, because the process is ending. */
@@ -112,9 +114,24 @@ export class Lifecycle {
     return this.#exited;
   }
 
+  /**
+   * Exits when the running calls have had all the time that they need. The host starts another copy only after that, so
+   * this one takes calls for as long as those that it has now keep it here.
+   */
+  async retire(): Promise<never> {
+    await Promise.all(this.#services.map((service) => service.catchUp?.()));
+    await this.#drain();
+    return this.exit(0);
+  }
+
+  async #drain(): Promise<void> {
+    await Promise.all(this.#services.map((service) => service.drain()));
+    await runningExtension.calls.idle();
+  }
+
   async #stop(): Promise<void> {
     const { calls } = runningExtension;
-    const quiet = Promise.all(this.#services.map((service) => service.drain())).then(() => calls.idle());
+    const quiet = this.#drain();
     if (!(await settlesWithin(quiet, this.#grace))) {
       for (const service of this.#services) service.abort?.(shuttingDown());
       calls.cancelAll(shuttingDown());

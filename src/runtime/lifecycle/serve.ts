@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type HostAddress, hostAddressFromEnv } from "../client/address.js";
+import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { type Manifest, type Overrides, readManifest } from "../manifest/manifest.js";
 import { userStateRoot } from "../manifest/state-root.js";
@@ -13,6 +14,7 @@ import { Lease } from "./heartbeat/lease.js";
 import { currentLauncher, watchLauncher } from "./launcher.js";
 import { Lifecycle, type StartOptions } from "./lifecycle.js";
 import { capabilitiesOf, type LoadedExtension, settleTools } from "./load.js";
+import { SERVING, type Serving } from "./serving.js";
 import { connectToSupervisor, type Supervisor } from "./supervision.js";
 
 /** Most MCP servers are up by then, which spares the host a registration without their tools. */
@@ -28,6 +30,8 @@ export async function serveExtension(overrides: Overrides, { detached = false } 
   for (const signal of STOP_SIGNALS) process.on(signal, detached && signal === "SIGHUP" ? () => {} : stop);
   if (launcher) watchLauncher(launcher, stop);
   const supervisor = connectToSupervisor(stop);
+  const serving: Serving = { events: runningExtension.events, retire: () => void lifecycle.retire() };
+  runningExtension.isLogKept = (process as NodeJS.EventEmitter).emit(SERVING, serving);
   try {
     const restored = supervisor?.launch === "snapshot" ? (await supervisor.waitFor("restore")).snapshot : undefined;
     const manifest = restored?.manifest ?? readManifest(".", overrides);
@@ -78,7 +82,7 @@ async function serve(
   const settled = settleTools(extension);
   await settlesWithin(settled, FIRST_TOOLS_MS);
   const announce = (registration: Registration): void => {
-    if (!lifecycle.isStopping) supervisor?.tell({ type: "registered", registration });
+    if (!lifecycle.isStopping) extension.events.emit("registered", registration);
   };
   await register(extension, callbackUrl, lease, announce);
   if (!supervisor) channel.start();

@@ -93,9 +93,9 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
       });
     },
   };
-  runningExtension.events.on("source-failed", (source, message) =>
-    supervisor.tell({ type: "source-failed", source, message }),
-  );
+  runningExtension.events
+    .on("registered", (registration) => supervisor.tell({ type: "registered", registration }))
+    .on("source-failed", (source, message) => supervisor.tell({ type: "source-failed", source, message }));
   if (mode === "asking") runningExtension.askTerminal = askThrough(supervisor);
   return supervisor;
 }

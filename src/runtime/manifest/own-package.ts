@@ -7,6 +7,8 @@ export const SDK_NAME = "golem-agent-sdk";
 /** The folder of the running copy of this package. */
 export const SDK_ROOT = findUp(dirname(fileURLToPath(import.meta.url)), "package.json") as string;
 export const SDK_BIN = join(SDK_ROOT, "bin", "golem.js");
+/** An installed extension's copy has none. */
+export const COMPILER_FILE = join("dist", "compiler.js");
 
 export function sdkVersion(): string {
   return readPackageJson(SDK_ROOT)?.version as string;

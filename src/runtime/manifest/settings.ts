@@ -12,7 +12,7 @@ interface Setting {
 export type Settings = Record<string, Setting>;
 export type Environment = Record<string, string | undefined>;
 
-const SETTING_NAME = /^[A-Za-z_]\w*$/;
+export const SETTING_NAME = /^[A-Za-z_]\w*$/;
 
 const scalar: Reader<string> = (value, place) =>
   typeof value === "number" || typeof value === "boolean" ? String(value) : string(value, place);
@@ -39,18 +39,27 @@ export function missingSettings(settings: Settings = {}, environment: Environmen
     .map(([name]) => name);
 }
 
+/** Where the author has not said, the name decides. */
+export function isSecret(name: string, settings: Settings): boolean {
+  return settings[name]?.secret ?? /(TOKEN|SECRET|PASSWORD|KEY)$/i.test(name);
+}
+
 export function listSettings(names: string[], settings: Settings = {}): string {
   return names.map((name) => `  ${name}  ${settings[name]?.description ?? ""}`.trimEnd()).join("\n");
 }
 
 /** Stand-ins for missing settings, for commands that load an extension only to look at it. */
-export function placeholderSettings(settings: Settings | undefined, environment: Environment): Environment {
-  return Object.fromEntries(missingSettings(settings, environment).map((name) => [name, placeholderFor(name)]));
+export function placeholderSettings(
+  settings: Settings | undefined,
+  environment: Environment,
+  folder = tmpdir(),
+): Environment {
+  return Object.fromEntries(missingSettings(settings, environment).map((name) => [name, placeholderFor(name, folder)]));
 }
 
-function placeholderFor(name: string): string {
+function placeholderFor(name: string, folder: string): string {
   if (/UR[LI]$/.test(name)) return "http://127.0.0.1:9";
-  if (/(DIR|DIRECTORY|FOLDER)$/.test(name)) return tmpdir();
+  if (/(DIR|DIRECTORY|FOLDER)$/.test(name)) return folder;
   // Digits pass for a key, a token and an id alike.
   return "1234567890";
 }

@@ -5,10 +5,10 @@ import { isFile } from "../manifest/source-files.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import { hashOfInput, isInNodeModules } from "./fingerprint.js";
-import { type BuildRecord, FORMAT, hasWholeCode } from "./record.js";
+import { type BuildRecord, type Compilation, FORMAT, hasWholeCode } from "./record.js";
 
 export const DIST = "dist";
-export const DIST_RECORD = "golem.json";
+const DIST_RECORD = "golem.json";
 
 /** Format 1 is a bundle, whose record lacks only what format 2 may leave out. */
 const READABLE_FORMATS: unknown[] = [1, FORMAT];
@@ -26,6 +26,11 @@ export function readDistRecord(root: string): BuildRecord | undefined {
   }
   const isWhole = ["modules", "inputs", "outputs", "signatures", "errors"].every((key) => isObject(record[key]));
   return isWhole ? (record as unknown as BuildRecord) : undefined;
+}
+
+/** By their names in dist, with the record last. */
+export function distFilesOf({ files, record }: Compilation): Record<string, string> {
+  return { ...files, [DIST_RECORD]: `${JSON.stringify(record)}\n` };
 }
 
 export function isDistFresh(root: string, record: BuildRecord, entries: string[]): boolean {

@@ -1,8 +1,9 @@
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { runningExtension } from "../extension/extension.js";
+import { log } from "../extension/log.js";
 import type { Manifest } from "../manifest/manifest.js";
-import { SDK_ROOT } from "../manifest/own-package.js";
+import { COMPILER_FILE, SDK_ROOT } from "../manifest/own-package.js";
 import { findPackage } from "../manifest/package-json.js";
 import { isFile } from "../manifest/source-files.js";
 import { SetupError } from "../protocol/errors.js";
@@ -11,7 +12,7 @@ import { DIST, isDistFresh, readDistRecord } from "./dist.js";
 import { isInNodeModules } from "./fingerprint.js";
 import { IMPORT_HOOKS_FILE, LAUNCHER_ROOT } from "./loader/files.js";
 import { type Location, locateEntrypoints } from "./locate.js";
-import type { BuildRecord, CompileRequest } from "./record.js";
+import { type BuildRecord, type CompileRequest, hasWholeCode } from "./record.js";
 
 /** Where each module's compiled code is. It is plain data, so that another process can import the same version. */
 export interface PreparedModules {
@@ -84,6 +85,7 @@ export async function importModule(
 async function compiledFor(request: CompileRequest, dist: BuildRecord | undefined): Promise<Compiled> {
   const { root, entries } = request;
   if (dist && isDistFresh(root, dist, entries)) return { folder: join(root, DIST), record: dist };
+  if (!isFile(join(SDK_ROOT, COMPILER_FILE))) return withoutCompiler(root, dist);
   const missing = entries.find((entry) => !isFile(resolve(root, entry)));
   if (missing) {
     throw new SetupError(
@@ -94,4 +96,15 @@ async function compiledFor(request: CompileRequest, dist: BuildRecord | undefine
   if (cached) return cached;
   const { compile } = await import("../../toolchain/compile/compile.js");
   return writeCache(request, await compile(request));
+}
+
+function withoutCompiler(root: string, record: BuildRecord | undefined): Compiled {
+  const folder = join(root, DIST);
+  if (!record || !hasWholeCode(folder, record))
+    throw new SetupError(`${folder} is incomplete. Install the extension again, with \`golem install --force\`.`);
+  log.warn(
+    `a source or an imported file in ${root} has changed, but an installed extension runs as it was compiled. ` +
+      "Install it again to change its code, and keep data in dataDir().",
+  );
+  return { folder, record };
 }

@@ -24,8 +24,11 @@ export interface CompileRequest {
   entries: string[];
   /** The export that holds the tools, if one of the entries has it. */
   tools?: { entry: string; exportName: string };
-  /** A `dist` is type-checked, has declarations, and works wherever the package is installed. */
-  target: "cache" | "dist";
+  /**
+   * A `dist` is type-checked, has declarations, and works wherever the package is installed. An `install` is a dist with
+   * no check and no declarations, kept apart from whatever else the folder holds.
+   */
+  target: "cache" | "dist" | "install";
 }
 
 export interface Compilation {

@@ -6,7 +6,11 @@ export const HOST_BODY_BYTES = MIB;
 export const REGISTRATION_TTL_MS = 30_000;
 export const HEARTBEAT_MS = 10_000;
 export const TURN_REPLAY_MS = 5 * 60_000;
+/** OpenAI's API refuses a request with more tools. */
+export const MODEL_TOOLS = 128;
 export const HOST_REQUEST_MS = 30_000;
+/** After this long, the host forgets that an extension had to be started again. */
+export const HEALTHY_MS = 60_000;
 
 export const CALLBACK_BODY_BYTES = 64 * MIB;
 export const JSON_DEPTH = 256;
@@ -18,11 +22,17 @@ export const SHUTDOWN_GRACE_MS = 3000;
 export const STOP_HOOKS_MS = 3000;
 /** When a process that was told to stop is killed: after the grace, the stop hooks and the closing of MCP servers. */
 export const FORCED_STOP_MS = SHUTDOWN_GRACE_MS + STOP_HOOKS_MS + 3000;
+/** How long `golem uninstall` waits for a running copy to finish its calls. */
+export const UNINSTALL_WAIT_MS = 10_000;
 /** For a start that a program is waiting on, where nobody reads a warning. */
 export const START_MS = 60_000;
 /** How long the main thread may be blocked before the log says so. */
 export const BLOCKED_MS = 10_000;
 export const LOG_LINE_LENGTH = 16 * KIB;
+/** An installed extension keeps two such files. */
+export const LOG_FILE_BYTES = MIB;
+/** A program cannot be started with a variable of 128 KiB. */
+export const SETTING_BYTES = 64 * KIB;
 
 export const TOOL_TIMEOUT_MS = 600_000;
 /** `setTimeout` fires at once when given more. */

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import { COMPILER_FILE, SDK_ROOT } from "../../runtime/manifest/own-package.js";
 import type { Compilation, CompileRequest } from "../../runtime/modules/record.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 
@@ -11,7 +11,7 @@ export function compile(request: CompileRequest): Promise<Compilation> {
   const { fork } = process.getBuiltinModule("node:child_process");
   // The compiler needs no network, and reading extra certificates doubles Node's start-up.
   const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = process.env;
-  const child = fork(join(SDK_ROOT, "dist", "compiler.js"), [JSON.stringify(request)], {
+  const child = fork(join(SDK_ROOT, COMPILER_FILE), [JSON.stringify(request)], {
     env,
     execArgv: [],
     stdio: ["ignore", "ignore", "pipe", "ipc"],

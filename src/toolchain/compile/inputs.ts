@@ -26,7 +26,7 @@ export function fingerprintInputs({ root, target }: CompileRequest, graph: Modul
   const { dependencies, devDependencies } = readPackageJson(root) ?? {};
   const declared = Object.keys({ ...dependencies, ...(devDependencies as object) });
   // A dist is published, so it names its dependencies by their manifests and not by their thousands of files.
-  const read = target === "dist" ? [] : [...typed.filter((file) => !isOwn(file)), ...packageFiles];
+  const read = target !== "cache" ? [] : [...typed.filter((file) => !isOwn(file)), ...packageFiles];
   const foreign = [...read, ...manifestsThatResolve(root, declared, read)];
 
   const { inputs, stamps }: Fingerprints = { inputs: {}, stamps: {} };

@@ -2,7 +2,7 @@ import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Manifest } from "../../runtime/manifest/manifest.js";
 import { writeFiles } from "../../runtime/modules/cache.js";
-import { DIST, DIST_RECORD, readDistRecord } from "../../runtime/modules/dist.js";
+import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../runtime/modules/dist.js";
 import { locateEntrypoints } from "../../runtime/modules/locate.js";
 import { requestFor } from "../../runtime/modules/prepare.js";
 import type { CompileRequest } from "../../runtime/modules/record.js";
@@ -16,8 +16,7 @@ export async function buildExtension(manifest: Manifest): Promise<string[]> {
   const { folder: root } = manifest;
   const request = await ownRequest(manifest);
   if (request.entries.length === 0) return [];
-  const { files, record } = await compile({ ...request, target: "dist" });
-  const all = { ...files, [DIST_RECORD]: `${JSON.stringify(record)}\n` };
+  const all = distFilesOf(await compile({ ...request, target: "dist" }));
   const dist = join(root, DIST);
   const outdated = Object.keys(readDistRecord(root)?.outputs ?? {}).filter((name) => !(name in all));
   try {
@@ -34,6 +33,15 @@ export async function buildExtension(manifest: Manifest): Promise<string[]> {
 /** For the entrypoints that are this package's own source, and not another package's. */
 export async function ownRequest(manifest: Manifest): Promise<CompileRequest> {
   return requestFor(manifest.folder, manifest, await locateEntrypoints(manifest, readDistRecord));
+}
+
+/** Whether every entrypoint has a build that is up to date, in whichever package it is. */
+export async function isBuilt(manifest: Manifest): Promise<boolean> {
+  const locations = await locateEntrypoints(manifest, readDistRecord);
+  return [...locations.values()].every(({ root, entry }) => {
+    const record = readDistRecord(root);
+    return record !== undefined && isDistFresh(root, record, [entry]);
+  });
 }
 
 /** All is written before anything is replaced. The record goes last, and until then its hashes show the rest as stale. */

@@ -12,6 +12,7 @@ import { isFile } from "../../runtime/manifest/source-files.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { npmOnline } from "./npm.js";
 import { packFiles, packOwnPackage, type Tarball, unpack } from "./tarball.js";
+import { specForNpm, unreadableSpec, WORKSPACE_SPEC } from "./workspaces.js";
 
 interface Installation {
   tarball: Tarball;
@@ -34,16 +35,25 @@ const PRODUCTION_KINDS = ["peerDependencies", "dependencies", "optionalDependenc
 export async function installWithDependencies(installation: Installation): Promise<{ folder: string; bin: string }> {
   const { tarball, into, work, origin, configured, registry, npmFlags = [] } = installation;
   const packageJson = readPackageJson(tarball.unpacked) as PackageJson;
-  const { [SDK_NAME]: sdk, ...others } = productionDependencies(packageJson);
+  const declared = productionDependencies(packageJson);
+  const translated = Object.entries(declared).flatMap(([name, spec]) =>
+    WORKSPACE_SPEC.test(spec) ? [[name, specForNpm(name, spec, origin)]] : [],
+  );
+  const specs: Record<string, string> = { ...declared, ...Object.fromEntries(translated) };
+  const { [SDK_NAME]: sdk, ...others } = specs;
   const starts = [tarball.unpacked, ...(origin ? [origin] : [])];
   const local = Object.entries(others).flatMap(([name, spec]) => {
     if (!localPathOf(spec)) return [];
     const path = findLocal(spec, starts);
-    if (path) return [[name, specOf(path, work)]];
-    throw new SetupError(`its dependency ${name} is "${spec}", which is not there. Install from the project's folder.`);
+    if (!path)
+      throw new SetupError(
+        `its dependency ${name} is "${spec}", which is not there. Install from the project's folder.`,
+      );
+    refuseWorkspaceSpecs(path);
+    return [[name, specOf(path, work)]];
   });
   const runner = { [SDK_NAME]: await runnerSpec(sdk, starts, work) };
-  const relocated = { ...Object.fromEntries(local), ...(sdk && localPathOf(sdk) ? runner : {}) };
+  const relocated = { ...Object.fromEntries([...translated, ...local]), ...(sdk && localPathOf(sdk) ? runner : {}) };
   const file = Object.keys(relocated).length > 0 ? await withDependencies(tarball, relocated, work) : tarball.file;
   const dependencies = { [packageJson.name as string]: specOf(file, work), ...runner };
   mkdirSync(into, { recursive: true });
@@ -55,7 +65,7 @@ export async function installWithDependencies(installation: Installation): Promi
     rmSync(join(into, ".npmrc"), { force: true });
   }
   const folder = realpathSync(join(into, "node_modules", packageJson.name as string));
-  // A package with no build is then compiled into a cache of its own, which goes when the package does.
+  // Where a package with no build is compiled as it starts, the cache is then its own, and goes when it does.
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   return { folder, bin: join(findPackage(folder, SDK_NAME) as string, "bin", "golem.js") };
 }
@@ -92,6 +102,16 @@ async function withDependencies(tarball: Tarball, specs: Record<string, string>,
   const file = newTarballPath(work);
   await packFiles(unpacked, readdirSync(unpacked), file);
   return file;
+}
+
+/** npm reads a local folder's package.json as it is, and would fail without naming the dependency. */
+function refuseWorkspaceSpecs(path: string, seen = new Set<string>()): void {
+  if (seen.has(path)) return;
+  const packageJson = readPackageJson(path) ?? {};
+  for (const [name, spec] of Object.entries(productionDependencies(packageJson))) {
+    if (WORKSPACE_SPEC.test(spec)) throw unreadableSpec(name, spec, packageJson.name ?? path);
+    if (localPathOf(spec)) refuseWorkspaceSpecs(resolve(path, localPathOf(spec) as string), seen.add(path));
+  }
 }
 
 function findLocal(spec: string, starts: string[]): string | undefined {

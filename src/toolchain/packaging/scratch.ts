@@ -1,15 +1,13 @@
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
+import { SCRATCH } from "../../runtime/installed/layout.js";
 import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
 import { isRunning } from "../../runtime/lifecycle/launcher.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { describeThrown } from "../../runtime/util/thrown.js";
 
 type Work<Value> = (folder: string) => Value | Promise<Value>;
-
-/** The host skips names that start with a dot. The number is the process that works there. */
-const SCRATCH = /^\.golem-(\d+)-/;
 
 /** Lends a hidden folder inside `parent`, from where a rename is one step. First clears what killed runs left there. */
 export async function inScratchFolder<Value>(parent: string, work: Work<Value>): Promise<Value> {

@@ -1,13 +1,15 @@
 import type { ToSupervisor } from "../../runtime/lifecycle/supervision.js";
-import { type GolemSection, readManifest } from "../../runtime/manifest/manifest.js";
-import { type Environment, placeholderSettings, type Settings } from "../../runtime/manifest/settings.js";
+import { readManifest } from "../../runtime/manifest/manifest.js";
+import { type Environment, placeholderSettings } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { START_MS } from "../../runtime/protocol/limits.js";
 import type { Registration } from "../../runtime/protocol/wire.js";
-import { requiredVariables } from "../../runtime/sources/mcp/variables.js";
 import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
 import { EmbeddedHost } from "../host/host.js";
 import { ExtensionProcess } from "../host/supervisor/extension-process.js";
+import { inTemporaryFolder } from "./scratch.js";
+import { settingsOf } from "./settings.js";
+import { withHome } from "./trial-home.js";
 
 export interface Trial {
   registration: Registration;
@@ -18,9 +20,26 @@ export interface Trial {
 /** The first release sends no message about a server that failed, and only prints this. */
 const SERVER_FAILURE = /^warning: (MCP server "(.*?)" (?:failed|stopped).*?)(?: Trying again.*)?$/;
 
-/** Starts an extension against an embedded host, without its channel or hooks. Missing settings get stand-ins. */
-export async function trial(folder: string, environment: Environment, bin?: string): Promise<Trial> {
-  const standIns = placeholderSettings(settingsOf(readManifest(folder)), environment);
+const ISOLATED =
+  "This trial start had a temporary home and state folder, and ran no hooks. If it cannot start that way, add --no-trial.";
+
+/**
+ * Starts an extension against an embedded host, away from the user's files, and without its channel or hooks. Missing
+ * settings get stand-ins.
+ */
+export function trial(folder: string, environment: Environment, bin?: string): Promise<Trial> {
+  const settings = settingsOf(readManifest(folder));
+  return inTemporaryFolder((home) =>
+    start(
+      folder,
+      withHome(home, environment, Object.keys(settings)),
+      placeholderSettings(settings, environment, home),
+      bin,
+    ),
+  );
+}
+
+async function start(folder: string, environment: Environment, standIns: Environment, bin?: string): Promise<Trial> {
   const serverFailures = new Map<string, string>();
   const onLine = (line: string): void => {
     const [, failure = "", server] = SERVER_FAILURE.exec(line) ?? [];
@@ -48,21 +67,11 @@ export async function trial(folder: string, environment: Environment, bin?: stri
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,
       running.lastOutput.replace(/^golem: /gm, "") || (isInTime ? `it ended with ${await running.exited}.` : ""),
       names && `It ran with a stand-in for ${names}. If it needs the real value to start, set that in this shell.`,
+      ISOLATED,
     ];
     throw new SetupError(reasons.filter(Boolean).join("\n"));
   } finally {
     await running.stop();
     await host.close();
   }
-}
-
-/** `golem.env`, and each `${VAR}` without a fallback that an MCP server's settings name. */
-export function settingsOf({ env, mcpServers = {} }: GolemSection): Settings {
-  const named = Object.entries(mcpServers).flatMap(([server, settings]) =>
-    requiredVariables(settings).map((name) => [
-      name,
-      { description: `Used by the MCP server "${server}".`, ...env?.[name], required: true },
-    ]),
-  );
-  return { ...env, ...Object.fromEntries(named) };
 }

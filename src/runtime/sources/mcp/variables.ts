@@ -10,6 +10,10 @@ export function requiredVariables(server: McpServer): string[] {
   return named.flatMap(([, variable = "", fallback]) => (fallback === undefined ? [variable] : []));
 }
 
+export function isSecretVariable(variable: string): boolean {
+  return /TOKEN|SECRET|PASSWORD|KEY/i.test(variable);
+}
+
 /** Replaces `${VAR}` and `${VAR:-fallback}` in a server's settings. */
 export function expandVariables(name: string, server: McpServer): McpServer {
   const expand = (text: string): string =>
@@ -21,7 +25,7 @@ export function expandVariables(name: string, server: McpServer): McpServer {
         throw new SetupError(
           `MCP server "${name}" needs ${variable}, which is not set. Set it, or give it a default in golem.env.`,
         );
-      if (/TOKEN|SECRET|PASSWORD|KEY/i.test(variable)) runningExtension.secrets.add(value);
+      if (isSecretVariable(variable)) runningExtension.secrets.add(value);
       return value;
     });
   return JSON.parse(JSON.stringify(server), (_key, value) => (typeof value === "string" ? expand(value) : value));

@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Provider } from "../../api/provider.js";
 import { Cancellation, cancelled } from "../../call/cancellation.js";
 import { shuttingDown } from "../../call/failures.js";
@@ -18,6 +19,7 @@ import { routeToProvider } from "./provider-routes.js";
 import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
 
 const SWEEP_MS = 1000;
+const CATCH_UP_POLL_MS = 50;
 
 interface Served {
   catalog: Catalog;
@@ -51,6 +53,11 @@ export class CallbackServer {
         resolve(`http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`);
       });
     });
+  }
+
+  async catchUp(): Promise<void> {
+    const taken = new Set(this.#running.list());
+    while (this.#running.list().some((exchange) => taken.has(exchange))) await sleep(CATCH_UP_POLL_MS);
   }
 
   /** Takes no new calls, and resolves when none is running. */

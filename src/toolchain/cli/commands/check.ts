@@ -6,9 +6,9 @@ import { paint, say, withProgress } from "../terminal/style.js";
 
 const COLOURS = { error: "red", warning: "yellow", note: "cyan" } as const;
 
-export function run(folder = ".", { registry }: { registry?: string }): Promise<number> {
+export function run(folder = ".", flags: Pick<CheckOptions, "registry" | "trial">): Promise<number> {
   const manifest = readManifest(folder);
-  return inTemporaryFolder(async (work) => ((await checkAndReport(manifest, { work, registry })) ? 0 : 1));
+  return inTemporaryFolder(async (work) => ((await checkAndReport(manifest, { ...flags, work })) ? 0 : 1));
 }
 
 /** Gives the tarball if it passed. */

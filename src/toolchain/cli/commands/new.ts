@@ -1,14 +1,14 @@
 import { basename, resolve } from "node:path";
 import { tellUser } from "../../../runtime/extension/log.js";
-import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { packageNameProblem } from "../../packaging/identity.js";
 import { npmOnline } from "../../packaging/npm.js";
 import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
 import { DEFAULT_TEMPLATE, listTemplates } from "../../packaging/scaffold/templates.js";
 import { quoted } from "../../packaging/shell.js";
+import { answered } from "../terminal/prompts.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
-import { UsageError } from "../usage.js";
+import { requireTemplate, UsageError } from "../usage.js";
 
 interface Choices {
   dir?: string;
@@ -20,12 +20,7 @@ export async function run(
   given: string | undefined,
   flags: Choices & { sdk?: string; install: boolean },
 ): Promise<number> {
-  const templates = listTemplates().map(({ name }) => name);
-  if (flags.template !== undefined && !templates.includes(flags.template)) {
-    throw new UsageError(
-      `there is no template "${flags.template}".${didYouMean(flags.template, templates)} The templates are ${templates.join(", ")}.`,
-    );
-  }
+  if (flags.template !== undefined) requireTemplate(flags.template);
   const occupied = given === undefined ? undefined : folderProblem(resolve(given));
   if (occupied) throw new SetupError(occupied);
   const known = { ...flags, dir: given };
@@ -53,10 +48,8 @@ export async function run(
 }
 
 async function askForTheRest(known: Choices): Promise<Choices> {
-  const { isCancel, select, text } = await import("@clack/prompts");
+  const { select, text } = await import("@clack/prompts");
   const output = process.stderr;
-  const answered = <Answer>(answer: Answer | symbol): Answer =>
-    isCancel(answer) ? process.exit(130) : (answer as Answer);
   const ask = async (
     message: string,
     fallback: string,

@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import { ignoreClosedOutputs } from "../../../runtime/lifecycle/exit.js";
 import { printable } from "../../../runtime/util/text.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
@@ -31,4 +32,10 @@ export async function withProgress<Value>(work: (progress: Progress) => Promise<
   } finally {
     shown.clear();
   }
+}
+
+/** Writes safe text to standard output, and waits until it has gone. False when the reader has left, as `head` does. */
+export function print(text: string): Promise<boolean> {
+  if (process.stdout.listenerCount("error") === 0) ignoreClosedOutputs();
+  return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 }

@@ -16,7 +16,7 @@ const RENAMED_FOLDERS: Record<string, string> = { node_modules: "_modules", ".."
 export class Layout {
   /** Names follow the sources' paths from here. */
   readonly base: string;
-  /** The folder that holds them all, if the author's own tools have written the entrypoint into dist. */
+  /** The folder that holds them all, if dist may hold what the author's own tools have written. */
   readonly prefix: string;
   readonly #request: CompileRequest;
   readonly #esmExtension: string;
@@ -29,8 +29,8 @@ export class Layout {
     this.#request = request;
     this.base = commonFolder(entries.map(({ file }) => file));
     const readsDist = imported.some(({ file }) => file.startsWith(join(root, DIST, "/")));
-    this.prefix = target === "dist" && readsDist ? "golem/" : "";
-    this.#esmExtension = target === "dist" && readPackageJson(root)?.type === "module" ? ".js" : ".mjs";
+    this.prefix = target === "install" || (target === "dist" && readsDist) ? "golem/" : "";
+    this.#esmExtension = target !== "cache" && readPackageJson(root)?.type === "module" ? ".js" : ".mjs";
     this.#taken = new Set([LOADER_FILE, IMPORT_HOOKS_FILE].map((name) => this.prefix + name));
     // A package's `exports` names these files, so each entry is an ES module at the top, whatever its source is.
     for (const [index, entry] of entries.entries()) {

@@ -1,25 +1,29 @@
 import { join } from "node:path";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
-import type { Manifest } from "../../../runtime/manifest/manifest.js";
+import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
 import { type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { isDistFresh, readDistRecord } from "../../../runtime/modules/dist.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { compile } from "../../compile/compile.js";
-import { ownRequest } from "../build.js";
+import { isBuilt, ownRequest } from "../build.js";
 import { installWithDependencies } from "../dependencies.js";
 import { requireNameAndVersion } from "../identity.js";
+import { slim } from "../slim/slim.js";
 import { packProject } from "../tarball.js";
 import { type Trial, trial } from "../trial.js";
 import { findLocalDependencies, findMissing, findSecrets } from "./contents.js";
 import { compareWithPublished } from "./earlier-version.js";
 import { error, type Finding, warning } from "./finding.js";
+import { findMissingRepository } from "./repository.js";
 import { findDifferences, findToolProblems } from "./tool-rules.js";
 
 export interface CheckOptions {
   /** A temporary folder, where the tarball stays. */
   work: string;
+  /** Has the package's earlier versions. Unless it `isPublishing`, the dependencies come from there too. */
   registry?: string;
   isPublishing?: boolean;
+  /** False leaves out all that would start the extension. */
+  trial?: boolean;
   progress(step: string): void;
 }
 
@@ -29,7 +33,9 @@ export interface CheckReport {
 }
 
 const UNBUILT =
-  'the package has no build, so its first start compiles. Add "prepack": "golem build" to "scripts", and "dist" to "files".';
+  'the package has no build, so every install compiles it. Add "prepack": "golem build" to "scripts", and "dist" to "files".';
+const UNTRIED =
+  "the extension was not started, so its tools were neither checked nor compared with a published version.";
 
 /** Tests what users will get: the packed tarball, installed by itself and started against the embedded host. */
 export async function checkExtension(manifest: Manifest, options: CheckOptions): Promise<CheckReport> {
@@ -44,6 +50,7 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
   const findings = [
     ...findSecrets(tarball.unpacked, manifest, environment),
     ...findLocalDependencies(packed, isPublishing),
+    ...(await findMissingRepository(manifest)),
   ];
   const report = { tarball: tarball.file, findings };
 
@@ -58,33 +65,38 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
     }
   }
 
-  progress("Starting the source");
-  const source = await attempt("the source does not start", () => trial(folder, environment));
-  if (!source) return report;
-  findings.push(...findToolProblems(source.registration, Object.keys(manifest.mcpServers ?? {})));
-  const request = await ownRequest(manifest);
-  const { entries } = request;
-  if (entries.length > 0) {
-    const { needs } = await compile(request);
-    findings.push(...findMissing(tarball.unpacked, packed, needs));
+  let source: Trial | undefined;
+  if (options.trial === false) findings.push(warning(UNTRIED));
+  else {
+    progress("Starting the source");
+    source = await attempt("the source does not start", () => trial(folder, environment));
+    if (!source) return report;
+    findings.push(...findToolProblems(source.registration, Object.keys(manifest.mcpServers ?? {})));
   }
+  const request = await ownRequest(manifest);
+  const hasCode = request.entries.length > 0;
+  if (hasCode) findings.push(...findMissing(tarball.unpacked, packed, (await compile(request)).needs));
 
   progress("Installing the package");
+  const registries = { own: registry, dependencies: isPublishing ? undefined : registry };
   await attempt("the package, installed by itself, does not start", async () => {
     const place = { into: join(work, "installed"), origin: folder, configured: folder };
-    const installed = await installWithDependencies({ ...place, tarball, work, registry });
-    const started = await trial(installed.folder, environment, installed.bin);
-    findings.push(
-      ...findServerFailures(source, started),
-      ...findDifferences(source.registration, started.registration),
-    );
-    const record = readDistRecord(installed.folder);
-    if (entries.length > 0 && !(record && isDistFresh(installed.folder, record, entries)))
-      findings.push(warning(UNBUILT));
+    const installed = await installWithDependencies({ ...place, tarball, work, registry: registries.dependencies });
+    const isUnbuilt = hasCode && !(await isBuilt(readManifest(installed.folder)));
+    await slim(place.into, installed.folder);
+    if (source) {
+      const started = await trial(installed.folder, environment, installed.bin);
+      findings.push(
+        ...findServerFailures(source, started),
+        ...findDifferences(source.registration, started.registration),
+      );
+    }
+    if (isUnbuilt) findings.push(warning(UNBUILT));
   });
+  if (!source) return report;
 
   progress("Comparing with the published versions");
-  findings.push(...(await compareWithPublished(manifest, source.registration, work, registry)));
+  findings.push(...(await compareWithPublished(manifest, source.registration, work, registries)));
   return report;
 }
 

@@ -40,7 +40,7 @@ export function findSecrets(unpacked: string, { env = {} }: Manifest, environmen
 /** A project on an unpublished copy of this package can be checked, but not published. */
 export function findLocalDependencies(packageJson: PackageJson, isPublishing: boolean): Finding[] {
   return Object.entries(productionDependencies(packageJson))
-    .filter(([, spec]) => localPathOf(spec) ?? /^(git\+file|workspace):/.test(spec))
+    .filter(([, spec]) => localPathOf(spec) ?? /^(git\+file|workspace|catalog):/.test(spec))
     .map(([name, spec]) => {
       const report = name === SDK_NAME && !isPublishing ? warning : error;
       return report(

@@ -20,10 +20,10 @@ export async function compareWithPublished(
   manifest: Manifest,
   now: Capabilities,
   work: string,
-  registry?: string,
+  registries: { own?: string; dependencies?: string },
 ): Promise<Finding[]> {
   const { name = "", version = "", publishConfig } = manifest.packageJson;
-  const ownRegistry = registry ?? (publishConfig as { registry?: string } | undefined)?.registry;
+  const ownRegistry = registries.own ?? (publishConfig as { registry?: string } | undefined)?.registry;
   const options = { cwd: manifest.folder, registry: ownRegistry };
   const published = await publishedVersions(name, options);
   if (!published) return [warning("the registry did not list the package, so nothing was compared with it.")];
@@ -41,7 +41,7 @@ export async function compareWithPublished(
     const tarball = await unpack(await download(`${name}@${earlier}`, work, options), work);
     if (!readPackageJson(tarball.unpacked)?.golem)
       return [warning(`${name}@${earlier} is published, and is no Golem extension. Is the name yours?`)];
-    const before = await capabilitiesIn(tarball, work, { cwd: manifest.folder, registry });
+    const before = await capabilitiesIn(tarball, work, { cwd: manifest.folder, registry: registries.dependencies });
     const servers = Object.keys(readManifest(tarball.unpacked).mcpServers ?? {});
     const removed = servers.filter((server) => !Object.hasOwn(manifest.mcpServers ?? {}, server));
     const changes = [...breakingChanges(before, now), ...removed.map((server) => `MCP server ${server} was removed`)];

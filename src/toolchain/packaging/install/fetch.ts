@@ -1,13 +1,19 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { localPathOf } from "../dependencies.js";
 import { requireNameAndVersion } from "../identity.js";
 import { download } from "../npm.js";
-import { packProject, type Tarball, unpack } from "../tarball.js";
+import { scaffold } from "../scaffold/scaffold.js";
+import { TEMPLATES } from "../scaffold/templates.js";
+import { packFiles, packProject, type Tarball, unpack } from "../tarball.js";
+
+/** A folder, a tarball, an npm name or a git URL; or one of this package's templates. */
+export type Source = { spec: string } | { template: string };
 
 interface Fetched {
   tarball: Tarball;
@@ -15,14 +21,29 @@ interface Fetched {
   origin?: string;
 }
 
-/** Gets the tarball of a folder, a file, an npm name or a git URL, and refuses what is no extension. */
+/** Gets the tarball, and refuses what is no extension. */
 export async function fetchExtension(
-  spec: string,
+  source: Source,
   work: string,
   registry?: string,
 ): Promise<Fetched & { manifest: Manifest }> {
-  const fetched = await fetchPackage(spec, work, registry);
-  return { ...fetched, manifest: manifestOf(spec, fetched.tarball.unpacked) };
+  const fetched =
+    "spec" in source ? await fetchPackage(source.spec, work, registry) : await packTemplate(source.template, work);
+  return { ...fetched, manifest: manifestOf(labelOf(source), fetched.tarball.unpacked) };
+}
+
+export function labelOf(source: Source): string {
+  if ("template" in source) return `the ${source.template} template`;
+  return /^\.\.?\/?$/.test(source.spec) ? resolve(source.spec) : source.spec;
+}
+
+/** As a package with no build, so that none of the template's tools for authors has to be installed. */
+async function packTemplate(template: string, work: string): Promise<Fetched> {
+  const [folder, file] = [join(work, "template"), join(work, "template.tgz")];
+  await scaffold({ folder, template, name: readPackageJson(join(TEMPLATES, template))?.name as string, sdk: SDK_ROOT });
+  const shipped = ["package.json", "README.md", "src"].filter((entry) => existsSync(join(folder, entry)));
+  await packFiles(folder, shipped, file);
+  return { tarball: await unpack(file, work), origin: folder };
 }
 
 async function fetchPackage(spec: string, work: string, registry?: string): Promise<Fetched> {

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import { formatEntrypoint } from "../../../runtime/manifest/entrypoint.js";
 import type { Component, Manifest } from "../../../runtime/manifest/manifest.js";
-import { quoted } from "../shell.js";
+import { quoted, unquoted } from "../shell.js";
 
 /** The host insists on an entrypoint, which an extension of MCP servers alone does not have. */
 const NO_CODE = "package.json:mcpServers";
@@ -24,17 +24,14 @@ function wellFormed(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "\ufffd");
 }
 
+type Launch = Record<"name" | "folder" | "wrapper" | "bin" | "node", string>;
+
 /**
- * What the host runs as `.venv/bin/python`. `folder` and `bin` start at the extension's folder, which may be moved.
+ * What the host runs as `.venv/bin/python`. All paths but `node` start at the extension's folder, which may be moved.
  * It uses only the shell's built-ins, since PATH may hold nothing, and prefixes its variables, since
  * one named like a setting would replace it.
  */
-export function launcherScript({
-  name,
-  folder,
-  bin,
-  node,
-}: Record<"name" | "folder" | "bin" | "node", string>): string {
+export function launcherScript({ name, folder, wrapper, bin, node }: Launch): string {
   return `#!/bin/sh
 # Written by \`golem install\`. The host runs this as Python, and it becomes the Node.js process of the extension.
 golem_home=$(CDPATH= cd -P -- "\${0%/*}/../.." && pwd) || exit 1
@@ -58,6 +55,13 @@ export PATH
 
 # The host's arguments only repeat what package.json says.
 cd -- "$golem_home"/${quoted(folder)} || exit 1
-exec "$golem_node" "$golem_home"/${quoted(bin)} --name ${quoted(name)}
+exec "$golem_node" "$golem_home"/${quoted(wrapper)} "$golem_home"/${quoted(bin)} --name ${quoted(name)}
 `;
+}
+
+/** Reads a launcher of any format. */
+export function pathsIn(launcher: string): Pick<Launch, "folder" | "node"> | undefined {
+  const node = /^golem_node=('.*?')\n\[ -x /ms.exec(launcher)?.[1];
+  const folder = /^cd -- "\$golem_home"\/('.*') \|\| exit 1$/m.exec(launcher)?.[1];
+  return node && folder ? { node: unquoted(node), folder: unquoted(folder) } : undefined;
 }

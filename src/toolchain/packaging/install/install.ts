@@ -1,67 +1,86 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import {
+  LAUNCHER_FILE,
+  RELEASE_PREFIX,
+  RELEASE_RECORD,
+  type ReleaseRecord,
+  WRAPPER_FILE,
+} from "../../../runtime/installed/layout.js";
+import { clearLeftovers } from "../../../runtime/installed/leftovers.js";
 import type { Manifest } from "../../../runtime/manifest/manifest.js";
+import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
+import { withoutEmptyLists } from "../../../runtime/protocol/wire.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { installWithDependencies } from "../dependencies.js";
 import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
-import { trial } from "../trial.js";
-import { fetchExtension } from "./fetch.js";
+import { settingsOf } from "../settings.js";
+import { slim } from "../slim/slim.js";
+import { type Trial, trial } from "../trial.js";
+import { type Copy, runningCopies } from "./copies.js";
+import { fetchExtension, labelOf, type Source } from "./fetch.js";
 import { launcherScript, pyproject } from "./host-files.js";
-import {
-  diskAdvice,
-  extensionsFolder,
-  INSTALL_FORMAT,
-  isInstalled,
-  LAUNCHER_FILE,
-  MARKER_FILE,
-  PYPROJECT_FILE,
-  RELEASE_PREFIX,
-} from "./layout.js";
+import { diskAdvice, extensionsFolder, INSTALL_FORMAT, isInstalled, MARKER_FILE, PYPROJECT_FILE } from "./layout.js";
 
-interface InstallOptions {
+export interface InstallOptions {
   force?: boolean;
   registry?: string;
+  /** False installs it without starting it. */
+  trial?: boolean;
   progress(step: string): void;
 }
 
-interface Installed {
+export interface Installation {
   manifest: Manifest;
   folder: string;
-  replaced: boolean;
+  /** The copies that ran the earlier install. Left out when there was no such install. */
+  replaced: Copy[] | undefined;
   warnings: string[];
 }
 
 /** Assembles and tries the extension where the host does not look, and only then moves it into place. */
-export function installExtension(spec: string, { force, registry, progress }: InstallOptions): Promise<Installed> {
+export function installExtension(source: Source, options: InstallOptions): Promise<Installation> {
+  const { force, registry, progress } = options;
   const extensions = extensionsFolder();
   return inTemporaryFolder(async (work) => {
-    progress(`Fetching ${spec}`);
-    const { tarball, origin, manifest } = await fetchExtension(spec, work, registry);
+    progress(`Fetching ${labelOf(source)}`);
+    const { tarball, origin, manifest } = await fetchExtension(source, work, registry);
     const { name } = manifest;
     const folder = join(extensions, name);
     isReplacing(folder, force);
 
-    return inScratchFolder(extensions, async (scratch) => {
+    const installation = await inScratchFolder(extensions, async (scratch) => {
       progress("Installing its dependencies");
       const staged = join(realpathSync(scratch), name);
       const release = RELEASE_PREFIX + randomBytes(4).toString("hex");
       const place = { into: join(staged, release), configured: origin ?? process.cwd() };
       const installed = await installWithDependencies({ ...place, tarball, work, origin, registry });
-      progress("Trying it");
-      const { serverFailures } = await trial(installed.folder, process.env, installed.bin);
+      await slim(place.into, installed.folder);
+      let tried: Trial | undefined;
+      if (options.trial !== false) {
+        progress("Trying it");
+        tried = await trial(installed.folder, process.env, installed.bin);
+      }
+      addWrapper(place.into, {
+        settings: settingsOf(manifest),
+        capabilities: tried && withoutEmptyLists(tried.registration),
+      });
       const paths = { folder: relative(staged, installed.folder), bin: relative(staged, installed.bin) };
-      writeHostFiles(staged, manifest, launcherScript({ ...paths, name, node: process.execPath }));
+      const wrapper = join(release, WRAPPER_FILE);
+      writeHostFiles(staged, manifest, launcherScript({ ...paths, wrapper, name, node: process.execPath }));
       // Asked again, since another install may have finished meanwhile.
-      const replaced = isReplacing(folder, force);
+      const replaced = isReplacing(folder, force) ? runningCopies(folder) : undefined;
       if (replaced) replaceRelease(staged, folder, release);
       else renameSync(staged, folder);
-      return { manifest, folder, replaced, warnings: [...serverFailures.values()] };
+      return { manifest, folder, replaced, warnings: [...(tried?.serverFailures.values() ?? [])] };
     }).catch((error) => {
       const reason = describeThrown(error);
       throw new SetupError(`${name} was not installed, and nothing was changed: ${reason}${diskAdvice(reason)}`);
     });
+    await clearLeftovers(folder);
+    return installation;
   });
 }
 
@@ -72,6 +91,11 @@ function isReplacing(folder: string, force = false): boolean {
   return isTaken;
 }
 
+function addWrapper(release: string, record: ReleaseRecord): void {
+  writeFileSync(join(release, WRAPPER_FILE), readFileSync(join(SDK_ROOT, "dist", WRAPPER_FILE)), { flush: true });
+  writeFileSync(join(release, RELEASE_RECORD), `${JSON.stringify(record)}\n`, { flush: true });
+}
+
 function writeHostFiles(folder: string, manifest: Manifest, launcher: string): void {
   mkdirSync(dirname(join(folder, LAUNCHER_FILE)), { recursive: true });
   // Flushed, since a pyproject.toml left empty by a power cut would stop the host from starting.
@@ -80,10 +104,12 @@ function writeHostFiles(folder: string, manifest: Manifest, launcher: string): v
   writeFileSync(join(folder, MARKER_FILE), `${JSON.stringify({ format: INSTALL_FORMAT })}\n`, { flush: true });
 }
 
-/** Two folders cannot be swapped in one step, so the new release moves in beside the old, and the launcher's rename decides. */
+/**
+ * Two folders cannot be swapped in one step, so the new release moves in beside the old, and the launcher's rename
+ * decides. The marker goes before it, so that the first release never takes a folder of this format for its own.
+ */
 function replaceRelease(staged: string, folder: string, release: string): void {
-  const earlier = readdirSync(folder).filter((name) => name.startsWith(RELEASE_PREFIX));
   mkdirSync(dirname(join(folder, LAUNCHER_FILE)), { recursive: true });
-  for (const entry of [release, LAUNCHER_FILE, PYPROJECT_FILE]) renameSync(join(staged, entry), join(folder, entry));
-  for (const name of earlier) renameSync(join(folder, name), join(staged, name));
+  for (const entry of [release, MARKER_FILE, LAUNCHER_FILE, PYPROJECT_FILE])
+    renameSync(join(staged, entry), join(folder, entry));
 }

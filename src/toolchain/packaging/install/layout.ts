@@ -1,4 +1,4 @@
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
@@ -8,11 +8,9 @@ import { isObject, parseJson } from "../../../runtime/protocol/json.js";
 
 /** Marks a folder as made by `golem install`. Every later release must keep reading each format that was released. */
 export const MARKER_FILE = "golem-install.json";
-export const INSTALL_FORMAT = 1;
+export const INSTALL_FORMAT = 2;
+const READABLE_FORMATS: unknown[] = [1, INSTALL_FORMAT];
 
-/** Of a folder that holds the package and its dependencies. The launcher names the one in use. */
-export const RELEASE_PREFIX = "release-";
-export const LAUNCHER_FILE = join(".venv", "bin", "python");
 export const PYPROJECT_FILE = "pyproject.toml";
 
 export function extensionsFolder(): string {
@@ -24,6 +22,13 @@ export function extensionsFolder(): string {
   return join(homedir(), ".golem", "extensions");
 }
 
+/** The folders that the host takes for extensions, whoever made them. */
+export function extensionNames(): string[] {
+  const extensions = extensionsFolder();
+  const names = existsSync(extensions) ? readdirSync(extensions) : [];
+  return names.filter((name) => !name.startsWith(".") && existsSync(join(extensions, name, "/"))).sort();
+}
+
 /** The fix for a failure, ours or npm's, that names a full or read-only disk. */
 export function diskAdvice(failure: string): string {
   if (/\b(ENOSPC|EDQUOT)\b/.test(failure)) return "\nThe disk is full. Make room, and try again.";
@@ -31,15 +36,19 @@ export function diskAdvice(failure: string): string {
   return isReadOnly ? `\nMake ${extensionsFolder()} writable, and try again.` : "";
 }
 
-/** Whether an extension of ours is in the folder. Throws when it holds anything else. */
-export function isInstalled(folder: string): boolean {
+export function hasMarker(folder: string): boolean {
+  return existsSync(join(folder, MARKER_FILE));
+}
+
+/** Whether an extension of ours is in the folder. Throws when it holds anything else, with `advice` if it is not ours. */
+export function isInstalled(folder: string, advice = "The host's `golem extension remove` removes it."): boolean {
   if (!lstatSync(folder, { throwIfNoEntry: false })) return false;
   const marker = parseJson(readText(join(folder, MARKER_FILE)) ?? "");
   if (!isObject(marker)) {
     throw new SetupError(
-      `${folder} was not made by \`golem install\`, and may be a Python extension, so it is left alone. The host's \`golem extension remove\` removes it.`,
+      `${folder} was not made by \`golem install\`, and may be a Python extension, so it is left alone. ${advice}`,
     );
   }
-  if (marker.format === INSTALL_FORMAT) return true;
+  if (READABLE_FORMATS.includes(marker.format)) return true;
   throw new SetupError(`${folder} was installed by a newer release. Upgrade this one: npm install ${SDK_NAME}@latest`);
 }

@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import { readText } from "../manifest/package-json.js";
+import type { Settings } from "../manifest/settings.js";
+import { isObject, parseJson } from "../protocol/json.js";
+import type { Capabilities } from "../protocol/wire.js";
+
+// The files of an installed extension's folder.
+
+export const LAUNCHER_FILE = join(".venv", "bin", "python");
+/** Of a folder that holds one version of the package and its dependencies. */
+export const RELEASE_PREFIX = "release-";
+/** It has this name in this package's dist, and in a release. */
+export const WRAPPER_FILE = "golem-wrapper.mjs";
+export const RELEASE_RECORD = "golem-release.json";
+
+// Beside the extensions. The host skips names that start with a dot.
+
+/** A folder in which a command works. The number is its process. */
+export const SCRATCH = /^\.golem-(\d+)-/;
+/** Of the folder of an extension that was uninstalled while it ran. */
+export const REMOVED_PREFIX = ".removed-";
+
+export interface ReleaseRecord {
+  settings: Settings;
+  /** What it offered in its trial start, if it had one. */
+  capabilities?: Capabilities;
+}
+
+/** The launcher alone decides which release is in use, in every format. */
+export function currentRelease(folder: string): string | undefined {
+  return /^cd -- "\$golem_home"\/'(release-\w+)\//m.exec(readText(join(folder, LAUNCHER_FILE)) ?? "")?.[1];
+}
+
+/** A release of format 1 has none. */
+export function readReleaseRecord(release: string): ReleaseRecord | undefined {
+  const record = parseJson(readText(join(release, RELEASE_RECORD)) ?? "");
+  return isObject(record) ? (record as unknown as ReleaseRecord) : undefined;
+}

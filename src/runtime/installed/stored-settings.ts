@@ -1,0 +1,42 @@
+import { isDeepStrictEqual } from "node:util";
+import { stampOf } from "./changes.js";
+import { readSettingsFile, settingsFileIn } from "./settings-file.js";
+
+/** The part of settings.env that counts for this process: what its real environment does not have. */
+export class StoredSettings {
+  readonly #file: string;
+  readonly #real = { ...process.env };
+  #applied = new Map<string, string>();
+  #stamp: string;
+
+  constructor(stateFolder: string) {
+    this.#file = settingsFileIn(stateFolder);
+    this.#stamp = stampOf(this.#file);
+  }
+
+  get stamp(): string {
+    return this.#stamp;
+  }
+
+  isInRealEnvironment(name: string): boolean {
+    return Boolean(this.#real[name]?.trim());
+  }
+
+  /** Puts them in the environment, and gives their names. */
+  apply(): string[] {
+    this.#applied = this.#read();
+    Object.assign(process.env, Object.fromEntries(this.#applied));
+    return [...this.#applied.keys()];
+  }
+
+  /** Throws, once for each save, when the file cannot be read. */
+  haveChanged(): boolean {
+    const earlier = this.#stamp;
+    this.#stamp = stampOf(this.#file);
+    return this.#stamp !== earlier && !isDeepStrictEqual(this.#read(), this.#applied);
+  }
+
+  #read(): Map<string, string> {
+    return new Map([...readSettingsFile(this.#file)].filter(([name]) => !this.isInRealEnvironment(name)));
+  }
+}

@@ -1,0 +1,146 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { exit } from "../../runtime/lifecycle/exit.js";
+import { DEFAULT_TEMPLATE, listTemplates } from "../packaging/scaffold/templates.js";
+
+export const DETACHED = "keep running when whatever started this is gone";
+const NO_TRIAL = "do not start the extension to try it";
+const REGISTRY = "the npm registry to use";
+
+/** A command's module loads only when it runs. Its promise gives the exit status. */
+type Loader = () => Promise<{ run: (...parameters: never[]) => Promise<number> }>;
+
+export function addCommands(program: Command): void {
+  const templates = listTemplates()
+    .map(({ name }) => name)
+    .join(", ");
+  const command = (usage: string, summary: string, load: Loader, ...shown: string[]): Command =>
+    program
+      .command(usage)
+      .description(summary)
+      .addHelpText("after", examples(...shown))
+      .action(async (...parameters) => exit(await (await load()).run(...(parameters as never[]))));
+
+  command(
+    "new [dir]",
+    "create a project",
+    () => import("./commands/new.js"),
+    "new my-tools",
+    "new my-bot --template telegram",
+  )
+    .option("--template <template>", `one of ${templates} (default: ${DEFAULT_TEMPLATE})`)
+    .option("--name <name>", "the package's name (default: the folder's)")
+    .option("--sdk <spec>", "where npm gets golem-agent-sdk (default: where this copy came from)")
+    .option("--no-install", "do not run npm install");
+  command(
+    "dev [dir...]",
+    "chat with extensions under the embedded host, reloading on save",
+    () => import("./commands/dev.js"),
+    "dev",
+    "dev . ../my-openai --model openai:gpt-4o-mini",
+  )
+    .option("--model <provider:model>", "answer with a provider of one of the extensions")
+    .option("--port <port>", "the host's port (default: a free one)", readPort);
+  command(
+    "list [dir]",
+    "show what the model will see",
+    () => import("./commands/list.js"),
+    "list",
+    "list --json",
+  ).option("--json", "print the registration");
+  command(
+    "call <tool> [key=value...]",
+    "call a tool, with no host",
+    () => import("./commands/call.js"),
+    "call weather city=Lisbon",
+    "call stock show --args '{\"id\": 7}'",
+  )
+    .option("--args <json>", "the arguments, as a JSON object")
+    .option("--dir <dir>", "the extension's folder", ".");
+  command(
+    "start [dir...]",
+    "keep extensions running against the host at GOLEM_URL",
+    () => import("./commands/start.js"),
+    "start",
+    "start ./weather ./notes",
+  ).option("--detached", DETACHED);
+  command(
+    "mcp [dir]",
+    "serve the tools to an MCP client on standard input and output",
+    () => import("./commands/mcp.js"),
+    "mcp ./weather",
+  );
+  command(
+    "generate <extension>",
+    "write a typed client for a folder, a package or a running extension",
+    () => import("./commands/generate.js"),
+    "generate ../weather --out src/weather.ts",
+  ).requiredOption("--out <file>", "the TypeScript file to write");
+  command(
+    "build [dir]",
+    "type-check, and write JavaScript, declarations and schemas into dist/",
+    () => import("./commands/build.js"),
+    "build",
+  );
+  command("check [dir]", "test the package that users will get", () => import("./commands/check.js"), "check")
+    .option("--registry <url>", REGISTRY)
+    .option("--no-trial", NO_TRIAL);
+  command(
+    "publish [dir]",
+    "check, then publish the checked tarball to npm",
+    () => import("./commands/publish.js"),
+    "publish --dry-run",
+    "publish --access public",
+  )
+    .option("--dry-run", "do everything but upload")
+    .option("--tag <tag>", "the dist-tag to publish under")
+    .addOption(new Option("--access <access>", "who can install a scoped package").choices(["public", "restricted"]))
+    .option("--registry <url>", "the npm registry to publish to")
+    .option("--no-trial", NO_TRIAL);
+  command(
+    "install [spec]",
+    "install an npm name, tarball, folder or git URL into ~/.golem",
+    () => import("./commands/install.js"),
+    "install @acme/golem-weather",
+    "install . --force",
+    "install --template telegram",
+  )
+    .option("--template <template>", `install a template as it is: one of ${templates}`)
+    .option("--force", "replace an earlier install")
+    .option("--registry <url>", REGISTRY)
+    .option("--no-trial", NO_TRIAL);
+  command(
+    "uninstall <name>",
+    "remove an extension that `golem install` made",
+    () => import("./commands/uninstall.js"),
+    "uninstall acme-golem-weather",
+  ).option("--purge", "delete its data, settings and logs too");
+  command(
+    "status",
+    "show the installed extensions, and what will not work",
+    () => import("./commands/status.js"),
+    "status",
+    "status --json",
+  ).option("--json", "print it as JSON");
+  command(
+    "logs <name>",
+    "show what an installed extension has logged",
+    () => import("./commands/logs.js"),
+    "logs acme-golem-weather --follow",
+  ).option("-f, --follow", "keep showing new lines");
+  command(
+    "config <name> [KEY=value...]",
+    "list or change an installed extension's settings; a bare KEY asks for its value",
+    () => import("./commands/config.js"),
+    "config acme-golem-weather",
+    "config acme-golem-weather UNITS=metric WEATHER_API_KEY",
+  );
+}
+
+function readPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("Use a number from 0 to 65535.");
+}
+
+export function examples(...commands: string[]): string {
+  return `\nExamples:\n${commands.map((command) => `  golem ${command}`).join("\n")}`;
+}

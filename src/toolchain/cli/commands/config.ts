@@ -1,0 +1,115 @@
+import { log, tellUser } from "../../../runtime/extension/log.js";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SETTING_BYTES } from "../../../runtime/protocol/limits.js";
+import { printable } from "../../../runtime/util/text.js";
+import {
+  type SettingState,
+  settingNameProblem,
+  settingStates,
+  settingValueProblem,
+  storeSettings,
+} from "../../packaging/install/config.js";
+import { runningCopies } from "../../packaging/install/copies.js";
+import { hostConfFile } from "../../packaging/install/host-conf.js";
+import {
+  folderNamed,
+  type InstalledExtension,
+  notInstalled,
+  readInstalled,
+} from "../../packaging/install/installed.js";
+import { isInstalled } from "../../packaging/install/layout.js";
+import { askForSettings, isHidden } from "../terminal/settings.js";
+import { paint, print } from "../terminal/style.js";
+import { UsageError } from "../usage.js";
+
+const SOURCES = { "conf.json": "from conf.json", environment: "from the host's environment", default: "the default" };
+
+export async function run(given: string, assignments: string[]): Promise<number> {
+  const folder = folderNamed(given);
+  if (!isInstalled(folder, `Its settings go under extensions.<name>.env in ${hostConfFile()}.`))
+    throw notInstalled(given);
+  const extension = readInstalled(folder);
+  if (assignments.length > 0) change(extension, await readChanges(extension, assignments));
+  else await print(`${describe(extension)}\n`);
+  if (!extension.hasWrapper)
+    log.warn(`${extension.name} was installed by a release that reads no settings.env. Install it again with --force.`);
+  return 0;
+}
+
+function describe(extension: InstalledExtension): string {
+  const { name, settings } = extension;
+  const lines = settingStates(extension).flatMap((state) => {
+    const description = settings[state.name]?.description;
+    const line = printable(describeValue(state, isHidden(state.name, settings)));
+    return description ? [line, paint("dim", description.replace(/^/gm, "  "), process.stdout)] : [line];
+  });
+  return lines.join("\n") || `${name} has no settings.`;
+}
+
+function describeValue({ name, source, value, isMissing }: SettingState, isSecret: boolean): string {
+  if (!source) return `${name} ${isMissing ? "is missing" : "is not set"}`;
+  const origin = source === "settings.env" ? "" : ` (${SOURCES[source]})`;
+  if (value === undefined) return `${name} is set${origin}`;
+  const isPlain = /^[^\s"]+$/.test(value);
+  return `${name}=${isSecret ? "[hidden]" : isPlain ? value : JSON.stringify(value)}${origin}`;
+}
+
+/** All is checked before anything is asked for or stored. */
+async function readChanges(extension: InstalledExtension, assignments: string[]): Promise<Map<string, string>> {
+  const changes = new Map<string, string>();
+  const asked: string[] = [];
+  for (const assignment of assignments) {
+    const [name = "", value] = assignment.split(/=(.*)/s);
+    const problem = settingNameProblem(extension.name, name) ?? settingValueProblem(name, value ?? "");
+    if (problem) throw new UsageError(problem);
+    if (value === undefined) asked.push(name);
+    else changes.set(name, value);
+  }
+  if (asked.length === 0) return changes;
+  return new Map([
+    ...changes,
+    ...(process.stdin.isTTY ? await askForSettings(asked, extension.settings) : await readPiped(asked)),
+  ]);
+}
+
+async function readPiped([name = "", ...others]: string[]): Promise<Map<string, string>> {
+  if (others.length > 0) throw new UsageError("with no terminal to ask at, standard input can give only one setting.");
+  const chunks: Buffer[] = [];
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    if (Buffer.concat(chunks).length > 2 * SETTING_BYTES) break;
+  }
+  let value: string;
+  try {
+    value = new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks), {
+      stream: !process.stdin.readableEnded,
+    });
+  } catch {
+    throw new SetupError(`the value for ${name} is not UTF-8 text. Convert it to that.`);
+  }
+  value = value.replace(/\r?\n$/, "");
+  const problem = value
+    ? settingValueProblem(name, value)
+    : `there is no terminal to ask for ${name} at. Pipe its value in, or give ${name}=value.`;
+  if (problem) throw new UsageError(problem);
+  return new Map([[name, value]]);
+}
+
+function change(extension: InstalledExtension, changes: Map<string, string>): void {
+  const { name, folder, settings } = extension;
+  if (changes.size === 0) throw new SetupError("no value was entered, so nothing was changed.");
+  const before = settingStates(extension);
+  const file = storeSettings(name, changes);
+  for (const [setting, value] of changes) {
+    tellUser(`${value ? `Set ${setting} in` : `Removed ${setting} from`} ${file}`);
+    const source = before.find((state) => state.name === setting)?.source;
+    if (source === "conf.json" || source === "environment")
+      log.warn(`${name} gets ${setting} ${SOURCES[source]}, which comes first. Remove it there, and restart the host.`);
+    else if (value && !Object.hasOwn(settings, setting) && setting !== "GOLEM_LOG")
+      log.warn(`${name} does not declare ${setting}.${didYouMean(setting, Object.keys(settings))}`);
+  }
+  const isChanged = JSON.stringify(before) !== JSON.stringify(settingStates(extension));
+  if (isChanged && runningCopies(folder).some(({ hasWrapper }) => hasWrapper))
+    tellUser("The running copy will finish its calls and exit, and the host will start it again.");
+}

@@ -1,0 +1,60 @@
+import { printable, shorten } from "../../../runtime/util/text.js";
+import { extensionsFolder } from "../../packaging/install/layout.js";
+import type { ExtensionStatus, Problem } from "../../packaging/status/extension-status.js";
+import { readStatus, type Status } from "../../packaging/status/status.js";
+import { paint, print } from "../terminal/style.js";
+
+const SHOWN_TOOLS = 12;
+const SHOWN_REASON = 400;
+
+export async function run({ json }: { json?: boolean }): Promise<number> {
+  const status = readStatus();
+  await print(`${json ? printable(JSON.stringify(status, null, 2)) : describe(status)}\n`);
+  return 0;
+}
+
+function describe({ extensions, problems }: Status): string {
+  const listed =
+    extensions.map(describeExtension).join("\n\n") || printable(`Nothing is installed in ${extensionsFolder()}.`);
+  const found = problems.map(describeProblem).join("\n") || paint("green", "No problems were found.", process.stdout);
+  return `${listed}\n\n${found}`;
+}
+
+function describeExtension(extension: ExtensionStatus): string {
+  const { name, kind, version, bytes, providers, channels, missingSettings, lastFailure } = extension;
+  const title = paint("bold", [name, version].filter(Boolean).join(" "), process.stdout);
+  const facts = [kind === "python" && "Python", `${(bytes / 1e6).toFixed(1)} MB`, describeState(extension)];
+  const details = [
+    describeTools(extension),
+    ...(providers ?? []).map(({ id, routes }) => `provider: ${id}${routes ? ` (${routes.join(", ")})` : ""}`),
+    ...(channels ?? []).map((id) => `channel: ${id}`),
+    missingSettings?.length && `missing settings: ${missingSettings.join(", ")}`,
+    lastFailure && `last failure, at ${lastFailure.time}: ${shorten(lastFailure.reason, SHOWN_REASON)}`,
+  ];
+  const lines = details.flatMap((detail) => (detail ? [`  ${printable(detail).replaceAll("\n", "\n    ")}`] : []));
+  return [`${title}  ${facts.filter(Boolean).join(", ")}`, ...lines].join("\n");
+}
+
+function describeState({ running, pid, crashLoop }: ExtensionStatus): string | undefined {
+  if (crashLoop) return paint("red", "in a crash loop", process.stdout);
+  if (running === null) return undefined;
+  return running
+    ? paint("green", `running as process ${pid}`, process.stdout)
+    : paint("yellow", "not running", process.stdout);
+}
+
+function describeTools({ tools }: ExtensionStatus): string | undefined {
+  if (tools === null) return "tools: not known";
+  if (tools.length === 0) return undefined;
+  const tokens = tools.reduce((sum, tool) => sum + tool.tokens, 0);
+  const names = tools
+    .slice(0, SHOWN_TOOLS)
+    .map(({ name }) => name)
+    .join(", ");
+  const rest = tools.length > SHOWN_TOOLS ? ` and ${tools.length - SHOWN_TOOLS} more` : "";
+  return `tools: ${names}${rest} (about ${tokens.toLocaleString("en")} tokens)`;
+}
+
+function describeProblem({ problem, fix }: Problem): string {
+  return `${paint("red", "problem:", process.stdout)} ${printable(problem)}\n  ${printable(fix)}`;
+}

@@ -1,0 +1,73 @@
+import { readRun } from "../../../runtime/installed/run-record.js";
+import { changeSettingsFile, readSettingsFile, settingsFileIn } from "../../../runtime/installed/settings-file.js";
+import { SETTING_NAME } from "../../../runtime/manifest/settings.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { KIB, SETTING_BYTES } from "../../../runtime/protocol/limits.js";
+import { describeThrown } from "../../../runtime/util/thrown.js";
+import { hostConfFile, hostEnvironmentOf, stateFolderOf } from "./host-conf.js";
+import type { InstalledExtension } from "./installed.js";
+import { diskAdvice } from "./layout.js";
+
+/** A setting of an installed extension, as the host would start it. What this shell has says nothing about that. */
+export interface SettingState {
+  name: string;
+  /** The first of these that has it. `environment` is the host's, as the latest run saw it. */
+  source: "conf.json" | "environment" | "settings.env" | "default" | undefined;
+  /** Unknown for one from the environment. */
+  value: string | undefined;
+  isMissing: boolean;
+}
+
+const SET_BY_HOST = ["GOLEM_URL", "GOLEM_TOKEN"];
+/** These have done their work before settings.env is read. */
+const READ_AT_START = ["GOLEM_STATE_DIR", "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS"];
+
+/** The settings that the extension declares, and then any others that are stored. */
+export function settingStates({ name: extension, settings, hasWrapper }: InstalledExtension): SettingState[] {
+  const stateFolder = stateFolderOf(extension);
+  const stored = hasWrapper ? readSettingsFile(settingsFileIn(stateFolder)) : new Map<string, string>();
+  const inConf = new Map(Object.entries(hostEnvironmentOf(extension)));
+  const inEnvironment = readRun(stateFolder)?.fromEnvironment ?? [];
+
+  function find(name: string): Pick<SettingState, "source" | "value"> {
+    if (inConf.has(name)) return { source: "conf.json", value: inConf.get(name) };
+    if (inEnvironment.includes(name)) return { source: "environment", value: undefined };
+    if (stored.get(name)?.trim()) return { source: "settings.env", value: stored.get(name) };
+    const value = settings[name]?.default;
+    return { source: value === undefined ? undefined : "default", value };
+  }
+
+  return [...new Set([...Object.keys(settings), ...stored.keys()])].map((name) => {
+    const found = find(name);
+    return { name, ...found, isMissing: Boolean(settings[name]?.required) && !found.source };
+  });
+}
+
+export function settingNameProblem(extension: string, name: string): string | undefined {
+  if (!SETTING_NAME.test(name))
+    return 'a setting\'s name has only letters, digits and "_", and does not start with a digit.';
+  if (SET_BY_HOST.includes(name)) return `${name} is set by the host.`;
+  if (!READ_AT_START.includes(name)) return undefined;
+  return `${name} is needed before settings.env is read. Put it under extensions.${extension}.env in ${hostConfFile()}.`;
+}
+
+export function settingValueProblem(name: string, value: string): string | undefined {
+  if (value.includes("\0")) return `${name} holds a NUL character, which no environment variable can.`;
+  if (Buffer.byteLength(value) <= SETTING_BYTES) return undefined;
+  return `${name} is larger than ${SETTING_BYTES / KIB} KiB. Keep the text in a file, and make its path the setting.`;
+}
+
+/** An empty value removes the setting. Gives the file. */
+export function storeSettings(extension: string, changes: Map<string, string>): string {
+  const file = settingsFileIn(stateFolderOf(extension));
+  try {
+    changeSettingsFile(file, changes);
+  } catch (error) {
+    const reason = describeThrown(error);
+    const advice = /\b(EROFS|EACCES|EPERM)\b/.test(reason)
+      ? `\nMake ${file} and its folder writable.`
+      : diskAdvice(reason);
+    throw new SetupError(`no setting was changed: ${reason}${advice}`);
+  }
+  return file;
+}

@@ -1,0 +1,58 @@
+import { basename, join } from "node:path";
+import { currentRelease, LAUNCHER_FILE, readReleaseRecord } from "../../../runtime/installed/layout.js";
+import { readManifest } from "../../../runtime/manifest/manifest.js";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { readPackageJson, readText } from "../../../runtime/manifest/package-json.js";
+import type { Settings } from "../../../runtime/manifest/settings.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { extensionNameOf } from "../../../runtime/protocol/names.js";
+import type { Capabilities } from "../../../runtime/protocol/wire.js";
+import { settingsOf } from "../settings.js";
+import { pathsIn } from "./host-files.js";
+import { extensionNames, extensionsFolder } from "./layout.js";
+
+/** An extension that `golem install` made, in any format. */
+export interface InstalledExtension {
+  name: string;
+  folder: string;
+  release: string;
+  version: string | undefined;
+  /** The Node.js that its launcher tries first. */
+  node: string;
+  settings: Settings;
+  /** What it offered in its trial start, if it had one. */
+  capabilities: Capabilities | undefined;
+  /** Format 1 has no wrapper, so it reads no settings.env, keeps no log and notices no upgrade. */
+  hasWrapper: boolean;
+}
+
+/** The folder of an extension, from its name or its package's. It need not exist. */
+export function folderNamed(given: string): string {
+  const name = /^(@[\w.-]+\/)?\w[\w.-]*$/.test(given) && extensionNameOf(given);
+  if (!name) throw notInstalled(given);
+  return join(extensionsFolder(), name);
+}
+
+export function notInstalled(given: string): SetupError {
+  const suggestion = didYouMean(extensionNameOf(given), extensionNames());
+  return new SetupError(`${given} is not installed in ${extensionsFolder()}.${suggestion}`);
+}
+
+export function readInstalled(folder: string): InstalledExtension {
+  const release = currentRelease(folder);
+  const paths = pathsIn(readText(join(folder, LAUNCHER_FILE)) ?? "");
+  const packageJson = paths && readPackageJson(join(folder, paths.folder));
+  if (!release || !paths || !packageJson)
+    throw new SetupError(`${folder} has lost some of its files. Install it again with \`golem install --force\`.`);
+  const record = readReleaseRecord(join(folder, release));
+  return {
+    name: basename(folder),
+    folder,
+    release,
+    version: packageJson.version,
+    node: paths.node,
+    settings: record?.settings ?? settingsOf(readManifest(join(folder, paths.folder))),
+    capabilities: record?.capabilities,
+    hasWrapper: record !== undefined,
+  };
+}

@@ -1,0 +1,85 @@
+import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import { COMPILER_FILE, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { isBuilt } from "../build.js";
+import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
+import { usageOf } from "./usage.js";
+
+const PRECOMPILE_FILE = join("dist", "precompile.js");
+const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "templates", "docs"];
+/** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
+const OPTIONAL_FEATURES = ["mcp", "zod", "valibot", "loader"];
+
+/**
+ * Compiles the extension in `folder` if it has no build, and then deletes from the tree at `root` what only an author
+ * needs. That is the part of this package, and of its dependencies, that the extension cannot load.
+ */
+export async function slim(root: string, folder: string): Promise<void> {
+  const manifest = readManifest(folder);
+  if (!(await precompile(manifest))) return;
+  const kept = neededPackages(realpathSync(root), manifest);
+  if (!kept) return;
+  for (const path of packagesUnder(realpathSync(root))) {
+    const copy = kept.get(path);
+    const unused = copy ? (copy.name === SDK_NAME ? FOR_AUTHORS : []) : ["."];
+    for (const entry of unused) rmSync(join(path, entry), { recursive: true, force: true });
+  }
+  tidy(root);
+}
+
+/** False when the extension will need a compiler to start: the first release has no way to compile beforehand. */
+async function precompile(manifest: Manifest): Promise<boolean> {
+  const program = join(findPackage(manifest.folder, SDK_NAME) as string, PRECOMPILE_FILE);
+  if (!existsSync(program)) return isBuilt(manifest);
+  const { failed, stderr } = await execa(process.execPath, [program], { cwd: manifest.folder, reject: false });
+  if (failed) throw new SetupError(stderr.replace(/^golem: /, "") || "it did not compile.");
+  return true;
+}
+
+/** `undefined` when the extension uses the toolchain itself. */
+function neededPackages(root: string, { folder, mcpServers }: Manifest): Map<string, PackageJson> | undefined {
+  const features = new Set(mcpServers ? ["mcp"] : []);
+  const needs = new Map<string, string[]>();
+  const authors = reachableFrom(folder, root, (packageJson, path) => {
+    if (packageJson.name === SDK_NAME) return [];
+    // A schema library's converter is needed only with that library.
+    if (packageJson.name === "zod" || packageJson.name === "valibot") features.add(packageJson.name);
+    const declared = dependenciesOf(packageJson);
+    const isGolemCode = path === folder || packageJson.golem || declared.includes(SDK_NAME);
+    const usage = isGolemCode ? usageOf(path) : undefined;
+    for (const feature of usage?.features ?? []) features.add(feature);
+    needs.set(path, [...declared, ...(usage ? [SDK_NAME, ...usage.imports] : [])]);
+    return needs.get(path) as string[];
+  });
+  const runsGolem = /"golem(-agent-sdk)?"/.test(JSON.stringify(Object.values(mcpServers ?? {})));
+  if (features.has("toolchain") || runsGolem) return undefined;
+  return reachableFrom(folder, root, (packageJson, path) => {
+    if (packageJson.name === SDK_NAME) return loadedBySdk(packageJson, features);
+    return authors.has(path) ? (needs.get(path) as string[]) : dependenciesOf(packageJson);
+  });
+}
+
+function loadedBySdk({ golemRuntime }: PackageJson, features: Set<string>): string[] {
+  // The first release has no such list, and loads nothing that is not on ours.
+  const lists = (golemRuntime ?? readPackageJson(SDK_ROOT)?.golemRuntime) as Record<string, string[]>;
+  return Object.entries(lists).flatMap(([feature, names]) =>
+    features.has(feature) || !OPTIONAL_FEATURES.includes(feature) ? names : [],
+  );
+}
+
+/** npm's records name what has gone, and a link to a program that has gone would hide one of that name on PATH. */
+function tidy(root: string): void {
+  const modules = join(root, "node_modules");
+  for (const file of [join(root, "package-lock.json"), join(modules, ".package-lock.json")])
+    rmSync(file, { force: true });
+  for (const name of readdirSync(modules).filter((entry) => entry === ".bin" || entry.startsWith("@"))) {
+    const entries = readdirSync(join(modules, name)).map((entry) => join(modules, name, entry));
+    const broken = entries.filter((path) => !existsSync(path));
+    for (const path of broken.length === entries.length ? [join(modules, name)] : broken)
+      rmSync(path, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,48 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
+import { packageOfSpecifier } from "../../../runtime/manifest/package-json.js";
+import { DECLARATION, SCRIPT, TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
+import { IMPORT_HOOKS_FILE } from "../../../runtime/modules/loader/files.js";
+
+// These read text, and not syntax, since the code may be anybody's build. A wrong match only keeps a package too many.
+const IMPORT = /\b(?:from|import|\w*require\w*|resolve)\s*\(?\s*["'`]([@\w][^"'`\s]*)["'`]/gi;
+const NAMES_MCP = /\bmcp\s*(?:[(),:;}]|as\b)|\.mcp\b|\[["']mcp["']\]/;
+/** Of a schema library that was bundled into the code, and so is in no package of its own. */
+const VENDOR = /\bvendor:\s*["'`](\w+)["'`]/g;
+const TEST = /\.(test|spec)\.\w+$/;
+
+export interface Usage {
+  /** The packages that the code imports, whether or not it declares them. */
+  imports: string[];
+  /** Keys of `golemRuntime` in this package's package.json, or `toolchain` for all of it. */
+  features: string[];
+}
+
+/** What the code of one installed package may ask for at run time. */
+export function usageOf(folder: string): Usage {
+  const scripts = scriptsIn(folder);
+  // Only a build that names modules at run time can reach TypeScript that it was not compiled from.
+  const hasLoader = scripts.some((file) => basename(file) === IMPORT_HOOKS_FILE);
+  const texts = scripts.flatMap((file) => (hasLoader || !TYPESCRIPT.test(file) ? [readFileSync(file, "utf8")] : []));
+  const matches = (pattern: RegExp): string[] =>
+    texts.flatMap((text) => [...text.matchAll(pattern)].map(([, found = ""]) => found));
+  const specifiers = matches(IMPORT);
+  const features = {
+    loader: hasLoader,
+    mcp: texts.some((text) => NAMES_MCP.test(text)),
+    toolchain: specifiers.includes(`${SDK_NAME}/testing`),
+  };
+  return {
+    imports: [...new Set(specifiers.map(packageOfSpecifier))],
+    features: [...Object.entries(features).flatMap(([name, isUsed]) => (isUsed ? [name] : [])), ...matches(VENDOR)],
+  };
+}
+
+function scriptsIn(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return entry.name === "node_modules" ? [] : scriptsIn(path);
+    return entry.isFile() && SCRIPT.test(path) && !DECLARATION.test(path) && !TEST.test(path) ? [path] : [];
+  });
+}

@@ -1,0 +1,82 @@
+import type { JsonObject } from "../../../runtime/protocol/json.js";
+import { MODEL_TOOLS } from "../../../runtime/protocol/limits.js";
+import { hostConfFile, MODEL_SETTINGS, valueAt } from "../install/host-conf.js";
+import type { ExtensionStatus, Problem } from "./extension-status.js";
+
+// What is wrong between the extensions, or between them and the host's settings.
+
+const DEFAULT_PROVIDER = "openrouter";
+/** `read`, `write`, `edit` and `shell`. */
+const HOST_TOOL_COUNT = 4;
+
+const listed = (names: string[]): string => new Intl.ListFormat("en-GB").format(names);
+
+export function findUnofferedProviders(conf: JsonObject, extensions: ExtensionStatus[]): Problem[] {
+  // An extension that could not be read may offer any provider.
+  if (extensions.some(({ providers }) => providers === null)) return [];
+  const providers = extensions.flatMap((extension) => extension.providers ?? []);
+  return MODEL_SETTINGS.flatMap(({ key, route, use, isInSettingsPage }) => {
+    const given = valueAt(conf, ...key.split("."), "provider");
+    const id = (typeof given === "string" && given.trim()) || DEFAULT_PROVIDER;
+    const able = providers.filter(({ routes }) => routes?.includes(route) ?? true).map((provider) => provider.id);
+    if (able.includes(id)) return [];
+    const state = `${key}.provider is ${JSON.stringify(id)}${given ? "" : " (the host's default)"}`;
+    const lack = providers.some((provider) => provider.id === id) ? `has no ${route}` : "no installed extension offers";
+    const place = isInSettingsPage ? "the host's settings page" : hostConfFile();
+    const change =
+      able.length > 0
+        ? `Set it to ${able.map((name) => JSON.stringify(name)).join(" or ")} in ${place}, or install`
+        : "Install";
+    return [
+      {
+        problem: `${state}, which ${lack}, so ${use} will fail.`,
+        fix: `${change} a provider with ${route}. One that you run beside the host with \`golem start\` is not seen here.`,
+      },
+    ];
+  });
+}
+
+export function findSharedNames(extensions: ExtensionStatus[]): Problem[] {
+  const tools = sharedAmong(extensions, ({ tools }) => tools?.map(({ name }) => name));
+  const providers = sharedAmong(extensions, ({ providers }) => providers?.map(({ id }) => id));
+  const describe =
+    (kind: string, fix: string) =>
+    ([owners, names]: [string, string[]]): Problem => ({
+      problem: `${owners} each have the ${kind}${names.length > 1 ? "s" : ""} ${listed(names)}, so the host refuses all of whichever starts later.`,
+      fix,
+    });
+  return [
+    ...[...tools].map(describe("tool", "Uninstall one of them, or rename its tool and install it again.")),
+    ...[...providers].map(
+      describe("provider", "Uninstall one of them, or change its provider's id and install it again."),
+    ),
+  ];
+}
+
+/** The names that several extensions have, by those extensions. */
+function sharedAmong(
+  extensions: ExtensionStatus[],
+  namesOf: (extension: ExtensionStatus) => string[] | undefined,
+): Map<string, string[]> {
+  const owners = new Map<string, string[]>();
+  for (const extension of extensions)
+    for (const name of namesOf(extension) ?? []) owners.set(name, [...(owners.get(name) ?? []), extension.name]);
+  const shared = new Map<string, string[]>();
+  for (const [name, all] of owners)
+    if (all.length > 1) shared.set(listed(all), [...(shared.get(listed(all)) ?? []), name]);
+  return shared;
+}
+
+export function findTooManyTools(extensions: ExtensionStatus[]): Problem[] {
+  const counts = extensions.map(({ name, tools }) => ({ name, count: tools?.length ?? 0 }));
+  const total = counts.reduce((sum, { count }) => sum + count, HOST_TOOL_COUNT);
+  const [largest] = counts.sort((a, b) => b.count - a.count);
+  if (total <= MODEL_TOOLS || !largest) return [];
+  const bound = extensions.some(({ tools }) => tools === null) ? "at least " : "";
+  return [
+    {
+      problem: `The model gets ${bound}${total} tools, with the host's ${HOST_TOOL_COUNT}. OpenAI's API refuses more than ${MODEL_TOOLS}.`,
+      fix: `Uninstall an extension, or offer fewer tools: ${largest.name} has ${largest.count}. An MCP server's settings take "include".`,
+    },
+  ];
+}

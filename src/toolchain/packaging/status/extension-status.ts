@@ -1,0 +1,59 @@
+import type { Capabilities } from "../../../runtime/protocol/wire.js";
+
+/** Something that will not work, or does not. */
+export interface Problem {
+  problem: string;
+  fix: string;
+}
+
+/** One folder of `~/.golem/extensions`. What cannot be known is `null`. */
+export interface ExtensionStatus {
+  name: string;
+  kind: "node" | "python";
+  version: string | null;
+  bytes: number;
+  running: boolean | null;
+  pid: number | null;
+  tools: { name: string; tokens: number }[] | null;
+  /** A route is `chat`, `structured` or `embed`. */
+  providers: { id: string; routes: string[] | null }[] | null;
+  channels: string[] | null;
+  missingSettings: string[] | null;
+  lastFailure: { time: string; reason: string } | null;
+  crashLoop: boolean | null;
+}
+
+/** What was found out about one extension, and what is wrong with it alone. */
+export interface Inspection {
+  status: Partial<ExtensionStatus>;
+  problems: Problem[];
+}
+
+export const UNKNOWN = {
+  version: null,
+  running: null,
+  pid: null,
+  tools: null,
+  providers: null,
+  channels: null,
+  missingSettings: null,
+  lastFailure: null,
+  crashLoop: null,
+} satisfies Partial<ExtensionStatus>;
+
+/** Tokenizers differ. This is their usual rate for English. */
+const CHARACTERS_PER_TOKEN = 4;
+
+export function offersIn({ tools = [], providers = [], channels = [] }: Capabilities): Partial<ExtensionStatus> {
+  return {
+    tools: tools.map((tool) => ({
+      name: tool.name,
+      tokens: Math.ceil(JSON.stringify(tool).length / CHARACTERS_PER_TOKEN),
+    })),
+    providers: providers.map(({ id, ...flags }) => ({
+      id,
+      routes: Object.entries(flags).flatMap(([route, isOffered]) => (isOffered ? [route] : [])),
+    })),
+    channels: channels.map(({ id }) => id),
+  };
+}

@@ -1,0 +1,81 @@
+import { lstatSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { listProcesses, type RunningProcess } from "../../../runtime/installed/processes.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { readHostConf } from "../install/host-conf.js";
+import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
+import { findSharedNames, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
+import { type ExtensionStatus, type Inspection, type Problem, UNKNOWN } from "./extension-status.js";
+import { inspectNodeExtension } from "./node-extension.js";
+import { inspectPyproject } from "./pyproject.js";
+
+export interface Status {
+  extensions: ExtensionStatus[];
+  problems: Problem[];
+}
+
+/** Reads files and the list of processes. It asks the host nothing, and starts no extension. */
+export function readStatus(): Status {
+  const processes = listProcesses();
+  const inspected = extensionNames().map((name) => inspect(join(extensionsFolder(), name), processes));
+  const extensions = inspected.map(({ status }) => status);
+  const problems = [
+    ...inspected.flatMap((inspection) => inspection.problems),
+    ...findSettingProblems(extensions),
+    ...findSharedNames(extensions),
+    ...findTooManyTools(extensions),
+  ];
+  return { extensions, problems };
+}
+
+function inspect(folder: string, processes: RunningProcess[] | undefined): Inspection & { status: ExtensionStatus } {
+  const name = basename(folder);
+  const kind = hasMarker(folder) ? "node" : "python";
+  const declared = inspectPyproject(folder);
+  let found: Inspection;
+  try {
+    found =
+      kind === "node" && isInstalled(folder) ? inspectNodeExtension(folder, processes) : inspectPython(name, processes);
+  } catch (error) {
+    found = { status: { tools: null }, problems: [unreadable(name, error)] };
+  }
+  return {
+    status: { name, kind, ...UNKNOWN, bytes: sizeOf(folder), ...declared.status, ...found.status },
+    problems: [...declared.problems, ...found.problems],
+  };
+}
+
+function inspectPython(name: string, processes: RunningProcess[] | undefined): Inspection {
+  const isIt = ({ command, cwd }: RunningProcess): boolean =>
+    `${command} `.includes(` -m golem --name ${name} `) && (cwd === "" || basename(cwd) === name);
+  const pid = processes?.find(isIt)?.pid ?? null;
+  return { status: { running: processes ? pid !== null : null, pid }, problems: [] };
+}
+
+function findSettingProblems(extensions: ExtensionStatus[]): Problem[] {
+  try {
+    // A host that has never run has no settings to judge.
+    const conf = readHostConf();
+    return conf ? findUnofferedProviders(conf, extensions) : [];
+  } catch (error) {
+    return [unreadable("The host's settings", error)];
+  }
+}
+
+/** One file that cannot be read must not hide the rest. Its error says the fix. */
+function unreadable(subject: string, error: unknown): Problem {
+  if (!(error instanceof SetupError)) throw error;
+  return { problem: `${subject} cannot be read.`, fix: error.message };
+}
+
+/** Links are not followed, and what is deleted meanwhile or cannot be read counts for nothing. */
+function sizeOf(folder: string): number {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
+      const path = join(folder, entry.name);
+      return sum + (entry.isDirectory() ? sizeOf(path) : (lstatSync(path, { throwIfNoEntry: false })?.size ?? 0));
+    }, 0);
+  } catch {
+    return 0;
+  }
+}
