@@ -82,13 +82,13 @@ test("Ctrl-C leaves nothing behind", async () => {
 test("killed before any step of a replacement, one whole version still serves", async () => {
   const user = userWithVersionOne();
   const seen = [];
-  // The steps move in the release, the launcher and pyproject.toml, and then move out the old release.
+  // The steps move in the release, the marker, the launcher and pyproject.toml.
   for (const step of ["1", "2", "3", "4"]) {
     const args = ["--require", KILLER, BIN, "install", next, "--force"];
     expect((await user.run(process.execPath, args, user.home, { KILLED_AT_RENAME: step })).signal).toBe("SIGKILL");
     seen.push(await greeting(user));
   }
-  expect(seen).toEqual(["Hello, Ada", "Hello, Ada", "Howdy, Ada", "Howdy, Ada"]);
+  expect(seen).toEqual(["Hello, Ada", "Hello, Ada", "Hello, Ada", "Howdy, Ada"]);
   await succeeds(user.golem(["install", next, "--force"]));
   expect(user.entries()).toEqual(["greeter"]);
   expect(readdirSync(join(user.extensions, "greeter")).filter((name) => name.startsWith("release-"))).toHaveLength(1);

@@ -62,9 +62,18 @@ export class Quiet { run() {} }`;
 
   test("ends by naming the settings still needed, and says to restart", () => {
     expect(installed.stdout).toBe("");
-    expect(installed.stderr).toMatch(/\n {2}API_KEY {2}The key for the API\.\nRestart `golem serve` to start it\.$/);
+    expect(installed.stderr).toContain(
+      "\n  API_KEY  The key for the API.\nTo enter them: golem config acme-golem-probe API_KEY\n",
+    );
+    expect(installed.stderr).toContain(`extensions.acme-golem-probe.env in ${join(user.home, ".golem/conf.json")}.`);
+    expect(installed.stderr).toMatch(/\nRestart `golem serve` to start it\..*$/);
     expect(installed.stderr).not.toContain("COLOUR");
     expect(readdirSync(user.env.TMPDIR).filter((name) => name.startsWith("golem-"))).toEqual([]);
+  });
+
+  test("names the host's settings that can select its provider, which has no embeddings", () => {
+    expect(installed.stderr).toContain('set these to "say \\"$(echo)\\"" in');
+    expect(installed.stderr.match(/^ {2}\S+provider/gm)).toEqual(["  default_model.provider", "  fast_model.provider"]);
   });
 
   test("the host reads its name, description and entrypoints unchanged", () => {
@@ -93,7 +102,9 @@ export class Quiet { run() {} }`;
   });
 
   test("after its Node.js and its home have moved, it takes the node on PATH, or says that there is none", async () => {
+    expect((await succeeds(user.golem(["status"]))).stdout).not.toContain("which has gone");
     rmSync(node);
+    expect((await succeeds(user.golem(["status"]))).stdout).toContain(`the Node.js at ${node}, which has gone`);
     const extensions = join(temporaryFolder(), "moved #2\n%41");
     renameSync(user.extensions, extensions);
     const bin = temporaryFolder();
@@ -114,7 +125,9 @@ test("installs a tarball under any name, and --force replaces it with nothing le
   expect(await fails(user.golem(["install", next]))).toContain("greeter is already installed. Add --force");
   expect(await greeting(user)).toBe("Hello, Ada");
 
-  expect((await succeeds(user.golem(["install", next, "--force"]))).stderr).toContain("still running may fail");
+  expect((await succeeds(user.golem(["install", next, "--force"]))).stderr).toContain(
+    "next start of it uses this version",
+  );
   expect(listAsHost(user.extensions)).toMatchObject([{ version: "2.0.0" }]);
   expect(await greeting(user)).toBe("Howdy, Ada");
   expect(Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'))).toEqual([]);

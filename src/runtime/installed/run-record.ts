@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { readText } from "../manifest/package-json.js";
 import { isObject, parseJson } from "../protocol/json.js";
-import { HEALTHY_MS } from "../protocol/limits.js";
 import type { Capabilities } from "../protocol/wire.js";
+import { HEALTHY_MS } from "../util/backoff.js";
 import { newerFormat, replacePrivateFile } from "./state-files.js";
 
 const FORMAT = 1;

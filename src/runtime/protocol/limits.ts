@@ -9,8 +9,6 @@ export const TURN_REPLAY_MS = 5 * 60_000;
 /** OpenAI's API refuses a request with more tools. */
 export const MODEL_TOOLS = 128;
 export const HOST_REQUEST_MS = 30_000;
-/** After this long, the host forgets that an extension had to be started again. */
-export const HEALTHY_MS = 60_000;
 
 export const CALLBACK_BODY_BYTES = 64 * MIB;
 export const JSON_DEPTH = 256;

@@ -1,7 +1,6 @@
-import { HEALTHY_MS } from "../protocol/limits.js";
-
 const FIRST_MS = 1000;
 const LONGEST_MS = 30_000;
+export const HEALTHY_MS = 60_000;
 
 /** The host's restart schedule: 1 s, doubling to 30 s, and back to 1 s after a minute of health. */
 export class Backoff {

@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, onTestFinished } from "vitest";
+import { temporaryFolder } from "../../support/project.js";
 import { envFor, eventually, hostFor } from "../../support/running.js";
 
 // What `golem serve` is documented to do with ~/.golem/extensions, written apart from the code that installs there.
@@ -28,12 +29,15 @@ export function listAsHost(extensions) {
   });
 }
 
-/** Steps 2 and 3. `env` is the host's whole environment. */
+/** Steps 2 and 3. `env` is the host's whole environment, but for HOME, which is the one that the extension is in. */
 export function spawnAsHost({ name, folder, args }, host, env = { PATH: process.env.PATH }) {
+  const home = /^(.*)\/\.golem\/extensions\/[^/]+$/s.exec(folder)?.[1] ?? temporaryFolder();
+  const conf = join(home, ".golem", "conf.json");
+  const configured = existsSync(conf) ? JSON.parse(readFileSync(conf, "utf8")).extensions?.[name]?.env : {};
   const bin = join(folder, ".venv", "bin");
   const child = spawn(join(bin, "python"), ["-m", "golem", "--name", name, ...args], {
     cwd: folder,
-    env: { ...env, ...envFor(host), PATH: `${bin}:${env.PATH}` },
+    env: { HOME: home, ...env, ...configured, ...envFor(host), PATH: `${bin}:${env.PATH}` },
     stdio: ["ignore", "pipe", "pipe"],
   });
   onTestFinished(() => void child.kill("SIGKILL"));
