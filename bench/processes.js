@@ -82,8 +82,7 @@ export class Processes {
   }
 
   /** Resolves when it can be called. */
-  async launch({ command, folder, protocol }) {
-    const name = `subject-${this.#launches++}`;
+  async launch({ command, folder, protocol, name = `subject-${this.#launches++}` }) {
     const server = this.spawn([...command, "--name", name], folder);
     if (protocol === "mcp") {
       const [, url] = await server.prints(/listening at (\S+)\n/);

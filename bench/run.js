@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { execa } from "execa";
 import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
 import { startStubHost } from "./host.js";
+import { installed } from "./measures/installed.js";
 import { latency } from "./measures/latency.js";
 import { growth, idle } from "./measures/memory.js";
 import { payloads } from "./measures/payloads.js";
@@ -18,7 +19,7 @@ import { comparisonTable, describeMachine, scalingTable } from "./report.js";
 import { Workspace } from "./workspace.js";
 
 // A spawn takes longer from a large process, so the starts come first and the large payloads last.
-const MEASURES = { start, largeStart, reload, throughput, latency, idle, growth, streams, worst, payloads };
+const MEASURES = { start, installed, largeStart, reload, throughput, latency, idle, growth, streams, worst, payloads };
 
 const command = new Command("npm run bench --")
   .description("Measures this package beside a bare node:http server, the Python SDK and the MCP TypeScript server.")

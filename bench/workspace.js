@@ -1,4 +1,5 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
@@ -13,7 +14,7 @@ const WITHOUT_NAGLE = `import socketserver, golem.__main__ as golem
 socketserver.StreamRequestHandler.disable_nagle_algorithm = True
 golem.serve()`;
 
-/** Prepares the programs to measure in a temporary folder. Each is `{ command, folder, protocol? }`. */
+/** Prepares the programs to measure in a temporary folder. Each is `{ command, folder, protocol?, name? }`. */
 export class Workspace {
   #root;
   #count = 0;
@@ -63,6 +64,20 @@ export class Workspace {
     return this.#extension({ tools: "./worst.js:tools" }, Object.fromEntries(files), true);
   }
 
+  /** Runs `golem install`, with the user's own npm settings, and gives what the host would launch. */
+  async install(name, args) {
+    const npm = { npm_config_userconfig: join(homedir(), ".npmrc"), npm_config_cache: join(homedir(), ".npm") };
+    await this.golem(["install", ...args], {
+      env: { ...npm, ...process.env, GOLEM_STATE_DIR: undefined, ...this.env },
+    });
+    const folder = join(this.#root, ".golem/extensions", name);
+    return { name, folder, command: [join(folder, ".venv/bin/python"), "-m", "golem"] };
+  }
+
+  golem(args, options) {
+    return execa(GOLEM[0], [GOLEM[1], ...args], { cwd: this.#root, env: this.env, extendEnv: false, ...options });
+  }
+
   async floor() {
     const folder = this.#folder();
     return { folder, command: [process.execPath, await bundle("floor.js", folder)] };
@@ -109,7 +124,7 @@ export class Workspace {
       mkdirSync(dirname(link), { recursive: true });
       symlinkSync(target, link);
     }
-    if (built) await execa(GOLEM[0], [GOLEM[1], "build"], { cwd: folder, env: this.env, extendEnv: false });
+    if (built) await this.golem(["build"], { cwd: folder });
     const offers = golem.tools ? ["--tools", golem.tools] : ["--provider", `model=${golem.provider.entrypoint}`];
     return { folder, command: [...GOLEM, ...offers], cache: join(folder, "node_modules/.cache") };
   }
