@@ -22,7 +22,7 @@ test("golem-agent-sdk", () => {
       bash dataDir declareError discoverTools log mcp onStart onStop program remoteTool tool toolset`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
-    words(`Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
+    words(`BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent`),
@@ -54,10 +54,13 @@ test.each([
   ["mcp", ""],
   ["generate", "--out"],
   ["build", ""],
-  ["check", "--registry"],
-  ["publish", "--dry-run --tag --access --registry"],
-  ["install", "--force --registry"],
-  ["uninstall", ""],
+  ["check", "--registry --no-trial"],
+  ["publish", "--dry-run --tag --access --registry --no-trial"],
+  ["install", "--force --registry --template --no-trial"],
+  ["uninstall", "--purge"],
+  ["config", ""],
+  ["status", "--json"],
+  ["logs", "--follow"],
 ])("golem %s", async (command, flags) => {
   const { stdout } = await golem([command, "--help"].filter(Boolean));
   expect(stdout).toContain(`Usage: golem ${command}`);

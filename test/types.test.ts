@@ -85,3 +85,31 @@ test("the examples in the README and the docs type-check", async () => {
   expect(examples.length).toBeGreaterThan(10);
   expect(await typeErrors(Object.fromEntries(examples))).toBe("");
 });
+
+test("whatever the package gives has a type that a declaration file can name", async () => {
+  const source = `import * as v from "valibot";
+import { z } from "zod";
+import * as sdk from "golem-agent-sdk";
+import { checkProvider, startHost } from "golem-agent-sdk/testing";
+export const plain = sdk.tool({ run: (count: sdk.Integer) => count });
+export const loose = sdk.tool({ run: (a: string, b: number) => a + b });
+export const zod = sdk.tool({ input: z.object({ id: z.string() }), run: ({ id }) => id });
+export const valibot = sdk.tool({ input: v.object({ id: v.string() }), run: ({ id }) => id });
+export const json = sdk.tool({ input: { type: "object", properties: { id: { type: "string" } } }, run: (args) => args });
+export const log = sdk.program({ command: "git", args: (count = 5) => ["log", String(count)] });
+export const parsed = sdk.program({ command: "git", input: z.object({ n: z.number() }), args: ({ n }) => [String(n)] });
+export const tools = [plain, sdk.bash(), sdk.mcp({ files: { command: "x" } }), sdk.toolset({ zod })];
+export const Missing = sdk.declareError<{ id: string }>("missing");
+export const thrown = new Missing("none", { id: "a" });
+export const remote = sdk.remoteTool<{ name: string }, string>("greet");
+export const run = remote.on("other").start({ name: "a" });
+export const results = [await run.collect(), await log.call(), await sdk.discoverTools(), sdk.toolset().surface()] as const;
+export const client = new sdk.Client("", "");
+export const answers = [await client.extensions(), await client.conversation(""), client.streamTurn("")] as const;
+export const logger = sdk.log;
+export const host = await startHost({ extensions: [] });
+export const seen = [host.registrations(), host.turns, host.modelRequests, await host.send(""), host.tool("")] as const;
+export const provider = host.provider("");
+export const checked = await checkProvider(host, { model: "" });`;
+  expect(await typeErrors({ "index.ts": source })).toBe("");
+});

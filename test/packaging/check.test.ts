@@ -1,20 +1,23 @@
-import { readdirSync, symlinkSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { serve } from "./support/host-launch.js";
 import { leanTarball, SDK, sdkTarball } from "./support/sdk.js";
-import { built, editPackageJson, fails, GREET, mirrorForFile, project, succeeds, userOf } from "./support/user.js";
+import {
+  built,
+  builtWithDependencies,
+  editPackageJson,
+  fails,
+  GREET,
+  mirrorForFile,
+  project,
+  succeeds,
+  userOf,
+} from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const user = userOf(mirror);
-
-async function builtWithDependencies(options) {
-  const folder = project(options);
-  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-  await succeeds(user.golem(["build", folder]));
-  return folder;
-}
 
 test("a sound package passes in silence, with no real settings, and leaves nothing behind", async () => {
   const files = { "dist/.env.example": "API_KEY=", ".env": "OTHER=not-packed" };
@@ -122,7 +125,7 @@ test("a file: dependency on this package warns in check, and stops publish", asy
   expect(mirror.requests.filter((request) => !request.startsWith("GET "))).toEqual([]);
 });
 
-test("source with no build passes, with a warning that its first start compiles", async () => {
+test("source with no build passes, with a warning that every install compiles it", async () => {
   mirror.add(await sdkTarball());
   const folder = write(project({ dependencies: { [SDK.name]: SDK.version } }), { "dist/.keep": "" });
   editPackageJson(folder, { files: ["src"] });
@@ -146,4 +149,16 @@ test("a package.json with only mcpServers is accepted by check and install, whic
   const read = () => host.callAsModel("files_read_text_file", { path: join(notes, "today.txt") });
   await expect.poll(read, { timeout: 60_000 }).toBe("Water the plants.");
   expect(await kill()).toEqual([null, "SIGKILL"]);
+});
+
+test("with no repository field, it warns with the value from git's remote, less the password", async () => {
+  const root = temporaryFolder();
+  const folder = await built({ folder: join(root, "packages/greeter") });
+  await user.run("git", ["init"], root);
+  await user.run("git", ["remote", "add", "origin", "https://me:hunter2@git.example/acme/tools.git"], root);
+  const repository = { type: "git", url: "git+https://git.example/acme/tools.git", directory: "packages/greeter" };
+  const check = async () => (await succeeds(user.golem(["check", folder, "--no-trial"]))).stderr;
+  expect(await check()).toContain(`Add "repository": ${JSON.stringify(repository)}\n`);
+  await succeeds(user.golem(["build", editPackageJson(folder, { repository })]));
+  expect(await check()).not.toContain("repository");
 });

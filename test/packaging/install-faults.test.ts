@@ -1,4 +1,4 @@
-import { cpSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
@@ -13,27 +13,30 @@ import {
   makeReadOnly,
 } from "./support/disks.js";
 import { listAsHost, serve } from "./support/host-launch.js";
-import { built, fails, GREET, mirrorForFile, snapshot, succeeds, tarballOf, userOf } from "./support/user.js";
+import {
+  built,
+  fails,
+  GREET,
+  mirrorForFile,
+  snapshot,
+  succeeds,
+  tarballOf,
+  userOf,
+  usersWith,
+} from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const KILLER = fileURLToPath(new URL("./support/killed-at-rename.cjs", import.meta.url));
 const greeting = async (user) => (await serve(user.extensions)).host.call("greet", { name: "Ada" });
 
-const first = userOf(mirror);
-await succeeds(first.golem(["install", await tarballOf(await built())]));
-const earlier = snapshot(first.extensions);
+const userWithVersionOne = await usersWith(mirror);
+const earlier = snapshot(userWithVersionOne().extensions);
 const next = await tarballOf(await built({ version: "2.0.0", source: GREET.replace("Hello", "Howdy") }));
 
 // Nothing needs this file to start, so only npm can tell that it was cut short.
 const ballast = { "package.json": { name: "ballast", version: "1.0.0" }, "zeros.bin": Buffer.alloc(3_000_000) };
 mirror.add(await tarballOf(write(temporaryFolder(), ballast)));
 const heavy = await tarballOf(await built({ dependencies: { ballast: "1.0.0" } }));
-
-function userWithVersionOne() {
-  const user = userOf(mirror);
-  cpSync(first.extensions, user.extensions, { recursive: true, verbatimSymlinks: true });
-  return user;
-}
 
 test.each([
   ["does not start", { source: `${GREET}throw new Error("broken at load");` }, "broken at load"],

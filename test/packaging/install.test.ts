@@ -29,7 +29,11 @@ import {
 } from "./support/user.js";
 
 const mirror = await mirrorForFile();
-const greeting = async (user) => (await serve(user.extensions)).host.call("greet", { name: "Ada" });
+
+async function greeting(user) {
+  const { host, kill } = await serve(user.extensions);
+  return host.call("greet", { name: "Ada" }).finally(kill);
+}
 
 describe("an extension with awkward text, in an awkward home", () => {
   const description = `It's "quoted",\n[tool.golem]\ntools = '''$(touch injected)''' \\ \u007f \u001b[31m 😀`;

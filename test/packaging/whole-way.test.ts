@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { write } from "../support/project.js";
+import { temporaryFolder, write } from "../support/project.js";
 import { isAlive } from "../support/running.js";
 import { listAsHost, serve } from "./support/host-launch.js";
 import { filesIn } from "./support/mirror.js";
 import { leanTarball, SDK, sdkTarball } from "./support/sdk.js";
-import { built, editPackageJson, fails, mirrorForFile, succeeds, userOf } from "./support/user.js";
+import { built, editPackageJson, fails, mirrorForFile, succeeds, tarballOf, userOf } from "./support/user.js";
 import { verdaccioForFile } from "./support/verdaccio.js";
 
 const mirror = await mirrorForFile();
@@ -47,6 +47,16 @@ test("new, publish, install by name, a launch as the host does it, a turn, SIGKI
 
   await succeeds(user.golem(["uninstall", "@acme/golem-units"]));
   expect(user.entries()).toEqual([]);
+});
+
+test("publish --registry sends only the package there, and takes its dependencies from the usual registry", async () => {
+  const author = registry.loggedInUser();
+  // The registry holds this scope itself, and has no such package.
+  mirror.add(await tarballOf(write(temporaryFolder(), { "package.json": { name: "@acme/words", version: "1.0.0" } })));
+  const folder = await built({ name: "@acme/wordy", dependencies: { "@acme/words": "1.0.0" } });
+  const usual = { npm_config_registry: mirror.url };
+  await succeeds(author.golem(["publish", folder, "--registry", registry.url], author.home, usual));
+  expect(Object.keys((await registry.packument("@acme/wordy")).versions)).toEqual(["1.0.0"]);
 });
 
 test("publish passes its flags on, and uploads the very tarball that it checked, or nothing", async () => {

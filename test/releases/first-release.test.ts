@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Client as McpClient } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { firstRelease } from "../../scripts/first-release.js";
 import { serve } from "../packaging/support/host-launch.js";
 import { startMirror } from "../packaging/support/mirror.js";
-import { project, succeeds, userOf } from "../packaging/support/user.js";
+import { project, statusOf, succeeds, userOf } from "../packaging/support/user.js";
 import { BIN, extension, golem, ROOT, temporaryFolder, write } from "../support/project.js";
 import { background, eventually, hostFor } from "../support/running.js";
 
@@ -59,7 +59,9 @@ describe("what it stored", () => {
     await expectShop(await hostFor(using(ROOT, folder)));
   });
 
-  test("its install launches, and is replaced and removed by this release", { timeout: 600_000 }, async () => {
+  test("its install is listed, replaced and removed by this release, and never from under a running copy", {
+    timeout: 600_000,
+  }, async () => {
     const mirror = await startMirror();
     onTestFinished(() => mirror.close());
     mirror.add(release.tarball);
@@ -69,13 +71,26 @@ describe("what it stored", () => {
     await succeeds(oldGolem(["build", folder]));
     await succeeds(oldGolem(["install", folder], { env: user.env, cwd: user.home }));
     const first = await serve(user.extensions);
+    expect((await statusOf(user)).extensions).toMatchObject([{ version: "1.0.0", running: true, pid: first.pid }]);
+
+    const releases = () => readdirSync(join(user.extensions, "greeter")).filter((name) => /^release-/.test(name));
+    const [firstFolder] = releases();
+    const files = () => readdirSync(join(user.extensions, "greeter", firstFolder), { recursive: true });
+    const before = files();
+    const { stderr } = await succeeds(user.golem(["uninstall", "greeter"]));
+    expect(stderr).toContain(`kill ${first.pid}`);
+    expect((await succeeds(user.golem(["install", folder]))).stderr).toContain(`kill ${first.pid}`);
+    expect(files()).toEqual(before);
     await expectShop(first.host);
     await first.kill();
 
-    await succeeds(user.golem(["install", "--force", folder]));
     const second = await serve(user.extensions);
     await expectShop(second.host);
-    await second.kill();
+    await eventually(() => expect(releases()).toHaveLength(1));
+    expect((await statusOf(user)).extensions[0].bytes).toBeLessThan(10e6);
+    await succeeds(user.golem(["config", "greeter", "CITY=Lima"]));
+    expect(await second.closed).toEqual([0, null]);
+    expect((await succeeds(user.golem(["logs", "greeter"]))).stdout).toContain("its settings have changed");
     await succeeds(user.golem(["uninstall", "greeter"]));
     expect(user.entries()).toEqual([]);
   });

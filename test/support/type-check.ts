@@ -4,13 +4,18 @@ import { ROOT, temporaryFolder, withPackages, write } from "./project.js";
 
 const PACKAGES = ["@types", "zod", "valibot", "arktype", "vitest", "zod-3.23", "zod-3.25", "typebox", "@sinclair"];
 
-/** Checks files as a strict project that depends on this package would. Gives the errors, or "" when there is none. */
+/**
+ * Checks files as a strict project that depends on this package would, and that writes declarations as `golem build`
+ * does. Gives the errors, or "" when there is none.
+ */
 export async function typeErrors(files) {
   const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2023", types: ["node"] };
   const folder = write(temporaryFolder(), {
     ...files,
     "package.json": { type: "module" },
-    "tsconfig.json": { compilerOptions: { ...compilerOptions, lib: ["esnext"], skipLibCheck: true } },
+    "tsconfig.json": {
+      compilerOptions: { ...compilerOptions, lib: ["esnext"], skipLibCheck: true, declaration: true },
+    },
   });
   withPackages(folder, ["golem-agent-sdk", ...PACKAGES]);
   const tsc = join(ROOT, "node_modules/typescript/bin/tsc");

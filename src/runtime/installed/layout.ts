@@ -13,12 +13,8 @@ export const RELEASE_PREFIX = "release-";
 export const WRAPPER_FILE = "golem-wrapper.mjs";
 export const RELEASE_RECORD = "golem-release.json";
 
-// Beside the extensions. The host skips names that start with a dot.
-
-/** A folder in which a command works. The number is its process. */
+/** A folder beside the extensions, in which a command works. The number is its process. The host skips such names. */
 export const SCRATCH = /^\.golem-(\d+)-/;
-/** Of the folder of an extension that was uninstalled while it ran. */
-export const REMOVED_PREFIX = ".removed-";
 
 export interface ReleaseRecord {
   settings: Settings;

@@ -1,6 +1,6 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { SCRATCH } from "../../runtime/installed/layout.js";
 import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
 import { isRunning } from "../../runtime/lifecycle/launcher.js";
@@ -42,6 +42,13 @@ async function removedAfter<Value>(folder: string, work: Work<Value>): Promise<V
     process.off("exit", removeFolder);
     for (const signal of STOP_SIGNALS) process.off(signal, stop);
   }
+}
+
+/** Takes a folder away in one step, and then deletes it. It needs no room on the disk. */
+export function discard(folder: string): void {
+  const hidden = join(dirname(folder), `.golem-${process.pid}-${basename(folder)}`);
+  renameSync(folder, hidden);
+  remove(hidden);
 }
 
 function remove(folder: string): void {

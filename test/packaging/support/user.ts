@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, expect, vi } from "vitest";
-import { golem, temporaryFolder, write } from "../../support/project.js";
+import { golem, ROOT, temporaryFolder, write } from "../../support/project.js";
 import { SHARED, startMirror, tarFolder } from "./mirror.js";
 import { LEAN, leanTarball } from "./sdk.js";
 
@@ -49,6 +49,7 @@ export function userOf(registry, home = temporaryFolder()) {
     home,
     env,
     extensions,
+    stateOf: (name) => join(home, ".golem", "extension-state", name),
     golem: (args, cwd = home, more = {}) => golem(args, optionsIn(cwd, more)),
     run: (program, args, cwd = home, more = {}) => execa(program, args, optionsIn(cwd, more)),
     /** Hidden ones too. */
@@ -90,6 +91,14 @@ export async function built(options) {
   return folder;
 }
 
+/** It can import whatever this repository can, as if `npm install` had run in it. */
+export async function builtWithDependencies(options) {
+  const folder = project(options);
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  await succeeds(golem(["build", folder]));
+  return folder;
+}
+
 export function editPackageJson(folder, fields) {
   const packageJson = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   return write(folder, { "package.json": { ...packageJson, ...fields } });
@@ -97,6 +106,20 @@ export function editPackageJson(folder, fields) {
 
 export function tarballOf(folder) {
   return tarFolder(folder, join(temporaryFolder(), "package.tgz"));
+}
+
+/** Installs a project once. Gives a function that makes a new user who has it. */
+export async function usersWith(mirror, options) {
+  const first = userOf(mirror);
+  await succeeds(first.golem(["install", await tarballOf(await built(options))]));
+  return (user = userOf(mirror)) => {
+    cpSync(first.extensions, user.extensions, { recursive: true, verbatimSymlinks: true });
+    return user;
+  };
+}
+
+export async function statusOf(user) {
+  return JSON.parse((await succeeds(user.golem(["status", "--json"]))).stdout);
 }
 
 /** Every file's text, by its path. */

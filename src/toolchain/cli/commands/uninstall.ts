@@ -6,7 +6,9 @@ export async function run(given: string, { purge = false }): Promise<number> {
   if (wasInstalled) tellUser(`Removed ${name}. A host that is running looks for it until you restart \`golem serve\`.`);
   for (const { pid, hasWrapper } of stillRunning)
     tellUser(
-      hasWrapper ? `Process ${pid} is still finishing its calls.` : `It is still running. To stop it now: kill ${pid}`,
+      hasWrapper
+        ? `Process ${pid} is still finishing its calls. Its files are deleted when it has ended.`
+        : `It is from a release that cannot notice this. Its files are deleted when it has ended: kill ${pid}`,
     );
   if (!state) return 0;
   if (!state.isKept) tellUser(`Deleted its data, settings and logs in ${state.folder}`);

@@ -2,6 +2,7 @@ import { stringify } from "smol-toml";
 import { formatEntrypoint } from "../../../runtime/manifest/entrypoint.js";
 import type { Component, Manifest } from "../../../runtime/manifest/manifest.js";
 import { quoted, unquoted } from "../shell.js";
+import { MARKER_FILE } from "./layout.js";
 
 /** The host insists on an entrypoint, which an extension of MCP servers alone does not have. */
 const NO_CODE = "package.json:mcpServers";
@@ -58,6 +59,17 @@ cd -- "$golem_home"/${quoted(folder)} || exit 1
 exec "$golem_node" "$golem_home"/${quoted(wrapper)} "$golem_home"/${quoted(bin)} --name ${quoted(name)}
 `;
 }
+
+/**
+ * The launcher of an extension that was uninstalled while it ran. Its files have to stay where that copy loads them
+ * from, and the host runs this once it has ended.
+ */
+export const REMOVAL_SCRIPT = `#!/bin/sh
+# Written by \`golem uninstall\`, to delete this extension once its last process has ended.
+golem_home=$(CDPATH= cd -- "\${0%/*}/../.." && pwd) && [ -f "$golem_home/${MARKER_FILE}" ] || exit 1
+PATH=/usr/bin:/bin:$PATH golem_hidden=\${golem_home%/*}/.golem-$$-removed
+mv -- "$golem_home" "$golem_hidden" && rm -rf -- "$golem_hidden"
+`;
 
 /** Reads a launcher of any format. */
 export function pathsIn(launcher: string): Pick<Launch, "folder" | "node"> | undefined {

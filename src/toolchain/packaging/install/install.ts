@@ -22,6 +22,7 @@ import { type Trial, trial } from "../trial.js";
 import { type Copy, runningCopies } from "./copies.js";
 import { fetchExtension, labelOf, type Source } from "./fetch.js";
 import { launcherScript, pyproject } from "./host-files.js";
+import { awaitsRemoval } from "./installed.js";
 import { diskAdvice, extensionsFolder, INSTALL_FORMAT, isInstalled, MARKER_FILE, PYPROJECT_FILE } from "./layout.js";
 
 export interface InstallOptions {
@@ -87,7 +88,8 @@ export function installExtension(source: Source, options: InstallOptions): Promi
 /** Throws when the folder is taken and may not be replaced. */
 function isReplacing(folder: string, force = false): boolean {
   const isTaken = isInstalled(folder);
-  if (isTaken && !force) throw new SetupError(`${basename(folder)} is already installed. Add --force to replace it.`);
+  if (isTaken && !force && !awaitsRemoval(folder))
+    throw new SetupError(`${basename(folder)} is already installed. Add --force to replace it.`);
   return isTaken;
 }
 

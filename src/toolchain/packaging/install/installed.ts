@@ -8,7 +8,7 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 import { extensionNameOf } from "../../../runtime/protocol/names.js";
 import type { Capabilities } from "../../../runtime/protocol/wire.js";
 import { settingsOf } from "../settings.js";
-import { pathsIn } from "./host-files.js";
+import { pathsIn, REMOVAL_SCRIPT } from "./host-files.js";
 import { extensionNames, extensionsFolder } from "./layout.js";
 
 /** An extension that `golem install` made, in any format. */
@@ -38,7 +38,13 @@ export function notInstalled(given: string): SetupError {
   return new SetupError(`${given} is not installed in ${extensionsFolder()}.${suggestion}`);
 }
 
+/** Whether an extension of ours was uninstalled while it ran, and its files are still there. */
+export function awaitsRemoval(folder: string): boolean {
+  return readText(join(folder, LAUNCHER_FILE)) === REMOVAL_SCRIPT;
+}
+
 export function readInstalled(folder: string): InstalledExtension {
+  if (awaitsRemoval(folder)) throw new SetupError(`${basename(folder)} was uninstalled.`);
   const release = currentRelease(folder);
   const paths = pathsIn(readText(join(folder, LAUNCHER_FILE)) ?? "");
   const packageJson = paths && readPackageJson(join(folder, paths.folder));

@@ -1,16 +1,14 @@
-import { randomUUID } from "node:crypto";
-import { existsSync, renameSync, rmSync, utimesSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { existsSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { LAUNCHER_FILE, REMOVED_PREFIX } from "../../../runtime/installed/layout.js";
-import { clearLeftovers } from "../../../runtime/installed/leftovers.js";
-import { listProcesses, usesRelease } from "../../../runtime/installed/processes.js";
-import { readRun } from "../../../runtime/installed/run-record.js";
+import { LAUNCHER_FILE } from "../../../runtime/installed/layout.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { UNINSTALL_WAIT_MS } from "../../../runtime/protocol/limits.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
+import { discard } from "../scratch.js";
 import { type Copy, runningCopies } from "./copies.js";
 import { stateFolderOf } from "./host-conf.js";
+import { REMOVAL_SCRIPT } from "./host-files.js";
 import { folderNamed, notInstalled } from "./installed.js";
 import { diskAdvice, isInstalled } from "./layout.js";
 
@@ -21,7 +19,7 @@ interface Uninstalled {
   name: string;
   /** False when only its state was left. */
   wasInstalled: boolean;
-  /** Their files stay, out of the host's sight, until they have ended. */
+  /** The files stay until these have ended. */
   stillRunning: Copy[];
   /** Left out when there was none. */
   state?: { folder: string; isKept: boolean };
@@ -35,9 +33,8 @@ export async function uninstallExtension(given: string, { purge = false }): Prom
   const wasInstalled = isInstalled(folder);
   if (!wasInstalled && !(purge && existsSync(stateFolder))) throw notInstalled(given);
   const stillRunning = wasInstalled ? await remove(folder) : [];
-  await clearLeftovers(folder);
   if (!existsSync(stateFolder)) return { name, wasInstalled, stillRunning };
-  const isKept = !purge || isInUse(stateFolder);
+  const isKept = !purge || stillRunning.length > 0;
   if (!isKept) rmSync(stateFolder, { recursive: true, force: true });
   return { name, wasInstalled, stillRunning, state: { folder: stateFolder, isKept } };
 }
@@ -45,8 +42,13 @@ export async function uninstallExtension(given: string, { purge = false }): Prom
 async function remove(folder: string): Promise<Copy[]> {
   try {
     const copies = await retire(folder);
-    // Out of the host's sight in one step: a half-deleted folder could stop it from starting.
-    renameSync(folder, join(dirname(folder), `${REMOVED_PREFIX}${basename(folder)}-${randomUUID()}`));
+    // A half-deleted folder could stop the host from starting.
+    if (copies.length === 0) discard(folder);
+    else {
+      const launcher = join(folder, LAUNCHER_FILE);
+      writeFileSync(`${launcher}.new`, REMOVAL_SCRIPT, { mode: 0o755, flush: true });
+      renameSync(`${launcher}.new`, launcher);
+    }
     return copies;
   } catch (error) {
     const reason = describeThrown(error);
@@ -54,7 +56,7 @@ async function remove(folder: string): Promise<Copy[]> {
   }
 }
 
-/** Lets a copy finish its calls while its files are still where it loads them from. Gives the copies that are left. */
+/** Tells each copy to finish its calls and exit, and waits a while for that. Gives the copies that are left. */
 async function retire(folder: string): Promise<Copy[]> {
   let copies = runningCopies(folder);
   const launcher = join(folder, LAUNCHER_FILE);
@@ -65,11 +67,4 @@ async function retire(folder: string): Promise<Copy[]> {
     copies = runningCopies(folder);
   }
   return copies;
-}
-
-function isInUse(stateFolder: string): boolean {
-  const run = readRun(stateFolder);
-  return Boolean(
-    run && listProcesses()?.some((running) => running.pid === run.pid && usesRelease(running, run.release)),
-  );
 }

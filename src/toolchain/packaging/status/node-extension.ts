@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { stampOf } from "../../../runtime/installed/changes.js";
 import type { RunningProcess } from "../../../runtime/installed/processes.js";
 import { type Run, readRun, wasHealthy } from "../../../runtime/installed/run-record.js";
@@ -6,17 +7,19 @@ import { settingsFileIn } from "../../../runtime/installed/settings-file.js";
 import { settingStates } from "../install/config.js";
 import { type Copy, runningCopies } from "../install/copies.js";
 import { stateFolderOf } from "../install/host-conf.js";
-import { type InstalledExtension, readInstalled } from "../install/installed.js";
+import { awaitsRemoval, type InstalledExtension, readInstalled } from "../install/installed.js";
 import { type Inspection, offersIn, type Problem } from "./extension-status.js";
 
 const CRASH_LOOP_FAILURES = 3;
 
 /** An extension that `golem install` made. `processes` is left out where they cannot be listed. */
 export function inspectNodeExtension(folder: string, processes: RunningProcess[] | undefined): Inspection {
+  const copies = processes && runningCopies(folder, processes);
+  const running = { running: copies ? copies.length > 0 : null, pid: copies?.[0]?.pid ?? null };
+  if (awaitsRemoval(folder)) return { status: running, problems: [describeRemoval(basename(folder), running.pid)] };
   const installed = readInstalled(folder);
   const { name, release, hasWrapper } = installed;
   const stateFolder = stateFolderOf(name);
-  const copies = processes && runningCopies(folder, processes);
   const run = hasWrapper ? readRun(stateFolder) : undefined;
   const currentRun = run?.release === release ? run : undefined;
   const isLive = Boolean(copies?.some(({ pid }) => pid === currentRun?.pid));
@@ -30,8 +33,7 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
   return {
     status: {
       version: installed.version ?? null,
-      running: copies ? copies.length > 0 : null,
-      pid: copies?.[0]?.pid ?? null,
+      ...running,
       // Without a start, nothing says whether the tools that pyproject.toml leaves out are there: an MCP server's are.
       ...(capabilities ? offersIn(capabilities) : { tools: null }),
       missingSettings,
@@ -52,6 +54,15 @@ function isCrashLoop(run: Run, isLive: boolean): boolean {
   const hasGotFurther = run.capabilities !== undefined && !run.lastFailure?.hadRegistered;
   const hasRecovered = !run.hasEnded && (hasGotFurther || (isLive && wasHealthy(run)));
   return run.failuresInARow >= CRASH_LOOP_FAILURES && !hasRecovered;
+}
+
+function describeRemoval(name: string, pid: number | null): Problem {
+  return {
+    problem: `${name} was uninstalled while it ran, and its files are still there.`,
+    fix: pid
+      ? `They are deleted when that process has ended. To end it now: kill ${pid}`
+      : `Run again: golem uninstall ${name}`,
+  };
 }
 
 function describeCrashLoop(name: string, { failuresInARow }: Run): Problem {

@@ -1,0 +1,150 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { eventually } from "../support/running.js";
+import { serve } from "./support/host-launch.js";
+import { SDK, sdkTarball } from "./support/sdk.js";
+import {
+  builtWithDependencies,
+  editPackageJson,
+  fails,
+  GREET,
+  mirrorForFile,
+  project,
+  statusOf,
+  succeeds,
+  userOf,
+} from "./support/user.js";
+
+const mirror = await mirrorForFile();
+mirror.add(await sdkTarball());
+
+const TOOLCHAIN = ["typescript", "esbuild", "commander", "tar", "@modelcontextprotocol/server"];
+const MCP = "@modelcontextprotocol/client";
+
+/** Which of these packages the user's one extension has. */
+function installedAmong(user, names) {
+  const [folder] = user.entries().map((name) => join(user.extensions, name));
+  const release = readdirSync(folder).find((name) => name.startsWith("release-"));
+  return names.filter((name) => existsSync(join(folder, release, "node_modules", name)));
+}
+
+async function installed({ dependencies, isBuilt = true, ...options }) {
+  const user = userOf(mirror);
+  const settings = { ...options, dependencies: { [SDK.name]: SDK.version, ...dependencies } };
+  const folder = isBuilt
+    ? await builtWithDependencies(settings)
+    : editPackageJson(project(settings), { files: ["src"] });
+  await succeeds(user.golem(["install", folder]));
+  return user;
+}
+
+test("golemRuntime lists the packages that the runtime loads", () => {
+  const sources = readdirSync(join(ROOT, "src/runtime"), { recursive: true }).filter((file) => file.endsWith(".ts"));
+  const code = sources.map((file) => readFileSync(join(ROOT, "src/runtime", file), "utf8")).join("\n");
+  const loads = /(?:(?<!typeof )\bimport\(|\brequire\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
+  const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
+  // Only `golem mcp`, and the commands that read a project's .env, load these two.
+  const listed = [...Object.values(SDK.golemRuntime).flat(), "@modelcontextprotocol/server", "dotenv"];
+  expect([...loaded].sort()).toEqual(listed.sort());
+});
+
+describe("install --template", () => {
+  test("tools is ready with no project, in at most 10 MB, with no toolchain and no MCP", async () => {
+    const user = userOf(mirror);
+    await succeeds(user.golem(["install", "--template", "tools"]));
+    expect(readdirSync(user.home)).toEqual([".golem"]);
+    expect(installedAmong(user, [...TOOLCHAIN, MCP, "zod", "vitest", SDK.name])).toEqual([SDK.name]);
+    expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
+    const { host } = await serve(user.extensions);
+    expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");
+  });
+
+  test.each([
+    [["--template", "telegarm"], 'Did you mean "telegram"?'],
+    [["--template", "tools", "."], "not both"],
+    [[], "name what to install"],
+  ])("%j is refused", async (args, message) => {
+    expect(await fails(userOf(mirror).golem(["install", ...args]), 2)).toContain(message);
+  });
+});
+
+test("all that any extension loads on first use works, in a package that was compiled as it was installed", async () => {
+  const user = await installed({
+    isBuilt: false,
+    golem: { uses: ["*"] },
+    source: `import { Client, program, remoteTool, tool } from "golem-agent-sdk";
+${GREET.replace("export const tools = [greet];", "")}
+export const tools = {
+  greet,
+  echo: program({ command: "echo", args: (text: string) => [text] }),
+  code: tool({
+    input: { type: "object", properties: { id: { type: "string", pattern: "^(a+)+$" }, mail: { type: "string", format: "email" } } },
+    run: () => "valid",
+  }),
+  remote: () => remoteTool("greet").call({ name: "Bob" }),
+  turn: () => new Client(process.env.GOLEM_URL, process.env.GOLEM_TOKEN).send("other", "test", "greet name=Eve"),
+};`,
+  });
+  expect(installedAmong(user, [...TOOLCHAIN, MCP])).toEqual([]);
+  const { host } = await serve(user.extensions);
+  expect(await host.call("echo", { text: "hi" })).toMatchObject({ stdout: "hi\n" });
+  expect(await host.callAsModel("code", { id: "aa", mail: "a@b.example" })).toBe("valid");
+  expect(await host.callAsModel("code", { id: `${"a".repeat(5000)}b` })).toMatch(/^error: .*\(matching /s);
+  expect(await host.callAsModel("code", { mail: "none" })).toMatch(/^error: .*email/s);
+  expect(await host.callAsModel("greet", { nmae: "Ada" })).toContain('Did you mean "name"?');
+  expect(await host.call("remote")).toBe("Hello, Bob");
+  expect(await host.callAsModel("turn")).toContain("Hello, Eve");
+});
+
+test("the author's own dependencies stay, typescript too, with the converters for their schemas", async () => {
+  const user = await installed({
+    dependencies: { typescript: SDK.dependencies.typescript, valibot: "*", zod: SDK.dependencies.zod },
+    source: `import { type Tools, tool } from "golem-agent-sdk";
+import * as v from "valibot";
+import * as mini from "zod/mini";
+import { z } from "zod/v3";
+export const tools: Tools = {
+  version: async () => (await import("typescript")).default.version,
+  valibot: tool({ input: v.object({ a: v.string() }), run: () => 1 }),
+  mini: tool({ input: mini.object({ b: mini.string() }), run: () => 1 }),
+  three: tool({ input: z.object({ c: z.string() }), run: () => 1 }),
+};`,
+  });
+  expect(installedAmong(user, [...TOOLCHAIN, MCP])).toEqual(["typescript"]);
+  const { host } = await serve(user.extensions);
+  expect(await host.call("version")).toMatch(/^\d+\.\d+\.\d+$/);
+  expect(host.registrations()[0].tools.map(({ parameters }) => parameters.required ?? [])).toEqual([
+    [],
+    ["a"],
+    ["b"],
+    ["c"],
+  ]);
+});
+
+test("the MCP client stays for mcp() in code, and esbuild for a module that is named at run time", async () => {
+  const server = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
+  const notes = write(temporaryFolder(), { "today.txt": "Water the plants.", "plugin.ts": "export const n: 7 = 7;" });
+  const files = { command: process.execPath, args: [server, notes], include: ["read_text_file"] };
+  const user = await installed({
+    source: `import { mcp } from "golem-agent-sdk";
+export const plugin = async (path: string): Promise<number> => (await import(path)).n;
+export const tools = [plugin, mcp({ files: ${JSON.stringify(files)} })];`,
+  });
+  expect(installedAmong(user, [...TOOLCHAIN, MCP])).toEqual(["esbuild", MCP]);
+  const { host } = await serve(user.extensions);
+  expect(await host.call("plugin", { path: join(notes, "plugin.ts") })).toBe(7);
+  const read = () => host.callAsModel("files_read_text_file", { path: join(notes, "today.txt") });
+  await eventually(async () => expect(await read()).toBe("Water the plants."));
+});
+
+test("a package with no build that does not compile is not installed", async () => {
+  const user = userOf(mirror);
+  const folder = write(temporaryFolder(), {
+    "package.json": { name: "loose", version: "1.0.0", golem: { tools: "mod:tools" } },
+    "mod.ts": "export const tools = [;",
+  });
+  expect(await fails(user.golem(["install", folder, "--no-trial"]))).toMatch(/was not installed.*mod\.ts:1/s);
+  expect(user.entries()).toEqual([]);
+});

@@ -1,0 +1,28 @@
+import { execa } from "execa";
+import { expect, onTestFinished } from "vitest";
+import { BIN } from "../../support/project.js";
+import { eventually } from "../../support/running.js";
+
+/** The `script` of util-linux gives a program a real terminal. Other systems' takes other arguments. */
+export const hasTerminal = process.platform === "linux";
+
+/** Runs the CLI at a terminal, and types each answer once its question has been shown. Gives all that was shown. */
+export async function golemAtTerminal(user, args, answers) {
+  const words = [process.execPath, BIN, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  const command = `stty cols 200 rows 50; exec ${words.join(" ")}`;
+  const child = execa("script", ["--quiet", "--return", "--command", command, "/dev/null"], {
+    cwd: user.home,
+    env: { ...user.env, CI: undefined, SHELL: "/bin/sh", TERM: "xterm" },
+    reject: false,
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  let shown = "";
+  child.stdout.on("data", (chunk) => {
+    shown += chunk;
+  });
+  for (const [question, keys] of Object.entries(answers)) {
+    await eventually(() => expect(shown).toContain(question), 300_000);
+    child.stdin.write(keys);
+  }
+  return { exitCode: (await child).exitCode, shown };
+}

@@ -1,0 +1,127 @@
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { temporaryFolder, write } from "../support/project.js";
+import { eventually } from "../support/running.js";
+import { listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
+import { built, fails, mirrorForFile, statusOf, succeeds, tarballOf, userOf, usersWith } from "./support/user.js";
+
+const mirror = await mirrorForFile();
+
+const versionOf = (version) => ({
+  version,
+  source: `// @ts-nocheck
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { dataDir, onStop } from "golem-agent-sdk";
+onStop(() => writeFileSync(dataDir("stopped"), "${version}"));
+/** Says what runs. */
+export const about = () => ({ version: "${version}", city: process.env.CITY });
+/** Waits for a file, and then reads one of its own. */
+export async function slow(until: string) {
+  console.log("waiting");
+  while (!existsSync(until)) await setTimeout(20);
+  return JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
+}
+export const tools = [about, slow];`,
+  golem: { env: { CITY: {} } },
+});
+const newUser = await usersWith(mirror, versionOf("1.0.0"));
+const next = await tarballOf(await built(versionOf("2.0.0")));
+const releasesOf = (user) => readdirSync(join(user.extensions, "greeter")).filter((name) => /^release-/.test(name));
+
+/** A running copy in the middle of a call. `finish` lets the call end, and gives its result. */
+async function busyCopy(user) {
+  const running = await serve(user.extensions);
+  const result = running.host.call("slow", { until: join(user.home, "go") });
+  await eventually(() => expect(running.printed).toContain("waiting"));
+  const finish = () => write(user.home, { go: "" }) && result;
+  const notices = () => eventually(() => expect(running.printed).toContain("will finish its calls and exit"));
+  return Object.assign(running, { finish, notices });
+}
+
+test("a copy that is replaced, even twice, keeps its files, finishes its call and exits, and the next start clears them", async () => {
+  const user = newUser();
+  const [first] = releasesOf(user);
+  const old = await busyCopy(user);
+  const { stderr } = await succeeds(user.golem(["install", next, "--force"]));
+  expect(stderr).toContain("The running copy will finish its calls and exit");
+  expect(stderr).not.toContain("Restart");
+  await old.notices();
+  await succeeds(user.golem(["install", next, "--force"]));
+  expect(releasesOf(user)).toEqual(expect.toSatisfy((names) => names.length === 2 && names.includes(first)));
+  expect(await old.host.call("about")).toEqual({ version: "1.0.0" });
+  expect(await old.finish()).toBe("1.0.0");
+  expect(await old.closed).toEqual([0, null]);
+  expect(readFileSync(join(user.stateOf("greeter"), "data/stopped"), "utf8")).toBe("1.0.0");
+
+  const { host } = await serve(user.extensions, { host: old.host });
+  expect(await host.call("about")).toEqual({ version: "2.0.0" });
+  await eventually(() => expect(releasesOf(user)).not.toContain(first));
+  expect(releasesOf(user)).toHaveLength(1);
+});
+
+test("a changed setting ends a copy in the same way", async () => {
+  const user = newUser();
+  const old = await busyCopy(user);
+  expect((await succeeds(user.golem(["config", "greeter", "CITY=Lima"]))).stderr).toContain("will finish its calls");
+  await old.notices();
+  expect(await old.finish()).toBe("1.0.0");
+  expect(await old.closed).toEqual([0, null]);
+  expect(await (await serve(user.extensions, { host: old.host })).host.call("about")).toMatchObject({ city: "Lima" });
+});
+
+test("a settings file that is saved broken leaves the copy running, until it is mended", async () => {
+  const user = newUser();
+  const running = await serve(user.extensions);
+  write(user.stateOf("greeter"), { "settings.env": 'CITY="Li' });
+  await eventually(() => expect(running.printed).toMatch(/keeps the settings that it started with.*settings\.env:1/));
+  expect(await running.host.call("about")).toEqual({ version: "1.0.0" });
+  write(user.stateOf("greeter"), { "settings.env": 'CITY="Lima"' });
+  expect(await running.closed).toEqual([0, null]);
+});
+
+test("uninstall lets a call finish, and keeps the state, which --purge deletes afterwards", async () => {
+  const user = newUser();
+  const running = await busyCopy(user);
+  const uninstalling = user.golem(["uninstall", "greeter"]);
+  await running.notices();
+  expect(await running.finish()).toBe("1.0.0");
+  expect((await succeeds(uninstalling)).stderr).toContain(`are kept in ${user.stateOf("greeter")}\n`);
+  expect(user.entries()).toEqual([]);
+  expect(existsSync(join(user.stateOf("greeter"), "data/stopped"))).toBe(true);
+  expect((await succeeds(user.golem(["logs", "greeter"]))).stdout).toContain("exit: status 0");
+
+  await succeeds(user.golem(["uninstall", "greeter", "--purge"]));
+  expect(existsSync(user.stateOf("greeter"))).toBe(false);
+  expect(await fails(user.golem(["uninstall", "greeter", "--purge"]))).toContain("is not installed");
+});
+
+test("--purge deletes the state after the stop hooks have written to it, and no other extension's", async () => {
+  const user = newUser();
+  write(user.stateOf("other"), { "data/notes": "" });
+  const running = await serve(user.extensions);
+  await succeeds(user.golem(["uninstall", "greeter", "--purge"]));
+  expect(await running.closed).toEqual([0, null]);
+  expect(readdirSync(join(user.stateOf("other"), ".."))).toEqual(["other"]);
+});
+
+test("a copy that outlasts the wait keeps its files and its state, and the host's next start of it deletes the files", async () => {
+  const user = newUser();
+  const running = await busyCopy(user);
+  const message = await fails(user.golem(["uninstall", "greeter", "--purge"]));
+  expect(message).toContain(`Process ${running.pid} is still finishing its calls`);
+  expect((await statusOf(user)).problems).toMatchObject([{ fix: expect.stringContaining(`kill ${running.pid}`) }]);
+  expect(await fails(user.golem(["config", "greeter"]))).toContain("greeter was uninstalled");
+  expect(await running.finish()).toBe("1.0.0");
+  await running.closed;
+
+  const other = userOf(mirror);
+  cpSync(user.extensions, other.extensions, { recursive: true, verbatimSymlinks: true });
+  await succeeds(other.golem(["install", next]));
+  expect(await (await serve(other.extensions)).host.call("about")).toEqual({ version: "2.0.0" });
+
+  const last = spawnAsHost(listAsHost(user.extensions)[0], running.host, { PATH: temporaryFolder() });
+  expect([await last.closed, user.entries()]).toEqual([[0, null], []]);
+  expect(existsSync(join(user.stateOf("greeter"), "data/stopped"))).toBe(true);
+});
