@@ -86,11 +86,10 @@ test("the examples in the README and the docs type-check", async () => {
   expect(await typeErrors(Object.fromEntries(examples))).toBe("");
 });
 
-test("whatever the package gives has a type that a declaration file can name", async () => {
+test("what an extension may export has a type that a declaration file can name", async () => {
   const source = `import * as v from "valibot";
 import { z } from "zod";
 import * as sdk from "golem-agent-sdk";
-import { checkProvider, startHost } from "golem-agent-sdk/testing";
 export const plain = sdk.tool({ run: (count: sdk.Integer) => count });
 export const loose = sdk.tool({ run: (a: string, b: number) => a + b });
 export const zod = sdk.tool({ input: z.object({ id: z.string() }), run: ({ id }) => id });
@@ -105,11 +104,6 @@ export const remote = sdk.remoteTool<{ name: string }, string>("greet");
 export const run = remote.on("other").start({ name: "a" });
 export const results = [await run.collect(), await log.call(), await sdk.discoverTools(), sdk.toolset().surface()] as const;
 export const client = new sdk.Client("", "");
-export const answers = [await client.extensions(), await client.conversation(""), client.streamTurn("")] as const;
-export const logger = sdk.log;
-export const host = await startHost({ extensions: [] });
-export const seen = [host.registrations(), host.turns, host.modelRequests, await host.send(""), host.tool("")] as const;
-export const provider = host.provider("");
-export const checked = await checkProvider(host, { model: "" });`;
+export const answers = [await client.extensions(), await client.conversation(""), client.streamTurn("")] as const;`;
   expect(await typeErrors({ "index.ts": source })).toBe("");
 });

@@ -18,6 +18,17 @@ const user = userOf({ url: "http://127.0.0.1:9" });
 const greeting = async (cwd) => (await succeeds(golem(["call", "greet", "name=Ada"], { cwd }))).stdout;
 const TOO_LARGE = GREET.replace('"Hello, "', `"${"x".repeat(1_500_000)}"`);
 
+test("an export whose type cannot be named costs the declarations, and not the build", async () => {
+  const files = { "src/store.ts": "interface Store { size: number }\nexport const open = (): Store => ({ size: 0 });" };
+  const folder = project({
+    source: `import { open } from "./store.js";\nexport const stores = [open()];\n${GREET}`,
+    files,
+  });
+  expect((await succeeds(golem(["build", folder]))).stderr).toMatch(/warning: the build has no declarations.*TS4023/s);
+  expect(readdirSync(join(folder, "dist")).filter((file) => file.endsWith(".d.ts"))).toEqual([]);
+  expect(await greeting(folder)).toBe("Hello, Ada");
+});
+
 test("writes JavaScript, declarations and schemas, and names no path of this machine", async () => {
   const folder = await built({
     folder: join(temporaryFolder(), "my tools #2"),

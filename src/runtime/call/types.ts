@@ -85,14 +85,14 @@ export interface CallOptions {
 }
 
 /** Everything that a call gave, so that no failure hides the rest. */
-interface Collected<Result> {
+type Collected<Result> = {
   result: Result | undefined;
   error: ToolError | undefined;
   stdout: Buffer;
   stdoutError: Error | undefined;
   stderr: Buffer;
   stderrError: Error | undefined;
-}
+};
 
 /** A call in progress. An output that you take must be read or destroyed, or the tool waits for you. */
 export interface ToolRun<Result> {

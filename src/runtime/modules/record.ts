@@ -38,6 +38,8 @@ export interface Compilation {
   stamps: Record<string, string>;
   /** The packages that the code imports and the files that it names beside itself, which a published package must have. */
   needs: { packages: string[]; files: string[] };
+  /** Why TypeScript could not write the declarations of a dist. */
+  undeclared?: string;
 }
 
 export function portablePath(root: string, file: string): string {

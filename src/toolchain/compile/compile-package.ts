@@ -25,11 +25,12 @@ export async function compilePackage(request: CompileRequest): Promise<Compilati
 
     const { files, modules } = await emitModules(project, graph, layout, marked);
     const imported = graph.imported.map(({ file }) => file);
-    if (target === "dist") Object.assign(files, checkAndDeclare(project, imported, typed, layout, modules));
+    const declared = target === "dist" ? checkAndDeclare(project, imported, typed, layout, modules) : undefined;
+    Object.assign(files, declared?.files);
     const { inputs, stamps } = fingerprintInputs(request, graph, [...typed, ...project.configs.files]);
     const outputs = Object.fromEntries(Object.entries(files).map(([name, text]) => [name, hashOf(text)]));
     const record = { format: FORMAT, modules, inputs, outputs, ...table, ...(warnings.length > 0 ? { warnings } : {}) };
-    return { record, files, stamps, needs: needsOf(root, graph) };
+    return { record, files, stamps, needs: needsOf(root, graph), undeclared: declared?.undeclared };
   } finally {
     project.close();
   }

@@ -1,5 +1,6 @@
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { log } from "../../runtime/extension/log.js";
 import type { Manifest } from "../../runtime/manifest/manifest.js";
 import { writeFiles } from "../../runtime/modules/cache.js";
 import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../runtime/modules/dist.js";
@@ -11,12 +12,17 @@ import { describeThrown } from "../../runtime/util/thrown.js";
 import { compile } from "../compile/compile.js";
 import { inScratchFolder } from "./scratch.js";
 
+const UNDECLARED =
+  "the build has no declarations, which only code that imports this package needs. To get them, give these a type:";
+
 /** Gives the names of the files written into `dist`; none for an extension with no code. */
 export async function buildExtension(manifest: Manifest): Promise<string[]> {
   const { folder: root } = manifest;
   const request = await ownRequest(manifest);
   if (request.entries.length === 0) return [];
-  const all = distFilesOf(await compile({ ...request, target: "dist" }));
+  const compilation = await compile({ ...request, target: "dist" });
+  if (compilation.undeclared) log.warn(`${UNDECLARED}\n${compilation.undeclared}`);
+  const all = distFilesOf(compilation);
   const dist = join(root, DIST);
   const outdated = Object.keys(readDistRecord(root)?.outputs ?? {}).filter((name) => !(name in all));
   try {

@@ -3,8 +3,7 @@ import { formatDiagnostics } from "typescript/sync";
 import { readText } from "../../../runtime/manifest/package-json.js";
 import { DECLARATION, SCRIPT } from "../../../runtime/manifest/source-files.js";
 import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
-import { type BuildRecord, portablePath } from "../../../runtime/modules/record.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { type BuildRecord, type Compilation, portablePath } from "../../../runtime/modules/record.js";
 import type { Layout } from "../modules/layout.js";
 import type { TypeScriptProject } from "./project.js";
 
@@ -15,19 +14,19 @@ export function checkAndDeclare(
   typed: string[],
   { base, prefix }: Layout,
   modules: BuildRecord["modules"],
-): Record<string, string> {
+): Pick<Compilation, "files" | "undeclared"> {
   const program = project.checkedProgram(sources);
   // Code that is already built has the declarations that its own compiler gave it.
-  if (prefix) return {};
+  if (prefix) return { files: {} };
   const isOwn = (file: string): boolean => SCRIPT.test(file) && !isInNodeModules(portablePath(project.root, file));
   const checked = new Set(project.filesOf(program));
   const own = typed.filter(
     (file) => checked.has(file) && isOwn(file) && !portablePath(project.root, file).startsWith("../"),
   );
   const emitted = program.getDeclarationEmit(own.filter((file) => !DECLARATION.test(file)));
-  if (emitted.diagnostics.length > 0) {
-    throw new SetupError(`cannot write declarations:\n${formatDiagnostics(emitted.diagnostics, program).trim()}`);
-  }
+  // An export's inferred type may have no name that a declaration can use, which is no fault in the extension.
+  if (emitted.diagnostics.length > 0)
+    return { files: {}, undeclared: formatDiagnostics(emitted.diagnostics, program).trim() };
   const texts = new Map(own.filter((file) => DECLARATION.test(file)).map((file) => [file, readText(file) ?? ""]));
   for (const { sourceFileName, text } of emitted.outputFiles.values()) {
     if (sourceFileName) texts.set(declarationOf(resolve(sourceFileName)), text);
@@ -43,7 +42,7 @@ export function checkAndDeclare(
     // TypeScript looks for a module's types only under that module's own name.
     if (text !== undefined) files[declarationOf(file)] ??= forwardTo(nameOf(declaration), text);
   }
-  return files;
+  return { files };
 }
 
 function declarationOf(script: string): string {
