@@ -75,6 +75,7 @@ test("the real environment comes first, which is said, and the host's conf.json 
 
 test.each([
   ["a name that no variable can have", ["CITY=Lima", "my key=hunter2"], "a setting's name has only letters"],
+  ["a space in place of =", ["API_KEY", "hunter2"], "To give a value, write API_KEY=value"],
   ["what the host sets", ["GOLEM_TOKEN=hunter2"], "GOLEM_TOKEN is set by the host"],
   ["what Node.js reads as it starts", ["NODE_OPTIONS=--inspect"], "Put it under extensions.greeter.env"],
   ["a value over the limit", [`CITY=${"x".repeat(70_000)}`], "CITY is larger than"],
@@ -100,6 +101,14 @@ test.runIf(hasTerminal)("a bare name is asked for at the terminal, and Ctrl-C st
   expect(exitCode, shown).toBe(0);
   expect(shown).not.toContain("hunter");
   expect(readFileSync(fileOf(user), "utf8")).toBe("# golem settings, format 1\nUNITS=imperial\nAPI_KEY=hunter2\n");
+});
+
+test.runIf(hasTerminal)("several lines pasted at the prompt are refused, and not cut to the first", async () => {
+  const user = newUser();
+  const pasted = { "API_KEY:": "-----BEGIN\rhunter2\r-----END\r" };
+  const { exitCode, shown } = await golemAtTerminal(user, ["config", "greeter", "API_KEY"], pasted);
+  expect(shown).toContain("golem config greeter API_KEY < file");
+  expect([exitCode, shown.includes("hunter"), existsSync(fileOf(user))]).toEqual([1, false, false]);
 });
 
 test.runIf(hasTerminal)("at a terminal, install asks for what is missing, and echoes no secret", async () => {

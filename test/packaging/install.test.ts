@@ -6,6 +6,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   symlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -135,6 +136,15 @@ test("installs a tarball under any name, and --force replaces it with nothing le
   expect(listAsHost(user.extensions)).toMatchObject([{ version: "2.0.0" }]);
   expect(await greeting(user)).toBe("Howdy, Ada");
   expect(Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'))).toEqual([]);
+});
+
+test("a .env that is packed with the extension is named, and only the user can read its copy", async () => {
+  const user = userOf(mirror);
+  const folder = await built({ files: { "dist/.env": "KEY=1", "dist/.env.example": "KEY=" } });
+  const { stderr } = await succeeds(user.golem(["install", await tarballOf(folder)]));
+  expect(stderr.match(/^warning: \S+/gm)).toEqual(["warning: dist/.env"]);
+  const copy = Object.keys(snapshot(user.extensions)).find((file) => file.endsWith("/.env"));
+  expect(statSync(join(user.extensions, copy)).mode & 0o777).toBe(0o600);
 });
 
 test("installs a git URL, which builds itself", async () => {

@@ -14,7 +14,7 @@ if (process.env.BREAK) throw new Error("broken at load");
 /** Does nothing with its argument. */
 export const quiet = (text: string) => text;
 /** Logs. */
-export function say(text: string) { log.info(text); console.log("key:", process.env.API_KEY); }
+export function say(text: string) { log.info(text); console.log("key:", process.env.API_KEY, process.env.UNDECLARED); }
 /** Fails. */
 export function refuse(text: string): string { throw new Error("no"); }
 /** Prints numbered lines of a kilobyte. */
@@ -30,7 +30,7 @@ const range = (from, to) => Array.from({ length: to - from }, (_, index) => from
 test("it has what was logged, and each call's tool, outcome and time, with no argument or secret, after SIGKILL", async () => {
   const user = newUser();
   expect((await succeeds(user.golem(["logs", "greeter"]))).stderr).toContain("has logged nothing");
-  await succeeds(user.golem(["config", "greeter", "API_KEY=correct-horse"]));
+  await succeeds(user.golem(["config", "greeter", "API_KEY=correct-horse", "UNDECLARED=battery-staple"]));
   const { host, pid, kill } = await serve(user.extensions);
   await host.callAsModel("quiet", { text: "private words" });
   await host.callAsModel("refuse", { text: "private words" });
@@ -47,7 +47,8 @@ test("it has what was logged, and each call's tool, outcome and time, with no ar
     "[say #4] ok",
   ]);
   expect(log).toMatch(/info: \[say #4\] hello.*\n.*key: /);
-  for (const text of ["private words", "correct-horse", "\u001b", host.token]) expect(log).not.toContain(text);
+  for (const text of ["private words", "correct-horse", "battery-staple", "\u001b", host.token])
+    expect(log).not.toContain(text);
   expect(statSync(join(user.stateOf("greeter"), "logs/extension.log")).mode & 0o777).toBe(0o600);
 });
 
@@ -68,6 +69,14 @@ test.each([
   spoil(user);
   expect(await spawnAsHost(listAsHost(user.extensions)[0], await hostFor()).closed).toEqual([1, null]);
   expect((await logOf(user)).split("\n").at(-1)).toMatch(new RegExp(`exit: status 1: .*${reason}`));
+});
+
+test("a process that was killed is noted by the next one that the same host starts", async () => {
+  const user = newUser();
+  const { host, pid, kill } = await serve(user.extensions);
+  await kill();
+  await serve(user.extensions, { host });
+  expect(await logOf(user)).toContain(`exit: process ${pid}: it was killed`);
 });
 
 test("it stays within two files of 1 MiB, and --follow misses no line across rotations and a restart", async () => {

@@ -2,7 +2,17 @@ import { describe, expect, test } from "vitest";
 import { write } from "../support/project.js";
 import { hostFor } from "../support/running.js";
 import { listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
-import { GREET, mirrorForFile, snapshot, statusOf, succeeds, userOf, usersWith } from "./support/user.js";
+import {
+  built,
+  GREET,
+  mirrorForFile,
+  snapshot,
+  statusOf,
+  succeeds,
+  tarballOf,
+  userOf,
+  usersWith,
+} from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const withGreeter = await usersWith(mirror, {
@@ -70,7 +80,8 @@ test("three failures in a row are a crash loop, which a new setting ends", async
 test("128 tools are allowed, and one more is named, as is a tool that two extensions have", async () => {
   const user = withMany();
   expect(await problemsOf(user)).toEqual([]);
-  await setKey(withGreeter(user), "key");
+  const { stderr } = await succeeds(user.golem(["install", await tarballOf(await built())]));
+  expect(stderr).toMatch(/warning: greeter and many each have the tool greet.*warning: The model gets 129 tools/s);
   expect(await problemsOf(user)).toEqual([
     expect.stringMatching(/^greeter and many each have the tool greet,.*Uninstall one/),
     expect.stringMatching(/^The model gets 129 tools.*many has 124/),

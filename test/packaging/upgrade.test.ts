@@ -51,6 +51,7 @@ test("a copy that is replaced, even twice, keeps its files, finishes its call an
   await succeeds(user.golem(["install", next, "--force"]));
   expect(releasesOf(user)).toEqual(expect.toSatisfy((names) => names.length === 2 && names.includes(first)));
   expect(await old.host.call("about")).toEqual({ version: "1.0.0" });
+  expect((await statusOf(user)).extensions).toMatchObject([{ version: "2.0.0", upgrading: true, pid: old.pid }]);
   expect(await old.finish()).toBe("1.0.0");
   expect(await old.closed).toEqual([0, null]);
   expect(readFileSync(join(user.stateOf("greeter"), "data/stopped"), "utf8")).toBe("1.0.0");

@@ -1,51 +1,60 @@
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { temporaryFolder, write } from "../support/project.js";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { serve } from "./support/host-launch.js";
 import { editPackageJson, fails, GREET, mirrorForFile, project, succeeds, tarballOf, userOf } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 
-const library = (name, version, text) => ({
-  "package.json": { name, version, type: "module", main: "index.js" },
-  "index.js": `export default ${JSON.stringify(text)};`,
+const library = (name, code, dependencies, version = "1.0.0") => ({
+  "package.json": { name, version, type: "module", main: "index.js", dependencies },
+  "index.js": code,
 });
 for (const [version, mark] of Object.entries({ "1.0.0": "! ", "2.0.0": "? " }))
-  mirror.add(await tarballOf(write(temporaryFolder(), library("marks", version, mark))));
+  mirror.add(await tarballOf(write(temporaryFolder(), library("marks", `export default "${mark}";`, {}, version))));
 
-/** Laid out as pnpm leaves it. */
+const pnpmInstall = (user, root) =>
+  succeeds(user.run(join(ROOT, "node_modules/.bin/pnpm"), ["install", "--no-frozen-lockfile"], root));
+
+/** greeter and words both depend on base, and on marks from the catalog. */
 async function workspace(user) {
-  const root = temporaryFolder();
+  const root = write(temporaryFolder(), {
+    "package.json": { private: true },
+    "pnpm-workspace.yaml": 'packages: ["*"]\ncatalog:\n  marks: 1.0.0\n',
+  });
+  const shared = { base: "workspace:^", marks: "catalog:" };
+  const imports = 'import base from "base";\nimport marks from "marks";\n';
+  write(join(root, "base"), library("base", 'export default "Ahoy";'));
+  write(join(root, "words"), library("words", `${imports}export default base + marks;`, shared));
   const folder = project({
     folder: join(root, "greeter"),
-    source: `// @ts-nocheck\nimport words from "words";\nimport marks from "marks";\n${GREET.replace('"Hello, "', "words + marks")}`,
-    dependencies: { words: "workspace:*", marks: "catalog:" },
+    source: `// @ts-nocheck\n${imports}import words from "words";\n${GREET.replace('"Hello, "', "words + base + marks")}`,
+    dependencies: { words: "workspace:*", ...shared },
   });
-  const words = write(join(root, "words"), library("words", "1.0.0", "Ahoy"));
-  const marks = write(join(root, "node_modules/.pnpm/marks"), library("marks", "1.0.0", "! "));
-  mkdirSync(join(folder, "node_modules"));
-  for (const [name, target] of Object.entries({ words, marks }))
-    symlinkSync(target, join(folder, "node_modules", name));
+  await pnpmInstall(user, root);
   await succeeds(user.golem(["build", folder]));
-  return { root, folder, words };
+  return { root, folder };
 }
 
-test("workspace: and catalog: dependencies are installed as the project has them", async () => {
+test("workspace: and catalog: dependencies, at any depth, are installed as pnpm has them, once each", async () => {
   const user = userOf(mirror);
   const { root, folder } = await workspace(user);
   await succeeds(user.golem(["install", folder]));
   rmSync(root, { recursive: true });
-  expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Ahoy! Ada");
+  expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Ahoy! Ahoy! Ada");
+  const copies = readdirSync(user.extensions, { recursive: true }).filter((path) => /node_modules.base$/.test(path));
+  expect(copies).toHaveLength(1);
 });
 
 test("where that cannot be done, the dependency and the fix are named", async () => {
   const user = userOf(mirror);
-  const { folder, words } = await workspace(user);
+  const { root, folder } = await workspace(user);
   expect(await fails(user.golem(["install", await tarballOf(folder)]))).toContain(
-    'its dependency words is "workspace:*", which npm cannot read. Change that to',
+    'the dependency words is "workspace:*", which npm cannot read. Change that to',
   );
   expect(await fails(user.golem(["publish", folder]))).toMatch(/error: the dependency marks is "catalog:"/);
-  editPackageJson(words, { dependencies: { marks: "catalog:" } });
-  expect(await fails(user.golem(["install", folder]))).toContain('words depends on marks as "catalog:"');
+  editPackageJson(join(root, "base"), { dependencies: { words: "workspace:*" } });
+  await pnpmInstall(user, root);
+  expect(await fails(user.golem(["install", folder]))).toMatch(/words and .*base depend on each other/);
 });

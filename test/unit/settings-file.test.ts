@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse } from "dotenv";
@@ -48,6 +48,13 @@ test.each([
   expect(read()).toEqual(parse(BY_HAND));
 });
 
+test("a file behind a link is changed where it is", () => {
+  writeFileSync(join(folder, "kept.env"), "");
+  symlinkSync("kept.env", file);
+  change({ A: "1" });
+  expect(readSettingsFile(join(folder, "kept.env")).get("A")).toBe("1");
+});
+
 test("a change keeps comments and other settings as they were written, and an empty value removes one", () => {
   writeFileSync(file, "# mine\nA = 1 # why\nB=2\nC=3\nB=4");
   change({ B: "five", C: "" });
@@ -57,6 +64,7 @@ test("a change keeps comments and other settings as they were written, and an em
 test.each([
   ["an open quote", 'A=1\nKEY="hunter2\n', /settings\.env:2: this line is not NAME=value/],
   ["a line that is no setting", "hunter2\n", /settings\.env:1: this line is not NAME=value/],
+  ["a Windows path in double quotes", 'KEY="C:\\new\\hunter2"\n', /settings\.env:1: a backslash.*Use single quotes/],
   ["a later format", "# golem settings, format 2\nKEY=hunter2\n", /has format 2, which a newer release wrote/],
 ])("%s is named without being quoted, and nothing is written over it", (_, text, message) => {
   writeFileSync(file, text);

@@ -7,6 +7,8 @@ import { newerFormat, replacePrivateFile } from "./state-files.js";
 
 const FORMAT = 1;
 
+export const KILLED = "it was killed, or crashed in native code. It may have run out of memory.";
+
 interface Failure {
   time: string;
   reason: string;
@@ -45,18 +47,25 @@ export function readRun(stateFolder: string): Run | undefined {
 
 /** Keeps the record of this process's run. It never throws. */
 export class RunRecorder {
+  /** The process before this one, if it had no chance to record its own end. */
+  readonly killed: number | undefined;
   readonly #stateFolder: string;
   readonly #run: Run;
 
   constructor(stateFolder: string, given: Pick<Run, "release" | "settingsStamp" | "fromEnvironment">) {
     this.#stateFolder = stateFolder;
-    const earlier = endedRun(stateFolder);
+    let earlier = readableRun(stateFolder);
+    // The host kills an extension only when it stops itself. So if the same host starts it again, something else did.
+    if (earlier && !earlier.hasEnded && earlier.parent === process.ppid) {
+      this.killed = earlier.pid;
+      earlier = { ...earlier, ...failed(earlier, KILLED) };
+    }
     const isSame = earlier?.release === given.release && earlier.settingsStamp === given.settingsStamp;
     this.#run = {
       ...{ pid: process.pid, parent: process.ppid, node: process.execPath, ...given },
       startedAt: new Date().toISOString(),
       lastFailure: earlier?.lastFailure,
-      failuresInARow: isSame ? earlier.failuresInARow : 0,
+      failuresInARow: isSame ? (earlier?.failuresInARow ?? 0) : 0,
     };
     this.#save();
   }
@@ -80,12 +89,10 @@ export class RunRecorder {
   }
 }
 
-function endedRun(stateFolder: string): Run | undefined {
+/** `undefined` also for a record that cannot be read. */
+export function readableRun(stateFolder: string): Run | undefined {
   try {
-    const run = readRun(stateFolder);
-    // The host kills an extension only when it stops itself. So if the same host starts it again, something else did.
-    if (!run || run.hasEnded || run.parent !== process.ppid) return run;
-    return { ...run, ...failed(run, "it was killed, or crashed in native code. It may have run out of memory.") };
+    return readRun(stateFolder);
   } catch {
     return undefined;
   }

@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
@@ -34,7 +35,9 @@ export function readSettingsFile(file: string): Map<string, string> {
 export function changeSettingsFile(file: string, changes: Map<string, string>): void {
   const kept = entriesOf(file).filter(({ name, text }) => text !== HEADER && !(name && changes.has(name)));
   const added = [...changes].map(([name, value]) => (value ? `${name}=${encode(value)}\n` : ""));
-  replacePrivateFile(file, [HEADER, ...kept.map(({ text }) => text), ...added].join(""), { flush: true });
+  // The user may keep the file elsewhere, behind a link.
+  const target = existsSync(file) ? realpathSync(file) : file;
+  replacePrivateFile(target, [HEADER, ...kept.map(({ text }) => text), ...added].join(""), { flush: true });
 }
 
 function entriesOf(file: string): Entry[] {
@@ -46,13 +49,14 @@ function entriesOf(file: string): Entry[] {
     ENTRY.lastIndex = start;
     const [whole, name, escaped, literal, bare] = ENTRY.exec(text) ?? [];
     // The line may hold a secret, so it is not quoted.
-    if (whole === undefined || whole.includes("\0")) {
-      const line = text.slice(0, start).split("\n").length;
-      throw new SetupError(
-        `${file}:${line}: this line is not NAME=value, or a quote is not closed. Correct or delete it.`,
-      );
-    }
-    entries.push({ text: whole, name, value: escaped === undefined ? (literal ?? bare ?? "") : decode(escaped) });
+    const refusal = (reason: string): SetupError =>
+      new SetupError(`${file}:${text.slice(0, start).split("\n").length}: ${reason}`);
+    if (whole === undefined || whole.includes("\0"))
+      throw refusal("this line is not NAME=value, or a quote is not closed. Correct or delete it.");
+    const value = escaped === undefined ? (literal ?? bare ?? "") : decode(escaped);
+    if (value === undefined)
+      throw refusal("a backslash in double quotes must start one of JSON's escapes. Use single quotes.");
+    entries.push({ text: whole, name, value });
   }
   return entries;
 }
@@ -63,7 +67,9 @@ function encode(value: string): string {
   return /['\p{Cc}]|\\$/u.test(value) ? JSON.stringify(value) : `'${value}'`;
 }
 
-/** An escape that JSON does not have stays as it is written. */
-function decode(escaped: string): string {
-  return escaped.replace(/\\(?:u[\da-fA-F]{4}|.)/gs, (sequence) => (parseJson(`"${sequence}"`) as string) ?? sequence);
+/** As JSON, but that it may go over several lines. */
+function decode(escaped: string): string | undefined {
+  return parseJson(`"${escaped.replace(/\p{Cc}/gu, (control) => JSON.stringify(control).slice(1, -1))}"`) as
+    | string
+    | undefined;
 }

@@ -1,6 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import { isSecret, type Settings } from "../manifest/settings.js";
 import { stampOf } from "./changes.js";
 import { readSettingsFile, settingsFileIn } from "./settings-file.js";
+
+/** Nobody has said what a stored setting holds if it is not declared, so it is treated as a secret. */
+export function isHidden(name: string, declared: Settings): boolean {
+  return Object.hasOwn(declared, name) ? isSecret(name, declared) : name !== "GOLEM_LOG";
+}
 
 /** The part of settings.env that counts for this process: what its real environment does not have. */
 export class StoredSettings {

@@ -9,12 +9,15 @@ import { Journal } from "./journal.js";
 import { readReleaseRecord } from "./layout.js";
 import { clearLeftovers } from "./leftovers.js";
 import { LogFile } from "./log-file.js";
-import { RunRecorder } from "./run-record.js";
-import { StoredSettings } from "./stored-settings.js";
+import { KILLED, RunRecorder } from "./run-record.js";
+import { isHidden, StoredSettings } from "./stored-settings.js";
 
 // What the launcher runs, as `golem-wrapper.mjs <golem.js> --name <name>`. `golem install` copies it into each release,
 // so settings, logs and upgrades work whichever release of this package the extension depends on. That is also why it
 // must not import `runningExtension`, which belongs to the extension's own copy.
+
+/** To hide an undeclared value as short as `1` or `true` would only garble the log. */
+const PLAIN_LENGTH = 7;
 
 const releaseFolder = dirname(fileURLToPath(import.meta.url));
 const [folder, release] = [dirname(releaseFolder), basename(releaseFolder)];
@@ -36,9 +39,13 @@ let retire = (): void => void process.kill(process.pid, "SIGTERM");
 });
 
 try {
+  if (recorder.killed) journal.write(`exit: process ${recorder.killed}: ${KILLED}`);
   journal.write(`start: ${name}, process ${process.pid}`);
-  for (const setting of ["GOLEM_TOKEN", ...fromEnvironment, ...settings.apply()])
-    if (isSecret(setting, declared)) journal.secrets.add(process.env[setting]);
+  for (const setting of ["GOLEM_TOKEN", ...fromEnvironment, ...settings.apply()]) {
+    const value = process.env[setting] ?? "";
+    const mayBeSecret = isHidden(setting, declared) && value.length > PLAIN_LENGTH;
+    if (mayBeSecret || isSecret(setting, declared)) journal.secrets.add(value);
+  }
   watchForChanges({ folder, release, hasOtherSettings }, (why) => {
     console.error(`info: ${name} will finish its calls and exit, because ${why}.`);
     retire();

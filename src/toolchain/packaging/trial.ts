@@ -66,7 +66,8 @@ async function start(folder: string, environment: Environment, standIns: Environ
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,
       running.lastOutput.replace(/^golem: /gm, "") || (isInTime ? `it ended with ${await running.exited}.` : ""),
-      names && `It ran with a stand-in for ${names}. If it needs the real value to start, set that in this shell.`,
+      names &&
+        `It ran with a stand-in for ${names}. A stored setting is left out, since it may lead to your data. If it needs a real value to start, set that in this shell.`,
       ISOLATED,
     ];
     throw new SetupError(reasons.filter(Boolean).join("\n"));

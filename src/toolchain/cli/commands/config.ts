@@ -1,4 +1,5 @@
 import { log, tellUser } from "../../../runtime/extension/log.js";
+import { isHidden } from "../../../runtime/installed/stored-settings.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { SETTING_BYTES } from "../../../runtime/protocol/limits.js";
@@ -19,7 +20,7 @@ import {
   readInstalled,
 } from "../../packaging/install/installed.js";
 import { isInstalled } from "../../packaging/install/layout.js";
-import { askForSettings, isHidden } from "../terminal/settings.js";
+import { askForSettings } from "../terminal/settings.js";
 import { paint, print } from "../terminal/style.js";
 import { UsageError } from "../usage.js";
 
@@ -61,6 +62,11 @@ async function readChanges(extension: InstalledExtension, assignments: string[])
   const asked: string[] = [];
   for (const assignment of assignments) {
     const [name = "", value] = assignment.split(/=(.*)/s);
+    // It would be shown as the name of a setting, and may be a secret.
+    if (value === undefined && asked.length > 0 && /[^A-Z\d_]/.test(name) && !Object.hasOwn(extension.settings, name))
+      throw new UsageError(
+        `what follows ${asked.at(-1)} is not one of its settings. To give a value, write ${asked.at(-1)}=value.`,
+      );
     const problem = settingNameProblem(extension.name, name) ?? settingValueProblem(name, value ?? "");
     if (problem) throw new UsageError(problem);
     if (value === undefined) asked.push(name);
@@ -69,7 +75,7 @@ async function readChanges(extension: InstalledExtension, assignments: string[])
   if (asked.length === 0) return changes;
   return new Map([
     ...changes,
-    ...(process.stdin.isTTY ? await askForSettings(asked, extension.settings) : await readPiped(asked)),
+    ...(process.stdin.isTTY ? await askForSettings(extension, asked) : await readPiped(asked)),
   ]);
 }
 
@@ -91,7 +97,7 @@ async function readPiped([name = "", ...others]: string[]): Promise<Map<string, 
   value = value.replace(/\r?\n$/, "");
   const problem = value
     ? settingValueProblem(name, value)
-    : `there is no terminal to ask for ${name} at. Pipe its value in, or give ${name}=value.`;
+    : `there is no terminal to ask for ${name} at, and standard input is empty. Pipe its value in, or give ${name}=value.`;
   if (problem) throw new UsageError(problem);
   return new Map([[name, value]]);
 }
@@ -102,8 +108,8 @@ function change(extension: InstalledExtension, changes: Map<string, string>): vo
   const before = settingStates(extension);
   const file = storeSettings(name, changes);
   for (const [setting, value] of changes) {
-    tellUser(`${value ? `Set ${setting} in` : `Removed ${setting} from`} ${file}`);
     const source = before.find((state) => state.name === setting)?.source;
+    tellUser(`${value ? `Set ${setting} in` : `${setting} is now not in`} ${file}`);
     if (source === "conf.json" || source === "environment")
       log.warn(`${name} gets ${setting} ${SOURCES[source]}, which comes first. Remove it there, and restart the host.`);
     else if (value && !Object.hasOwn(settings, setting) && setting !== "GOLEM_LOG")

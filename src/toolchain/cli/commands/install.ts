@@ -6,6 +6,7 @@ import type { Source } from "../../packaging/install/fetch.js";
 import { hostConfFile, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
 import { type Installation, type InstallOptions, installExtension } from "../../packaging/install/install.js";
 import { type InstalledExtension, readInstalled } from "../../packaging/install/installed.js";
+import { conflictsOf } from "../../packaging/status/status.js";
 import { askForSettings } from "../terminal/settings.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
 import { requireTemplate, UsageError } from "../usage.js";
@@ -20,6 +21,7 @@ export async function run(spec: string | undefined, { template, ...flags }: Flag
   tellUser(`Installed ${extension.name} ${extension.version} in ${extension.folder}`);
   // The extension is in place, so a settings file that cannot be read or written does not fail the install.
   await completeSettings(extension).catch((error) => log.warn(describeThrown(error)));
+  for (const { problem, fix } of conflictsOf(extension.name)) log.warn(`${problem} ${fix}`);
   const { provider } = installation.manifest;
   if (provider) tellUser(howToSelect(provider.id, extension));
   tellUser(howItStarts(installation));
@@ -37,8 +39,8 @@ async function completeSettings(extension: InstalledExtension): Promise<void> {
   const { name, settings } = extension;
   const missing = (): string[] => settingStates(extension).flatMap((state) => (state.isMissing ? [state.name] : []));
   for (const setting of isInteractive() ? missing() : []) {
-    const answers = await askForSettings([setting], settings);
-    if (answers.size > 0) storeSettings(name, answers);
+    const answers = await askForSettings(extension, [setting]).catch((error) => log.warn(describeThrown(error)));
+    if (answers?.size) storeSettings(name, answers);
   }
   const needed = missing();
   if (needed.length === 0) return;

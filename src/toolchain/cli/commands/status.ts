@@ -6,6 +6,8 @@ import { paint, print } from "../terminal/style.js";
 
 const SHOWN_TOOLS = 12;
 const SHOWN_REASON = 400;
+const NOT_RUNNING =
+  "`golem serve` starts the extensions that it finds as it starts, and restarts one within 30 s of its exit.";
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
   const status = readStatus();
@@ -17,7 +19,8 @@ function describe({ extensions, problems }: Status): string {
   const listed =
     extensions.map(describeExtension).join("\n\n") || printable(`Nothing is installed in ${extensionsFolder()}.`);
   const found = problems.map(describeProblem).join("\n") || paint("green", "No problems were found.", process.stdout);
-  return `${listed}\n\n${found}`;
+  const isAnyStopped = extensions.some(({ running, crashLoop }) => running === false && !crashLoop);
+  return [listed, ...(isAnyStopped ? [NOT_RUNNING] : []), found].join("\n\n");
 }
 
 function describeExtension(extension: ExtensionStatus): string {
@@ -35,9 +38,11 @@ function describeExtension(extension: ExtensionStatus): string {
   return [`${title}  ${facts.filter(Boolean).join(", ")}`, ...lines].join("\n");
 }
 
-function describeState({ running, pid, crashLoop }: ExtensionStatus): string | undefined {
+function describeState({ running, pid, upgrading, crashLoop }: ExtensionStatus): string | undefined {
   if (crashLoop) return paint("red", "in a crash loop", process.stdout);
   if (running === null) return undefined;
+  if (upgrading)
+    return paint("yellow", `waiting for the earlier version to exit, which is process ${pid}`, process.stdout);
   return running
     ? paint("green", `running as process ${pid}`, process.stdout)
     : paint("yellow", "not running", process.stdout);

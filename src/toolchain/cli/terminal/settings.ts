@@ -1,23 +1,39 @@
-import { isSecret, type Settings } from "../../../runtime/manifest/settings.js";
+import { setTimeout } from "node:timers/promises";
+import { isHidden } from "../../../runtime/installed/stored-settings.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
 import { printable } from "../../../runtime/util/text.js";
 import { settingValueProblem } from "../../packaging/install/config.js";
+import type { InstalledExtension } from "../../packaging/install/installed.js";
 import { answered } from "./prompts.js";
 
-/** Nobody has said what an undeclared setting holds, so it is treated as a secret. */
-export function isHidden(name: string, settings: Settings): boolean {
-  return Object.hasOwn(settings, name) ? isSecret(name, settings) : name !== "GOLEM_LOG";
-}
+/** For the rest of a paste to arrive, which the shell would otherwise run. */
+const PASTE_MS = 200;
 
 /** Asks at the terminal. A setting that gets no answer is left out. */
-export async function askForSettings(names: string[], settings: Settings): Promise<Map<string, string>> {
+export async function askForSettings(
+  { name: extension, settings }: InstalledExtension,
+  names: string[],
+): Promise<Map<string, string>> {
   const { password, text } = await import("@clack/prompts");
   const answers = new Map<string, string>();
   for (const name of names) {
+    let isPastedLines = false;
+    const notice = (keys: Buffer | string): void => {
+      isPastedLines ||= /[\r\n][^\r\n]/.test(String(keys));
+    };
+    process.stdin.on("data", notice);
     const answer = await (isHidden(name, settings) ? password : text)({
       output: process.stderr,
       message: printable([`${name}:`, settings[name]?.description, "(Enter skips it.)"].filter(Boolean).join(" ")),
       validate: (value) => settingValueProblem(name, value ?? ""),
     });
+    if (isPastedLines) await setTimeout(PASTE_MS, process.stdin.resume());
+    process.stdin.off("data", notice).pause();
+    if (isPastedLines) {
+      throw new SetupError(
+        `${name} was not set, because a prompt takes only one line. Give it from a file: golem config ${extension} ${name} < file`,
+      );
+    }
     const value = answered<string | undefined>(answer);
     if (value) answers.set(name, value);
   }

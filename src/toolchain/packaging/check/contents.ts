@@ -6,7 +6,7 @@ import type { PackageJson } from "../../../runtime/manifest/package-json.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
 import { isFile } from "../../../runtime/manifest/source-files.js";
 import type { Compilation } from "../../../runtime/modules/record.js";
-import { localPathOf, productionDependencies } from "../dependencies.js";
+import { localPathOf, productionDependencies } from "../specs.js";
 import { error, type Finding, warning } from "./finding.js";
 
 const SECRET_NAME =
@@ -15,6 +15,10 @@ const EXAMPLE_NAME = /[.-](example|sample|template)$/i;
 const SECRET_CONTENT =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])+[\w+/]{20}|\b(npm_\w{36}|gh[pousr]_\w{36}|AKIA[0-9A-Z]{16}|sk-[\w-]{40,})\b/;
 const DISTINCTIVE_LENGTH = 8;
+
+export function isNamedAsSecret(file: string): boolean {
+  return SECRET_NAME.test(basename(file)) && !EXAMPLE_NAME.test(file);
+}
 
 /** `unpacked` holds the files of the tarball. */
 export function findSecrets(unpacked: string, { env = {} }: Manifest, environment: Environment): Finding[] {
@@ -26,7 +30,7 @@ export function findSecrets(unpacked: string, { env = {} }: Manifest, environmen
   return files.flatMap((file) => {
     const text = readFileSync(join(unpacked, file), "utf8");
     const held = values.find(({ value }) => text.includes(value));
-    const isSuspect = (SECRET_NAME.test(basename(file)) && !EXAMPLE_NAME.test(file)) || SECRET_CONTENT.test(text);
+    const isSuspect = isNamedAsSecret(file) || SECRET_CONTENT.test(text);
     if (!held && !isSuspect) return [];
     const reason = held ? `holds the value of ${held.name}` : "looks like secrets";
     return [

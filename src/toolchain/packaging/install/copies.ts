@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { readReleaseRecord } from "../../../runtime/installed/layout.js";
 import { releasesIn } from "../../../runtime/installed/leftovers.js";
 import { listProcesses, usesRelease } from "../../../runtime/installed/processes.js";
-import { readRun } from "../../../runtime/installed/run-record.js";
+import { readableRun } from "../../../runtime/installed/run-record.js";
 import { stateFolderOf } from "./host-conf.js";
 
 /** A process that the launcher of an installed extension became. */
@@ -17,7 +17,7 @@ export interface Copy {
 export function runningCopies(folder: string, processes = listProcesses() ?? []): Copy[] {
   const name = basename(folder);
   // An extension that sets `process.title` loses its command line.
-  const recorded = recordedPid(name);
+  const recorded = readableRun(stateFolderOf(name))?.pid;
   const candidates = processes.filter(({ pid, command }) => pid === recorded || command.endsWith(` --name ${name}`));
   return releasesIn(folder).flatMap((release) => {
     const hasWrapper = readReleaseRecord(join(folder, release)) !== undefined;
@@ -25,12 +25,4 @@ export function runningCopies(folder: string, processes = listProcesses() ?? [])
       usesRelease(running, release) ? [{ pid: running.pid, release, hasWrapper }] : [],
     );
   });
-}
-
-function recordedPid(name: string): number | undefined {
-  try {
-    return readRun(stateFolderOf(name))?.pid;
-  } catch {
-    return undefined;
-  }
 }

@@ -5,11 +5,11 @@ import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
-import { localPathOf } from "../dependencies.js";
 import { requireNameAndVersion } from "../identity.js";
 import { download } from "../npm.js";
 import { scaffold } from "../scaffold/scaffold.js";
 import { TEMPLATES } from "../scaffold/templates.js";
+import { localPathOf } from "../specs.js";
 import { packFiles, packProject, type Tarball, unpack } from "../tarball.js";
 
 /** A folder, a tarball, an npm name or a git URL; or one of this package's templates. */

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import {
   LAUNCHER_FILE,
@@ -9,11 +9,14 @@ import {
   WRAPPER_FILE,
 } from "../../../runtime/installed/layout.js";
 import { clearLeftovers } from "../../../runtime/installed/leftovers.js";
+import { PRIVATE_FILE } from "../../../runtime/installed/state-files.js";
 import type { Manifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { withoutEmptyLists } from "../../../runtime/protocol/wire.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
+import { isNamedAsSecret } from "../check/contents.js";
 import { installWithDependencies } from "../dependencies.js";
 import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
@@ -71,11 +74,15 @@ export function installExtension(source: Source, options: InstallOptions): Promi
       const paths = { folder: relative(staged, installed.folder), bin: relative(staged, installed.bin) };
       const wrapper = join(release, WRAPPER_FILE);
       writeHostFiles(staged, manifest, launcherScript({ ...paths, wrapper, name, node: process.execPath }));
+      const warnings = [
+        ...protectSecrets(tarball.unpacked, installed.folder),
+        ...(tried?.serverFailures.values() ?? []),
+      ];
       // Asked again, since another install may have finished meanwhile.
       const replaced = isReplacing(folder, force) ? runningCopies(folder) : undefined;
       if (replaced) replaceRelease(staged, folder, release);
       else renameSync(staged, folder);
-      return { manifest, folder, replaced, warnings: [...(tried?.serverFailures.values() ?? [])] };
+      return { manifest, folder, replaced, warnings };
     }).catch((error) => {
       const reason = describeThrown(error);
       throw new SetupError(`${name} was not installed, and nothing was changed: ${reason}${diskAdvice(reason)}`);
@@ -91,6 +98,17 @@ function isReplacing(folder: string, force = false): boolean {
   if (isTaken && !force && !awaitsRemoval(folder))
     throw new SetupError(`${basename(folder)} is already installed. Add --force to replace it.`);
   return isTaken;
+}
+
+/** npm makes every file readable by all. Gives a warning for each that it should not have. */
+function protectSecrets(unpacked: string, installed: string): string[] {
+  const files = (readdirSync(unpacked, { recursive: true }) as string[]).filter(isNamedAsSecret);
+  return files
+    .filter((file) => isFile(join(installed, file)))
+    .map((file) => {
+      chmodSync(join(installed, file), PRIVATE_FILE);
+      return `${file} looks like secrets, and was copied with the package. Settings come from \`golem config\`, so leave it out of "files" in package.json.`;
+    });
 }
 
 function addWrapper(release: string, record: ReleaseRecord): void {

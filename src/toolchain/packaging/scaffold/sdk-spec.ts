@@ -6,7 +6,7 @@ import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { parseJson } from "../../../runtime/protocol/json.js";
 import { ownMember } from "../../../runtime/protocol/natives.js";
-import { localPathOf } from "../dependencies.js";
+import { localPathOf } from "../specs.js";
 import { packOwnPackage } from "../tarball.js";
 
 /** In a path, npm 10 takes these for parts of a URL. */

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { productionDependencies } from "../dependencies.js";
+import { productionDependencies } from "../specs.js";
 
 /** The folders of the packages in a `node_modules` tree, each before those that are nested in it. */
 export function packagesUnder(folder: string): string[] {

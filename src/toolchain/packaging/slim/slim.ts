@@ -11,6 +11,8 @@ import { usageOf } from "./usage.js";
 
 const PRECOMPILE_FILE = join("dist", "precompile.js");
 const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "templates", "docs"];
+const NEEDS_BUILD =
+  'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
 const OPTIONAL_FEATURES = ["mcp", "zod", "valibot", "loader"];
 
@@ -36,7 +38,10 @@ async function precompile(manifest: Manifest): Promise<boolean> {
   const program = join(findPackage(manifest.folder, SDK_NAME) as string, PRECOMPILE_FILE);
   if (!existsSync(program)) return isBuilt(manifest);
   const { failed, stderr } = await execa(process.execPath, [program], { cwd: manifest.folder, reject: false });
-  if (failed) throw new SetupError(stderr.replace(/^golem: /, "") || "it did not compile.");
+  if (failed) {
+    const hint = /Could not resolve/.test(stderr) ? `\n${NEEDS_BUILD}` : "";
+    throw new SetupError((stderr.replace(/^golem: /, "") || "it did not compile.") + hint);
+  }
   return true;
 }
 

@@ -14,6 +14,8 @@ export interface ExtensionStatus {
   bytes: number;
   running: boolean | null;
   pid: number | null;
+  /** That process is of the version before, which has yet to exit. */
+  upgrading: boolean | null;
   tools: { name: string; tokens: number }[] | null;
   /** A route is `chat`, `structured` or `embed`. */
   providers: { id: string; routes: string[] | null }[] | null;
@@ -33,6 +35,7 @@ export const UNKNOWN = {
   version: null,
   running: null,
   pid: null,
+  upgrading: null,
   tools: null,
   providers: null,
   channels: null,

@@ -34,6 +34,7 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
     status: {
       version: installed.version ?? null,
       ...running,
+      upgrading: copies ? copies.some((copy) => copy.release !== release) : null,
       // Without a start, nothing says whether the tools that pyproject.toml leaves out are there: an MCP server's are.
       ...(capabilities ? offersIn(capabilities) : { tools: null }),
       missingSettings,
@@ -67,7 +68,7 @@ function describeRemoval(name: string, pid: number | null): Problem {
 
 function describeCrashLoop(name: string, { failuresInARow }: Run): Problem {
   return {
-    problem: `${name} has failed ${failuresInARow} times in a row, and the host keeps starting it.`,
+    problem: `${name} has failed ${failuresInARow} times in a row.`,
     fix: `Read why: golem logs ${name}`,
   };
 }

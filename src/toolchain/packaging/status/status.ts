@@ -18,7 +18,10 @@ export interface Status {
 export function readStatus(): Status {
   const processes = listProcesses();
   const inspected = extensionNames().map((name) => inspect(join(extensionsFolder(), name), processes));
-  const extensions = inspected.map(({ status }) => status);
+  const extensions = inspected.map(({ status }) => ({
+    ...status,
+    bytes: sizeOf(join(extensionsFolder(), status.name)),
+  }));
   const problems = [
     ...inspected.flatMap((inspection) => inspection.problems),
     ...findSettingProblems(extensions),
@@ -26,6 +29,17 @@ export function readStatus(): Status {
     ...findTooManyTools(extensions),
   ];
   return { extensions, problems };
+}
+
+/** What an extension that was just installed has made wrong among them all. */
+export function conflictsOf(name: string): Problem[] {
+  const all = extensionNames().map((other) => inspect(join(extensionsFolder(), other), undefined).status);
+  const among = (extensions: ExtensionStatus[]): Problem[] => [
+    ...findSharedNames(extensions),
+    ...findTooManyTools(extensions),
+  ];
+  const without = among(all.filter((extension) => extension.name !== name)).map(({ problem }) => problem);
+  return among(all).filter(({ problem }) => !without.includes(problem));
 }
 
 function inspect(folder: string, processes: RunningProcess[] | undefined): Inspection & { status: ExtensionStatus } {
@@ -40,7 +54,7 @@ function inspect(folder: string, processes: RunningProcess[] | undefined): Inspe
     found = { status: { tools: null }, problems: [unreadable(name, error)] };
   }
   return {
-    status: { name, kind, ...UNKNOWN, bytes: sizeOf(folder), ...declared.status, ...found.status },
+    status: { name, kind, ...UNKNOWN, bytes: 0, ...declared.status, ...found.status },
     problems: [...declared.problems, ...found.problems],
   };
 }

@@ -1,0 +1,79 @@
+import { copyFileSync, mkdtempSync, readdirSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type PackageJson, readPackageJson, writePackageJson } from "../../runtime/manifest/package-json.js";
+import { isFile } from "../../runtime/manifest/source-files.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { packFolder } from "./npm.js";
+import { localPathOf, PRODUCTION_KINDS, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
+import { packFiles, unpack } from "./tarball.js";
+
+/** Gives npm the folders and tarballs that a package depends on. */
+export class LocalPackages {
+  readonly #work: string;
+  /** A package that several others need has one spec, so that npm installs one copy. */
+  readonly #specs = new Map<string, string>();
+
+  constructor(work: string) {
+    this.#work = work;
+  }
+
+  async specFor(given: string, dependents: string[] = []): Promise<string> {
+    const path = realpathSync(given);
+    if (dependents.includes(path)) {
+      throw new SetupError(
+        `the workspace packages in ${dependents.slice(dependents.indexOf(path)).join(" and ")} depend on each other, which npm cannot install from copies. Break the cycle, or bundle them as devDependencies.`,
+      );
+    }
+    const spec =
+      this.#specs.get(path) ??
+      (hasWorkspaceSpecs(path) ? await this.#repack(path, dependents) : specOf(path, this.#work));
+    this.#specs.set(path, spec);
+    return spec;
+  }
+
+  /** npm reads a folder's package.json as it is. */
+  async #repack(folder: string, dependents: string[]): Promise<string> {
+    const specs: Record<string, string> = {};
+    for (const [name, declared] of Object.entries(productionDependencies(readPackageJson(folder) ?? {}))) {
+      const spec = WORKSPACE_SPEC.test(declared) ? specForNpm(name, declared, folder) : declared;
+      const path = localPathOf(spec);
+      specs[name] = path ? await this.specFor(resolve(folder, path), [...dependents, folder]) : spec;
+    }
+    return `file:${await withDependencies(await packFolder(folder, this.#work), specs, this.#work)}`;
+  }
+}
+
+/** In the package itself, or in a local one that it leads to. */
+function hasWorkspaceSpecs(path: string, seen = new Set<string>()): boolean {
+  if (seen.has(path)) return false;
+  return Object.values(productionDependencies(readPackageJson(path) ?? {})).some((spec) => {
+    const local = localPathOf(spec);
+    return local ? hasWorkspaceSpecs(resolve(path, local), seen.add(path)) : WORKSPACE_SPEC.test(spec);
+  });
+}
+
+/** npm would look for a relative path beside the tarball, and its `overrides` do not reach a folder's. */
+export async function withDependencies(tarball: string, specs: Record<string, string>, work: string): Promise<string> {
+  const { unpacked } = await unpack(tarball, work);
+  const packageJson = readPackageJson(unpacked) as PackageJson;
+  for (const kind of PRODUCTION_KINDS) {
+    const declared = (packageJson[kind] ?? {}) as Record<string, string>;
+    for (const [name, spec] of Object.entries(specs)) if (Object.hasOwn(declared, name)) declared[name] = spec;
+  }
+  writePackageJson(unpacked, packageJson);
+  const file = newTarballPath(work);
+  await packFiles(unpacked, readdirSync(unpacked), file);
+  return file;
+}
+
+/** npm knows a tarball by the end of its name, and takes some characters of a path for parts of a URL. */
+export function specOf(path: string, work: string): string {
+  if (!isFile(path)) return `file:${path}`;
+  const copy = newTarballPath(work);
+  copyFileSync(path, copy);
+  return `file:${copy}`;
+}
+
+export function newTarballPath(work: string): string {
+  return join(mkdtempSync(join(work, "local-")), "package.tgz");
+}

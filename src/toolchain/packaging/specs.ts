@@ -1,0 +1,34 @@
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { findPackage, type PackageJson, readPackageJson } from "../../runtime/manifest/package-json.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+
+/** Of a name in several, the last counts. */
+export const PRODUCTION_KINDS = ["peerDependencies", "dependencies", "optionalDependencies"];
+
+/** pnpm, Yarn and Bun write these, and npm cannot read them. */
+export const WORKSPACE_SPEC = /^(workspace|catalog):/;
+
+export function productionDependencies(packageJson: PackageJson): Record<string, string> {
+  return Object.assign({}, ...PRODUCTION_KINDS.map((kind) => packageJson[kind]));
+}
+
+/** The path in a dependency on a local folder or tarball. */
+export function localPathOf(spec: string): string | undefined {
+  const path = /^(?:file:|link:|(?=\.{1,2}(?:\/|$)|~?\/))(.+)$/s.exec(spec)?.[1];
+  return path?.replace(/^\/\/(?=\/)/, "").replace(/^~(?=\/)/, homedir);
+}
+
+/** What npm calls the dependency that the project's own package manager has installed for such a spec. */
+export function specForNpm(name: string, spec: string, project: string | undefined): string {
+  const installed = project && findPackage(project, name);
+  if (!installed) {
+    const fix = spec.startsWith("workspace:") ? 'a published version or a "file:" path' : "a version";
+    throw new SetupError(
+      `the dependency ${name} is "${spec}", which npm cannot read. Change that to ${fix}, or install from the project's folder once its dependencies are installed.`,
+    );
+  }
+  if (spec.startsWith("workspace:")) return `file:${realpathSync(installed)}`;
+  const { name: realName, version } = readPackageJson(installed) ?? {};
+  return realName === name ? `${version}` : `npm:${realName}@${version}`;
+}
