@@ -12,7 +12,7 @@ import {
   golemWithSmallFiles,
   makeReadOnly,
 } from "./support/disks.js";
-import { listAsHost, serve } from "./support/host-launch.js";
+import { greeting, listAsHost } from "./support/host-launch.js";
 import {
   built,
   fails,
@@ -27,7 +27,6 @@ import {
 
 const mirror = await mirrorForFile();
 const KILLER = fileURLToPath(new URL("./support/killed-at-rename.cjs", import.meta.url));
-const greeting = async (user) => (await serve(user.extensions)).host.call("greet", { name: "Ada" });
 
 const userWithVersionOne = await usersWith(mirror);
 const earlier = snapshot(userWithVersionOne().extensions);
@@ -101,7 +100,7 @@ test("an install that another one overtakes leaves that one alone", async () => 
   const user = userOf(mirror);
   mirror.gate = () => {
     mirror.gate = undefined;
-    cpSync(first.extensions, user.extensions, { recursive: true, verbatimSymlinks: true });
+    userWithVersionOne(user);
   };
   expect(await fails(user.golem(["install", next]))).toContain("greeter is already installed");
   expect([user.entries(), snapshot(user.extensions)]).toEqual([["greeter"], earlier]);

@@ -13,7 +13,7 @@ import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BIN, temporaryFolder, write } from "../support/project.js";
 import { hostFor } from "../support/running.js";
-import { listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
+import { greeting, listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
 import { leanTarball, sdkTarball } from "./support/sdk.js";
 import {
   built,
@@ -30,11 +30,6 @@ import {
 } from "./support/user.js";
 
 const mirror = await mirrorForFile();
-
-async function greeting(user) {
-  const { host, kill } = await serve(user.extensions);
-  return host.call("greet", { name: "Ada" }).finally(kill);
-}
 
 describe("an extension with awkward text, in an awkward home", () => {
   const description = `It's "quoted",\n[tool.golem]\ntools = '''$(touch injected)''' \\ \u007f \u001b[31m 😀`;

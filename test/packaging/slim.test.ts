@@ -139,12 +139,14 @@ export const tools = [plugin, mcp({ files: ${JSON.stringify(files)} })];`,
   await eventually(async () => expect(await read()).toBe("Water the plants."));
 });
 
-test("a package with no build that does not compile is not installed", async () => {
+test("a package with no build that cannot be compiled is not installed, and is told to build", async () => {
   const user = userOf(mirror);
   const folder = write(temporaryFolder(), {
-    "package.json": { name: "loose", version: "1.0.0", golem: { tools: "mod:tools" } },
-    "mod.ts": "export const tools = [;",
+    "package.json": { name: "loose", version: "1.0.0", golem: { tools: "mod:tools" }, devDependencies: { kit: "*" } },
+    "mod.ts": 'export { tools } from "kit";',
   });
-  expect(await fails(user.golem(["install", folder, "--no-trial"]))).toMatch(/was not installed.*mod\.ts:1/s);
+  expect(await fails(user.golem(["install", folder, "--no-trial"]))).toMatch(
+    /was not installed.*mod\.ts:1.*without its devDependencies.*"prepack": "golem build"/s,
+  );
   expect(user.entries()).toEqual([]);
 });

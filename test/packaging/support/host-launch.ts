@@ -63,3 +63,9 @@ export async function serve(extensions, { env, host: given } = {}) {
   await eventually(() => expect(addressOf(), running.printed).not.toBe(earlier));
   return Object.assign(running, { host });
 }
+
+/** What the user's one extension says to Ada. It is not left running. */
+export async function greeting(user) {
+  const { host, kill } = await serve(user.extensions);
+  return host.call("greet", { name: "Ada" }).finally(kill);
+}

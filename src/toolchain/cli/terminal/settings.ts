@@ -27,9 +27,11 @@ export async function askForSettings(
       message: printable([`${name}:`, settings[name]?.description, "(Enter skips it.)"].filter(Boolean).join(" ")),
       validate: (value) => settingValueProblem(name, value ?? ""),
     });
-    if (isPastedLines) await setTimeout(PASTE_MS, process.stdin.resume());
-    process.stdin.off("data", notice).pause();
+    process.stdin.off("data", notice);
     if (isPastedLines) {
+      process.stdin.resume();
+      await setTimeout(PASTE_MS);
+      process.stdin.pause();
       throw new SetupError(
         `${name} was not set, because a prompt takes only one line. Give it from a file: golem config ${extension} ${name} < file`,
       );
