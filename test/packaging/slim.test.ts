@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
-import { serve } from "./support/host-launch.js";
+import { greeting, serve } from "./support/host-launch.js";
 import { SDK, sdkTarball } from "./support/sdk.js";
 import {
   builtWithDependencies,
@@ -14,6 +14,7 @@ import {
   project,
   statusOf,
   succeeds,
+  tarballOf,
   userOf,
 } from "./support/user.js";
 
@@ -121,6 +122,19 @@ export const tools: Tools = {
     ["b"],
     ["c"],
   ]);
+});
+
+test("an entrypoint in another package is found, and that package is compiled as it is installed", async () => {
+  const kit = { name: "kit", version: "1.0.0", type: "module", exports: { import: "./index.ts" } };
+  mirror.add(await tarballOf(write(temporaryFolder(), { "package.json": kit, "index.ts": GREET })));
+  const user = await installed({
+    isBuilt: false,
+    source: "",
+    golem: { tools: "kit:tools" },
+    dependencies: { kit: "1.0.0" },
+  });
+  expect(installedAmong(user, TOOLCHAIN)).toEqual([]);
+  expect(await greeting(user)).toBe("Hello, Ada");
 });
 
 test("the MCP client stays for mcp() in code, and esbuild for a module that is named at run time", async () => {

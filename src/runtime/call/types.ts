@@ -84,6 +84,7 @@ export interface CallOptions {
   stdin?: StdinSource;
 }
 
+// An alias, since an author's declaration file can spell one out, and cannot name an interface that is not exported.
 /** Everything that a call gave, so that no failure hides the rest. */
 type Collected<Result> = {
   result: Result | undefined;

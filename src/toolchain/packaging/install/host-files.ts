@@ -62,7 +62,7 @@ exec "$golem_node" "$golem_home"/${quoted(wrapper)} "$golem_home"/${quoted(bin)}
 
 /**
  * The launcher of an extension that was uninstalled while it ran. Its files have to stay where that copy loads them
- * from, and the host runs this once it has ended.
+ * from, and the host runs this once it has ended. Such a folder is known by this text, so every release must know it.
  */
 export const REMOVAL_SCRIPT = `#!/bin/sh
 # Written by \`golem uninstall\`, to delete this extension once its last process has ended.

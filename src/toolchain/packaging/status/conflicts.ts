@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../../runtime/protocol/json.js";
 import { MODEL_TOOLS } from "../../../runtime/protocol/limits.js";
 import { hostConfFile, MODEL_SETTINGS, valueAt } from "../install/host-conf.js";
-import type { ExtensionStatus, Problem } from "./extension-status.js";
+import type { Offer, Problem } from "./extension-status.js";
 
 // What is wrong between the extensions, or between them and the host's settings.
 
@@ -11,7 +11,7 @@ const HOST_TOOL_COUNT = 4;
 
 const listed = (names: string[]): string => new Intl.ListFormat("en-GB").format(names);
 
-export function findUnofferedProviders(conf: JsonObject, extensions: ExtensionStatus[]): Problem[] {
+export function findUnofferedProviders(conf: JsonObject, extensions: Offer[]): Problem[] {
   // An extension that could not be read may offer any provider.
   if (extensions.some(({ providers }) => providers === null)) return [];
   const providers = extensions.flatMap((extension) => extension.providers ?? []);
@@ -36,7 +36,7 @@ export function findUnofferedProviders(conf: JsonObject, extensions: ExtensionSt
   });
 }
 
-export function findSharedNames(extensions: ExtensionStatus[]): Problem[] {
+export function findSharedNames(extensions: Offer[]): Problem[] {
   const tools = sharedAmong(extensions, ({ tools }) => tools?.map(({ name }) => name));
   const providers = sharedAmong(extensions, ({ providers }) => providers?.map(({ id }) => id));
   const describe =
@@ -54,10 +54,7 @@ export function findSharedNames(extensions: ExtensionStatus[]): Problem[] {
 }
 
 /** The names that several extensions have, by those extensions. */
-function sharedAmong(
-  extensions: ExtensionStatus[],
-  namesOf: (extension: ExtensionStatus) => string[] | undefined,
-): Map<string, string[]> {
+function sharedAmong(extensions: Offer[], namesOf: (extension: Offer) => string[] | undefined): Map<string, string[]> {
   const owners = new Map<string, string[]>();
   for (const extension of extensions)
     for (const name of namesOf(extension) ?? []) owners.set(name, [...(owners.get(name) ?? []), extension.name]);
@@ -67,7 +64,7 @@ function sharedAmong(
   return shared;
 }
 
-export function findTooManyTools(extensions: ExtensionStatus[]): Problem[] {
+export function findTooManyTools(extensions: Offer[]): Problem[] {
   const counts = extensions.map(({ name, tools }) => ({ name, count: tools?.length ?? 0 }));
   const total = counts.reduce((sum, { count }) => sum + count, HOST_TOOL_COUNT);
   const [largest] = counts.sort((a, b) => b.count - a.count);

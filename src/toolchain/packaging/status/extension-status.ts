@@ -25,6 +25,9 @@ export interface ExtensionStatus {
   crashLoop: boolean | null;
 }
 
+/** What an extension gives the host, which is all that a conflict depends on. */
+export type Offer = Pick<ExtensionStatus, "name" | "tools" | "providers">;
+
 /** What was found out about one extension, and what is wrong with it alone. */
 export interface Inspection {
   status: Partial<ExtensionStatus>;

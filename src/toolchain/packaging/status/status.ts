@@ -5,7 +5,7 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 import { readHostConf } from "../install/host-conf.js";
 import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
 import { findSharedNames, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
-import { type ExtensionStatus, type Inspection, type Problem, UNKNOWN } from "./extension-status.js";
+import { type ExtensionStatus, type Inspection, type Offer, type Problem, UNKNOWN } from "./extension-status.js";
 import { inspectNodeExtension } from "./node-extension.js";
 import { inspectPyproject } from "./pyproject.js";
 
@@ -34,15 +34,16 @@ export function readStatus(): Status {
 /** What an extension that was just installed has made wrong among them all. */
 export function conflictsOf(name: string): Problem[] {
   const all = extensionNames().map((other) => inspect(join(extensionsFolder(), other), undefined).status);
-  const among = (extensions: ExtensionStatus[]): Problem[] => [
-    ...findSharedNames(extensions),
-    ...findTooManyTools(extensions),
-  ];
+  const among = (extensions: Offer[]): Problem[] => [...findSharedNames(extensions), ...findTooManyTools(extensions)];
   const without = among(all.filter((extension) => extension.name !== name)).map(({ problem }) => problem);
   return among(all).filter(({ problem }) => !without.includes(problem));
 }
 
-function inspect(folder: string, processes: RunningProcess[] | undefined): Inspection & { status: ExtensionStatus } {
+/** Without the size, which takes a walk through every file. */
+function inspect(
+  folder: string,
+  processes: RunningProcess[] | undefined,
+): { status: Omit<ExtensionStatus, "bytes">; problems: Problem[] } {
   const name = basename(folder);
   const kind = hasMarker(folder) ? "node" : "python";
   const declared = inspectPyproject(folder);
@@ -54,7 +55,7 @@ function inspect(folder: string, processes: RunningProcess[] | undefined): Inspe
     found = { status: { tools: null }, problems: [unreadable(name, error)] };
   }
   return {
-    status: { name, kind, ...UNKNOWN, bytes: 0, ...declared.status, ...found.status },
+    status: { name, kind, ...UNKNOWN, ...declared.status, ...found.status },
     problems: [...declared.problems, ...found.problems],
   };
 }
