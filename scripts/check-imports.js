@@ -8,10 +8,12 @@ const LAYERS = [
   "index.ts",
   ...["cli", "testing", "packaging", "host", "compile"].map((folder) => `toolchain/${folder}/`),
   "runtime/installed/",
-  ...["lifecycle", "modules", "transport", "sources", "api", "programs", "catalog", "call", "streams", "schema"].map(
+  ...["lifecycle", "modules", "transport", "sources", "api", "chat", "programs", "catalog", "call"].map(
     (folder) => `runtime/${folder}/`,
   ),
-  ...["extension", "client", "manifest", "protocol", "util"].map((folder) => `runtime/${folder}/`),
+  ...["user", "streams", "schema", "extension", "client", "manifest", "protocol", "util"].map(
+    (folder) => `runtime/${folder}/`,
+  ),
 ];
 
 /** The only ways into the toolchain from what a deployed extension loads. Each must be an `import()`. */

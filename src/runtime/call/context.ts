@@ -20,6 +20,7 @@ export class Context implements ToolContext {
     // `{ ...context }` copies only an object's own members. A stream that was not declared would throw, and stays out.
     Object.defineProperty(this, "signal", OWN_MEMBERS.signal);
     Object.defineProperty(this, "client", OWN_MEMBERS.client);
+    Object.defineProperty(this, "conversation", OWN_MEMBERS.conversation);
     const { streams } = call.tool.options;
     if (streams) for (const name of STREAMS) if (streams[name]) Object.defineProperty(this, name, OWN_MEMBERS[name]);
   }
@@ -30,6 +31,10 @@ export class Context implements ToolContext {
 
   get client(): Client {
     return Client.fromEnv();
+  }
+
+  get conversation(): ToolContext["conversation"] {
+    return async () => (await import("../user/conversation.js")).callingConversation(this.#call);
   }
 
   get stdin(): Readable {

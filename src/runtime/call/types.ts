@@ -15,6 +15,11 @@ export interface ToolContext {
   readonly caller: Caller;
   /** The host's API. */
   readonly client: Client;
+  /**
+   * The conversation that made the call, or `undefined` when that cannot be known for sure. It asks the host.
+   * @example const conversation = await context.conversation(); // { id: "telegram:1001", channel: "telegram" }
+   */
+  conversation(): Promise<{ id: string; channel: string } | undefined>;
   /** Needs `streams.stdin`. Empty when an optional one was not given. */
   readonly stdin: Readable;
   /** Needs `streams.stdout`. */

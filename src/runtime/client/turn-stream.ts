@@ -40,7 +40,8 @@ export async function* followTurn(url: string, token: string, signal?: AbortSign
     const neverConnected = errorCode(breakage) === "UND_ERR_CONNECT_TIMEOUT";
     if (!neverConnected && Date.now() - openedAt > HEALTHY_STREAM_MS) failingSince = Date.now();
     if (Date.now() - failingSince > REGISTRATION_TTL_MS) {
-      throw new GolemError(`lost the turn's event stream: ${describeThrown(breakage)}. The turn may still be running.`);
+      const message = `lost the turn's event stream: ${describeThrown(breakage)}. The turn may still be running.`;
+      throw new GolemError(message, { cause: breakage });
     }
     await sleep(pause, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }

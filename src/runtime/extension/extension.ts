@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { PermissionRules } from "../manifest/manifest.js";
+import type { UserAnswer, UserMessage } from "../protocol/user.js";
 import { Activities } from "./activity.js";
 import type { Events } from "./events.js";
 import { Hooks } from "./hooks.js";
@@ -8,6 +9,14 @@ import { Secrets } from "./secrets.js";
 import { Signatures } from "./signatures.js";
 import { StateFolder } from "./state.js";
 import { printLogLine } from "./stderr.js";
+
+/** Takes the messages for the person where no chat channel does: the terminal, or the test kit's `host.user`. */
+export interface StandIn {
+  /** False when a chat channel is meant to run, even if none does just now. */
+  isNeeded(signal: AbortSignal): Promise<boolean>;
+  /** A question ends with no answer if `signal` aborts. */
+  deliver(message: UserMessage, signal: AbortSignal): Promise<UserAnswer>;
+}
 
 /**
  * All that belongs to the one extension that a process runs. An author's module reaches it while it is being imported,
@@ -18,8 +27,9 @@ export class Extension {
   name?: string;
   permissions?: PermissionRules;
   uses?: string[];
-  /** Asks the person at the terminal to approve a call, where there is one. */
-  askTerminal?: (call: { name: string; args: unknown; signal: AbortSignal }) => Promise<boolean>;
+  /** Asks the person at the terminal to approve a call. It gives `undefined` when the terminal cannot be asked. */
+  askTerminal?: (call: { name: string; args: unknown; signal: AbortSignal }) => Promise<boolean | undefined>;
+  standIn?: StandIn;
   /** The log goes to a file too, as that of an installed extension does. */
   isLogKept?: boolean;
 

@@ -1,8 +1,8 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { makePrivateFolder, PRIVATE_FILE } from "../extension/state-files.js";
 import { LOG_FILE_BYTES } from "../protocol/limits.js";
 import { printable } from "../util/text.js";
-import { makePrivateFolder, PRIVATE_FILE } from "./state-files.js";
 
 /** The first line of each file. Every other line is a time, a space and text. */
 export const LOG_HEADER = "# golem log, format 1\n";

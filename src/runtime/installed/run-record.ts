@@ -1,9 +1,9 @@
 import { join } from "node:path";
+import { newerFormat, replacePrivateFile } from "../extension/state-files.js";
 import { readText } from "../manifest/package-json.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import type { Capabilities } from "../protocol/wire.js";
 import { HEALTHY_MS } from "../util/backoff.js";
-import { newerFormat, replacePrivateFile } from "./state-files.js";
 
 const FORMAT = 1;
 

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { newerFormat, replacePrivateFile } from "../extension/state-files.js";
 import { readText } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
 import { parseJson } from "../protocol/json.js";
-import { newerFormat, replacePrivateFile } from "./state-files.js";
 
 // The syntax is that of a .env file. dotenv cannot write one, and no quoting that it reads can hold every text.
 

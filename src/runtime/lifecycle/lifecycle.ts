@@ -34,7 +34,7 @@ export interface StartOptions extends LoadOptions {
    */
   stateRoot: string | undefined;
   /** Awaited when the code has loaded, before any hook runs. */
-  onLoaded?(hasStartHooks: boolean): Promise<unknown>;
+  onLoaded?(extension: LoadedExtension, hasStartHooks: boolean): Promise<unknown>;
 }
 
 /** For aborted calls to clean up and be answered. */
@@ -90,7 +90,7 @@ export class Lifecycle {
     };
     try {
       this.#extension = await loadExtension(manifest, { ...options, onPrepared });
-      await onLoaded?.(stateRoot !== undefined && this.#hooks.hasStartHooks);
+      await onLoaded?.(this.#extension, stateRoot !== undefined && this.#hooks.hasStartHooks);
       if (stateRoot !== undefined && !this.isStopping) await this.#hooks.start();
       return this.#extension;
     } finally {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { chatOf } from "../chat/types.js";
 import { type HostAddress, hostAddressFromEnv } from "../client/address.js";
 import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
@@ -15,6 +16,7 @@ import { currentLauncher, watchLauncher } from "./launcher.js";
 import { Lifecycle, type StartOptions } from "./lifecycle.js";
 import { capabilitiesOf, type LoadedExtension, settleTools } from "./load.js";
 import { SERVING, type Serving } from "./serving.js";
+import { SupervisedUser } from "./supervised-user.js";
 import { connectToSupervisor, type Supervisor } from "./supervision.js";
 
 /** Most MCP servers are up by then, which spares the host a registration without their tools. */
@@ -48,13 +50,15 @@ export async function serveExtension(overrides: Overrides, { detached = false } 
 
 /** The supervisor says when the hooks may run, because an older version may still hold what they open. */
 function supervisedStart(supervisor: Supervisor, manifest: Manifest): StartOptions {
+  const user = new SupervisedUser(supervisor);
+  if (supervisor.isAsking) runningExtension.askTerminal = user.askTerminal;
   if (!supervisor.launch) return { stateRoot: undefined };
   return {
     stateRoot: userStateRoot(),
     onPrepared: (modules) => supervisor.tell({ type: "compiled", snapshot: { manifest, modules } }),
-    onLoaded(hasStartHooks) {
-      supervisor.tell({ type: "loaded", hasStartHooks });
-      return supervisor.waitFor("start");
+    async onLoaded({ channel }, hasStartHooks) {
+      supervisor.tell({ type: "loaded", hasStartHooks, hasChat: chatOf(channel) !== undefined });
+      if ((await supervisor.waitFor("start")).standsIn) runningExtension.standIn = user;
     },
   };
 }

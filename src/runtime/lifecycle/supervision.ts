@@ -1,7 +1,7 @@
-import { type Extension, redact, runningExtension } from "../extension/extension.js";
+import { runningExtension } from "../extension/extension.js";
 import type { Manifest } from "../manifest/manifest.js";
 import type { PreparedModules } from "../modules/prepare.js";
-import { toJsonValue } from "../protocol/encode.js";
+import type { UserMessage } from "../protocol/user.js";
 import type { Registration } from "../protocol/wire.js";
 
 /** Set by our own supervisor, which has a message channel to the extension. The real host has none. */
@@ -24,10 +24,24 @@ export interface Snapshot {
 /** Tells `golem list`, `call` and `mcp` that their result goes to file descriptor 3. */
 export const RESULT_OUTPUT = "GOLEM_SHIELDED";
 
+/** What the supervisor answers. The first release's knows only `ask`. */
+export type Request =
+  /** Approve this call at the terminal. */
+  { type: "ask"; tool: string; args: string } | { type: "stands-in" } | { type: "user-message"; message: UserMessage };
+
+export interface Answer {
+  /** For `ask`. It is absent when there is nobody to ask. */
+  approved?: boolean;
+  standsIn?: boolean;
+  /** For `user-message`. */
+  answer?: string;
+  error?: string;
+}
+
 export type ToSupervisor =
   | { type: "compiled"; snapshot: Snapshot }
   /** It waits for `start`. */
-  | { type: "loaded"; hasStartHooks: boolean }
+  | { type: "loaded"; hasStartHooks: boolean; hasChat: boolean }
   /** `sources` is the first release's way to name the files that it was made from. */
   | { type: "registered"; registration: Registration; sources?: string[] }
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
@@ -39,23 +53,25 @@ export type ToSupervisor =
   /** The channel was told to stop, and has. */
   | { type: "channel-stopped" }
   | { type: "reads-terminal" }
-  | { type: "ask"; id: number; tool: string; args: string }
+  | (Request & { id: number })
   | { type: "withdraw"; id: number };
 
 export type ToExtension =
   | { type: "restore"; snapshot: Snapshot }
-  | { type: "start" }
+  /** With `standsIn`, the supervisor takes messages for the person where no chat channel does. */
+  | { type: "start"; standsIn?: boolean }
   | { type: "start-channel" }
   /** A newer version takes the name: stop the channel, finish the running calls, and exit. */
   | { type: "retire" }
-  /** `approved` is absent when there is nobody to ask. */
-  | { type: "answer"; id: number; approved?: boolean };
+  | ({ type: "answer"; id: number } & Answer);
 
 type Order<Type> = Extract<ToExtension, { type: Type }>;
 
 export interface Supervisor {
   /** `undefined` in a trial. */
   launch: LaunchKind | undefined;
+  /** It has a terminal at which to ask for approvals. */
+  isAsking: boolean;
   tell(message: ToSupervisor): void;
   on<Type extends ToExtension["type"]>(type: Type, listener: (message: Order<Type>) => void): void;
   waitFor<Type extends ToExtension["type"]>(type: Type): Promise<Order<Type>>;
@@ -78,6 +94,7 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
 
   const supervisor: Supervisor = {
     launch,
+    isAsking: mode === "asking",
     tell: (message) => void (process.connected && process.send?.(message, undefined, undefined, () => {})),
     on: (type, listener) =>
       void process.on("message", (message: ToExtension) => message.type === type && listener(message as never)),
@@ -96,28 +113,5 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
   runningExtension.events
     .on("registered", (registration) => supervisor.tell({ type: "registered", registration }))
     .on("source-failed", (source, message) => supervisor.tell({ type: "source-failed", source, message }));
-  if (mode === "asking") runningExtension.askTerminal = askThrough(supervisor);
   return supervisor;
-}
-
-export function argumentsForPrompt({ args }: { args: unknown }): string {
-  return redact(JSON.stringify(toJsonValue(args, "the input")));
-}
-
-function askThrough(supervisor: Supervisor): Extension["askTerminal"] {
-  const open = new Map<number, (approved: boolean | undefined) => void>();
-  let lastId = 0;
-  supervisor.on("answer", (message) => open.get(message.id)?.(message.approved));
-  return async (call) => {
-    const id = ++lastId;
-    call.signal.addEventListener("abort", () => {
-      open.delete(id);
-      supervisor.tell({ type: "withdraw", id });
-    });
-    supervisor.tell({ type: "ask", id, tool: call.name, args: argumentsForPrompt(call) });
-    const approved = await new Promise<boolean | undefined>((resolve) => open.set(id, resolve));
-    open.delete(id);
-    if (approved === undefined) throw new Error("there is nobody to ask");
-    return approved;
-  };
 }

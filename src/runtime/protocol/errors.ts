@@ -33,6 +33,23 @@ export class UnsupportedFormat extends Error {
 }
 brand(UnsupportedFormat, "UnsupportedFormat");
 
+/**
+ * Throw this from a `ChatChannel`'s `send` when the service refuses a message. It is not tried again, unless the service
+ * named a pause. Any other error is taken for a passing fault.
+ * @example throw new SendError("too many requests", { retryAfter: 5000 });
+ */
+export class SendError extends Error {
+  override name = "SendError";
+  /** In milliseconds. */
+  readonly retryAfter: number | undefined;
+
+  constructor(message: string, options: { retryAfter?: number; cause?: unknown } = {}) {
+    super(message, options);
+    this.retryAfter = options.retryAfter;
+  }
+}
+brand(SendError, "SendError");
+
 export const STATUS_OF_KIND = {
   invalid_input: 400,
   denied: 403,

@@ -48,3 +48,23 @@ export const REGEX_LENGTH = 10_000;
 export const PROGRAM_OUTPUT_BYTES = 256 * KIB;
 export const MCP_CONNECT_MS = 60_000;
 export const MCP_SETTLE_MS = 10_000;
+
+/** For a message to the person to be delivered. A question's time, as an approval's, covers the answer too. */
+export const TELL_MS = 30_000;
+/** For a chat channel that is starting: the host starts one again after a second, and then it has to load. */
+export const CHAT_START_MS = 3000;
+export const USER_MESSAGE_LENGTH = 100_000;
+/** Nobody would read more before approving it. */
+export const APPROVAL_ARGUMENTS_LENGTH = 20_000;
+/** As many buttons as Slack and Discord show. */
+export const CHOICES = 25;
+export const CHOICE_LENGTH = 200;
+/** A conversation that was left in a turn for longer is taken to have died with the host. */
+export const SILENT_TURN_MS = 30 * 60_000;
+export const CHAT_FILE_BYTES = 20 * MIB;
+export const CHAT_DOWNLOAD_MS = 120_000;
+export const CHAT_SEND_MS = 60_000;
+/** How long a reply is tried while the chat service fails. */
+export const CHAT_RETRY_MS = 24 * 60 * 60_000;
+/** How many messages a chat channel recognises when they come again, and how many strangers. */
+export const CHAT_MEMORY = 2000;

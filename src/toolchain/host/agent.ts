@@ -26,9 +26,15 @@ export interface AgentContext {
 const SYSTEM: Message = { role: "system", content: "You are Golem, a personal agent. Use the tools when they help." };
 
 /** The real host's loop: ask the model, run its tool calls in order, and ask again until it makes none. */
-export async function answerTurn(agent: AgentContext, turn: Turn, messages: Message[]): Promise<string> {
+export async function answerTurn(
+  agent: AgentContext,
+  turn: Turn,
+  messages: Message[],
+  save: () => void,
+): Promise<string> {
   messages.push({ role: "user", content: turn.record.text });
   for (;;) {
+    save();
     // A model and tools that are all in this process would otherwise never let a signal or a socket be served.
     await yieldToEvents();
     agent.signal.throwIfAborted();

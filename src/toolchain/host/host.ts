@@ -21,7 +21,7 @@ export class EmbeddedHost {
   readonly isAuthorized: (header: string | undefined) => boolean;
   readonly registrations = new Registrations();
   readonly calls: ExtensionCalls;
-  readonly conversations = new Conversations((turn, messages) => answerTurn(this.agentContext(turn), turn, messages));
+  readonly conversations = new Conversations((turn, ...rest) => answerTurn(this.agentContext(turn), turn, ...rest));
   /** Tools in this process, for one conversation or for all. */
   readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
   model: Model = builtinModel;

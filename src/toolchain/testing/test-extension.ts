@@ -3,12 +3,17 @@ import type { Environment } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../host/host.js";
-import { ExtensionProcess } from "../host/supervisor/extension-process.js";
+import type { ExpectedChats } from "../host/supervisor/expected-chats.js";
+import { ExtensionProcess, type Launch } from "../host/supervisor/extension-process.js";
+import type { ScriptedUser } from "./test-user.js";
 
 export interface TestSetting {
   host: EmbeddedHost;
   env: Environment;
   startTimeout: number;
+  user: ScriptedUser;
+  /** Unset when no channel runs. */
+  chats: ExpectedChats | undefined;
   onLine(line: string): void;
 }
 
@@ -27,8 +32,9 @@ export class TestExtension {
   }
 
   async start(): Promise<void> {
-    const { host, env, startTimeout, onLine } = this.#setting;
-    const running = new ExtensionProcess({ folder: this.#folder, address: host, env, onLine });
+    const { host, env, startTimeout, onLine, user, chats } = this.#setting;
+    const standIn: Launch["standIn"] = { chats, deliver: async (message) => user.receive(this.name, message) };
+    const running = new ExtensionProcess({ folder: this.#folder, address: host, env, onLine, standIn });
     this.#process = running;
     const exited = running.exited.then((ending) =>
       running.lastOutput ? `${ending}. It last printed:\n${running.lastOutput}` : ending,

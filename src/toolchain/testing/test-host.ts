@@ -16,11 +16,13 @@ import { runTool } from "../host/agent.js";
 import { isLostConnection, type RemoteProvider } from "../host/extension-calls.js";
 import { EmbeddedHost } from "../host/host.js";
 import { offersTool } from "../host/registrations.js";
+import { ExpectedChats } from "../host/supervisor/expected-chats.js";
 import type { Turn, TurnRecord } from "../host/turn.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
 import { TestExtension } from "./test-extension.js";
+import { ScriptedUser, type TestUser } from "./test-user.js";
 
 export interface HostOptions {
   /** The extensions' folders. Default: the working directory. */
@@ -66,6 +68,9 @@ export class TestHost {
   readonly turns: TurnRecord[] = [];
   /** What the model was asked in each round. */
   readonly modelRequests: ModelRequest[] = [];
+  /** The person, for `user.tell`, `ask`, `confirm` and approvals, unless an extension runs a `ChatChannel`. */
+  readonly user: TestUser;
+  readonly #user = new ScriptedUser();
   readonly #host: EmbeddedHost;
   readonly #extensions: TestExtension[] = [];
   readonly #output = new RecentOutput();
@@ -84,6 +89,7 @@ export class TestHost {
     this.#ownsState = given === undefined;
     this.#runsChannels = channels;
     this.#host = host;
+    this.user = this.#user;
     this.url = host.url;
     this.token = host.token;
     this.client = new Client(host.url, host.token);
@@ -103,7 +109,9 @@ export class TestHost {
       if (model) self.#model = self.#host.providerModel(model);
       if (tools) self.addTools(tools);
       const env = { ...process.env, ...options.env, GOLEM_STATE_DIR: self.stateDir };
-      const setting = { host: self.#host, env, startTimeout, onLine: (line: string) => self.#output.add(line) };
+      const chats = self.#runsChannels ? new ExpectedChats() : undefined;
+      const onLine = (line: string): void => self.#output.add(line);
+      const setting = { host: self.#host, env, startTimeout, onLine, user: self.#user, chats };
       self.#extensions.push(...extensions.map((folder) => new TestExtension(folder, setting)));
       await self.#startAll(self.#extensions);
       return self;

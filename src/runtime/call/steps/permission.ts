@@ -7,7 +7,10 @@ import type { Attempt, Call, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
 import { decide, STRONGEST_FIRST } from "../rules.js";
 import type { ResolvedTool } from "../tool.js";
-import type { Approve, Permission, ToolCall } from "../types.js";
+import type { Permission, ToolCall } from "../types.js";
+
+/** Gives the reason for a denial, or nothing if the call is approved. */
+type Approver = (call: ToolCall) => Promise<string | undefined>;
 
 /** Decides whether the call may run, and asks somebody if the rules say so. */
 export const permit: Step = (call, attempt, next) =>
@@ -18,10 +21,13 @@ async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   const attempt = { ...given, args: deepCopy(given.args) };
   const view = (): ToolCall => call.view({ ...attempt, args: deepCopy(attempt.args) });
   if ((await judge(call.tool, view())) === "allow") return attempt;
-  const { approve = runningExtension.askTerminal, timeout } = call.tools.policy.approver;
-  if (!approve) throw denied(call.name, "it needs approval, and there is nobody to ask");
+  const { approve, timeout } = call.tools.policy.approver;
+  const approver: Approver = async (asked) => {
+    if (!approve) return (await import("../../user/approval.js")).askOwner(call, asked);
+    return (await approve(asked)) === true ? undefined : "approval was refused";
+  };
   runningExtension.events.emit("question", call);
-  const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approve, timeout, view()));
+  const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approver, timeout, view()));
   await (call.hookTimer ? call.hookTimer.pauseDuring(ask) : ask());
   return attempt;
 }
@@ -44,21 +50,21 @@ async function judge({ rules, options }: ResolvedTool, call: ToolCall): Promise<
   throw denied(call.name, "the extension is in read-only mode, and this call is not read-only");
 }
 
-async function obtainApproval(approve: Approve, timeout: number, call: ToolCall): Promise<void> {
+async function obtainApproval(approver: Approver, timeout: number, call: ToolCall): Promise<void> {
   const question = new Cancellation();
   const stopFollowing = question.follow(call.signal);
   const late = denied(call.name, `it needs approval, and the question timed out after ${seconds(timeout)}`);
   const timer = setTimeout(() => question.cancel(late), timeout);
-  let answer: unknown;
+  let refusal: string | undefined;
   try {
-    answer = await question.race(Promise.resolve(approve({ ...call, signal: question.signal })));
+    refusal = await question.race(approver({ ...call, signal: question.signal }));
   } catch (error) {
     throw question.reason ?? denied(call.name, `it needs approval, and asking failed (${describeThrown(error)})`);
   } finally {
     clearTimeout(timer);
     stopFollowing();
   }
-  if (answer !== true) throw denied(call.name, "approval was refused");
+  if (refusal !== undefined) throw denied(call.name, refusal);
 }
 
 function denied(tool: string, reason: string): ToolError {

@@ -1,13 +1,16 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Channel } from "../../api/channel.js";
 import type { Provider } from "../../api/provider.js";
 import { Cancellation, cancelled } from "../../call/cancellation.js";
 import { shuttingDown } from "../../call/failures.js";
 import type { Catalog } from "../../catalog/catalog.js";
+import { chatOf } from "../../chat/types.js";
 import { log } from "../../extension/log.js";
 import type { ToolError } from "../../protocol/errors.js";
 import { IDLE_CONNECTION_MS, STALLED_BODY_MS } from "../../protocol/limits.js";
+import { USER_PATH } from "../../protocol/user.js";
 import { Roster } from "../../util/roster.js";
 import { describeThrown } from "../../util/thrown.js";
 import { refuseUnread } from "../http/body.js";
@@ -17,6 +20,7 @@ import { CALL_HEADER, encodeFailure } from "../remote/envelope.js";
 import { bearerCheck, comesFromWebPage } from "./access.js";
 import { routeToProvider } from "./provider-routes.js";
 import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
+import { routeToUser } from "./user-routes.js";
 
 const SWEEP_MS = 1000;
 const CATCH_UP_POLL_MS = 50;
@@ -24,6 +28,7 @@ const CATCH_UP_POLL_MS = 50;
 interface Served {
   catalog: Catalog;
   provider?: Provider;
+  channel?: Channel;
 }
 
 /** The routes that the host, and other extensions, call. */
@@ -112,9 +117,10 @@ export class CallbackServer {
     }
     const url = request.url ?? "";
     const path = url.includes("?") ? url.slice(0, url.indexOf("?")) : url;
-    const { catalog, provider } = this.#extension;
+    const { catalog, provider, channel } = this.#extension;
     try {
       if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, catalog);
+      else if (path === USER_PATH) routeToUser(exchange, chatOf(channel));
       else routeToProvider(exchange, path, provider);
     } catch (error) {
       log.error(`${path} failed`, error);

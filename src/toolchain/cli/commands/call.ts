@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline/promises";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Call } from "../../../runtime/call/call.js";
@@ -9,8 +8,8 @@ import { type CallHandler, startRun } from "../../../runtime/call/tool-run.js";
 import type { ListedTool } from "../../../runtime/catalog/resolve.js";
 import { runningExtension } from "../../../runtime/extension/extension.js";
 import { tellUser } from "../../../runtime/extension/log.js";
+import { argumentsForPrompt } from "../../../runtime/extension/prompts.js";
 import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
-import { argumentsForPrompt } from "../../../runtime/lifecycle/supervision.js";
 import { ToolError } from "../../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
 import { writeAndWait } from "../../../runtime/streams/pipe.js";
@@ -18,7 +17,9 @@ import { printable } from "../../../runtime/util/text.js";
 import { argumentsFromPairs } from "../../host/key-values.js";
 import { inChildProcess, type Output } from "../isolate.js";
 import { terminalApproval } from "../terminal/approval.js";
-import { isInteractive } from "../terminal/style.js";
+import { oneAtATime, plainQuestion } from "../terminal/questions.js";
+import { say } from "../terminal/style.js";
+import { terminalUser } from "../terminal/user.js";
 import { UsageError } from "../usage.js";
 import { withExtension } from "../with-extension.js";
 
@@ -29,8 +30,9 @@ export function run(
 ): Promise<number> {
   const given = json === undefined ? {} : parseJson(json);
   if (!isObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
-  return inChildProcess(dir, (output) =>
-    withExtension(dir, "call", async (extension) => {
+  return inChildProcess(dir, (output) => {
+    useTerminal();
+    return withExtension(dir, "call", async (extension) => {
       try {
         const { name, pairs } = await findTool(extension, [first, ...rest]);
         const tool = extension.catalog.find(name);
@@ -41,8 +43,8 @@ export function run(
         tellUser(`error: ${error.message}`);
         return 1;
       }
-    }),
-  );
+    });
+  });
 }
 
 /** The leading words name the tool, so `stock show id=7` calls `stock_show`. */
@@ -70,7 +72,6 @@ function readPairs(pairs: string[], { parameters }: ListedTool): JsonObject {
 }
 
 async function call({ catalog }: LoadedExtension, tool: ListedTool, args: JsonObject, output: Output): Promise<number> {
-  if (isInteractive()) runningExtension.askTerminal = askAtTerminal();
   const { streams, format } = tool.options;
   const wantsOurStdin = streams?.stdin && !("stdin" in args) && (!process.stdin.isTTY || requiresStdin(streams));
   const options = { stdin: wantsOurStdin ? process.stdin : undefined };
@@ -103,12 +104,10 @@ async function copy(source: Readable, target: Writable & { isTTY?: boolean }): P
   return endsMidLine;
 }
 
-function askAtTerminal(): typeof runningExtension.askTerminal {
-  const ask = terminalApproval(async (prompt, signal) => {
-    const lines = createInterface({ input: process.stdin, output: process.stderr });
-    const closed = new Promise<string>((resolve) => lines.once("close", () => resolve("no")));
-    return Promise.race([lines.question(prompt, { signal }), closed]).finally(() => lines.close());
-  });
-  return async (asked) =>
-    (await ask({ tool: asked.name, args: argumentsForPrompt(asked), signal: asked.signal })) === true;
+function useTerminal(): void {
+  const question = oneAtATime(plainQuestion);
+  const ask = terminalApproval(question);
+  runningExtension.askTerminal = (asked) =>
+    ask({ tool: asked.name, args: argumentsForPrompt(asked), signal: asked.signal });
+  runningExtension.standIn = { isNeeded: async () => true, deliver: terminalUser(question, say) };
 }

@@ -3,12 +3,14 @@ import { httpAgent } from "../../../runtime/client/http.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { printable, shorten } from "../../../runtime/util/text.js";
 import { EmbeddedHost } from "../../host/host.js";
+import { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { TurnCall } from "../../host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { terminalApproval } from "../terminal/approval.js";
 import { Chat } from "../terminal/chat.js";
+import { oneAtATime } from "../terminal/questions.js";
 import { isInteractive, paint } from "../terminal/style.js";
 import { UsageError } from "../usage.js";
 
@@ -27,8 +29,9 @@ export async function run(folders: string[], { model, port }: { model?: string; 
   host.onTurn = (turn) =>
     turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall)));
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
-  const ask = terminalApproval(chat.question);
-  const extensions = manifests.map((manifest) => new DevExtension(manifest, host, chat, ask));
+  const question = oneAtATime(chat.question);
+  const terminal = { chat, question, ask: terminalApproval(question), chats: new ExpectedChats() };
+  const extensions = manifests.map((manifest) => new DevExtension(manifest, host, terminal));
   try {
     return await Promise.race([stopped, session(host, chat, extensions, model)]);
   } finally {

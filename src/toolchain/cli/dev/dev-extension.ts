@@ -8,17 +8,28 @@ import { printable } from "../../../runtime/util/text.js";
 import { deferred } from "../../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../../host/host.js";
 import { describeToolChanges } from "../../host/supervisor/changes.js";
+import type { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
 import { type Watcher, watchExtension } from "../../host/supervisor/watch.js";
 import type { Chat } from "../terminal/chat.js";
+import type { Question } from "../terminal/questions.js";
 import { paint } from "../terminal/style.js";
+import { terminalUser } from "../terminal/user.js";
 
 const AFTER_FAILED_START = {
   serving: "The last good version keeps serving.",
   restoring: "Starting the last good version again.",
   nothing: "Save a fix to try again.",
 };
+
+/** What the extensions of one `golem dev` share. */
+interface DevTerminal {
+  chat: Chat;
+  question: Question;
+  ask: Ask;
+  chats: ExpectedChats;
+}
 
 /** One extension under `golem dev`: supervised, reloaded on save, and reported on in the chat. */
 export class DevExtension {
@@ -31,7 +42,7 @@ export class DevExtension {
   #registration: Registration | undefined;
   #readsTerminal = false;
 
-  constructor(manifest: Manifest, host: EmbeddedHost, chat: Chat, ask: Ask) {
+  constructor(manifest: Manifest, host: EmbeddedHost, { chat, question, ask, chats }: DevTerminal) {
     const { folder } = manifest;
     this.#manifest = manifest;
     this.#chat = chat;
@@ -44,6 +55,7 @@ export class DevExtension {
       onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
       launch: () => ({
         ...{ folder, address: host, env: withProjectState(folder), ask },
+        standIn: { chats, deliver: terminalUser(question, (line) => this.#print(line)) },
         sharesTerminal: readManifest(folder).channel !== undefined,
         onLine: (line) => this.#print(printable(line)),
         onMessage: (message) => this.#received(message),

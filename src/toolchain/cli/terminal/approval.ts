@@ -1,9 +1,7 @@
 import { Queue } from "../../../runtime/util/queue.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
+import type { Question } from "./questions.js";
 import { paint } from "./style.js";
-
-/** Gives the typed line, or `undefined` when the terminal cannot be asked. */
-export type Question = (prompt: string, signal: AbortSignal) => Promise<string | undefined>;
 
 /** Asks about one call at a time, and remembers the tools that were allowed for this run. */
 export function terminalApproval(question: Question): Ask {

@@ -1,5 +1,5 @@
 import { clearLine, createInterface, cursorTo, type Interface } from "node:readline";
-import type { Question } from "./approval.js";
+import type { Question } from "./questions.js";
 import { isInteractive, paint } from "./style.js";
 
 /** The terminal under `golem dev`: a prompt that log lines scroll above, which a channel can take over. */
@@ -54,7 +54,7 @@ export class Chat {
     lines.write(null, { ctrl: true, name: "u" });
     this.#isPrompting = true;
     const typed = await new Promise<string>((resolve) => {
-      const refuse = (): void => resolve("no");
+      const refuse = (): void => resolve("");
       signal.addEventListener("abort", refuse);
       lines.once("close", refuse).question(prompt, { signal }, (text) => {
         lines.off("close", refuse);

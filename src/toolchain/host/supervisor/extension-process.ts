@@ -1,8 +1,11 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import type { HostAddress } from "../../../runtime/client/address.js";
+import type { StandIn } from "../../../runtime/extension/extension.js";
 import {
+  type Answer,
   LAUNCH,
+  type Request,
   type Snapshot,
   SUPERVISED,
   type ToExtension,
@@ -14,7 +17,9 @@ import { sourcesOf } from "../../../runtime/modules/prepare.js";
 import { FORCED_STOP_MS } from "../../../runtime/protocol/limits.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { onEachLine } from "../../../runtime/util/lines.js";
+import { describeThrown } from "../../../runtime/util/thrown.js";
 import { type Deferred, deferred, settlesWithin } from "../../../runtime/util/waiting.js";
+import type { ExpectedChats } from "./expected-chats.js";
 
 /** `undefined` when there is nobody to ask. */
 export type Ask = (question: { tool: string; args: string; signal: AbortSignal }) => Promise<boolean | undefined>;
@@ -36,6 +41,8 @@ export interface Launch {
   /** Its start hooks wait for this. */
   beforeStartHooks?(): Promise<void>;
   ask?: Ask;
+  /** Takes the messages for the person, unless one of `chats` is expected to. */
+  standIn?: { chats?: ExpectedChats; deliver: StandIn["deliver"] };
   onLine(line: string): void;
   onMessage?(message: ToSupervisor): void;
 }
@@ -52,6 +59,7 @@ export class ExtensionProcess {
   /** How it ended, such as `status 1`. */
   readonly exited: Promise<string>;
   #hasBegun = false;
+  #hasChat = false;
   readonly #lastLines: string[] = [];
   readonly #stages = new Map<ToSupervisor["type"], Deferred<void>>();
   readonly #questions = new Map<number, AbortController>();
@@ -87,6 +95,12 @@ export class ExtensionProcess {
       for (const question of this.#questions.values()) question.abort();
       return child.signalCode ?? `status ${child.exitCode}`;
     });
+    // The first release sends no `loaded`.
+    const loaded = Promise.race([this.reaches("loaded"), this.reaches("registered")]);
+    launch.standIn?.chats?.note(
+      folder,
+      loaded.then((hasLoaded) => (hasLoaded ? this.#hasChat : undefined)),
+    );
   }
 
   get lastOutput(): string {
@@ -139,9 +153,12 @@ export class ExtensionProcess {
     } else if (message.type === "registered") {
       this.registration = message.registration;
       this.sources ??= message.sources;
-    } else if (message.type === "loaded") void this.#begin(message.hasStartHooks);
-    else if (message.type === "ask") void this.#ask(message);
-    else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    } else if (message.type === "loaded") {
+      this.#hasChat = message.hasChat;
+      void this.#begin(message.hasStartHooks);
+    } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    else if (message.type === "ask" || message.type === "stands-in" || message.type === "user-message")
+      void this.#answer(message);
     this.#launch.onMessage?.(message);
     this.#stage(message.type).resolve();
   }
@@ -149,14 +166,24 @@ export class ExtensionProcess {
   async #begin(hasStartHooks: boolean): Promise<void> {
     if (hasStartHooks) await this.#launch.beforeStartHooks?.();
     this.#hasBegun = true;
-    this.tell({ type: "start" });
+    this.tell({ type: "start", standsIn: this.#launch.standIn !== undefined });
   }
 
-  async #ask({ id, tool, args }: Extract<ToSupervisor, { type: "ask" }>): Promise<void> {
+  async #answer(request: Request & { id: number }): Promise<void> {
+    const { id } = request;
     const question = new AbortController();
     this.#questions.set(id, question);
-    const approved = await this.#launch.ask?.({ tool, args, signal: question.signal }).catch(() => false);
+    const answer = await answerRequest(this.#launch, request, question.signal).catch((error) => ({
+      approved: false,
+      error: describeThrown(error),
+    }));
     this.#questions.delete(id);
-    this.tell({ type: "answer", id, approved });
+    this.tell({ type: "answer", id, ...answer });
   }
+}
+
+async function answerRequest({ ask, standIn }: Launch, request: Request, signal: AbortSignal): Promise<Answer> {
+  if (request.type === "ask") return { approved: await ask?.({ tool: request.tool, args: request.args, signal }) };
+  if (request.type === "stands-in") return { standsIn: (await standIn?.chats?.areNone()) ?? true };
+  return { answer: (await standIn?.deliver(request.message, signal))?.answer };
 }

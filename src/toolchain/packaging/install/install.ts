@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { PRIVATE_FILE } from "../../../runtime/extension/state-files.js";
 import {
   LAUNCHER_FILE,
   RELEASE_PREFIX,
@@ -9,7 +10,6 @@ import {
   WRAPPER_FILE,
 } from "../../../runtime/installed/layout.js";
 import { clearLeftovers } from "../../../runtime/installed/leftovers.js";
-import { PRIVATE_FILE } from "../../../runtime/installed/state-files.js";
 import type { Manifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { isFile } from "../../../runtime/manifest/source-files.js";

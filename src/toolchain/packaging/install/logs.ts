@@ -1,7 +1,7 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
+import { newerFormat } from "../../../runtime/extension/state-files.js";
 import { LOG_HEADER, logFilesIn } from "../../../runtime/installed/log-file.js";
-import { newerFormat } from "../../../runtime/installed/state-files.js";
 import { errorCode } from "../../../runtime/protocol/errors.js";
 
 const POLL_MS = 200;

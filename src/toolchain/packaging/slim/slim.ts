@@ -14,7 +14,7 @@ const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "tem
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
-const OPTIONAL_FEATURES = ["mcp", "zod", "valibot", "loader"];
+const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader"];
 
 /**
  * Compiles the extension in `folder` if it has no build, and then deletes from the tree at `root` what only an author
@@ -46,8 +46,8 @@ async function precompile(manifest: Manifest): Promise<boolean> {
 }
 
 /** `undefined` when the extension uses the toolchain itself. */
-function neededPackages(root: string, { folder, mcpServers }: Manifest): Map<string, PackageJson> | undefined {
-  const features = new Set(mcpServers ? ["mcp"] : []);
+function neededPackages(root: string, { folder, mcpServers, channel }: Manifest): Map<string, PackageJson> | undefined {
+  const features = new Set([...(mcpServers ? ["mcp"] : []), ...(channel ? ["channel"] : [])]);
   const needs = new Map<string, string[]>();
   const authors = reachableFrom(folder, root, (packageJson, path) => {
     if (packageJson.name === SDK_NAME) return [];

@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { log } from "../extension/log.js";
+import { SendError } from "../protocol/errors.js";
+import { CHAT_RETRY_MS, CHAT_SEND_MS } from "../protocol/limits.js";
+import { Backoff } from "../util/backoff.js";
+import { KeyedQueue } from "../util/keyed-queue.js";
+import { describeThrown } from "../util/thrown.js";
+import { seconds, settlesWithin } from "../util/waiting.js";
+import { splitMarkdown } from "./split.js";
+import type { SendOptions, Transport } from "./types.js";
+
+const ATTEMPTS = 3;
+
+type Buttons = Omit<SendOptions, "signal">;
+
+const NO_BUTTONS: Buttons = { buttonId: () => "" };
+
+interface Sending {
+  /** The sender no longer wants it sent. */
+  signal?: AbortSignal;
+  /** Called just before the last piece goes, and gives that piece's buttons. */
+  beforeLast?(): Buttons;
+}
+
+/** Sends to each chat in order, one whole message at a time, and tries again while the service fails. */
+export class Outbox {
+  readonly #transport: Transport;
+  readonly #stop: AbortSignal;
+  readonly #queues = new KeyedQueue();
+
+  constructor(transport: Transport, stop: AbortSignal) {
+    this.#transport = transport;
+    this.#stop = stop;
+  }
+
+  split(markdown: string): string[] {
+    return splitMarkdown(markdown, this.#transport.maxLength);
+  }
+
+  /** For a message whose sender is waiting, or that may be lost. It gives up within seconds. */
+  send(chat: string, markdown: string, { signal, beforeLast }: Sending = {}): Promise<void> {
+    return this.#queues.run(chat, async () => {
+      const pieces = this.split(markdown);
+      for (const [index, piece] of pieces.entries()) {
+        const buttons = (index === pieces.length - 1 && beforeLast?.()) || NO_BUTTONS;
+        await this.#persist(chat, piece, buttons, (failures) => failures < ATTEMPTS, signal);
+      }
+    });
+  }
+
+  /** For a stored reply, which outlasts an outage. `onSent` takes the first piece off the list. */
+  sendStored(chat: string, pieces: string[], onSent: () => void): Promise<void> {
+    return this.#queues.run(chat, async () => {
+      for (; pieces[0] !== undefined; onSent()) {
+        const deadline = Date.now() + CHAT_RETRY_MS;
+        await this.#persist(chat, pieces[0], NO_BUTTONS, () => Date.now() < deadline);
+      }
+    });
+  }
+
+  idle(): Promise<void> {
+    return this.#queues.idle();
+  }
+
+  /** A stop ends the pauses, and not an attempt: one that was cut might have arrived, and would be sent again. */
+  async #persist(
+    chat: string,
+    piece: string,
+    buttons: Buttons,
+    mayGoOn: (failures: number) => boolean,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const ended = signal ? AbortSignal.any([signal, this.#stop]) : this.#stop;
+    for (const backoff = new Backoff(); ; ) {
+      ended.throwIfAborted();
+      try {
+        return await this.#attempt(chat, piece, buttons, signal);
+      } catch (error) {
+        const ownPause = backoff.delayAfter(0);
+        const pause = error instanceof SendError ? error.retryAfter : ownPause;
+        if (pause === undefined || ended.aborted || !mayGoOn(backoff.failures)) throw error;
+        log.warn(`sending to chat ${chat} failed: ${describeThrown(error)}. Trying again in ${seconds(pause)}.`);
+        await sleep(pause, undefined, { signal: ended });
+      }
+    }
+  }
+
+  async #attempt(chat: string, piece: string, buttons: Buttons, signal: AbortSignal | undefined): Promise<void> {
+    const late = new AbortController();
+    const options = { ...buttons, signal: signal ? AbortSignal.any([signal, late.signal]) : late.signal };
+    const sending = Promise.resolve(this.#transport.send(chat, piece, options));
+    if (await settlesWithin(sending, CHAT_SEND_MS)) return void (await sending);
+    late.abort();
+    throw new Error(`the service did not answer within ${seconds(CHAT_SEND_MS)}`);
+  }
+}

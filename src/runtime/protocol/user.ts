@@ -1,0 +1,96 @@
+import { ToolError } from "./errors.js";
+import { isObject } from "./json.js";
+import { CHOICE_LENGTH, CHOICES, USER_MESSAGE_LENGTH } from "./limits.js";
+
+// How an extension reaches the person through another's chat channel. They may be of different releases, so this may
+// only grow.
+
+/**
+ * GET gives a `ChatStatus`, or `{}` from any other extension of ours. POST takes a `UserMessage`: its status comes once
+ * the message is delivered, and its body, a `UserAnswer`, once it is answered. Closing the connection ends a question.
+ */
+export const USER_PATH = "/v1/user";
+
+export interface ChatStatus {
+  channel: string;
+  isRunning: boolean;
+  hasOwner: boolean;
+  /** In milliseconds since 1970, or 0. */
+  ownerWroteAt: number;
+}
+
+export interface UserMessage {
+  kind: "tell" | "ask" | "confirm" | "approve";
+  /** Markdown. */
+  text: string;
+  /** Only for `ask`. Without them, any text is an answer. */
+  choices?: string[];
+  /** Without one, it is for the owner. */
+  conversation?: string;
+}
+
+export interface UserAnswer {
+  /** One of the choices, where there are any. It is absent when nobody answered. */
+  answer?: string;
+}
+
+const FIXED_CHOICES: Partial<Record<UserMessage["kind"], string[]>> = {
+  confirm: ["yes", "no"],
+  approve: ["yes", "no", "always"],
+};
+const SHORT_FORMS = new Map([
+  ["y", "yes"],
+  ["n", "no"],
+]);
+
+/** Whether its answer gives consent to something. */
+export function asksConsent({ kind }: Pick<UserMessage, "kind">): boolean {
+  return Object.hasOwn(FIXED_CHOICES, kind);
+}
+
+export function choicesOf({ kind, choices }: Pick<UserMessage, "kind" | "choices">): string[] | undefined {
+  return FIXED_CHOICES[kind] ?? choices;
+}
+
+/** The answer that a person meant by some text, if it is one. */
+export function readAnswer(question: Pick<UserMessage, "kind" | "choices">, typed: string): string | undefined {
+  const choices = choicesOf(question);
+  const text = typed.trim();
+  if (!choices || !text) return text || undefined;
+  // A phone adds a capital letter and a full stop by itself.
+  const plain = (words: string): string => words.trim().toLowerCase().replace(/[.!]$/, "");
+  const named =
+    choices.find((choice) => choice.trim() === text) ?? choices.find((choice) => plain(choice) === plain(text));
+  if (named !== undefined) return named;
+  if (asksConsent(question)) return SHORT_FORMS.get(plain(text));
+  return isNumbered(choices) && /^\d+$/.test(plain(text)) ? choices[Number(plain(text)) - 1] : undefined;
+}
+
+/** A choice may be given by its place in the list, unless that could be taken for another choice. */
+export function isNumbered(choices: string[]): boolean {
+  return !choices.some((choice) => /^\s*\d/.test(choice));
+}
+
+export function checkedUserMessage(message: unknown): UserMessage {
+  const { kind, text, choices, conversation } = isObject(message) ? message : ({} as Record<string, unknown>);
+  const refuse = (needs: string): never => {
+    throw new ToolError(`user.${String(kind)}() needs ${needs}.`, { kind: "invalid_input" });
+  };
+  const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+  if (kind !== "tell" && kind !== "ask" && kind !== "confirm" && kind !== "approve")
+    return refuse("a newer golem-agent-sdk in the chat channel");
+  if (!isText(text)) return refuse("a text that is not blank");
+  if (text.length > USER_MESSAGE_LENGTH)
+    refuse(`a text of at most ${USER_MESSAGE_LENGTH} characters, and this has ${text.length}`);
+  if (conversation !== undefined && !isText(conversation))
+    return refuse("a conversation's id, or what context.conversation() gave, as its conversation");
+  if (choices === undefined) return { kind, text, conversation };
+  const areUsable =
+    Array.isArray(choices) &&
+    choices.length > 0 &&
+    choices.length <= CHOICES &&
+    choices.every((choice) => isText(choice) && choice.length <= CHOICE_LENGTH) &&
+    new Set(choices).size === choices.length;
+  if (!areUsable) return refuse(`1 to ${CHOICES} different choices, each a text of 1 to ${CHOICE_LENGTH} characters`);
+  return { kind, text, choices, conversation };
+}

@@ -1,0 +1,46 @@
+import type { CallInfo } from "../extension/events.js";
+import { runningExtension } from "../extension/extension.js";
+import { argumentsForPrompt } from "../extension/prompts.js";
+import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { reachUser } from "./reach.js";
+import { NobodyThere } from "./routes.js";
+
+/** They would hide or disguise text, or end the block of code that keeps it plain. */
+const MISLEADING = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|`{3,}/gu;
+
+/** The tools for which the owner answered "always". */
+const alwaysAllowed = new Set<string>();
+
+/** Asks at the terminal, or else in the owner's chat. Gives the reason for a denial, or nothing if it was approved. */
+export async function askOwner(
+  call: CallInfo,
+  asked: { name: string; args: unknown; signal: AbortSignal },
+): Promise<string | undefined> {
+  if (alwaysAllowed.has(asked.name)) return undefined;
+  const atTerminal = await runningExtension.askTerminal?.(asked);
+  if (atTerminal !== undefined) return atTerminal ? undefined : "approval was refused";
+
+  const args = argumentsForPrompt(asked);
+  if (args.length > APPROVAL_ARGUMENTS_LENGTH)
+    return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a chat`;
+  const facts = [`Extension: ${runningExtension.name ?? "unknown"}`, `Tool: ${asked.name}`, `Arguments: ${args}`];
+  const text = ["Allow this call?", "```", ...facts.map(spellOut), "```"].join("\n");
+  let answer: string | undefined;
+  try {
+    // The signal carries the time limit.
+    answer = await reachUser({ kind: "approve", text }, { call, timeout: LONGEST_TIMER_MS, signals: [asked.signal] });
+  } catch (error) {
+    if (error instanceof NobodyThere) return "it needs approval, and there is nobody to ask";
+    throw error;
+  }
+  if (answer === "always") alwaysAllowed.add(asked.name);
+  if (answer === undefined) return "it needs approval, and no answer came";
+  return answer === "yes" || answer === "always" ? undefined : "approval was refused";
+}
+
+/** As JSON spells them, so the arguments still say the same. */
+function spellOut(line: string): string {
+  return line.replace(MISLEADING, (found) =>
+    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+}

@@ -1,0 +1,21 @@
+/**
+ * Whether any extension that we run has a `ChatChannel`. A message must wait for one that is starting or was killed, as
+ * it would under the real host, and not go to the terminal or to a test's script meanwhile.
+ */
+export class ExpectedChats {
+  /** By the extension's folder. */
+  readonly #hasChat = new Map<string, Promise<boolean>>();
+
+  /** `hasChat` gives `undefined` when that start fails, and then what was known before stands. */
+  note(folder: string, hasChat: Promise<boolean | undefined>): void {
+    const earlier = this.#hasChat.get(folder) ?? false;
+    this.#hasChat.set(
+      folder,
+      hasChat.then((known) => known ?? earlier),
+    );
+  }
+
+  async areNone(): Promise<boolean> {
+    return !(await Promise.all(this.#hasChat.values())).includes(true);
+  }
+}
