@@ -54,10 +54,10 @@ export class Inbox {
       store.save();
     }
     const { pieces } = message;
+    questions.noteSaidIn(chat);
     try {
       await outbox.sendStored(chat, pieces, () => {
         pieces.shift();
-        questions.noteSaidIn(chat);
         store.save();
       });
     } catch (error) {

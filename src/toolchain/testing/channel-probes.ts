@@ -80,7 +80,9 @@ export const PROBES: Record<string, Probe> = {
       const [turns, sent] = [host.turns.length, service.sent().length];
       for (const isGroup of [true, false, false])
         await service.write({ sender: service.stranger, text: "hi", isGroup });
-      await arrival(session, service.stranger, service.stranger);
+      const told = await session.until("a message to the stranger", () => service.sent()[sent]);
+      assert(told.to === service.stranger, `a stranger was answered in ${told.to}, and not in private`);
+      assert(told.text.includes(service.stranger), "a stranger was not told their id");
       await exchange(session, "And me?", "ReplyAfterStranger");
       assert(host.turns.length === turns + 1, "a stranger's message reached the agent");
       assert(service.sent().length === sent + 2, "a stranger was answered in a group, or twice");
@@ -176,9 +178,9 @@ function sentWith({ service }: Session, word: string): { to: string; text: strin
   return service.sent().filter(({ text }) => text.includes(word));
 }
 
-async function arrival(session: Session, word: string, user = session.service.owner): Promise<void> {
+async function arrival(session: Session, word: string): Promise<void> {
   const { to } = await session.until(`a message with "${word}"`, () => sentWith(session, word)[0]);
-  assert(to === user, `the message with "${word}" went to ${to}, and not to the private chat of ${user}`);
+  assert(to === session.service.owner, `the message with "${word}" went to ${to}, and not to the owner in private`);
 }
 
 async function exchange(session: Session, text: string, reply: string): Promise<void> {

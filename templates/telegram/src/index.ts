@@ -1,100 +1,92 @@
-import { once, setMaxListeners } from "node:events";
-import { Channel, type Client, GolemError } from "golem-agent-sdk";
-import { Bot, type Context, type Filter, GrammyError } from "grammy";
-import { Queues } from "./queues.js";
-import { retryUntil } from "./retry.js";
+import { ChatChannel, type Incoming, type SendOptions } from "golem-agent-sdk";
+import { Api, InlineKeyboard } from "grammy";
+import type { CallbackQuery, Message, Update } from "grammy/types";
+import { asSendError, isBadRequest } from "./errors.js";
+import { filesOf } from "./files.js";
+import { toHtml } from "./html.js";
+import { poll } from "./poll.js";
 import { readSettings } from "./settings.js";
-import { splitMessage } from "./split.js";
 
-type Incoming = Filter<Context, "message">;
-
-/** Telegram shows the indicator for five seconds. */
-const TYPING_MS = 4000;
 /** A poll lasts 30 s, so a connection that is silent for longer is dead. */
 const TIMEOUT_SECONDS = 60;
+const GREETING = "Hello. Write to me, and Golem answers. You can send photos and files too.";
 
 /** A Telegram bot. Each chat, and each topic of a forum, is one conversation. */
-export class Telegram extends Channel {
+export class Telegram extends ChatChannel {
   readonly #settings = readSettings();
+  readonly #api = new Api(this.#settings.token, { apiRoot: this.#settings.apiRoot, timeoutSeconds: TIMEOUT_SECONDS });
+  users = this.#settings.users;
+  maxLength = 4096;
 
-  async run(client: Client, stop: AbortSignal): Promise<void> {
-    const { token, apiRoot } = this.#settings;
-    const bot = new Bot(token, { client: { apiRoot, timeoutSeconds: TIMEOUT_SECONDS } });
-    const queues = new Queues(report);
-    // Every conversation that is waiting for a reply listens to it.
-    setMaxListeners(0, stop);
-    bot.api.config.use(retryUntil(stop));
-    // grammY handles one update at a time, so the handler must not wait for the agent.
-    bot.on(["message:text", "message:file", "message:location", "message:contact"], (incoming) => {
-      const conversation = this.#conversationOf(incoming);
-      const refusal = this.#refusalFor(incoming);
-      if (refusal) queues.add(`refusals in ${conversation}`, () => reply(incoming, refusal));
-      else queues.add(conversation, async () => reply(incoming, await this.#answer(incoming, client, stop)));
+  async listen(receive: (message: Incoming) => Promise<void>, stop: AbortSignal): Promise<void> {
+    await poll(this.#api, stop, async ({ message, callback_query }: Update) => {
+      const incoming = message ? this.#fromMessage(message) : callback_query && this.#fromPress(callback_query);
+      if (incoming) await receive(incoming);
+      if (callback_query) void this.#showPressed(callback_query);
     });
-
-    // Stopping confirms the messages that came, so that the next start does not get them again.
-    const stopped = once(stop, "abort").then(() => bot.stop().catch(report));
-    try {
-      await bot.start({
-        allowed_updates: ["message"],
-        onStart: ({ username }) => console.error(`telegram: listening as @${username}`),
-      });
-    } catch (error) {
-      if (error instanceof GrammyError && [401, 404].includes(error.error_code)) {
-        throw new Error(`Telegram refuses TELEGRAM_BOT_TOKEN (${error.description}). Copy it again from @BotFather.`);
-      }
-      if (!stop.aborted) throw error;
-    }
-    await Promise.all([stopped, queues.drain()]);
   }
 
-  #conversationOf(incoming: Incoming): string {
-    const topic = topicOf(incoming);
-    return `${this.id}:${incoming.chatId}${topic === undefined ? "" : `:${topic}`}`;
+  async send(chat: string, markdown: string, { choices, buttonId, signal }: SendOptions): Promise<void> {
+    const { id, message_thread_id } = placeOf(chat);
+    const buttons = choices?.map((choice, index) => [InlineKeyboard.text(choice, buttonId(index))]);
+    // No previews, since Telegram would fetch any link that the model was tricked into writing.
+    const options = { message_thread_id, link_preview_options: { is_disabled: true } };
+    const post = (text: string, parse_mode?: "HTML"): Promise<unknown> =>
+      this.#api.sendMessage(
+        id,
+        text,
+        { ...options, parse_mode, reply_markup: buttons && { inline_keyboard: buttons } },
+        signal as never,
+      );
+    await post(toHtml(markdown), "HTML")
+      .catch((error) => (isBadRequest(error) ? post(markdown) : Promise.reject(error)))
+      .catch((error) => Promise.reject(asSendError(error)));
   }
 
-  /** The agent has a shell, so a message from anyone else must never reach it. */
-  #refusalFor({ message: { from, sender_chat } }: Incoming): string | undefined {
-    // Telegram gives all such messages, in every group, the same stand-in user id.
-    if (sender_chat) return "I cannot tell who writes anonymously or as a channel. Write from your own account.";
-    if (this.#settings.allowedUsers.has(from.id)) return undefined;
-    return `This bot is private. Your user id is ${from.id}; its owner can add that to TELEGRAM_ALLOWED_USERS.`;
+  async typing(chat: string): Promise<void> {
+    const { id, message_thread_id } = placeOf(chat);
+    await this.#api.sendChatAction(id, "typing", { message_thread_id });
   }
 
-  async #answer(incoming: Incoming, client: Client, stop: AbortSignal): Promise<string> {
-    const { text } = incoming.message;
-    if (text === undefined) return "I can read only text messages.";
-    if (stop.aborted) return "I was stopped before I read this. Please send it again.";
-    const showTyping = (): void =>
-      void incoming.replyWithChatAction("typing", { message_thread_id: topicOf(incoming) }).catch(() => {});
-    const typing = setInterval(showTyping, TYPING_MS);
-    showTyping();
-    try {
-      const answer = await client.send(this.#conversationOf(incoming), this.id, text, { signal: stop });
-      return answer.trim() ? answer : "The agent finished without a reply.";
-    } catch (error) {
-      if (stop.aborted) return "I was stopped before the reply came. The agent may still be working on this.";
-      if (error instanceof GolemError) return `That failed: ${error.message}`;
-      throw error;
-    } finally {
-      clearInterval(typing);
-    }
+  /** A private chat has its user's id. */
+  privateChat(user: string): string {
+    return user;
+  }
+
+  #fromMessage(message: Message): Incoming | undefined {
+    const { from, sender_chat, text = message.caption ?? "", location, contact } = message;
+    const files = filesOf(message, this.#api, this.#settings);
+    // All who write anonymously or as a channel, in every group, have the same stand-in user id.
+    if (!from || sender_chat) return undefined;
+    // Telegram's own notes, such as that somebody has joined, are messages too.
+    if (!text && files.length === 0 && !location && !contact && !message.sticker) return undefined;
+    // Another bot's messages are counted from 1 again.
+    const id = `${this.#settings.botId}:${message.message_id}`;
+    const reply = /^\/start(@\w+)?(\s|$)/.test(text) ? GREETING : undefined;
+    return { id, ...chatOf(message), sender: String(from.id), text, files, reply };
+  }
+
+  #fromPress({ id, from, message, data }: CallbackQuery): Incoming | undefined {
+    return message && { id: `press:${id}`, ...chatOf(message), sender: String(from.id), text: "", button: data ?? "" };
+  }
+
+  /** Stops the button's spinner, and takes the buttons away. Neither matters enough to try again. */
+  async #showPressed({ id, from, message }: CallbackQuery): Promise<void> {
+    const isAdmitted = message && this.users.includes(String(from.id));
+    const removal = isAdmitted && this.#api.editMessageReplyMarkup(message.chat.id, message.message_id);
+    await Promise.allSettled([this.#api.answerCallbackQuery(id), removal]);
   }
 }
 
 /** Outside a forum, a reply has a thread id too, but belongs to the chat's one conversation. */
-function topicOf({ message }: Incoming): number | undefined {
-  return message.is_topic_message ? message.message_thread_id : undefined;
+function chatOf({ chat, is_topic_message, message_thread_id }: Message): Pick<Incoming, "chat" | "isGroup"> {
+  return {
+    chat: is_topic_message ? `${chat.id}:${message_thread_id}` : String(chat.id),
+    isGroup: chat.type !== "private",
+  };
 }
 
-async function reply(incoming: Incoming, text: string): Promise<void> {
-  // Plain text, since Telegram refuses a message whose markup is unbalanced. No previews, since Telegram would
-  // fetch any link that the model was tricked into writing.
-  const options = { link_preview_options: { is_disabled: true } };
-  for (const piece of splitMessage(text)) await incoming.reply(piece, options);
-}
-
-/** Only the message: the whole of a network error holds the URL, and so the token. */
-function report(error: Error): void {
-  console.error(`telegram: ${error.message}`);
+function placeOf(chat: string): { id: number; message_thread_id: number | undefined } {
+  const [id = 0, message_thread_id] = chat.split(":").map(Number);
+  return { id, message_thread_id };
 }

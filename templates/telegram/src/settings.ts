@@ -1,7 +1,9 @@
 export interface Settings {
   token: string;
   apiRoot: string;
-  allowedUsers: Set<number>;
+  botId: string;
+  /** The first is the owner. */
+  users: string[];
 }
 
 /** `golem` has already filled in the defaults, and checked that the required ones are there. */
@@ -24,5 +26,7 @@ export function readSettings(): Settings {
         "Set it to 0 and write to the bot, which will tell you your id.",
     );
   }
-  return { token, apiRoot, allowedUsers: new Set(users.map(Number)) };
+  // 0 stands for nobody, so that it is never taken for the owner.
+  const ids = users.map(Number).filter(Boolean).map(String);
+  return { token, apiRoot, botId: token.split(":")[0] ?? "", users: ids };
 }

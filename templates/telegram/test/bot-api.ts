@@ -10,6 +10,9 @@ interface Payload {
   chat_id?: number;
   message_thread_id?: number;
   text?: string;
+  parse_mode?: string;
+  reply_markup?: { inline_keyboard: { text: string; callback_data: string }[][] };
+  file_id?: string;
   offset?: number;
   timeout?: number;
 }
@@ -17,19 +20,25 @@ interface Payload {
 type Refusal = { error_code: number; description: string; parameters?: { retry_after: number } };
 type Fault = Refusal | "disconnect" | undefined;
 
-/** The part of Telegram's Bot API that the channel uses, on loopback, with its rules for offsets and lengths. */
+/** The part of Telegram's Bot API that the channel uses, on loopback, with its rules for offsets, lengths and buttons. */
 export class BotApi {
   url = "";
   /** The accepted payloads of `sendMessage` and of `sendChatAction`. */
   readonly sent: Payload[] = [];
   readonly typing: Payload[] = [];
   /** Updates that no poll has confirmed yet. */
-  unconfirmed: { update_id: number; message: object }[] = [];
+  unconfirmed: { update_id: number }[] = [];
+  /** The names of the methods that were called. */
+  readonly called: string[] = [];
+  readonly #files = new Map<string, string>();
+  #last = {};
   readonly #faults = new Map<string, Fault[]>();
   readonly #events = new EventEmitter();
   #lastId = 0;
   readonly #server = createServer(async (request, response) => {
-    const [, token, method = ""] = request.url?.split("/") ?? [];
+    const [, token, method = "", file = ""] = request.url?.split("/") ?? [];
+    if (token === "file") return response.writeHead(method === `bot${TOKEN}` ? 200 : 404).end(this.#files.get(file));
+    this.called.push(method);
     const payload = (await json(request)) as Payload;
     const fault = token === `bot${TOKEN}` ? this.#faults.get(method)?.shift() : refusal(401, "Unauthorized");
     if (fault === "disconnect") return response.destroy();
@@ -47,12 +56,35 @@ export class BotApi {
 
   /** A user writes to the bot. `more` holds other fields of Telegram's `Message`. */
   receive(text: string | undefined, { user = OWNER, chat = user, ...more }: Record<string, unknown> = {}): void {
-    const id = ++this.#lastId;
     const from = { id: user, is_bot: false, first_name: "User" };
     const type = chat === user ? "private" : "supergroup";
-    const message = { message_id: id, date: 1, from, chat: { id: chat, type }, text, ...more };
-    this.unconfirmed.push({ update_id: id, message });
-    this.#events.emit("update");
+    const message = { message_id: ++this.#lastId, date: 1, from, chat: { id: chat, type }, text, ...more };
+    this.#offer({ message });
+  }
+
+  /** The last update comes again. */
+  repeat(): void {
+    this.#offer(this.#last);
+  }
+
+  /** Gives the fields by which a message names the file. */
+  upload(content: string): { file_id: string; file_size: number } {
+    const file_id = `file-${this.#files.size}`;
+    this.#files.set(file_id, content);
+    return { file_id, file_size: Buffer.byteLength(content) };
+  }
+
+  /** A user presses a button of the last message that had any. */
+  press(index: number, user = OWNER): void {
+    const at = this.sent.findLastIndex(({ reply_markup }) => reply_markup);
+    const { chat_id = 0, reply_markup } = this.sent[at] ?? {};
+    const message = {
+      message_id: at + 1,
+      date: 1,
+      chat: { id: chat_id, type: chat_id > 0 ? "private" : "supergroup" },
+    };
+    const data = reply_markup?.inline_keyboard.flat()[index]?.callback_data;
+    this.#offer({ callback_query: { id: String(++this.#lastId), from: { id: user }, message, data } });
   }
 
   /** The next calls of a method fail in these ways; `undefined` lets one through. */
@@ -64,11 +96,21 @@ export class BotApi {
     this.#server.close().closeAllConnections();
   }
 
+  #offer(update: object): void {
+    this.#last = update;
+    this.unconfirmed.push({ ...update, update_id: ++this.#lastId });
+    this.#events.emit("update");
+  }
+
   async #perform(method: string, payload: Payload): Promise<{ result: unknown } | Refusal> {
     const { text = "", offset = 0, timeout } = payload;
     switch (method) {
       case "getMe":
         return { result: { id: 123456, is_bot: true, first_name: "Golem", username: "test_bot" } };
+      case "getFile":
+        return { result: { file_id: payload.file_id, file_path: payload.file_id } };
+      case "answerCallbackQuery":
+      case "editMessageReplyMarkup":
       case "deleteWebhook":
         return { result: true };
       case "getUpdates":
@@ -81,6 +123,8 @@ export class BotApi {
       case "sendMessage":
         if (!text.trim()) return refusal(400, "Bad Request: message text is empty");
         if (text.length > 4096) return refusal(400, "Bad Request: message is too long");
+        if (payload.reply_markup?.inline_keyboard.flat().some((button) => Buffer.byteLength(button.callback_data) > 64))
+          return refusal(400, "Bad Request: BUTTON_DATA_INVALID");
         return { result: { message_id: this.sent.push(payload), text } };
       default:
         return refusal(404, "Not Found");

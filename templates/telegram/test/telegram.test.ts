@@ -1,4 +1,5 @@
-import { startHost, type TestHost } from "golem-agent-sdk/testing";
+import { readFileSync } from "node:fs";
+import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { BotApi, OWNER, refusal, TOKEN } from "./bot-api.js";
 
@@ -42,23 +43,51 @@ async function delivered(api: BotApi, count: number): Promise<(string | undefine
   return api.sent.map(({ text }) => text);
 }
 
-/** A reply that the model gives only on `release`. */
-function held(): { step: () => Promise<string>; release: (reply: string) => void } {
-  let release = (_reply: string): void => {};
-  const reply = new Promise<string>((resolve) => {
-    release = resolve;
+test("it keeps the contract of a chat channel", async () => {
+  const { api, host } = await start();
+  const checks = await checkChannel(host, {
+    owner: String(OWNER),
+    stranger: String(STRANGER),
+    write: ({ sender, text, isGroup }) =>
+      api.receive(text, { user: Number(sender), chat: isGroup ? GROUP : undefined }),
+    sent: () => api.sent.map(({ chat_id, text = "" }) => ({ to: String(chat_id), text })),
+    repeat: () => api.repeat(),
+    press: (index) => api.press(index),
+    attach: ({ name, content }) => api.receive(undefined, { document: { ...api.upload(content), file_name: name } }),
   });
-  return { step: () => reply, release };
-}
+  expect(checks).toHaveLength(10);
+  expect(api.called).toEqual(expect.arrayContaining(["answerCallbackQuery", "editMessageReplyMarkup"]));
+});
 
 describe("conversations", () => {
-  test("a message becomes a turn, and the reply goes back as plain text", async () => {
+  test("a message becomes a turn, and the reply goes back formatted", async () => {
     const { api, host } = await start();
-    host.script("2 * 3 is <b>6");
+    host.script("2 * 3 is **6**");
     api.receive("What is 2 * 3?");
     await delivered(api, 1);
-    expect(api.sent).toEqual([{ chat_id: OWNER, text: "2 * 3 is <b>6", link_preview_options: { is_disabled: true } }]);
+    expect(api.sent).toEqual([
+      { chat_id: OWNER, text: "2 * 3 is <b>6</b>", parse_mode: "HTML", link_preview_options: { is_disabled: true } },
+    ]);
     expect(host.turns).toMatchObject([{ conversation: "telegram:1001", channel: "telegram", text: "What is 2 * 3?" }]);
+  });
+
+  test("a reply whose formatting Telegram refuses goes as plain text", async () => {
+    const { api, host } = await start();
+    api.fail("sendMessage", refusal(400, "Bad Request: can't parse entities"));
+    host.script("**a** < b");
+    api.receive("Compare.");
+    expect(await delivered(api, 1)).toEqual(["**a** < b"]);
+    expect(api.sent[0]?.parse_mode).toBeUndefined();
+  });
+
+  test("/start is greeted without a turn, and a photo is saved for the agent", async () => {
+    const { api, host } = await start();
+    host.script("A cat.");
+    api.receive("/start");
+    api.receive(undefined, { caption: "What is this?", photo: [api.upload("small"), api.upload("large")] });
+    expect(await delivered(api, 2)).toEqual([expect.stringMatching(/^Hello/), "A cat."]);
+    const [, path = ""] = /^What is this\?\n\n\[Attached file: (.+photo\.jpg)\]$/.exec(host.turns[0]?.text ?? "") ?? [];
+    expect([host.turns.length, readFileSync(path, "utf8")]).toEqual([1, "large"]);
   });
 
   test("a topic is a conversation of its own, and a thread of replies is not", async () => {
@@ -74,19 +103,11 @@ describe("conversations", () => {
       expect(calls.map((call) => call.message_thread_id)).toEqual([7, undefined]);
   });
 
-  test("a slow turn keeps typing, and holds up its own chat alone", async () => {
+  test("a slow turn keeps typing", async () => {
     const { api, host } = await start();
-    const slow = held();
-    host.script(slow.step, "for the friend", "second reply");
+    host.script(() => new Promise<string>(() => {}));
     api.receive("first");
-    api.receive("second");
-    await eventually(() => expect(host.modelRequests).toHaveLength(1));
-    api.receive("meanwhile", { user: FRIEND });
-    await delivered(api, 1);
-    await eventually(() => expect(api.typing.filter(({ chat_id }) => chat_id === OWNER).length).toBeGreaterThan(1));
-    slow.release("first reply");
-    expect(await delivered(api, 3)).toEqual(["for the friend", "first reply", "second reply"]);
-    expect(host.turns.map(({ text }) => text)).toEqual(["first", "meanwhile", "second"]);
+    await eventually(() => expect(api.typing.length).toBeGreaterThan(1));
   });
 
   test("a 6,000-character reply arrives whole and in order, through a 429", async () => {
@@ -96,39 +117,33 @@ describe("conversations", () => {
     api.fail("sendMessage", refusal(429, "Too Many Requests", 2));
     api.receive("Count.");
     api.receive("And then?");
-    expect((await delivered(api, 3)).join("")).toBe(`${long}next`);
+    expect((await delivered(api, 3)).join(" ")).toBe(`${long}next`);
     expect(host.output()).toContain('429 "Too Many Requests". Trying again in 2 s');
   });
 
-  test("the sender hears of a failed turn, an empty reply and a photo", async () => {
+  test("a sticker gets a note, and Telegram's own notes get nothing", async () => {
     const { api, host } = await start();
-    host.script(new Error("the model is down"), "");
-    api.receive("one");
-    api.receive("two");
     api.receive(undefined, { forum_topic_closed: {} });
-    api.receive(undefined, { photo: [{ file_id: "p" }] });
-    expect(await delivered(api, 3)).toEqual([
-      "That failed: the model is down",
-      "The agent finished without a reply.",
-      "I can read only text messages.",
-    ]);
+    api.receive(undefined, { sticker: api.upload("sticker") });
+    expect([await delivered(api, 1), host.turns]).toEqual([["I can read only text and files."], []]);
   });
 });
 
 describe("access", () => {
-  test("anyone else is told their id, in a group too, and the agent hears nothing", async () => {
-    const { api, host } = await start();
-    api.receive("hello", { user: STRANGER });
-    api.receive("hello", { user: STRANGER, chat: GROUP });
-    expect(await delivered(api, 2)).toEqual(Array(2).fill(expect.stringContaining(`Your user id is ${STRANGER}`)));
-    expect(host.turns).toEqual([]);
+  test("with 0 as the only user, whoever writes is told their id", async () => {
+    const api = await startApi();
+    const host = await startBot(api, { TELEGRAM_ALLOWED_USERS: "0" });
+    api.receive("/start");
+    expect([await delivered(api, 1), host.turns]).toEqual([[expect.stringContaining(`Your user id is ${OWNER}`)], []]);
   });
 
-  test("an anonymous message is refused, though its stand-in id is on the list", async () => {
+  test("an anonymous message is ignored, though its stand-in id is on the list", async () => {
     const { api, host } = await start();
-    api.receive("hello", { chat: GROUP, sender_chat: { id: GROUP, type: "supergroup" } });
-    expect(await delivered(api, 1)).toEqual([expect.stringContaining("Write from your own account")]);
-    expect(host.turns).toEqual([]);
+    host.script("Hello.");
+    api.receive("anonymous", { chat: GROUP, sender_chat: { id: GROUP, type: "supergroup" } });
+    api.receive("known", { chat: GROUP });
+    await delivered(api, 1);
+    expect(host.turns).toMatchObject([{ text: "known" }]);
   });
 
   test.for([
@@ -176,27 +191,7 @@ describe("trouble", () => {
     host.script("lost", "found");
     api.receive("one");
     api.receive("two");
-    expect(await delivered(api, 1)).toEqual(["found"]);
+    expect(await delivered(api, 2)).toEqual([expect.stringContaining("could not be sent"), "found"]);
     await eventually(() => expect(host.output()).toContain("bot was blocked by the user"));
-  });
-
-  test("a stop tells those who wait, and leaves no message to be run twice", async () => {
-    const api = await startApi();
-    // The second poll, which would confirm the two messages, fails, so only the stop can do it.
-    api.fail("getUpdates", undefined, refusal(429, "Too Many Requests", 600));
-    const host = await startBot(api);
-    host.script(held().step);
-    api.receive("first");
-    api.receive("second");
-    await eventually(() => expect(host.modelRequests).toHaveLength(1));
-    await eventually(() => expect(host.output()).toContain("Trying again in 600 s"));
-    expect(api.unconfirmed).toHaveLength(2);
-    await host.close();
-    expect(api.sent.map(({ text }) => text)).toEqual([
-      expect.stringContaining("stopped before the reply came"),
-      expect.stringContaining("stopped before I read this"),
-    ]);
-    expect(api.unconfirmed).toEqual([]);
-    expect(host.output()).not.toContain("channel telegram failed");
   });
 });

@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { log } from "golem-agent-sdk";
+import { type Api, GrammyError } from "grammy";
+import type { Update } from "grammy/types";
+import { describe } from "./errors.js";
+
+const POLL_SECONDS = 30;
+const LONGEST_PAUSE_SECONDS = 60;
+/** A server that does not hold a poll open would otherwise be asked without a pause. */
+const EMPTY_POLL_PAUSE_MS = 100;
+
+/**
+ * Handles updates until `stop` aborts. Each poll confirms the updates of the one before, so none is confirmed until it
+ * has been handled. grammY's own loop would confirm the one in hand at a stop, and gives up on a 409.
+ */
+export async function poll(api: Api, stop: AbortSignal, handle: (update: Update) => Promise<void>): Promise<void> {
+  // grammY's types name a stand-in for AbortSignal, and it takes the real one.
+  const signal = stop as never;
+  const { username } = await persist("getMe", stop, () => api.getMe(signal));
+  await persist("deleteWebhook", stop, () => api.deleteWebhook({}, signal));
+  log.info(`listening as @${username}`);
+  for (let offset: number | undefined; ; ) {
+    const updates = await persist("getUpdates", stop, () =>
+      api.getUpdates({ offset, timeout: POLL_SECONDS, allowed_updates: ["message", "callback_query"] }, signal),
+    );
+    await Promise.all(updates.map(handle));
+    const last = updates.at(-1);
+    // After a week with no update, Telegram counts on from a random id, which an old offset could skip.
+    offset = last && last.update_id + 1;
+    if (!last) await sleep(EMPTY_POLL_PAUSE_MS, undefined, { signal: stop });
+  }
+}
+
+async function persist<Result>(method: string, stop: AbortSignal, call: () => Promise<Result>): Promise<Result> {
+  for (let backoff = 1; ; backoff = Math.min(backoff * 2, LONGEST_PAUSE_SECONDS)) {
+    try {
+      return await call();
+    } catch (error) {
+      stop.throwIfAborted();
+      const refusal = error instanceof GrammyError ? error : undefined;
+      if (refusal && [401, 404].includes(refusal.error_code)) {
+        throw new Error(`Telegram refuses TELEGRAM_BOT_TOKEN (${refusal.description}). Copy it again from @BotFather.`);
+      }
+      const seconds = refusal?.parameters.retry_after ?? backoff;
+      const hint = refusal?.error_code === 409 ? " (is another program using this bot's token?)" : "";
+      log.warn(`${method} failed: ${describe(error)}${hint}. Trying again in ${seconds} s.`);
+      await sleep(seconds * 1000, undefined, { signal: stop });
+    }
+  }
+}
