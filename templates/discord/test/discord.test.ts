@@ -1,0 +1,128 @@
+import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { messageOf } from "../src/sending.js";
+import { BOT, chatWith, DiscordApi, GUILD, OWNER, refusal, TOKEN } from "./discord-api.js";
+
+vi.setConfig({ testTimeout: 60_000 });
+
+const IN_SERVER = { guild_id: GUILD, channel_id: "5000" };
+
+async function startApi(): Promise<DiscordApi> {
+  const api = await DiscordApi.start();
+  onTestFinished(() => api.close());
+  return api;
+}
+
+/** The channel runs as a real process, between the embedded host and a Discord on loopback. */
+async function startBot(api: DiscordApi, more: Record<string, string> = {}): Promise<TestHost> {
+  const env = { DISCORD_API_URL: api.url, DISCORD_BOT_TOKEN: TOKEN, DISCORD_ALLOWED_USERS: OWNER, ...more };
+  const host = await startHost({ env });
+  onTestFinished(() => host.close());
+  return host;
+}
+
+function eventually(check: () => void): Promise<void> {
+  return vi.waitFor(check, 30_000);
+}
+
+async function contents(api: DiscordApi, count: number): Promise<(string | undefined)[]> {
+  await eventually(() => expect(api.sent).toHaveLength(count));
+  return api.sent.map(({ content }) => content);
+}
+
+test("it keeps the contract of a chat channel", async () => {
+  const api = await startApi();
+  const host = await startBot(api);
+  const checks = await checkChannel(host, {
+    owner: OWNER,
+    stranger: "2002",
+    write: ({ sender, text, isGroup }) =>
+      isGroup ? api.receive(`<@${BOT}> ${text}`, sender, IN_SERVER) : api.receive(text, sender),
+    sent: () => api.sent.map(({ channel, content = "" }) => ({ to: channel.replace(chatWith(""), ""), text: content })),
+    repeat: () => api.repeat(),
+    press: (index) => api.press(index),
+    attach: ({ name, content }) => api.receive("", OWNER, { attachments: [api.upload(name, content)] }),
+  });
+  expect(checks).toHaveLength(10);
+  expect(api.called).toEqual(expect.arrayContaining(["POST channels/typing", "POST interactions/press/callback"]));
+  expect(host.output()).not.toMatch(/warning|error/i);
+});
+
+test("in a server it answers only a mention, with no preview and no ping", async () => {
+  const api = await startApi();
+  const host = await startBot(api);
+  host.script("**Done**, @everyone.");
+  api.receive("to somebody else", OWNER, IN_SERVER);
+  api.receive(`<@${BOT}> from a webhook`, OWNER, { ...IN_SERVER, webhook_id: "3" });
+  api.receive("", OWNER, { type: 6 });
+  api.receive(`<@${BOT}> to the bot`, OWNER, IN_SERVER);
+  await contents(api, 1);
+  expect(api.sent).toEqual([
+    { channel: "5000", content: "**Done**, @everyone.", allowed_mentions: { parse: [] }, flags: 4, components: [] },
+  ]);
+  expect(host.turns).toMatchObject([{ conversation: "discord:5000", text: "to the bot" }]);
+});
+
+test("buttons go in rows of five, and a long label is cut between characters", () => {
+  const choices = ["😀".repeat(50), ..."abcdef"];
+  const { components } = messageOf("Which?", { choices, buttonId: String, signal: AbortSignal.abort() });
+  expect(components).toMatchObject([
+    { components: [{ label: `${"😀".repeat(39)}…` }, {}, {}, {}, {}] },
+    { components: [{ label: "e" }, { label: "f", custom_id: "6" }] },
+  ]);
+});
+
+test("direct messages that came while it was down are answered, and those that had an answer are not", async () => {
+  const api = await startApi();
+  api.store("answered");
+  api.store("the answer", BOT, { channel_id: chatWith(OWNER) });
+  api.store("too old", OWNER, { timestamp: "2020-01-01T00:00:00Z" });
+  api.store("missed");
+  api.receive("new");
+  const host = await startBot(api);
+  await contents(api, 2);
+  expect(host.turns.map(({ text }) => text)).toEqual(["missed", "new"]);
+});
+
+test("it outlasts a network error at the start, and a connection that breaks", async () => {
+  const api = await startApi();
+  api.fail("GET gateway/bot", "disconnect");
+  const host = await startBot(api);
+  await eventually(() => expect(api.sessions).toBe(1));
+  api.hangUp(4000);
+  host.script("Here.");
+  api.receive("Are you there?");
+  expect(await contents(api, 1)).toEqual(["Here."]);
+  expect(host.output()).toContain("cannot connect to Discord");
+});
+
+test("a reply outlasts a rate limit and a fault, and one that is refused does not block the chat", async () => {
+  const api = await startApi();
+  const host = await startBot(api);
+  api.fail("POST channels/messages", refusal(429, "You are being rate limited."), refusal(502, "Bad Gateway"));
+  host.script("first", "second", "third");
+  api.receive("one");
+  await contents(api, 1);
+  api.fail("POST channels/messages", refusal(403, "Missing Permissions"));
+  api.receive("two");
+  api.receive("three");
+  expect(await contents(api, 3)).toEqual(["first", expect.stringContaining("could not be sent"), "third"]);
+  expect(host.output()).toContain("Missing Permissions");
+});
+
+test.for(["at the start", "later"])("a token that is refused %s ends the process, with the fix", async (when) => {
+  const api = await startApi();
+  const host = await startBot(api, when === "later" ? {} : { DISCORD_BOT_TOKEN: "a.revoked.token" });
+  if (when === "later") await eventually(() => expect(host.output()).toContain("listening as golem"));
+  api.hangUp(4004);
+  await eventually(() => expect(host.output()).toContain("Discord refuses DISCORD_BOT_TOKEN"));
+  await eventually(() => expect(host.registrations()).toEqual([]));
+});
+
+test.for([
+  ["DISCORD_ALLOWED_USERS", "1001,owner", /numeric user ids, and "owner" is none/],
+  ["DISCORD_BOT_TOKEN", `Bot ${TOKEN}`, /must be the token alone/],
+  ["DISCORD_API_URL", "127.0.0.1:8081", /must be a URL/],
+] as const)("it does not start with %s=%s", async ([name, value, message]) => {
+  await expect(startBot(await startApi(), { [name]: value })).rejects.toThrow(message);
+});

@@ -1,0 +1,73 @@
+import { lexer, type MarkedToken, type Token } from "marked";
+
+const MARKS = { heading: "*", strong: "*", em: "_", del: "~" };
+
+/** Markdown as Slack's own markup. Every mention there is written in `<>`, which is escaped, so a reply pings nobody. */
+export function toMrkdwn(markdown: string): string {
+  return joined(lexer(markdown), "\n\n");
+}
+
+/** What somebody typed, without the brackets that Slack puts round a link, and without its escapes. */
+export function fromMrkdwn(text: string): string {
+  return text
+    .replace(/<((?:https?|mailto):[^|>]*)(?:\|([^>]*))?>/g, (_, url: string, label = url) =>
+      url.endsWith(label) ? label : `[${label}](${url})`,
+    )
+    .replaceAll("&lt;", "<")
+    .replaceAll("&gt;", ">")
+    .replaceAll("&amp;", "&");
+}
+
+export function escapeText(text: string): string {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+function joined(tokens: Token[], gap = ""): string {
+  return (tokens as MarkedToken[]).map(convert).filter(Boolean).join(gap);
+}
+
+function convert(token: MarkedToken): string {
+  switch (token.type) {
+    case "heading":
+    case "strong":
+    case "em":
+    case "del":
+      return MARKS[token.type] + joined(token.tokens) + MARKS[token.type];
+    case "paragraph":
+    case "text":
+      return token.tokens ? joined(token.tokens) : escapeText(token.raw);
+    case "escape":
+      return escapeText(token.text);
+    case "code":
+      return codeBlock(token.text);
+    case "table":
+      return codeBlock(token.raw.trim());
+    case "blockquote":
+      return joined(token.tokens, "\n").replace(/^/gm, "> ");
+    case "list":
+      return token.items
+        .map(({ tokens }, index) => {
+          const body = joined(tokens, "\n").replace(/^(\[[ x]\] )\n/i, "$1");
+          const indented = body.includes("```") ? body : body.replaceAll("\n", "\n    ");
+          return `${token.ordered ? `${Number(token.start) + index}.` : "•"} ${indented}`;
+        })
+        .join("\n");
+    case "link":
+    case "image": {
+      // Any other target, such as `!channel`, would be a mention.
+      if (!/^(https?|mailto):/i.test(token.href)) return escapeText(token.raw);
+      const url = escapeText(token.href).replaceAll("|", "%7C");
+      return token.text && token.text !== token.href ? `<${url}|${escapeText(token.text)}>` : `<${url}>`;
+    }
+    case "br":
+      return "\n";
+    case "def":
+      return "";
+    default:
+      return escapeText(token.raw.replace(/\n+$/, ""));
+  }
+}
+
+function codeBlock(code: string): string {
+  return `\`\`\`\n${escapeText(code)}\n\`\`\``;
+}

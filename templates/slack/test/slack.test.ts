@@ -1,0 +1,144 @@
+import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { APP_TOKEN, BOT, BOT_TOKEN, OWNER, SlackApi } from "./slack-api.js";
+
+vi.setConfig({ testTimeout: 60_000 });
+
+const CHANNEL = "C5000";
+const PRIVATE = `D${OWNER}`;
+
+async function startApi(): Promise<SlackApi> {
+  const api = await SlackApi.start();
+  onTestFinished(() => api.close());
+  return api;
+}
+
+/** The channel runs as a real process, between the embedded host and a Slack on loopback. */
+async function startApp(api: SlackApi, more: Record<string, string> = {}): Promise<TestHost> {
+  const env = { SLACK_API_URL: api.url, SLACK_BOT_TOKEN: BOT_TOKEN, SLACK_APP_TOKEN: APP_TOKEN };
+  const host = await startHost({ env: { ...env, SLACK_ALLOWED_USERS: OWNER, ...more } });
+  onTestFinished(() => host.close());
+  return host;
+}
+
+function eventually(check: () => void): Promise<void> {
+  return vi.waitFor(check, 30_000);
+}
+
+async function texts(api: SlackApi, count: number): Promise<(string | undefined)[]> {
+  await eventually(() => expect(api.sent).toHaveLength(count));
+  return api.sent.map(({ text }) => text);
+}
+
+test("it keeps the contract of a chat channel", async () => {
+  const api = await startApi();
+  const checks = await checkChannel(await startApp(api), {
+    owner: OWNER,
+    stranger: "U2002",
+    write: ({ sender, text, isGroup }) =>
+      isGroup
+        ? api.receive(`<@${BOT}> ${text}`, { user: sender, channel: CHANNEL })
+        : api.receive(text, { user: sender }),
+    sent: () => api.sent.map(({ channel = "", text = "" }) => ({ to: channel.replace(/^D/, ""), text })),
+    repeat: () => api.repeat(),
+    press: (index) => api.press(index),
+    attach: ({ name, content }) => api.receive("", { subtype: "file_share", files: [api.upload(name, content)] }),
+  });
+  expect(checks).toHaveLength(10);
+  await eventually(() => expect(api.unacknowledged.size).toBe(0));
+});
+
+test("a mention is answered in its thread, formatted, with no preview and no ping", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  host.script("**Done**, <!everyone> and [you](!channel).", "Again.");
+  const thread = api.receive(`<@${BOT}> is 1 &lt; 2?`, { channel: CHANNEL });
+  api.receive(`<@${BOT}> sure?`, { channel: CHANNEL, thread_ts: thread });
+  await texts(api, 2);
+  expect(api.sent[0]).toEqual({
+    channel: CHANNEL,
+    thread_ts: thread,
+    text: "*Done*, &lt;!everyone&gt; and [you](!channel).",
+    unfurl_links: "false",
+    unfurl_media: "false",
+  });
+  const conversation = `slack:${CHANNEL}:${thread}`;
+  expect(host.turns).toMatchObject([
+    { conversation, text: "is 1 < 2?" },
+    { conversation, text: "sure?" },
+  ]);
+});
+
+test("an edit, and an app that writes in the owner's name, get no turn", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  host.script("Hello.");
+  api.receive("edited", { subtype: "message_changed" });
+  api.receive("by an app", { bot_id: "B2" });
+  api.receive("typed");
+  await texts(api, 1);
+  expect(host.turns).toMatchObject([{ conversation: `slack:${PRIVATE}`, text: "typed" }]);
+});
+
+test("direct messages that came while it was down are answered, and those that had an answer are not", async () => {
+  const api = await startApi();
+  api.store({ channel: PRIVATE, user: OWNER, text: "answered" });
+  api.store({ channel: PRIVATE, user: BOT, bot_id: "B1", text: "the answer" });
+  api.store({ channel: PRIVATE, user: OWNER, text: "missed" });
+  api.receive("sent again");
+  const host = await startApp(api);
+  await texts(api, 2);
+  expect(host.turns.map(({ text }) => text)).toEqual(["missed", "sent again"]);
+});
+
+test("the token goes to no file's address but Slack's", async () => {
+  const [api, elsewhere] = [await startApi(), await startApi()];
+  await startApp(api);
+  api.receive("", { subtype: "file_share", files: [elsewhere.upload("plan", "It would be given for the token.")] });
+  expect(await texts(api, 1)).toEqual(["plan was not saved: it is not kept by Slack."]);
+});
+
+test("it connects again when asked to, and through a network error", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  await eventually(() => expect(api.connections).toBe(1));
+  api.fail("apps.connections.open", { disconnect: true });
+  api.askToReconnect();
+  await eventually(() => expect(api.connections).toBe(2));
+  host.script("Here.");
+  api.receive("Are you there?");
+  expect(await texts(api, 1)).toEqual(["Here."]);
+  expect(host.output()).toContain("cannot connect to Slack");
+});
+
+test("a reply outlasts a rate limit and a fault, and one that is refused does not block the chat", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  api.fail("chat.postMessage", 1, "internal_error");
+  host.script("first", "second", "third");
+  api.receive("one");
+  await texts(api, 1);
+  api.fail("chat.postMessage", "restricted_action");
+  api.receive("two");
+  api.receive("three");
+  expect(await texts(api, 3)).toEqual(["first", expect.stringContaining("could not be sent"), "third"]);
+  expect(host.output()).toContain("Slack asks to slow down. Trying again in 1 s");
+});
+
+test.for([
+  ["SLACK_BOT_TOKEN", "xoxb-revoked"],
+  ["SLACK_APP_TOKEN", "xapp-revoked"],
+] as const)("a wrong %s ends the process, with the fix", async ([name, value]) => {
+  const host = await startApp(await startApi(), { [name]: value });
+  await eventually(() => expect(host.output()).toContain(`Slack refuses ${name} (invalid_auth)`));
+  await eventually(() => expect(host.registrations()).toEqual([]));
+  expect(host.output()).not.toContain(value);
+});
+
+test.for([
+  ["SLACK_ALLOWED_USERS", "@owner", /member ids such as U012AB3CD, and "@owner" is none/],
+  ["SLACK_BOT_TOKEN", "xapp-the-other-one", /SLACK_BOT_TOKEN must be the token alone, which starts with xoxb-/],
+  ["SLACK_API_URL", "127.0.0.1:8081", /must be a URL/],
+] as const)("it does not start with %s=%s", async ([name, value, message]) => {
+  await expect(startApp(await startApi(), { [name]: value })).rejects.toThrow(message);
+});
