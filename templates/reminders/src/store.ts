@@ -1,0 +1,64 @@
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dataDir } from "golem-agent-sdk";
+import { checkedZone, nextOf } from "./times.js";
+
+const FORMAT = 1;
+
+export interface Reminder {
+  id: string;
+  text: string;
+  isPrompt: boolean;
+  /** An ISO time. It moves on only once the reminder has been delivered. */
+  due: string;
+  timeZone: string;
+  /** Set for one that repeats. */
+  cron?: string;
+  /** The conversation in which it was set, if a chat channel delivers there. Otherwise it goes to the owner. */
+  conversation?: { id: string; channel: string };
+  /** How far the prompt that is due has come, so that a restart does not run it again. */
+  run?: { text: string; turn?: string; reply?: string };
+}
+
+/** Each reminder has a file of its own, so a damaged one harms no other. `problems` names those files. */
+export function readAll(): { reminders: Reminder[]; problems: string[] } {
+  const reminders: Reminder[] = [];
+  const problems: string[] = [];
+  for (const name of readdirSync(dataDir()).filter((file) => file.endsWith(".json"))) {
+    try {
+      reminders.push(read(name.slice(0, -".json".length)));
+    } catch (error) {
+      problems.push(`${dataDir(name)} is passed over: ${(error as Error).message}. Mend or delete it.`);
+    }
+  }
+  return { reminders: reminders.sort((a, b) => Date.parse(a.due) - Date.parse(b.due)), problems };
+}
+
+/** Golem stops an extension with SIGKILL, so the file is replaced in one step. */
+export function save({ id, ...fields }: Reminder): void {
+  const draft = `${pathOf(id)}.new`;
+  writeFileSync(draft, `${JSON.stringify({ format: FORMAT, ...fields }, null, 2)}\n`, { flush: true });
+  renameSync(draft, pathOf(id));
+}
+
+/** One that was cancelled meanwhile stays cancelled. */
+export function update(reminder: Reminder): void {
+  if (existsSync(pathOf(reminder.id))) save(reminder);
+}
+
+export function remove({ id }: Reminder): void {
+  rmSync(pathOf(id), { force: true });
+}
+
+function read(id: string): Reminder {
+  const { format, ...fields } = JSON.parse(new TextDecoder().decode(readFileSync(pathOf(id))));
+  if (format !== FORMAT) throw new Error(`its format is ${format}, and this version reads ${FORMAT}`);
+  if (typeof fields.text !== "string" || Number.isNaN(Date.parse(fields.due))) throw new Error("it needs text and due");
+  // Both throw for a value that they cannot use.
+  checkedZone(fields.timeZone);
+  if (fields.cron) nextOf(fields.cron, fields.timeZone);
+  return { ...fields, id };
+}
+
+function pathOf(id: string): string {
+  return dataDir(`${id}.json`);
+}
