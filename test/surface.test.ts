@@ -18,28 +18,31 @@ function typesIn(file, values) {
 
 test("golem-agent-sdk", () => {
   expect(Object.keys(sdk).sort()).toEqual(
-    words(`Channel Client GolemError Provider ToolError UnsupportedFormat
-      bash dataDir declareError discoverTools log mcp onStart onStop program remoteTool tool toolset`),
+    words(`Channel ChatChannel Client GolemError Provider SendError ToolError UnsupportedFormat
+      bash dataDir declareError discoverTools log mcp onStart onStop program remoteTool tool toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
     words(`BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
-      Toolset TurnEvent`),
+      Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions`),
   );
   expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
     words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),
   );
   expect(Object.keys(sdk.toolset()).sort()).toEqual(words("add remove names surface call"));
+  expect(Object.keys(sdk.user).sort()).toEqual(words("tell ask confirm canReach"));
 });
 
 test("golem-agent-sdk/testing", async () => {
-  expect(Object.keys(testing).sort()).toEqual(words("checkProvider startHost"));
-  expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(words("HostOptions ScriptStep TestHost TurnRecord"));
+  expect(Object.keys(testing).sort()).toEqual(words("checkChannel checkProvider startHost"));
+  expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(
+    words("ChannelCheck HostOptions ScriptStep TestHost TestUser TurnRecord UserRecord"),
+  );
   const host = await testing.startHost({ extensions: [] });
   await host.close();
   expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
-    words(`url token client stateDir turns modelRequests
+    words(`url token client stateDir turns modelRequests user
       tool call callAsModel script send nextTurn addTools provider registrations output restart close`),
   );
 });

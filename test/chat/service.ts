@@ -82,7 +82,7 @@ class Base extends ChatChannel {
   async listen(receive: (message: Incoming) => Promise<void>, stop: AbortSignal) {
     for (;;) {
       const { files = [], ...message } = await post("/next", {}, stop);
-      await receive({ ...message, files: files.map((file) => ({ ...file, download: (signal) => fetch(file.url, { signal }) })) });
+      await receive({ ...message, files: files.map((file: { url: string }) => ({ ...file, download: (signal: AbortSignal) => fetch(file.url, { signal }) })) });
       await post("/ack", { id: message.id });
     }
   }

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { chatExtension, chatService } from "../chat/service.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 import { greeting, serve } from "./support/host-launch.js";
@@ -56,7 +57,7 @@ describe("install --template", () => {
     const user = userOf(mirror);
     await succeeds(user.golem(["install", "--template", "tools"]));
     expect(readdirSync(user.home)).toEqual([".golem"]);
-    expect(installedAmong(user, [...TOOLCHAIN, MCP, "zod", "vitest", SDK.name])).toEqual([SDK.name]);
+    expect(installedAmong(user, [...TOOLCHAIN, MCP, "marked", "zod", "vitest", SDK.name])).toEqual([SDK.name]);
     expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
     const { host } = await serve(user.extensions);
     expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");
@@ -151,6 +152,19 @@ export const tools = [plugin, mcp({ files: ${JSON.stringify(files)} })];`,
   expect(await host.call("plugin", { path: join(notes, "plugin.ts") })).toBe(7);
   const read = () => host.callAsModel("files_read_text_file", { path: join(notes, "today.txt") });
   await eventually(async () => expect(await read()).toBe("Water the plants."));
+});
+
+test("a chat channel keeps the Markdown parser, and splits a long reply with it", async () => {
+  const service = await chatService();
+  const user = await installed({
+    source: readFileSync(join(chatExtension(service, { members: "maxLength = 20;" }), "index.ts"), "utf8"),
+    golem: { tools: undefined, channel: { id: "chat", entrypoint: "./src/index.ts:Chat" } },
+  });
+  expect(installedAmong(user, [...TOOLCHAIN, MCP, "marked"])).toEqual(["marked"]);
+  const { host } = await serve(user.extensions);
+  host.script("The first part.\n\nThe second part.");
+  service.write("Hello");
+  await eventually(() => expect(service.texts()).toEqual(["The first part.", "The second part."]));
 });
 
 test("a package with no build that cannot be compiled is not installed, and is told to build", async () => {

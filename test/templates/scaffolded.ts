@@ -18,6 +18,8 @@ const env = {
   ONNXRUNTIME_NODE_INSTALL: "skip",
   OPENAI_BASE_URL: "http://127.0.0.1:9/v1",
   TELEGRAM_API_URL: "http://127.0.0.1:9",
+  SLACK_API_URL: "http://127.0.0.1:9",
+  DISCORD_API_URL: "http://127.0.0.1:9",
 };
 
 /** Gives all that the command printed, and rejects with it when the command fails. */

@@ -43,7 +43,7 @@ export async function saveFiles(
 }
 
 /** The model puts the path in shell commands, so it holds only letters, digits and `._-`. */
-export function safeName(given: string): string {
+function safeName(given: string): string {
   const last =
     String(given ?? "")
       .split(/[\\/]/)

@@ -9,8 +9,8 @@ export interface Settings {
 export function readSettings(): Settings {
   const { DISCORD_BOT_TOKEN = "", DISCORD_API_URL = "", DISCORD_ALLOWED_USERS = "" } = process.env;
   const token = DISCORD_BOT_TOKEN.trim();
-  if (!/^[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) {
-    throw new Error("DISCORD_BOT_TOKEN must be the token alone, which has two dots in it. Copy it from the Bot page.");
+  if (!/^[\w.-]+$/.test(token)) {
+    throw new Error("DISCORD_BOT_TOKEN must be the token alone, with no word before it. Copy it from the Bot page.");
   }
   const api = DISCORD_API_URL.trim().replace(/\/+$/, "");
   if (!/^https?:\/\//.test(api) || !URL.canParse(api)) {
