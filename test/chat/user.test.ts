@@ -151,6 +151,19 @@ describe("host.user", () => {
     ]);
   });
 
+  test("hears a timer that a tool has left behind", async () => {
+    const source = `import { type ToolContext, user } from "golem-agent-sdk";
+export const tools = {
+  async later(context: ToolContext) {
+    const conversation = await context.conversation();
+    setTimeout(() => user.tell("Done.", { conversation }), 50);
+  },
+};`;
+    const host = await hostFor(extension(source));
+    await host.send("later", { conversation: "chat:7", channel: "chat" });
+    await eventually(() => expect(host.user.messages).toMatchObject([{ text: "Done.", conversation: "chat:7" }]));
+  });
+
   test("hears a start hook, and stands in for a channel that is switched off", async () => {
     const source = `import { onStart, user } from "golem-agent-sdk";
 onStart(() => user.tell("Up."));

@@ -12,7 +12,7 @@ export interface UserOptions {
   conversation?: string | { id: string };
   /** In milliseconds. Default: 30 s to deliver a message, and 120 s to deliver a question and get its answer. */
   timeout?: number;
-  /** Ends the wait, which rejects with its reason. The end of the running call does that too. */
+  /** Ends the wait, which rejects with its reason. Cancelling the running call does that too. */
   signal?: AbortSignal;
 }
 

@@ -19,7 +19,7 @@ export class Scheduler {
   readonly #failures = new Map<string, { reason: string; pause: number }>();
   #wake = new AbortController();
 
-  /** Deliveries begin in this loop, and never in a tool's call, whose end would cancel them. */
+  /** Deliveries begin in this loop, and never in a tool's call, whose conversation they would be taken to belong to. */
   async run(): Promise<void> {
     for (const problem of readAll().problems) log.warn(problem);
     while (!this.#stop.signal.aborted) {
