@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { eventually, hostFor, launch, post } from "../support/running.js";
 import { chatExtension, chatService, echo, FRIEND, OWNER, PERSONAL_TOOLS, personalExtension } from "./service.js";
 
@@ -122,6 +122,7 @@ test("a repeated answer approves nothing, not even the same call when it is made
 
 test("silence denies, and a late answer approves nothing", async () => {
   const { service, host, pay } = await start({ APPROVE_MS: "1500" });
+  await host.call("tell", { text: "Hello." });
   const { question, result } = await pay("a");
   expect(await result).toBe("error: pay was denied: it needs approval, and the question timed out after 1.5 s");
   service.press(question, ALWAYS);
@@ -133,10 +134,14 @@ test("silence denies, and a late answer approves nothing", async () => {
 });
 
 test("once the agent has spoken again, a bare yes is for the agent", async () => {
-  const { service, host } = await start({ APPROVE_MS: "500" });
+  const { service, host } = await start({ APPROVE_MS: "1500" });
+  // The first message loads the code that sends, which must not use up the question's time.
+  await host.call("tell", { text: "Hello." });
   host.script({ call: "pay", args: { to: "a" } }, "Shall I try again?", echo);
   service.write("Pay.");
   await service.shows("try again");
+  service.write("always");
+  await service.shows("no longer open");
   service.write("yes");
   await service.shows(/re: yes/);
   expect(await host.call("paid")).toEqual([]);
@@ -180,4 +185,69 @@ test("always lasts until the extension restarts", async () => {
   const next = await pay("c");
   service.press(next.question, NO);
   expect(await next.result).toContain("refused");
+});
+
+describe("a bare yes does not approve", () => {
+  async function isNotCounted({ service, host }, result) {
+    service.write("yes");
+    await service.shows("I have not counted it");
+    service.press(await service.shows(QUESTION), NO);
+    expect([await result, await host.call("paid")]).toEqual([expect.stringContaining("refused"), []]);
+  }
+
+  test("a question that has not arrived", async () => {
+    const started = await start();
+    const refused = [];
+    started.service.refuse = (message) => (refused.push(message) === 1 ? { status: 429, retryAfter: 2000 } : undefined);
+    const result = started.host.callAsModel("pay", { to: "a" });
+    await eventually(() => expect(refused).toHaveLength(1));
+    await isNotCounted(started, result);
+  });
+
+  test.each(["before", "after"])("when the agent has asked something just %s it", async (when) => {
+    const started = await start();
+    const { service, host, pay } = started;
+    const early = when === "after" && (await pay("a"));
+    host.script("Shall I draft the email?");
+    service.write("Hello.");
+    await service.shows("Shall I draft");
+    await isNotCounted(started, (early || (await pay("a"))).result);
+  });
+
+  test.each([[["yes", "no"]], [undefined]])("after a question with the choices %j went unanswered", async (choices) => {
+    const started = await start();
+    await started.host.call("tell", { text: "Hello." });
+    expect(await started.host.call("ask", { text: "A summary?", choices, options: { timeout: 1000 } })).toBe("(none)");
+    await isNotCounted(started, (await started.pay("a")).result);
+  });
+});
+
+test("a bare yes approves once the questions before it have had other answers", async () => {
+  const { service, host, pay } = await start();
+  host.script("Whom shall I pay?", { call: "ask", args: { text: "From which account?" } }, "Noted.");
+  for (const [text, reply] of [
+    ["Pay.", "Whom"],
+    ["The plumber.", "account"],
+    ["Savings.", "Noted"],
+  ]) {
+    service.write(text);
+    await service.shows(reply);
+  }
+  const { result } = await pay("a");
+  service.write("yes");
+  expect(await result).toBe("paid a");
+});
+
+test("a code may lack its sign, a wrong one is named as such, and other text is told how to answer", async () => {
+  const { service, host } = await start();
+  host.script({ call: "pay", args: { to: "a" } }, echo, echo);
+  service.write("Pay.");
+  const { choices } = await service.shows(QUESTION);
+  service.write("yes #0000");
+  await service.shows("No question in this chat has that code");
+  service.write("ok");
+  expect((await service.shows("did not take this as an answer")).text).toContain(choices[YES]);
+  service.write(choices[YES].replace("#", ""));
+  await service.shows("re: ok");
+  expect(service.texts().at(-2)).toBe("re: paid a");
 });

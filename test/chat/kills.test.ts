@@ -111,9 +111,9 @@ test("a turn that died with the host is told to the person, and the next message
 
 describe("a stored state", () => {
   /** Starts the channel on a state, once `before` has had the host to itself. */
-  async function resume(inbox, before) {
+  async function resume(inbox, before, options) {
     const service = await chatService();
-    const host = await hostFor(chatExtension(service));
+    const host = await hostFor(chatExtension(service, options));
     await before(host, (text) => host.client.postTurn(CONVERSATION, "chat", text));
     const pending = inbox.map((message) => ({ chat: `dm-${OWNER}`, sender: OWNER, ...message }));
     write(host.stateDir, { [STATE]: { format: 1, inbox: pending, seen: [], strangers: [], questions: [] } });
@@ -153,6 +153,17 @@ describe("a stored state", () => {
     );
     await service.shows("re: mine");
     expect(host.turns).toHaveLength(1);
+  });
+
+  test("waits for a channel that learns its users as it connects", async () => {
+    const members = `users = [];
+      async listen(receive, stop) {
+        await new Promise((resolve) => setTimeout(resolve, 300));
+        this.users = ["${OWNER}"];
+        return super.listen(receive, stop);
+      }`;
+    const { service } = await resume([{ text: "a" }, { text: "b" }], (host) => host.script(echo, echo), { members });
+    await eventually(() => expect(service.texts()).toEqual(["re: a", "re: b"]));
   });
 
   test("of format 1 opens whole", async () => {

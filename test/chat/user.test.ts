@@ -108,6 +108,16 @@ describe("through a chat channel", () => {
     expect([service.texts(), host.user.messages]).toEqual([["back"], []]);
   });
 
+  test("a long message that failed halfway goes on from there when it is sent again", async () => {
+    const { service, host } = await start({ members: "maxLength = 20;" });
+    const text = "The first part.\n\nThe second part.";
+    service.refuse = (message) => (message.text.includes("second") ? { status: 400 } : undefined);
+    for (const _ of [1, 2]) expect(await host.callAsModel("tell", { text })).toContain("the service refused it");
+    service.refuse = () => undefined;
+    for (const _ of [1, 2]) await host.call("tell", { text });
+    expect(service.texts()).toEqual([...text.split("\n\n"), ...text.split("\n\n")]);
+  });
+
   test("with no supervisor, a message waits for a channel that is starting, and fails when none comes", async () => {
     const service = await chatService();
     const host = await hostFor({});

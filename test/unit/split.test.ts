@@ -110,3 +110,11 @@ test("nesting that no parser can follow is cut as plain text", () => {
   const markdown = `${"> ".repeat(20_000)}deep`;
   expect(splitMarkdown(markdown, 4000).join(" ")).toBe(markdown);
 });
+
+test("lines that look like the definitions of links are kept, even two of one name", () => {
+  expect(splitMarkdown("Status of today:\n\n[db]: down\n\n[db]: up", 16)).toEqual([
+    "Status of today:",
+    "[db]: down",
+    "[db]: up",
+  ]);
+});

@@ -77,7 +77,7 @@ export class Bridge implements ChatHandle {
     if (message.kind !== "tell")
       return this.#questions.ask(chat, message, { signal, onlyFrom: isApproval ? this.#users.owner : undefined });
     await this.#outbox.send(chat, message.text, { signal });
-    this.#questions.noteSaidIn(chat);
+    this.#questions.noteSaidIn(chat, message.text);
     return {};
   }
 
@@ -93,10 +93,16 @@ export class Bridge implements ChatHandle {
   }
 
   #resume(): void {
-    const { state } = this.#store;
-    // Somebody who was taken off the list meanwhile has no more turns.
-    state.inbox = state.inbox.filter(({ sender }) => this.#users.admits(sender));
-    for (const message of state.inbox) this.#inbox.answer(message);
+    const { inbox } = this.#store.state;
+    const listed = inbox.length > 0 && this.#users.listed(this.#stop.signal);
+    for (const message of inbox) {
+      void this.#arrivals.run(message.chat, async () => {
+        if (!(await listed)) return;
+        if (this.#users.admits(message.sender)) return this.#inbox.answer(message);
+        log.warn(`a stored message of ${JSON.stringify(message.sender)} is dropped: they are no longer admitted.`);
+        inbox.splice(inbox.indexOf(message), 1);
+      });
+    }
     if (!this.#users.owner) log.warn(`${this.#transport.id} admits nobody. Write to it, and it tells you your id.`);
   }
 
@@ -114,6 +120,7 @@ export class Bridge implements ChatHandle {
     this.#store.throwIfClosed();
     if (state.seen.includes(key)) return;
     const saved = await saveFiles(message, this.#transport.maxFileSize, this.#stop.signal);
+    await this.#questions.settledIn(chat);
     const verdict = files.length === 0 && !message.reply ? this.#questions.judge(message) : undefined;
     const { turn, note } = verdict ? {} : contentsOf(message, saved);
     const added: Pending[] = [
@@ -122,12 +129,12 @@ export class Bridge implements ChatHandle {
     ];
     remember(state.seen, key, CHAT_MEMORY);
     this.#users.noteMessage(message);
+    if (turn) this.#questions.noteTurnIn(chat);
     state.inbox.push(...added);
     this.#store.save();
 
     verdict?.settle?.();
-    const isHeldUp = turn && this.#inbox.isBusyIn(chat) && this.#questions.isWaitingIn(chat);
-    const notice = isHeldUp ? "I will come to this once the question above is answered." : verdict?.notice;
+    const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.reminderIn(chat) : verdict?.notice;
     for (const pending of added) this.#inbox.answer(pending);
     if (notice)
       this.#outbox.send(chat, notice).catch((error) => log.warn(`a note was not sent: ${describeThrown(error)}`));

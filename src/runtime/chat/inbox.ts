@@ -54,7 +54,7 @@ export class Inbox {
       store.save();
     }
     const { pieces } = message;
-    questions.noteSaidIn(chat);
+    questions.noteSaidIn(chat, pieces.join("\n"));
     try {
       await outbox.sendStored(chat, pieces, () => {
         pieces.shift();

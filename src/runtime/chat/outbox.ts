@@ -10,6 +10,8 @@ import { splitMarkdown } from "./split.js";
 import type { SendOptions, Transport } from "./types.js";
 
 const ATTEMPTS = 3;
+/** How long a message that failed halfway is known when it is sent again. */
+const RESUME_MS = 10 * 60_000;
 
 type Buttons = Omit<SendOptions, "signal">;
 
@@ -18,8 +20,10 @@ const NO_BUTTONS: Buttons = { buttonId: () => "" };
 interface Sending {
   /** The sender no longer wants it sent. */
   signal?: AbortSignal;
-  /** Called just before the last piece goes, and gives that piece's buttons. */
-  beforeLast?(): Buttons;
+  /** For the last piece. */
+  buttons?: Buttons;
+  /** Given each attempt to send the last piece, as it begins. */
+  onLastAttempt?(attempt: Promise<void>): void;
 }
 
 /** Sends to each chat in order, one whole message at a time, and tries again while the service fails. */
@@ -27,6 +31,8 @@ export class Outbox {
   readonly #transport: Transport;
   readonly #stop: AbortSignal;
   readonly #queues = new KeyedQueue();
+  /** How many pieces arrived of each message that then failed, by its chat and text. */
+  readonly #unfinished = new Map<string, { sent: number; failedAt: number }>();
 
   constructor(transport: Transport, stop: AbortSignal) {
     this.#transport = transport;
@@ -37,13 +43,23 @@ export class Outbox {
     return splitMarkdown(markdown, this.#transport.maxLength);
   }
 
-  /** For a message whose sender is waiting, or that may be lost. It gives up within seconds. */
-  send(chat: string, markdown: string, { signal, beforeLast }: Sending = {}): Promise<void> {
+  /**
+   * For a message whose sender is waiting, or that may be lost. It gives up within seconds. If the sender then tries
+   * again, the pieces that did arrive are left out.
+   */
+  send(chat: string, markdown: string, sending: Sending = {}): Promise<void> {
     return this.#queues.run(chat, async () => {
       const pieces = this.split(markdown);
-      for (const [index, piece] of pieces.entries()) {
-        const buttons = (index === pieces.length - 1 && beforeLast?.()) || NO_BUTTONS;
-        await this.#persist(chat, piece, buttons, (failures) => failures < ATTEMPTS, signal);
+      const key = JSON.stringify([chat, markdown]);
+      let sent = this.#takeUnfinished(key);
+      try {
+        for (; sent < pieces.length; sent++) {
+          const options = sent === pieces.length - 1 ? sending : { signal: sending.signal };
+          await this.#persist(chat, pieces[sent] as string, (failures) => failures < ATTEMPTS, options);
+        }
+      } catch (error) {
+        if (sent > 0) this.#unfinished.set(key, { sent, failedAt: Date.now() });
+        throw error;
       }
     });
   }
@@ -53,7 +69,7 @@ export class Outbox {
     return this.#queues.run(chat, async () => {
       for (; pieces[0] !== undefined; onSent()) {
         const deadline = Date.now() + CHAT_RETRY_MS;
-        await this.#persist(chat, pieces[0], NO_BUTTONS, () => Date.now() < deadline);
+        await this.#persist(chat, pieces[0], () => Date.now() < deadline);
       }
     });
   }
@@ -62,19 +78,29 @@ export class Outbox {
     return this.#queues.idle();
   }
 
+  #takeUnfinished(key: string): number {
+    for (const [other, { failedAt }] of this.#unfinished) {
+      if (Date.now() - failedAt > RESUME_MS) this.#unfinished.delete(other);
+    }
+    const sent = this.#unfinished.get(key)?.sent ?? 0;
+    this.#unfinished.delete(key);
+    return sent;
+  }
+
   /** A stop ends the pauses, and not an attempt: one that was cut might have arrived, and would be sent again. */
   async #persist(
     chat: string,
     piece: string,
-    buttons: Buttons,
     mayGoOn: (failures: number) => boolean,
-    signal?: AbortSignal,
+    { signal, buttons = NO_BUTTONS, onLastAttempt }: Sending = {},
   ): Promise<void> {
     const ended = signal ? AbortSignal.any([signal, this.#stop]) : this.#stop;
     for (const backoff = new Backoff(); ; ) {
       ended.throwIfAborted();
       try {
-        return await this.#attempt(chat, piece, buttons, signal);
+        const attempt = this.#attempt(chat, piece, buttons, signal);
+        onLastAttempt?.(attempt);
+        return await attempt;
       } catch (error) {
         const ownPause = backoff.delayAfter(0);
         const pause = error instanceof SendError ? error.retryAfter : ownPause;

@@ -1,7 +1,8 @@
 import { randomBytes, randomInt } from "node:crypto";
-import { asksConsent, choicesOf, isNumbered, readAnswer, type UserMessage } from "../protocol/user.js";
+import { asksConsent, choicesOf, readAnswer, type UserMessage } from "../protocol/user.js";
 import { shorten } from "../util/text.js";
-import { type Deferred, deferred } from "../util/waiting.js";
+import { type Deferred, deferred, settlesWithin } from "../util/waiting.js";
+import { codeOf, givesConsent, howToAnswer, splitCode } from "./answers.js";
 import { escapeMarkdown } from "./markdown.js";
 import type { Outbox } from "./outbox.js";
 import { type Asked, remember, type Store } from "./store.js";
@@ -11,8 +12,10 @@ const REMEMBERED = 100;
 /** How long a bare "yes" may still be meant for a question that was answered, or for one that was not. */
 const REPEAT_MS = 60_000;
 const LATE_MS = 24 * 60 * 60_000;
-const CODE_FIRST = /^#(\d{4})\b[\s:,]*(.*)$/s;
-const CODE_LAST = /#(\d{4})[.!]?$/;
+/** An answer can overtake the service's word that its question has arrived. */
+const OVERTAKE_MS = 1000;
+const QUESTION_MARK = /[?？؟](?!\w)/;
+const UNKNOWN_CODE = "No question in this chat has that code, so this answer changes nothing.";
 const CLOSED = "That question is no longer open, so this answer changes nothing.";
 
 interface Open {
@@ -20,8 +23,9 @@ interface Open {
   text: string;
   /** Unset when anyone who is admitted may answer. */
   onlyFrom: string | undefined;
-  /** Until then, nothing in the chat can be an answer to it. */
-  isShown: boolean;
+  /** The latest attempt to send its last piece. Before the first, nothing in the chat can be an answer to it. */
+  attempt?: Promise<unknown>;
+  isDelivered?: boolean;
   answer: Deferred<string | undefined>;
 }
 
@@ -55,7 +59,7 @@ export class Questions {
     const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
     remember(this.#store.state.questions, asked, REMEMBERED);
     this.#store.save();
-    const open: Open = { asked, text, onlyFrom, isShown: false, answer: deferred() };
+    const open: Open = { asked, text, onlyFrom, answer: deferred() };
     this.#open.add(open);
     const close = (): void => this.#close(open);
     signal.addEventListener("abort", close);
@@ -65,9 +69,9 @@ export class Questions {
     try {
       await this.#outbox.send(chat, [text, howToAnswer(asked, needsCode)].filter(Boolean).join("\n\n"), {
         signal,
-        beforeLast() {
-          open.isShown = true;
-          return { choices: labels, buttonId: (index) => `${asked.id}:${index}` };
+        buttons: { choices: labels, buttonId: (index) => `${asked.id}:${index}` },
+        onLastAttempt(attempt) {
+          open.attempt = attempt.then(() => Object.assign(open, { isDelivered: true })).catch(() => {});
         },
       });
     } catch (error) {
@@ -81,9 +85,33 @@ export class Questions {
     return this.#shownIn(chat).length > 0;
   }
 
+  /** For a message that is no answer, and has to wait behind the turn that asked. */
+  reminderIn(chat: string): string | undefined {
+    const last = this.#shownIn(chat).at(-1);
+    if (!last) return undefined;
+    const how = howToAnswer(last.asked, asksConsent(last.asked));
+    return `I did not take this as an answer. I will come to it once the question above is answered.\n\n${how}`.trim();
+  }
+
   /** A bare "yes" belongs to what the agent said last, and no longer to a question before it. */
-  noteSaidIn(chat: string): void {
-    for (const asked of this.#store.state.questions) if (asked.chat === chat) asked.isSuperseded = true;
+  noteSaidIn(chat: string, text: string): void {
+    const { state } = this.#store;
+    for (const asked of state.questions) if (asked.chat === chat) asked.isSuperseded = true;
+    if (!QUESTION_MARK.test(text) || state.awaitingReply?.includes(chat)) return;
+    state.awaitingReply ??= [];
+    remember(state.awaitingReply, chat, REMEMBERED);
+  }
+
+  /** A message has come for the agent. The caller saves the store. */
+  noteTurnIn(chat: string): void {
+    const { state } = this.#store;
+    state.awaitingReply &&= state.awaitingReply.filter((other) => other !== chat);
+  }
+
+  /** Wait for this before `judge`. */
+  async settledIn(chat: string): Promise<void> {
+    const attempts = this.#shownIn(chat).map(({ attempt }) => attempt);
+    if (attempts.length > 0) await settlesWithin(Promise.all(attempts), OVERTAKE_MS);
   }
 
   closeAll(): void {
@@ -103,24 +131,30 @@ export class Questions {
     if (named) return this.#accept(named, readAnswer(named.asked, rest)) ?? { notice: howToAnswer(named.asked, true) };
     if (code !== undefined) {
       const fits = (asked: Asked): boolean => codeOf(asked) === code && readAnswer(asked, rest) !== undefined;
-      if (this.#askedIn(chat).some(fits) || readAnswer({ kind: "approve" }, rest)) return { notice: CLOSED };
+      if (this.#askedIn(chat).some(fits)) return { notice: CLOSED };
+      const isFreeText = opens.some(({ asked }) => !choicesOf(asked)) && !text.includes("#");
+      if (readAnswer({ kind: "approve" }, rest) && !isFreeText) return { notice: UNKNOWN_CODE };
     }
     return this.#judgeBare(chat, text, opens);
   }
 
   /** Text with no code counts only where it can mean one thing. */
   #judgeBare(chat: string, text: string, opens: Open[]): Verdict | undefined {
-    const fitting = opens.filter(({ asked }) => readAnswer(asked, text) !== undefined);
-    const closed = this.#askedIn(chat).filter(
-      (asked) => asksConsent(asked) && readAnswer(asked, text) !== undefined && this.#mayStillBeMeant(asked),
-    );
+    const fits = (asked: Asked): boolean => readAnswer(asked, text) !== undefined;
+    const fitting = opens.filter(({ asked, isDelivered }) => fits(asked) && (isDelivered || choicesOf(asked)));
+    const closed = this.#askedIn(chat).filter((asked) => fits(asked) && this.#mayStillBeMeant(asked));
     const [only, another] = fitting;
-    if (!only) return closed.some(({ isSuperseded }) => !isSuperseded) ? { notice: CLOSED } : undefined;
+    if (!only) {
+      const isAlways = readAnswer({ kind: "approve" }, text) === "always";
+      const isLate = closed.some((asked) => asksConsent(asked) && (isAlways || !asked.isSuperseded));
+      return isLate ? { notice: CLOSED } : undefined;
+    }
     const answer = readAnswer(only.asked, text);
-    const mayBeStale = asksConsent(only.asked) && answer !== "no" && closed.length > 0;
-    if (!another && !mayBeStale) return this.#accept(only, answer);
+    const hasRival = closed.length > 0 || only.asked.isSuperseded || this.#store.state.awaitingReply?.includes(chat);
+    const isDoubtful = asksConsent(only.asked) && answer !== "no" && hasRival;
+    if (!another && only.isDelivered && !isDoubtful) return this.#accept(only, answer);
     const ways = fitting.map((open) => {
-      const title = escapeMarkdown(shorten(open.text.replace(/```|\s+/g, " ").trim(), 100));
+      const title = escapeMarkdown(shorten(open.text.replace(/(?:```|\s)+/g, " ").trim(), 100));
       return `- ${title}\n  ${howToAnswer(open.asked, true).split("\n").at(-1)}`;
     });
     return { notice: `That could be meant for another question, so I have not counted it.\n\n${ways.join("\n")}` };
@@ -128,12 +162,13 @@ export class Questions {
 
   #mayStillBeMeant(asked: Asked): boolean {
     if ([...this.#open].some((open) => open.asked === asked)) return false;
+    if (asked.wasAnswered && !asksConsent(asked) && !asked.gotConsent) return false;
     return Date.now() - (asked.closedAt ?? asked.askedAt) < (asked.wasAnswered ? REPEAT_MS : LATE_MS);
   }
 
   #accept(open: Open | undefined, answer: string | undefined): Verdict | undefined {
     if (!open || answer === undefined) return undefined;
-    Object.assign(open.asked, { wasAnswered: true, closedAt: Date.now() });
+    Object.assign(open.asked, { wasAnswered: true, gotConsent: givesConsent(answer), closedAt: Date.now() });
     return { settle: () => this.#close(open, answer) };
   }
 
@@ -144,7 +179,7 @@ export class Questions {
   }
 
   #shownIn(chat: string): Open[] {
-    return [...this.#open].filter(({ asked, isShown }) => isShown && asked.chat === chat);
+    return [...this.#open].filter(({ asked, attempt }) => attempt && asked.chat === chat);
   }
 
   #askedIn(chat: string): Asked[] {
@@ -159,28 +194,4 @@ export class Questions {
       if (!taken.has(code)) return code + randomBytes(6).toString("hex");
     }
   }
-}
-
-function codeOf({ id }: Asked): string {
-  return id.slice(0, 4);
-}
-
-/** The code may come after the answer or before it. */
-function splitCode(typed: string): { code?: string; rest: string } {
-  const text = typed.trim();
-  const last = CODE_LAST.exec(text);
-  if (last) return { code: last[1], rest: text.slice(0, last.index) };
-  const [, code, rest = text] = CODE_FIRST.exec(text) ?? [];
-  return { code, rest };
-}
-
-/** Not every service has buttons. */
-function howToAnswer(asked: Asked, needsCode: boolean): string {
-  const choices = choicesOf(asked);
-  const code = `#${codeOf(asked)}`;
-  if (asksConsent(asked)) return `Answer with one of: ${choices?.map((choice) => `${choice} ${code}`).join(", ")}`;
-  const list = choices?.map((choice, index) => {
-    return `${isNumbered(choices) ? `${index + 1}.` : "-"} ${escapeMarkdown(choice.replace(/\s+/g, " "))}`;
-  });
-  return [list?.join("\n"), needsCode && `End your answer with ${code}.`].filter(Boolean).join("\n\n");
 }

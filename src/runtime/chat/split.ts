@@ -1,4 +1,4 @@
-import { Lexer, type Token, type Tokens } from "marked";
+import { Lexer, type Token, Tokenizer, type Tokens } from "marked";
 
 /** Ends a piece, whatever room it has left. */
 const BREAK = Symbol();
@@ -27,11 +27,18 @@ export function splitMarkdown(markdown: string, limit: number): string[] {
 }
 
 function cutBlocks(markdown: string, limit: number): string[] {
-  const blocks = new Lexer().blockTokens(markdown.replace(/\r\n?/g, "\n"));
+  const blocks = new Lexer({ gfm: true, tokenizer: withoutDefinitions() }).blockTokens(
+    markdown.replace(/\r\n?/g, "\n"),
+  );
   return pack(
     blocks.flatMap((block) => (block.raw.length <= limit ? [block.raw] : ownPieces(cutBlock(block, limit)))),
     limit,
   );
+}
+
+/** The parser would take `[db]: down` for the definition of a link, and drop a second one of that name. */
+function withoutDefinitions(): Tokenizer {
+  return Object.assign(new Tokenizer(), { def: () => undefined });
 }
 
 function cutBlock(block: Token, limit: number): string[] {

@@ -28,6 +28,8 @@ export interface Asked extends Pick<UserMessage, "kind" | "choices"> {
   askedAt: number;
   closedAt?: number;
   wasAnswered?: boolean;
+  /** Its answer was a word that gives consent. */
+  gotConsent?: boolean;
   /** Something else has been said in the chat since. */
   isSuperseded?: boolean;
 }
@@ -39,6 +41,8 @@ export interface ChatState {
   /** Who has been told their id. */
   strangers: string[];
   questions: Asked[];
+  /** The chats in which the agent has asked something in its own words, and has had no message since. */
+  awaitingReply?: string[];
   /** Where and when the owner last wrote in private. */
   owner?: { user: string; chat: string; wroteAt: number };
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { log } from "../extension/log.js";
 import { CHAT_MEMORY } from "../protocol/limits.js";
 import { describeThrown } from "../util/thrown.js";
@@ -5,6 +6,8 @@ import { escapeMarkdown } from "./markdown.js";
 import type { Outbox } from "./outbox.js";
 import { remember, type Store } from "./store.js";
 import type { Incoming, Transport } from "./types.js";
+
+const LOOK_AGAIN_MS = 200;
 
 /** Who may write, and where the owner is. The list is read each time, so a channel may change it as it runs. */
 export class Users {
@@ -30,6 +33,12 @@ export class Users {
 
   admits(sender: string): boolean {
     return this.#ids.includes(sender);
+  }
+
+  /** Waits until somebody is admitted, since a channel may learn its users only as it connects. False after a stop. */
+  async listed(stop: AbortSignal): Promise<boolean> {
+    while (!this.owner && !stop.aborted) await sleep(LOOK_AGAIN_MS);
+    return !stop.aborted;
   }
 
   /** The caller saves the store. */

@@ -80,5 +80,6 @@ function whyNone(running: Chat[], given: string | undefined): string {
   const names = running.map(({ channel }) => channel).join(", ");
   if (!names) return "no chat channel is running. Install one, such as with `golem install --template telegram`.";
   if (!given) return `the chat channel ${names} admits nobody. Put your id in its list of users.`;
-  return `no chat channel that is running has the conversation ${JSON.stringify(given)}. These run: ${names}.`;
+  const form = `${running[0]?.channel}:<chat>`;
+  return `no chat channel that is running has the conversation ${JSON.stringify(given)}. These run: ${names}. An id looks like ${form}.`;
 }

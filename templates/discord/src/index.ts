@@ -13,6 +13,7 @@ import { ChatChannel, type Incoming, log, type SendOptions } from "golem-agent-s
 import { stayConnected } from "./gateway.js";
 import { fromMessage, fromPress, missedIn } from "./messages.js";
 import { asSendError, messageOf } from "./sending.js";
+import { noteSent } from "./sent.js";
 import { readSettings } from "./settings.js";
 
 type Receive = (message: Incoming) => Promise<void>;
@@ -22,7 +23,6 @@ export class Discord extends ChatChannel {
   readonly #settings = readSettings();
   readonly #rest = new REST({ api: this.#settings.api, retries: 0 }).setToken(this.#settings.token);
   #botId = "";
-  #heardAt = Date.now();
   users = this.#settings.users;
   maxLength = 2000;
 
@@ -35,7 +35,6 @@ export class Discord extends ChatChannel {
         caughtUp = Promise.all(this.users.map((id) => this.#catchUp(id, receive).catch(warn)));
       });
       gateway.on(GatewayDispatchEvents.MessageCreate, (message: APIMessage) => {
-        this.#heardAt = Date.now();
         caughtUp.then(() => this.#take(message, receive)).catch(warn);
       });
       gateway.on(GatewayDispatchEvents.InteractionCreate, (press) => void this.#onPress(press, receive).catch(warn));
@@ -43,9 +42,10 @@ export class Discord extends ChatChannel {
   }
 
   async send(chat: string, markdown: string, options: SendOptions): Promise<void> {
-    await this.#rest
+    const sent = await this.#rest
       .post(Routes.channelMessages(chat), { body: messageOf(markdown, options), signal: options.signal })
       .catch((error) => Promise.reject(asSendError(error)));
+    noteSent((sent as APIMessage).id);
   }
 
   async typing(chat: string): Promise<void> {
@@ -62,8 +62,7 @@ export class Discord extends ChatChannel {
   }
 
   async #catchUp(user: string, receive: Receive): Promise<void> {
-    const heardAt = this.#heardAt;
-    for (const message of await missedIn(this.#rest, await this.privateChat(user), heardAt)) {
+    for (const message of await missedIn(this.#rest, await this.privateChat(user))) {
       await this.#take(message, receive);
     }
   }

@@ -1,5 +1,6 @@
 import { type APIMessage, type APIMessageComponentInteraction, MessageType, type REST, Routes } from "discord.js";
 import type { Incoming } from "golem-agent-sdk";
+import { fromAnotherCopy } from "./sent.js";
 
 const DAY_MS = 24 * 60 * 60_000;
 /** Any other type is Discord's note of something, such as a pin. */
@@ -30,14 +31,15 @@ export function fromPress({ id, channel, guild_id, member, user, data }: APIMess
 }
 
 /**
- * What was written in a direct chat while nothing was listening, oldest first. The list starts after the bot's last
- * message before `heardAt`, so it leaves out what another copy has answered. ChatChannel drops what this one has seen.
+ * What may have been written in a direct chat while nothing was listening, oldest first. It leaves out what another copy
+ * has answered, and ChatChannel drops what this one has seen.
  */
-export async function missedIn(rest: REST, chat: string, heardAt: number): Promise<APIMessage[]> {
+export async function missedIn(rest: REST, chat: string): Promise<APIMessage[]> {
   const query = new URLSearchParams({ limit: "100" });
   const inOrder = ((await rest.get(Routes.channelMessages(chat), { query })) as APIMessage[]).toReversed();
-  const lastSettled = inOrder.findLastIndex(
-    ({ author, timestamp }) => Date.parse(timestamp) < (author.bot ? heardAt : Date.now() - DAY_MS),
+  const isAnothers = fromAnotherCopy();
+  const lastSettled = inOrder.findLastIndex(({ id, author, timestamp }) =>
+    author.bot ? isAnothers(id, Date.parse(timestamp)) : Date.parse(timestamp) < Date.now() - DAY_MS,
   );
   return inOrder.slice(lastSettled + 1);
 }

@@ -84,6 +84,20 @@ test("direct messages that came while it was down are answered, and those that h
   expect(host.turns.map(({ text }) => text)).toEqual(["missed", "new"]);
 });
 
+test("a direct message that it missed is answered, though it has sent something since", async () => {
+  const api = await startApi();
+  const host = await startBot(api);
+  host.script(() => {
+    api.store("missed");
+    return "To the first.";
+  }, "To the second.");
+  api.receive("first");
+  await contents(api, 1);
+  await host.restart();
+  expect(await contents(api, 2)).toEqual(["To the first.", "To the second."]);
+  expect(host.turns.map(({ text }) => text)).toEqual(["first", "missed"]);
+});
+
 test("it outlasts a network error at the start, and a connection that breaks", async () => {
   const api = await startApi();
   api.fail("GET gateway/bot", "disconnect");

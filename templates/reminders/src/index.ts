@@ -69,6 +69,7 @@ export function cancelReminder(id: string): string {
   const reminder = readAll().reminders.find((found) => found.id === id);
   if (!reminder) throw new ToolError(`there is no reminder ${JSON.stringify(id)}. Find its id with listReminders.`);
   remove(reminder);
+  scheduler.cancel(reminder);
   return `Cancelled reminder ${id}.`;
 }
 

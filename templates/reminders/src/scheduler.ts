@@ -15,7 +15,7 @@ const LONGEST_REPLY = 50_000;
 /** Delivers each reminder when it is due, and tries until that has worked. */
 export class Scheduler {
   readonly #stop = new AbortController();
-  readonly #delivering = new Map<string, Promise<void>>();
+  readonly #delivering = new Map<string, { done: Promise<void>; cancelled: AbortController }>();
   readonly #failures = new Map<string, { reason: string; pause: number }>();
   #wake = new AbortController();
 
@@ -28,7 +28,7 @@ export class Scheduler {
       for (const reminder of readAll().reminders.filter(({ id }) => !this.#delivering.has(id))) {
         const left = Date.parse(reminder.due) - now;
         if (left > 0) wait = Math.min(wait, left);
-        else this.#delivering.set(reminder.id, this.#attempt(reminder));
+        else this.#begin(reminder);
       }
       this.#wake = new AbortController();
       await sleep(wait, undefined, { signal: this.#wake.signal }).catch(() => {});
@@ -40,6 +40,12 @@ export class Scheduler {
     this.#wake.abort();
   }
 
+  /** Ends a delivery that is under way. A turn that has been posted runs on, since the host cannot stop one. */
+  cancel({ id }: Reminder): void {
+    this.#delivering.get(id)?.cancelled.abort();
+    this.#failures.delete(id);
+  }
+
   /** Why the last attempt to deliver it failed. */
   failureOf({ id }: Reminder): string | undefined {
     return this.#failures.get(id)?.reason;
@@ -49,14 +55,23 @@ export class Scheduler {
   async stop(): Promise<void> {
     this.#stop.abort();
     this.wake();
-    await Promise.all(this.#delivering.values());
+    await Promise.all([...this.#delivering.values()].map(({ done }) => done));
   }
 
-  async #attempt(reminder: Reminder): Promise<void> {
+  #begin(reminder: Reminder): void {
+    const cancelled = new AbortController();
+    const done = this.#attempt(reminder, cancelled.signal).finally(() => {
+      this.#delivering.delete(reminder.id);
+      this.wake();
+    });
+    this.#delivering.set(reminder.id, { done, cancelled });
+  }
+
+  async #attempt(reminder: Reminder, cancelled: AbortSignal): Promise<void> {
     const { id } = reminder;
-    const { signal } = this.#stop;
+    const signal = AbortSignal.any([this.#stop.signal, cancelled]);
     try {
-      await deliver(reminder, signal);
+      await deliver(reminder, signal, cancelled);
       this.#failures.delete(id);
     } catch (error) {
       if (signal.aborted) return;
@@ -66,19 +81,18 @@ export class Scheduler {
       this.#failures.set(id, { reason, pause });
       await sleep(pause * 1000, undefined, { signal }).catch(() => {});
     }
-    this.#delivering.delete(id);
-    this.wake();
   }
 }
 
-async function deliver(reminder: Reminder, signal: AbortSignal): Promise<void> {
+/** `signal` aborts at a stop too, which must not cut a message that is on its way. */
+async function deliver(reminder: Reminder, signal: AbortSignal, cancelled: AbortSignal): Promise<void> {
   const { text, isPrompt, due, timeZone, cron, conversation } = reminder;
   // A prompt waits too, so that its reply is fresh when it arrives.
   if (!(await user.canReach(conversation))) throw new Error("no chat channel that can deliver it is running");
   const wasLate = Date.now() - Date.parse(due) > LATE_MS;
   const reply = isPrompt ? await replyTo(reminder, signal) : undefined;
   const heading = wasLate ? `Late reminder, due ${show(due, timeZone)}:\n\n` : isPrompt ? "" : "Reminder: ";
-  await user.tell(heading + shortened(reply ?? text), { conversation, timeout: TELL_MS });
+  await user.tell(heading + shortened(reply ?? text), { conversation, timeout: TELL_MS, signal: cancelled });
   const next = cron && nextOf(cron, timeZone);
   if (next) update({ ...reminder, due: next.toISOString(), run: undefined });
   else remove(reminder);

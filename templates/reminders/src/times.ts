@@ -38,7 +38,9 @@ export function nextOf(cron: string, timezone: string): Date | null {
     if (schedule.getOnce()) throw new Error("it is a single time");
     return schedule.nextRun();
   } catch (error) {
-    throw invalid(`cron takes five fields, such as "0 9 * * mon-fri": ${(error as Error).message.replace(/\.$/, "")}`);
+    // croner's own count of the fields is of its other modes too.
+    const reason = cron.trim().split(/\s+/).length === 5 ? `: ${(error as Error).message.replace(/\.$/, "")}` : "";
+    throw invalid(`cron takes five fields, such as "0 9 * * mon-fri"${reason}`);
   }
 }
 
@@ -54,7 +56,7 @@ function timeOf(at: string, timezone: string): Date | null {
   const [, hour, minute] = TIME_OF_DAY.exec(at) ?? [];
   if (hour) return nextOf(`${Number(minute)} ${Number(hour)} * * *`, timezone);
   if (!DATE_AND_TIME.test(at) || !Cron.validate(at, { timezone }).valid) {
-    throw invalid(`at takes a time such as "09:00" or "2027-06-01T09:00", and ${JSON.stringify(at)} is none`);
+    throw invalid(`cannot read ${JSON.stringify(at)}. Give a time such as "09:00" or "2027-06-01T09:00"`);
   }
   return new Cron(at, { timezone }).nextRun();
 }

@@ -122,6 +122,37 @@ test("a prompt whose turn fails, is forgotten or was lost is told, and not run a
   expect(host.modelRequests).toHaveLength(2);
 });
 
+test("a prompt whose turn's id was never saved is waited for if it runs, and posted if it never was", async () => {
+  const host = await start();
+  let finish = (_reply: string): void => {};
+  const reply = new Promise<string>((resolve) => {
+    finish = resolve;
+  });
+  host.script(() => reply, "Posted now.");
+  await host.client.postTurn("reminders", "reminders", "running");
+  await restartWith(host, {
+    running: { text: "a", isPrompt: true, run: { text: "running" } },
+    unposted: { text: "b", isPrompt: true, run: { text: "never posted" } },
+  });
+  await eventually(() => expect(host.output()).toContain("unposted stays due"));
+  finish("Waited for.");
+  expect((await told(host, 2)).map((text) => text.split("\n\n")[1]).sort()).toEqual(["Posted now.", "Waited for."]);
+  expect(host.turns).toHaveLength(2);
+});
+
+test("a reminder that is cancelled during its turn is not sent", async () => {
+  const host = await start();
+  host.script(async () => {
+    const [file = ""] = readdirSync(folderOf(host)).filter((name) => name.endsWith(".json"));
+    return String(await host.call("cancelReminder", { id: file.replace(".json", "") }));
+  });
+  await host.call("setReminder", { text: "a", inMinutes: SOON, isPrompt: true });
+  expect((await host.nextTurn()).reply).toContain("Cancelled");
+  await host.call("setReminder", { text: "The next.", inMinutes: 0.01 });
+  await noneLeft(host);
+  expect(host.user.messages).toMatchObject([{ text: "Reminder: The next." }]);
+});
+
 test("a file that cannot be read is named and kept, and the others go on", async () => {
   const host = await start();
   const edited = `\uFEFF{ "format": 1, "text": "Edited.", "due": "2020-01-01T00:00Z", "timeZone": "UTC" }\r\n`;

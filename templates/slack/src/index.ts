@@ -3,6 +3,7 @@ import { ChatChannel, type Incoming, log, type SendOptions } from "golem-agent-s
 import { fromEnvelope, fromMessage } from "./messages.js";
 import { missedIn } from "./missed.js";
 import { escapeText, toMrkdwn } from "./mrkdwn.js";
+import { noteSent } from "./sent.js";
 import { readSettings } from "./settings.js";
 import { stayConnected } from "./socket.js";
 import { asSendError, clientOptions } from "./web-api.js";
@@ -13,7 +14,6 @@ const LABEL_LENGTH = 75;
 export class Slack extends ChatChannel {
   readonly #settings = readSettings();
   readonly #web = new WebClient(this.#settings.botToken, clientOptions(this.#settings.apiUrl));
-  #heardAt = Date.now();
   users = this.#settings.users;
   /** Slack advises 4,000 at most, and escaping adds a little. */
   maxLength = 3500;
@@ -30,7 +30,6 @@ export class Slack extends ChatChannel {
         }
       },
       handle: async (envelope) => {
-        this.#heardAt = Date.now();
         const message = fromEnvelope(envelope, botId, this.#settings);
         if (message) await receive(message);
       },
@@ -44,7 +43,7 @@ export class Slack extends ChatChannel {
       action_id: buttonId(index),
       text: { type: "plain_text" as const, text: labelOf(choice) },
     }));
-    await this.#web.chat
+    const { ts } = await this.#web.chat
       .postMessage({
         channel,
         thread_ts,
@@ -56,6 +55,7 @@ export class Slack extends ChatChannel {
         unfurl_media: false,
       })
       .catch((error) => Promise.reject(asSendError(error)));
+    if (ts) noteSent(ts);
   }
 
   async privateChat(user: string): Promise<string> {
@@ -64,7 +64,7 @@ export class Slack extends ChatChannel {
   }
 
   async #catchUp(user: string, botId: string, receive: (message: Incoming) => Promise<void>): Promise<void> {
-    for (const missed of await missedIn(this.#web, await this.privateChat(user), this.#heardAt)) {
+    for (const missed of await missedIn(this.#web, await this.privateChat(user))) {
       const message = fromMessage(missed, botId, this.#settings);
       if (message) await receive(message);
     }

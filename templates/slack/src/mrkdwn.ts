@@ -1,10 +1,13 @@
-import { lexer, type MarkedToken, type Token } from "marked";
+import { Marked, type MarkedToken, type Token } from "marked";
+
+// A line such as `[db]: down` would be taken for the definition of a link, and not be shown.
+const parser = new Marked({ tokenizer: { def: () => undefined } });
 
 const MARKS = { heading: "*", strong: "*", em: "_", del: "~" };
 
 /** Markdown as Slack's own markup. Every mention there is written in `<>`, which is escaped, so a reply pings nobody. */
 export function toMrkdwn(markdown: string): string {
-  return joined(lexer(markdown), "\n\n");
+  return joined(parser.lexer(markdown), "\n\n");
 }
 
 /** What somebody typed, without the brackets that Slack puts round a link, and without its escapes. */
@@ -61,8 +64,6 @@ function convert(token: MarkedToken): string {
     }
     case "br":
       return "\n";
-    case "def":
-      return "";
     default:
       return escapeText(token.raw.replace(/\n+$/, ""));
   }

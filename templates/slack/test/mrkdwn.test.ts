@@ -11,6 +11,7 @@ test.for([
     "<https://example.com/?a%7Cb&amp;c|a &gt; b> <https://example.com>",
   ],
   ["| a |\n|---|\n| b |", "```\n| a |\n|---|\n| b |\n```"],
+  ["Status:\n\n[db]: down\n[db]: up", "Status:\n\n[db]: down\n[db]: up"],
   ["1\\. not a list", "1. not a list"],
 ] as const)("%j is sent as %j", ([markdown, mrkdwn]) => {
   expect(toMrkdwn(markdown)).toBe(mrkdwn);

@@ -91,6 +91,20 @@ test("direct messages that came while it was down are answered, and those that h
   expect(host.turns.map(({ text }) => text)).toEqual(["missed", "sent again"]);
 });
 
+test("a direct message that it missed is answered, though it has sent something since", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  host.script(() => {
+    api.store({ channel: PRIVATE, user: OWNER, text: "missed" });
+    return "To the first.";
+  }, "To the second.");
+  api.receive("first");
+  await texts(api, 1);
+  await host.restart();
+  expect(await texts(api, 2)).toEqual(["To the first.", "To the second."]);
+  expect(host.turns.map(({ text }) => text)).toEqual(["first", "missed"]);
+});
+
 test("the token goes to no file's address but Slack's", async () => {
   const [api, elsewhere] = [await startApi(), await startApi()];
   await startApp(api);

@@ -1,8 +1,11 @@
-import { lexer, type MarkedToken, type Token } from "marked";
+import { Marked, type MarkedToken, type Token } from "marked";
+
+// A line such as `[db]: down` would be taken for the definition of a link, and not be shown.
+const parser = new Marked({ tokenizer: { def: () => undefined } });
 
 /** Markdown as the few HTML tags that Telegram knows. HTML in the Markdown stays text. */
 export function toHtml(markdown: string): string {
-  return blocks(lexer(markdown), "\n\n");
+  return blocks(parser.lexer(markdown), "\n\n");
 }
 
 function blocks(tokens: Token[], gap: string): string {
@@ -17,7 +20,6 @@ function render(given: Token): string {
   const token = given as MarkedToken;
   switch (token.type) {
     case "space":
-    case "def":
       return "";
     case "paragraph":
       return spans(token.tokens);

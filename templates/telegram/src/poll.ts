@@ -8,10 +8,17 @@ const POLL_SECONDS = 30;
 const LONGEST_PAUSE_SECONDS = 60;
 /** A server that does not hold a poll open would otherwise be asked without a pause. */
 const EMPTY_POLL_PAUSE_MS = 100;
+/** While a file is being downloaded, later updates are fetched this often. */
+const LOOK_AHEAD_MS = 1000;
+
+interface Handling {
+  work: Promise<unknown>;
+  isDone: boolean;
+}
 
 /**
- * Handles updates until `stop` aborts. Each poll confirms the updates of the one before, so none is confirmed until it
- * has been handled. grammY's own loop would confirm the one in hand at a stop, and gives up on a 409.
+ * Handles updates until `stop` aborts. A poll confirms the updates before its offset, so none is confirmed until it has
+ * been handled. grammY's own loop would confirm the one in hand at a stop, and gives up on a 409.
  */
 export async function poll(api: Api, stop: AbortSignal, handle: (update: Update) => Promise<void>): Promise<void> {
   // grammY's types name a stand-in for AbortSignal, and it takes the real one.
@@ -19,16 +26,28 @@ export async function poll(api: Api, stop: AbortSignal, handle: (update: Update)
   const { username } = await persist("getMe", stop, () => api.getMe(signal));
   await persist("deleteWebhook", stop, () => api.deleteWebhook({}, signal));
   log.info(`listening as @${username}`);
+  let begun = new Map<number, Handling>();
   for (let offset: number | undefined; ; ) {
     const updates = await persist("getUpdates", stop, () =>
       api.getUpdates({ offset, timeout: POLL_SECONDS, allowed_updates: ["message", "callback_query"] }, signal),
     );
-    await Promise.all(updates.map(handle));
+    begun = new Map(updates.map((update) => [update.update_id, begun.get(update.update_id) ?? begin(update, handle)]));
+    const allWork = Promise.all([...begun.values()].map(({ work }) => work));
+    await Promise.race([allWork, sleep(LOOK_AHEAD_MS, undefined, { ref: false })]);
+    const [unfinished] = [...begun].find(([, { isDone }]) => !isDone) ?? [];
     const last = updates.at(-1);
     // After a week with no update, Telegram counts on from a random id, which an old offset could skip.
-    offset = last && last.update_id + 1;
+    offset = unfinished ?? (last && last.update_id + 1);
     if (!last) await sleep(EMPTY_POLL_PAUSE_MS, undefined, { signal: stop });
   }
+}
+
+function begin(update: Update, handle: (update: Update) => Promise<void>): Handling {
+  const handling: Handling = {
+    isDone: false,
+    work: handle(update).then(() => Object.assign(handling, { isDone: true })),
+  };
+  return handling;
 }
 
 async function persist<Result>(method: string, stop: AbortSignal, call: () => Promise<Result>): Promise<Result> {

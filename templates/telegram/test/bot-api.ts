@@ -30,14 +30,15 @@ export class BotApi {
   unconfirmed: { update_id: number }[] = [];
   /** The names of the methods that were called. */
   readonly called: string[] = [];
-  readonly #files = new Map<string, string>();
+  readonly #files = new Map<string, string | Promise<string>>();
   #last = {};
   readonly #faults = new Map<string, Fault[]>();
   readonly #events = new EventEmitter();
   #lastId = 0;
   readonly #server = createServer(async (request, response) => {
     const [, token, method = "", file = ""] = request.url?.split("/") ?? [];
-    if (token === "file") return response.writeHead(method === `bot${TOKEN}` ? 200 : 404).end(this.#files.get(file));
+    if (token === "file")
+      return response.writeHead(method === `bot${TOKEN}` ? 200 : 404).end(await this.#files.get(file));
     this.called.push(method);
     const payload = (await json(request)) as Payload;
     const fault = token === `bot${TOKEN}` ? this.#faults.get(method)?.shift() : refusal(401, "Unauthorized");
@@ -67,11 +68,11 @@ export class BotApi {
     this.#offer(this.#last);
   }
 
-  /** Gives the fields by which a message names the file. */
-  upload(content: string): { file_id: string; file_size: number } {
+  /** Gives the fields by which a message names the file. The download of a promise waits for it. */
+  upload(content: string | Promise<string>): { file_id: string; file_size?: number } {
     const file_id = `file-${this.#files.size}`;
     this.#files.set(file_id, content);
-    return { file_id, file_size: Buffer.byteLength(content) };
+    return { file_id, file_size: typeof content === "string" ? Buffer.byteLength(content) : undefined };
   }
 
   /** A user presses a button of the last message that had any. */

@@ -10,6 +10,7 @@ test.for([
   ["> a\n> b", "<blockquote>a\nb</blockquote>"],
   ["| a |\n| - |\n| b |", "<pre>| a |\n| - |\n| b |</pre>"],
   ['[a](https://example.com/?q="x"&y)', '<a href="https://example.com/?q=&quot;x&quot;&amp;y">a</a>'],
+  ["Status:\n\n[db]: down\n[db]: up", "Status:\n\n[db]: down\n[db]: up"],
   ["[all](tg://user?id=1)", "[all](tg://user?id=1)"],
 ] as const)("%j", ([markdown, html]) => {
   expect(toHtml(markdown)).toBe(html);

@@ -90,6 +90,24 @@ describe("conversations", () => {
     expect([host.turns.length, readFileSync(path, "utf8")]).toEqual([1, "large"]);
   });
 
+  test("a slow download holds up no other chat, and is not confirmed until it is saved", async () => {
+    const { api, host } = await start();
+    let finish = (_content: string): void => {};
+    const content = new Promise<string>((resolve) => {
+      finish = resolve;
+    });
+    host.script("To the owner.", "To the friend.");
+    api.receive(undefined, { user: FRIEND, document: api.upload(content) });
+    await eventually(() => expect(api.called).toContain("getFile"));
+    api.receive("Hello.");
+    await delivered(api, 1);
+    expect(api.unconfirmed).toHaveLength(2);
+    finish("late");
+    expect(await delivered(api, 2)).toEqual(["To the owner.", "To the friend."]);
+    await eventually(() => expect(api.unconfirmed).toEqual([]));
+    expect(api.called.filter((method) => method === "getFile")).toHaveLength(1);
+  });
+
   test("a topic is a conversation of its own, and a thread of replies is not", async () => {
     const { api, host } = await start();
     host.script("in the topic", "in the group");
