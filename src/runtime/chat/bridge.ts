@@ -134,7 +134,7 @@ export class Bridge implements ChatHandle {
     this.#store.save();
 
     verdict?.settle?.();
-    const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.reminderIn(chat) : verdict?.notice;
+    const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.heldUpNoticeIn(chat) : verdict?.notice;
     for (const pending of added) this.#inbox.answer(pending);
     if (notice)
       this.#outbox.send(chat, notice).catch((error) => log.warn(`a note was not sent: ${describeThrown(error)}`));

@@ -86,10 +86,10 @@ export class Questions {
   }
 
   /** For a message that is no answer, and has to wait behind the turn that asked. */
-  reminderIn(chat: string): string | undefined {
+  heldUpNoticeIn(chat: string): string | undefined {
     const last = this.#shownIn(chat).at(-1);
     if (!last) return undefined;
-    const how = howToAnswer(last.asked, asksConsent(last.asked));
+    const how = howToAnswer(last.asked, false);
     return `I did not take this as an answer. I will come to it once the question above is answered.\n\n${how}`.trim();
   }
 
@@ -97,15 +97,14 @@ export class Questions {
   noteSaidIn(chat: string, text: string): void {
     const { state } = this.#store;
     for (const asked of state.questions) if (asked.chat === chat) asked.isSuperseded = true;
-    if (!QUESTION_MARK.test(text) || state.awaitingReply?.includes(chat)) return;
-    state.awaitingReply ??= [];
-    remember(state.awaitingReply, chat, REMEMBERED);
+    if (QUESTION_MARK.test(text) && !state.awaitingReply.includes(chat))
+      remember(state.awaitingReply, chat, REMEMBERED);
   }
 
   /** A message has come for the agent. The caller saves the store. */
   noteTurnIn(chat: string): void {
     const { state } = this.#store;
-    state.awaitingReply &&= state.awaitingReply.filter((other) => other !== chat);
+    state.awaitingReply = state.awaitingReply.filter((other) => other !== chat);
   }
 
   /** Wait for this before `judge`. */
@@ -132,6 +131,7 @@ export class Questions {
     if (code !== undefined) {
       const fits = (asked: Asked): boolean => codeOf(asked) === code && readAnswer(asked, rest) !== undefined;
       if (this.#askedIn(chat).some(fits)) return { notice: CLOSED };
+      // "No 1234" may be the whole answer to a question that takes any text.
       const isFreeText = opens.some(({ asked }) => !choicesOf(asked)) && !text.includes("#");
       if (readAnswer({ kind: "approve" }, rest) && !isFreeText) return { notice: UNKNOWN_CODE };
     }
@@ -150,7 +150,7 @@ export class Questions {
       return isLate ? { notice: CLOSED } : undefined;
     }
     const answer = readAnswer(only.asked, text);
-    const hasRival = closed.length > 0 || only.asked.isSuperseded || this.#store.state.awaitingReply?.includes(chat);
+    const hasRival = closed.length > 0 || only.asked.isSuperseded || this.#store.state.awaitingReply.includes(chat);
     const isDoubtful = asksConsent(only.asked) && answer !== "no" && hasRival;
     if (!another && only.isDelivered && !isDoubtful) return this.#accept(only, answer);
     const ways = fitting.map((open) => {

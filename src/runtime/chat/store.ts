@@ -42,7 +42,7 @@ export interface ChatState {
   strangers: string[];
   questions: Asked[];
   /** The chats in which the agent has asked something in its own words, and has had no message since. */
-  awaitingReply?: string[];
+  awaitingReply: string[];
   /** Where and when the owner last wrote in private. */
   owner?: { user: string; chat: string; wroteAt: number };
 }
@@ -93,11 +93,11 @@ export function remember<Item>(list: Item[], item: Item, limit: number): void {
 }
 
 function readState(file: string): ChatState {
-  if (!existsSync(file)) return { inbox: [], seen: [], strangers: [], questions: [] };
+  if (!existsSync(file)) return { inbox: [], seen: [], strangers: [], questions: [], awaitingReply: [] };
   const parsed = parseJson(new TextDecoder().decode(readFileSync(file)));
   const { format, ...state } = isObject(parsed) ? parsed : ({} as Record<string, unknown>);
   if (typeof format === "number" && format > FORMAT) throw newerFormat(file, format);
   if (format === FORMAT && [state.inbox, state.seen, state.strangers, state.questions].every(Array.isArray))
-    return state as unknown as ChatState;
+    return { awaitingReply: [], ...state } as unknown as ChatState;
   throw new SetupError(`${file} is damaged. Move it away to start afresh; it holds the messages that await a reply.`);
 }

@@ -2,7 +2,7 @@ import { WebClient } from "@slack/web-api";
 import { ChatChannel, type Incoming, log, type SendOptions } from "golem-agent-sdk";
 import { fromEnvelope, fromMessage } from "./messages.js";
 import { missedIn } from "./missed.js";
-import { escapeText, toMrkdwn } from "./mrkdwn.js";
+import { toMrkdwn } from "./mrkdwn.js";
 import { noteSent } from "./sent.js";
 import { readSettings } from "./settings.js";
 import { stayConnected } from "./socket.js";
@@ -47,7 +47,7 @@ export class Slack extends ChatChannel {
       .postMessage({
         channel,
         thread_ts,
-        text: toMrkdwn(markdown) || escapeText(markdown),
+        text: toMrkdwn(markdown),
         // In `blocks` the buttons would take the place of the text.
         attachments: elements && [{ blocks: [{ type: "actions", elements }] }],
         // No previews, since Slack would fetch any link that the model was tricked into writing.

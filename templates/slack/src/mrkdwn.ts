@@ -21,7 +21,7 @@ export function fromMrkdwn(text: string): string {
     .replaceAll("&amp;", "&");
 }
 
-export function escapeText(text: string): string {
+function escapeText(text: string): string {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
