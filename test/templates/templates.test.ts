@@ -6,6 +6,7 @@ import { checkProvider } from "golem-agent-sdk/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { completion, startApi } from "../../templates/openai/test/api-server.js";
 import { BotApi, OWNER, refusal, TOKEN } from "../../templates/telegram/test/bot-api.js";
+import { held } from "../chat/service.js";
 import { temporaryFolder } from "../support/project.js";
 import { dev, eventually, hostFor } from "../support/running.js";
 import { binOf, run, scaffolded, TEMPLATES } from "./scaffolded.js";
@@ -126,51 +127,55 @@ test("telegram, openai and tools, as three processes, carry a message through a 
 
 describe("telegram, reminders and the host, as three processes", () => {
   const TOPIC = { chat: -500, message_thread_id: 7, is_topic_message: true };
+  const [REPLY, REMINDER] = ["I will.", "Reminder: Take the bread out."];
 
   /** The reminder is set in a group's topic, where only knowing the conversation can bring it back. */
-  async function setInTopic(inMinutes) {
+  async function setInTopic(inMinutes, reply, faults = []) {
     const telegram = await BotApi.start();
     onTestFinished(() => telegram.close());
     const env = { TELEGRAM_API_URL: telegram.url, TELEGRAM_BOT_TOKEN: TOKEN, TELEGRAM_ALLOWED_USERS: String(OWNER) };
     const host = await hostFor(await scaffolded("telegram"), await scaffolded("reminders"), { env });
-    host.script({ call: "setReminder", args: { text: "Take the bread out.", inMinutes } }, "I will.");
-    const ask = async () => {
-      telegram.receive("Remind me about the bread.", TOPIC);
-      await eventually(() => expect(telegram.sent).toHaveLength(1));
-      expect(host.turns[0].calls[0].result).toContain("It will come in this conversation.");
-    };
-    return { telegram, host, ask };
+    host.script({ call: "setReminder", args: { text: "Take the bread out.", inMinutes } }, reply);
+    telegram.fail("sendMessage", ...faults);
+    telegram.receive("Remind me about the bread.", TOPIC);
+    return { telegram, host };
   }
 
-  async function arrivesOnce({ telegram, host }) {
-    await eventually(async () => expect(await host.call("listReminders")).toContain("No reminder is set."));
+  function noneLeft(host) {
+    return eventually(async () => expect(await host.call("listReminders")).toContain("No reminder is set."));
+  }
+
+  function expectInTopic({ telegram, host }, texts) {
     const inTopic = { chat_id: TOPIC.chat, message_thread_id: TOPIC.message_thread_id };
-    expect(telegram.sent).toMatchObject([
-      { ...inTopic, text: "I will." },
-      { ...inTopic, text: "Reminder: Take the bread out." },
-    ]);
+    expect(telegram.sent).toMatchObject(texts.map((text) => ({ ...inTopic, text })));
     expect(host.turns).toHaveLength(1);
+    expect(host.turns[0].calls[0].result).toContain("It will come in this conversation.");
   }
 
   test("a message sets a reminder, both extensions are killed and started again, and it arrives in that chat", async () => {
-    const { telegram, host, ask } = await setInTopic(0.1);
-    await ask();
+    const { telegram, host } = await setInTopic(0.2, REPLY);
+    await eventually(() => expect(telegram.sent).toHaveLength(1));
     const addresses = () => host.registrations().map(({ callback_url }) => callback_url);
     const before = addresses();
     // Until the channel has saved that its reply was sent, a kill makes it send that again.
     const state = join(host.stateDir, "my-telegram/data/chat/state.json");
-    await eventually(() => expect(readFileSync(state, "utf8")).not.toContain("I will."));
+    await eventually(() => expect(readFileSync(state, "utf8")).not.toContain(REPLY));
     await host.restart({ kill: true });
     expect(new Set([...before, ...addresses()]).size).toBe(4);
-    await arrivesOnce({ telegram, host });
+    await noneLeft(host);
+    expectInTopic({ telegram, host }, [REPLY, REMINDER]);
   });
 
   test("a reminder that Telegram refuses stays due until it is delivered", async () => {
-    const { telegram, host, ask } = await setInTopic(0.01);
-    telegram.fail("sendMessage", undefined, ...Array(1000).fill(refusal(403, "Forbidden: bot was kicked")));
-    await ask();
+    // The agent's reply is held back, so that the refusals meet only the reminder.
+    const reply = held();
+    const refusals = Array(1000).fill(refusal(403, "Forbidden: bot was kicked"));
+    const { telegram, host } = await setInTopic(0.001, reply.step, refusals);
     await eventually(async () => expect(await host.call("listReminders")).toMatch(/not delivered yet .*was kicked/));
     telegram.fail("sendMessage");
-    await arrivesOnce({ telegram, host });
+    await noneLeft(host);
+    reply.release(REPLY);
+    await eventually(() => expect(telegram.sent).toHaveLength(2));
+    expectInTopic({ telegram, host }, [REMINDER, REPLY]);
   });
 });
