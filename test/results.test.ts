@@ -85,8 +85,6 @@ test.each([
 });
 
 test.each([
-  ["get", /is binary content \(image\/png\).*Save it and return its path/],
-  ["bytes", /is binary content, /],
   ["used", /has been read already. Return what was read/],
   ["stream", /is a stream.*use `streams`/],
   ["generated", /an async generator. Collect it/],

@@ -6,7 +6,8 @@ import { type AnyFunction, DEFINITION } from "../catalog/definition.js";
 import type { ListedTool } from "../catalog/resolve.js";
 import { unknownKeyProblem } from "../manifest/nearest.js";
 import { SetupError } from "../protocol/errors.js";
-import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { isByteCount, LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { byName, isSearchName, SEARCH_NAME_RULE } from "../protocol/names.js";
 import type { Introspected } from "./introspected.js";
 
 /** A type cannot ask for a class instance, so this is any object but a list, a promise and a remote tool. */
@@ -31,12 +32,15 @@ export interface Toolset {
   remove(tool: string | AnyFunction | { readonly "~tool": true }): Promise<void>;
   /** The names that the model sees, sorted. */
   names(): string[];
-  /** The tools that the model sees, sorted by name. */
+  /** The tools that can be called, sorted by name. Those behind a search are among them. */
   surface(): ToolSurface[];
   call<Result = unknown>(name: string, args?: object, options?: CallOptions): Promise<Result>;
 }
 
-/** Groups tools under shared middleware and approval, in a set that can change while the extension runs. */
+/**
+ * Groups tools under shared middleware, approval and limits, in a set that can change while the extension runs.
+ * @example export const tools = toolset(crm, { search: "crm", maxResult: 32_000 });
+ */
 export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolset {
   const problem = optionsProblem(options);
   if (problem) throw new SetupError(`toolset(): ${problem}`);
@@ -48,7 +52,11 @@ export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolse
       const label = typeof which === "string" ? which : "that tool";
       return rejectInsteadOfThrow(() => catalog.remove((tool) => isMeant(tool, which), label));
     },
-    names: () => catalog.surface().map(({ name }) => name),
+    names: () =>
+      catalog
+        .advertised()
+        .sort(byName)
+        .map(({ name }) => name),
     surface: () => structuredClone(catalog.surface()),
     call: <Result>(name: string, args?: object, callOptions?: CallOptions) =>
       startRun<Result>(catalog.handler(name), args, callOptions).wait(),
@@ -71,7 +79,7 @@ function rejectInsteadOfThrow(change: () => Promise<void>): Promise<void> {
 }
 
 function optionsProblem(options: ToolsetOptions): string | undefined {
-  const { middleware = [], approve = () => true, approveTimeout = 1 } = options;
+  const { middleware = [], approve = () => true, approveTimeout = 1, search, maxResult = 1 } = options;
   if (!Array.isArray(middleware) || middleware.some((one) => typeof one !== "function")) {
     return "`middleware` must be a list of functions.";
   }
@@ -79,5 +87,7 @@ function optionsProblem(options: ToolsetOptions): string | undefined {
   if (!(approveTimeout >= 1 && approveTimeout <= LONGEST_TIMER_MS)) {
     return `\`approveTimeout\` must be a number of milliseconds from 1 to ${LONGEST_TIMER_MS}.`;
   }
-  return unknownKeyProblem(options, ["middleware", "approve", "approveTimeout"]);
+  if (search !== undefined && !isSearchName(search)) return `\`search\` must be ${SEARCH_NAME_RULE}.`;
+  if (!isByteCount(maxResult)) return "`maxResult` must be a number of bytes, such as 32000.";
+  return unknownKeyProblem(options, ["middleware", "approve", "approveTimeout", "search", "maxResult"]);
 }

@@ -10,6 +10,7 @@ import type { PausableTimer } from "../util/pausable-timer.js";
 import { shorten } from "../util/text.js";
 import type { Cancellation } from "./cancellation.js";
 import type { Ticket } from "./lock.js";
+import type { Part } from "./results/parts.js";
 import type { ResolvedTool, ToolLookup } from "./tool.js";
 import type { Arguments, ToolCall } from "./types.js";
 
@@ -26,6 +27,8 @@ export interface CallRequest {
   stderr?: Writable;
   /** Asks for the text that a model reads. Outputs that have no stream become labelled parts of it. */
   wantsText?: boolean;
+  /** The caller takes images and files beside the text, as an MCP client does. */
+  takesFiles?: boolean;
   /** The caller is code in another process, to which the value travels as JSON. */
   isRemote?: boolean;
 }
@@ -65,6 +68,7 @@ export class Call implements CallInfo, CallScope {
   readonly parent: Call | undefined;
   readonly ticket: Ticket | undefined;
   readonly wantsText: boolean;
+  readonly takesFiles: boolean;
   readonly isRemote: boolean;
   stdin: Readable | undefined;
   stdout: Writable | undefined;
@@ -74,19 +78,27 @@ export class Call implements CallInfo, CallScope {
   /** Limits the tool's hooks and middleware, if it has any. */
   hookTimer: PausableTimer | undefined;
   text: string | undefined;
+  /** For a caller that takes files, when the result is more than one text. */
+  parts: Part[] | undefined;
+  /** The text is only the start of a result that was over `maxResult`. */
+  isShortened = false;
+  /** What a model is shown for a value that the tool returns, if middleware leaves that value as it is. */
+  shownAs: Map<unknown, Part[]> | undefined;
   outcome: Outcome | undefined;
   /** What the calls that it made have failed with. */
   nestedFailures: WeakSet<ToolError> | undefined;
 
   constructor(tools: ToolLookup, name: string, args: unknown, request: CallRequest) {
     this.tools = tools;
-    this.name = name;
-    this.args = args;
+    const target = tools.targetOf?.(name, args);
+    this.name = target ? target.name : name;
+    this.args = target ? target.args : args;
     this.caller = request.caller;
     this.cancellation = request.cancellation;
     this.parent = request.parent;
     this.ticket = request.parentTicket;
     this.wantsText = request.wantsText ?? false;
+    this.takesFiles = request.takesFiles ?? false;
     this.isRemote = request.isRemote ?? false;
     this.stdin = request.stdin;
     this.stdout = request.stdout;
@@ -121,6 +133,11 @@ export class Call implements CallInfo, CallScope {
         return cancellation.signal;
       },
     };
+  }
+
+  showAs(value: unknown, parts: Part[]): void {
+    this.shownAs ??= new Map();
+    this.shownAs.set(value, parts);
   }
 
   noteNestedFailure(error: ToolError): void {

@@ -1,6 +1,9 @@
 import { Readable, type Writable } from "node:stream";
 import { Client } from "../client/client.js";
+import { redact, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
+import { LOG_LINE_LENGTH } from "../protocol/limits.js";
+import { shorten } from "../util/text.js";
 import type { Call } from "./call.js";
 import type { Cancellation } from "./cancellation.js";
 import type { Streams, ToolContext } from "./types.js";
@@ -21,6 +24,7 @@ export class Context implements ToolContext {
     Object.defineProperty(this, "signal", OWN_MEMBERS.signal);
     Object.defineProperty(this, "client", OWN_MEMBERS.client);
     Object.defineProperty(this, "conversation", OWN_MEMBERS.conversation);
+    Object.defineProperty(this, "progress", OWN_MEMBERS.progress);
     const { streams } = call.tool.options;
     if (streams) for (const name of STREAMS) if (streams[name]) Object.defineProperty(this, name, OWN_MEMBERS[name]);
   }
@@ -35,6 +39,18 @@ export class Context implements ToolContext {
 
   get conversation(): ToolContext["conversation"] {
     return async () => (await import("../user/conversation.js")).callingConversation(this.#call);
+  }
+
+  get progress(): ToolContext["progress"] {
+    return (done, total, message) => {
+      // A count such as 0 / 0 is no reason to fail a call, and JSON cannot carry it.
+      if (this.#call.finished || !Number.isFinite(done)) return;
+      runningExtension.events.emit("progress", this.#call, {
+        done,
+        total: Number.isFinite(total) ? total : undefined,
+        message: message === undefined ? undefined : shorten(redact(String(message)), LOG_LINE_LENGTH),
+      });
+    };
   }
 
   get stdin(): Readable {

@@ -12,9 +12,19 @@ export interface ToolRules {
   always: Permission | undefined;
 }
 
-export function rulesFor(rules: PermissionRules, name: string, { readOnly, permission }: ToolOptions): ToolRules {
+/** A tool behind a `search` is run through that search's `_call`, so a rule that guards that guards it too. */
+export function rulesFor(
+  rules: PermissionRules,
+  name: string,
+  { readOnly, permission }: ToolOptions,
+  search?: string,
+): ToolRules {
   const mode = rules.mode ?? "open";
-  const rule = STRONGEST_FIRST.find((opinion) => matchesAny(rules[opinion], name));
+  const rule = STRONGEST_FIRST.find(
+    (opinion) =>
+      matchesAny(rules[opinion], name) ||
+      (search && opinion !== "allow" && matchesAny(rules[opinion], `${search}_call`)),
+  );
   const isOpen = typeof permission === "function" || typeof readOnly === "function";
   const mildest = decide({ mode, rule }, typeof permission === "function" ? "allow" : permission, Boolean(readOnly));
   return { mode, rule, always: mildest === "deny" || !isOpen ? mildest : undefined };

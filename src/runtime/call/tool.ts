@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Hints } from "../protocol/hints.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import type { Lock } from "./lock.js";
 import type { ToolRules } from "./rules.js";
@@ -11,6 +12,8 @@ export interface ResolvedTool {
   library: StandardSchemaV1 | undefined;
   options: ToolOptions;
   timeout: number;
+  hints: Hints;
+  maxResult: number | undefined;
   rules: ToolRules;
   invoke(args: Arguments, makeContext: () => ToolContext): unknown;
 }
@@ -28,9 +31,16 @@ export interface Policy {
   lock: Pick<Lock, "acquire" | "release">;
 }
 
+export interface Target {
+  name: string;
+  args: unknown;
+}
+
 /** Where a call finds its tool. */
 export interface ToolLookup {
   readonly policy: Policy;
   /** Throws a `ToolError` for a tool that is unknown or disabled. */
   find(name: string): ResolvedTool;
+  /** The call that this one stands for, if it only names another. */
+  targetOf?(name: string, args: unknown): Target | undefined;
 }

@@ -20,6 +20,11 @@ export interface ToolContext {
    * @example const conversation = await context.conversation(); // { id: "telegram:1001", channel: "telegram" }
    */
   conversation(): Promise<{ id: string; channel: string } | undefined>;
+  /**
+   * Says how far the call is, to MCP clients and the terminal. The model is not told.
+   * @example context.progress(3, files.length, "copying");
+   */
+  progress(done: number, total?: number, message?: string): void;
   /** Needs `streams.stdin`. Empty when an optional one was not given. */
   readonly stdin: Readable;
   /** Needs `streams.stdout`. */
@@ -64,8 +69,18 @@ export interface ToolOptions<Args = Arguments, Result = unknown> {
   description?: string | (() => string);
   /** Classes from `declareError` that callers can expect. */
   errors?: readonly { readonly errorName: string }[];
-  /** Whether the call changes nothing. Default: false. */
+  /** Whether the call changes nothing. Default: whether the JSDoc has `@readonly`. */
   readOnly?: boolean | ((args: Args) => boolean);
+  /** A name for people, which MCP clients and approval prompts show. */
+  title?: string;
+  /** A hint that a call may delete or overwrite something. Like the next two, it is only shown, and decides nothing. */
+  destructive?: boolean;
+  /** A hint that a second call with the same arguments changes nothing more. */
+  idempotent?: boolean;
+  /** A hint that the tool reaches other systems, as a web search does. */
+  openWorld?: boolean;
+  /** In bytes. A longer result is saved to a file, and the model gets its start and the path. */
+  maxResult?: number;
   /** When false, the call runs alone among its tool set's calls. Default: true. */
   concurrencySafe?: boolean | ((args: Args) => boolean);
   /** A disabled tool is hidden and refuses calls. Asked before each call, and twice a second. */

@@ -1,7 +1,7 @@
 import { Call, type CallRequest } from "../call/call.js";
 import { type Answer, dispatch } from "../call/dispatch.js";
 import { Lock } from "../call/lock.js";
-import type { Policy, ToolLookup } from "../call/tool.js";
+import type { Policy, Target, ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { Approve, Middleware, ToolSurface } from "../call/types.js";
 import { log } from "../extension/log.js";
@@ -11,15 +11,16 @@ import { APPROVAL_TIMEOUT_MS } from "../protocol/limits.js";
 import { byName } from "../protocol/names.js";
 import type { ToolDef } from "../protocol/wire.js";
 import { describeThrown } from "../util/thrown.js";
-import { CATALOG, type Collection, collectTools } from "./collect.js";
+import { CATALOG, type Collection, collectTools, type InnerSet } from "./collect.js";
 import type { Definition } from "./definition.js";
 import { addListing } from "./listing.js";
 import { LiveSet } from "./live-set.js";
 import { Publisher } from "./publisher.js";
-import { definitionOf, type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { type Budget, definitionOf, type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { targetOf, withSearchTools } from "./search/tools.js";
 import { Switches } from "./switches.js";
 
-export interface ToolsetOptions {
+export interface ToolsetOptions extends Budget {
   /** The first is outermost. */
   middleware?: readonly Middleware[];
   /** Decides the calls that need approval. Only `true` lets one run. */
@@ -31,11 +32,15 @@ export interface ToolsetOptions {
 let lastId = 0;
 
 /** A tool set as the runtime drives it. The `Toolset` that authors see is a view of one. */
-export class Catalog implements ToolLookup {
+export class Catalog implements ToolLookup, InnerSet {
   readonly id = ++lastId;
   /** It was made for a tool that no set lists, and counts only until one does. */
   readonly isStandIn: boolean;
   readonly policy: Policy;
+  readonly #budget: Budget;
+  /** What it was made from, for as long as another set could take that over. */
+  #given: unknown[] | undefined;
+  #isHandedOver = false;
   readonly #set = new LiveSet();
   readonly #sources: Collection["sources"] = [];
   readonly #switches = new Switches();
@@ -43,10 +48,12 @@ export class Catalog implements ToolLookup {
   #publisher: Publisher | undefined;
 
   constructor(
-    { middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS }: ToolsetOptions = {},
+    { middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS, search, maxResult }: ToolsetOptions = {},
     { isStandIn = false } = {},
   ) {
     this.isStandIn = isStandIn;
+    this.#budget = { ...(search && { search }), ...(maxResult && { maxResult }) };
+    if ((search || maxResult) && middleware.length === 0 && !approve) this.#given = [];
     this.policy = { middleware, approver: { approve, timeout: approveTimeout }, lock: new Lock() };
   }
 
@@ -60,8 +67,9 @@ export class Catalog implements ToolLookup {
   }
 
   add(given: unknown): Promise<void> {
-    const { tools, sources } = collectTools(given);
+    const { tools, sources } = collectTools(given, this.#budget);
     const changed = this.#change([], tools);
+    this.#given?.push(given);
     this.#sources.push(...sources);
     if (!this.#opened || sources.length === 0) return changed;
     return Promise.all([changed, ...sources.map((source) => this.#openSource(source))]).then(() => {});
@@ -69,8 +77,16 @@ export class Catalog implements ToolLookup {
 
   remove(matches: (tool: ListedTool) => boolean, label: string): Promise<void> {
     const tools = [...this.#set.current.values()].filter(matches);
+    this.#given = undefined;
     if (tools.length > 0) return this.#change(tools, []);
     throw new SetupError(`cannot remove ${label}: it is not in the tool set.${didYouMean(label, this.allNames())}`);
+  }
+
+  handOver(): { tools: unknown; budget: Budget } | undefined {
+    if (!this.#given || this.#opened) return undefined;
+    this.#isHandedOver = true;
+    this.#sources.length = 0;
+    return { tools: this.#given, budget: this.#budget };
   }
 
   /** Starts the tool sources. Resolves when each has given its tools or failed to. */
@@ -111,8 +127,18 @@ export class Catalog implements ToolLookup {
     return this.advertised().map(definitionOf);
   }
 
-  surface(): ToolSurface[] {
-    return this.advertised().sort(byName).map(surfaceOf);
+  /** For code, which also calls the tools that are behind a search. */
+  surface(only?: string): ToolSurface[] {
+    const tools = this.#usable().filter(({ name }) => !only || name === only);
+    return tools.sort(byName).map(surfaceOf);
+  }
+
+  sourceOf(name: string): Definition["source"] {
+    return this.#set.current.get(name)?.options.source;
+  }
+
+  targetOf(name: string, args: unknown): Target | undefined {
+    return targetOf(this.#set.current, name, args);
   }
 
   advertised(): ListedTool[] {
@@ -129,8 +155,8 @@ export class Catalog implements ToolLookup {
   }
 
   /** A call by a model, which gets text. */
-  answer(name: string, args: unknown, { caller, cancellation }: CallRequest): Promise<Answer> {
-    return dispatch(new Call(this, name, args, { caller, cancellation, wantsText: true }));
+  answer(name: string, args: unknown, { caller, cancellation, takesFiles }: CallRequest): Promise<Answer> {
+    return dispatch(new Call(this, name, args, { caller, cancellation, takesFiles, wantsText: true }));
   }
 
   /** A call by code, which gets the value and the streams. */
@@ -141,13 +167,21 @@ export class Catalog implements ToolLookup {
     };
   }
 
+  #usable(): ListedTool[] {
+    return this.#switches.usable(this.#set.current.values());
+  }
+
   #change(remove: ListedTool[], add: ListedTool[]): Promise<void> {
-    const changed = this.#set.change(remove, add);
+    if (this.#isHandedOver)
+      throw new SetupError(
+        "this toolset is inside another, so it cannot change. Add to the outer one, or remove from that.",
+      );
+    const changed = this.#set.change(...withSearchTools(this.#set.current, [remove, add], () => this.#usable()));
     for (const { options, name } of add) addListing(options, { catalog: this, name });
     return changed;
   }
 
-  #openSource({ source, groups }: Collection["sources"][number]): Promise<void> {
+  #openSource({ source, groups, budget }: Collection["sources"][number]): Promise<void> {
     return source.open(async (old, fresh) => {
       const leaving = new Set(old);
       const remove = [...this.#set.current.values()].filter(({ options }) => leaving.has(options));
@@ -156,7 +190,7 @@ export class Catalog implements ToolLookup {
       // A source's tools are not the author's to correct, so one that cannot be used is left out and the rest stay.
       const add = fresh.flatMap((definition) => {
         try {
-          const tool = resolveTool(definition, { groups });
+          const tool = resolveTool(definition, { groups, budget });
           if (taken.has(tool.name)) throw new Error(`another tool is named "${tool.name}"`);
           taken.add(tool.name);
           return [tool];

@@ -3,7 +3,7 @@ import { SetupError } from "../protocol/errors.js";
 import { isObject, isPlainObject, type JsonObject } from "../protocol/json.js";
 import { preview } from "../schema/explain.js";
 import { type AnyFunction, DEFINITION, type Definition, defineFunction } from "./definition.js";
-import { type ListedTool, resolveTool } from "./resolve.js";
+import { type Budget, type ListedTool, resolveTool } from "./resolve.js";
 
 export const SOURCE = Symbol.for("golem-agent-sdk.source");
 export const CATALOG = Symbol.for("golem-agent-sdk.catalog");
@@ -18,29 +18,39 @@ export interface ToolSource {
   close(): Promise<void>;
 }
 
+/** A tool set, as another that lists it sees it. */
+export interface InnerSet {
+  /** Gives its tools to the other set, unless that would lose a guard or a change. */
+  handOver?(): { tools: unknown; budget: Budget } | undefined;
+}
+
 export interface Collection {
   tools: ListedTool[];
-  sources: { source: ToolSource; groups: string[] }[];
+  sources: { source: ToolSource; groups: string[]; budget: Budget }[];
 }
 
 /** Flattens any accepted arrangement of tools. Keys are names, and the keys above them are groups. */
-export function collectTools(root: unknown): Collection {
+export function collectTools(root: unknown, budget: Budget, outer: string[] = [], rootPlace = "tools"): Collection {
   const collection: Collection = { tools: [], sources: [] };
   const { signatures } = runningExtension;
 
   function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
-    const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource };
+    const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource; [CATALOG]?: InnerSet };
     const inner = key === undefined ? groups : [...groups, key];
     if (marks[DEFINITION]) {
-      collection.tools.push(resolveTool(marks[DEFINITION], { groups, key, place, labels: signatures.listed(value) }));
-    } else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner });
-    else if (CATALOG in marks) throw new SetupError(`${place} is a toolset inside another. List its tools instead.`);
+      collection.tools.push(
+        resolveTool(marks[DEFINITION], { groups, key, place, budget, labels: signatures.listed(value) }),
+      );
+    } else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner, budget });
+    else if (CATALOG in marks) visitSet(marks[CATALOG], inner, place);
     else if (FIRST_RELEASE_TOOLSET in marks) {
       throw new SetupError(
         `${place} is a toolset from an older copy of golem-agent-sdk. Run \`npm dedupe\`, or upgrade the package that made it.`,
       );
     } else if (typeof value === "function") {
-      collection.tools.push(resolveTool(defineFunction(value as AnyFunction, {}, holder), { groups, key, place }));
+      collection.tools.push(
+        resolveTool(defineFunction(value as AnyFunction, {}, holder), { groups, key, place, budget }),
+      );
     } else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);
     } else if (isPlainObject(value)) {
@@ -49,6 +59,18 @@ export function collectTools(root: unknown): Collection {
       }
     } else if (isObject(value)) visitInstance(value, inner, place);
     else throw new SetupError(`${place} is ${preview(value)}, not a tool. ${ACCEPTED}`);
+  }
+
+  function visitSet(set: InnerSet | undefined, groups: string[], place: string): void {
+    const given = set?.handOver?.();
+    if (!given) {
+      throw new SetupError(
+        `${place} is a toolset inside another. List its tools instead. Only one whose options are just \`search\` and \`maxResult\` can be there.`,
+      );
+    }
+    const { tools, sources } = collectTools(given.tools, { ...budget, ...given.budget }, groups, place);
+    collection.tools.push(...tools);
+    collection.sources.push(...sources);
   }
 
   function visitInstance(instance: JsonObject, groups: string[], place: string): void {
@@ -63,10 +85,10 @@ export function collectTools(root: unknown): Collection {
       const method = instance[key];
       if (typeof method !== "function") continue;
       const definition = { ...defineFunction(method as AnyFunction, {}, instance), signature };
-      collection.tools.push(resolveTool(definition, { groups, key, place: `${place}.${key}` }));
+      collection.tools.push(resolveTool(definition, { groups, key, place: `${place}.${key}`, budget }));
     }
   }
 
-  visit(root, [], undefined, "tools");
+  visit(root, outer, undefined, rootPlace);
   return collection;
 }

@@ -6,7 +6,7 @@ import type { Signature } from "../extension/signatures.js";
 import { unknownKeyProblem } from "../manifest/nearest.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
-import { LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { isByteCount, LONGEST_TIMER_MS } from "../protocol/limits.js";
 import type { JsonSchema } from "../protocol/wire.js";
 
 export type AnyFunction = (...parameters: never[]) => unknown;
@@ -22,8 +22,12 @@ export interface Definition extends ToolOptions {
   signature?: Signature;
   /** Runs the tool, given what its signature asks for. */
   invoke(parameters: unknown[], context: ToolContext): unknown;
-  /** For a tool whose result has a schema but no return type. */
-  output?: JsonSchema;
+  /** For a tool whose result has a schema but no return type. A function is for one that is costly to get. */
+  output?: JsonSchema | (() => JsonSchema | undefined);
+  /** The MCP server or the API that it comes from, and how a message names that. */
+  source?: { name: string; label: string };
+  /** The name of the search that its source is behind. */
+  search?: string;
   /** The tool sets that its own `call` goes through. */
   listings?: Listing[];
 }
@@ -42,7 +46,8 @@ export interface Listing {
 export const DEFINITION = Symbol.for("golem-agent-sdk.definition");
 
 const isFunction = (value: unknown): boolean => typeof value === "function";
-const isFlagOrFunction = (value: unknown): boolean => typeof value === "boolean" || isFunction(value);
+const isFlag = (value: unknown): boolean => typeof value === "boolean";
+const isFlagOrFunction = (value: unknown): boolean => isFlag(value) || isFunction(value);
 const isString = (value: unknown): boolean => typeof value === "string";
 
 const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boolean]> = {
@@ -54,6 +59,11 @@ const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boole
     (value) => Array.isArray(value) && value.every((one) => one?.errorName),
   ],
   readOnly: ["a boolean or a function", isFlagOrFunction],
+  title: ["a string", isString],
+  destructive: ["a boolean", isFlag],
+  idempotent: ["a boolean", isFlag],
+  openWorld: ["a boolean", isFlag],
+  maxResult: ["a number of bytes, such as 32000", isByteCount],
   concurrencySafe: ["a boolean or a function", isFlagOrFunction],
   enabled: ["a boolean or a function", isFlagOrFunction],
   timeout: [

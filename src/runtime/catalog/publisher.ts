@@ -56,7 +56,7 @@ export class Publisher {
   #stateNow(): string {
     const parts: unknown[] = [];
     for (const tool of this.#set.current.values()) {
-      if (!tool.options.enabled && typeof tool.description === "string") continue;
+      if (tool.search || (!tool.options.enabled && typeof tool.description === "string")) continue;
       parts.push(this.#switches.isOn(tool) && (typeof tool.description === "string" || descriptionOf(tool)));
     }
     return JSON.stringify(parts);

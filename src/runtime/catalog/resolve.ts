@@ -28,14 +28,27 @@ export interface ListedTool extends ResolvedTool {
   at: string | undefined;
   /** `input` as the model sees it. */
   parameters: JsonSchema;
-  output: JsonSchema | undefined;
+  output: Definition["output"];
+  /** The name of the search that it is behind. A model is not shown it, but finds it there. */
+  search: string | undefined;
+  /** For a `_search` or `_call` tool: the name of its search. */
+  offers?: string;
   options: Definition;
 }
 
 type Shape = Pick<ListedTool, "input" | "parameters" | "library"> & { slots: Slot[] };
 
+/** What a tool set gives to each of its tools that has none of its own. */
+export interface Budget {
+  /** Offers `<name>_search` and `<name>_call` in place of the tools. */
+  search?: string;
+  /** In bytes. A longer result is saved to a file, and the model gets its start and the path. */
+  maxResult?: number;
+}
+
 /** Where a tool sits among the tools. */
 interface Position {
+  budget?: Budget;
   groups?: string[];
   key?: string;
   /** Such as `tools[0]`. */
@@ -49,7 +62,8 @@ const UNTRACEABLE =
   "that is listed without its instance, for a function that is made or chosen at run time, and for code that `golem` " +
   "did not load. List the instance, bind the method, write a typed function that calls it, or use tool({ input, run }).";
 
-export function resolveTool(options: Definition, { groups = [], key, place, labels = [] }: Position = {}): ListedTool {
+export function resolveTool(options: Definition, position: Position = {}): ListedTool {
+  const { groups = [], key, place, labels = [], budget } = position;
   const signature = options.signature ?? runningExtension.signatures.of(options.run);
   const written = signature ? signature.name : options.run.name.replace(/^(run|args)$/, "");
   // A function that is named after the option that holds it says nothing of the tool.
@@ -78,6 +92,9 @@ export function resolveTool(options: Definition, { groups = [], key, place, labe
   const comments = [...labels.filter(({ overrides }) => overrides), signature, ...labels];
   const jsDoc = comments.find((comment) => comment?.description)?.description ?? "";
   const description = options.description ?? jsDoc;
+  const tagged = comments.find((comment) => comment?.hints)?.hints ?? {};
+  const { title, openWorld, readOnly = tagged.readOnly, permission, search = budget?.search } = options;
+  const { destructive = tagged.destructive, idempotent = tagged.idempotent } = options;
   return {
     name,
     path,
@@ -89,7 +106,10 @@ export function resolveTool(options: Definition, { groups = [], key, place, labe
     library: shape.library,
     options,
     timeout: options.timeout ?? TOOL_TIMEOUT_MS,
-    rules: rulesFor(runningExtension.permissions ?? {}, name, options),
+    hints: { title, readOnly: readOnly === true, destructive, idempotent, openWorld },
+    search,
+    maxResult: options.maxResult ?? budget?.maxResult,
+    rules: rulesFor(runningExtension.permissions ?? {}, name, { readOnly, permission }, search),
     invoke: invokerOf(options, shape.slots),
   };
 }
@@ -142,12 +162,16 @@ export function descriptionOf({ description }: ListedTool): string {
   return typeof description === "string" ? description : description.text;
 }
 
+export function outputOf({ output }: ListedTool): JsonSchema | undefined {
+  return typeof output === "function" ? output() : output;
+}
+
 export function definitionOf(tool: ListedTool): ToolDef {
   return { name: tool.name, description: descriptionOf(tool), parameters: tool.parameters };
 }
 
 export function surfaceOf(tool: ListedTool): ToolSurface {
-  const { name, path, input, output, options } = tool;
+  const { name, path, input, hints, options } = tool;
   const errors = (options.errors ?? []).map(({ errorName }) => ({
     name: errorName,
     payload: runningExtension.signatures.payloadOf(errorName),
@@ -157,9 +181,9 @@ export function surfaceOf(tool: ListedTool): ToolSurface {
     path,
     description: descriptionOf(tool),
     input,
-    output,
+    output: outputOf(tool),
     errors,
-    readOnly: options.readOnly === true,
+    readOnly: hints.readOnly,
     streams: options.streams,
   };
 }

@@ -40,6 +40,13 @@ export interface Repair {
   from?: string;
 }
 
+export interface Progress {
+  done: number;
+  total?: number;
+  /** With secrets hidden. */
+  message?: string;
+}
+
 export type LogLevel = "debug" | "info" | "warn" | "error";
 
 export interface LogLine {
@@ -65,6 +72,8 @@ export interface Events {
   "call-repaired": [call: CallInfo, repairs: Repair[], count: number];
   "call-waited": [call: CallInfo, waitedFor: "lock" | "approval", milliseconds: number];
   "call-ended": [call: CallInfo, outcome: Outcome];
+  /** A tool has said how far it is. */
+  progress: [call: CallInfo, progress: Progress];
   /** A call needs approval, and somebody is being asked. */
   question: [call: CallInfo];
   "provider-request": [request: ProviderRequest];

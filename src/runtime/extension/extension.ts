@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { PermissionRules } from "../manifest/manifest.js";
+import type { Hints } from "../protocol/hints.js";
 import type { UserAnswer, UserMessage } from "../protocol/user.js";
 import { Activities } from "./activity.js";
 import type { Events } from "./events.js";
@@ -9,6 +10,13 @@ import { Secrets } from "./secrets.js";
 import { Signatures } from "./signatures.js";
 import { StateFolder } from "./state.js";
 import { printLogLine } from "./stderr.js";
+
+export interface CallToApprove {
+  name: string;
+  args: unknown;
+  hints?: Hints;
+  signal: AbortSignal;
+}
 
 /** Takes the messages for the person where no chat channel does: the terminal, or the test kit's `host.user`. */
 export interface StandIn {
@@ -28,7 +36,7 @@ export class Extension {
   permissions?: PermissionRules;
   uses?: string[];
   /** Asks the person at the terminal to approve a call. It gives `undefined` when the terminal cannot be asked. */
-  askTerminal?: (call: { name: string; args: unknown; signal: AbortSignal }) => Promise<boolean | undefined>;
+  askTerminal?: (call: CallToApprove) => Promise<boolean | undefined>;
   standIn?: StandIn;
   /** The log goes to a file too, as that of an installed extension does. */
   isLogKept?: boolean;

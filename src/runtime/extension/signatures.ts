@@ -14,6 +14,8 @@ export type Slot = string | string[];
 export interface Signature {
   name?: string;
   description?: string;
+  /** From JSDoc tags, such as `@readonly`. */
+  hints?: { readOnly?: true; destructive?: true; idempotent?: true };
   /** `file:line` */
   at: string;
   input?: JsonSchema;
@@ -93,7 +95,8 @@ export class Signatures {
     const mayBeWrapper = listed.overrides === "wrappers" && own.mayWrap && listed.at !== own.at;
     if (mayBeWrapper || (listed.overrides === "always" && own.mayWrap !== false)) return listed;
     const output = listed.at === own.at ? listed.output : own.output;
-    return listed.problem ? own : { ...own, description: own.description ?? listed.description, output };
+    if (listed.problem) return own;
+    return { ...own, description: own.description ?? listed.description, hints: own.hints ?? listed.hints, output };
   }
 
   /** What the places that list a function or a `tool()` say of it. */

@@ -8,12 +8,12 @@ export function makePrivateFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
-/** A reader sees the old text or the new, and a full disk leaves the old. */
-export function replacePrivateFile(file: string, text: string, { flush = false } = {}): void {
+/** A reader sees the old content or the new, and a full disk leaves the old. */
+export function replacePrivateFile(file: string, content: string | Uint8Array, { flush = false } = {}): void {
   const draft = `${file}.${process.pid}.new`;
   makePrivateFolder(dirname(file));
   try {
-    writeFileSync(draft, text, { mode: PRIVATE_FILE, flush });
+    writeFileSync(draft, content, { mode: PRIVATE_FILE, flush });
     renameSync(draft, file);
   } finally {
     rmSync(draft, { force: true });

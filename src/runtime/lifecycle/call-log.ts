@@ -1,5 +1,5 @@
 import { isUnexpected } from "../call/failures.js";
-import type { CallInfo, Outcome, Repair } from "../extension/events.js";
+import type { CallInfo, Outcome, Progress, Repair } from "../extension/events.js";
 import { type Extension, runningExtension } from "../extension/extension.js";
 import { isLogged, log, logFor } from "../extension/log.js";
 import { didYouMean } from "../manifest/nearest.js";
@@ -9,6 +9,7 @@ import { propertiesOf } from "../schema/walk.js";
 import { now } from "../util/clock.js";
 
 const DROPPED_SHOWN = 10;
+const PROGRESS_MS = 1000;
 
 const VERDICTS: Partial<Record<ToolErrorKind, string>> = {
   invalid_input: "refused",
@@ -31,13 +32,23 @@ const REPAIRS: Record<Exclude<Repair["kind"], "dropped" | "renamed">, string> = 
 
 /** Puts in the log what happens to calls. */
 export function logCalls({ events }: Extension): void {
-  events.on("call-repaired", logRepairs).on("call-ended", logFailure);
+  events.on("call-repaired", logRepairs).on("call-ended", logFailure).on("progress", logProgress);
   if (!isLogged("debug")) return;
   events
     .on("call-began", (call) => logFor(call, "debug", `called by ${call.parent?.label ?? call.caller.origin}`))
     .on("call-waited", (call, what, time) => logFor(call, "debug", `waited ${Math.round(time)} ms for the ${what}`))
     .on("call-ended", (call) => logFor(call, "debug", `ended after ${Math.round(now() - call.startedAt)} ms`))
     .on("provider-request", ({ method, milliseconds }) => log.debug(`${method} took ${Math.round(milliseconds)} ms`));
+}
+
+const progressLoggedAt = new WeakMap<CallInfo, number>();
+
+/** It is for somebody who is watching, so a log that is kept gets it only at the debug level. */
+function logProgress(call: CallInfo, { done, total, message }: Progress): void {
+  if (done !== total && now() - (progressLoggedAt.get(call) ?? -Infinity) < PROGRESS_MS) return;
+  progressLoggedAt.set(call, now());
+  const count = total === undefined ? done : `${done}/${total}`;
+  logFor(call, runningExtension.isLogKept ? "debug" : "info", `progress ${count}${message ? `: ${message}` : ""}`);
 }
 
 function logFailure(call: CallInfo, outcome: Outcome): void {

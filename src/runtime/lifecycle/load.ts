@@ -17,6 +17,7 @@ import { MCP_SETTLE_MS } from "../protocol/limits.js";
 import { type Capabilities, type ProviderDef, type ToolDef, withoutEmptyLists } from "../protocol/wire.js";
 import { mcp } from "../sources/mcp/mcp.js";
 import { settlesWithin } from "../util/waiting.js";
+import { withinHostLimit } from "./registration-size.js";
 import { runStartStep } from "./start-step.js";
 
 /** The running extension, once its code has been imported. */
@@ -76,7 +77,8 @@ export function capabilitiesOf(
   tools: ToolDef[] = catalog.definitions(),
 ): Capabilities {
   const providers = provider && manifest.provider ? [{ id: manifest.provider.id, ...routesOf(provider) }] : [];
-  return withoutEmptyLists({ providers, tools, channels: manifest.channel ? [{ id: manifest.channel.id }] : [] });
+  const channels = manifest.channel ? [{ id: manifest.channel.id }] : [];
+  return withoutEmptyLists({ providers, tools: withinHostLimit(catalog, tools), channels });
 }
 
 function routesOf(provider: Provider): Omit<ProviderDef, "id"> {

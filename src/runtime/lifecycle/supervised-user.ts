@@ -1,5 +1,5 @@
 import type { Extension, StandIn } from "../extension/extension.js";
-import { argumentsForPrompt } from "../extension/prompts.js";
+import { terminalPrompt } from "../extension/prompts.js";
 import type { Answer, Request, Supervisor } from "./supervision.js";
 
 /** The person as a supervisor has them: at its terminal, or scripted by a test. */
@@ -14,7 +14,7 @@ export class SupervisedUser implements StandIn {
   }
 
   readonly askTerminal: Extension["askTerminal"] = async (call) =>
-    (await this.#request({ type: "ask", tool: call.name, args: argumentsForPrompt(call) }, call.signal)).approved;
+    (await this.#request({ type: "ask", ...terminalPrompt(call) }, call.signal)).approved;
 
   readonly isNeeded: StandIn["isNeeded"] = async (signal) =>
     (await this.#request({ type: "stands-in" }, signal)).standsIn === true;

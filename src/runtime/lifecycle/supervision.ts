@@ -27,7 +27,9 @@ export const RESULT_OUTPUT = "GOLEM_SHIELDED";
 /** What the supervisor answers. The first release's knows only `ask`. */
 export type Request =
   /** Approve this call at the terminal. */
-  { type: "ask"; tool: string; args: string } | { type: "stands-in" } | { type: "user-message"; message: UserMessage };
+  | { type: "ask"; tool: string; args: string; hints?: string }
+  | { type: "stands-in" }
+  | { type: "user-message"; message: UserMessage };
 
 export interface Answer {
   /** For `ask`. It is absent when there is nobody to ask. */

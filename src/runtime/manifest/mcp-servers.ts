@@ -1,21 +1,15 @@
 import { isObject } from "../protocol/json.js";
 import { fields, listOf, mapOf, oneOf, optional, type Reader, refuse, string, word } from "./shape.js";
+import { type SourceOptions, sourceOptions } from "./source-options.js";
 
-interface McpFilter {
-  /** The server's own tool names to bring in, with `*` as a wildcard. Default: all. */
-  include?: string[];
-  /** The server's own tool names to leave out. */
-  exclude?: string[];
-}
-
-export interface McpStdioServer extends McpFilter {
+export interface McpStdioServer extends SourceOptions {
   type?: "stdio";
   command: string;
   args?: string[];
   env?: Record<string, string>;
 }
 
-export interface McpHttpServer extends McpFilter {
+export interface McpHttpServer extends SourceOptions {
   type?: "http" | "streamable-http";
   url: string;
   headers?: Record<string, string>;
@@ -26,21 +20,19 @@ export type McpServer = McpStdioServer | McpHttpServer;
 /** MCP servers by name. `${VAR}` in a value is read from the environment. */
 export type McpServers = Record<string, McpServer>;
 
-const filter = { include: optional(listOf(word)), exclude: optional(listOf(word)) };
-
 const stdioServer = fields<McpStdioServer>({
   type: optional(oneOf("stdio")),
   command: word,
   args: optional(listOf(string)),
   env: optional(mapOf(string)),
-  ...filter,
+  ...sourceOptions,
 });
 
 const httpServer = fields<McpHttpServer>({
   type: optional(oneOf("http", "streamable-http")),
   url: word,
   headers: optional(mapOf(string)),
-  ...filter,
+  ...sourceOptions,
 });
 
 export const readMcpServers: Reader<McpServers> = mapOf((value, place) => {

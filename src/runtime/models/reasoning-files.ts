@@ -1,16 +1,18 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { replacePrivateFile } from "../extension/state-files.js";
+import { trimFolder } from "../extension/trim-folder.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import { KIB, REASONING_BYTES, REPLY_REASONING_BYTES } from "../protocol/limits.js";
 import { describeThrown } from "../util/thrown.js";
 
 const FORMAT = 1;
-/** What the smallest file takes on a disk, which also bounds their number. */
+/** What the smallest file takes on a disk. */
 const BLOCK_BYTES = 4 * KIB;
+const BOUNDS = { bytes: REASONING_BYTES - REPLY_REASONING_BYTES, leastFileBytes: BLOCK_BYTES };
 
 /** What the host loses of one reply. */
 export interface Kept {
@@ -49,7 +51,7 @@ export function keep(model: string, id: string, kept: Kept): boolean {
     const text = JSON.stringify({ format: FORMAT, ...kept });
     const bytes = Math.max(Buffer.byteLength(text), BLOCK_BYTES);
     if (bytes > REPLY_REASONING_BYTES) throw new Error(`it is larger than ${REPLY_REASONING_BYTES / KIB} KiB`);
-    if (bytes > room) room = REASONING_BYTES - shrinkTo(REASONING_BYTES - REPLY_REASONING_BYTES);
+    if (bytes > room) room = REASONING_BYTES - trimFolder(folder(), BOUNDS);
     replacePrivateFile(fileOf(model, id), text);
     room -= bytes;
     return true;
@@ -65,22 +67,4 @@ export function forget(model: string, id: string): void {
   } catch (error) {
     log.warn(`refused reasoning was not deleted, so it will be refused again: ${describeThrown(error)}`);
   }
-}
-
-/** Deletes the files that were used longest ago, and gives the size of the rest. */
-function shrinkTo(limit: number): number {
-  const parent = folder();
-  const names = statSync(parent, { throwIfNoEntry: false }) ? readdirSync(parent) : [];
-  const files = names.flatMap((name) => {
-    const path = join(parent, name);
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() ? [{ path, usedAt: stats.mtimeMs, bytes: Math.max(stats.size, BLOCK_BYTES) }] : [];
-  });
-  let total = files.reduce((sum, { bytes }) => sum + bytes, 0);
-  for (const { path, bytes } of files.sort((a, b) => a.usedAt - b.usedAt)) {
-    if (total <= limit) break;
-    rmSync(path, { force: true });
-    total -= bytes;
-  }
-  return total;
 }

@@ -51,6 +51,10 @@ export const BIGINT_DIGITS = 10_000;
 export const URL_AUTHORITY_LENGTH = 2048;
 export const REGEX_LENGTH = 10_000;
 export const PROGRAM_OUTPUT_BYTES = 256 * KIB;
+/** Of the results that were saved to files: how long one is kept, how many are, and their size in all. */
+export const SAVED_RESULT_MS = 7 * 24 * 60 * 60_000;
+export const SAVED_RESULTS = 1000;
+export const SAVED_RESULTS_BYTES = 256 * MIB;
 export const MCP_CONNECT_MS = 60_000;
 export const MCP_SETTLE_MS = 10_000;
 
@@ -73,3 +77,7 @@ export const CHAT_SEND_MS = 60_000;
 export const CHAT_RETRY_MS = 24 * 60 * 60_000;
 /** How many messages a chat channel recognises when they come again, and how many strangers. */
 export const CHAT_MEMORY = 2000;
+
+export function isByteCount(value: unknown): value is number {
+  return typeof value === "number" && value >= 1;
+}

@@ -12,6 +12,18 @@ export function isToolName(name: string): boolean {
   return TOOL_NAME.test(name);
 }
 
+/** `_` stands for each character that a tool's name cannot have. */
+export function withValidCharacters(name: string): string {
+  return name.replace(/[^\w-]/gu, "_").replace(/^(?=[\d-])/, "_");
+}
+
+export const SEARCH_NAME_LENGTH = TOOL_NAME_LENGTH - "_search".length;
+export const SEARCH_NAME_RULE = `a name of at most ${SEARCH_NAME_LENGTH} letters, digits, "_" and "-"`;
+
+export function isSearchName(name: unknown): name is string {
+  return typeof name === "string" && name.length <= SEARCH_NAME_LENGTH && isToolName(name);
+}
+
 export function toolNameProblem(name: string): string | undefined {
   if (HOST_TOOLS.includes(name)) return `the name "${name}" is reserved for one of the host's own tools. Rename it.`;
   if (isToolName(name)) return undefined;

@@ -1,6 +1,6 @@
 import type { CallInfo } from "../extension/events.js";
-import { runningExtension } from "../extension/extension.js";
-import { argumentsForPrompt } from "../extension/prompts.js";
+import { type CallToApprove, runningExtension } from "../extension/extension.js";
+import { argumentsForPrompt, hintsForPrompt } from "../extension/prompts.js";
 import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { reachUser } from "./reach.js";
 import { NobodyThere } from "./routes.js";
@@ -12,10 +12,7 @@ const MISLEADING = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|`{3,}/gu;
 const alwaysAllowed = new Set<string>();
 
 /** Asks at the terminal, or else in the owner's chat. Gives the reason for a denial, or nothing if it was approved. */
-export async function askOwner(
-  call: CallInfo,
-  asked: { name: string; args: unknown; signal: AbortSignal },
-): Promise<string | undefined> {
+export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<string | undefined> {
   if (alwaysAllowed.has(asked.name)) return undefined;
   const atTerminal = await runningExtension.askTerminal?.(asked);
   if (atTerminal !== undefined) return atTerminal ? undefined : "approval was refused";
@@ -23,7 +20,9 @@ export async function askOwner(
   const args = argumentsForPrompt(asked);
   if (args.length > APPROVAL_ARGUMENTS_LENGTH)
     return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a chat`;
-  const facts = [`Extension: ${runningExtension.name ?? "unknown"}`, `Tool: ${asked.name}`, `Arguments: ${args}`];
+  const hints = hintsForPrompt(asked);
+  const tool = hints ? `${asked.name} (${hints})` : asked.name;
+  const facts = [`Extension: ${runningExtension.name ?? "unknown"}`, `Tool: ${tool}`, `Arguments: ${args}`];
   const text = ["Allow this call?", "```", ...facts.map(spellOut), "```"].join("\n");
   let answer: string | undefined;
   try {

@@ -14,3 +14,13 @@ export function shorten(text: string, length: number): string {
 export function listed(names: string[]): string {
   return new Intl.ListFormat("en-GB").format(names);
 }
+
+/** In lower case, also from `camelCase`, `snake_case` and `kebab-case`. */
+export function wordsOf(text: string): string[] {
+  return (
+    text
+      .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
+      .toLowerCase()
+      .match(/[\p{L}\p{M}\p{N}]+/gu) ?? []
+  );
+}

@@ -65,10 +65,13 @@ export function addCommands(program: Command): void {
   ).option("--detached", DETACHED);
   command(
     "mcp [dir]",
-    "serve the tools to an MCP client on standard input and output",
+    "serve the tools to MCP clients, on standard input and output or over HTTP",
     () => import("./commands/mcp.js"),
     "mcp ./weather",
-  );
+    "mcp --http 8080",
+  )
+    .option("--http <port>", "serve at /mcp on this port of loopback; 0 takes a free one", readPort)
+    .option("--no-auth", "with --http, ask for no token");
   command(
     "generate <extension>",
     "write a typed client for a folder, a package or a running extension",

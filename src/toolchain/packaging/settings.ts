@@ -1,6 +1,6 @@
 import type { GolemSection } from "../../runtime/manifest/manifest.js";
 import type { Settings } from "../../runtime/manifest/settings.js";
-import { isSecretVariable, requiredVariables } from "../../runtime/sources/mcp/variables.js";
+import { isSecretVariable, requiredVariables } from "../../runtime/sources/variables.js";
 
 /** `golem.env`, and each `${VAR}` without a fallback that an MCP server's settings name. */
 export function settingsOf({ env, mcpServers = {} }: GolemSection): Settings {

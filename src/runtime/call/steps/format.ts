@@ -1,12 +1,14 @@
 import { redact } from "../../extension/extension.js";
-import { encodeWithin, tooLarge } from "../../protocol/encode.js";
+import { encodeWithin, tooLarge, type Unread } from "../../protocol/encode.js";
 import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB, MEASURED_RESULT_BYTES } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
 import { settlesWithin } from "../../util/waiting.js";
 import type { Call, Step } from "../call.js";
-import { unreadable, withContents } from "../contents.js";
 import { asToolError, timedOut, withMessage } from "../failures.js";
-import { cutToFit, jsonBytes, NOTHING, resultText } from "../results.js";
+import { plainContent, unreadable, withContents } from "../results/contents.js";
+import { isMcpResult, partsOfMcpResult } from "../results/mcp-result.js";
+import { readForModel, showParts } from "../results/show.js";
+import { cutToFit, jsonBytes, NOTHING, resultText } from "../results/text.js";
 
 /** Room for labels and for the JSON around the text. */
 const TEXT_BYTES = HOST_BODY_BYTES - KIB;
@@ -22,25 +24,42 @@ export const format: Step = (call, attempt, next) => {
 function readForSending(call: Call, value: unknown): unknown {
   refuseCode(call, value);
   const { unread } = encodeWithin(value, CALLBACK_BODY_BYTES);
-  return unread.length > 0 ? withContents(call, value, unread) : value;
+  return unread.length > 0 ? withContents(call, value, unread, plainContent) : value;
 }
 
 /** Passes the value on, with its contents read unless the tool's own `format` has had it. */
 function setText(call: Call, value: unknown): unknown {
-  const { name, tool } = call;
-  const shown = tool.options.format ? tool.options.format(value) : value;
-  const finish = (result: unknown): unknown => {
-    refuseCode(call, result);
-    const { text, isCut, unread } = resultText(result, isForHost(call) ? MEASURED_RESULT_BYTES : CALLBACK_BODY_BYTES);
-    if (unread.length > 0) return withContents(call, result, unread).then(finish);
-    if (isCut && !isForHost(call)) throw tooLarge(`the result of ${name}`);
-    call.text = isCut ? cutToFit(text, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : text;
-    return tool.options.format ? value : result;
-  };
+  const { name, tool, shownAs } = call;
+  const parts = shownAs?.get(value);
+  if (parts) return showParts(call, parts).then(() => value);
+  if (!tool.options.format) return show(call, value);
+  const shown = tool.options.format(value);
+  const finish = (text: unknown): Promise<unknown> => Promise.resolve(show(call, text)).then(() => value);
   if (!(shown instanceof Promise)) return finish(shown);
   return settlesWithin(shown, tool.timeout).then((isInTime) =>
     isInTime ? shown.then(finish) : Promise.reject(timedOut(name, tool.timeout)),
   );
+}
+
+/** Gives the data that the text stands for. */
+function show(call: Call, result: unknown): unknown {
+  refuseCode(call, result);
+  if (isMcpResult(result)) return showParts(call, partsOfMcpResult(result)).then(() => result.structuredContent);
+  // The host reads only the start of a result. Other callers, and a file for `maxResult`, get all of it or an error.
+  const needsAll = call.caller.origin !== "host" || call.tool.maxResult !== undefined;
+  const { text, isCut, unread } = resultText(result, needsAll ? CALLBACK_BODY_BYTES : MEASURED_RESULT_BYTES);
+  if (unread.length > 0) return showContents(call, result, unread);
+  if (isCut && needsAll) throw tooLarge(`the result of ${call.name}`);
+  call.text = isCut ? cutToFit(text, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : text;
+  return result;
+}
+
+async function showContents(call: Call, result: unknown, unread: Unread[]): Promise<unknown> {
+  const { data, parts, attachments } = await readForModel(call, result, unread);
+  if (parts) return showParts(call, parts).then(() => data);
+  const shown = await show(call, data);
+  if (attachments.length > 0) call.parts = [call.text as string, ...attachments];
+  return shown;
 }
 
 /** JSON has nothing for it, and nothing would read as a success. */
@@ -48,11 +67,6 @@ function refuseCode({ name }: Call, result: unknown): void {
   const first = Array.isArray(result) ? result[0] : result;
   if (typeof first === "function") throw unreadable(name, "a function. Call it, and return what it gives");
   if (typeof first === "symbol") throw unreadable(name, "a symbol. Return a string");
-}
-
-/** The host reads only the start of a result. Other callers get all of it or an error. */
-function isForHost({ caller }: Call): boolean {
-  return caller.origin === "host";
 }
 
 /** A model has no streams, so the outputs become labelled parts of the text, or of the error's message. */
@@ -63,6 +77,7 @@ async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): P
     const value = await setText(call, await runTool());
     const isSilent = value === undefined && !call.tool.options.format;
     call.text = withOutputs(isSilent ? "" : (call.text ?? ""), outputs) || NOTHING;
+    call.parts &&= [...call.parts, withOutputs("", outputs)].filter(Boolean);
     return value;
   } catch (thrown) {
     const error = asToolError(call.name, thrown, call);

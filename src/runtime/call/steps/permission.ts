@@ -23,7 +23,7 @@ async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   if ((await judge(call.tool, view())) === "allow") return attempt;
   const { approve, timeout } = call.tools.policy.approver;
   const approver: Approver = async (asked) => {
-    if (!approve) return (await import("../../user/approval.js")).askOwner(call, asked);
+    if (!approve) return (await import("../../user/approval.js")).askOwner(call, { ...asked, hints: call.tool.hints });
     return (await approve(asked)) === true ? undefined : "approval was refused";
   };
   runningExtension.events.emit("question", call);
@@ -33,13 +33,13 @@ async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
 }
 
 /** The verdict on one call. A denial is thrown with its reason. */
-async function judge({ rules, options }: ResolvedTool, call: ToolCall): Promise<"allow" | "ask"> {
+async function judge({ rules, options, hints }: ResolvedTool, call: ToolCall): Promise<"allow" | "ask"> {
   if (rules.rule === "deny") throw denied(call.name, "the extension's permission rules forbid it");
   let own: Permission | undefined;
   let readOnly: boolean;
   try {
     own = typeof options.permission === "function" ? await options.permission(call) : options.permission;
-    readOnly = (typeof options.readOnly === "function" ? await options.readOnly(call.args) : options.readOnly) === true;
+    readOnly = typeof options.readOnly === "function" ? (await options.readOnly(call.args)) === true : hints.readOnly;
     if (own !== undefined && !STRONGEST_FIRST.includes(own)) throw new Error(`it returned ${JSON.stringify(own)}`);
   } catch (error) {
     throw denied(call.name, `its permission check failed (${describeThrown(error)})`);

@@ -6,6 +6,7 @@ import { Cancellation } from "../cancellation.js";
 import { Context } from "../context.js";
 import { timedOut } from "../failures.js";
 import type { Ticket } from "../lock.js";
+import { errorOfMcpResult, isMcpResult } from "../results/mcp-result.js";
 
 /** Runs the tool's function under its time limit. */
 export const run: Step = (call, { args, ticket }) => {
@@ -20,6 +21,11 @@ export const run: Step = (call, { args, ticket }) => {
     unlock();
   };
 
+  const unlessMcpError = (value: unknown): unknown => {
+    if (isMcpResult(value) && value.isError) throw errorOfMcpResult(name, value);
+    return value;
+  };
+
   let result: unknown;
   try {
     if (call.cancellation.reason) throw call.cancellation.reason;
@@ -30,7 +36,7 @@ export const run: Step = (call, { args, ticket }) => {
   }
   if (typeof (result as Partial<PromiseLike<unknown>> | undefined)?.then !== "function") {
     finish();
-    return Promise.resolve(result);
+    return Promise.resolve(unlessMcpError(result));
   }
 
   const noteEnd = calls.add(cancellation);
@@ -51,5 +57,5 @@ export const run: Step = (call, { args, ticket }) => {
     finish();
     noteEnd();
   });
-  return cancellation.race(settled);
+  return cancellation.race(settled.then(unlessMcpError));
 };

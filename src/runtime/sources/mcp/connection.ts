@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type CallToolResult, Client, type Tool as McpTool, ProtocolError } from "@modelcontextprotocol/client";
-import { resultText } from "../../call/results.js";
+import { resultText } from "../../call/results/text.js";
 import type { Arguments, ToolContext } from "../../call/types.js";
 import { type Definition, defineFunction } from "../../catalog/definition.js";
 import { redact, runningExtension } from "../../extension/extension.js";
@@ -9,13 +9,13 @@ import type { McpServer } from "../../manifest/mcp-servers.js";
 import { SDK_NAME, sdkVersion } from "../../manifest/own-package.js";
 import { ToolError } from "../../protocol/errors.js";
 import { LONGEST_TIMER_MS, MCP_CONNECT_MS } from "../../protocol/limits.js";
-import { matchesAny } from "../../protocol/names.js";
 import { withoutForeignPatterns } from "../../schema/patterns.js";
 import { Backoff } from "../../util/backoff.js";
 import { Queue } from "../../util/queue.js";
 import { shorten } from "../../util/text.js";
 import { describeThrown } from "../../util/thrown.js";
 import { deferred, seconds } from "../../util/waiting.js";
+import { fromSource, isIncluded } from "../options.js";
 import { textOfContent } from "./content.js";
 import { importedName } from "./names.js";
 import { transportFor } from "./transports.js";
@@ -107,8 +107,7 @@ export class Connection {
   #list(client: Client): Promise<unknown> {
     return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
-      const { include = ["*"], exclude } = this.#server;
-      const wanted = tools.filter(({ name }) => matchesAny(include, name) && !matchesAny(exclude, name));
+      const wanted = tools.filter(({ name }) => isIncluded(this.#server, name));
       this.tools = wanted.map((tool) => this.#define(tool));
       this.onTools();
     });
@@ -132,7 +131,8 @@ export class Connection {
       format: (value: unknown) => texts.get(value as object) ?? resultText(value, Number.POSITIVE_INFINITY).text,
     };
     const input = withoutForeignPatterns(tool.inputSchema);
-    return { ...defineFunction(run, options), input, output: tool.outputSchema };
+    const shared = fromSource(this.#name, `MCP server "${this.#name}"`, this.#server);
+    return { ...defineFunction(run, options), ...shared, input, output: tool.outputSchema };
   }
 
   async #call(tool: McpTool, args: Arguments, signal: AbortSignal): Promise<CallToolResult> {

@@ -3,8 +3,8 @@ import { SOURCE, type ToolSource } from "../../catalog/collect.js";
 import type { Definition } from "../../catalog/definition.js";
 import { type McpServer, type McpServers, readMcpServers } from "../../manifest/mcp-servers.js";
 import { Queue } from "../../util/queue.js";
+import { expandVariables } from "../variables.js";
 import type { Connection } from "./connection.js";
-import { expandVariables } from "./variables.js";
 
 /** The tools of some MCP servers. */
 export interface McpTools {
@@ -25,7 +25,7 @@ export function mcp(servers: McpServers): McpTools {
 
 function settingsOf(servers: McpServers): McpServers {
   const checked = Object.entries(readMcpServers(servers, "mcp(servers)"));
-  return Object.fromEntries(checked.map(([name, server]) => [name, expandVariables(name, server)]));
+  return Object.fromEntries(checked.map(([name, server]) => [name, expandVariables(`MCP server "${name}"`, server)]));
 }
 
 class McpSource implements ToolSource {

@@ -1,6 +1,6 @@
 import { directCaller } from "../../call/caller.js";
 import { statusOf } from "../../call/failures.js";
-import { cutToFit } from "../../call/results.js";
+import { cutToFit } from "../../call/results/text.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import type { ToolError } from "../../protocol/errors.js";
 import { describeThrown } from "../../util/thrown.js";
@@ -17,8 +17,7 @@ export function routeToTools(exchange: Exchange, path: string, catalog: Catalog)
   const { method, headers } = exchange.request;
   const name = toolNameIn(path);
   if (method === "GET" && name !== undefined && headers[CALL_HEADER]) {
-    const tools = catalog.surface().filter((tool) => !name || tool.name === name);
-    respond(exchange, 200, JSON.stringify({ tools }));
+    respond(exchange, 200, JSON.stringify({ tools: catalog.surface(name) }));
   } else if (method !== "POST" || !name) refuseUnread(exchange, 404, "not found");
   else if (!headers[CALL_HEADER]) readJsonBody(exchange, (args) => answerHost(exchange, catalog, name, args));
   else {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Cancellation } from "../../call/cancellation.js";
-import { cutToFit } from "../../call/results.js";
+import { cutToFit } from "../../call/results/text.js";
 import { redact } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { HOST_BODY_BYTES } from "../../protocol/limits.js";

@@ -11,7 +11,7 @@ import { directCaller } from "../../call/caller.js";
 import { Cancellation } from "../../call/cancellation.js";
 import { asToolError } from "../../call/failures.js";
 import type { Catalog } from "../../catalog/catalog.js";
-import { descriptionOf, type ListedTool } from "../../catalog/resolve.js";
+import { descriptionOf, type ListedTool, outputOf } from "../../catalog/resolve.js";
 import { redact } from "../../extension/extension.js";
 import { encodeWithin, tooLarge } from "../../protocol/encode.js";
 import { isObject } from "../../protocol/json.js";
@@ -55,12 +55,13 @@ function describe(tool: ListedTool): McpTool {
     description: descriptionOf(tool),
     inputSchema: tool.parameters as McpTool["inputSchema"],
     outputSchema: outputSchemaOf(tool) as McpTool["outputSchema"],
-    annotations: { readOnlyHint: tool.options.readOnly === true },
+    annotations: { readOnlyHint: tool.hints.readOnly },
   };
 }
 
 /** Most clients take only an object as a structured result. */
-function outputSchemaOf({ output }: ListedTool): JsonSchema | undefined {
+function outputSchemaOf(tool: ListedTool): JsonSchema | undefined {
+  const output = outputOf(tool);
   const whole = output && withRootInline(output);
   return whole?.type === "object" ? schemaForModels(whole) : undefined;
 }

@@ -10,6 +10,12 @@ export function toolUrl(callbackUrl: string, name = ""): string {
   return `${callbackUrl.replace(/\/+$/, "")}/v1/tools${name && `/${encodeURIComponent(name)}`}`;
 }
 
+/** Whether it may have tools behind a search, of which the host knows nothing. */
+export function hasSearch({ tools = [] }: Registration): boolean {
+  const names = new Set(tools.map(({ name }) => name));
+  return [...names].some((name) => name.endsWith("_call") && names.has(name.replace(/call$/, "search")));
+}
+
 /** Asks an extension about one tool or all. One that was not made with this package is known only by its registration. */
 export async function describeTools(
   { callback_url, tools = [] }: Registration,

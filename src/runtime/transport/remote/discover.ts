@@ -7,7 +7,7 @@ import { Client } from "../../client/client.js";
 import { log } from "../../extension/log.js";
 import { byName, matchesAny } from "../../protocol/names.js";
 import { describeThrown } from "../../util/thrown.js";
-import { describeTools } from "./directory.js";
+import { describeTools, hasSearch } from "./directory.js";
 import { identity } from "./grants.js";
 import { grantedHandler } from "./remote-tool.js";
 
@@ -21,7 +21,7 @@ export async function discoverTools(): Promise<DiscoveredTool[]> {
   const { name: ownName, uses } = identity();
   const isGranted = ({ name }: { name: string }): boolean => matchesAny(uses, name);
   const others = (await Client.fromEnv().extensions()).filter(
-    ({ name, tools }) => name !== ownName && tools?.some(isGranted),
+    (other) => other.name !== ownName && (other.tools?.some(isGranted) || hasSearch(other)),
   );
   const found = await Promise.all(
     others.map(async (registration) => {

@@ -8,7 +8,7 @@ import { Client } from "../../client/client.js";
 import { didYouMean } from "../../manifest/nearest.js";
 import { ToolError } from "../../protocol/errors.js";
 import { describeThrown } from "../../util/thrown.js";
-import { describeTools, toolUrl } from "./directory.js";
+import { describeTools, hasSearch, toolUrl } from "./directory.js";
 import { neverRan } from "./envelope.js";
 import { identity, requireGrant } from "./grants.js";
 import { send, type Target } from "./send.js";
@@ -97,6 +97,10 @@ async function findTarget({ url, token }: HostAddress, name: string): Promise<Ta
     .catch((error) => Promise.reject(unavailable(name, error, NEEDS_HOST)));
   const owner = extensions.find(({ tools }) => tools?.some((tool) => tool.name === name));
   if (!owner) {
+    for (const other of extensions.filter(hasSearch)) {
+      const [hidden] = await describeTools(other, { only: name, token }).catch(() => []);
+      if (hidden) return { name, url: toolUrl(other.callback_url, name), token, streams: hidden.streams };
+    }
     const all = extensions.flatMap(({ tools = [] }) => tools.map((tool) => tool.name));
     throw new ToolError(`no running extension has a tool named ${name}.${didYouMean(name, all)}`, {
       kind: "not_found",

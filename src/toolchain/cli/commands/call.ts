@@ -8,7 +8,7 @@ import { type CallHandler, startRun } from "../../../runtime/call/tool-run.js";
 import type { ListedTool } from "../../../runtime/catalog/resolve.js";
 import { runningExtension } from "../../../runtime/extension/extension.js";
 import { tellUser } from "../../../runtime/extension/log.js";
-import { argumentsForPrompt } from "../../../runtime/extension/prompts.js";
+import { terminalPrompt } from "../../../runtime/extension/prompts.js";
 import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
 import { ToolError } from "../../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
@@ -107,7 +107,6 @@ async function copy(source: Readable, target: Writable & { isTTY?: boolean }): P
 function useTerminal(): void {
   const question = oneAtATime(plainQuestion);
   const ask = terminalApproval(question);
-  runningExtension.askTerminal = (asked) =>
-    ask({ tool: asked.name, args: argumentsForPrompt(asked), signal: asked.signal });
+  runningExtension.askTerminal = (asked) => ask({ ...terminalPrompt(asked), signal: asked.signal });
   runningExtension.standIn = { isNeeded: async () => true, deliver: terminalUser(question, say) };
 }

@@ -7,12 +7,12 @@ import { paint } from "./style.js";
 export function terminalApproval(question: Question): Ask {
   const always = new Set<string>();
   const queue = new Queue();
-  return ({ tool, args, signal }) =>
+  return ({ tool, args, hints, signal }) =>
     queue.run(async () => {
       while (!always.has(tool)) {
         signal.throwIfAborted();
         const typed = await question(
-          `${paint("yellow", `Allow ${tool} ${args}?`)} [y]es, [n]o, [a]lways for this run: `,
+          `${paint("yellow", `Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`)} [y]es, [n]o, [a]lways for this run: `,
           signal,
         );
         const answer = typed?.trim().toLowerCase();

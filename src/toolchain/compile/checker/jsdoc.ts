@@ -1,4 +1,5 @@
 import type { Node } from "typescript/ast";
+import type { Signature } from "../../../runtime/extension/signatures.js";
 import { usablePattern } from "../../../runtime/schema/patterns.js";
 
 export interface Doc {
@@ -12,12 +13,14 @@ const NUMERIC_TAGS = [
   ...["minLength", "maxLength", "minItems", "maxItems"],
 ];
 const TEXT_TAGS = ["pattern", "format"];
+const HINT_TAGS = { readonly: "readOnly", readOnly: "readOnly", destructive: "destructive", idempotent: "idempotent" };
 const CONSTRAINT_TAGS = [...NUMERIC_TAGS, ...TEXT_TAGS];
 const INLINE_TAGS = [
   ...CONSTRAINT_TAGS,
   "default",
   "description",
   "internal",
+  ...Object.keys(HINT_TAGS),
   "param",
   "returns?",
   "remarks",
@@ -61,6 +64,16 @@ export function summaryOf(doc: Doc | undefined): string {
   const [first = ""] = (doc?.text || tagsNamed(doc, "description")[0] || "").split(/\n\s*\n/);
   const remarks = tagsNamed(doc, "remarks").flatMap((text) => text.split(/\n\s*\n/));
   return [first, ...remarks].map(oneLine).filter(Boolean).join("\n\n");
+}
+
+/** What the comments on a function say of it. The first that has a summary gives that, and so with the hints. */
+export function commentsOn(docs: (Doc | undefined)[]): Pick<Signature, "description" | "hints"> {
+  return { description: docs.map(summaryOf).find(Boolean), hints: docs.map(hintsOf).find(Boolean) };
+}
+
+function hintsOf(doc: Doc | undefined): Signature["hints"] {
+  const hints = Object.entries(HINT_TAGS).filter(([tag]) => tagsNamed(doc, tag).some((text) => !/^false\b/.test(text)));
+  return hints.length > 0 ? Object.fromEntries(hints.map(([, hint]) => [hint, true])) : undefined;
 }
 
 /** All that a property's or a parameter's comment says of it, on one line. */

@@ -4,7 +4,7 @@ import type { Signature } from "../../../runtime/extension/signatures.js";
 import { readCallable } from "./callable.js";
 import { symbolOf } from "./constants.js";
 import { commentHolders, declaredName } from "./functions.js";
-import { type Doc, docOf, hasTag, summaryOf } from "./jsdoc.js";
+import { commentsOn, type Doc, docOf, hasTag } from "./jsdoc.js";
 import { isFromSdk } from "./sdk-calls.js";
 import { placeOf, signatureOfCallable } from "./signature.js";
 import { presentMembersOf } from "./types.js";
@@ -39,7 +39,7 @@ export function readListedType(checker: Checker, root: string, expression: ts.No
     const [only, ...others] = presentMembersOf(type);
     if (!only || others.length > 0 || !(only.isObjectType() || only.isIntersectionType())) return undefined;
     if (only.getProperty("~tool")) {
-      return { signature: { at, name: label.name, description: label.docs.map(summaryOf).find(Boolean) } };
+      return { signature: { at, name: label.name, ...commentsOn(label.docs) } };
     }
     const callable = readCallable(checker, only, from);
     if (callable) return { signature: signatureOfCallable(checker, root, callable, { ...label, at }) };

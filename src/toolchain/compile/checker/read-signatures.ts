@@ -16,7 +16,7 @@ import { setOwn } from "../../../runtime/protocol/json.js";
 import type { Edit } from "../edits.js";
 import { constantOf } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, optionOf, scanFile } from "./functions.js";
-import { docOf, summaryOf } from "./jsdoc.js";
+import { commentsOn, docOf } from "./jsdoc.js";
 import { ListedExpressions } from "./listed-expressions.js";
 import { type ListedType, readListedType } from "./listed-types.js";
 import { declarationBeside } from "./project.js";
@@ -98,9 +98,10 @@ function markListed(node: ts.Node, listedAs: ListedAs): Wrapping {
 function labelOfMaker(call: ts.CallExpression, root: string): Signature | undefined {
   const run = optionOf(call, "run");
   if (run && ts.isMethodDeclaration(run)) return undefined;
-  const description = commentHolders(call).map(docOf).map(summaryOf).find(Boolean);
+  const { description, hints } = commentsOn(commentHolders(call).map(docOf));
   const name = declaredName(call);
-  return name || description ? { at: placeOf(root, call), name, description, overrides: "always" } : undefined;
+  if (!name && !description && !hints) return undefined;
+  return { at: placeOf(root, call), name, description, hints, overrides: "always" };
 }
 
 function noteDeclaredError(checker: Checker, call: ts.CallExpression, { errors }: SignatureTable): void {

@@ -8,7 +8,7 @@ import { schemaForModels } from "../../../runtime/schema/walk.js";
 import { type Callable, OVERLOADED } from "./callable.js";
 import { nameText } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, makerCallOf, optionOf } from "./functions.js";
-import { type Doc, docOf, parameterDocs, summaryOf } from "./jsdoc.js";
+import { commentsOn, type Doc, docOf, parameterDocs } from "./jsdoc.js";
 import { type Defaults, isLoose, type Parameter, parameterOf, readParameters, withoutThis } from "./parameters.js";
 import type { SdkCalls } from "./sdk-calls.js";
 import { SchemaWriter } from "./type-schema.js";
@@ -32,7 +32,7 @@ export function readSignature(
   const returns = checker.getReturnTypeOfSignature(checker.getSignatureFromDeclaration(typedAs));
   const signature: Signature = {
     name,
-    description: docs.map(summaryOf).find(Boolean),
+    ...commentsOn(docs),
     at: placeOf(root, fn),
     output: resultSchema(checker, returns, typedAs),
   };
@@ -60,7 +60,7 @@ export function signatureOfCallable(
   const docs = [...label.docs, ...commentHolders(source).map(docOf)];
   const signature: Signature = {
     name: label.name ?? ownName(source) ?? declaredName(source),
-    description: (joinsSeveral ? label.docs : docs).map(summaryOf).find(Boolean),
+    ...commentsOn(joinsSeveral ? label.docs : docs),
     at: problem || source.getSourceFile().isDeclarationFile ? label.at : placeOf(root, source),
     output: resultSchema(checker, returns, source),
     overrides: overridesOf(callable),

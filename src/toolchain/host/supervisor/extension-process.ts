@@ -22,7 +22,12 @@ import { type Deferred, deferred, settlesWithin } from "../../../runtime/util/wa
 import type { ExpectedChats } from "./expected-chats.js";
 
 /** `undefined` when there is nobody to ask. */
-export type Ask = (question: { tool: string; args: string; signal: AbortSignal }) => Promise<boolean | undefined>;
+export type Ask = (question: {
+  tool: string;
+  args: string;
+  hints?: string;
+  signal: AbortSignal;
+}) => Promise<boolean | undefined>;
 
 export interface Launch {
   folder: string;
@@ -183,7 +188,7 @@ export class ExtensionProcess {
 }
 
 async function answerRequest({ ask, standIn }: Launch, request: Request, signal: AbortSignal): Promise<Answer> {
-  if (request.type === "ask") return { approved: await ask?.({ tool: request.tool, args: request.args, signal }) };
+  if (request.type === "ask") return { approved: await ask?.({ ...request, signal }) };
   if (request.type === "stands-in") return { standsIn: (await standIn?.chats?.areNone()) ?? true };
   return { answer: (await standIn?.deliver(request.message, signal))?.answer };
 }

@@ -1,19 +1,24 @@
 import { addAbortSignal, Readable } from "node:stream";
 import type { ReadableStream } from "node:stream/web";
-import { encodeWithin, hasBody, tooLarge, type Unread } from "../protocol/encode.js";
-import { ToolError } from "../protocol/errors.js";
-import { parseJson } from "../protocol/json.js";
-import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
-import { type NativePlaces, restoreNatives } from "../protocol/natives.js";
-import { formatPath } from "../schema/explain.js";
-import { shorten } from "../util/text.js";
-import type { Call } from "./call.js";
-import { Cancellation } from "./cancellation.js";
-import { timedOut } from "./failures.js";
+import { redact } from "../../extension/extension.js";
+import { encodeWithin, hasBody, tooLarge, type Unread } from "../../protocol/encode.js";
+import { ToolError } from "../../protocol/errors.js";
+import { parseJson } from "../../protocol/json.js";
+import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
+import { type NativePlaces, restoreNatives } from "../../protocol/natives.js";
+import { formatPath } from "../../schema/explain.js";
+import { shorten } from "../../util/text.js";
+import type { Call } from "../call.js";
+import { Cancellation } from "../cancellation.js";
+import { timedOut } from "../failures.js";
+import { type Attachment, UNKNOWN_TYPE } from "./parts.js";
 
 const TEXT_TYPE = /^$|^text\/|json|xml(;|$)|yaml|javascript|urlencoded/i;
 const MOST_ITEMS = 1_000_000;
 const FAILURE_SHOWN = 2000;
+
+/** Gives what stands in a result for the body of a response or a blob. */
+type Place = (body: Attachment, holder: object) => unknown;
 
 /** A part of a result whose content cannot be had. The message says what it is, and the fix. */
 class Unreadable extends Error {}
@@ -22,7 +27,7 @@ class Unreadable extends Error {}
  * A copy of a result with the content of each promise, response, blob and iterator in its place. JSON would make `{}`
  * of them all. Reading has the tool's time limit anew.
  */
-export async function withContents(call: Call, result: unknown, first: Unread[]): Promise<unknown> {
+export async function withContents(call: Call, result: unknown, first: Unread[], place: Place): Promise<unknown> {
   const { name, tool } = call;
   const reading = new Cancellation();
   const stopFollowing = call.cancellation.onCancel((reason) => reading.cancel(reason));
@@ -35,7 +40,8 @@ export async function withContents(call: Call, result: unknown, first: Unread[])
     if (contents.has(part)) return;
     contents.set(part, undefined);
     try {
-      contents.set(part, await contentOf(part, name, reading.signal));
+      const body = hasBody(part) ? await bodyIn(part, name, reading.signal) : undefined;
+      contents.set(part, await (hasBody(part) ? body && place(body, part) : contentOf(part)));
     } catch (error) {
       throw error instanceof Unreadable ? unreadable(name, error.message, path) : error;
     }
@@ -62,10 +68,8 @@ export function unreadable(tool: string, problem: string, path: Unread[1] = []):
   );
 }
 
-async function contentOf(part: object, tool: string, signal: AbortSignal): Promise<unknown> {
+function contentOf(part: object): unknown {
   if ("then" in part) return part;
-  if (hasBody(part))
-    return "status" in part ? contentOfResponse(part, tool, signal) : bodyOf(part.stream(), part.type, signal);
   if (part instanceof RegExp) return String(part);
   if (part instanceof ArrayBuffer) return new Uint8Array(part);
   if (part instanceof DataView) return new Uint8Array(part.buffer, part.byteOffset, part.byteLength);
@@ -92,27 +96,23 @@ function itemsOf(iterable: Iterable<unknown>): unknown[] {
   return items;
 }
 
-async function contentOfResponse(response: Response, tool: string, signal: AbortSignal): Promise<unknown> {
-  const { ok, status, statusText, headers, body, bodyUsed } = response;
-  const read = async (): Promise<unknown> => {
+/** `undefined` for a response that has none. */
+async function bodyIn(holder: Response | Blob, tool: string, signal: AbortSignal): Promise<Attachment | undefined> {
+  if (!("status" in holder))
+    return { ...(await readBody(holder.stream(), holder.type, signal)), name: (holder as Partial<File>).name };
+  const { ok, status, statusText, headers, body, bodyUsed } = holder;
+  const read = async (): Promise<Attachment | undefined> => {
     if (bodyUsed) throw new Unreadable("a Response whose body has been read already. Return what was read");
-    return body ? bodyOf(body, headers.get("content-type") ?? "", signal) : undefined;
+    return body ? readBody(body, headers.get("content-type") ?? "", signal) : undefined;
   };
   if (ok) return read();
-  const said = await read().catch(() => undefined);
-  const detail = said ? `: ${shorten(typeof said === "string" ? said : JSON.stringify(said), FAILURE_SHOWN)}` : "";
+  const said = (await read().catch(() => undefined))?.text;
+  const detail = said ? `: ${shorten(redact(said), FAILURE_SHOWN)}` : "";
   throw new ToolError(`${tool} got a response with status ${`${status} ${statusText}`.trim()}${detail}`);
 }
 
-async function bodyOf(body: object, type: string, signal: AbortSignal): Promise<unknown> {
+async function readBody(body: object, type: string, signal: AbortSignal): Promise<Attachment> {
   const stream = addAbortSignal(signal, body instanceof Readable ? body : Readable.fromWeb(body as ReadableStream));
-  const notText = new Unreadable(
-    `binary content${type && ` (${shorten(type, 100)})`}, and a model takes only text. Save it and return its path, or describe it`,
-  );
-  if (!TEXT_TYPE.test(type)) {
-    stream.on("error", () => {}).destroy();
-    throw notText;
-  }
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
@@ -120,14 +120,24 @@ async function bodyOf(body: object, type: string, signal: AbortSignal): Promise<
     if (size > CALLBACK_BODY_BYTES) throw new Unreadable("larger than 64 MiB. Return a part of it, or use `streams`");
     chunks.push(chunk);
   }
-  let text: string;
+  const bytes = Buffer.concat(chunks);
+  const text = size === 0 || TEXT_TYPE.test(type) ? decoded(bytes, type) : undefined;
+  const [essence = ""] = type.split(";");
+  return { bytes, text, type: essence.trim() || (text === undefined ? UNKNOWN_TYPE : "text/plain") };
+}
+
+/** `undefined` for an unknown charset, and for bytes of no type that are not UTF-8. */
+function decoded(bytes: Buffer, type: string): string | undefined {
   try {
-    const charset = /charset="?([\w-]+)/i.exec(type)?.[1];
-    text = new TextDecoder(charset, { fatal: type === "" }).decode(Buffer.concat(chunks));
+    return new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1], { fatal: type === "" }).decode(bytes);
   } catch {
-    throw notText;
+    return undefined;
   }
+}
+
+/** What code gets for a body: its JSON, its text, or its bytes. */
+export function plainContent({ type, text, bytes }: Attachment): unknown {
   // Parsing would round a number of 16 digits or more.
-  const parsed = /json/i.test(type) && !/\d{16}/.test(text) ? parseJson(text) : undefined;
-  return parsed === undefined ? text : parsed;
+  const parsed = text !== undefined && /json/i.test(type) && !/\d{16}/.test(text) ? parseJson(text) : undefined;
+  return parsed === undefined ? (text ?? bytes) : parsed;
 }

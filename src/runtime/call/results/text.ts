@@ -1,4 +1,4 @@
-import { encodeWithin, type Unread } from "../protocol/encode.js";
+import { encodeWithin, type Unread } from "../../protocol/encode.js";
 
 /** The host drops empty content, and model APIs refuse a tool message without any. */
 export const NOTHING = "ok";

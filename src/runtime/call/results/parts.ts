@@ -1,0 +1,34 @@
+/** The content of a `Blob`, a `File` or a `Response`. */
+export interface Attachment {
+  /** A media type. */
+  type: string;
+  bytes: Buffer;
+  /** Set when the content is text. */
+  text?: string;
+  name?: string;
+  /** Where an MCP server said that it is. */
+  uri?: string;
+}
+
+/** A piece of what a model is shown. */
+export type Part = string | Attachment;
+
+export const UNKNOWN_TYPE = "application/octet-stream";
+
+export function isBinary(part: Part): part is Attachment & { text: undefined } {
+  return typeof part !== "string" && part.text === undefined;
+}
+
+/** The line that stands for binary content in a text. */
+export function describeAttachment({ type, bytes }: Attachment, whereabouts: string): string {
+  return `[${type}, ${bytes.length} bytes, ${whereabouts}]`;
+}
+
+/** The parts as one text. A model behind Golem takes nothing else, so binary content is saved, and its path given. */
+export async function textOfParts(parts: Part[]): Promise<string> {
+  const lines = parts.map(async (part) => {
+    if (!isBinary(part)) return typeof part === "string" ? part : part.text;
+    return describeAttachment(part, `saved as ${(await import("./files.js")).saveResult(part)}`);
+  });
+  return (await Promise.all(lines)).join("\n");
+}
