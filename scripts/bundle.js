@@ -18,6 +18,7 @@ export async function bundle(root, outdir) {
       plugins: [coreChunks(join(root, "src"))],
     }),
     build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
+    build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi/main.ts" }, splitting: false }),
     // `golem install` runs the first, and copies the second into each release.
     build({ ...modules, entryPoints: { precompile: "src/toolchain/compile/precompile.ts" }, splitting: false }),
     build({

@@ -24,6 +24,7 @@ export type { Incoming, IncomingFile, SendOptions } from "./runtime/chat/types.j
 export { Client } from "./runtime/client/client.js";
 export { log } from "./runtime/extension/log.js";
 export type { McpServers } from "./runtime/manifest/mcp-servers.js";
+export type { Apis } from "./runtime/manifest/openapi.js";
 export type { ProgramResult } from "./runtime/programs/execute.js";
 export type { Caller } from "./runtime/protocol/caller.js";
 export { GolemError, SendError, ToolError, type ToolErrorKind, UnsupportedFormat } from "./runtime/protocol/errors.js";
@@ -40,6 +41,7 @@ export type {
   TurnEvent,
 } from "./runtime/protocol/wire.js";
 export { type McpTools, mcp } from "./runtime/sources/mcp/mcp.js";
+export { type OpenApiTools, openapi } from "./runtime/sources/openapi/openapi.js";
 export { type DiscoveredTool, discoverTools } from "./runtime/transport/remote/discover.js";
 export { remoteTool } from "./runtime/transport/remote/remote-tool.js";
 

@@ -14,7 +14,7 @@ import type { Introspected } from "./introspected.js";
 type Instance = object & { flatMap?: never; then?: never } & ({ call?: never } | { start?: never } | { on?: never });
 
 /**
- * A function, a `tool()`, an `mcp()`, a class instance, or an array or object of them. Keys are names; nested objects are
+ * A function, a `tool()`, an `mcp()`, an `openapi()`, a class instance, or an array or object of them. Keys are names; nested objects are
  * groups.
  */
 export type Tools =

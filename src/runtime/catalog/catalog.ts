@@ -89,6 +89,10 @@ export class Catalog implements ToolLookup, InnerSet {
     return { tools: this.#given, budget: this.#budget };
   }
 
+  prepare(): Promise<unknown> {
+    return Promise.all(this.#sources.map(({ source }) => source.prepare?.()));
+  }
+
   /** Starts the tool sources. Resolves when each has given its tools or failed to. */
   open(): Promise<unknown> {
     this.#opened ??= Promise.all(this.#sources.map((source) => this.#openSource(source)));

@@ -13,6 +13,8 @@ const ACCEPTED = "Use a function, a tool(), or an array or object of them.";
 
 /** Tools that come and go by themselves, such as an MCP server's. */
 export interface ToolSource {
+  /** Awaited while the extension loads, for what must stop its start if it fails. */
+  prepare?(): Promise<unknown>;
   /** Resolves once every first attempt to get tools has ended. `replace` swaps some of them for others. */
   open(replace: (old: Definition[], fresh: Definition[]) => Promise<void>): Promise<void>;
   close(): Promise<void>;

@@ -16,6 +16,7 @@ import { SetupError } from "../protocol/errors.js";
 import { MCP_SETTLE_MS } from "../protocol/limits.js";
 import { type Capabilities, type ProviderDef, type ToolDef, withoutEmptyLists } from "../protocol/wire.js";
 import { mcp } from "../sources/mcp/mcp.js";
+import { openapi } from "../sources/openapi/openapi.js";
 import { settlesWithin } from "../util/waiting.js";
 import { withinHostLimit } from "./registration-size.js";
 import { runStartStep } from "./start-step.js";
@@ -54,6 +55,8 @@ export async function loadExtension(
   try {
     const catalog = tools ? await loadTools(modules, tools) : new Catalog();
     if (mcpServers) void catalog.add(mcp(mcpServers));
+    if (manifest.openapi) void catalog.add(openapi(manifest.openapi));
+    await catalog.prepare();
     const extension: LoadedExtension = Object.assign(runningExtension, { manifest, catalog });
     if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);
     if (channel && !toolsOnly) extension.channel = await loadChannel(modules, channel);

@@ -4,6 +4,7 @@ import { SetupError } from "../protocol/errors.js";
 import { extensionNameOf } from "../protocol/names.js";
 import { type Entrypoint, readEntrypoint } from "./entrypoint.js";
 import { type McpServers, readMcpServers } from "./mcp-servers.js";
+import { type Apis, readApis } from "./openapi.js";
 import { type PackageJson, readPackageJson } from "./package-json.js";
 import { readSettings, type Settings } from "./settings.js";
 import { fields, listOf, oneOf, optional, string, word } from "./shape.js";
@@ -28,6 +29,7 @@ export interface GolemSection {
   permissions?: PermissionRules;
   uses?: string[];
   mcpServers?: McpServers;
+  openapi?: Apis;
 }
 
 export interface Manifest extends GolemSection {
@@ -56,6 +58,7 @@ const readSection = fields<GolemSection>({
   ),
   uses: names,
   mcpServers: optional(readMcpServers),
+  openapi: optional(readApis),
 });
 
 /** A folder's `golem` section as it is, whether or not it makes an extension. */
@@ -72,7 +75,7 @@ export function readPartialManifest(path: string): Manifest {
 export function readManifest(path: string, overrides: Overrides = {}): Manifest {
   const manifest = { ...readPartialManifest(path), ...overrides };
   const file = join(manifest.folder, "package.json");
-  if (entrypointsOf(manifest).length === 0 && !manifest.mcpServers) {
+  if (entrypointsOf(manifest).length === 0 && !manifest.mcpServers && !manifest.openapi) {
     const found = existsSync(file) ? `${file} has no "golem" section that names any` : `there is no ${file}`;
     throw new SetupError(
       `no tools, provider or channel: ${found}.\n` +

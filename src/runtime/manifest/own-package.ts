@@ -9,6 +9,8 @@ export const SDK_ROOT = findUp(dirname(fileURLToPath(import.meta.url)), "package
 export const SDK_BIN = join(SDK_ROOT, "bin", "golem.js");
 /** An installed extension's copy has none. */
 export const COMPILER_FILE = join("dist", "compiler.js");
+/** An installed extension has it only if its code calls `openapi()`. */
+export const OPENAPI_READER_FILE = join("dist", "openapi-reader.js");
 
 export function sdkVersion(): string {
   return readPackageJson(SDK_ROOT)?.version as string;

@@ -1,6 +1,4 @@
 import {
-  existsSync,
-  lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -11,12 +9,13 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { cacheFolders } from "../manifest/cache-folders.js";
 import { SetupError } from "../protocol/errors.js";
+import { hashOf } from "../util/hash.js";
 import { describeThrown } from "../util/thrown.js";
-import { hashOf, hashOfInput, stampOfFile } from "./fingerprint.js";
+import { hashOfInput, stampOfFile } from "./fingerprint.js";
 import { type BuildRecord, type Compilation, type CompileRequest, hasWholeCode } from "./record.js";
 
 /** Compiled code on disk, ready to import. */
@@ -87,23 +86,7 @@ export function writeFiles(folder: string, files: Record<string, string>): void 
 function* slotsFor({ root, entries, tools }: CompileRequest): Generator<string> {
   const compiler = fileURLToPath(import.meta.url);
   const key = hashOf(JSON.stringify([root, entries, tools, compiler, stampOfFile(compiler)]));
-  const { XDG_CACHE_HOME, HOME, LOCALAPPDATA } = process.env;
-  if (existsSync(join(root, "node_modules"))) yield join(root, "node_modules", ".cache", "golem", key);
-  const userCache = XDG_CACHE_HOME || LOCALAPPDATA || (HOME && join(HOME, ".cache"));
-  if (userCache) yield join(userCache, "golem-agent-sdk", key);
-  // Anyone can write in the temporary folder, and what is cached gets run.
-  const shared = join(tmpdir(), `golem-agent-sdk-${process.getuid?.() ?? "user"}`);
-  if (isPrivateFolder(shared)) yield join(shared, key);
-}
-
-function isPrivateFolder(folder: string): boolean {
-  try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const stats = lstatSync(folder);
-    return !process.getuid || (stats.isDirectory() && stats.uid === process.getuid() && (stats.mode & 0o077) === 0);
-  } catch {
-    return false;
-  }
+  for (const folder of cacheFolders(root)) yield join(folder, key);
 }
 
 function readEntry(slot: string): Entry | undefined {

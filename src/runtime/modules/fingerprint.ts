@@ -1,20 +1,7 @@
-import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { isSourceEntry } from "../manifest/source-files.js";
-
-export function hashOf(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("base64url").slice(0, 22);
-}
-
-/** `null` for a file that is not there. */
-export function hashOfFile(path: string): string | null {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ? hashOf(readFileSync(path)) : null;
-  } catch {
-    return null;
-  }
-}
+import { hashOf, hashOfFile } from "../util/hash.js";
 
 /** Of the names of a folder's scripts and subfolders. `null` for a folder that is not there. */
 export function hashOfListing(folder: string): string | null {

@@ -1,6 +1,6 @@
 import { join, relative, sep } from "node:path";
 import type { SignatureTable } from "../extension/signatures.js";
-import { hashOfFile } from "./fingerprint.js";
+import { hashOfFile } from "../util/hash.js";
 
 /** The version of `dist/golem.json`. Every later release must keep reading each version that was released. */
 export const FORMAT = 2;

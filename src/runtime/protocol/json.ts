@@ -32,6 +32,23 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** Parsing would round an integer past 2⁵³, such as an id, so this makes a string of each. */
+export function quoteLongIntegers(text: string): string {
+  if (!/\d{16}/.test(text)) return text;
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  let quoted = "";
+  let copied = 0;
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
+    const { 0: token, index } = match;
+    if (token === '"') tokens.lastIndex = endOfString(text, index) + 1;
+    else if (/^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token))) {
+      quoted += `${text.slice(copied, index)}"${token}"`;
+      copied = tokens.lastIndex;
+    }
+  }
+  return quoted + text.slice(copied);
+}
+
 /** Reads the text before it is parsed, since parsing megabytes of `[` takes seconds. */
 export function nestsTooDeeply(text: string): boolean {
   if (text.length <= JSON_DEPTH) return false;

@@ -55,6 +55,10 @@ export const PROGRAM_OUTPUT_BYTES = 256 * KIB;
 export const SAVED_RESULT_MS = 7 * 24 * 60 * 60_000;
 export const SAVED_RESULTS = 1000;
 export const SAVED_RESULTS_BYTES = 256 * MIB;
+/** Of each file of an OpenAPI document. */
+export const OPENAPI_BYTES = 128 * MIB;
+export const OPENAPI_FILES = 10_000;
+export const OPENAPI_FETCH_MS = 30_000;
 export const MCP_CONNECT_MS = 60_000;
 export const MCP_SETTLE_MS = 10_000;
 

@@ -1,6 +1,9 @@
+import { createHash } from "node:crypto";
+
 export const HOST_TOOLS: readonly string[] = ["read", "write", "edit", "shell", "skill"];
 export const TOOL_NAME_LENGTH = 63;
 const EXTENSION_NAME_LENGTH = 64;
+const SUFFIX_LENGTH = 8;
 
 /** What OpenAI, Anthropic and Gemini all accept. */
 const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,62}$/;
@@ -15,6 +18,12 @@ export function isToolName(name: string): boolean {
 /** `_` stands for each character that a tool's name cannot have. */
 export function withValidCharacters(name: string): string {
   return name.replace(/[^\w-]/gu, "_").replace(/^(?=[\d-])/, "_");
+}
+
+/** A name of a valid length, made distinct by a hash of what it stands for. */
+export function withSuffix(name: string, identity: string[]): string {
+  const suffix = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, SUFFIX_LENGTH);
+  return `${name.slice(0, TOOL_NAME_LENGTH - SUFFIX_LENGTH - 1)}_${suffix}`;
 }
 
 export const SEARCH_NAME_LENGTH = TOOL_NAME_LENGTH - "_search".length;

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { TYPESCRIPT } from "../../runtime/manifest/source-files.js";
-import { hashOf } from "../../runtime/modules/fingerprint.js";
 import { type Compilation, type CompileRequest, FORMAT, portablePath } from "../../runtime/modules/record.js";
+import { hashOf } from "../../runtime/util/hash.js";
 import { checkAndDeclare } from "./checker/declarations.js";
 import { markSources } from "./checker/marked-sources.js";
 import { TypeScriptProject } from "./checker/project.js";

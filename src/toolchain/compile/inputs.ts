@@ -1,7 +1,8 @@
 import { dirname, join, resolve } from "node:path";
 import { findPackage, findUp, readPackageJson } from "../../runtime/manifest/package-json.js";
-import { hashOfFile, hashOfListing, isInNodeModules, stampOfFile } from "../../runtime/modules/fingerprint.js";
+import { hashOfListing, isInNodeModules, stampOfFile } from "../../runtime/modules/fingerprint.js";
 import { type CompileRequest, portablePath } from "../../runtime/modules/record.js";
+import { hashOfFile } from "../../runtime/util/hash.js";
 import { assetsOf, externalsOf, type ModuleGraph } from "./modules/types.js";
 
 type Fingerprints = { inputs: Record<string, string | null>; stamps: Record<string, string> };

@@ -5,6 +5,7 @@ import { writeFiles } from "../../runtime/modules/cache.js";
 import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../runtime/modules/dist.js";
 import { locateEntrypoints } from "../../runtime/modules/locate.js";
 import { requestFor } from "../../runtime/modules/prepare.js";
+import { buildMissingApis } from "../openapi/build.js";
 import { compile } from "./compile.js";
 
 // Gives a build to each package of the working folder's extension that lacks one. `golem install` runs the extension's
@@ -12,6 +13,7 @@ import { compile } from "./compile.js";
 
 try {
   const manifest = readManifest(".");
+  await buildMissingApis(manifest);
   const locations = await locateEntrypoints(manifest, readDistRecord);
   for (const root of new Set([...locations.values()].map((location) => location.root))) {
     const request = requestFor(root, manifest, locations);

@@ -2,11 +2,15 @@ import type { GolemSection } from "../../runtime/manifest/manifest.js";
 import type { Settings } from "../../runtime/manifest/settings.js";
 import { isSecretVariable, requiredVariables } from "../../runtime/sources/variables.js";
 
-/** `golem.env`, and each `${VAR}` without a fallback that an MCP server's settings name. */
-export function settingsOf({ env, mcpServers = {} }: GolemSection): Settings {
-  const named = Object.entries(mcpServers).flatMap(([server, settings]) =>
+/** `golem.env`, and each `${VAR}` without a fallback that an MCP server's or an API's settings name. */
+export function settingsOf({ env, mcpServers = {}, openapi = {} }: GolemSection): Settings {
+  const sources = [
+    ...Object.entries(mcpServers).map(([name, settings]) => [`MCP server "${name}"`, settings] as const),
+    ...Object.entries(openapi).map(([name, settings]) => [`API "${name}"`, settings] as const),
+  ];
+  const named = sources.flatMap(([source, settings]) =>
     requiredVariables(settings).map((name) => {
-      const { description = `Used by the MCP server "${server}".`, secret, ...rest } = env?.[name] ?? {};
+      const { description = `Used by the ${source}.`, secret, ...rest } = env?.[name] ?? {};
       return [name, { ...rest, description, required: true, secret: secret || isSecretVariable(name) }];
     }),
   );

@@ -3,7 +3,7 @@ import type { ReadableStream } from "node:stream/web";
 import { redact } from "../../extension/extension.js";
 import { encodeWithin, hasBody, tooLarge, type Unread } from "../../protocol/encode.js";
 import { ToolError } from "../../protocol/errors.js";
-import { parseJson } from "../../protocol/json.js";
+import { parseJson, quoteLongIntegers } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { type NativePlaces, restoreNatives } from "../../protocol/natives.js";
 import { formatPath } from "../../schema/explain.js";
@@ -96,8 +96,12 @@ function itemsOf(iterable: Iterable<unknown>): unknown[] {
   return items;
 }
 
-/** `undefined` for a response that has none. */
-async function bodyIn(holder: Response | Blob, tool: string, signal: AbortSignal): Promise<Attachment | undefined> {
+/** `undefined` for a response that has none. It throws for a status that is a failure. */
+export async function bodyIn(
+  holder: Response | Blob,
+  tool: string,
+  signal: AbortSignal,
+): Promise<Attachment | undefined> {
   if (!("status" in holder))
     return { ...(await readBody(holder.stream(), holder.type, signal)), name: (holder as Partial<File>).name };
   const { ok, status, statusText, headers, body, bodyUsed } = holder;
@@ -108,7 +112,9 @@ async function bodyIn(holder: Response | Blob, tool: string, signal: AbortSignal
   if (ok) return read();
   const said = (await read().catch(() => undefined))?.text;
   const detail = said ? `: ${shorten(redact(said), FAILURE_SHOWN)}` : "";
-  throw new ToolError(`${tool} got a response with status ${`${status} ${statusText}`.trim()}${detail}`);
+  throw new ToolError(`${tool} got a response with status ${`${status} ${statusText}`.trim()}${detail}`, {
+    payload: { status },
+  });
 }
 
 async function readBody(body: object, type: string, signal: AbortSignal): Promise<Attachment> {
@@ -137,7 +143,8 @@ function decoded(bytes: Buffer, type: string): string | undefined {
 
 /** What code gets for a body: its JSON, its text, or its bytes. */
 export function plainContent({ type, text, bytes }: Attachment): unknown {
-  // Parsing would round a number of 16 digits or more.
-  const parsed = text !== undefined && /json/i.test(type) && !/\d{16}/.test(text) ? parseJson(text) : undefined;
+  // Parsing would round a long integer.
+  const parsed =
+    text !== undefined && /json/i.test(type) && quoteLongIntegers(text) === text ? parseJson(text) : undefined;
   return parsed === undefined ? (text ?? bytes) : parsed;
 }

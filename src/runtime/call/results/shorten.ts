@@ -1,4 +1,4 @@
-import { isStructured, nestsTooDeeply, parseJson } from "../../protocol/json.js";
+import { isStructured, nestsTooDeeply, parseJson, quoteLongIntegers } from "../../protocol/json.js";
 import { shorten } from "../../util/text.js";
 import { saveResult } from "./files.js";
 
@@ -13,8 +13,6 @@ const WHOLE: Caps = { items: Infinity, characters: Infinity, keys: Infinity };
 /** Whole items tell a model most, so each cap is lowered only once those before it are at their least. */
 const LEAST: Caps = { items: 1, characters: 60, keys: 0 };
 
-const STRING_OR_LONG_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.])(-?\d{16,})(?![\d.e])/gi;
-
 /** Saves a text that is over `limit` bytes, and gives its start and its path. */
 export function saveAndShorten(text: string, limit: number): string {
   const bytes = Buffer.from(text);
@@ -26,13 +24,8 @@ export function saveAndShorten(text: string, limit: number): string {
   return (json ? shortenJson(json, room) : new TextDecoder().decode(bytes.subarray(0, room), { stream: true })) + note;
 }
 
-/** Parsing would round an id of 16 digits or more, so such a number is shown as a string. */
 function readJson(text: string): object | undefined {
-  if (!/^\s*[[{]/.test(text) || nestsTooDeeply(text)) return undefined;
-  const quote = (whole: string, digits?: string): string => (digits ? `"${digits}"` : whole);
-  const json = parseJson(text);
-  if (!isStructured(json)) return undefined;
-  return /\d{16}/.test(text) ? JSON.parse(text.replace(STRING_OR_LONG_NUMBER, quote)) : json;
+  return /^\s*[[{]/.test(text) && !nestsTooDeeply(text) ? (parseJson(quoteLongIntegers(text)) as object) : undefined;
 }
 
 /** Valid JSON of at most `room` bytes, if any is that short. It says how much each list and object has lost. */

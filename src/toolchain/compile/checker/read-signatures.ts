@@ -10,9 +10,9 @@ import {
   signatureMarker,
 } from "../../../runtime/extension/signatures.js";
 import { readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { hashOf } from "../../../runtime/modules/fingerprint.js";
 import type { CompileRequest } from "../../../runtime/modules/record.js";
 import { setOwn } from "../../../runtime/protocol/json.js";
+import { hashOf } from "../../../runtime/util/hash.js";
 import type { Edit } from "../edits.js";
 import { constantOf } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, optionOf, scanFile } from "./functions.js";

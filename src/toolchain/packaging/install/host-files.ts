@@ -4,7 +4,7 @@ import type { Component, Manifest } from "../../../runtime/manifest/manifest.js"
 import { quoted, unquoted } from "../shell.js";
 import { MARKER_FILE } from "./layout.js";
 
-/** The host insists on an entrypoint, which an extension of MCP servers alone does not have. */
+/** The host insists on an entrypoint, which an extension of MCP servers or APIs alone does not have. */
 const NO_CODE = "package.json:mcpServers";
 
 /** What the host reads to list the extension. */

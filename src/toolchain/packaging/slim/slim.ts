@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
-import { COMPILER_FILE, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { isBuilt } from "../build.js";
@@ -14,7 +14,7 @@ const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "tem
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
-const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader"];
+const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader", "search", "openapi"];
 
 /**
  * Compiles the extension in `folder` if it has no build, and then deletes from the tree at `root` what only an author
@@ -25,9 +25,10 @@ export async function slim(root: string, folder: string): Promise<void> {
   if (!(await precompile(manifest))) return;
   const kept = neededPackages(realpathSync(root), manifest);
   if (!kept) return;
+  const unusedOfSdk = kept.features.has("openapi") ? FOR_AUTHORS : [...FOR_AUTHORS, OPENAPI_READER_FILE];
   for (const path of packagesUnder(realpathSync(root))) {
-    const copy = kept.get(path);
-    const unused = copy ? (copy.name === SDK_NAME ? FOR_AUTHORS : []) : ["."];
+    const copy = kept.packages.get(path);
+    const unused = copy ? (copy.name === SDK_NAME ? unusedOfSdk : []) : ["."];
     for (const entry of unused) rmSync(join(path, entry), { recursive: true, force: true });
   }
   tidy(root);
@@ -46,8 +47,13 @@ async function precompile(manifest: Manifest): Promise<boolean> {
 }
 
 /** `undefined` when the extension uses the toolchain itself. */
-function neededPackages(root: string, { folder, mcpServers, channel }: Manifest): Map<string, PackageJson> | undefined {
-  const features = new Set([...(mcpServers ? ["mcp"] : []), ...(channel ? ["channel"] : [])]);
+function neededPackages(
+  root: string,
+  manifest: Manifest,
+): { packages: Map<string, PackageJson>; features: Set<string> } | undefined {
+  const { folder, mcpServers, openapi, channel } = manifest;
+  const inManifest = { mcp: mcpServers, channel, search: openapi };
+  const features = new Set(Object.entries(inManifest).flatMap(([name, isUsed]) => (isUsed ? [name] : [])));
   const needs = new Map<string, string[]>();
   const authors = reachableFrom(folder, root, (packageJson, path) => {
     if (packageJson.name === SDK_NAME) return [];
@@ -62,10 +68,13 @@ function neededPackages(root: string, { folder, mcpServers, channel }: Manifest)
   });
   const runsGolem = /"golem(-agent-sdk)?"/.test(JSON.stringify(Object.values(mcpServers ?? {})));
   if (features.has("toolchain") || runsGolem) return undefined;
-  return reachableFrom(folder, root, (packageJson, path) => {
+  // A source may be told to search by settings that no code spells out.
+  if (features.has("mcp") || features.has("openapi")) features.add("search");
+  const packages = reachableFrom(folder, root, (packageJson, path) => {
     if (packageJson.name === SDK_NAME) return loadedBySdk(packageJson, features);
     return authors.has(path) ? (needs.get(path) as string[]) : dependenciesOf(packageJson);
   });
+  return { packages, features };
 }
 
 function loadedBySdk({ golemRuntime }: PackageJson, features: Set<string>): string[] {

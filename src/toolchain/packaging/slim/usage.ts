@@ -7,7 +7,8 @@ import { IMPORT_HOOKS_FILE } from "../../../runtime/modules/loader/files.js";
 
 // These read text, and not syntax, since the code may be anybody's build. A wrong match only keeps a package too many.
 const IMPORT = /\b(?:from|import|\w*require\w*|resolve)\s*\(?\s*["'`]([@\w][^"'`\s]*)["'`]/gi;
-const NAMES_MCP = /\bmcp\s*(?:[(),:;}]|as\b)|\.mcp\b|\[["']mcp["']\]/;
+/** Those that are used by naming them. */
+const NAMED_FEATURES = ["mcp", "openapi", "search"];
 /** Of a schema library that was bundled into the code, and so is in no package of its own. */
 const VENDOR = /\bvendor:\s*["'`](\w+)["'`]/g;
 const TEST = /\.(test|spec)\.\w+$/;
@@ -30,13 +31,17 @@ export function usageOf(folder: string): Usage {
   const specifiers = matches(IMPORT);
   const features = {
     loader: hasLoader,
-    mcp: texts.some((text) => NAMES_MCP.test(text)),
+    ...Object.fromEntries(NAMED_FEATURES.map((name) => [name, texts.some((text) => isNamedIn(text, name))])),
     toolchain: specifiers.includes(`${SDK_NAME}/testing`),
   };
   return {
     imports: [...new Set(specifiers.map(packageOfSpecifier))],
     features: [...Object.entries(features).flatMap(([name, isUsed]) => (isUsed ? [name] : [])), ...matches(VENDOR)],
   };
+}
+
+function isNamedIn(text: string, name: string): boolean {
+  return new RegExp(`\\b${name}\\s*(?:[(),:;}]|as\\b)|\\.${name}\\b|["']${name}["']\\s*[\\]:]`).test(text);
 }
 
 function scriptsIn(folder: string): string[] {

@@ -1,0 +1,22 @@
+import { fields, mapOf, optional, type Reader, string, word } from "./shape.js";
+import { type SourceOptions, sourceOptions } from "./source-options.js";
+
+/** An HTTP API. By default `maxResult` is 32,000, and `search` is on for more than 40 operations. */
+export interface Api extends SourceOptions {
+  /** The Swagger 2 or OpenAPI 3 document: a URL, or a path from the extension's folder. */
+  spec: string;
+  /** Default: the document's first server. `${VAR}` is read from the environment. */
+  baseUrl?: string;
+  /** Sent with every request. `${VAR}` is read from the environment. */
+  headers?: Record<string, string>;
+}
+
+export type Apis = Record<string, Api>;
+
+export const readApis: Reader<Apis> = mapOf(
+  fields<Api>({ spec: word, baseUrl: optional(word), headers: optional(mapOf(string)), ...sourceOptions }),
+);
+
+export function isWebAddress(spec: string): boolean {
+  return /^https?:\/\//i.test(spec);
+}

@@ -1,0 +1,54 @@
+import { bodyIn } from "../../call/results/contents.js";
+import { patientFetch } from "../../client/patient-fetch.js";
+import { isWebAddress } from "../../manifest/openapi.js";
+import { ToolError } from "../../protocol/errors.js";
+import { parseJson, quoteLongIntegers } from "../../protocol/json.js";
+import { describeThrown } from "../../util/thrown.js";
+import { type ApiCall, type ApiRequest, requestOf } from "./request.js";
+
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MOST_REDIRECTS = 10;
+
+/** Makes one operation's request. Gives the answer's JSON or text, or a `Blob`. */
+export async function send(call: ApiCall): Promise<unknown> {
+  const { name, service, signal } = call;
+  const request = await requestOf(call);
+  try {
+    const response = await follow(request, signal);
+    const body = await bodyIn(response, name, signal);
+    if (!body?.bytes.length) return withoutBody(request, response);
+    const { type, text, bytes } = body;
+    if (text === undefined) return new Blob([bytes], { type });
+    const json = /json/.test(type) ? parseJson(quoteLongIntegers(text)) : undefined;
+    return json === undefined ? text : json;
+  } catch (error) {
+    if (error instanceof ToolError) throw error;
+    const message = `${service.label} gave no usable answer at ${request.url.origin}: ${describeThrown(error)}`;
+    throw new ToolError(message, { kind: "unavailable", cause: error });
+  }
+}
+
+function withoutBody({ method }: ApiRequest, { status, headers }: Response): unknown {
+  const shown = [...headers].filter(([header]) => header !== "set-cookie");
+  if (method === "HEAD") return { status, headers: Object.fromEntries(shown) };
+  return headers.has("location") ? { status, location: headers.get("location") } : undefined;
+}
+
+/** `fetch` itself would hold back only `Authorization` and cookies from another origin, and a key may be in any header. */
+async function follow(first: ApiRequest, signal: AbortSignal): Promise<Response> {
+  let { url, method, headers, body } = first;
+  for (let count = 0; count <= MOST_REDIRECTS; count++) {
+    const all = { ...(body && { "content-type": body.type }), ...headers };
+    const response = await patientFetch(url, { method, headers: all, body: body?.bytes, signal, redirect: "manual" });
+    const { status } = response;
+    const location = REDIRECTS.includes(status) && response.headers.get("location");
+    if (!location) return response;
+    await response.body?.cancel();
+    const next = new URL(location, url);
+    if (!isWebAddress(next.href)) throw new Error(`it redirects to a ${next.protocol} address`);
+    if (next.origin !== url.origin) headers = {};
+    if (status === 303 ? method !== "HEAD" : status < 303 && method === "POST") [method, body] = ["GET", undefined];
+    url = next;
+  }
+  throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
+}

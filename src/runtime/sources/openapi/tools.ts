@@ -1,0 +1,78 @@
+import type { Arguments, ToolContext } from "../../call/types.js";
+import { type Definition, defineFunction } from "../../catalog/definition.js";
+import { log } from "../../extension/log.js";
+import type { Api, Apis } from "../../manifest/openapi.js";
+import { matchesAny } from "../../protocol/names.js";
+import { propertiesOf, requiredOf } from "../../schema/walk.js";
+import { fromSource, isIncluded } from "../options.js";
+import { toolNamesOf } from "./names.js";
+import type { Operation } from "./operations.js";
+import { isFixed, type Service, serviceOf } from "./service.js";
+import { operationsOf, type Stored } from "./store.js";
+
+const MAX_RESULT = 32_000;
+/** More operations than this go behind a search. */
+const OFFERED = 40;
+const WARNINGS = 10;
+
+export async function toolsOfApis(folder: string, apis: Apis): Promise<Definition[]> {
+  const tools = Object.entries(apis).map(async ([name, api]) => {
+    const service = serviceOf(name, api);
+    const stored = await operationsOf(folder, api.spec);
+    for (const problem of problemsOf(api, service, stored)) log.warn(`${service.label}: ${problem}`);
+    return toolsOfApi(name, api, service, stored);
+  });
+  return (await Promise.all(tools)).flat();
+}
+
+function toolsOfApi(name: string, api: Api, service: Service, { operations, outputOf }: Stored): Definition[] {
+  const count = operations.filter(({ id }) => isIncluded(api, id)).length;
+  const shared = fromSource(name, service.label, { maxResult: MAX_RESULT, search: count > OFFERED, ...api });
+  // Of all the operations, so that a name does not depend on `include`.
+  const names = toolNamesOf(name, operations, shared.search);
+  return operations.flatMap((operation, index) => {
+    if (!isIncluded(api, operation.id)) return [];
+    const tool = defineOperation(names[index] as string, withoutFixed(service, operation), service);
+    return { ...tool, ...shared, output: () => outputOf(index) };
+  });
+}
+
+function defineOperation(name: string, operation: Operation, service: Service): Definition {
+  const { method, title, description, input } = operation;
+  const run = async (args: Arguments, { signal }: ToolContext): Promise<unknown> =>
+    (await import("./send.js")).send({ name, operation, service, args, signal });
+  const hints = {
+    readOnly: method === "GET" || method === "HEAD",
+    destructive: method === "DELETE" || undefined,
+    idempotent: method === "PUT" || method === "DELETE" || undefined,
+    openWorld: true,
+  };
+  return { ...defineFunction(run, { name, title, description, ...hints }), input };
+}
+
+function withoutFixed(service: Service, operation: Operation): Operation {
+  const fixed = operation.parameters.filter((parameter) => isFixed(service, parameter));
+  if (fixed.length === 0) return operation;
+  const isOpen = (key: string): boolean => !fixed.some(({ argument }) => argument === key);
+  const { input, parameters } = operation;
+  const properties = Object.fromEntries(Object.entries(propertiesOf(input)).filter(([key]) => isOpen(key)));
+  return {
+    ...operation,
+    input: { ...input, properties, required: requiredOf(input).filter(isOpen) },
+    parameters: parameters.filter(({ argument }) => isOpen(argument)),
+  };
+}
+
+function* problemsOf(api: Api, { baseUrl }: Service, { operations, leftOut }: Stored): Generator<string> {
+  const wanted = leftOut.filter(({ id }) => isIncluded(api, id));
+  for (const { id, reason } of wanted.slice(0, WARNINGS)) yield `left out ${id}: ${reason}.`;
+  if (wanted.length > WARNINGS) yield `left out ${wanted.length - WARNINGS} more operations.`;
+  const ids = [...operations, ...leftOut].map(({ id }) => id);
+  if (ids.length === 0) yield `${api.spec} has no operations.`;
+  for (const list of ["include", "exclude"] as const) {
+    for (const pattern of (api[list] ?? []).filter((one) => !ids.some((id) => matchesAny([one], id))))
+      yield `${JSON.stringify(pattern)} in "${list}" matches no operation id. They look like ${JSON.stringify(ids[0])}.`;
+  }
+  if (!baseUrl && operations.some(({ id, server }) => !server && isIncluded(api, id)))
+    yield 'its document does not say where the API is, so calls will fail. Set "baseUrl".';
+}

@@ -1,0 +1,15 @@
+import { createHash } from "node:crypto";
+import { readFileSync, statSync } from "node:fs";
+
+export function hashOf(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("base64url").slice(0, 22);
+}
+
+/** `null` for a file that is not there. */
+export function hashOfFile(path: string): string | null {
+  try {
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ? hashOf(readFileSync(path)) : null;
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,194 @@
+import { mergeParts } from "../../runtime/models/schema/combine.js";
+import { isWellFormed, JSON_TYPES, modernized } from "../../runtime/models/schema/keywords.js";
+import { isObject, type JsonObject, setOwn } from "../../runtime/protocol/json.js";
+import type { JsonSchema } from "../../runtime/protocol/wire.js";
+import { usablePattern } from "../../runtime/schema/patterns.js";
+import { distinct, mapSchema, ONLY_SHOWN, propertiesOf, requiredOf, typesOf } from "../../runtime/schema/walk.js";
+import { type Document, itemsOf } from "./document.js";
+import { prose } from "./prose.js";
+
+/** In characters. Once an operation's schema is this long, the types that lie deeper are left open. */
+const BUDGET = { input: 24_000, output: 48_000 };
+const MOST_NODES = 50_000;
+/** A shared type that is no longer than this is copied, since a reference would save next to nothing. */
+const COPIED_LENGTH = 200;
+/** Marks a property that does not travel in this direction, until the parts of its `allOf` have been merged. */
+const ABSENT = "x-absent";
+const FOR_TYPES = ["enum", "const"];
+const NOT_FOR_MODELS = ["title", "examples"];
+
+/** The definitions that the value in hand is already being judged by. */
+type Chain = ReadonlySet<JsonObject>;
+
+/** Turns the schemas of one operation's request or answer into one JSON Schema that stands alone. */
+export class SchemaBuilder {
+  readonly #document: Document;
+  readonly #side: keyof typeof BUDGET;
+  /** The key in `$defs` of each definition, nearest first. */
+  readonly #keys = new Map<JsonObject, string>();
+  #nodes = 0;
+
+  constructor(document: Document, side: keyof typeof BUDGET) {
+    this.#document = document;
+    this.#side = side;
+  }
+
+  /** With the references at its top followed, so that its type and its properties can be seen. */
+  convert(schema: unknown): JsonSchema {
+    return this.#convert(schema, new Set());
+  }
+
+  /** The root, with the definitions that it needs. */
+  finish(root: JsonSchema): JsonSchema {
+    const definitions = new Map<string, JsonSchema>();
+    let room = BUDGET[this.#side] - JSON.stringify(root).length;
+    // The map grows while it is walked, as each definition brings in others.
+    for (const [target, key] of this.#keys) {
+      const { type, description } = this.#ownKeywords(target);
+      const isOpen = room < 0 && (type === "object" || type === "array" || type === undefined);
+      const definition = isOpen ? { type, description } : this.#convert(target, new Set([target]));
+      room -= JSON.stringify(definition).length;
+      definitions.set(`#/$defs/${key}`, definition);
+    }
+    return mapSchema(withDefinitions(root, definitions), withoutAbsent);
+  }
+
+  /**
+   * Within a `chain`, a reference is replaced by its target. That ends the circle of a `Pet` that is one of `Cat` and
+   * `Dog`, each of which is all of `Pet`. Below a property or an item it stays a reference.
+   */
+  #convert(given: unknown, chain?: Chain): JsonSchema {
+    if (++this.#nodes > MOST_NODES) throw new Error("its schema is too large");
+    if (!isObject(given)) return {};
+    const own = this.#ownKeywords(given);
+    const parts = typeof given.$ref === "string" ? [this.#follow(given, chain)] : [];
+    parts.push(...itemsOf(given.allOf).map((part) => this.#convert(part, chain)));
+    // Documents often have a `oneOf` whose branches overlap, and the API is the judge of that.
+    const branches = itemsOf(given.anyOf ?? given.oneOf).map((branch) => this.#convert(branch, chain));
+    if (branches.length > 0 && branches.every((branch) => Object.keys(branch).length > 0))
+      own.anyOf = distinct(branches);
+    const merged = merge({ ...own, ...this.#members(given) }, parts);
+    const isNullable = (given.nullable ?? given["x-nullable"]) === true;
+    return isNullable && (parts.length > 0 || own.anyOf) ? orNull(merged) : merged;
+  }
+
+  #follow(reference: JsonObject, chain: Chain | undefined): JsonSchema {
+    const target = this.#document.resolve(reference);
+    if (chain) return chain.has(target) ? {} : this.#convert(target, new Set([...chain, target]));
+    if (!this.#keys.has(target)) {
+      const name = (String(reference.$ref).split("/").at(-1) as string).replace(/[^\w.-]+/g, "_");
+      const isTaken = [...this.#keys.values()].includes(name);
+      this.#keys.set(target, isTaken ? `${name}_${this.#keys.size}` : name);
+    }
+    return { $ref: `#/$defs/${this.#keys.get(target)}` };
+  }
+
+  /** The keywords that hold no schema. One that is malformed is dropped, since it would refuse every call. */
+  #ownKeywords(given: JsonObject): JsonSchema {
+    const isFile = given.type === "file" || (given.contentMediaType !== undefined && !given.contentEncoding);
+    const type = typesOf(given).flatMap((one) => (one === "file" ? "string" : JSON_TYPES.includes(one) ? one : []));
+    const node = modernized({
+      ...given,
+      type,
+      nullable: given.nullable ?? given["x-nullable"],
+      pattern: patternOf(given),
+    });
+    const isWanted = (keyword: string): boolean =>
+      this.#side === "input" ? !NOT_FOR_MODELS.includes(keyword) : FOR_TYPES.includes(keyword);
+    const kept = Object.entries(node).filter(([keyword, value]) => isWanted(keyword) && isWellFormed(keyword, value));
+    const description = this.#side === "input" && prose(given.description);
+    return {
+      ...(node.type !== undefined && { type: node.type }),
+      ...(description && { description }),
+      ...Object.fromEntries(kept),
+      ...(isFile && { format: "binary" }),
+      // Sent, a default would overwrite what a PATCH means to leave alone.
+      ...(this.#side === "input" && node.default !== undefined && { [ONLY_SHOWN]: true }),
+    };
+  }
+
+  #members({ properties, required, additionalProperties, items, prefixItems }: JsonObject): JsonSchema {
+    const converted = isObject(properties)
+      ? Object.entries(properties).map(([name, schema]) => [name, this.#property(schema)])
+      : undefined;
+    const names = itemsOf(required).filter((name) => typeof name === "string");
+    const leading = itemsOf(prefixItems ?? items).map((item) => this.#convert(item));
+    return {
+      ...(converted && { properties: Object.fromEntries(converted) }),
+      ...(names.length > 0 && { required: names }),
+      ...(typeof additionalProperties === "boolean" && { additionalProperties }),
+      ...(isObject(additionalProperties) && { additionalProperties: this.#convert(additionalProperties) }),
+      ...(leading.length > 0 && { prefixItems: leading }),
+      ...(isObject(items) && { items: this.#convert(items) }),
+    };
+  }
+
+  #property(schema: unknown): JsonSchema {
+    const flag = this.#side === "input" ? "readOnly" : "writeOnly";
+    const isFlagged = [schema, this.#document.resolve(schema)].some((one) => isObject(one) && one[flag] === true);
+    return isFlagged || schema === false ? { [ABSENT]: true } : this.#convert(schema);
+  }
+}
+
+/** A pattern in another language's dialect is left to the API. */
+function patternOf({ pattern }: JsonObject): string | undefined {
+  try {
+    return typeof pattern === "string" ? usablePattern(pattern) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function merge(own: JsonSchema, parts: JsonSchema[]): JsonSchema {
+  if (parts.length === 0) return own;
+  if (!parts.some(({ $ref }) => $ref)) return mergeParts([own, ...parts]);
+  return parts.length === 1 && !own.properties ? { ...parts[0], ...own } : { ...own, allOf: parts };
+}
+
+function orNull({ description, ...schema }: JsonSchema): JsonSchema {
+  return { ...(description !== undefined && { description }), anyOf: [schema, { type: "null" }] };
+}
+
+/** A definition that is used once, or is short, takes the place of its references. */
+function withDefinitions(root: JsonSchema, definitions: Map<string, JsonSchema>): JsonSchema {
+  const uses = new Map<unknown, number>();
+  for (const schema of [root, ...definitions.values()]) {
+    mapSchema(schema, (node) => {
+      uses.set(node.$ref, (uses.get(node.$ref) ?? 0) + 1);
+      return node;
+    });
+  }
+  const kept = new Set<string>();
+  const inline = (schema: JsonSchema): JsonSchema =>
+    mapSchema(schema, (node) => {
+      const { $ref, ...own } = node;
+      const definition = definitions.get($ref as string);
+      if (!definition) return node;
+      const text = JSON.stringify(definition);
+      const isShort = text.length <= COPIED_LENGTH && !text.includes('"$ref"');
+      if (isShort || uses.get($ref) === 1) return { ...inline(definition), ...own };
+      kept.add($ref as string);
+      return node;
+    });
+  const whole = inline(root);
+  const $defs: JsonObject = {};
+  // The set grows while it is walked.
+  for (const ref of kept) setOwn($defs, ref.slice("#/$defs/".length), inline(definitions.get(ref) as JsonSchema));
+  return kept.size > 0 ? { ...whole, $defs } : whole;
+}
+
+export function isAbsent(property: unknown): boolean {
+  return isObject(property) && (ABSENT in property || itemsOf(property.allOf).some(isAbsent));
+}
+
+function withoutAbsent(node: JsonSchema): JsonSchema {
+  if (!node.properties) return node;
+  const properties = propertiesOf(node);
+  const { required, ...rest } = node;
+  const needed = distinct(requiredOf(node)).filter((name) => !isAbsent(properties[name]));
+  return {
+    ...rest,
+    properties: Object.fromEntries(Object.entries(properties).filter(([, property]) => !isAbsent(property))),
+    ...(needed.length > 0 && { required: needed }),
+  };
+}
