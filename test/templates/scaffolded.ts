@@ -20,6 +20,7 @@ const env = {
   ANTHROPIC_BASE_URL: "http://127.0.0.1:9/v1",
   GOOGLE_GENERATIVE_AI_BASE_URL: "http://127.0.0.1:9/v1beta",
   TELEGRAM_API_URL: "http://127.0.0.1:9",
+  WEATHER_API_URL: "http://127.0.0.1:9",
   SLACK_API_URL: "http://127.0.0.1:9",
   DISCORD_API_URL: "http://127.0.0.1:9",
 };

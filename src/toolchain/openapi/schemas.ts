@@ -75,6 +75,8 @@ export class SchemaBuilder {
   #follow(reference: JsonObject, chain: Chain | undefined): JsonSchema {
     const target = this.#document.resolve(reference);
     if (chain) return chain.has(target) ? {} : this.#convert(target, new Set([...chain, target]));
+    // A form has to see which of its fields are files.
+    if (isFile(target) || isFile(target.items)) return this.#convert(target);
     if (!this.#keys.has(target)) {
       const name = (String(reference.$ref).split("/").at(-1) as string).replace(/[^\w.-]+/g, "_");
       const isTaken = [...this.#keys.values()].includes(name);
@@ -85,7 +87,6 @@ export class SchemaBuilder {
 
   /** The keywords that hold no schema. One that is malformed is dropped, since it would refuse every call. */
   #ownKeywords(given: JsonObject): JsonSchema {
-    const isFile = given.type === "file" || (given.contentMediaType !== undefined && !given.contentEncoding);
     const type = typesOf(given).flatMap((one) => (one === "file" ? "string" : JSON_TYPES.includes(one) ? one : []));
     const node = modernized({
       ...given,
@@ -101,7 +102,7 @@ export class SchemaBuilder {
       ...(node.type !== undefined && { type: node.type }),
       ...(description && { description }),
       ...Object.fromEntries(kept),
-      ...(isFile && { format: "binary" }),
+      ...(isFile(given) && { format: "binary" }),
       // Sent, a default would overwrite what a PATCH means to leave alone.
       ...(this.#side === "input" && node.default !== undefined && { [ONLY_SHOWN]: true }),
     };
@@ -128,6 +129,12 @@ export class SchemaBuilder {
     const isFlagged = [schema, this.#document.resolve(schema)].some((one) => isObject(one) && one[flag] === true);
     return isFlagged || schema === false ? { [ABSENT]: true } : this.#convert(schema);
   }
+}
+
+function isFile(schema: unknown): boolean {
+  if (!isObject(schema) || schema.properties) return false;
+  const { type, format, contentMediaType, contentEncoding } = schema;
+  return type === "file" || format === "binary" || (contentMediaType !== undefined && !contentEncoding);
 }
 
 /** A pattern in another language's dialect is left to the API. */

@@ -11,7 +11,8 @@ export function toolNamesOf(api: string, operations: Operation[], search: string
   return operations.map(({ id, method, path }) => {
     const name = withValidCharacters(`${api}_${id}`);
     const isFree = !taken.has(name) && (name === `${api}_${id}` || !exact.has(name));
+    if (!isFree || name.length > TOOL_NAME_LENGTH) return withSuffix(name, [api, method, path]);
     taken.add(name);
-    return isFree && name.length <= TOOL_NAME_LENGTH ? name : withSuffix(name, [api, method, path]);
+    return name;
   });
 }

@@ -15,6 +15,8 @@ import { describeTools } from "../../../runtime/transport/remote/directory.js";
 import { clientText, GENERATED_HEADER } from "../../packaging/generate/client-text.js";
 import { withExtension } from "../with-extension.js";
 
+const GRANTS_SHOWN = 20;
+
 export async function run(extension: string, { out }: { out: string }): Promise<number> {
   const file = resolve(out);
   const existing = readText(file);
@@ -29,8 +31,9 @@ export async function run(extension: string, { out }: { out: string }): Promise<
   if (surfaces.length === 0) throw new SetupError(`${extension} has no tools to write a client for.`);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, clientText(surfaces));
-  const names = JSON.stringify(surfaces.map(({ name }) => name));
-  tellUser(`Wrote ${out}. Grant the calls that you make in package.json: "golem": { "uses": ${names} }`);
+  const names = JSON.stringify(surfaces.slice(0, GRANTS_SHOWN).map(({ name }) => name));
+  const more = surfaces.length > GRANTS_SHOWN ? `, and so on for ${surfaces.length} tools. A name may have *.` : "";
+  tellUser(`Wrote ${out}. Grant the calls that you make in package.json: "golem": { "uses": ${names} }${more}`);
   return 0;
 }
 

@@ -8,6 +8,7 @@ import { findPackage, writePackageJson } from "../../../runtime/manifest/package
 import { prepareModules, sourcesOf } from "../../../runtime/modules/prepare.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import type { Capabilities } from "../../../runtime/protocol/wire.js";
+import { settingsOf } from "../settings.js";
 
 const LIST_MS = 30_000;
 
@@ -18,7 +19,7 @@ const LIST_MS = 30_000;
 export async function listInSandbox(folder: string, within: string): Promise<Capabilities> {
   const manifest = readManifest(folder);
   // Its MCP servers are programs, which may not start here.
-  const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined };
+  const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined, env: settingsOf(manifest) };
   writePackageJson(folder, { ...manifest.packageJson, golem });
   // It runs on this copy of this package, whose cache is filled below. Its own copy would need to compile again.
   const own = findPackage(manifest.folder, SDK_NAME);
