@@ -3,7 +3,7 @@ import type { PermissionRules } from "../manifest/manifest.js";
 import type { Hints } from "../protocol/hints.js";
 import type { UserAnswer, UserMessage } from "../protocol/user.js";
 import { Activities } from "./activity.js";
-import type { Events } from "./events.js";
+import type { CallInfo, Events, LogLevel } from "./events.js";
 import { Hooks } from "./hooks.js";
 import { RunningCalls } from "./running-calls.js";
 import { Secrets } from "./secrets.js";
@@ -26,6 +26,18 @@ export interface StandIn {
   deliver(message: UserMessage, signal: AbortSignal): Promise<UserAnswer>;
 }
 
+/** The MCP client that made a call. The call's questions and log lines are for it alone. */
+export interface CallingClient {
+  /** Why it cannot show the person anything, if it cannot. */
+  readonly whyUnreachable: string | undefined;
+  /** The tools for which its user answered "always". A client that cannot be told from others has none. */
+  readonly alwaysAllowed: Set<string> | undefined;
+  /** A question ends with no answer if `signal` aborts. */
+  deliver(message: UserMessage, signal: AbortSignal): Promise<UserAnswer>;
+  wantsLog(level: LogLevel): boolean;
+  log(level: LogLevel, text: string): void;
+}
+
 /**
  * All that belongs to the one extension that a process runs. An author's module reaches it while it is being imported,
  * so it exists from the first, and `LoadedExtension` is the same object once its tools, provider and channel are known.
@@ -38,6 +50,8 @@ export class Extension {
   /** Asks the person at the terminal to approve a call. It gives `undefined` when the terminal cannot be asked. */
   askTerminal?: (call: CallToApprove) => Promise<boolean | undefined>;
   standIn?: StandIn;
+  /** Set under `golem mcp`. A nested call has the client of the outermost one. */
+  clientOf?: (call: CallInfo) => CallingClient | undefined;
   /** The log goes to a file too, as that of an installed extension does. */
   isLogKept?: boolean;
 

@@ -17,19 +17,30 @@ const LEVELS: readonly LogLevel[] = ["debug", "info", "warn", "error"];
  * @example log.info("saving", { length: text.length });
  */
 export const log: Log = {
-  debug: (message, details) => logFor(currentCall(), "debug", message, details),
-  info: (message, details) => logFor(currentCall(), "info", message, details),
-  warn: (message, details) => logFor(currentCall(), "warn", message, details),
-  error: (message, details) => logFor(currentCall(), "error", message, details),
+  debug: (message, details) => write("debug", message, details),
+  info: (message, details) => write("info", message, details),
+  warn: (message, details) => write("warn", message, details),
+  error: (message, details) => write("error", message, details),
 };
+
+/** An MCP client chooses its own level, and gets none of the lines that `logFor` writes about its call. */
+function write(level: LogLevel, message: string, details: unknown): void {
+  const call = currentCall();
+  logFor(call, level, message, details);
+  const client = call && runningExtension.clientOf?.(call);
+  if (client?.wantsLog(level)) client.log(level, lineOf(message, details));
+}
 
 /** A line about a call, from code that does not run within it. */
 export function logFor(call: CallInfo | undefined, level: LogLevel, message: string, details?: unknown): void {
-  if (!isLogged(level)) return;
+  if (isLogged(level)) runningExtension.events.emit("log", { level, text: lineOf(message, details), call });
+}
+
+function lineOf(message: string, details: unknown): string {
   const separator = details instanceof Error ? ": " : " ";
   const text = details === undefined ? asText(message) : asText(message) + separator + asText(details);
   // A secret that was cut in half would go unrecognised, so the line is shortened last.
-  runningExtension.events.emit("log", { level, text: shorten(redact(text), LOG_LINE_LENGTH), call });
+  return shorten(redact(text), LOG_LINE_LENGTH);
 }
 
 export function isLogged(level: LogLevel): boolean {
