@@ -44,15 +44,18 @@ export interface User {
 }
 
 /**
- * Talks to the person: in their chat under a host, at the terminal under `golem dev` and `golem call`, and through
- * `host.user` in a test.
+ * Talks to the person: in their chat under a host, at the terminal under `golem dev` and `golem call`, in the calling
+ * client under `golem mcp`, and through `host.user` in a test.
  * @example await user.tell("The backup finished.");
  */
 export const user: User = {
   tell: async (text, options) => void (await reach({ kind: "tell", text }, options)),
   confirm: async (text, options) => (await reach({ kind: "confirm", text }, options)) === "yes",
   ask: (text, options) => reach({ kind: "ask", text, choices: options?.choices as never }, options) as Promise<never>,
-  canReach: async (conversation) => (await import("../user/reach.js")).canReachUser(idOf(conversation)),
+  canReach: async (conversation) => {
+    const call = currentScope()?.call;
+    return (await import("../user/reach.js")).canReachUser(idOf(conversation), call);
+  },
 };
 
 async function reach(message: UserMessage, options: UserOptions = {}): Promise<string | undefined> {

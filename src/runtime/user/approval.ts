@@ -9,17 +9,23 @@ import { NobodyThere } from "./routes.js";
 const MISLEADING = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|`{3,}/gu;
 
 /** The tools for which the owner answered "always". */
-const alwaysAllowed = new Set<string>();
+const allowedByOwner = new Set<string>();
 
-/** Asks at the terminal, or else in the owner's chat. Gives the reason for a denial, or nothing if it was approved. */
+/**
+ * Asks in the MCP client that made the call, at the terminal, or else in the owner's chat. Gives the reason for a denial,
+ * or nothing if it was approved.
+ */
 export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<string | undefined> {
-  if (alwaysAllowed.has(asked.name)) return undefined;
+  const client = runningExtension.clientOf?.(call);
+  const alwaysAllowed = client ? client.alwaysAllowed : allowedByOwner;
+  if (alwaysAllowed?.has(asked.name)) return undefined;
+  if (client?.whyUnreachable) return `it needs approval, and there is nobody to ask: ${client.whyUnreachable}`;
   const atTerminal = await runningExtension.askTerminal?.(asked);
   if (atTerminal !== undefined) return atTerminal ? undefined : "approval was refused";
 
   const args = argumentsForPrompt(asked);
   if (args.length > APPROVAL_ARGUMENTS_LENGTH)
-    return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a chat`;
+    return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a ${client ? "form" : "chat"}`;
   const hints = hintsForPrompt(asked);
   const tool = hints ? `${asked.name} (${hints})` : asked.name;
   const facts = [`Extension: ${runningExtension.name ?? "unknown"}`, `Tool: ${tool}`, `Arguments: ${args}`];
@@ -32,7 +38,7 @@ export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<st
     if (error instanceof NobodyThere) return "it needs approval, and there is nobody to ask";
     throw error;
   }
-  if (answer === "always") alwaysAllowed.add(asked.name);
+  if (answer === "always") alwaysAllowed?.add(asked.name);
   if (answer === undefined) return "it needs approval, and no answer came";
   return answer === "yes" || answer === "always" ? undefined : "approval was refused";
 }

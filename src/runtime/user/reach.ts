@@ -27,7 +27,7 @@ export async function reachUser(given: unknown, { call, timeout, signals }: Reac
   for (const signal of signals) signal?.addEventListener("abort", abort);
   try {
     const calling = call && !message.conversation ? (await callingConversation(call))?.id : undefined;
-    const destination = { given: message.conversation, calling, isForOwner: message.kind === "approve" };
+    const destination = { call, given: message.conversation, calling, isForOwner: message.kind === "approve" };
     const answer = await deliver(message, await findRoutes(destination, stop.signal), stop.signal);
     if (message.kind !== "tell") throwIfCancelled();
     return answer;
@@ -42,10 +42,10 @@ export async function reachUser(given: unknown, { call, timeout, signals }: Reac
   }
 }
 
-export async function canReachUser(given: string | undefined): Promise<boolean> {
+export async function canReachUser(given: string | undefined, call: CallInfo | undefined): Promise<boolean> {
   const signal = AbortSignal.timeout(TELL_MS);
   try {
-    await findRoutes({ given }, signal);
+    await findRoutes({ call, given }, signal);
     return true;
   } catch (error) {
     if (error instanceof NobodyThere || signal.aborted) return false;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { CallInfo } from "../extension/events.js";
 import { runningExtension, type StandIn } from "../extension/extension.js";
 import { ToolError } from "../protocol/errors.js";
 import { CHAT_START_MS } from "../protocol/limits.js";
@@ -9,6 +10,8 @@ import { type Chat, findChats, sendToChat } from "./chats.js";
 const RETRY_MS = 100;
 
 export interface Destination {
+  /** The call that is running, if any. */
+  call: CallInfo | undefined;
   /** The conversation that the author named. Nothing else will do then. */
   given?: string;
   /** The conversation that made the call. */
@@ -29,7 +32,10 @@ export class NobodyThere extends ToolError {
 
 /** The ways to the person, best first. It waits a moment for a chat channel that may be starting. */
 export async function findRoutes(destination: Destination, signal: AbortSignal): Promise<Route[]> {
-  const { given, calling } = destination;
+  const { call, given, calling } = destination;
+  const client = call && !given ? runningExtension.clientOf?.(call) : undefined;
+  if (client?.whyUnreachable) throw new NobodyThere(`${client.whyUnreachable}.`);
+  if (client) return [(message, stop) => client.deliver(message, stop)];
   const { standIn } = runningExtension;
   const deadline = Date.now() + CHAT_START_MS;
   for (;;) {

@@ -1,18 +1,75 @@
+import { randomBytes } from "node:crypto";
 import { finished } from "node:stream/promises";
-import { settleTools } from "../../../runtime/lifecycle/load.js";
-import { inChildProcess } from "../isolate.js";
+import { runningExtension } from "../../../runtime/extension/extension.js";
+import { writeToStderr } from "../../../runtime/extension/stderr.js";
+import { STOP_SIGNALS } from "../../../runtime/lifecycle/exit.js";
+import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
+import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import { readManifest } from "../../../runtime/manifest/manifest.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import type { Serving } from "../../../runtime/transport/mcp/server.js";
+import { inChildProcess, type Output } from "../isolate.js";
+import { UsageError } from "../usage.js";
 import { withExtension } from "../with-extension.js";
 
-export function run(folder = "."): Promise<number> {
+interface Flags {
+  http?: number;
+  auth: boolean;
+}
+
+export function run(folder: string | undefined = ".", { http, auth }: Flags): Promise<number> {
+  if (!auth && http === undefined)
+    throw new UsageError("--no-auth is only for --http. Add --http <port>, or leave it out.");
   return inChildProcess(folder, (output) => {
-    const serving = import("../../../runtime/transport/mcp/serve.js");
-    return withExtension(folder, "serve", async (extension) => {
-      const { catalog, manifest } = extension;
-      const identity = { name: manifest.name, version: manifest.packageJson.version ?? "0.0.0" };
-      const { serveMcp } = await serving;
-      serveMcp(catalog, { ...identity, ready: settleTools(extension), input: process.stdin, output });
-      await finished(process.stdin).catch(() => {});
-      return 0;
-    });
+    // It is read before any of the author's code runs, which might log it.
+    const given = environmentOf(readManifest(folder).folder).GOLEM_MCP_TOKEN?.trim() || undefined;
+    runningExtension.secrets.add(given);
+    return http === undefined ? onStdio(folder, output) : onHttp(folder, http, auth ? tokenOf(given) : undefined);
   });
+}
+
+function onStdio(folder: string, output: Output): Promise<number> {
+  const transport = import("../../../runtime/transport/mcp/stdio.js");
+  return withExtension(folder, "serve", async (extension) => {
+    (await transport).serveOnStdio(servingOf(extension), process.stdin, output);
+    await finished(process.stdin).catch(() => {});
+    return 0;
+  });
+}
+
+function onHttp(folder: string, port: number, token: Token | undefined): Promise<number> {
+  const transport = import("../../../runtime/transport/mcp/http/listen.js");
+  return withExtension(folder, "serve", async (extension) => {
+    const { url, close } = await (await transport).serveOnHttp(servingOf(extension), port, token?.value);
+    const stopped = new Promise((resolve) => {
+      for (const signal of STOP_SIGNALS) process.once(signal, resolve);
+    });
+    const access = token?.notice ?? "No token is asked for, so any program on this machine can call the tools.";
+    writeToStderr(`Serving MCP at ${url}\n${access}`);
+    await stopped;
+    close();
+    return 0;
+  });
+}
+
+interface Token {
+  value: string;
+  notice: string;
+}
+
+function tokenOf(given: string | undefined): Token {
+  if (given && !/^[ -~]+$/.test(given))
+    throw new SetupError("GOLEM_MCP_TOKEN holds a character that cannot go in a header. Use only printable ASCII.");
+  if (given) return { value: given, notice: "Clients must send GOLEM_MCP_TOKEN as a bearer token." };
+  const value = randomBytes(24).toString("hex");
+  runningExtension.secrets.add(value);
+  return { value, notice: `Token: ${value}` };
+}
+
+function servingOf(extension: LoadedExtension): Serving {
+  const { catalog, manifest } = extension;
+  // The programs and MCP servers that the tools start have no use for it.
+  delete process.env.GOLEM_MCP_TOKEN;
+  const version = manifest.packageJson.version ?? "0.0.0";
+  return { catalog, name: manifest.name, version, ready: settleTools(extension) };
 }

@@ -1,0 +1,102 @@
+import { type CallToolResult, type ContentBlock, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import type { CallRequest } from "../../call/call.js";
+import type { Answer } from "../../call/dispatch.js";
+import { asToolError } from "../../call/failures.js";
+import type { Part } from "../../call/results/parts.js";
+import type { Catalog } from "../../catalog/catalog.js";
+import { redact } from "../../extension/extension.js";
+import { log } from "../../extension/log.js";
+import { encodeWithin, tooLarge } from "../../protocol/encode.js";
+import type { ToolError } from "../../protocol/errors.js";
+import { isObject } from "../../protocol/json.js";
+import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
+import type { JsonSchema } from "../../protocol/wire.js";
+import { outputSchemaOf } from "./output-schema.js";
+import { fitToSchema } from "./structured.js";
+
+const ERROR_KEY = "golem-agent-sdk/error";
+
+/** Runs a tool, and gives its result or its failure in a form that no client rejects. */
+export async function callTool(
+  catalog: Catalog,
+  name: string,
+  args: unknown,
+  { caller, cancellation }: CallRequest,
+): Promise<CallToolResult> {
+  const isKnown = catalog.has(name);
+  // It is read first, since the call may remove or disable its own tool.
+  const schema = advertisedSchema(catalog, name);
+  try {
+    return success(name, await catalog.answer(name, args, { caller, cancellation, takesFiles: true }), schema);
+  } catch (error) {
+    if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
+    return failure(asToolError(name, error), schema);
+  }
+}
+
+function advertisedSchema(catalog: Catalog, name: string): JsonSchema | undefined {
+  try {
+    const tool = catalog.find(name);
+    return tool.search ? undefined : outputSchemaOf(tool);
+  } catch {
+    // The call fails for the same reason, and says so.
+    return undefined;
+  }
+}
+
+function success(name: string, answer: Answer, schema: JsonSchema | undefined): CallToolResult {
+  const content = (answer.parts ?? [answer.text]).map(blockOf);
+  if (answer.isShortened) return { content };
+  const { json, isCut, unread } = encodeWithin(answer.value, CALLBACK_BODY_BYTES);
+  if (isCut) throw tooLarge(`the result of ${name}`);
+  // A part is still unread when the tool's own `format` has had it.
+  if (!schema) return isObject(json) && unread.length === 0 ? { content, structuredContent: json } : { content };
+
+  const nulls = new Map(unread.map(([part]) => [part, null]));
+  const whole = nulls.size > 0 ? encodeWithin(answer.value, CALLBACK_BODY_BYTES, undefined, nulls).json : json;
+  const { value, problem } = fitToSchema(schema, JSON.parse(JSON.stringify(whole) ?? "null"));
+  if (!problem) return { content, structuredContent: value };
+  log.warn(`the result of ${name} does not fit its return type. Correct the type, or what the tool returns.`);
+  const note = `${name} did run, but its result does not fit its output schema (${redact(problem)}). The result was:`;
+  return { content: [blockOf(note), ...content], isError: true };
+}
+
+function failure({ message, name, kind, payload }: ToolError, schema: JsonSchema | undefined): CallToolResult {
+  const shown = withoutSecrets(payload);
+  return {
+    content: [blockOf(redact(message))],
+    isError: true,
+    // Clients of the first MCP SDK hold even a failure's structured content to the output schema.
+    ...(isObject(shown) && !schema && { structuredContent: shown }),
+    _meta: { [ERROR_KEY]: { name, kind, payload: shown } },
+  };
+}
+
+/** A payload that cannot be sent is left out, so that the failure itself still arrives. */
+function withoutSecrets(payload: unknown): unknown {
+  const hide = (value: unknown): unknown => {
+    if (typeof value === "string") return redact(value);
+    if (typeof value === "number") return redact(String(value)) === String(value) ? value : redact(String(value));
+    if (Array.isArray(value)) return value.map(hide);
+    if (!isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, member]) => [redact(key), hide(member)]));
+  };
+  try {
+    const { json, isCut } = encodeWithin(payload, CALLBACK_BODY_BYTES);
+    return isCut ? undefined : hide(json);
+  } catch {
+    return undefined;
+  }
+}
+
+function blockOf(part: Part, index = 0): ContentBlock {
+  if (typeof part === "string") return { type: "text", text: part };
+  const { type: mimeType, bytes, text, name } = part;
+  // What a handler gave as a resource stays one, since an image has no place for its address.
+  const medium = part.uri ? undefined : mimeType.split("/")[0]?.toLowerCase();
+  if (medium === "image" || medium === "audio") return { type: medium, mimeType, data: bytes.toString("base64") };
+  // Going through bytes mends half a surrogate pair, which cannot be put in a URI.
+  const uri = part.uri ?? `attachment:///${encodeURIComponent(Buffer.from(name || `part-${index + 1}`).toString())}`;
+  const body = text === undefined ? { blob: bytes.toString("base64") } : { text };
+  return { type: "resource", resource: { uri, mimeType, ...body } };
+}
