@@ -4,6 +4,7 @@ import type { Answer } from "../../call/dispatch.js";
 import { asToolError } from "../../call/failures.js";
 import type { Part } from "../../call/results/parts.js";
 import type { Catalog } from "../../catalog/catalog.js";
+import type { ListedTool } from "../../catalog/resolve.js";
 import { redact } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { encodeWithin, tooLarge } from "../../protocol/encode.js";
@@ -25,19 +26,20 @@ export async function callTool(
 ): Promise<CallToolResult> {
   const isKnown = catalog.has(name);
   // It is read first, since the call may remove or disable its own tool.
-  const schema = advertisedSchema(catalog, name);
+  const tool = usableTool(catalog, catalog.targetOf(name, args)?.name ?? name);
+  // A client is not shown the schema of a tool that is behind a search.
+  const schema = tool && !tool.search ? outputSchemaOf(tool) : undefined;
   try {
     return success(name, await catalog.answer(name, args, { caller, cancellation, takesFiles: true }), schema);
   } catch (error) {
     if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
-    return failure(asToolError(name, error), schema);
+    return failure(asToolError(name, error), schema, tool?.maxResult);
   }
 }
 
-function advertisedSchema(catalog: Catalog, name: string): JsonSchema | undefined {
+function usableTool(catalog: Catalog, name: string): ListedTool | undefined {
   try {
-    const tool = catalog.find(name);
-    return tool.search ? undefined : outputSchemaOf(tool);
+    return catalog.find(name);
   } catch {
     // The call fails for the same reason, and says so.
     return undefined;
@@ -61,13 +63,18 @@ function success(name: string, answer: Answer, schema: JsonSchema | undefined): 
   return { content: [blockOf(note), ...content], isError: true };
 }
 
-function failure({ message, name, kind, payload }: ToolError, schema: JsonSchema | undefined): CallToolResult {
+function failure(
+  { message, name, kind, payload }: ToolError,
+  schema: JsonSchema | undefined,
+  maxResult = Infinity,
+): CallToolResult {
   const shown = withoutSecrets(payload);
+  // Clients of the first MCP SDK hold even a failure's structured content to the output schema.
+  const isStructured = !schema && isObject(shown) && Buffer.byteLength(JSON.stringify(shown)) <= maxResult;
   return {
     content: [blockOf(redact(message))],
     isError: true,
-    // Clients of the first MCP SDK hold even a failure's structured content to the output schema.
-    ...(isObject(shown) && !schema && { structuredContent: shown }),
+    ...(isStructured && { structuredContent: shown }),
     _meta: { [ERROR_KEY]: { name, kind, payload: shown } },
   };
 }

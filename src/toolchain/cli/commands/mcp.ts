@@ -40,6 +40,8 @@ function onStdio(folder: string, output: Output): Promise<number> {
 function onHttp(folder: string, port: number, token: Token | undefined): Promise<number> {
   const transport = import("../../../runtime/transport/mcp/http/listen.js");
   return withExtension(folder, "serve", async (extension) => {
+    // The programs and MCP servers that the tools start must not inherit the way to call them.
+    delete process.env.GOLEM_MCP_TOKEN;
     const { url, close } = await (await transport).serveOnHttp(servingOf(extension), port, token?.value);
     const stopped = new Promise((resolve) => {
       for (const signal of STOP_SIGNALS) process.once(signal, resolve);
@@ -68,8 +70,6 @@ function tokenOf(given: string | undefined): Token {
 
 function servingOf(extension: LoadedExtension): Serving {
   const { catalog, manifest } = extension;
-  // The programs and MCP servers that the tools start have no use for it.
-  delete process.env.GOLEM_MCP_TOKEN;
   const version = manifest.packageJson.version ?? "0.0.0";
   return { catalog, name: manifest.name, version, ready: settleTools(extension) };
 }
