@@ -8,6 +8,7 @@ import { startStubHost } from "./host.js";
 import { installed } from "./measures/installed.js";
 import { latency } from "./measures/latency.js";
 import { growth, idle } from "./measures/memory.js";
+import { openapi } from "./measures/openapi.js";
 import { payloads } from "./measures/payloads.js";
 import { reload } from "./measures/reload.js";
 import { largeStart, start } from "./measures/start.js";
@@ -19,7 +20,20 @@ import { comparisonTable, describeMachine, scalingTable } from "./report.js";
 import { Workspace } from "./workspace.js";
 
 // A spawn takes longer from a large process, so the starts come first and the large payloads last.
-const MEASURES = { start, installed, largeStart, reload, throughput, latency, idle, growth, streams, worst, payloads };
+const MEASURES = {
+  start,
+  openapi,
+  installed,
+  largeStart,
+  reload,
+  throughput,
+  latency,
+  idle,
+  growth,
+  streams,
+  worst,
+  payloads,
+};
 
 const command = new Command("npm run bench --")
   .description("Measures this package beside a bare node:http server, the Python SDK and the MCP TypeScript server.")

@@ -26,12 +26,12 @@ export class Workspace {
   }
 
   /** This package, serving the ten functions and as many more as make `tools`. `importing` adds an import of it. */
-  ours({ built = true, tools = 10, importing = false } = {}) {
+  ours({ built = true, tools = 10, importing = false, openapi } = {}) {
     const files = {
       "functions.ts": readFileSync(join(SOURCES, "functions.ts"), "utf8") + moreFunctions(tools - 10),
       "index.ts": `${importing ? 'import "golem-agent-sdk";\n' : ""}export * as tools from "./functions.js";\n`,
     };
-    return this.#extension({ tools: "./index.ts:tools" }, files, built);
+    return this.#extension({ tools: "./index.ts:tools", openapi }, files, built);
   }
 
   /** The floor and this package, each from TypeScript source that imports `count` more modules. */

@@ -20,10 +20,10 @@ function typesIn(file, values) {
 test("golem-agent-sdk", () => {
   expect(Object.keys(sdk).sort()).toEqual(
     words(`Channel ChatChannel Client GolemError Provider SendError ToolError UnsupportedFormat
-      bash dataDir declareError discoverTools log mcp onStart onStop program remoteTool tool toolset user`),
+      bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool tool toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
-    words(`BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
+    words(`Apis OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions`),
@@ -60,7 +60,7 @@ test.each([
   ["list", "--json"],
   ["call", "--args --dir"],
   ["start", "--detached"],
-  ["mcp", ""],
+  ["mcp", "--http --no-auth"],
   ["generate", "--out"],
   ["build", ""],
   ["check", "--registry --no-trial"],

@@ -73,7 +73,11 @@ test("types that refer to themselves and to each other are checked, and a huge o
       kids: { type: "array", items: ref("Tree") },
       size: { type: "integer", minimum: 0, exclusiveMinimum: true },
     }),
-    Pet: { ...object({ kind: TEXT }, { required: ["kind"] }), oneOf: [ref("Cat"), ref("Dog")] },
+    Pet: {
+      ...object({ kind: TEXT }, { required: ["kind"] }),
+      oneOf: [ref("Cat"), ref("Dog")],
+      discriminator: { propertyName: "kind", mapping: { dog: ref("Dog").$ref } },
+    },
     Cat: { allOf: [ref("Pet"), object({ lives: { type: "integer" } }, { required: ["lives"] })] },
     Dog: { allOf: [ref("Pet"), object({ tag: { type: "string", pattern: "(?P<python>x)" } }, { required: ["tag"] })] },
     ...Object.fromEntries(Array.from({ length: 300 }, (_, level) => [`Wide${level}`, wide(level)])),
@@ -95,7 +99,12 @@ test("types that refer to themselves and to each other are checked, and a huge o
   ]);
   await expect(host.call("api_tree", { kids: [{ kids: [{ size: 0 }] }] })).rejects.toThrow("kids[0].kids[0].size");
   await expect(host.call("api_pet", { body: { kind: "fish" } })).rejects.toMatchObject({ kind: "invalid_input" });
-  expect(JSON.stringify(host.registrations()[0].tools.at(-1)).length).toBeLessThan(26_000);
+  const [, pet, , huge] = host.registrations()[0].tools;
+  expect(pet.parameters.properties.body.anyOf.map(({ description }) => description)).toEqual([
+    '(kind: "Cat")',
+    '(kind: "dog")',
+  ]);
+  expect(JSON.stringify(huge).length).toBeLessThan(26_000);
 });
 
 describe("a $ref", () => {

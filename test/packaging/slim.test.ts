@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { chatExtension, chatService } from "../chat/service.js";
+import { documentOf, startApi } from "../openapi/api.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 import { greeting, serve } from "./support/host-launch.js";
@@ -43,12 +44,19 @@ async function installed({ dependencies, isBuilt = true, ...options }) {
 }
 
 test("golemRuntime lists the packages that the runtime loads", () => {
-  const sources = readdirSync(join(ROOT, "src/runtime"), { recursive: true }).filter((file) => file.endsWith(".ts"));
-  const code = sources.map((file) => readFileSync(join(ROOT, "src/runtime", file), "utf8")).join("\n");
+  const sources = readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) =>
+    /^(runtime|toolchain\/openapi)\/.*\.ts$/.test(file),
+  );
+  const code = sources.map((file) => readFileSync(join(ROOT, "src", file), "utf8")).join("\n");
   const loads = /(?:(?<!typeof )\bimport\(|\brequire\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
   const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
-  // Only `golem mcp`, and the commands that read a project's .env, load these two.
-  const listed = [...Object.values(SDK.golemRuntime).flat(), "@modelcontextprotocol/server", "dotenv"];
+  // Only `golem mcp`, and the commands that read a project's .env, load these.
+  const listed = [
+    ...Object.values(SDK.golemRuntime).flat(),
+    "@modelcontextprotocol/server",
+    "@modelcontextprotocol/node",
+    "dotenv",
+  ];
   expect([...loaded].sort()).toEqual(listed.sort());
 });
 
@@ -57,7 +65,9 @@ describe("install --template", () => {
     const user = userOf(mirror);
     await succeeds(user.golem(["install", "--template", "tools"]));
     expect(readdirSync(user.home)).toEqual([".golem"]);
-    expect(installedAmong(user, [...TOOLCHAIN, MCP, "marked", "zod", "vitest", SDK.name])).toEqual([SDK.name]);
+    expect(
+      installedAmong(user, [...TOOLCHAIN, MCP, "marked", "minisearch", "yaml", "zod", "vitest", SDK.name]),
+    ).toEqual([SDK.name]);
     expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
     const { host } = await serve(user.extensions);
     expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");
@@ -152,6 +162,43 @@ export const tools = [plugin, mcp({ files: ${JSON.stringify(files)} })];`,
   expect(await host.call("plugin", { path: join(notes, "plugin.ts") })).toBe(7);
   const read = () => host.callAsModel("files_read_text_file", { path: join(notes, "today.txt") });
   await eventually(async () => expect(await read()).toBe("Water the plants."));
+});
+
+test.each([
+  ["package.json", [], (apis) => ({ source: "", golem: { tools: undefined, openapi: apis } })],
+  [
+    "code",
+    ["yaml"],
+    (apis) => ({
+      source: `import { openapi } from "golem-agent-sdk";\nexport const tools = openapi(${JSON.stringify(apis)});`,
+    }),
+  ],
+])(
+  "an API in %s is read as it is installed, and then starts, searches and saves with no network",
+  async (_place, kept, optionsFor) => {
+    const docs = await startApi({ "/api.json": [200, {}, JSON.stringify(documentOf({ getLogo: ["get", "/logo"] }))] });
+    const api = await startApi({ "/logo": [200, { "content-type": "image/gif" }, "GIF89a"] });
+    onTestFinished(api.close);
+    const user = await installed({
+      isBuilt: false,
+      ...optionsFor({ shop: { spec: `${docs.url}/api.json`, baseUrl: api.url, search: true } }),
+    });
+    docs.close();
+    expect(installedAmong(user, [...TOOLCHAIN, MCP, "yaml"])).toEqual(kept);
+    const { host } = await serve(user.extensions);
+    expect(await host.call("shop_search", { query: "logo" })).toMatchObject([{ name: "shop_getLogo" }]);
+    expect(await host.callAsModel("shop_call", { name: "shop_getLogo" })).toContain(
+      `saved as ${user.stateOf("greeter")}/results/`,
+    );
+  },
+);
+
+test("a tool set with a search keeps its index", async () => {
+  const user = await installed({
+    source: `import { toolset } from "golem-agent-sdk";\n${GREET.replace("[greet]", 'toolset([greet], { search: "all" })')}`,
+  });
+  const { host } = await serve(user.extensions);
+  expect(await host.call("all_search", { query: "greeting" })).toMatchObject([{ name: "greet" }]);
 });
 
 test("a chat channel keeps the Markdown parser, and splits a long reply with it", async () => {

@@ -96,7 +96,7 @@ function readAnswer(document: Document, { responses }: JsonObject): { accept?: s
     const media = successes.flatMap(([, response]) => chooseMedia(document, document.resolve(response).content) ?? []);
     const [first] = media;
     if (!first) return {};
-    const accept = isHeaderValue(first.type) ? `${first.type}, */*;q=0.1` : undefined;
+    const accept = isHeaderValue(first.type) ? first.type : undefined;
     if (media.some(({ encoding }) => encoding !== "json")) return { accept };
     const schemas = new SchemaBuilder(document, "output");
     const branches = media.map(({ details }) => details.schema);

@@ -1,6 +1,7 @@
 import { mergeParts } from "../../runtime/models/schema/combine.js";
-import { isWellFormed, JSON_TYPES, modernized } from "../../runtime/models/schema/keywords.js";
+import { described, isWellFormed, JSON_TYPES, modernized, remark } from "../../runtime/models/schema/keywords.js";
 import { isObject, type JsonObject, setOwn } from "../../runtime/protocol/json.js";
+import { ownMember } from "../../runtime/protocol/natives.js";
 import type { JsonSchema } from "../../runtime/protocol/wire.js";
 import { usablePattern } from "../../runtime/schema/patterns.js";
 import { distinct, mapSchema, ONLY_SHOWN, propertiesOf, requiredOf, typesOf } from "../../runtime/schema/walk.js";
@@ -64,7 +65,9 @@ export class SchemaBuilder {
     const parts = typeof given.$ref === "string" ? [this.#follow(given, chain)] : [];
     parts.push(...itemsOf(given.allOf).map((part) => this.#convert(part, chain)));
     // Documents often have a `oneOf` whose branches overlap, and the API is the judge of that.
-    const branches = itemsOf(given.anyOf ?? given.oneOf).map((branch) => this.#convert(branch, chain));
+    const branches = itemsOf(given.anyOf ?? given.oneOf).map((branch) =>
+      withTag(this.#convert(branch, chain), branch, given.discriminator),
+    );
     if (branches.length > 0 && branches.every((branch) => Object.keys(branch).length > 0))
       own.anyOf = distinct(branches);
     const merged = merge({ ...own, ...this.#members(given) }, parts);
@@ -129,6 +132,17 @@ export class SchemaBuilder {
     const isFlagged = [schema, this.#document.resolve(schema)].some((one) => isObject(one) && one[flag] === true);
     return isFlagged || schema === false ? { [ABSENT]: true } : this.#convert(schema);
   }
+}
+
+/** Only the union's discriminator says which value picks a branch. */
+function withTag(converted: JsonSchema, branch: unknown, discriminator: unknown): JsonSchema {
+  const reference = ownMember(branch, "$ref");
+  if (!isObject(discriminator) || typeof reference !== "string" || Object.keys(converted).length === 0)
+    return converted;
+  const name = reference.split("/").at(-1);
+  const mapping = Object.entries(isObject(discriminator.mapping) ? discriminator.mapping : {});
+  const [tag = name] = mapping.find(([, target]) => target === reference || target === name) ?? [];
+  return described(converted, [remark(String(discriminator.propertyName), tag)]);
 }
 
 function isFile(schema: unknown): boolean {
