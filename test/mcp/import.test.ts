@@ -5,20 +5,13 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { extension, golem, ROOT, temporaryFolder, write } from "../support/project.js";
+import { extension, golem, ROOT, temporaryFolder } from "../support/project.js";
 import { eventually, gone, hostFor, isAlive, launch } from "../support/running.js";
+import { arrival, namesIn, onlyServers, variable } from "./import-support.js";
 
 const ODD = join(ROOT, "test/mcp/odd-server.js");
 const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const odd = (more = {}) => ({ command: process.execPath, args: [ODD], ...more });
-const variable = (name) => `\${${name}}`;
-
-function onlyServers(mcpServers, more = {}) {
-  return write(temporaryFolder(), { "package.json": { name: "bridge", golem: { mcpServers, ...more } } });
-}
-
-const namesIn = (host) => host.registrations().flatMap(({ tools = [] }) => tools.map(({ name }) => name));
-const arrival = (host, name) => eventually(() => expect(namesIn(host)).toContain(name));
 
 describe("the official filesystem server", () => {
   const files = (more) => ({ command: process.execPath, args: [FILESYSTEM, variable("FOLDER")], ...more });
@@ -63,10 +56,13 @@ describe("an awkward server", async () => {
     for (const name of renamed) expect(name).toMatch(/^[\w-]{1,63}$/);
   });
 
-  test("it gets its settings and no token; a failure stays one; a picture is described", async () => {
+  test("it gets its settings and no token; a failure stays one; a picture is saved", async () => {
     expect(await host.callAsModel("odd_env")).toBe("hello undefined");
     expect(await host.callAsModel("odd_sour")).toBe("error: too sour");
-    expect(await host.callAsModel("odd_picture")).toBe("[image: image/png, 3000 bytes]");
+    const shown = await host.callAsModel("odd_picture");
+    const [, file] = /^\[image\/png, 3000 bytes, saved as (.+\.png)\]$/.exec(shown);
+    expect(readFileSync(file)).toEqual(Buffer.alloc(3000));
+    expect(await host.call("odd_picture")).toBe(shown);
   });
 
   test("cancellation reaches it", async () => {

@@ -1,3 +1,4 @@
+import type { McpServer } from "../manifest/mcp-servers.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { JsonSchema, Registration } from "../protocol/wire.js";
@@ -65,6 +66,9 @@ interface ProviderRequest {
   error?: unknown;
 }
 
+/** It needs a `login`, or its program runs but fails the `handshake`. */
+export type SourceFailure = "login" | "handshake";
+
 /** All that happens in an extension. Whatever shows or records it subscribes to these, and parses no text. */
 export interface Events {
   "call-began": [call: CallInfo];
@@ -78,7 +82,9 @@ export interface Events {
   question: [call: CallInfo];
   "provider-request": [request: ProviderRequest];
   /** A source of tools, such as an MCP server, did not start or has stopped. */
-  "source-failed": [source: string, message: string];
+  "source-failed": [source: string, message: string, cause?: SourceFailure];
+  /** The manifest or the code has named an MCP server. Its variables are filled in, so it may hold secrets. */
+  "mcp-server": [name: string, server: McpServer];
   /** The host has taken it, at the start or after a change of the tools. */
   registered: [registration: Registration];
   /** The process is about to end because of a fault. */

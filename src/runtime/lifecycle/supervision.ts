@@ -1,3 +1,4 @@
+import type { SourceFailure } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
 import type { Manifest } from "../manifest/manifest.js";
 import type { PreparedModules } from "../modules/prepare.js";
@@ -48,7 +49,7 @@ export type ToSupervisor =
   | { type: "registered"; registration: Registration; sources?: string[] }
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   | { type: "settled" }
-  | { type: "source-failed"; source: string; message: string }
+  | { type: "source-failed"; source: string; message: string; cause?: SourceFailure }
   | { type: "channel-started" }
   /** `run` returned. */
   | { type: "channel-ended" }
@@ -114,6 +115,8 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
   };
   runningExtension.events
     .on("registered", (registration) => supervisor.tell({ type: "registered", registration }))
-    .on("source-failed", (source, message) => supervisor.tell({ type: "source-failed", source, message }));
+    .on("source-failed", (source, message, cause) =>
+      supervisor.tell({ type: "source-failed", source, message, cause }),
+    );
   return supervisor;
 }

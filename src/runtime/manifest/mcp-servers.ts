@@ -1,18 +1,45 @@
-import { isObject } from "../protocol/json.js";
-import { fields, listOf, mapOf, oneOf, optional, type Reader, refuse, string, word } from "./shape.js";
+import { SetupError } from "../protocol/errors.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import { editDistance } from "./nearest.js";
+import { boolean, fields, listOf, mapOf, oneOf, optional, type Reader, refuse, string, word } from "./shape.js";
 import { type SourceOptions, sourceOptions } from "./source-options.js";
 
-export interface McpStdioServer extends SourceOptions {
+interface ServerOptions extends SourceOptions {
+  /** It is not started, and needs none of its variables. */
+  disabled?: boolean;
+  /** The time limit of a call. Clients differ on the unit, so up to 3600 is seconds, and more is milliseconds. */
+  timeout?: number;
+  /** Set by the reader: the keys of another client's configuration that mean nothing here. */
+  ignoredKeys?: string[];
+}
+
+export interface McpStdioServer extends ServerOptions {
   type?: "stdio";
   command: string;
   args?: string[];
   env?: Record<string, string>;
+  /** A file of variables, over which `env` wins. */
+  envFile?: string;
+  /** Default: the extension's folder. */
+  cwd?: string;
 }
 
-export interface McpHttpServer extends SourceOptions {
-  type?: "http" | "streamable-http";
+/** For `golem login`. Most servers need none of it. */
+export interface McpOAuth {
+  /** Of a client that you have registered with the service. */
+  clientId?: string;
+  clientSecret?: string;
+  /** Default: those that the server asks for. */
+  scopes?: string[];
+  /** The redirect is then `http://localhost:<port>/callback`. Default: a free port. */
+  callbackPort?: number;
+}
+
+export interface McpHttpServer extends ServerOptions {
+  type?: "http" | "streamable-http" | "sse";
   url: string;
   headers?: Record<string, string>;
+  oauth?: McpOAuth;
 }
 
 export type McpServer = McpStdioServer | McpHttpServer;
@@ -20,22 +47,110 @@ export type McpServer = McpStdioServer | McpHttpServer;
 /** MCP servers by name. `${VAR}` in a value is read from the environment. */
 export type McpServers = Record<string, McpServer>;
 
-const stdioServer = fields<McpStdioServer>({
+/** What other clients call our keys. To ignore one that limits the tools would offer more than was meant. */
+const OTHER_NAMES = new Map(
+  Object.entries({
+    url: ["serverUrl", "httpUrl"],
+    env: ["environment"],
+    type: ["transportType"],
+    include: ["includeTools", "enabledTools", "allowedTools", "tools"],
+    exclude: ["excludeTools", "disabledTools"],
+  }).flatMap(([ours, theirs]) => theirs.map((name) => [name, ours] as const)),
+);
+const OTHER_TYPES: JsonObject = { local: "stdio", remote: "http", streamableHttp: "http", streamable_http: "http" };
+
+const scalar: Reader<string> = (value, place) =>
+  typeof value === "number" || typeof value === "boolean" ? String(value) : string(value, place);
+
+const positive: Reader<number> = (value, place) =>
+  typeof value === "number" && value > 0 ? value : refuse(place, "a number above 0", value);
+
+const port: Reader<number> = (value, place) =>
+  Number.isInteger(value) && positive(value, place) < 65_536 ? Number(value) : refuse(place, "a port's number", value);
+
+const common = {
+  ...sourceOptions,
+  disabled: optional(boolean),
+  timeout: optional(positive),
+  ignoredKeys: optional(listOf(string)),
+};
+
+const stdioKeys = {
   type: optional(oneOf("stdio")),
   command: word,
-  args: optional(listOf(string)),
-  env: optional(mapOf(string)),
-  ...sourceOptions,
-});
+  args: optional(listOf(scalar)),
+  env: optional(mapOf(scalar)),
+  envFile: optional(string),
+  cwd: optional(string),
+  ...common,
+};
 
-const httpServer = fields<McpHttpServer>({
-  type: optional(oneOf("http", "streamable-http")),
+const oauthKeys = {
+  clientId: optional(word),
+  clientSecret: optional(string),
+  scopes: optional(listOf(word)),
+  callbackPort: optional(port),
+};
+
+const httpKeys = {
+  type: optional(oneOf("http", "streamable-http", "sse")),
   url: word,
-  headers: optional(mapOf(string)),
-  ...sourceOptions,
-});
+  headers: optional(mapOf(scalar)),
+  oauth: optional(fields<McpOAuth>(oauthKeys)),
+  ...common,
+};
 
 export const readMcpServers: Reader<McpServers> = mapOf((value, place) => {
   if (!isObject(value)) refuse(place, 'an object with "command" or "url"', value);
-  return "url" in value ? httpServer(value, place) : stdioServer(value, place);
+  const server = inOurWords(value);
+  if ("url" in server && "command" in server) throw new SetupError(`${place} has "command" and "url". Keep one.`);
+  const ignored = dropForeignKeys(server, "url" in server ? httpKeys : stdioKeys, place);
+  if (isObject(server.oauth)) {
+    const oauth = { ...server.oauth };
+    ignored.push(...dropForeignKeys(oauth, oauthKeys, `${place}.oauth`).map((key) => `oauth.${key}`));
+    server.oauth = { ...oauth, scopes: typeof oauth.scopes === "string" ? oauth.scopes.split(" ") : oauth.scopes };
+  }
+  if (ignored.length > 0) server.ignoredKeys = ignored;
+  return ("url" in server ? fields<McpHttpServer>(httpKeys) : fields<McpStdioServer>(stdioKeys))(server, place);
 });
+
+function inOurWords(given: JsonObject): JsonObject {
+  const server = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
+  for (const [theirs, ours] of OTHER_NAMES) {
+    if (!(theirs in server) || ours in server) continue;
+    server[ours] = server[theirs];
+    delete server[theirs];
+  }
+  if (typeof server.enabled === "boolean") {
+    server.disabled ||= !server.enabled;
+    delete server.enabled;
+  }
+  if (isObject(server.auth) && !server.oauth) {
+    const { CLIENT_ID: clientId, CLIENT_SECRET: clientSecret, ...rest } = server.auth;
+    server.oauth = { clientId, clientSecret, ...rest };
+    delete server.auth;
+  }
+  if (typeof server.oauth === "boolean") delete server.oauth;
+  if (Object.hasOwn(OTHER_TYPES, String(server.type))) server.type = OTHER_TYPES[String(server.type)];
+  if (Array.isArray(server.command) && !server.args)
+    Object.assign(server, { command: server.command[0], args: server.command.slice(1) });
+  return server;
+}
+
+/** Gives the keys that it dropped. A near miss of one of ours is a mistake, which could leave a tool unguarded. */
+function dropForeignKeys(object: JsonObject, readers: object, place: string): string[] {
+  const ours = Object.keys(readers);
+  const foreign = Object.keys(object).filter((key) => !ours.includes(key));
+  for (const key of foreign) {
+    const meant = [...ours, "url"].find((name) => isNear(key.toLowerCase(), name.toLowerCase()));
+    if (meant) throw new SetupError(`${place}: unknown key ${JSON.stringify(key)}. Did you mean "${meant}"?`);
+    delete object[key];
+  }
+  return foreign;
+}
+
+/** Two edits make another word of a short one, as "tags" of "args", unless they only swap its letters. */
+function isNear(key: string, name: string): boolean {
+  const letters = (text: string): string => [...text].sort().join("");
+  return editDistance(key, name) <= (name.length > 4 || letters(key) === letters(name) ? 2 : 1);
+}

@@ -1,9 +1,11 @@
 import type { ToSupervisor } from "../../runtime/lifecycle/supervision.js";
-import { readManifest } from "../../runtime/manifest/manifest.js";
+import { type Manifest, readManifest } from "../../runtime/manifest/manifest.js";
 import { type Environment, placeholderSettings } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { START_MS } from "../../runtime/protocol/limits.js";
 import type { Registration } from "../../runtime/protocol/wire.js";
+import { loginCommand } from "../../runtime/sources/mcp/login/command.js";
+import { requiredVariables } from "../../runtime/sources/variables.js";
 import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
 import { EmbeddedHost } from "../host/host.js";
 import { ExtensionProcess } from "../host/supervisor/extension-process.js";
@@ -15,6 +17,8 @@ export interface Trial {
   registration: Registration;
   /** Why MCP servers did not start, by their names. The extension runs without them. */
   serverFailures: Map<string, string>;
+  /** Those of them that run but fail the handshake, with no stand-in to explain it. */
+  brokenServers: Set<string>;
 }
 
 /** The first release sends no message about a server that failed, and only prints this. */
@@ -28,10 +32,11 @@ const ISOLATED =
  * settings get stand-ins.
  */
 export function trial(folder: string, environment: Environment, bin?: string): Promise<Trial> {
-  const settings = settingsOf(readManifest(folder));
+  const manifest = readManifest(folder);
+  const settings = settingsOf(manifest);
   return inTemporaryFolder((home) =>
     start(
-      folder,
+      manifest,
       withHome(home, environment, Object.keys(settings)),
       placeholderSettings(settings, environment, home),
       bin,
@@ -39,18 +44,27 @@ export function trial(folder: string, environment: Environment, bin?: string): P
   );
 }
 
-async function start(folder: string, environment: Environment, standIns: Environment, bin?: string): Promise<Trial> {
+async function start(
+  manifest: Manifest,
+  environment: Environment,
+  standIns: Environment,
+  bin?: string,
+): Promise<Trial> {
   const serverFailures = new Map<string, string>();
+  const brokenServers = new Set<string>();
   const onLine = (line: string): void => {
     const [, failure = "", server] = SERVER_FAILURE.exec(line) ?? [];
     if (server !== undefined && !serverFailures.has(server)) serverFailures.set(server, failure);
   };
   const onMessage = (message: ToSupervisor): void => {
-    if (message.type === "source-failed") serverFailures.set(message.source, message.message);
+    if (message.type !== "source-failed") return;
+    const { source, cause } = message;
+    serverFailures.set(source, cause === "login" ? untried(source, bin && manifest.name) : message.message);
+    if (cause === "handshake" && !mayReadStandIn(manifest, source, standIns)) brokenServers.add(source);
   };
   const host = await EmbeddedHost.start();
   const running = new ExtensionProcess({
-    folder,
+    folder: manifest.folder,
     address: host,
     env: { ...environment, ...standIns },
     bin,
@@ -61,7 +75,8 @@ async function start(folder: string, environment: Environment, standIns: Environ
   try {
     const settled = running.reaches("settled");
     const isInTime = await settlesWithin(settled, START_MS);
-    if (isInTime && (await settled)) return { registration: running.registration as Registration, serverFailures };
+    if (isInTime && (await settled))
+      return { registration: running.registration as Registration, serverFailures, brokenServers };
     const names = Object.keys(standIns).join(", ");
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,
@@ -75,4 +90,17 @@ async function start(folder: string, environment: Environment, standIns: Environ
     await running.stop();
     await host.close();
   }
+}
+
+/** A trial has none of the user's logins, and the command that its extension names would lead to a temporary folder. */
+function untried(server: string, extension: string | undefined): string {
+  const command = loginCommand(server, { extension });
+  return `MCP server "${server}" needs a login, so its tools were not tried. Unless you have signed in, run: ${command}`;
+}
+
+/** A server inherits the whole environment, so a setting that no server names may be meant for it too. */
+function mayReadStandIn({ mcpServers = {} }: Manifest, server: string, standIns: Environment): boolean {
+  const own = requiredVariables(mcpServers[server] ?? {});
+  const named = Object.values(mcpServers).flatMap(requiredVariables);
+  return Object.keys(standIns).some((name) => own.includes(name) || !named.includes(name));
 }

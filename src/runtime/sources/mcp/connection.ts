@@ -1,33 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CallToolResult, Client, type Tool as McpTool, ProtocolError } from "@modelcontextprotocol/client";
-import { resultText } from "../../call/results/text.js";
-import type { Arguments, ToolContext } from "../../call/types.js";
-import { type Definition, defineFunction } from "../../catalog/definition.js";
-import { redact, runningExtension } from "../../extension/extension.js";
+import { type Client, SseError } from "@modelcontextprotocol/client";
+import type { Definition } from "../../catalog/definition.js";
+import type { SourceFailure } from "../../extension/events.js";
+import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import type { McpServer } from "../../manifest/mcp-servers.js";
-import { SDK_NAME, sdkVersion } from "../../manifest/own-package.js";
 import { ToolError } from "../../protocol/errors.js";
-import { LONGEST_TIMER_MS, MCP_CONNECT_MS } from "../../protocol/limits.js";
-import { withoutForeignPatterns } from "../../schema/patterns.js";
+import { MCP_CONNECT_MS } from "../../protocol/limits.js";
 import { Backoff } from "../../util/backoff.js";
 import { Queue } from "../../util/queue.js";
-import { shorten } from "../../util/text.js";
-import { describeThrown } from "../../util/thrown.js";
-import { deferred, seconds } from "../../util/waiting.js";
-import { fromSource, isIncluded } from "../options.js";
-import { textOfContent } from "./content.js";
-import { importedName } from "./names.js";
-import { transportFor } from "./transports.js";
+import { listed } from "../../util/text.js";
+import { type Deferred, deferred, seconds } from "../../util/waiting.js";
+import { Calls } from "./calls.js";
+import { briefly } from "./failures.js";
+import { connect, isRefusal } from "./handshake.js";
+import { Login, LoginNeeded } from "./login/login.js";
+import { definitionsOf } from "./tools.js";
 
 const MOST_PAGES = 1000;
-
-const REASON_LENGTH = 500;
-
-/** A wrong URL answers with a whole web page, which the client puts in its error. */
-function briefly(reason: unknown): string {
-  return shorten(redact(describeThrown(reason)).replace(/\s+/g, " "), REASON_LENGTH);
-}
+const RELISTEN_MS = 1000;
 
 /** One MCP server, kept connected until it is closed. */
 export class Connection {
@@ -35,120 +26,144 @@ export class Connection {
   /** Called when `tools` has changed. */
   onTools: () => void = () => {};
   readonly #name: string;
+  readonly #label: string;
   readonly #server: McpServer;
+  readonly #calls: Calls;
+  readonly #login: Login | undefined;
   readonly #closing = new AbortController();
   readonly #firstAttempt = deferred();
-  readonly #running = new Set<Promise<unknown>>();
-  #client: Client | undefined;
-  #isConnected = false;
   readonly #listings = new Queue();
+  /** Those of this session, since a handshake may take several. */
+  readonly #clients = new Set<Client>();
+  #hasOutcome = false;
 
   constructor(name: string, server: McpServer) {
     this.#name = name;
+    this.#label = `MCP server "${name}"`;
     this.#server = server;
+    this.#calls = new Calls(name);
+    this.#login = "url" in server ? new Login(name, server) : undefined;
   }
 
   /** Settles as the first attempt does. Attempts go on after a failure. */
   open(): Promise<void> {
+    const ignored = this.#server.ignoredKeys?.map((key) => JSON.stringify(key));
+    if (ignored) log.warn(`${this.#label}: ${listed(ignored)} ${ignored.length > 1 ? "are" : "is"} ignored here.`);
     void this.#keepConnected();
     return this.#firstAttempt.promise;
   }
 
   async close({ afterRunningCalls = false } = {}): Promise<void> {
     this.#closing.abort();
-    if (afterRunningCalls) await Promise.allSettled(this.#running);
-    await this.#client?.close();
+    if (afterRunningCalls) await this.#calls.idle();
+    await Promise.all([this.#closeClients(), this.#login?.idle()]);
+  }
+
+  reportIfSilent(waited: number): void {
+    if (this.#hasOutcome || this.#closing.signal.aborted) return;
+    this.#report(`${this.#label} has not answered within ${seconds(waited)}.`, this.#login ? undefined : "handshake");
   }
 
   async #keepConnected(): Promise<void> {
     const backoff = new Backoff();
     const { signal } = this.#closing;
+    let hasAskedForLogin = false;
     while (!signal.aborted) {
       const startedAt = Date.now();
-      const reason = await this.#session().catch((error) => error);
-      this.#isConnected = false;
-      const failure = `MCP server "${this.#name}" ${reason ? `failed: ${briefly(reason)}` : "stopped"}`;
-      this.#firstAttempt.reject(new ToolError(failure, { kind: "unavailable" }));
-      await this.#client?.close().catch(() => {});
-      if (signal.aborted) return;
+      const ending = await this.#session(() => (hasAskedForLogin = false)).catch((error) => error);
+      // The SSE transport keeps only the message of an error.
+      const reason = (ending instanceof SseError && this.#login?.lastRefusal) || ending;
+      const needsLogin = reason instanceof LoginNeeded;
+      const failure = needsLogin
+        ? reason.message
+        : `${this.#label} ${reason ? `failed: ${briefly(reason)}` : "stopped"}`;
+      this.#calls.disconnect(needsLogin ? failure : undefined);
       const delay = backoff.delayAfter(Date.now() - startedAt);
-      runningExtension.events.emit("source-failed", this.#name, `${failure}.`);
-      log.warn(`${failure}. Trying again in ${seconds(delay)}.`);
-      await sleep(delay, undefined, { signal }).catch(() => {});
+      // Reported first, because a command that waits only for this attempt ends as soon as it has failed.
+      if (needsLogin && !hasAskedForLogin) this.#report(failure, "login");
+      const cause = isRefusal(reason) && !this.#login ? "handshake" : undefined;
+      if (!needsLogin) this.#report(`${failure}.`, cause, ` Trying again in ${seconds(delay)}.`);
+      hasAskedForLogin ||= needsLogin;
+      this.#hasOutcome = true;
+      this.#firstAttempt.reject(new ToolError(failure, { kind: "unavailable" }));
+      await this.#closeClients();
+      await (needsLogin ? this.#login?.changed(signal) : sleep(delay, undefined, { signal }))?.catch(() => {});
     }
   }
 
+  #report(message: string, cause: SourceFailure | undefined, more = ""): void {
+    if (this.#closing.signal.aborted) return;
+    runningExtension.events.emit("source-failed", this.#name, message, cause);
+    log.warn(message + more);
+  }
+
+  async #closeClients(): Promise<void> {
+    const clients = [...this.#clients];
+    await Promise.allSettled(clients.map((client) => client.close()));
+    for (const client of clients) this.#clients.delete(client);
+  }
+
   /** Lasts as long as the connection does. */
-  async #session(): Promise<void> {
+  async #session(onReady: () => void): Promise<void> {
     const ended = deferred();
-    const onChanged = (): void => void this.#list(client).catch(ended.reject);
-    const client = new Client(
-      { name: SDK_NAME, version: sdkVersion() },
-      { listMaxPages: MOST_PAGES, listChanged: { tools: { autoRefresh: false, debounceMs: 50, onChanged } } },
-    );
-    const transport = await transportFor(this.#name, this.#server);
+    let client: Client | undefined;
+    const onChanged = (): void => void (client && this.#list(client).catch(ended.reject));
+    client = await connect({
+      name: this.#name,
+      server: this.#server,
+      fetch: this.#login?.fetch,
+      options: { listMaxPages: MOST_PAGES, listChanged: { tools: { autoRefresh: false, debounceMs: 50, onChanged } } },
+      prepare: (fresh) => {
+        this.#closing.signal.throwIfAborted();
+        this.#clients.add(fresh);
+        this.#calls.serve(fresh);
+      },
+    });
     this.#closing.signal.throwIfAborted();
-    this.#client = client;
     client.onclose = ended.resolve;
-    await client.connect(transport, { timeout: MCP_CONNECT_MS });
-    // Over HTTP nothing closes when the server dies or forgets the session, so any trouble is followed by a probe.
-    let probe: Promise<unknown> | undefined;
-    client.onerror = () => {
-      if (!("url" in this.#server)) return;
-      probe ??= client.ping({ timeout: MCP_CONNECT_MS }).then(() => (probe = undefined), ended.reject);
-    };
-    this.#isConnected = true;
+    if (this.#login) probeAfterTrouble(client, ended);
+    this.#calls.connect(client);
     await this.#list(client);
+    onReady();
+    this.#hasOutcome = true;
     this.#firstAttempt.resolve();
+    this.#keepListening(client).catch(ended.reject);
     await ended.promise;
+  }
+
+  /** In the newer revision, changes come on a stream that a proxy may cut, and the library does not open it again. */
+  async #keepListening(client: Client): Promise<void> {
+    let subscription = client.autoOpenedSubscription;
+    while (subscription && (await subscription.closed) !== "local") {
+      await sleep(RELISTEN_MS, undefined, { signal: this.#closing.signal }).catch(() => {});
+      if (this.#closing.signal.aborted) return;
+      subscription = await client.listen({ toolsListChanged: true }, { timeout: MCP_CONNECT_MS });
+      await this.#list(client);
+    }
   }
 
   /** One at a time, so that an older list never overwrites a newer. */
   #list(client: Client): Promise<unknown> {
     return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
-      const wanted = tools.filter(({ name }) => isIncluded(this.#server, name));
-      this.tools = wanted.map((tool) => this.#define(tool));
+      this.tools = definitionsOf(this.#name, this.#server, tools, this.#calls);
       this.onTools();
     });
   }
+}
 
-  #define(tool: McpTool): Definition {
-    // The server's own text goes to the model, and its structured result to typed callers.
-    const texts = new WeakMap<object, string>();
-    const run = async (args: Arguments, { signal }: ToolContext): Promise<unknown> => {
-      const result = await this.#call(tool, args, signal);
-      const text = textOfContent(result);
-      if (result.isError) throw new ToolError(text || `${tool.name} failed`);
-      const { structuredContent = text } = result;
-      if (text && typeof structuredContent === "object" && structuredContent) texts.set(structuredContent, text);
-      return structuredContent;
-    };
-    const options = {
-      name: importedName(this.#name, tool.name),
-      description: tool.description ?? tool.title ?? "",
-      readOnly: tool.annotations?.readOnlyHint === true,
-      format: (value: unknown) => texts.get(value as object) ?? resultText(value, Number.POSITIVE_INFINITY).text,
-    };
-    const input = withoutForeignPatterns(tool.inputSchema);
-    const shared = fromSource(this.#name, `MCP server "${this.#name}"`, this.#server);
-    return { ...defineFunction(run, options), ...shared, input, output: tool.outputSchema };
-  }
-
-  async #call(tool: McpTool, args: Arguments, signal: AbortSignal): Promise<CallToolResult> {
-    const server = `MCP server "${this.#name}"`;
-    if (!this.#isConnected) throw new ToolError(`${server} is restarting. Try again shortly.`, { kind: "unavailable" });
-    // The pipeline keeps the time limit.
-    const options = { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool };
-    const call = (this.#client as Client).callTool({ name: tool.name, arguments: args }, options);
-    this.#running.add(call);
-    try {
-      return await call;
-    } catch (error) {
-      if (error instanceof ProtocolError) throw new ToolError(error.message, { cause: error });
-      throw new ToolError(`${server} did not answer: ${describeThrown(error)}`, { kind: "unavailable", cause: error });
-    } finally {
-      this.#running.delete(call);
-    }
-  }
+/** Over HTTP nothing closes when the server dies or forgets the session, so any trouble is followed by a probe. */
+function probeAfterTrouble(client: Client, ended: Deferred<void>): void {
+  let probe: Promise<unknown> | undefined;
+  const options = { timeout: MCP_CONNECT_MS };
+  client.onerror = (error) => {
+    // The call says what to do, and the session is good again after the login.
+    if (error instanceof LoginNeeded) return;
+    // A stream that the library opens again belongs to a new session, which has had no handshake.
+    if (error instanceof SseError) return ended.reject(error);
+    probe ??= (client.getProtocolEra() === "modern" ? client.discover(options) : client.ping(options)).then(
+      () => (probe = undefined),
+      ended.reject,
+    );
+  };
 }

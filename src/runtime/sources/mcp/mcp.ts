@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { SOURCE, type ToolSource } from "../../catalog/collect.js";
 import type { Definition } from "../../catalog/definition.js";
+import { runningExtension } from "../../extension/extension.js";
 import { type McpServer, type McpServers, readMcpServers } from "../../manifest/mcp-servers.js";
+import { MCP_SETTLE_MS } from "../../protocol/limits.js";
 import { Queue } from "../../util/queue.js";
 import { expandVariables } from "../variables.js";
 import type { Connection } from "./connection.js";
@@ -25,7 +27,11 @@ export function mcp(servers: McpServers): McpTools {
 
 function settingsOf(servers: McpServers): McpServers {
   const checked = Object.entries(readMcpServers(servers, "mcp(servers)"));
-  return Object.fromEntries(checked.map(([name, server]) => [name, expandVariables(`MCP server "${name}"`, server)]));
+  const enabled = checked
+    .filter(([, { disabled }]) => !disabled)
+    .map(([name, server]) => [name, expandVariables(`MCP server "${name}"`, server)] as const);
+  for (const [name, server] of enabled) runningExtension.events.emit("mcp-server", name, server);
+  return Object.fromEntries(enabled);
 }
 
 class McpSource implements ToolSource {
@@ -43,11 +49,16 @@ class McpSource implements ToolSource {
 
   async open(replace: Parameters<ToolSource["open"]>[0]): Promise<void> {
     this.#replace = replace;
+    // Set before the first await, so that it fires before the start gives up waiting, which takes as long.
+    const patience = setTimeout(() => {
+      for (const connection of this.#all) connection.reportIfSilent(MCP_SETTLE_MS);
+    }, MCP_SETTLE_MS).unref();
     const { opening } = await this.#queue.run(async () => {
       this.#connections = await this.#connectionsFor(this.#servers);
       return { opening: [...this.#connections.values()].map(({ connection }) => connection.open()) };
     });
     await Promise.allSettled(opening);
+    clearTimeout(patience);
     await this.#queue.idle();
   }
 

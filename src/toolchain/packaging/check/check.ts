@@ -106,7 +106,9 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
 
 /** A server that fails from source too may only lack a real setting, or a program that users will have. */
 function findServerFailures(source: Trial, packed: Trial): Finding[] {
-  return [...packed.serverFailures].map(([server, failure]) =>
-    source.serverFailures.has(server) ? warning(failure) : error(`in the package but not from source, ${failure}`),
-  );
+  return [...packed.serverFailures].map(([server, failure]) => {
+    const fromSource = source.serverFailures.get(server);
+    if (fromSource === undefined) return error(`in the package but not from source, ${failure}`);
+    return packed.brokenServers.has(server) ? error(failure) : warning(fromSource);
+  });
 }

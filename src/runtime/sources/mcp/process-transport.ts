@@ -1,37 +1,25 @@
-import {
-  type JSONRPCMessage,
-  ReadBuffer,
-  StreamableHTTPClientTransport,
-  serializeMessage,
-  type Transport,
-} from "@modelcontextprotocol/client";
-import { patientFetch } from "../../client/patient-fetch.js";
+import { AsyncResource } from "node:async_hooks";
+import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { log } from "../../extension/log.js";
-import type { McpHttpServer, McpServer, McpStdioServer } from "../../manifest/mcp-servers.js";
+import type { McpStdioServer } from "../../manifest/mcp-servers.js";
 import { type ProcessGroup, startProcessGroup } from "../../programs/process-group.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { writeAndWait } from "../../streams/pipe.js";
 import { onEachLine } from "../../util/lines.js";
 import { settlesWithin } from "../../util/waiting.js";
+import { surroundingsOf } from "./surroundings.js";
 
 const EXIT_WAIT_MS = 1500;
 
-export async function transportFor(name: string, server: McpServer): Promise<Transport> {
-  return "url" in server ? httpTransport(server) : new ProcessTransport(name, server);
-}
-
-/** A call may be silent for as long as its tool's time limit, and the stream of notifications for ever. */
-function httpTransport({ url, headers }: McpHttpServer): Transport {
-  return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: patientFetch });
-}
-
 /** The official stdio transport ends only its direct child, and not at all when we are killed. */
-class ProcessTransport implements Transport {
+export class ProcessTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
   readonly #name: string;
   readonly #server: McpStdioServer;
+  /** A response is handled in the context of its request, so that a question in it is known to be that call's. */
+  readonly #requests = new Map<unknown, AsyncResource>();
   #starting: Promise<ProcessGroup> | undefined;
 
   constructor(name: string, server: McpStdioServer) {
@@ -40,8 +28,8 @@ class ProcessTransport implements Transport {
   }
 
   async start(): Promise<void> {
-    const { command, args = [], env } = this.#server;
-    this.#starting = startProcessGroup(command, args, { env, preferLocal: true });
+    const { command, args = [] } = this.#server;
+    this.#starting = startProcessGroup(command, args, { ...surroundingsOf(this.#server), preferLocal: true });
     const { child, exited, end } = await this.#starting;
     const buffer = new ReadBuffer({ maxBufferSize: CALLBACK_BODY_BYTES });
     const unfinished: Buffer[] = [];
@@ -69,6 +57,10 @@ class ProcessTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
+    if ("method" in message) {
+      if ("id" in message) this.#requests.set(message.id, new AsyncResource("McpRequest"));
+      else if (message.method === "notifications/cancelled") this.#requests.delete(message.params?.requestId);
+    }
     const { child } = await (this.#starting as Promise<ProcessGroup>);
     await writeAndWait(child.stdin, Buffer.from(serializeMessage(message)));
   }
@@ -86,11 +78,19 @@ class ProcessTransport implements Transport {
   #deliver(buffer: ReadBuffer): boolean {
     try {
       const message = buffer.readMessage();
-      if (message) this.onmessage?.(message);
+      if (message) this.#handle(message);
       return message !== null;
     } catch (error) {
       this.onerror?.(error as Error);
       return true;
     }
+  }
+
+  #handle(message: JSONRPCMessage): void {
+    const id = "method" in message ? undefined : message.id;
+    const request = this.#requests.get(id);
+    this.#requests.delete(id);
+    if (request) request.runInAsyncScope(() => this.onmessage?.(message));
+    else this.onmessage?.(message);
   }
 }

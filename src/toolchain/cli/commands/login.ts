@@ -1,0 +1,38 @@
+import { tellUser } from "../../../runtime/extension/log.js";
+import { SetupError } from "../../../runtime/protocol/errors.js";
+import { briefly } from "../../../runtime/sources/mcp/failures.js";
+import { hasOwnAuthorization } from "../../../runtime/sources/mcp/login/login.js";
+import { LoginFile } from "../../../runtime/sources/mcp/login/store.js";
+import { openBrowser } from "../login/browser.js";
+import { findServer, type Place } from "../login/find-server.js";
+import { Redirect } from "../login/redirect.js";
+import { signIn } from "../login/sign-in.js";
+
+export async function run(name: string, { browser, ...place }: Place & { browser: boolean }): Promise<number> {
+  // Read first, since an extension's own settings must not choose what program is run.
+  const program = process.env.BROWSER;
+  const { extension, server } = await findServer(name, place);
+  if (!("url" in server))
+    throw new SetupError(`MCP server "${name}" is a program, and takes no login. Give it what it needs in "env".`);
+  if (hasOwnAuthorization(server))
+    throw new SetupError(`MCP server "${name}" has an Authorization header, so a login would not be used. Remove it.`);
+
+  const file = new LoginFile(extension, name, server.url);
+  const stored = file.read();
+  const redirect = await Redirect.listen(server.oauth?.callbackPort);
+  try {
+    const grant = await signIn(name, server, stored, redirect, (address) => {
+      tellUser(`To sign in to ${name}, open this address:\n\n${address.href}\n`);
+      tellUser("If your browser is on another machine, it ends at a page that does not load. Paste that address here.");
+      if (browser) void openBrowser(address, program);
+      return redirect.wait();
+    });
+    await file.update(async () => ({ grant, wanted: undefined }));
+  } catch (error) {
+    throw error instanceof SetupError ? error : new SetupError(`cannot sign in to ${name}: ${briefly(error)}`);
+  } finally {
+    await redirect.close();
+  }
+  tellUser(`Signed in to ${name}. The tokens are in ${file.path}, and a running ${extension} picks them up.`);
+  return 0;
+}
