@@ -1,5 +1,6 @@
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { expect, test } from "vitest";
 import { golem } from "../support/project.js";
@@ -45,6 +46,22 @@ test.each(["exits", "hangs"])(
     expect(host.output()).not.toContain("Trying again");
   },
 );
+
+test.each([
+  ["never answers", () => {}],
+  ["cuts the connection on", (response) => response.destroy()],
+  ["fails with 500 on", (response) => response.writeHead(500).end()],
+])("an older HTTP server that %s a request of the newer revision still works", async (_, mishandle) => {
+  const url = await listen(async (request, response) => {
+    if (request.headers["mcp-method"]) return mishandle(response);
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    await askingServer().connect(transport);
+    await transport.handleRequest(request, response);
+  });
+  const host = await hostFor(onlyServers({ old: { url } }));
+  await arrival(host, "old_hello");
+  expect(await host.call("old_hello")).toBe("hello");
+});
 
 test.each([{ type: "sse" }, {}])("a server on the SSE transport connects, given %j", async (type) => {
   let transport: SSEServerTransport;

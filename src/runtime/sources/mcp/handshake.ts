@@ -19,8 +19,11 @@ import { ProcessTransport } from "./process-transport.js";
 
 /** The first revision that has no `initialize`. */
 const MODERN = "2026-07-28";
+const LAST_LEGACY = "2025-11-25";
 /** How long a server that has given no sign of that revision may take to show it. */
 const PROBE_MS = 3000;
+/** The same for a server that already works without it. */
+const UPGRADE_MS = 500;
 const NOT_THIS_PROTOCOL = [400, 404, 405, 406, 415, 422];
 
 export interface Handshake {
@@ -40,7 +43,7 @@ export async function connect(handshake: Handshake): Promise<Client> {
   const { server } = handshake;
   if (server.type === "sse") return attempt(handshake, "sse");
   const startedAt = Date.now();
-  const probe = (): Promise<Client> => attempt(handshake, "modern", PROBE_MS + 2 * (Date.now() - startedAt));
+  const probe = (limit: number): Promise<Client> => attempt(handshake, "modern", limit + 2 * (Date.now() - startedAt));
   let client: Client;
   try {
     client = await attempt(handshake, "legacy");
@@ -49,13 +52,14 @@ export async function connect(handshake: Handshake): Promise<Client> {
     const isWrongProtocol = refusal instanceof SdkHttpError && NOT_THIS_PROTOCOL.includes(refusal.status);
     if (!isWrongProtocol && !isRefusal(refusal)) throw refusal;
     // Other clients' configurations give a server on the older SSE transport as a bare URL.
-    return probe()
+    return probe(PROBE_MS)
       .catch((error) => (isWrongProtocol && !server.type ? attempt(handshake, "sse", PROBE_MS) : Promise.reject(error)))
       .catch(() => Promise.reject(refusal));
   }
-  if (!("url" in server) || client.transport?.sessionId !== undefined) return client;
+  const isRecent = client.getNegotiatedProtocolVersion() === LAST_LEGACY;
+  if (!("url" in server) || !isRecent || client.transport?.sessionId !== undefined) return client;
   // With no session, a server can neither ask a question nor announce a change, except in the newer revision.
-  const modern = await probe().catch(() => undefined);
+  const modern = await probe(UPGRADE_MS).catch(() => undefined);
   if (modern) await client.close();
   return modern ?? client;
 }

@@ -3,12 +3,13 @@ import { basename, join } from "node:path";
 import { runningExtension } from "../../../runtime/extension/extension.js";
 import { applySettings } from "../../../runtime/extension/settings.js";
 import { LAUNCHER_FILE } from "../../../runtime/installed/layout.js";
-import { StoredSettings } from "../../../runtime/installed/stored-settings.js";
+import { readSettingsFile, settingsFileIn } from "../../../runtime/installed/settings-file.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
 import type { McpServer } from "../../../runtime/manifest/mcp-servers.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { readText } from "../../../runtime/manifest/package-json.js";
+import { missingSettings } from "../../../runtime/manifest/settings.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { lastKnownServer } from "../../../runtime/sources/mcp/login/store.js";
 import { expandVariables } from "../../../runtime/sources/variables.js";
@@ -55,8 +56,8 @@ function enterInstalled(given: string): Manifest {
   if (!paths) throw notInstalled(given);
   const name = basename(folder);
   const stateFolder = stateFolderOf(name);
-  Object.assign(process.env, hostEnvironmentOf(name), { GOLEM_STATE_DIR: join(stateFolder, "..") });
-  new StoredSettings(stateFolder).apply();
+  const stored = Object.fromEntries(readSettingsFile(settingsFileIn(stateFolder)));
+  Object.assign(process.env, stored, hostEnvironmentOf(name), { GOLEM_STATE_DIR: join(stateFolder, "..") });
   const manifest = readManifest(join(folder, paths.folder), { name });
   process.chdir(manifest.folder);
   return manifest;
@@ -73,6 +74,9 @@ function inManifest({ mcpServers = {}, env = {} }: Manifest, name: string): McpS
 }
 
 async function inCode(manifest: Manifest, name: string): Promise<McpServer> {
+  // The code would load with stand-ins for these, and might make the URL of one.
+  const known = missingSettings(manifest.env).length > 0 && lastKnownServer(manifest.name, name);
+  if (known) return known;
   const servers = new Map<string, McpServer>();
   runningExtension.events.on("mcp-server", (known, server) => servers.set(known, server));
   if (manifest.tools) await withExtension(manifest.folder, "look", async () => {});

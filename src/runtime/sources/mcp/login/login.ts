@@ -27,8 +27,12 @@ const FINAL_REFUSALS = ["invalid_grant", "invalid_client", "unauthorized_client"
 export class LoginNeeded extends Error {}
 
 /** For an authorization server, which gets none of the headers that are meant for the MCP server. */
-export const oauthFetch: FetchLike = (url, init) =>
-  patientFetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
+export const oauthFetch: FetchLike = async (url, init) => {
+  const response = await patientFetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
+  const [{ status, statusText, headers }, body] = [response, await response.text()];
+  // The library reads an OAuth error only from Node's own class of response.
+  return new Response(body || null, { status, statusText, headers: [...headers] });
+};
 
 export function hasOwnAuthorization({ headers = {} }: McpHttpServer): boolean {
   return Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
@@ -80,11 +84,13 @@ export class Login {
     throw this.lastRefusal;
   };
 
-  /** Resolves when there are other tokens than those that were refused, or else after a minute. */
+  /** Resolves when there has been a new login, or else after a minute. */
   async changed(signal: AbortSignal): Promise<void> {
     for (let polls = 0; polls < POLLS; polls++) {
       await sleep(POLL_MS, undefined, { signal });
-      if (this.#file.read().grant?.tokens.access_token !== this.#refusedToken) return;
+      const { grant, wanted } = this.#file.read();
+      // Only a login clears `wanted`. Two refused processes must not wake each other with their refreshes.
+      if (!wanted && grant?.tokens.access_token !== this.#refusedToken) return;
     }
   }
 
@@ -133,6 +139,7 @@ export class Login {
     const { scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
     const { type, oauth } = this.#server;
     await this.#update(async (stored) => {
+      if (stored.grant?.tokens.access_token !== this.#refusedToken) return undefined;
       const scopes = computeScopeUnion(stored.wanted?.scope, scope);
       const wanted: Wanted = { type, oauth, scope: scopes, resourceMetadataUrl: resourceMetadataUrl?.href };
       return JSON.stringify(wanted) === JSON.stringify(stored.wanted) ? undefined : { wanted };
