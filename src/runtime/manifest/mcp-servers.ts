@@ -25,7 +25,7 @@ export interface McpStdioServer extends ServerOptions {
 }
 
 /** For `golem login`. Most servers need none of it. */
-export interface McpOAuth {
+interface McpOAuth {
   /** Of a client that you have registered with the service. */
   clientId?: string;
   clientSecret?: string;
