@@ -61,6 +61,7 @@ test.each([
   ["call", "--args --dir"],
   ["start", "--detached"],
   ["mcp", "--http --no-auth"],
+  ["login", "--dir --extension --no-browser"],
   ["generate", "--out"],
   ["build", ""],
   ["check", "--registry --no-trial"],

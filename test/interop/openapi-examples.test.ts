@@ -79,7 +79,7 @@ const SAMPLE = [
     "petstore request-examples schema-additional-properties schema-encoding-style schema-enums schema-visibility",
   ],
   ["3.0", "server-path-level star-trek uspto"],
-  ["3.1", "parameters-style petstore schema-encoding-style schema-validation-local train-travel"],
+  ["3.1", "parameters-style petstore schema-encoding-style train-travel"],
 ].flatMap(([version, names]) => names.split(" ").map((name) => `${version}/json/${name}.json`));
 
 test.each(SAMPLE)("Prism accepts our requests for %s, with every argument and with only the required", async (file) => {

@@ -14,6 +14,8 @@ export type AnyFunction = (...parameters: never[]) => unknown;
 /** A tool as its author gave it, before it has a place in a tool set. */
 export interface Definition extends ToolOptions {
   input?: unknown;
+  /** `input` is a JSON Schema of our own making, and needs no copy and no check. */
+  isInputUsable?: boolean;
   /** Stands for the function's name, so a key overrides it. */
   defaultName?: string;
   /** The function whose signature describes the tool. */

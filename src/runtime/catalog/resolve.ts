@@ -36,7 +36,8 @@ export interface ListedTool extends ResolvedTool {
   options: Definition;
 }
 
-type Shape = Pick<ListedTool, "input" | "parameters" | "library"> & { slots: Slot[] };
+/** Without `parameters`, they are made from `input`. */
+type Shape = Pick<ListedTool, "input" | "library"> & { parameters?: JsonSchema; slots: Slot[] };
 
 /** What a tool set gives to each of its tools that has none of its own. */
 export interface Budget {
@@ -83,8 +84,7 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
   const nameProblem = toolNameProblem(name);
   if (nameProblem) refuse(nameProblem);
   if (types.isGeneratorFunction(options.run)) refuse(GENERATOR);
-  const shape =
-    options.input === undefined ? shapeOfSignature(signature, refuse) : shapeOfInput(options.input, refuse, warn);
+  const shape = options.input === undefined ? shapeOfSignature(signature, refuse) : shapeOfInput(options, refuse, warn);
   if (options.input === undefined) for (const warning of signature?.warnings ?? []) warn(warning);
   if (options.streams?.stdin && "stdin" in propertiesOf(shape.input)) {
     refuse('"stdin" is both an argument and a stream. Rename the argument.');
@@ -101,7 +101,11 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
     description: typeof description === "function" ? new LiveDescription(name, description, jsDoc) : description,
     at: signature?.at,
     input: shape.input,
-    parameters: withStdinArgument(shape.parameters, options.streams),
+    // Made when first read, since most of the tools behind a search are never shown.
+    get parameters() {
+      shape.parameters ??= schemaForModels({ ...shape.input, properties: shape.input.properties ?? {} });
+      return withStdinArgument(shape.parameters, options.streams);
+    },
     output: options.output ?? signature?.output,
     library: shape.library,
     options,
@@ -137,7 +141,10 @@ function shapeOfSignature(signature: Signature | undefined, refuse: (problem: st
   return input ? { input, parameters: parameters ?? input, slots, library: undefined } : refuse(problem);
 }
 
-function shapeOfInput(given: unknown, refuse: (problem: string) => never, warn: (problem: string) => void): Shape {
+function shapeOfInput(options: Definition, refuse: (problem: string) => never, warn: (problem: string) => void): Shape {
+  const { input: given, isInputUsable } = options;
+  const slots = [ALL_ARGUMENTS, CONTEXT];
+  if (isInputUsable) return { input: given as JsonSchema, slots, library: undefined };
   const library = asStandardSchema(given);
   if (!library && !isPlainObject(given))
     refuse("`input` must be a Zod, Valibot, ArkType or TypeBox schema, or a JSON Schema.");
@@ -154,8 +161,7 @@ function shapeOfInput(given: unknown, refuse: (problem: string) => never, warn: 
   if (input.type !== "object") {
     refuse('`input` must describe an object ({ "type": "object" }), as models send one. Put this schema under a key.');
   }
-  const parameters = schemaForModels({ ...input, properties: input.properties ?? {} });
-  return { input, parameters, slots: [ALL_ARGUMENTS, CONTEXT], library };
+  return { input, slots, library };
 }
 
 export function descriptionOf({ description }: ListedTool): string {

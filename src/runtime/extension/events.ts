@@ -85,6 +85,8 @@ export interface Events {
   "source-failed": [source: string, message: string, cause?: SourceFailure];
   /** The manifest or the code has named an MCP server. Its variables are filled in, so it may hold secrets. */
   "mcp-server": [name: string, server: McpServer];
+  /** Tools were made from these files, or could not be, so a change to one calls for a reload. */
+  "files-read": [paths: string[]];
   /** The host has taken it, at the start or after a change of the tools. */
   registered: [registration: Registration];
   /** The process is about to end because of a fault. */

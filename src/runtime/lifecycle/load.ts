@@ -70,8 +70,7 @@ export async function loadExtension(
 
 /** Waits a while for tools that come from elsewhere, and then warns of rules that match none. */
 export async function settleTools({ catalog, manifest }: LoadedExtension): Promise<void> {
-  if (!(await settlesWithin(catalog.open(), MCP_SETTLE_MS)))
-    log.warn("an MCP server is slow to start; going on without it.");
+  await settlesWithin(catalog.open(), MCP_SETTLE_MS);
   for (const warning of unmatchedRules(manifest.permissions ?? {}, catalog.allNames())) log.warn(warning);
 }
 

@@ -50,6 +50,7 @@ export type ToSupervisor =
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   | { type: "settled" }
   | { type: "source-failed"; source: string; message: string; cause?: SourceFailure }
+  | { type: "files-read"; paths: string[] }
   | { type: "channel-started" }
   /** `run` returned. */
   | { type: "channel-ended" }
@@ -115,6 +116,7 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
   };
   runningExtension.events
     .on("registered", (registration) => supervisor.tell({ type: "registered", registration }))
+    .on("files-read", (paths) => supervisor.tell({ type: "files-read", paths }))
     .on("source-failed", (source, message, cause) =>
       supervisor.tell({ type: "source-failed", source, message, cause }),
     );

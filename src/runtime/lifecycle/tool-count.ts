@@ -3,7 +3,8 @@ import { log } from "../extension/log.js";
 import { isObject } from "../protocol/json.js";
 import { HOST_TOOL_COUNT, MODEL_TOOLS } from "../protocol/limits.js";
 
-export const FEWER_TOOLS = 'Offer fewer, as with an MCP server\'s "include", or put a large set behind "search".';
+export const FEWER_TOOLS =
+  'Offer fewer, as with the "include" of an MCP server or an API, or put a large set behind "search".';
 
 /** What to say when the model gets this many tools in all, if that is too many. */
 export function tooManyTools(total: number, { isLowerBound = false } = {}): string | undefined {

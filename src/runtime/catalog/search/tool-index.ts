@@ -75,21 +75,21 @@ export class ToolIndex {
 
   /** A description may be computed, and so may have changed. */
   #update(tool: ListedTool): void {
-    const { name, hints, parameters } = tool;
+    const { name, hints, input } = tool;
     const description = descriptionOf(tool);
     const known = this.#entries.get(name);
     if (known?.tool === tool && known.description === description) return;
     if (known) this.#index.discard(name);
     const [first = "", ...details] = description.split(/\n|(?<=\.) /);
     const summary = hints.title && hints.title !== first ? `${hints.title} ${first}` : first;
-    const choices = Object.values(propertiesOf(parameters)).filter(isObject).flatMap(choicesOf);
+    const choices = Object.values(propertiesOf(input)).filter(isObject).flatMap(choicesOf);
     this.#entries.set(name, { tool, description, summary: [...new Set(termsOf(summary))] });
     this.#index.add({
       id: name,
       name: name.startsWith(this.#prefix) ? name.slice(this.#prefix.length) : name,
       summary,
       details: details.join(" "),
-      arguments: [...Object.keys(propertiesOf(parameters)), ...choices].join(" "),
+      arguments: [...Object.keys(propertiesOf(input)), ...choices].join(" "),
     });
   }
 }

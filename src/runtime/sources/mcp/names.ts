@@ -1,7 +1,4 @@
-import { createHash } from "node:crypto";
-import { TOOL_NAME_LENGTH, toolNameProblem } from "../../protocol/names.js";
-
-const SUFFIX_LENGTH = 8;
+import { toolNameProblem, withSuffix } from "../../protocol/names.js";
 
 /**
  * `<server>_<tool>`, made valid for model APIs. Where that loses anything, a hash of the real names is added, so the
@@ -10,10 +7,5 @@ const SUFFIX_LENGTH = 8;
 export function importedName(server: string, tool: string): string {
   const name = `${server}_${tool}`;
   if (!toolNameProblem(name)) return name;
-  const suffix = createHash("sha256")
-    .update(JSON.stringify([server, tool]))
-    .digest("hex")
-    .slice(0, SUFFIX_LENGTH);
-  const valid = name.replace(/[^\w-]+/g, "_").replace(/^(?=[\d-])/, "_");
-  return `${valid.slice(0, TOOL_NAME_LENGTH - SUFFIX_LENGTH - 1)}_${suffix}`;
+  return withSuffix(name.replace(/[^\w-]+/g, "_").replace(/^(?=[\d-])/, "_"), [server, tool]);
 }

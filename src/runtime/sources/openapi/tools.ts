@@ -1,7 +1,9 @@
+import { resolve } from "node:path";
 import type { Arguments, ToolContext } from "../../call/types.js";
 import { type Definition, defineFunction } from "../../catalog/definition.js";
+import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
-import type { Api, Apis } from "../../manifest/openapi.js";
+import { type Api, type Apis, isWebAddress } from "../../manifest/openapi.js";
 import { matchesAny } from "../../protocol/names.js";
 import { propertiesOf, requiredOf } from "../../schema/walk.js";
 import { fromSource, isIncluded } from "../options.js";
@@ -16,9 +18,16 @@ const OFFERED = 40;
 const WARNINGS = 10;
 
 export async function toolsOfApis(folder: string, apis: Apis): Promise<Definition[]> {
+  const noteFiles = (paths: string[]): void =>
+    void runningExtension.events.emit(
+      "files-read",
+      paths.map((path) => resolve(folder, path)),
+    );
   const tools = Object.entries(apis).map(async ([name, api]) => {
     const service = serviceOf(name, api);
+    if (!isWebAddress(api.spec)) noteFiles([api.spec]);
     const stored = await operationsOf(folder, api.spec);
+    noteFiles(Object.keys(stored.inputs));
     for (const problem of problemsOf(api, service, stored)) log.warn(`${service.label}: ${problem}`);
     return toolsOfApi(name, api, service, stored);
   });
@@ -47,7 +56,7 @@ function defineOperation(name: string, operation: Operation, service: Service): 
     idempotent: method === "PUT" || method === "DELETE" || undefined,
     openWorld: true,
   };
-  return { ...defineFunction(run, { name, title, description, ...hints }), input };
+  return { ...defineFunction(run, { name, title, description, ...hints }), input, isInputUsable: true };
 }
 
 function withoutFixed(service: Service, operation: Operation): Operation {

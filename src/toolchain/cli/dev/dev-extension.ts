@@ -85,7 +85,7 @@ export class DevExtension {
 
   #received(message: ToSupervisor): void {
     if (message.type === "registered") this.#reportRegistration(message.registration);
-    else if (message.type === "compiled") this.#watcher?.follow();
+    else if (message.type === "compiled" || message.type === "files-read") this.#watcher?.follow();
     else if (message.type === "channel-ended" && this.#readsTerminal) this.terminalEnded.resolve();
     else if (message.type === "reads-terminal") {
       this.#readsTerminal = true;

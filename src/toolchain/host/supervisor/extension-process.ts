@@ -155,6 +155,8 @@ export class ExtensionProcess {
     if (message.type === "compiled") {
       this.snapshot = message.snapshot;
       this.sources = sourcesOf(message.snapshot.modules);
+    } else if (message.type === "files-read") {
+      this.sources = [...(this.sources ?? []), ...message.paths];
     } else if (message.type === "registered") {
       this.registration = message.registration;
       this.sources ??= message.sources;

@@ -73,7 +73,7 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
     source = await attempt("the source does not start", () => trial(folder, environment));
     if (!source) return report;
     findings.push(
-      ...findToolProblems(source.registration, Object.keys(manifest.mcpServers ?? {})),
+      ...findToolProblems(source.registration, Object.keys({ ...manifest.mcpServers, ...manifest.openapi })),
       ...findModelProblems(source.registration),
     );
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { JSON_TYPES } from "../../../runtime/models/schema/keywords.js";
-import { ARGUMENT_NAME } from "../../../runtime/protocol/names.js";
+import { ARGUMENT_NAME, withValidCharacters } from "../../../runtime/protocol/names.js";
 import type { Capabilities, JsonSchema } from "../../../runtime/protocol/wire.js";
 import { mapSchema, propertiesOf, requiredOf, typesOf } from "../../../runtime/schema/walk.js";
 import { importedName } from "../../../runtime/sources/mcp/names.js";
@@ -9,9 +9,12 @@ import { error, type Finding, warning } from "./finding.js";
 
 const REFUSED_AT_ROOT = ["anyOf", "oneOf", "allOf", "enum", "not"];
 
-/** An MCP server's tools are not the author's to mend, so what is wrong with them only warns. */
-export function findToolProblems({ tools = [] }: Capabilities, mcpServers: string[]): Finding[] {
-  const prefixes = mcpServers.map((server) => `${importedName(server, "x").split(/_x(?:_\w{8})?$/)[0]}_`);
+/** The tools of an MCP server or an API are not the author's to mend, so what is wrong with them only warns. */
+export function findToolProblems({ tools = [] }: Capabilities, sources: string[]): Finding[] {
+  const prefixes = sources.flatMap((source) => [
+    importedName(source, "x").replace(/x(_\w{8})?$/, ""),
+    withValidCharacters(`${source}_`),
+  ]);
   return tools.flatMap(({ name, description, parameters }) => {
     const report = prefixes.some((prefix) => name.startsWith(prefix)) ? warning : error;
     const undescribed = description?.trim()
