@@ -82,10 +82,13 @@ const SAMPLE = [
   ["3.1", "parameters-style petstore schema-encoding-style train-travel"],
 ].flatMap(([version, names]) => names.split(" ").map((name) => `${version}/json/${name}.json`));
 
+/** Prism crashes on a list in a path and on a delimited object, and keeps only one of the files that share a field. */
+const UNREADABLE = /^api_(paths_|.*Delimited|put_anything_multipart_formdata)/;
+
 test.each(SAMPLE)("Prism accepts our requests for %s, with every argument and with only the required", async (file) => {
   const baseUrl = await prismFor(file);
   const host = await hostFor(apiExtension(undefined, { spec: join(EXAMPLES, file), baseUrl, search: false }));
-  const { tools } = host.registrations()[0];
+  const tools = host.registrations()[0].tools.filter(({ name }) => !UNREADABLE.test(name));
   // Prism crashes when an optional header that is a list is absent.
   const kinds = file.includes("parameters-style") ? [true] : [true, false];
   const answers = [];

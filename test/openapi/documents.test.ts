@@ -187,6 +187,13 @@ test.each([
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
+test("a missing setting that holds the address gets an address as its stand-in", async () => {
+  const golem = { env: { SERVER: { required: true } } };
+  expect(await namesIn(apiExtension(plain("a"), { baseUrl: `${variable("SERVER")}/v1` }, { golem }))).toEqual([
+    "api_a",
+  ]);
+});
+
 test("with no address, the tools load and a call says what is missing", async () => {
   const cwd = apiExtension({ ...plain("a"), servers: [{ url: "/v1" }] }, { baseUrl: undefined });
   expect((await golem(["call", "api_a"], { cwd })).stderr).toMatch(

@@ -15,8 +15,6 @@ import { importModule, type PreparedModules, prepareModules, registerSignatures 
 import { SetupError } from "../protocol/errors.js";
 import { MCP_SETTLE_MS } from "../protocol/limits.js";
 import { type Capabilities, type ProviderDef, type ToolDef, withoutEmptyLists } from "../protocol/wire.js";
-import { mcp } from "../sources/mcp/mcp.js";
-import { openapi } from "../sources/openapi/openapi.js";
 import { settlesWithin } from "../util/waiting.js";
 import { withinHostLimit } from "./registration-size.js";
 import { runStartStep } from "./start-step.js";
@@ -44,7 +42,7 @@ export async function loadExtension(
   { toolsOnly, ...options }: LoadOptions,
 ): Promise<LoadedExtension> {
   applySettings(manifest.env);
-  const { name, permissions, uses, tools, provider, channel, mcpServers } = manifest;
+  const { name, permissions, uses, tools, provider, channel, mcpServers, openapi } = manifest;
   Object.assign(runningExtension, { name, permissions, uses });
   shareWithFirstRelease();
   const modules = options.modules ?? (await prepareModules(manifest));
@@ -54,8 +52,7 @@ export async function loadExtension(
   process.setSourceMapsEnabled(true);
   try {
     const catalog = tools ? await loadTools(modules, tools) : new Catalog();
-    if (mcpServers) void catalog.add(mcp(mcpServers));
-    if (manifest.openapi) void catalog.add(openapi(manifest.openapi));
+    if (mcpServers || openapi) void catalog.add((await import("./manifest-sources.js")).sourcesIn(manifest));
     await catalog.prepare();
     const extension: LoadedExtension = Object.assign(runningExtension, { manifest, catalog });
     if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);

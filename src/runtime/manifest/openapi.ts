@@ -20,3 +20,8 @@ export const readApis: Reader<Apis> = mapOf(
 export function isWebAddress(spec: string): boolean {
   return /^https?:\/\//i.test(spec);
 }
+
+/** The settings that a `baseUrl` starts with, whose values are addresses whatever their names. */
+export function addressSettings(apis: Apis = {}): string[] {
+  return Object.values(apis).flatMap(({ baseUrl = "" }) => /^\$\{(?:env:)?(\w+)/.exec(baseUrl)?.[1] ?? []);
+}

@@ -52,13 +52,15 @@ export function listSettings(names: string[], settings: Settings = {}): string {
 export function placeholderSettings(
   settings: Settings | undefined,
   environment: Environment,
+  addresses: string[],
   folder = tmpdir(),
 ): Environment {
-  return Object.fromEntries(missingSettings(settings, environment).map((name) => [name, placeholderFor(name, folder)]));
+  const missing = missingSettings(settings, environment);
+  return Object.fromEntries(missing.map((name) => [name, placeholderFor(name, addresses, folder)]));
 }
 
-function placeholderFor(name: string, folder: string): string {
-  if (/UR[LI]$/.test(name)) return "http://127.0.0.1:9";
+function placeholderFor(name: string, addresses: string[], folder: string): string {
+  if (/UR[LI]$/.test(name) || addresses.includes(name)) return "http://127.0.0.1:9";
   if (/(DIR|DIRECTORY|FOLDER)$/.test(name)) return folder;
   // Digits pass for a key, a token and an id alike.
   return "1234567890";

@@ -8,6 +8,7 @@ import { Lifecycle } from "../../runtime/lifecycle/lifecycle.js";
 import type { LoadedExtension } from "../../runtime/lifecycle/load.js";
 import { environmentOf } from "../../runtime/manifest/env-file.js";
 import { readManifest } from "../../runtime/manifest/manifest.js";
+import { addressSettings } from "../../runtime/manifest/openapi.js";
 import { placeholderSettings } from "../../runtime/manifest/settings.js";
 import { projectStateRoot, userStateRoot } from "../../runtime/manifest/state-root.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
@@ -28,7 +29,8 @@ export async function withExtension<Value>(
 ): Promise<Value> {
   const manifest = readManifest(path);
   const environment = environmentOf(manifest.folder);
-  Object.assign(process.env, environment, purpose === "look" ? placeholderSettings(manifest.env, environment) : {});
+  const standIns = placeholderSettings(manifest.env, environment, addressSettings(manifest.openapi));
+  Object.assign(process.env, environment, purpose === "look" ? standIns : {});
   process.chdir(manifest.folder);
 
   // Whoever ends the command has stopped waiting for its calls.

@@ -1,5 +1,6 @@
 import type { ToSupervisor } from "../../runtime/lifecycle/supervision.js";
 import { type Manifest, readManifest } from "../../runtime/manifest/manifest.js";
+import { addressSettings } from "../../runtime/manifest/openapi.js";
 import { type Environment, placeholderSettings } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { START_MS } from "../../runtime/protocol/limits.js";
@@ -38,7 +39,7 @@ export function trial(folder: string, environment: Environment, bin?: string): P
     start(
       manifest,
       withHome(home, environment, Object.keys(settings)),
-      placeholderSettings(settings, environment, home),
+      placeholderSettings(settings, environment, addressSettings(manifest.openapi), home),
       bin,
     ),
   );

@@ -60,7 +60,7 @@ function oneLine(text: string): string {
 }
 
 /** The first paragraph on one line, then `@remarks`. */
-export function summaryOf(doc: Doc | undefined): string {
+function summaryOf(doc: Doc | undefined): string {
   const [first = ""] = (doc?.text || tagsNamed(doc, "description")[0] || "").split(/\n\s*\n/);
   const remarks = tagsNamed(doc, "remarks").flatMap((text) => text.split(/\n\s*\n/));
   return [first, ...remarks].map(oneLine).filter(Boolean).join("\n\n");
