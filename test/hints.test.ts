@@ -16,6 +16,8 @@ class Shelf {
   count() { return "3"; }
 }
 export const tools = {
+  /** @readonly false */
+  touch() {},
   look, wipe, again: retried(look), shelf: new Shelf(),
   overruled: tool({ run: look, readOnly: false }),
   send: tool({ title: "Send\\na letter", openWorld: true, run: () => "sent" }),

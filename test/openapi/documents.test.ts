@@ -175,7 +175,9 @@ test("YAML with a byte order mark, CRLF, aliases and an unquoted version reads a
 test.each([
   ["is missing", undefined, {}, /cannot read the OpenAPI document api.json: there is no file/],
   ["is broken", "paths: {\n  a: [", {}, /neither JSON nor YAML: .*line 2/],
-  ["is a web page", "<html></html>", {}, /no "openapi" or "swagger" key/],
+  ["is a web page", "<html></html>", {}, /it is a web page/],
+  ["is other JSON", "[]", {}, /no "openapi" or "swagger" key/],
+  ["has a variable in its spec", undefined, { spec: variable("SPEC") }, /with no variable/],
   ["is UTF-16", Buffer.from("\ufeff{}", "utf16le"), {}, /Save it as UTF-8/],
   ["needs a variable", plain("a"), { headers: { key: variable("ABSENT") } }, /API "api" needs ABSENT/],
   ["has a bad address", plain("a"), { baseUrl: "api.example" }, /baseUrl must be an address/],
@@ -261,4 +263,14 @@ export const tools = toolset([openapi({ api: { spec: "./api.yaml", baseUrl: "${a
   expect([await running.say("api_first"), await running.say("own")]).toEqual(['api_first {"status":503}', "mine"]);
   write(folder, { "api.yaml": stringify(plain("first", "second")) });
   await running.shows(/reloaded.*api_second/);
+});
+
+test("a tool set's search and maxResult go before an API's defaults", async () => {
+  const api = await apiFor({ "/0": [200, {}, "x".repeat(5000)] });
+  const source = `import { openapi, toolset } from "golem-agent-sdk";
+export const tools = toolset(openapi({ api: { spec: "api.json", baseUrl: "${api.url}" } }), { search: "all", maxResult: 1000 });`;
+  const files = { "api.json": plain(...Array.from({ length: 41 }, (_, index) => `op${index}`)) };
+  const host = await hostFor(extension(source, { files }));
+  expect(host.registrations()[0].tools.map(({ name }) => name)).toEqual(["all_search", "all_call"]);
+  expect(await host.callAsModel("all_call", { name: "api_op0" })).toContain("[shortened from 5000 bytes");
 });

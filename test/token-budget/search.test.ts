@@ -117,6 +117,7 @@ test("code reaches the tools by their own names", async () => {
 
 test.each([
   [{ deny: ["deleteInvoice"] }, false, "permission rules forbid it"],
+  [{ deny: ["delete*", "crm_c*", "*search*"] }, false, "permission rules forbid it"],
   [{ mode: "read-only" }, false, "read-only mode"],
   [{ mode: "ask" }, true, "needs approval"],
   [{ mode: "ask", allow: ["crm_call"] }, true, "needs approval"],
@@ -139,7 +140,7 @@ test("a rule that asks about the call tool asks once, about the tool that it nam
 test("a searched set stands beside other tools, under their set's middleware, unless it has guards of its own", async () => {
   const beside = (options) => `${IMPORTS}${TOOLS}
 const crm = toolset({ listInvoices, ...filler }, ${options});
-export const tools = toolset([crm, createCustomer, { grow: (): Promise<void> => crm.add(deleteInvoice) }], {
+export const tools = toolset([crm, createCustomer, { grow: (): Promise<void> => crm.add(deleteInvoice), past: (): Promise<unknown> => crm.call("report1") }], {
   middleware: [async (_call, next) => { const result = await next(); return typeof result === "string" ? result + "!" : result; }],
 });`;
   const outer = await hostFor(extension(beside('{ search: "crm" }')));
@@ -147,14 +148,28 @@ export const tools = toolset([crm, createCustomer, { grow: (): Promise<void> => 
     expect(outer.registrations()[0].tools.map(({ name }) => name)).toEqual([
       "createCustomer",
       "grow",
+      "past",
       "crm_search",
       "crm_call",
     ]),
   );
   expect(await call("listInvoices", { customer: "a" }, outer)).toBe("a 10!");
   expect(await call("createCustomer", { name: "a" }, outer)).toMatch(/^error: unknown tool/);
+  await expect(outer.call("past")).rejects.toThrow("Call through the outer one");
   await expect(outer.call("grow")).rejects.toThrow("inside another, so it cannot change");
   await expect(toolsOf(extension(beside('{ search: "crm", approve: () => false }')))).rejects.toThrow(
     "a toolset inside another",
   );
+});
+
+test("a search's result stays small, and a search for a name gives that tool whole", async () => {
+  const wide = await hostFor(
+    extension(`${IMPORTS}
+const input = { type: "object", properties: { text: { type: "string", description: "x".repeat(20_000) } } };
+export const tools = toolset([1, 2, 3].map((n) => tool({ name: "form" + n, description: "Fill a form.", input, run() {} })), { search: "crm" });`),
+  );
+  const withParameters = async (query) =>
+    (await search(query, wide)).filter(({ parameters }) => parameters.properties).map(({ name }) => name);
+  expect([await found("form", wide), await withParameters("form")].map(({ length }) => length)).toEqual([3, 1]);
+  expect(await withParameters("form3")).toEqual(["form3"]);
 });

@@ -12,7 +12,7 @@ export interface ToolRules {
   always: Permission | undefined;
 }
 
-/** A tool behind a `search` is run through that search's `_call`, so a rule that guards that guards it too. */
+/** A tool behind a `search` is run through that search's `_call`, so a rule that names that guards it too. */
 export function rulesFor(
   rules: PermissionRules,
   name: string,
@@ -22,8 +22,7 @@ export function rulesFor(
   const mode = rules.mode ?? "open";
   const rule = STRONGEST_FIRST.find(
     (opinion) =>
-      matchesAny(rules[opinion], name) ||
-      (search && opinion !== "allow" && matchesAny(rules[opinion], `${search}_call`)),
+      matchesAny(rules[opinion], name) || (search && opinion !== "allow" && rules[opinion]?.includes(`${search}_call`)),
   );
   const isOpen = typeof permission === "function" || typeof readOnly === "function";
   const mildest = decide({ mode, rule }, typeof permission === "function" ? "allow" : permission, Boolean(readOnly));

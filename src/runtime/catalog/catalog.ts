@@ -12,11 +12,11 @@ import { byName } from "../protocol/names.js";
 import type { ToolDef } from "../protocol/wire.js";
 import { describeThrown } from "../util/thrown.js";
 import { CATALOG, type Collection, collectTools, type InnerSet } from "./collect.js";
-import type { Definition } from "./definition.js";
+import type { Budget, Definition } from "./definition.js";
 import { addListing } from "./listing.js";
 import { LiveSet } from "./live-set.js";
 import { Publisher } from "./publisher.js";
-import { type Budget, definitionOf, type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
+import { definitionOf, type ListedTool, resolveTool, surfaceOf } from "./resolve.js";
 import { targetOf, withSearchTools } from "./search/tools.js";
 import { Switches } from "./switches.js";
 
@@ -166,6 +166,10 @@ export class Catalog implements ToolLookup, InnerSet {
   /** A call by code, which gets the value and the streams. */
   handler(name: string): CallHandler {
     return async (args, request) => {
+      if (this.#isHandedOver)
+        throw new ToolError(
+          "this toolset is inside another, whose guards a call must pass. Call through the outer one.",
+        );
       if (!this.has(name)) await request.cancellation.race(this.open());
       return (await dispatch(new Call(this, name, args, request))).value;
     };

@@ -2,8 +2,8 @@ import { runningExtension } from "../extension/extension.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, isPlainObject, type JsonObject } from "../protocol/json.js";
 import { preview } from "../schema/explain.js";
-import { type AnyFunction, DEFINITION, type Definition, defineFunction } from "./definition.js";
-import { type Budget, type ListedTool, resolveTool } from "./resolve.js";
+import { type AnyFunction, type Budget, DEFINITION, type Definition, defineFunction } from "./definition.js";
+import { type ListedTool, resolveTool } from "./resolve.js";
 
 export const SOURCE = Symbol.for("golem-agent-sdk.source");
 export const CATALOG = Symbol.for("golem-agent-sdk.catalog");

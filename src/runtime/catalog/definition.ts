@@ -11,6 +11,14 @@ import type { JsonSchema } from "../protocol/wire.js";
 
 export type AnyFunction = (...parameters: never[]) => unknown;
 
+/** What a tool set gives to each of its tools that has none of its own. */
+export interface Budget {
+  /** Offers `<name>_search` and `<name>_call` in place of the tools. */
+  search?: string;
+  /** In bytes. A longer result is saved to a file, and the model gets its start and the path. */
+  maxResult?: number;
+}
+
 /** A tool as its author gave it, before it has a place in a tool set. */
 export interface Definition extends ToolOptions {
   input?: unknown;
@@ -30,6 +38,8 @@ export interface Definition extends ToolOptions {
   source?: { name: string; label: string };
   /** The name of the search that its source is behind. */
   search?: string;
+  /** What holds when neither its source nor its tool set has a setting. */
+  defaults?: Budget;
   /** The tool sets that its own `call` goes through. */
   listings?: Listing[];
 }

@@ -17,7 +17,7 @@ import { usableSchema } from "../schema/plain.js";
 import { asStandardSchema } from "../schema/standard.js";
 import { propertiesOf, schemaForModels, withRootInline } from "../schema/walk.js";
 import { describeThrown } from "../util/thrown.js";
-import type { Definition } from "./definition.js";
+import type { Budget, Definition } from "./definition.js";
 import { LiveDescription } from "./description.js";
 
 /** A tool in its place in a tool set. */
@@ -39,14 +39,6 @@ export interface ListedTool extends ResolvedTool {
 /** Without `parameters`, they are made from `input`. */
 type Shape = Pick<ListedTool, "input" | "library"> & { parameters?: JsonSchema; slots: Slot[] };
 
-/** What a tool set gives to each of its tools that has none of its own. */
-export interface Budget {
-  /** Offers `<name>_search` and `<name>_call` in place of the tools. */
-  search?: string;
-  /** In bytes. A longer result is saved to a file, and the model gets its start and the path. */
-  maxResult?: number;
-}
-
 /** Where a tool sits among the tools. */
 interface Position {
   budget?: Budget;
@@ -64,7 +56,8 @@ const UNTRACEABLE =
   "did not load. List the instance, bind the method, write a typed function that calls it, or use tool({ input, run }).";
 
 export function resolveTool(options: Definition, position: Position = {}): ListedTool {
-  const { groups = [], key, place, labels = [], budget } = position;
+  const { groups = [], key, place, labels = [] } = position;
+  const budget = { ...options.defaults, ...position.budget };
   const signature = options.signature ?? runningExtension.signatures.of(options.run);
   const written = signature ? signature.name : options.run.name.replace(/^(run|args)$/, "");
   // A function that is named after the option that holds it says nothing of the tool.
@@ -93,7 +86,7 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
   const jsDoc = comments.find((comment) => comment?.description)?.description ?? "";
   const description = options.description ?? jsDoc;
   const tagged = comments.find((comment) => comment?.hints)?.hints ?? {};
-  const { title, openWorld, readOnly = tagged.readOnly, permission, search = budget?.search } = options;
+  const { title, openWorld, readOnly = tagged.readOnly, permission, search = budget.search } = options;
   const { destructive = tagged.destructive, idempotent = tagged.idempotent } = options;
   return {
     name,
@@ -112,7 +105,7 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
     timeout: options.timeout ?? TOOL_TIMEOUT_MS,
     hints: { title, readOnly: readOnly === true, destructive, idempotent, openWorld },
     search,
-    maxResult: options.maxResult ?? budget?.maxResult,
+    maxResult: options.maxResult ?? budget.maxResult,
     rules: rulesFor(runningExtension.permissions ?? {}, name, { readOnly, permission }, search),
     invoke: invokerOf(options, shape.slots),
   };

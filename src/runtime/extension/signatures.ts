@@ -15,7 +15,7 @@ export interface Signature {
   name?: string;
   description?: string;
   /** From JSDoc tags, such as `@readonly`. */
-  hints?: { readOnly?: true; destructive?: true; idempotent?: true };
+  hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean };
   /** `file:line` */
   at: string;
   input?: JsonSchema;

@@ -28,8 +28,7 @@ export class StateFolder {
       name,
       isInProject,
     } = this.location ?? { root: givenStateRoot(), name: "extension" };
-    // `--name` may be any text. A name that the host would install stays as it is.
-    const base = join(root, encodeURIComponent(name).replace(/^\./, "%2E"), part);
+    const base = join(root, folderNameOf(name), part);
     const path = resolve(base, ...segments);
     const inner = relative(base, path);
     if (inner.split(sep)[0] === ".." || isAbsolute(inner)) {
@@ -54,6 +53,11 @@ export class StateFolder {
     process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
     return folder;
   }
+}
+
+/** `--name` may be any text. A name that the host would install stays as it is. */
+export function folderNameOf(extension: string): string {
+  return encodeURIComponent(extension).replace(/^\./, "%2E");
 }
 
 export function temporaryStateRoot(): string {

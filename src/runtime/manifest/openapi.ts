@@ -1,4 +1,4 @@
-import { fields, mapOf, optional, type Reader, string, word } from "./shape.js";
+import { fields, mapOf, optional, type Reader, refuse, string, word } from "./shape.js";
 import { type SourceOptions, sourceOptions } from "./source-options.js";
 
 /** An HTTP API. By default `maxResult` is 32,000, and `search` is on for more than 40 operations. */
@@ -13,8 +13,13 @@ export interface Api extends SourceOptions {
 
 export type Apis = Record<string, Api>;
 
+const spec: Reader<string> = (value, place) =>
+  word(value, place).includes("${")
+    ? refuse(place, "a path or a URL with no variable, since a build reads it", value)
+    : word(value, place);
+
 export const readApis: Reader<Apis> = mapOf(
-  fields<Api>({ spec: word, baseUrl: optional(word), headers: optional(mapOf(string)), ...sourceOptions }),
+  fields<Api>({ spec, baseUrl: optional(word), headers: optional(mapOf(string)), ...sourceOptions }),
 );
 
 export function isWebAddress(spec: string): boolean {
@@ -24,4 +29,9 @@ export function isWebAddress(spec: string): boolean {
 /** The settings that a `baseUrl` starts with, whose values are addresses whatever their names. */
 export function addressSettings(apis: Apis = {}): string[] {
   return Object.values(apis).flatMap(({ baseUrl = "" }) => /^\$\{(?:env:)?(\w+)/.exec(baseUrl)?.[1] ?? []);
+}
+
+/** For a message, since the query of an address may hold a key. */
+export function withoutQuery(spec: string): string {
+  return isWebAddress(spec) ? spec.replace(/\?.*/s, "") : spec;
 }

@@ -1,14 +1,14 @@
 import { isStructured } from "../protocol/json.js";
 import { NATIVE, NATIVE_SCHEMAS } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import { choicesOf, ONLY_SHOWN } from "./walk.js";
+import { choicesOf, LONG, ONLY_SHOWN } from "./walk.js";
 
 /** What repair has to follow anyway, and so checks as it goes, and what asserts nothing. */
 const SETTLED_BY_REPAIR = new Set([
   ...["type", "enum", "const", "anyOf", "$ref", "items", "prefixItems", "additionalItems"],
   ...["properties", "required", "additionalProperties"],
   ...["description", "title", "default", "examples", "deprecated", "$schema", "$id", "$defs", "definitions", NATIVE],
-  ONLY_SHOWN,
+  ...[ONLY_SHOWN, LONG],
 ]);
 /** Their meaning depends on the keywords beside them. */
 const NEEDS_SIBLINGS = ["patternProperties", "unevaluatedProperties", "unevaluatedItems"];

@@ -21,13 +21,14 @@ import {
   type Walk,
 } from "./findings.js";
 import { CheckAbandoned } from "./matching.js";
-import { booleanMeant, choiceMeant, dateTimeMeant, lacksZone, listMeant } from "./readings.js";
+import { booleanMeant, choiceMeant, dateTimeMeant, isLongInteger, lacksZone, listMeant } from "./readings.js";
 import { knownKeysOf, readKeys, unwrap } from "./spelling.js";
 import { Validator } from "./validator.js";
 import {
   branchesOf,
   choicesOf,
   itemSchemas,
+  LONG,
   ONLY_SHOWN,
   propertiesOf,
   requiredOf,
@@ -37,6 +38,7 @@ import {
 
 const FREE_REFITS = 50_000;
 const TOO_MANY_DIGITS = `is too large to be exact. An integer must be within ±${Number.MAX_SAFE_INTEGER}`;
+const QUOTE_DIGITS = "is too large to be exact as a number. Send its digits as a string";
 const SPEAKS_OF_KEYS = ["properties", "patternProperties", "unevaluatedProperties", "allOf"];
 const KEEPS_UNKNOWN_KEYS = ["allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties", "unevaluatedProperties"];
 
@@ -69,6 +71,7 @@ export function fitValue(root: JsonSchema, value: unknown, { shapeOnly = false, 
 
 function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   if (!isObject(schema)) return schema === false ? mismatch(walk, { schema, value: given }) : given;
+  if (schema[LONG] && isLongInteger(given)) return BigInt(given);
   const before = walk.mismatches.length;
   const native = schema[NATIVE] as Native | undefined;
   let value = native && isNative(native, given) ? fromNative(native, given) : given;
@@ -82,7 +85,7 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
     repaired(walk, { kind: "parsed", path: [] });
   }
   if (typeof value === "number" && isRounded(schema, value)) {
-    return mismatch(walk, { schema, value: given, problem: TOO_MANY_DIGITS });
+    return mismatch(walk, { schema, value: given, problem: schema[LONG] ? QUOTE_DIGITS : TOO_MANY_DIGITS });
   }
   const choices = choicesOf(schema);
   if (choices && !(isStructured(value) ? choices.some(isStructured) : choices.includes(value))) {

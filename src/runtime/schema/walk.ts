@@ -5,6 +5,9 @@ import type { JsonSchema } from "../protocol/wire.js";
 /** Marks a `default` that is not filled in. The model never sees the mark. */
 export const ONLY_SHOWN = "x-default-only-shown";
 
+/** Marks an integer that may come as a string of too many digits for a number, and is then a `bigint`. Nor is this seen. */
+export const LONG = "x-long";
+
 const HOLDS_SCHEMAS = new Set([
   ...["items", "prefixItems", "additionalItems", "additionalProperties", "contains"],
   ...["anyOf", "oneOf", "allOf", "not", "if", "then", "else"],
@@ -27,14 +30,17 @@ export function mapSchema(schema: JsonSchema, rewrite: (node: JsonSchema) => Jso
 
 /** The schema without what some model APIs refuse. Calls are still checked against the exact one. */
 export function schemaForModels(exact: JsonSchema): JsonSchema {
-  return mapSchema(exact, ({ $schema, propertyNames, [NATIVE]: native, [ONLY_SHOWN]: onlyShown, ...node }) => {
-    const properties = Object.entries(propertiesOf(node));
-    if (properties.some(([, property]) => property === false)) {
-      node.properties = Object.fromEntries(properties.filter(([, property]) => property !== false));
-    }
-    if (itemSchemas(node).leading.length > 0) return asList(node).list;
-    return node.type === "array" ? { ...node, items: node.items ?? {} } : node;
-  });
+  return mapSchema(
+    exact,
+    ({ $schema, propertyNames, [NATIVE]: native, [ONLY_SHOWN]: onlyShown, [LONG]: isLong, ...node }) => {
+      const properties = Object.entries(propertiesOf(node));
+      if (properties.some(([, property]) => property === false)) {
+        node.properties = Object.fromEntries(properties.filter(([, property]) => property !== false));
+      }
+      if (itemSchemas(node).leading.length > 0) return asList(node).list;
+      return node.type === "array" ? { ...node, items: node.items ?? {} } : node;
+    },
+  );
 }
 
 /** An array with one schema for every item, which for a tuple is the union of its positions. */

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { isWebAddress } from "../../runtime/manifest/openapi.js";
+import { isWebAddress, withoutQuery } from "../../runtime/manifest/openapi.js";
 import { portablePath } from "../../runtime/modules/record.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { isObject, isStructured, type JsonObject } from "../../runtime/protocol/json.js";
@@ -35,7 +35,7 @@ export class Document {
       await document.#loadAll();
       return document;
     } catch (error) {
-      throw new SetupError(`cannot read the OpenAPI document ${spec}: ${describeThrown(error)}.`);
+      throw new SetupError(`cannot read the OpenAPI document ${withoutQuery(spec)}: ${describeThrown(error)}.`);
     }
   }
 
@@ -120,7 +120,7 @@ function checked(root: unknown): JsonObject {
   const version = isObject(root) ? (root.openapi ?? root.swagger) : undefined;
   if (/^[23](\.|$)/.test(String(version))) return root as JsonObject;
   if (version !== undefined) throw new Error(`it is of version ${version}. Convert it to OpenAPI 3 or Swagger 2`);
-  throw new Error('it has no "openapi" or "swagger" key. Name the JSON or YAML document itself, not a page about it');
+  throw new Error('it has no "openapi" or "swagger" key, so it is some other kind of file');
 }
 
 /** The members of what should be an object, without those that extend the format. */

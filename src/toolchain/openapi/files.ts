@@ -47,6 +47,8 @@ export function parseDocument(bytes: Buffer): unknown {
   } catch {
     throw new Error("it is not UTF-8 text. Save it as UTF-8");
   }
+  if (/^\s*</.test(text))
+    throw new Error("it is a web page. Name the JSON or YAML document itself, such as /openapi.json");
   try {
     return parseJson(text) ?? parse(text, YAML_OPTIONS);
   } catch (error) {

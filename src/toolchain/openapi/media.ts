@@ -5,10 +5,11 @@ import { type Document, membersOf } from "./document.js";
 /** Best first. */
 const ENCODINGS: [Body["encoding"], RegExp][] = [
   ["json", /^application\/json\s*(;|$)/i],
+  ["json", /merge-patch\+json/i],
   ["json", /[/+]json\s*(;|$)|^(\*|application)\/\*/i],
   ["form", /^application\/x-www-form-urlencoded/i],
   ["multipart", /^multipart\/form-data/i],
-  ["text", /^text\/[^*]|xml|yaml/i],
+  ["text", /^text\/[^*]|[/+](xml|(x-)?yaml)\s*(;|$)/i],
   ["file", /./],
 ];
 

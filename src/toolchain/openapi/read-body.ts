@@ -4,7 +4,7 @@ import type { JsonSchema } from "../../runtime/protocol/wire.js";
 import { propertiesOf, requiredOf, typesOf } from "../../runtime/schema/walk.js";
 import type { Body, Field } from "../../runtime/sources/openapi/operations.js";
 import type { Arguments } from "./arguments.js";
-import { type Document, membersOf } from "./document.js";
+import { type Document, itemsOf, membersOf } from "./document.js";
 import { chooseMedia } from "./media.js";
 import { prose } from "./prose.js";
 import { isAbsent, type SchemaBuilder } from "./schemas.js";
@@ -21,7 +21,7 @@ export function readBody(
   const media = chooseMedia(document, given.content);
   if (!media) return undefined;
   const isRequired = given.required === true;
-  let schema = schemas.convert(media.details.schema);
+  let schema = withoutNull(schemas.convert(media.details.schema));
   const encoding = schema.format === "binary" ? "file" : media.encoding;
   const type = encoding === "json" && media.type.includes("*") ? "application/json" : media.type;
   const body: Body = { type, encoding, isRequired };
@@ -48,9 +48,16 @@ export function readBody(
     const description = prose(given.description) ?? schema.description;
     return { ...body, argument: args.add("body", "request", { ...schema, description }, isRequired) };
   }
+  const required = properties.map(([name]) => name).filter((name) => requiredOf(schema).includes(name));
   for (const [name, property] of properties)
-    args.add(name, "body", property as JsonSchema, isRequired && requiredOf(schema).includes(name));
-  return body;
+    args.add(name, "body", property as JsonSchema, isRequired && required.includes(name));
+  return isRequired || required.length === 0 ? body : { ...body, required };
+}
+
+/** FastAPI writes an optional body as a union with `null`. */
+function withoutNull(schema: JsonSchema): JsonSchema {
+  const [only, ...others] = itemsOf(schema.anyOf).filter((branch) => (branch as JsonSchema).type !== "null");
+  return only && others.length === 0 && !schema.properties ? (only as JsonSchema) : schema;
 }
 
 function fieldsOf(
@@ -77,7 +84,8 @@ function holdsFiles(schema: unknown): boolean {
   return schema.format === "binary" || [schema.items, schema.anyOf].flat().some(holdsFiles);
 }
 
-function asFile({ type, description }: JsonSchema): JsonSchema {
+function asFile({ description, ...schema }: JsonSchema): JsonSchema {
+  const isList = [schema, ...itemsOf(schema.anyOf)].some((one) => typesOf(one as JsonSchema).includes("array"));
   const described = { description: [description, FILE_HELP].filter(Boolean).join(" ") };
-  return type === "array" ? { type, ...described, items: { type: "string" } } : { type: "string", ...described };
+  return isList ? { type: "array", ...described, items: { type: "string" } } : { type: "string", ...described };
 }

@@ -46,7 +46,7 @@ export function readOperations(document: Document): Reading {
       });
     }
   }
-  for (const [path, item] of membersOf(document.root.paths))
+  for (const [path, item] of [document.root.paths, document.root["x-ms-paths"]].flatMap(membersOf))
     attempt(path, () => readPath(path.replace(/^\/?/, "/"), document.resolve(item)));
   return reading;
 }
@@ -79,7 +79,7 @@ function readOperation(document: Document, place: Place, given: JsonObject): Ope
 
 /** The first server that has a full address. A relative one starts at the document's own, if it was downloaded. */
 function serverOf(document: Document, servers: unknown): string | undefined {
-  const addresses = [...itemsOf(servers), { url: "/" }].map((server) => {
+  const addresses = (itemsOf(servers).length > 0 ? itemsOf(servers) : [{ url: "/" }]).map((server) => {
     const { url, variables } = document.resolve(server);
     const fill = (whole: string, name: string): string =>
       String(ownMember(ownMember(variables, name), "default") ?? whole);

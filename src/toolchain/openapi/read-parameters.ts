@@ -26,6 +26,8 @@ export function readParameters(
     ({ name, in: place }) => typeof name !== "string" || !Object.hasOwn(STYLES, String(place)),
   );
   if (unknown) throw new Error(`its parameter ${JSON.stringify(unknown.name)} is in ${JSON.stringify(unknown.in)}`);
+  if (/\{[^}]*[/?]/.test(path) || declared.some((one) => one.in === "path" && one["x-ms-skip-url-encoding"]))
+    throw new Error("a parameter of it spans several parts of the path, which would let a model choose the path");
   const inPath = [...new Set([...path.matchAll(/\{([^}]+)\}/g)].map(([, name]) => name))].map((name) => ({
     ...(declared.find((one) => one.in === "path" && one.name === name) ?? { schema: { type: "string" } }),
     ...{ name, in: "path", required: true },

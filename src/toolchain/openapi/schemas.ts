@@ -1,12 +1,11 @@
 import { mergeParts } from "../../runtime/models/schema/combine.js";
-import { described, isWellFormed, JSON_TYPES, modernized, remark } from "../../runtime/models/schema/keywords.js";
+import { described, remark } from "../../runtime/models/schema/keywords.js";
 import { isObject, type JsonObject, setOwn } from "../../runtime/protocol/json.js";
 import { ownMember } from "../../runtime/protocol/natives.js";
 import type { JsonSchema } from "../../runtime/protocol/wire.js";
-import { usablePattern } from "../../runtime/schema/patterns.js";
-import { distinct, mapSchema, ONLY_SHOWN, propertiesOf, requiredOf, typesOf } from "../../runtime/schema/walk.js";
+import { distinct, mapSchema, propertiesOf, requiredOf } from "../../runtime/schema/walk.js";
 import { type Document, itemsOf } from "./document.js";
-import { prose } from "./prose.js";
+import { isFile, ownKeywords, type Side } from "./keywords.js";
 
 /** In characters. Once an operation's schema is this long, the types that lie deeper are left open. */
 const BUDGET = { input: 24_000, output: 48_000 };
@@ -15,8 +14,6 @@ const MOST_NODES = 50_000;
 const COPIED_LENGTH = 200;
 /** Marks a property that does not travel in this direction, until the parts of its `allOf` have been merged. */
 const ABSENT = "x-absent";
-const FOR_TYPES = ["enum", "const"];
-const NOT_FOR_MODELS = ["title", "examples"];
 
 /** The definitions that the value in hand is already being judged by. */
 type Chain = ReadonlySet<JsonObject>;
@@ -24,12 +21,12 @@ type Chain = ReadonlySet<JsonObject>;
 /** Turns the schemas of one operation's request or answer into one JSON Schema that stands alone. */
 export class SchemaBuilder {
   readonly #document: Document;
-  readonly #side: keyof typeof BUDGET;
+  readonly #side: Side;
   /** The key in `$defs` of each definition, nearest first. */
   readonly #keys = new Map<JsonObject, string>();
   #nodes = 0;
 
-  constructor(document: Document, side: keyof typeof BUDGET) {
+  constructor(document: Document, side: Side) {
     this.#document = document;
     this.#side = side;
   }
@@ -45,7 +42,7 @@ export class SchemaBuilder {
     let room = BUDGET[this.#side] - JSON.stringify(root).length;
     // The map grows while it is walked, as each definition brings in others.
     for (const [target, key] of this.#keys) {
-      const { type, description } = this.#ownKeywords(target);
+      const { type, description } = ownKeywords(target, this.#side);
       const isOpen = room < 0 && (type === "object" || type === "array" || type === undefined);
       const definition = isOpen ? { type, description } : this.#convert(target, new Set([target]));
       room -= JSON.stringify(definition).length;
@@ -61,18 +58,23 @@ export class SchemaBuilder {
   #convert(given: unknown, chain?: Chain): JsonSchema {
     if (++this.#nodes > MOST_NODES) throw new Error("its schema is too large");
     if (!isObject(given)) return {};
-    const own = this.#ownKeywords(given);
+    const own = ownKeywords(given, this.#side);
     const parts = typeof given.$ref === "string" ? [this.#follow(given, chain)] : [];
     parts.push(...itemsOf(given.allOf).map((part) => this.#convert(part, chain)));
-    // Documents often have a `oneOf` whose branches overlap, and the API is the judge of that.
-    const branches = itemsOf(given.anyOf ?? given.oneOf).map((branch) =>
-      withTag(this.#convert(branch, chain), branch, given.discriminator),
-    );
-    if (branches.length > 0 && branches.every((branch) => Object.keys(branch).length > 0))
-      own.anyOf = distinct(branches);
+    const branches = this.#branches(given, chain);
+    if (branches) own.anyOf = branches;
     const merged = merge({ ...own, ...this.#members(given) }, parts);
     const isNullable = (given.nullable ?? given["x-nullable"]) === true;
     return isNullable && (parts.length > 0 || own.anyOf) ? orNull(merged) : merged;
+  }
+
+  /** Documents often have a `oneOf` whose branches overlap, so it is read as `anyOf`, and the API is the judge. */
+  #branches({ anyOf, oneOf, discriminator }: JsonObject, chain: Chain | undefined): JsonSchema[] | undefined {
+    const given = itemsOf(anyOf ?? oneOf);
+    // A value that is known to be of one branch needs none of the others.
+    if (given.length === 0 || given.some((branch) => chain?.has(this.#document.resolve(branch)))) return undefined;
+    const branches = given.map((branch) => withTag(this.#convert(branch, chain), branch, discriminator));
+    return branches.every((branch) => Object.keys(branch).length > 0) ? distinct(branches) : undefined;
   }
 
   #follow(reference: JsonObject, chain: Chain | undefined): JsonSchema {
@@ -86,29 +88,6 @@ export class SchemaBuilder {
       this.#keys.set(target, isTaken ? `${name}_${this.#keys.size}` : name);
     }
     return { $ref: `#/$defs/${this.#keys.get(target)}` };
-  }
-
-  /** The keywords that hold no schema. One that is malformed is dropped, since it would refuse every call. */
-  #ownKeywords(given: JsonObject): JsonSchema {
-    const type = typesOf(given).flatMap((one) => (one === "file" ? "string" : JSON_TYPES.includes(one) ? one : []));
-    const node = modernized({
-      ...given,
-      type,
-      nullable: given.nullable ?? given["x-nullable"],
-      pattern: patternOf(given),
-    });
-    const isWanted = (keyword: string): boolean =>
-      this.#side === "input" ? !NOT_FOR_MODELS.includes(keyword) : FOR_TYPES.includes(keyword);
-    const kept = Object.entries(node).filter(([keyword, value]) => isWanted(keyword) && isWellFormed(keyword, value));
-    const description = this.#side === "input" && prose(given.description);
-    return {
-      ...(node.type !== undefined && { type: node.type }),
-      ...(description && { description }),
-      ...Object.fromEntries(kept),
-      ...(isFile(given) && { format: "binary" }),
-      // Sent, a default would overwrite what a PATCH means to leave alone.
-      ...(this.#side === "input" && node.default !== undefined && { [ONLY_SHOWN]: true }),
-    };
   }
 
   #members({ properties, required, additionalProperties, items, prefixItems }: JsonObject): JsonSchema {
@@ -143,21 +122,6 @@ function withTag(converted: JsonSchema, branch: unknown, discriminator: unknown)
   const mapping = Object.entries(isObject(discriminator.mapping) ? discriminator.mapping : {});
   const [tag = name] = mapping.find(([, target]) => target === reference || target === name) ?? [];
   return described(converted, [remark(String(discriminator.propertyName), tag)]);
-}
-
-function isFile(schema: unknown): boolean {
-  if (!isObject(schema) || schema.properties) return false;
-  const { type, format, contentMediaType, contentEncoding } = schema;
-  return type === "file" || format === "binary" || (contentMediaType !== undefined && !contentEncoding);
-}
-
-/** A pattern in another language's dialect is left to the API. */
-function patternOf({ pattern }: JsonObject): string | undefined {
-  try {
-    return typeof pattern === "string" ? usablePattern(pattern) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function merge(own: JsonSchema, parts: JsonSchema[]): JsonSchema {

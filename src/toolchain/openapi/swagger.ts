@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../runtime/protocol/json.js";
+import { ownMember } from "../../runtime/protocol/natives.js";
 import { type Document, itemsOf, membersOf } from "./document.js";
 
 const STYLES: Record<string, string> = { ssv: "spaceDelimited", pipes: "pipeDelimited", tsv: "tabDelimited" };
@@ -30,7 +31,8 @@ export function fromSwagger(document: Document, operation: JsonObject, parameter
   };
 }
 
-function serverOf({ root: { host, basePath = "/" }, url }: Document, schemes: string[]): string {
+function serverOf({ root, url }: Document, schemes: string[]): string {
+  const { host = ownMember(root["x-ms-parameterized-host"], "hostTemplate"), basePath = "/" } = root;
   if (!host) return String(basePath);
   const isPlain = schemes.length > 0 ? !schemes.includes("https") : url.protocol === "http:";
   return `${isPlain ? "http" : "https"}://${host}${basePath}`;

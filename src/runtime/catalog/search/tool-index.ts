@@ -1,10 +1,14 @@
 import MiniSearch from "minisearch";
 import { isObject } from "../../protocol/json.js";
+import type { ToolDef } from "../../protocol/wire.js";
 import { choicesOf, propertiesOf } from "../../schema/walk.js";
-import { descriptionOf, type ListedTool } from "../resolve.js";
+import { definitionOf, descriptionOf, type ListedTool } from "../resolve.js";
 import { relatedTo, termsOf } from "./vocabulary.js";
 
 const RESULTS = 5;
+/** In characters. */
+const RESULT_LENGTH = 32_000;
+const TOO_LONG = { type: "object", description: "Too long to show here. Search for this tool's name to see them." };
 const QUERY_TERMS = 30;
 /** What a related word counts for, beside the query's own. */
 const RELATED = 0.7;
@@ -16,6 +20,17 @@ interface Entry {
   description: string;
   /** The terms of the description's first sentence. */
   summary: string[];
+}
+
+/** The first is always whole, so a search for a tool's name gives its parameters however long they are. */
+export function describeHits(tools: ListedTool[]): ToolDef[] {
+  let room = RESULT_LENGTH;
+  return tools.map(definitionOf).map((tool, index) => {
+    const { length } = JSON.stringify(tool);
+    if (index > 0 && length > room) return { ...tool, parameters: TOO_LONG };
+    room -= length;
+    return tool;
+  });
 }
 
 /** Ranks tools by the words of their names, descriptions and arguments. */

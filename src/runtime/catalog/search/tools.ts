@@ -1,4 +1,5 @@
 import type { Target } from "../../call/tool.js";
+import { runningExtension } from "../../extension/extension.js";
 import { didYouMean } from "../../manifest/nearest.js";
 import { ToolError } from "../../protocol/errors.js";
 import { isPlainObject, parseJson } from "../../protocol/json.js";
@@ -6,7 +7,7 @@ import type { ToolDef } from "../../protocol/wire.js";
 import { wordsOf } from "../../util/text.js";
 import { defineFunction } from "../definition.js";
 import type { ToolsByName } from "../live-set.js";
-import { definitionOf, type ListedTool, resolveTool } from "../resolve.js";
+import { type ListedTool, resolveTool } from "../resolve.js";
 import type { ToolIndex } from "./tool-index.js";
 
 const TOPICS = 20;
@@ -50,9 +51,9 @@ export function withSearchTools(current: ToolsByName, [remove, add]: Change, usa
 function searchTools(name: string, all: ListedTool[], usable: () => ListedTool[]): ListedTool[] {
   let index: ToolIndex | undefined;
   async function search({ query }: { query: string }): Promise<ToolDef[]> {
-    const { ToolIndex } = await import("./tool-index.js");
+    const { describeHits, ToolIndex } = await import("./tool-index.js");
     index ??= new ToolIndex(name);
-    return index.find(query, usable()).map(definitionOf);
+    return describeHits(index.find(query, usable()));
   }
   // `targetOf` has taken every call that names one of the tools.
   function refuse(call: { name: string }): never {
@@ -70,11 +71,11 @@ function searchTools(name: string, all: ListedTool[], usable: () => ListedTool[]
     description: `Run a tool that ${name}_search has found.`,
     input: CALL_INPUT,
   });
-  // The tool that it names is judged in its place.
-  const verdict = calling.rules.rule === "deny" ? "deny" : "allow";
+  // A pattern such as "api_s*" is meant for the tools behind these two, and each of those is judged in its own name.
+  const isDenied = runningExtension.permissions?.deny?.includes(searching.name);
   return [
-    { ...searching, offers: name },
-    { ...calling, offers: name, rules: { ...calling.rules, always: verdict } },
+    { ...searching, offers: name, rules: { ...searching.rules, always: isDenied ? "deny" : "allow" } },
+    { ...calling, offers: name, rules: { ...calling.rules, always: "allow" } },
   ];
 }
 
@@ -90,8 +91,8 @@ function topicsOf(name: string, tools: ListedTool[]): string {
 
 /** What a call of a `_call` tool stands for. It is `undefined` for any other call, and for one that names no tool. */
 export function targetOf(tools: ToolsByName, called: string, input: unknown): Target | undefined {
-  const { offers, rules } = tools.get(called) ?? {};
-  if (offers === undefined || called !== `${offers}_call` || rules?.always === "deny") return undefined;
+  const { offers } = tools.get(called) ?? {};
+  if (offers === undefined || called !== `${offers}_call`) return undefined;
   const { name, arguments: given, ...beside } = isPlainObject(input) ? input : ({} as Record<string, unknown>);
   const tool = [name, `${offers}_${name}`].map((one) => tools.get(one as string)).find((one) => one?.search === offers);
   if (!tool) return undefined;

@@ -2,7 +2,7 @@ import mime from "mime";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import { ownMember } from "../../protocol/natives.js";
 import type { Body, Field } from "./operations.js";
-import { inFormStyle, joinPairs, type Pair, textOf } from "./styles.js";
+import { inFormStyle, joinPairs, jsonOf, type Pair, textOf } from "./styles.js";
 
 const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;,]+))?;base64,/;
 
@@ -14,7 +14,7 @@ export interface Content {
 export async function encodeBody({ type, encoding, fields }: Body, value: unknown): Promise<Content> {
   if (encoding === "file") return fileIn(textOf(value), type);
   if (encoding === "text") return { type, bytes: Buffer.from(textOf(value)) };
-  if (encoding === "json") return { type, bytes: Buffer.from(JSON.stringify(value)) };
+  if (encoding === "json") return { type, bytes: Buffer.from(jsonOf(value)) };
   const entries = Object.entries(value as JsonObject).filter(([, member]) => member !== null);
   const fieldOf = (name: string): Field => (ownMember(fields, name) as Field | undefined) ?? {};
   if (encoding === "form") {
@@ -29,7 +29,7 @@ export async function encodeBody({ type, encoding, fields }: Body, value: unknow
 
 /** Where the document gives no style, an object goes as JSON, and a list as one field for each item. */
 function pairsOf(name: string, value: unknown, { style, explode = true }: Field): Pair[] {
-  return inFormStyle(name, !style && isObject(value) ? JSON.stringify(value) : value, {
+  return inFormStyle(name, !style && isObject(value) ? jsonOf(value) : value, {
     style: style ?? "form",
     explode,
   });
@@ -41,8 +41,10 @@ function addParts(form: FormData, name: string, value: unknown, field: Field): v
       const { type, bytes, name: given } = fileIn(textOf(item), field.type);
       form.append(name, new Blob([bytes], { type }), given ?? `${name}.${mime.getExtension(type) ?? "bin"}`);
     }
-  } else if (/json/.test(field.type ?? "")) form.append(name, new Blob([JSON.stringify(value)], { type: field.type }));
-  else for (const [key, encoded] of pairsOf(name, value, field)) form.append(key, decodeURIComponent(encoded));
+  } else if (/json/.test(field.type ?? "") || (isObject(value) && !field.style && !field.type)) {
+    // With a file's name, many servers would take it for an upload.
+    form.append(name, new Blob([jsonOf(value)], { type: field.type ?? "application/json" }), "");
+  } else for (const [key, encoded] of pairsOf(name, value, field)) form.append(key, decodeURIComponent(encoded));
 }
 
 /** The text is the file's content, and never its path. `declared` may be a list or a range of types. */

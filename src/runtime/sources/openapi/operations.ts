@@ -31,6 +31,8 @@ export interface Body {
   isRequired: boolean;
   /** The argument that holds it. Without one, its properties are the arguments that are no parameters. */
   argument?: string;
+  /** The arguments that an optional body needs, if it is sent at all. */
+  required?: string[];
   /** Only those that the document says something of. */
   fields?: Record<string, Field>;
 }

@@ -2,10 +2,11 @@ import type { Arguments } from "../../call/types.js";
 import { ToolError } from "../../protocol/errors.js";
 import { ownMember } from "../../protocol/natives.js";
 import { invalidArguments } from "../../schema/explain.js";
+import { listed } from "../../util/text.js";
 import { type Content, encodeBody } from "./body.js";
 import type { Operation, Parameter } from "./operations.js";
 import { isFixed, isHeaderValue, type Service } from "./service.js";
-import { encode, inFormStyle, inSimpleStyle, joinPairs, type Pair } from "./styles.js";
+import { encode, inFormStyle, inSimpleStyle, joinPairs, jsonOf, type Pair } from "./styles.js";
 
 export interface ApiCall {
   /** The tool's. */
@@ -36,7 +37,7 @@ function givenIn({ operation, args }: ApiCall, place: Parameter["in"]): [Paramet
   return operation.parameters.flatMap((parameter) => {
     const value = ownMember(args, parameter.argument);
     if (parameter.in !== place || value === undefined || (value === null && !parameter.isJson)) return [];
-    return [[parameter, parameter.isJson ? JSON.stringify(value) : value]];
+    return [[parameter, parameter.isJson ? jsonOf(value) : value]];
   });
 }
 
@@ -84,9 +85,12 @@ function headersOf(call: ApiCall): Record<string, string> {
   return { ...(accept && { accept }), ...Object.fromEntries(own), ...(cookie && { cookie }), ...call.service.headers };
 }
 
-async function bodyOf({ operation: { body, parameters }, args }: ApiCall): Promise<Content | undefined> {
+async function bodyOf({ name, operation: { body, parameters }, args }: ApiCall): Promise<Content | undefined> {
   if (!body) return undefined;
   if (body.argument) return args[body.argument] === undefined ? undefined : encodeBody(body, args[body.argument]);
   const members = Object.entries(args).filter(([key]) => !parameters.some(({ argument }) => argument === key));
-  return members.length > 0 || body.isRequired ? encodeBody(body, Object.fromEntries(members)) : undefined;
+  if (members.length === 0 && !body.isRequired) return undefined;
+  const missing = (body.required ?? []).filter((key) => !Object.hasOwn(args, key));
+  if (missing.length > 0) throw invalidArguments(name, [`${listed(missing)} must come with ${members[0]?.[0]}`]);
+  return encodeBody(body, Object.fromEntries(members));
 }

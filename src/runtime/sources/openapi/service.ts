@@ -1,10 +1,13 @@
 import { runningExtension } from "../../extension/extension.js";
+import { Secrets } from "../../extension/secrets.js";
 import { type Api, isWebAddress } from "../../manifest/openapi.js";
 import { SetupError } from "../../protocol/errors.js";
 import { expandVariables } from "../variables.js";
 import type { Parameter } from "./operations.js";
 
 const CREDENTIAL = /auth|token|secret|key|cookie|password/i;
+/** A shorter value, such as a user's or a project's name, may be data in an answer. */
+const KEY_LENGTH = 12;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** Where an API's requests go, and what the author has fixed in them. */
@@ -13,6 +16,8 @@ export interface Service {
   baseUrl: URL | undefined;
   /** By their names in lower case. */
   headers: Record<string, string>;
+  /** To be hidden in its answers, which may repeat a request. */
+  keys: Secrets;
 }
 
 export function serviceOf(name: string, api: Api): Service {
@@ -22,10 +27,16 @@ export function serviceOf(name: string, api: Api): Service {
     const value = given.trim();
     if (!isHeaderName(header) || !isHeaderValue(value))
       throw new SetupError(`${label}: the header ${JSON.stringify(header)} has a character that HTTP cannot carry.`);
-    if (CREDENTIAL.test(header)) runningExtension.secrets.add(value.replace(/^\w+ +/, ""));
-    return [header.toLowerCase(), value];
+    return [header.toLowerCase(), value] as const;
   });
-  return { label, baseUrl: baseUrl ? readBaseUrl(label, baseUrl) : undefined, headers: Object.fromEntries(checked) };
+  const url = baseUrl ? readBaseUrl(label, baseUrl) : undefined;
+  const keys = new Secrets();
+  for (const [key, value] of [...checked, ...(url?.searchParams ?? [])]) {
+    const secret = CREDENTIAL.test(key) ? value.replace(/^\w+ +/, "") : "";
+    runningExtension.secrets.add(secret);
+    if (secret.length >= KEY_LENGTH) keys.add(secret);
+  }
+  return { label, baseUrl: url, headers: Object.fromEntries(checked), keys };
 }
 
 /** The value is not shown, since it may hold a key. */
@@ -37,7 +48,6 @@ function readBaseUrl(label: string, text: string): URL {
     throw new SetupError(
       `${label}: baseUrl cannot hold a user or a password. Put an Authorization header in "headers".`,
     );
-  for (const [key, value] of url.searchParams) if (CREDENTIAL.test(key)) runningExtension.secrets.add(value);
   return url;
 }
 

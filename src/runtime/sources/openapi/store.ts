@@ -3,7 +3,7 @@ import { join, relative, resolve } from "node:path";
 import { log } from "../../extension/log.js";
 import { newerFormat, replacePrivateFile } from "../../extension/state-files.js";
 import { cacheFolders } from "../../manifest/cache-folders.js";
-import { isWebAddress } from "../../manifest/openapi.js";
+import { isWebAddress, withoutQuery } from "../../manifest/openapi.js";
 import { OPENAPI_READER_FILE, SDK_ROOT, sdkVersion } from "../../manifest/own-package.js";
 import { findUp } from "../../manifest/package-json.js";
 import { isFile } from "../../manifest/source-files.js";
@@ -30,7 +30,7 @@ export async function operationsOf(folder: string, spec: string): Promise<Stored
     if (cached && isUnchanged(folder, cached)) return cached;
   }
   const bytes = await readDocument(folder, spec);
-  if (isWebAddress(spec)) log.info(`${spec} was read and kept. \`golem build\` has it read again.`);
+  if (isWebAddress(spec)) log.info(`${withoutQuery(spec)} was read and kept. \`golem build\` has it read again.`);
   writeToOne(files, bytes);
   return parseStored(spec, bytes) as Stored;
 }
@@ -55,7 +55,8 @@ export function cacheFoldersOf(folder: string): string[] {
 export async function readDocument(folder: string, spec: string): Promise<Buffer> {
   const { execa } = await import("execa");
   const reader = join(SDK_ROOT, OPENAPI_READER_FILE);
-  if (!isFile(reader)) throw new SetupError(`${spec} is not in the build. Run \`golem install --force\` again.`);
+  if (!isFile(reader))
+    throw new SetupError(`${withoutQuery(spec)} is not in the build. Run \`golem install --force\` again.`);
   const options = { cwd: folder, env: { NODE_OPTIONS: undefined }, encoding: "buffer", reject: false } as const;
   const { failed, stdout, stderr, shortMessage } = await execa(process.execPath, [reader, spec], options);
   if (failed) throw new SetupError(Buffer.from(stderr).toString().trim() || `cannot read ${spec}: ${shortMessage}`);

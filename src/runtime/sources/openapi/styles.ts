@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { isObject, isStructured } from "../../protocol/json.js";
 import type { Style } from "./operations.js";
 
@@ -14,7 +15,14 @@ export function encode(text: string): string {
 }
 
 export function textOf(value: unknown): string {
-  return isStructured(value) ? JSON.stringify(value) : String(value ?? "");
+  return isStructured(value) ? jsonOf(value) : String(value ?? "");
+}
+
+/** With a `bigint` as the number that it is, for which Node 20's `JSON.stringify` has no way. */
+export function jsonOf(value: unknown): string {
+  const mark = randomUUID();
+  const text = JSON.stringify(value, (_key, member) => (typeof member === "bigint" ? `${mark}${member}` : member));
+  return text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
 }
 
 function piecesOf(value: unknown, explode: boolean, escaped: Encode): string[] {

@@ -36,9 +36,10 @@ export async function toolsOfApis(folder: string, apis: Apis): Promise<Definitio
 
 function toolsOfApi(name: string, api: Api, service: Service, { operations, outputOf }: Stored): Definition[] {
   const count = operations.filter(({ id }) => isIncluded(api, id)).length;
-  const shared = fromSource(name, service.label, { maxResult: MAX_RESULT, search: count > OFFERED, ...api });
+  const { search } = fromSource(name, service.label, { search: api.search ?? count > OFFERED });
+  const shared = { ...fromSource(name, service.label, api), defaults: { maxResult: MAX_RESULT, search } };
   // Of all the operations, so that a name does not depend on `include`.
-  const names = toolNamesOf(name, operations, shared.search);
+  const names = toolNamesOf(name, operations, search);
   return operations.flatMap((operation, index) => {
     if (!isIncluded(api, operation.id)) return [];
     const tool = defineOperation(names[index] as string, withoutFixed(service, operation), service);
@@ -77,7 +78,7 @@ function* problemsOf(api: Api, { baseUrl }: Service, { operations, leftOut }: St
   for (const { id, reason } of wanted.slice(0, WARNINGS)) yield `left out ${id}: ${reason}.`;
   if (wanted.length > WARNINGS) yield `left out ${wanted.length - WARNINGS} more operations.`;
   const ids = [...operations, ...leftOut].map(({ id }) => id);
-  if (ids.length === 0) yield `${api.spec} has no operations.`;
+  if (ids.length === 0) yield "its document has no operations.";
   for (const list of ["include", "exclude"] as const) {
     for (const pattern of (api[list] ?? []).filter((one) => !ids.some((id) => matchesAny([one], id))))
       yield `${JSON.stringify(pattern)} in "${list}" matches no operation id. They look like ${JSON.stringify(ids[0])}.`;

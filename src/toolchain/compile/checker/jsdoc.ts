@@ -72,8 +72,10 @@ export function commentsOn(docs: (Doc | undefined)[]): Pick<Signature, "descript
 }
 
 function hintsOf(doc: Doc | undefined): Signature["hints"] {
-  const hints = Object.entries(HINT_TAGS).filter(([tag]) => tagsNamed(doc, tag).some((text) => !/^false\b/.test(text)));
-  return hints.length > 0 ? Object.fromEntries(hints.map(([, hint]) => [hint, true])) : undefined;
+  const hints = Object.entries(HINT_TAGS).flatMap(([tag, hint]) =>
+    tagsNamed(doc, tag).map((text) => [hint, !/^false\b/.test(text)]),
+  );
+  return hints.length > 0 ? Object.fromEntries(hints) : undefined;
 }
 
 /** All that a property's or a parameter's comment says of it, on one line. */

@@ -7,6 +7,7 @@ import type {
   OAuthTokens,
 } from "@modelcontextprotocol/client";
 import { runningExtension } from "../../../extension/extension.js";
+import { folderNameOf } from "../../../extension/state.js";
 import { makePrivateFolder, newerFormat, replacePrivateFile } from "../../../extension/state-files.js";
 import type { McpHttpServer } from "../../../manifest/mcp-servers.js";
 import { readText } from "../../../manifest/package-json.js";
@@ -101,11 +102,7 @@ function loginsFolder(extension: string): string {
   const given = givenStateRoot();
   const project = dirname(given ?? "");
   const isInProject = given === projectStateRoot(project) && existsSync(join(project, "package.json"));
-  return join(
-    given && !isInProject ? given : userStateRoot(),
-    encodeURIComponent(extension).replace(/^\./, "%2E"),
-    "logins",
-  );
+  return join(given && !isInProject ? given : userStateRoot(), folderNameOf(extension), "logins");
 }
 
 /** A damaged file counts as no login, and the next one replaces it. */
