@@ -130,11 +130,12 @@ test.each([
   expect((await found("delete invoice", guarded)).includes("deleteInvoice")).toBe(isFound);
 });
 
-test("a rule that asks about the call tool asks once, about the tool that it names", async () => {
-  const guarded = await hostFor(extension(source, { golem: { permissions: { ask: ["crm_call"] } } }));
+test("a rule that names the call tool asks once, about the tool that is run, and one may name the search", async () => {
+  const guarded = await hostFor(extension(source, { golem: { permissions: { ask: ["crm_call", "crm_search"] } } }));
   guarded.user.script("yes");
   expect(await call("listInvoices", { customer: "a" }, guarded)).toBe("a 10");
   expect(guarded.user.messages.map(({ text }) => text)).toEqual([expect.stringContaining("Tool: listInvoices")]);
+  expect(await guarded.callAsModel("crm_search", { query: "invoice" })).toMatch(/^error: crm_search .*needs approval/);
 });
 
 test("a searched set stands beside other tools, under their set's middleware, unless it has guards of its own", async () => {

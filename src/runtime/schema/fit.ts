@@ -20,25 +20,14 @@ import {
   repaired,
   type Walk,
 } from "./findings.js";
+import { isLongInteger, roundingProblem } from "./integers.js";
 import { CheckAbandoned } from "./matching.js";
-import { booleanMeant, choiceMeant, dateTimeMeant, isLongInteger, lacksZone, listMeant } from "./readings.js";
+import { booleanMeant, choiceMeant, dateTimeMeant, lacksZone, listMeant } from "./readings.js";
 import { knownKeysOf, readKeys, unwrap } from "./spelling.js";
 import { Validator } from "./validator.js";
-import {
-  branchesOf,
-  choicesOf,
-  itemSchemas,
-  LONG,
-  ONLY_SHOWN,
-  propertiesOf,
-  requiredOf,
-  resolveRef,
-  typesOf,
-} from "./walk.js";
+import { branchesOf, choicesOf, itemSchemas, LONG, ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "./walk.js";
 
 const FREE_REFITS = 50_000;
-const TOO_MANY_DIGITS = `is too large to be exact. An integer must be within ±${Number.MAX_SAFE_INTEGER}`;
-const QUOTE_DIGITS = "is too large to be exact as a number. Send its digits as a string";
 const SPEAKS_OF_KEYS = ["properties", "patternProperties", "unevaluatedProperties", "allOf"];
 const KEEPS_UNKNOWN_KEYS = ["allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties", "unevaluatedProperties"];
 
@@ -84,9 +73,8 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
     if (value === undefined) return fitOtherKind(walk, schema, given);
     repaired(walk, { kind: "parsed", path: [] });
   }
-  if (typeof value === "number" && isRounded(schema, value)) {
-    return mismatch(walk, { schema, value: given, problem: schema[LONG] ? QUOTE_DIGITS : TOO_MANY_DIGITS });
-  }
+  const rounding = typeof value === "number" ? roundingProblem(schema, value) : undefined;
+  if (rounding) return mismatch(walk, { schema, value: given, problem: rounding });
   const choices = choicesOf(schema);
   if (choices && !(isStructured(value) ? choices.some(isStructured) : choices.includes(value))) {
     value = respelled(walk, choiceMeant(choices, value));
@@ -142,15 +130,6 @@ function respelled(walk: Walk, meant: unknown): unknown {
   if (meant === undefined || !walk.job.guesses) return undefined;
   repaired(walk, { kind: "respelled", path: [] });
   return meant;
-}
-
-/** By the time that it is a number, its last digits are lost. */
-function isRounded(schema: JsonSchema, value: number): boolean {
-  return (
-    Math.abs(value) > Number.MAX_SAFE_INTEGER &&
-    typesOf(schema).includes("integer") &&
-    !typesOf(schema).includes("number")
-  );
 }
 
 function withKeysAsMeant(walk: Walk, schema: JsonSchema, given: JsonObject): JsonObject {

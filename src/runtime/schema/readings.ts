@@ -46,9 +46,3 @@ export function dateTimeMeant(schema: JsonSchema, text: string): string | undefi
 export function lacksZone(text: string): boolean {
   return /\d:\d\d/.test(text) && !/(Z|UTC?|GMT|[+-]\d\d(:?\d\d)?)( \(.*)?$/i.test(text.slice(-80));
 }
-
-/** An integer of up to 64 bits that a number cannot hold. */
-export function isLongInteger(value: unknown): value is string | bigint {
-  if (typeof value !== "string" && typeof value !== "bigint") return false;
-  return /^-?\d{16,20}$/.test(String(value)) && !Number.isSafeInteger(Number(value));
-}

@@ -72,9 +72,10 @@ function searchTools(name: string, all: ListedTool[], usable: () => ListedTool[]
     input: CALL_INPUT,
   });
   // A pattern such as "api_s*" is meant for the tools behind these two, and each of those is judged in its own name.
-  const isDenied = runningExtension.permissions?.deny?.includes(searching.name);
+  const { deny, ask } = runningExtension.permissions ?? {};
+  const verdict = deny?.includes(searching.name) ? "deny" : ask?.includes(searching.name) ? "ask" : "allow";
   return [
-    { ...searching, offers: name, rules: { ...searching.rules, always: isDenied ? "deny" : "allow" } },
+    { ...searching, offers: name, rules: { ...searching.rules, rule: verdict, always: verdict } },
     { ...calling, offers: name, rules: { ...calling.rules, always: "allow" } },
   ];
 }
