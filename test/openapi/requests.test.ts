@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { golem, ROOT } from "../support/project.js";
 import { hostFor } from "../support/running.js";
 import { apiExtension, documentOf, JSON_TYPE, object, startApi, TEXT } from "./api.js";
-import { api, document, host, PNG, parametersOf, refused, STYLES, sent, VALUES } from "./pets.js";
+import { api, document, PNG, parametersOf, refused, STYLES, sent, VALUES } from "./pets.js";
 
 test.each(STYLES.map((row, index) => [...row, index]))("a %s parameter in the style %s, explode %s", async (...row) => {
   const [place, , , ...expected] = row;
