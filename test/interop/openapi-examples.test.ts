@@ -82,8 +82,8 @@ const SAMPLE = [
   ["3.1", "parameters-style petstore schema-encoding-style train-travel"],
 ].flatMap(([version, names]) => names.split(" ").map((name) => `${version}/json/${name}.json`));
 
-/** Prism crashes on a list in a path and on a delimited object, and keeps only one of the files that share a field. */
-const UNREADABLE = /^api_(paths_|.*Delimited|put_anything_multipart_formdata)/;
+/** Prism crashes on a list in a path and on a delimited object, and reads each multipart field as one string. */
+const UNREADABLE = /^api_(paths_|.*Delimited|formData_|put_anything_multipart_formdata)/;
 
 test.each(SAMPLE)("Prism accepts our requests for %s, with every argument and with only the required", async (file) => {
   const baseUrl = await prismFor(file);
