@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { open, rm } from "node:fs/promises";
 import { dirname, extname } from "node:path";
 import { redact, runningExtension } from "../extension/extension.js";
 import { PRIVATE_FILE } from "../extension/state-files.js";
 import { CHAT_DOWNLOAD_MS } from "../protocol/limits.js";
+import { hexHash } from "../util/hash.js";
 import { describeThrown } from "../util/thrown.js";
 import { seconds, settlesWithin } from "../util/waiting.js";
 import type { Incoming, IncomingFile } from "./types.js";
@@ -22,10 +22,7 @@ export async function saveFiles(
   const saved: SavedFile[] = [];
   for (const [index, file] of files.entries()) {
     const name = safeName(file.name);
-    const folder = createHash("sha256")
-      .update(JSON.stringify([chat, id, index]))
-      .digest("hex")
-      .slice(0, 12);
+    const folder = hexHash(JSON.stringify([chat, id, index]), 12);
     try {
       if ((file.size ?? 0) > limit) throw tooLarge(limit);
       const path = runningExtension.state.pathIn("data", ["chat", "files", folder, name]);

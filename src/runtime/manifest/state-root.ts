@@ -2,10 +2,15 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Environment } from "./settings.js";
 
-/** `GOLEM_STATE_DIR` as a full path. No shell has expanded a `~` that comes from a config file or from `.env`. */
+/** No shell has expanded a `~` that comes from a config file or from `.env`. */
+export function fullPath(path: string): string {
+  return resolve(path.replace(/^~(?=$|[\\/])/, () => homedir()));
+}
+
+/** `GOLEM_STATE_DIR` as a full path. */
 export function givenStateRoot(environment: Environment = process.env): string | undefined {
   const given = environment.GOLEM_STATE_DIR?.trim();
-  return given ? resolve(given.replace(/^~(?=$|[\\/])/, () => homedir())) : undefined;
+  return given ? fullPath(given) : undefined;
 }
 
 /** For an extension in real use. */

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { runningExtension } from "../extension/extension.js";
@@ -7,6 +6,7 @@ import { replacePrivateFile } from "../extension/state-files.js";
 import { trimFolder } from "../extension/trim-folder.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import { KIB, REASONING_BYTES, REPLY_REASONING_BYTES } from "../protocol/limits.js";
+import { hexHash } from "../util/hash.js";
 import { describeThrown } from "../util/thrown.js";
 
 const FORMAT = 1;
@@ -29,7 +29,7 @@ function folder(): string {
 }
 
 function fileOf(model: string, id: string): string {
-  return join(folder(), `${createHash("sha256").update(`${model}\n${id}`).digest("hex").slice(0, 32)}.json`);
+  return join(folder(), `${hexHash(`${model}\n${id}`, 32)}.json`);
 }
 
 /** A file that is missing, damaged or of a newer release counts as gone, which a turn has to survive anyway. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hexHash } from "../util/hash.js";
 
 export const HOST_TOOLS: readonly string[] = ["read", "write", "edit", "shell", "skill"];
 export const TOOL_NAME_LENGTH = 63;
@@ -22,7 +22,7 @@ export function withValidCharacters(name: string): string {
 
 /** A name of a valid length, made distinct by a hash of what it stands for. */
 export function withSuffix(name: string, identity: string[]): string {
-  const suffix = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, SUFFIX_LENGTH);
+  const suffix = hexHash(JSON.stringify(identity), SUFFIX_LENGTH);
   return `${name.slice(0, TOOL_NAME_LENGTH - SUFFIX_LENGTH - 1)}_${suffix}`;
 }
 

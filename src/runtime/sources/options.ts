@@ -13,6 +13,9 @@ export function fromSource(
   label: string,
   { search, maxResult }: SourceOptions,
 ): Pick<Definition, "source" | "search" | "maxResult"> {
-  const ownName = withValidCharacters(name).slice(0, SEARCH_NAME_LENGTH);
-  return { source: { name, label }, search: search === true ? ownName : search || undefined, maxResult };
+  return { source: { name, label }, search: searchNameOf(name, search), maxResult };
+}
+
+export function searchNameOf(source: string, search: SourceOptions["search"]): string | undefined {
+  return search === true ? withValidCharacters(source).slice(0, SEARCH_NAME_LENGTH) : search || undefined;
 }

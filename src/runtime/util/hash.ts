@@ -13,3 +13,8 @@ export function hashOfFile(path: string): string | null {
     return null;
   }
 }
+
+/** For names that are stored or shown, so it must stay as it is. */
+export function hexHash(content: string | Uint8Array, length: number): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, length);
+}

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { dirname, parse } from "node:path";
 import mime from "mime";
 import { runningExtension } from "../../extension/extension.js";
@@ -6,6 +5,7 @@ import { replacePrivateFile } from "../../extension/state-files.js";
 import { trimFolder } from "../../extension/trim-folder.js";
 import { ToolError } from "../../protocol/errors.js";
 import { SAVED_RESULT_MS, SAVED_RESULTS, SAVED_RESULTS_BYTES } from "../../protocol/limits.js";
+import { hexHash } from "../../util/hash.js";
 import { describeThrown } from "../../util/thrown.js";
 
 const NAME_LENGTH = 40;
@@ -35,7 +35,7 @@ export function saveResult(content: Content): string {
 /** A model may paste the path into a shell, so nothing in it needs quoting. */
 function fileNameOf({ bytes, type, name = "" }: Content): string {
   const given = parse(name.replace(/[^\w.-]+/g, "_").slice(-NAME_LENGTH));
-  const hash = createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+  const hash = hexHash(bytes, 16);
   const extension = given.ext.slice(1) || (mime.getExtension(type) ?? "bin");
   return `${given.name ? `${hash}-${given.name}` : hash}.${extension}`;
 }

@@ -1,7 +1,7 @@
 import { ToolError } from "../../protocol/errors.js";
 import { isObject, isPlainObject } from "../../protocol/json.js";
 import { shorten } from "../../util/text.js";
-import { describeAttachment, isBinary, type Part, UNKNOWN_TYPE } from "./parts.js";
+import { joinParts, type Part, UNKNOWN_TYPE } from "./parts.js";
 
 type Block =
   | { type: "text"; text: string }
@@ -17,6 +17,9 @@ export interface McpResult {
 }
 
 export const MCP_RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
+
+/** Where in `_meta` a failure of `golem mcp` has what MCP has no place for. */
+export const ERROR_DETAILS = "golem-agent-sdk/error";
 
 const URI_LENGTH = 500;
 
@@ -58,9 +61,6 @@ function partOf(block: Block): Part {
 
 /** The failure that a result with `isError` stands for. Its structured content is the payload. */
 export function errorOfMcpResult(tool: string, result: McpResult): ToolError {
-  const lines = partsOfMcpResult(result).map((part) => {
-    if (isBinary(part)) return describeAttachment(part, "left out");
-    return typeof part === "string" ? part : part.text;
-  });
-  return new ToolError(lines.join("\n") || `${tool} failed`, { payload: result.structuredContent });
+  const message = joinParts(partsOfMcpResult(result), () => "left out");
+  return new ToolError(message || `${tool} failed`, { payload: result.structuredContent });
 }

@@ -15,7 +15,7 @@ export type Part = string | Attachment;
 
 export const UNKNOWN_TYPE = "application/octet-stream";
 
-export function isBinary(part: Part): part is Attachment & { text: undefined } {
+export function isBinary(part: Part): part is Attachment {
   return typeof part !== "string" && part.text === undefined;
 }
 
@@ -24,11 +24,16 @@ export function describeAttachment({ type, bytes }: Attachment, whereabouts: str
   return `[${type}, ${bytes.length} bytes, ${whereabouts}]`;
 }
 
-/** The parts as one text. A model behind Golem takes nothing else, so binary content is saved, and its path given. */
+/** The parts as one text, with a line in place of each that is binary. */
+export function joinParts(parts: Part[], whereabouts: (part: Attachment) => string): string {
+  const lines = parts.map((part) =>
+    typeof part === "string" ? part : (part.text ?? describeAttachment(part, whereabouts(part))),
+  );
+  return lines.join("\n");
+}
+
+/** A model behind Golem takes only text, so binary content is saved, and its path given. */
 export async function textOfParts(parts: Part[]): Promise<string> {
-  const lines = parts.map(async (part) => {
-    if (!isBinary(part)) return typeof part === "string" ? part : part.text;
-    return describeAttachment(part, `saved as ${(await import("./files.js")).saveResult(part)}`);
-  });
-  return (await Promise.all(lines)).join("\n");
+  const files = parts.some(isBinary) ? await import("./files.js") : undefined;
+  return joinParts(parts, (part) => `saved as ${files?.saveResult(part)}`);
 }

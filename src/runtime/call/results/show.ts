@@ -1,7 +1,7 @@
 import type { Unread } from "../../protocol/encode.js";
 import type { Call } from "../call.js";
 import { plainContent, withContents } from "./contents.js";
-import { type Attachment, describeAttachment, isBinary, type Part, textOfParts } from "./parts.js";
+import { type Attachment, describeAttachment, isBinary, joinParts, type Part, textOfParts } from "./parts.js";
 import { NOTHING } from "./text.js";
 
 /** A result with its contents read: as `parts` if it is a file or a list of files and strings, and else as data. */
@@ -32,6 +32,5 @@ export async function readForModel(call: Call, result: unknown, unread: Unread[]
 
 export async function showParts(call: Call, parts: Part[]): Promise<void> {
   if (call.takesFiles && parts.length > 0) call.parts = parts;
-  const label = (part: Part): Part => (call.takesFiles && isBinary(part) ? describeAttachment(part, "attached") : part);
-  call.text = (await textOfParts(parts.map(label))) || NOTHING;
+  call.text = (call.takesFiles ? joinParts(parts, () => "attached") : await textOfParts(parts)) || NOTHING;
 }

@@ -21,11 +21,6 @@ export const run: Step = (call, { args, ticket }) => {
     unlock();
   };
 
-  const unlessMcpError = (value: unknown): unknown => {
-    if (isMcpResult(value) && value.isError) throw errorOfMcpResult(name, value);
-    return value;
-  };
-
   let result: unknown;
   try {
     if (call.cancellation.reason) throw call.cancellation.reason;
@@ -36,7 +31,7 @@ export const run: Step = (call, { args, ticket }) => {
   }
   if (typeof (result as Partial<PromiseLike<unknown>> | undefined)?.then !== "function") {
     finish();
-    return Promise.resolve(unlessMcpError(result));
+    return Promise.resolve(unlessMcpError(name, result));
   }
 
   const noteEnd = calls.add(cancellation);
@@ -57,5 +52,10 @@ export const run: Step = (call, { args, ticket }) => {
     finish();
     noteEnd();
   });
-  return cancellation.race(settled.then(unlessMcpError));
+  return cancellation.race(settled.then((value) => unlessMcpError(name, value)));
 };
+
+function unlessMcpError(tool: string, value: unknown): unknown {
+  if (isMcpResult(value) && value.isError) throw errorOfMcpResult(tool, value);
+  return value;
+}

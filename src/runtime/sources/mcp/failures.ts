@@ -1,5 +1,5 @@
 import { type CallToolResult, ProtocolError } from "@modelcontextprotocol/client";
-import { errorOfMcpResult } from "../../call/results/mcp-result.js";
+import { ERROR_DETAILS, errorOfMcpResult } from "../../call/results/mcp-result.js";
 import { redact } from "../../extension/extension.js";
 import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
@@ -7,8 +7,6 @@ import { printable, shorten } from "../../util/text.js";
 import { describeThrown } from "../../util/thrown.js";
 import { LoginNeeded } from "./login/login.js";
 
-/** Where `golem mcp` puts what MCP has no place for. */
-const ERROR_DETAILS = "golem-agent-sdk/error";
 const REASON_LENGTH = 500;
 
 /** A wrong URL answers with a whole web page, which the client puts in its error. */

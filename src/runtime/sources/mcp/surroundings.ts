@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { runningExtension } from "../../extension/extension.js";
 import type { McpStdioServer } from "../../manifest/mcp-servers.js";
 import { readText } from "../../manifest/package-json.js";
 import type { Environment } from "../../manifest/settings.js";
+import { fullPath } from "../../manifest/state-root.js";
 import { isSecretVariable } from "../variables.js";
 
 /** The folder and the variables with which a stdio server starts. */
@@ -17,10 +17,6 @@ export function surroundingsOf({ cwd, env, envFile }: McpStdioServer): { cwd?: s
   // The extension's own programs would be found only from within its folder.
   const PATH = [...programFolders(process.cwd()), environment.PATH ?? process.env.PATH].filter(Boolean).join(delimiter);
   return { cwd: folder, env: { ...environment, PATH } };
-}
-
-function fullPath(path: string): string {
-  return resolve(path.replace(/^~(?=$|[\\/])/, () => homedir()));
 }
 
 function programFolders(folder: string): string[] {

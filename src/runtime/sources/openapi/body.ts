@@ -1,4 +1,5 @@
 import mime from "mime";
+import { UNKNOWN_TYPE } from "../../call/results/parts.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import { ownMember } from "../../protocol/natives.js";
 import type { Body, Field } from "./operations.js";
@@ -53,5 +54,5 @@ function fileIn(text: string, declared = "*/*"): Content & { name?: string } {
   const fixed = /[*,]/.test(declared) ? undefined : declared;
   if (!header) return { type: fixed ?? "text/plain", bytes: Buffer.from(text) };
   const bytes = Buffer.from(text.slice(header.length), "base64");
-  return { type: fixed ?? type ?? "application/octet-stream", bytes, name: name?.replace(/[\\/]/g, "_") };
+  return { type: fixed ?? type ?? UNKNOWN_TYPE, bytes, name: name?.replace(/[\\/]/g, "_") };
 }

@@ -6,7 +6,7 @@ import { log } from "../../extension/log.js";
 import { type Api, type Apis, isWebAddress } from "../../manifest/openapi.js";
 import { matchesAny } from "../../protocol/names.js";
 import { propertiesOf, requiredOf } from "../../schema/walk.js";
-import { fromSource, isIncluded } from "../options.js";
+import { fromSource, isIncluded, searchNameOf } from "../options.js";
 import { toolNamesOf } from "./names.js";
 import type { Operation } from "./operations.js";
 import { isFixed, type Service, serviceOf } from "./service.js";
@@ -36,7 +36,7 @@ export async function toolsOfApis(folder: string, apis: Apis): Promise<Definitio
 
 function toolsOfApi(name: string, api: Api, service: Service, { operations, outputOf }: Stored): Definition[] {
   const count = operations.filter(({ id }) => isIncluded(api, id)).length;
-  const { search } = fromSource(name, service.label, { search: api.search ?? count > OFFERED });
+  const search = searchNameOf(name, api.search ?? count > OFFERED);
   const shared = { ...fromSource(name, service.label, api), defaults: { maxResult: MAX_RESULT, search } };
   // Of all the operations, so that a name does not depend on `include`.
   const names = toolNamesOf(name, operations, search);

@@ -2,6 +2,7 @@ import { type CallToolResult, type ContentBlock, ProtocolError, ProtocolErrorCod
 import type { CallRequest } from "../../call/call.js";
 import type { Answer } from "../../call/dispatch.js";
 import { asToolError } from "../../call/failures.js";
+import { ERROR_DETAILS } from "../../call/results/mcp-result.js";
 import type { Part } from "../../call/results/parts.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import type { ListedTool } from "../../catalog/resolve.js";
@@ -14,8 +15,6 @@ import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import type { JsonSchema } from "../../protocol/wire.js";
 import { outputSchemaOf } from "./output-schema.js";
 import { fitToSchema } from "./structured.js";
-
-const ERROR_KEY = "golem-agent-sdk/error";
 
 /** Runs a tool, and gives its result or its failure in a form that no client rejects. */
 export async function callTool(
@@ -75,7 +74,7 @@ function failure(
     content: [blockOf(redact(message))],
     isError: true,
     ...(isStructured && { structuredContent: shown }),
-    _meta: { [ERROR_KEY]: { name, kind, payload: shown } },
+    _meta: { [ERROR_DETAILS]: { name, kind, payload: shown } },
   };
 }
 

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import { formatEntrypoint } from "../../../runtime/manifest/entrypoint.js";
 import type { Component, Manifest } from "../../../runtime/manifest/manifest.js";
-import { quoted, unquoted } from "../shell.js";
+import { quoted, unquoted } from "../../../runtime/util/shell.js";
 import { MARKER_FILE } from "./layout.js";
 
 /** The host insists on an entrypoint, which an extension of MCP servers or APIs alone does not have. */

@@ -1,3 +1,5 @@
+import { quoted } from "../../../util/shell.js";
+
 /** The command that signs in to a server, ready to paste into a shell. */
 export function loginCommand(server: string, { extension, dir }: { extension?: string; dir?: string }): string {
   const place = extension ? ["--extension", extension] : dir ? ["--dir", dir] : [];
@@ -5,5 +7,5 @@ export function loginCommand(server: string, { extension, dir }: { extension?: s
 }
 
 function asWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : quoted(text);
 }

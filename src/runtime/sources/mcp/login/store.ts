@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type {
@@ -13,6 +12,7 @@ import type { McpHttpServer } from "../../../manifest/mcp-servers.js";
 import { readText } from "../../../manifest/package-json.js";
 import { givenStateRoot, projectStateRoot, userStateRoot } from "../../../manifest/state-root.js";
 import { isObject, parseJson } from "../../../protocol/json.js";
+import { hexHash } from "../../../util/hash.js";
 
 const FORMAT = 1;
 /** The holder renews its lock, so only one that was killed goes stale. The retries outlast the slowest refresh. */
@@ -50,10 +50,7 @@ export class LoginFile {
   readonly #blank: StoredLogin;
 
   constructor(extension: string, server: string, url: string) {
-    const hash = createHash("sha256")
-      .update(JSON.stringify([server, url]))
-      .digest("hex")
-      .slice(0, 16);
+    const hash = hexHash(JSON.stringify([server, url]), 16);
     this.path = join(loginsFolder(extension), `${hash}.json`);
     this.#blank = { server, url };
   }
