@@ -24,6 +24,7 @@ export const tools = toolset({
   roomy: tool({ maxResult: 100_000, run: (count: number) => rows(count) }),
   formatted: tool({ run: () => 1, format: () => "x".repeat(5000) }),
   fails: () => { throw new ToolError("y".repeat(5000)); },
+  leaks: () => { throw new ToolError((process.env.GOLEM_TOKEN + " ").repeat(500)); },
   bash: bash(),
   mcp: () => ({ content: [{ type: "text", text: "Here." }, { type: "image", mimeType: "image/png", data }] }),
   mcpError: async () => ({ content: [{ type: "text", text: "No stock." }], structuredContent: { left: 0 }, isError: true }),
@@ -91,6 +92,12 @@ describe("maxResult", () => {
       true,
       true,
     ]);
+  });
+
+  test("keeps no secret of an error, in its start or in its file", async () => {
+    const text = await host.callAsModel("leaks");
+    expect(readFileSync(pathIn(text), "utf8")).toBe("[secret] ".repeat(500));
+    expect("error: ".concat("[secret] ".repeat(500)).startsWith(text.split("\n")[0])).toBe(true);
   });
 
   test.each([

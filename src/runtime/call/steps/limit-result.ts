@@ -1,3 +1,4 @@
+import { redact } from "../../extension/extension.js";
 import type { Call, Step } from "../call.js";
 import { asToolError, withMessage } from "../failures.js";
 import { isBinary, textOfParts } from "../results/parts.js";
@@ -9,7 +10,8 @@ export const limitResult: Step = (call, attempt, next) =>
 async function withinLimit(call: Call, runTool: () => Promise<unknown>): Promise<unknown> {
   const value = await runTool().catch(async (thrown) => {
     const error = asToolError(call.name, thrown, call);
-    const message = await shortened(call, error.message).catch(() => undefined);
+    // A secret would be kept in the file, and one that was cut in half would go unrecognised.
+    const message = await shortened(call, redact(error.message)).catch(() => undefined);
     throw message === undefined ? error : withMessage(error, message);
   });
   const { parts } = call;

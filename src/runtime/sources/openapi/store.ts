@@ -58,8 +58,12 @@ export async function readDocument(folder: string, spec: string): Promise<Buffer
   if (!isFile(reader))
     throw new SetupError(`${withoutQuery(spec)} is not in the build. Run \`golem install --force\` again.`);
   const options = { cwd: folder, env: { NODE_OPTIONS: undefined }, encoding: "buffer", reject: false } as const;
-  const { failed, stdout, stderr, shortMessage } = await execa(process.execPath, [reader, spec], options);
-  if (failed) throw new SetupError(Buffer.from(stderr).toString().trim() || `cannot read ${spec}: ${shortMessage}`);
+  const { failed, stdout, stderr, signal, code, exitCode } = await execa(process.execPath, [reader, spec], options);
+  if (failed)
+    throw new SetupError(
+      Buffer.from(stderr).toString().trim() ||
+        `cannot read ${withoutQuery(spec)}: its reader ended with ${signal ?? code ?? exitCode}.`,
+    );
   return Buffer.from(stdout);
 }
 
