@@ -20,6 +20,8 @@ export interface CallRequest {
   cancellation: Cancellation;
   /** The running call that makes this one. */
   parent?: Call;
+  /** Its path, if it runs in another process. */
+  remoteParent?: string;
   /** Its claim on the lock, which this call must not wait for. */
   parentTicket?: Ticket;
   stdin?: Readable;
@@ -66,6 +68,7 @@ export class Call implements CallInfo, CallScope {
   readonly caller: Caller;
   readonly cancellation: Cancellation;
   readonly parent: Call | undefined;
+  readonly remoteParent: string | undefined;
   readonly ticket: Ticket | undefined;
   readonly wantsText: boolean;
   readonly takesFiles: boolean;
@@ -96,6 +99,7 @@ export class Call implements CallInfo, CallScope {
     this.caller = request.caller;
     this.cancellation = request.cancellation;
     this.parent = request.parent;
+    this.remoteParent = request.remoteParent;
     this.ticket = request.parentTicket;
     this.wantsText = request.wantsText ?? false;
     this.takesFiles = request.takesFiles ?? false;

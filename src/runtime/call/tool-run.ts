@@ -29,7 +29,7 @@ export function startRun<Result>(
   handle: CallHandler,
   args: unknown,
   { stdin, signal }: CallOptions = {},
-  origin: Partial<Pick<CallRequest, "caller" | "parentTicket" | "cancellation" | "isRemote">> = {},
+  origin: Partial<Pick<CallRequest, "caller" | "remoteParent" | "parentTicket" | "cancellation" | "isRemote">> = {},
 ): ToolRun<Result> {
   const scope = currentScope();
   const cancellation = origin.cancellation ?? new Cancellation();
@@ -38,6 +38,7 @@ export function startRun<Result>(
   const request: StreamingRequest = {
     caller: origin.caller ?? callerWithin(scope?.call),
     parent: scope?.call,
+    remoteParent: origin.remoteParent,
     parentTicket: origin.parentTicket ?? scope?.ticket,
     cancellation,
     isRemote: origin.isRemote,

@@ -159,8 +159,12 @@ export class Catalog implements ToolLookup, InnerSet {
   }
 
   /** A call by a model, which gets text. */
-  answer(name: string, args: unknown, { caller, cancellation, takesFiles }: CallRequest): Promise<Answer> {
-    return dispatch(new Call(this, name, args, { caller, cancellation, takesFiles, wantsText: true }));
+  answer(
+    name: string,
+    args: unknown,
+    { caller, cancellation, remoteParent, takesFiles }: CallRequest,
+  ): Promise<Answer> {
+    return dispatch(new Call(this, name, args, { caller, cancellation, remoteParent, takesFiles, wantsText: true }));
   }
 
   /** A call by code, which gets the value and the streams. */

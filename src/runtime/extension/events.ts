@@ -12,6 +12,8 @@ export interface CallInfo {
   readonly id: number;
   /** The call in this process that made this one. */
   readonly parent: CallInfo | undefined;
+  /** The path of the call in another process that made this one, where that is known. */
+  readonly remoteParent: string | undefined;
   /** The tool's name. */
   readonly name: string;
   /** The name, made fit for a message: a caller may ask for a tool of any name. */

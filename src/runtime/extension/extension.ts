@@ -23,7 +23,7 @@ export interface StandIn {
   /** False when a chat channel is meant to run, even if none does just now. */
   isNeeded(signal: AbortSignal): Promise<boolean>;
   /** A question ends with no answer if `signal` aborts. */
-  deliver(message: UserMessage, signal: AbortSignal): Promise<UserAnswer>;
+  deliver(message: UserMessage, signal: AbortSignal, call?: CallInfo): Promise<UserAnswer>;
 }
 
 /** The MCP client that made a call. The call's questions and log lines are for it alone. */
@@ -48,7 +48,7 @@ export class Extension {
   permissions?: PermissionRules;
   uses?: string[];
   /** Asks the person at the terminal to approve a call. It gives `undefined` when the terminal cannot be asked. */
-  askTerminal?: (call: CallToApprove) => Promise<boolean | undefined>;
+  askTerminal?: (asked: CallToApprove, call?: CallInfo) => Promise<boolean | undefined>;
   standIn?: StandIn;
   /** Set under `golem mcp`. A nested call has the client of the outermost one. */
   clientOf?: (call: CallInfo) => CallingClient | undefined;

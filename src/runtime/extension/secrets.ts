@@ -15,12 +15,14 @@ const OTHER_FORMS: Record<string, string> = {
 export class Secrets {
   readonly values: string[] = [];
   pattern: RegExp | undefined;
+  onAdd: ((secret: string) => void) | undefined;
 
   add(value: string | undefined): void {
     const secret = value?.trim();
-    if (!secret) return;
+    if (!secret || this.values.includes(secret)) return;
     this.values.push(secret, ...secret.split(/\r?\n/).filter((line) => line.length >= SECRET_LINE_LENGTH));
     this.pattern = undefined;
+    this.onAdd?.(secret);
   }
 
   redact(text: string): string {

@@ -1,3 +1,4 @@
+import { pathOf } from "../extension/call-path.js";
 import type { Extension, StandIn } from "../extension/extension.js";
 import { terminalPrompt } from "../extension/prompts.js";
 import type { Answer, Request, Supervisor } from "./supervision.js";
@@ -13,14 +14,17 @@ export class SupervisedUser implements StandIn {
     supervisor.on("answer", ({ id, ...answer }) => this.#open.get(id)?.(answer));
   }
 
-  readonly askTerminal: Extension["askTerminal"] = async (call) =>
-    (await this.#request({ type: "ask", ...terminalPrompt(call) }, call.signal)).approved;
+  readonly askTerminal: Extension["askTerminal"] = async (asked, call) =>
+    (await this.#request({ type: "ask", ...terminalPrompt(asked), call: call && pathOf(call) }, asked.signal)).approved;
 
   readonly isNeeded: StandIn["isNeeded"] = async (signal) =>
     (await this.#request({ type: "stands-in" }, signal)).standsIn === true;
 
-  readonly deliver: StandIn["deliver"] = async (message, signal) => {
-    const { answer, error } = await this.#request({ type: "user-message", message }, signal);
+  readonly deliver: StandIn["deliver"] = async (message, signal, call) => {
+    const { answer, error } = await this.#request(
+      { type: "user-message", message, call: call && pathOf(call) },
+      signal,
+    );
     if (error !== undefined) throw new Error(error);
     return { answer };
   };

@@ -25,12 +25,12 @@ export interface Snapshot {
 /** Tells `golem list`, `call` and `mcp` that their result goes to file descriptor 3. */
 export const RESULT_OUTPUT = "GOLEM_SHIELDED";
 
-/** What the supervisor answers. The first release's knows only `ask`. */
+/** What the supervisor answers. The first release's knows only `ask`. `call` is the path of the call that asks. */
 export type Request =
   /** Approve this call at the terminal. */
-  | { type: "ask"; tool: string; args: string; hints?: string }
+  | { type: "ask"; tool: string; args: string; hints?: string; call?: string }
   | { type: "stands-in" }
-  | { type: "user-message"; message: UserMessage };
+  | { type: "user-message"; message: UserMessage; call?: string };
 
 export interface Answer {
   /** For `ask`. It is absent when there is nobody to ask. */
@@ -51,6 +51,8 @@ export type ToSupervisor =
   | { type: "settled" }
   | { type: "source-failed"; source: string; message: string; cause?: SourceFailure }
   | { type: "files-read"; paths: string[] }
+  /** The supervisor must not show or record this value either. */
+  | { type: "secret"; value: string }
   | { type: "channel-started" }
   /** `run` returned. */
   | { type: "channel-ended" }
@@ -114,6 +116,7 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
       });
     },
   };
+  runningExtension.secrets.onAdd = (value) => supervisor.tell({ type: "secret", value });
   runningExtension.events
     .on("registered", (registration) => supervisor.tell({ type: "registered", registration }))
     .on("files-read", (paths) => supervisor.tell({ type: "files-read", paths }))

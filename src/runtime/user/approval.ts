@@ -20,7 +20,7 @@ export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<st
   const alwaysAllowed = client ? client.alwaysAllowed : allowedByOwner;
   if (alwaysAllowed?.has(asked.name)) return undefined;
   if (client?.whyUnreachable) return `it needs approval, and there is nobody to ask: ${client.whyUnreachable}`;
-  const atTerminal = await runningExtension.askTerminal?.(asked);
+  const atTerminal = await runningExtension.askTerminal?.(asked, call);
   if (atTerminal !== undefined) return atTerminal ? undefined : "approval was refused";
 
   const args = argumentsForPrompt(asked);

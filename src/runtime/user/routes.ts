@@ -47,7 +47,7 @@ export async function findRoutes(destination: Destination, signal: AbortSignal):
     });
     const running = chats.filter(({ isRunning }) => isRunning);
     if (running.length === 0 && standIn && (await standIn.isNeeded(signal)))
-      return [routeTo(standIn, given ?? calling)];
+      return [routeTo(standIn, given ?? calling, call)];
     if (hostFailure) throw new NobodyThere(`${hostFailure}. A chat channel is found through the host.`);
     const routes = routesAmong(running, destination);
     const isWantedStarting = chats.some((chat) => !chat.isRunning && owns(chat, calling)) && !given;
@@ -58,9 +58,9 @@ export async function findRoutes(destination: Destination, signal: AbortSignal):
   }
 }
 
-function routeTo(standIn: StandIn, conversation: string | undefined): Route {
+function routeTo(standIn: StandIn, conversation: string | undefined, call: CallInfo | undefined): Route {
   return async (message, signal) => {
-    const { answer } = await standIn.deliver({ ...message, conversation }, signal);
+    const { answer } = await standIn.deliver({ ...message, conversation }, signal, call);
     if (message.kind === "approve" && answer === undefined) throw new NobodyThere("nobody is there to approve it.");
     return { answer };
   };

@@ -1,3 +1,4 @@
+import type { EventEmitter } from "node:events";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { directCaller } from "../../runtime/call/caller.js";
 import { Cancellation } from "../../runtime/call/cancellation.js";
@@ -7,6 +8,7 @@ import { parseJson } from "../../runtime/protocol/json.js";
 import { byName } from "../../runtime/protocol/names.js";
 import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { describeThrown } from "../../runtime/util/thrown.js";
+import type { HostCall, HostEvents, Round } from "./events.js";
 import type { ExtensionCalls } from "./extension-calls.js";
 import type { Registrations } from "./registrations.js";
 import type { Turn } from "./turn.js";
@@ -16,6 +18,7 @@ export type Model = (messages: Message[], tools: ToolDef[], signal: AbortSignal)
 /** What the agent works with. */
 export interface AgentContext {
   model: Model;
+  events: EventEmitter<HostEvents>;
   registrations: Registrations;
   calls: ExtensionCalls;
   /** Tools in this process. Of two with one name, the earlier set's is used, and any of them before an extension's. */
@@ -38,42 +41,66 @@ export async function answerTurn(
     // A model and tools that are all in this process would otherwise never let a signal or a socket be served.
     await yieldToEvents();
     agent.signal.throwIfAborted();
-    const { content, tool_calls } = await agent.model([SYSTEM, ...messages], liveTools(agent), agent.signal);
+    const { content, tool_calls } = await askModel(agent, {
+      turn,
+      messages: [SYSTEM, ...messages],
+      tools: liveTools(agent),
+    });
     messages.push({ role: "assistant", content: content ?? "", ...(tool_calls?.length ? { tool_calls } : {}) });
     if (!tool_calls?.length) return content ?? "";
     for (const { id, function: call } of tool_calls) {
       const startedAt = performance.now();
       const args = call.arguments ?? "";
-      const result = await runTool(agent, call.name, args);
+      const result = await runTool(agent, call.name, args, turn);
       messages.push({ role: "tool", content: result, tool_call_id: id });
       turn.log({ name: call.name, args, result, milliseconds: performance.now() - startedAt });
     }
   }
 }
 
+async function askModel({ model, events, signal }: AgentContext, round: Round): Promise<Reply> {
+  events.emit("model-asked", round);
+  try {
+    const reply = await model(round.messages, round.tools, signal);
+    events.emit("model-answered", round, { reply });
+    return reply;
+  } catch (error) {
+    events.emit("model-answered", round, { error: describeThrown(error) });
+    throw error;
+  }
+}
+
+let lastCall = 0;
+
 /** The text that the model gets, whatever happens. */
-export async function runTool(
-  { calls, localTools, signal }: AgentContext,
-  name: string,
-  args: string,
-): Promise<string> {
+export async function runTool(agent: AgentContext, name: string, args: string, turn?: Turn): Promise<string> {
+  const call = { id: `host.${++lastCall}`, turn, name, args };
+  agent.events.emit("tool-called", call);
+  const { text, hasFailed } = await reachTool(agent, call).then(
+    (result) => ({ text: result ?? `unknown tool: ${name}`, hasFailed: result === undefined }),
+    (error) => ({ text: `error: ${describeThrown(error)}`, hasFailed: true }),
+  );
+  agent.events.emit("tool-answered", call, text, hasFailed);
+  return text;
+}
+
+/** `undefined` when there is no such tool. */
+async function reachTool({ calls, localTools, signal }: AgentContext, call: HostCall): Promise<string | undefined> {
+  const { id, name, args } = call;
   const local = localTools().find((catalog) => catalog.has(name));
   const cancellation = new Cancellation();
   const stopFollowing = cancellation.follow(signal);
   try {
-    if (!local) return (await calls.tool(name, args, cancellation.signal)) ?? `unknown tool: ${name}`;
+    if (!local) return await calls.tool(call, cancellation.signal);
     const input = args.trim() ? parseJson(args) : {};
-    return (
-      await local.answer(name, input === undefined ? args : input, { caller: directCaller("host"), cancellation })
-    ).text;
-  } catch (error) {
-    return `error: ${describeThrown(error)}`;
+    const request = { caller: directCaller("host"), cancellation, remoteParent: id };
+    return (await local.answer(name, input === undefined ? args : input, request)).text;
   } finally {
     stopFollowing();
   }
 }
 
-function liveTools({ registrations, localTools }: AgentContext): ToolDef[] {
+export function liveTools({ registrations, localTools }: AgentContext): ToolDef[] {
   const registered = registrations.list().flatMap(({ tools = [] }) => tools);
   const all = [
     ...registered,

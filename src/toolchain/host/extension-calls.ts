@@ -1,14 +1,22 @@
 import { requestHeaders } from "../../runtime/client/address.js";
 import { httpRequest } from "../../runtime/client/http.js";
+import { PARENT_HEADER } from "../../runtime/extension/call-path.js";
 import { errorCode, GolemError, UnsupportedFormat } from "../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { toolUrl } from "../../runtime/transport/remote/directory.js";
+import type { HostCall } from "./events.js";
 import { type Offers, offersTool, type Registrations } from "./registrations.js";
 
 interface Abortable {
   signal?: AbortSignal;
+}
+
+interface PostOptions extends Abortable {
+  /** How many bytes of the answer are read. */
+  limit?: number;
+  headers?: Record<string, string>;
 }
 
 /** A provider as the host calls it. Failures are `GolemError`s, or `UnsupportedFormat`. */
@@ -29,10 +37,14 @@ export class ExtensionCalls {
   }
 
   /** `undefined` when no extension has the tool. */
-  async tool(name: string, args: string, signal: AbortSignal): Promise<string | undefined> {
+  async tool({ id, name, args }: HostCall, signal: AbortSignal): Promise<string | undefined> {
     const answer = await this.#reach(offersTool(name), (url) => {
       if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
-      return this.#post(toolUrl(url, name), args.trim() || "{}", signal, HOST_BODY_BYTES);
+      return this.#post(toolUrl(url, name), args.trim() || "{}", {
+        signal,
+        limit: HOST_BODY_BYTES,
+        headers: { [PARENT_HEADER]: id },
+      });
     });
     if (!answer) return undefined;
     const { result } = answer;
@@ -44,15 +56,14 @@ export class ExtensionCalls {
     const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
       const answer = await this.#reach(
         ({ providers = [] }) => providers.some((provider) => provider.id === id),
-        (url) => this.#post(`${url}/v1/${route}`, JSON.stringify(body), signal),
+        (url) => this.#post(`${url}/v1/${route}`, JSON.stringify(body), { signal }),
       );
       if (!answer) throw new GolemError(`no running extension has the provider "${id}"`);
       return answer;
     };
     return {
       async chat(model, messages, tools = [], options) {
-        const body = { model, messages: messages.map(onTheWire), ...(tools.length > 0 ? { tools } : {}) };
-        return readMessage(await post("chat", body, options));
+        return readMessage(await post("chat", chatBody(model, messages, tools), options));
       },
       async chatStructured(model, messages, schema, options) {
         return (await post("chat/structured", { model, messages: messages.map(onTheWire), schema }, options)).data;
@@ -79,8 +90,10 @@ export class ExtensionCalls {
     }
   }
 
-  async #post(url: string, body: string, signal?: AbortSignal, limit = Number.POSITIVE_INFINITY): Promise<JsonObject> {
-    const response = await httpRequest(url, { method: "POST", headers: requestHeaders(this.#token), body, signal });
+  async #post(url: string, body: string, options: PostOptions): Promise<JsonObject> {
+    const { signal, limit = Number.POSITIVE_INFINITY } = options;
+    const headers = { ...requestHeaders(this.#token), ...options.headers };
+    const response = await httpRequest(url, { method: "POST", headers, body, signal });
     const chunks: Buffer[] = [];
     let bytes = 0;
     for await (const chunk of response.body) {
@@ -103,6 +116,10 @@ export class ExtensionCalls {
 
 export function isLostConnection(error: unknown): boolean {
   return ["ECONNREFUSED", "ECONNRESET", "EPIPE", "UND_ERR_SOCKET"].includes(errorCode(error) ?? "");
+}
+
+export function chatBody(model: string, messages: Message[], tools: ToolDef[]): object {
+  return { model, messages: messages.map(onTheWire), ...(tools.length > 0 ? { tools } : {}) };
 }
 
 export function onTheWire({ content, ...message }: Message): Reply {

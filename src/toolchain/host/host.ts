@@ -1,18 +1,20 @@
 import { randomBytes } from "node:crypto";
-import { once, setMaxListeners } from "node:events";
+import { EventEmitter, once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Catalog } from "../../runtime/catalog/catalog.js";
+import { Secrets } from "../../runtime/extension/secrets.js";
 import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
 import { IDLE_CONNECTION_MS } from "../../runtime/protocol/limits.js";
 import { bearerCheck } from "../../runtime/transport/callbacks/access.js";
 import { type AgentContext, answerTurn, type Model } from "./agent.js";
 import { builtinModel } from "./builtin-model.js";
 import { Conversations } from "./conversations.js";
+import type { HostEvents } from "./events.js";
 import { ExtensionCalls } from "./extension-calls.js";
 import { Registrations } from "./registrations.js";
 import { handleRequest } from "./routes.js";
-import { Turn, type TurnRecord } from "./turn.js";
+import { Turn, type TurnOptions, type TurnRecord } from "./turn.js";
 
 /** The host's routes, registry and agent loop, on loopback and in memory. */
 export class EmbeddedHost {
@@ -25,7 +27,9 @@ export class EmbeddedHost {
   /** Tools in this process, for one conversation or for all. */
   readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
   model: Model = builtinModel;
-  onTurn: (turn: Turn) => void = () => {};
+  readonly events = new EventEmitter<HostEvents>();
+  /** Those of every extension that has been started for it, to be kept out of all that is shown or recorded. */
+  readonly secrets = new Secrets();
   readonly #closing = new AbortController();
   readonly #server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (request, response) => {
     void handleRequest(this, request, response);
@@ -33,6 +37,7 @@ export class EmbeddedHost {
 
   private constructor(token: string) {
     this.token = token;
+    this.secrets.add(token);
     this.isAuthorized = bearerCheck(token);
     this.calls = new ExtensionCalls(this.registrations, token);
     setMaxListeners(0, this.#closing.signal);
@@ -54,22 +59,25 @@ export class EmbeddedHost {
     return (messages, tools, signal) => this.calls.provider(id).chat(model, messages, tools, { signal });
   }
 
-  postTurn(posted: Omit<TurnRecord, "calls">, tools?: Catalog): Turn {
-    const turn = new Turn(posted, tools);
+  postTurn(posted: Omit<TurnRecord, "calls">, options?: TurnOptions): Turn {
+    const turn = new Turn(posted, options);
     this.conversations.post(turn);
-    this.onTurn(turn);
+    this.events.emit("turn-posted", turn);
     return turn;
   }
 
   agentContext(turn?: Turn): AgentContext {
     const extrasOf = (scope: string | undefined): Catalog[] =>
       [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ catalog }) => catalog);
+    const { tools, model } = turn?.options ?? {};
     return {
-      model: (...request) => this.model(...request),
+      model: (...request) =>
+        (model === undefined ? this.model : model === null ? builtinModel : this.providerModel(model))(...request),
+      events: this.events,
       registrations: this.registrations,
       calls: this.calls,
       localTools: () => [
-        ...(turn?.tools ? [turn.tools] : []),
+        ...(tools ? [tools] : []),
         ...(turn ? extrasOf(turn.record.conversation) : []),
         ...extrasOf(undefined),
       ],

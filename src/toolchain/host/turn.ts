@@ -23,6 +23,13 @@ export interface TurnRecord {
   error?: string;
 }
 
+/** What holds for one turn alone. */
+export interface TurnOptions {
+  tools?: Catalog;
+  /** As `provider:model`, or `null` for the built-in provider. Default: the host's. */
+  model?: string | null;
+}
+
 export interface WireEvent {
   name: "log" | "done" | "error";
   data: object;
@@ -32,15 +39,14 @@ export interface WireEvent {
 export class Turn {
   readonly id = randomUUID();
   readonly record: TurnRecord;
-  /** Tools for this turn alone. */
-  readonly tools: Catalog | undefined;
+  readonly options: TurnOptions;
   readonly #events: WireEvent[] = [];
   readonly #readers = new Set<(event: WireEvent) => void>();
   readonly #ended = deferred<TurnRecord>();
 
-  constructor(posted: Omit<TurnRecord, "calls">, tools?: Catalog) {
+  constructor(posted: Omit<TurnRecord, "calls">, options: TurnOptions = {}) {
     this.record = { ...posted, calls: [] };
-    this.tools = tools;
+    this.options = options;
   }
 
   get ended(): Promise<TurnRecord> {

@@ -3,6 +3,7 @@ import type { Environment } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../host/host.js";
+import { noteSecrets } from "../host/secrets.js";
 import type { ExpectedChats } from "../host/supervisor/expected-chats.js";
 import { ExtensionProcess, type Launch } from "../host/supervisor/extension-process.js";
 import type { ScriptedUser } from "./test-user.js";
@@ -25,7 +26,8 @@ export class TestExtension {
   #process: ExtensionProcess | undefined;
 
   constructor(path: string, setting: TestSetting) {
-    const { folder, name } = readManifest(path);
+    const { folder, name, env } = readManifest(path);
+    noteSecrets(setting.host.secrets, setting.env, env);
     this.name = name;
     this.#folder = folder;
     this.#setting = setting;
@@ -34,7 +36,14 @@ export class TestExtension {
   async start(): Promise<void> {
     const { host, env, startTimeout, onLine, user, chats } = this.#setting;
     const standIn: Launch["standIn"] = { chats, deliver: async (message) => user.receive(this.name, message) };
-    const running = new ExtensionProcess({ folder: this.#folder, address: host, env, onLine, standIn });
+    const running = new ExtensionProcess({
+      folder: this.#folder,
+      address: host,
+      secrets: host.secrets,
+      env,
+      onLine,
+      standIn,
+    });
     this.#process = running;
     const exited = running.exited.then((ending) =>
       running.lastOutput ? `${ending}. It last printed:\n${running.lastOutput}` : ending,

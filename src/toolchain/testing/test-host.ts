@@ -98,7 +98,7 @@ export class TestHost {
       this.modelRequests.push(recordRequest(messages, tools));
       return this.#model(messages, tools, signal);
     };
-    host.onTurn = (turn) => this.#noteTurn(turn);
+    host.events.on("turn-posted", (turn) => this.#noteTurn(turn));
   }
 
   /** @internal Use `startHost`. */
@@ -157,7 +157,7 @@ export class TestHost {
     let turn: Turn;
     this.#isSending = true;
     try {
-      turn = this.#host.postTurn({ conversation, channel, text }, catalog);
+      turn = this.#host.postTurn({ conversation, channel, text }, { tools: catalog });
     } finally {
       this.#isSending = false;
     }

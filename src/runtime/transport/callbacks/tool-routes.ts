@@ -2,6 +2,7 @@ import { directCaller } from "../../call/caller.js";
 import { statusOf } from "../../call/failures.js";
 import { cutToFit } from "../../call/results/text.js";
 import type { Catalog } from "../../catalog/catalog.js";
+import { PARENT_HEADER } from "../../extension/call-path.js";
 import type { ToolError } from "../../protocol/errors.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
@@ -34,7 +35,8 @@ function toolNameIn(path: string): string | undefined {
 }
 
 function answerHost(exchange: Exchange, catalog: Catalog, name: string, args: unknown): void {
-  catalog.answer(name, args, { caller: HOST, cancellation: exchange.cancellation }).then(
+  const remoteParent = exchange.request.headers[PARENT_HEADER] as string | undefined;
+  catalog.answer(name, args, { caller: HOST, cancellation: exchange.cancellation, remoteParent }).then(
     ({ text }) =>
       writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`)),
     (error: ToolError) => respondError(exchange, statusOf(error), error.message),

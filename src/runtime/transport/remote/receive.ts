@@ -3,6 +3,7 @@ import { asToolError, statusOf } from "../../call/failures.js";
 import { startRun } from "../../call/tool-run.js";
 import type { ToolRun } from "../../call/types.js";
 import type { Catalog } from "../../catalog/catalog.js";
+import { PARENT_HEADER } from "../../extension/call-path.js";
 import { log } from "../../extension/log.js";
 import { ToolError } from "../../protocol/errors.js";
 import { nestsTooDeeply } from "../../protocol/json.js";
@@ -28,7 +29,9 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
     return respond(exchange, 404, encodeFailure(new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false));
   }
   const { origin, chain, holds } = header;
-  const from = { caller: { origin, chain }, parentTicket: ticketOfCaller(holds), cancellation, isRemote: true };
+  const remoteParent = request.headers[PARENT_HEADER] as string | undefined;
+  const parentTicket = ticketOfCaller(holds);
+  const from = { caller: { origin, chain }, remoteParent, parentTicket, cancellation, isRemote: true };
   const start: Start = (args, stdin) => startRun(catalog.handler(name), args, { stdin }, from);
   if (request.headers["content-type"] === STREAM_TYPE) return answerWithStreams(exchange, name, start);
   readJsonBody(exchange, async (args) => respond(exchange, ...(await outcomeOf(name, start(args)))));

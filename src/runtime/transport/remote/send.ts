@@ -4,6 +4,7 @@ import type { StreamingRequest } from "../../call/tool-run.js";
 import type { Streams } from "../../call/types.js";
 import { requestHeaders } from "../../client/address.js";
 import { httpRequest } from "../../client/http.js";
+import { PARENT_HEADER, pathOf } from "../../extension/call-path.js";
 import { toJsonValue } from "../../protocol/encode.js";
 import { ToolError } from "../../protocol/errors.js";
 import { writeAndWait } from "../../streams/pipe.js";
@@ -28,7 +29,11 @@ export async function send(target: Target, given: unknown, request: StreamingReq
     `the input of ${name}`,
   );
   const { holds, withdraw } = shareTicket(request.parentTicket);
-  const headers = { ...requestHeaders(token), [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }) };
+  const headers = {
+    ...requestHeaders(token),
+    [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }),
+    ...(request.parent && { [PARENT_HEADER]: pathOf(request.parent) }),
+  };
   const options = { method: "POST", headers, signal: request.cancellation.signal };
   try {
     if (streams) return await sendWithStreams(target, args, request, options);

@@ -31,8 +31,9 @@ export async function run(folders: string[], { model, port }: { model?: string; 
   const host = await EmbeddedHost.start({ port });
   const chat = new Chat();
   if (model) host.model = host.providerModel(model);
-  host.onTurn = (turn) =>
-    turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall)));
+  host.events.on("turn-posted", (turn) =>
+    turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall))),
+  );
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
   const question = oneAtATime(chat.question);
   const terminal = { chat, question, ask: terminalApproval(question), chats: new ExpectedChats() };

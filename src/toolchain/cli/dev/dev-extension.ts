@@ -7,6 +7,7 @@ import type { Registration } from "../../../runtime/protocol/wire.js";
 import { printable } from "../../../runtime/util/text.js";
 import { deferred } from "../../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../../host/host.js";
+import { noteSecrets } from "../../host/secrets.js";
 import { describeToolChanges } from "../../host/supervisor/changes.js";
 import type { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
@@ -16,6 +17,7 @@ import type { Chat } from "../terminal/chat.js";
 import type { Question } from "../terminal/questions.js";
 import { paint } from "../terminal/style.js";
 import { terminalUser } from "../terminal/user.js";
+import { witnessed } from "./user.js";
 
 const AFTER_FAILED_START = {
   serving: "The last good version keeps serving.",
@@ -46,6 +48,7 @@ export class DevExtension {
     const { folder } = manifest;
     this.#manifest = manifest;
     this.#chat = chat;
+    const user = witnessed(host, manifest.name, { ask, deliver: terminalUser(question, (line) => this.#print(line)) });
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
@@ -53,13 +56,18 @@ export class DevExtension {
       onFailedStart: (meanwhile) => this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`)),
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
       onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
-      launch: () => ({
-        ...{ folder, address: host, env: withProjectState(folder), ask },
-        standIn: { chats, deliver: terminalUser(question, (line) => this.#print(line)) },
-        sharesTerminal: readManifest(folder).channel !== undefined,
-        onLine: (line) => this.#print(printable(line)),
-        onMessage: (message) => this.#received(message),
-      }),
+      launch: () => {
+        const env = withProjectState(folder);
+        const { channel, env: settings } = readManifest(folder);
+        noteSecrets(host.secrets, env, settings);
+        return {
+          ...{ folder, address: host, secrets: host.secrets, env, ask: user.ask },
+          standIn: { chats, deliver: user.deliver },
+          sharesTerminal: channel !== undefined,
+          onLine: (line) => this.#print(printable(line)),
+          onMessage: (message) => this.#received(message),
+        };
+      },
     });
   }
 

@@ -1,10 +1,12 @@
-import type { StandIn } from "../../../runtime/extension/extension.js";
-import { choicesOf, readAnswer } from "../../../runtime/protocol/user.js";
+import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../../runtime/protocol/user.js";
 import type { Question } from "./questions.js";
 import { paint } from "./style.js";
 
 /** Shows what an extension says to the person, and reads the answer. An empty line gives none. */
-export function terminalUser(question: Question, print: (line: string) => void): StandIn["deliver"] {
+export function terminalUser(
+  question: Question,
+  print: (line: string) => void,
+): (message: UserMessage, signal: AbortSignal) => Promise<UserAnswer> {
   return async (message, signal) => {
     // An approval has been put to the terminal already, if that can be asked.
     if (message.kind === "approve") return {};

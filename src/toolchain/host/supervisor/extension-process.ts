@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import type { HostAddress } from "../../../runtime/client/address.js";
-import type { StandIn } from "../../../runtime/extension/extension.js";
+import type { Secrets } from "../../../runtime/extension/secrets.js";
 import {
   type Answer,
   LAUNCH,
@@ -15,6 +15,7 @@ import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
 import { sourcesOf } from "../../../runtime/modules/prepare.js";
 import { FORCED_STOP_MS } from "../../../runtime/protocol/limits.js";
+import type { UserAnswer, UserMessage } from "../../../runtime/protocol/user.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { onEachLine } from "../../../runtime/util/lines.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
@@ -26,13 +27,20 @@ export type Ask = (question: {
   tool: string;
   args: string;
   hints?: string;
+  /** The path of the call. */
+  call?: string;
   signal: AbortSignal;
 }) => Promise<boolean | undefined>;
+
+/** `call` is the path of the call that was running. A question ends with no answer if `signal` aborts. */
+export type Deliver = (message: UserMessage, signal: AbortSignal, call?: string) => Promise<UserAnswer>;
 
 export interface Launch {
   folder: string;
   address: HostAddress;
   env: Environment;
+  /** It is told of each secret that the extension comes to know. */
+  secrets?: Secrets;
   /** The `golem` to run it with. Default: this one. */
   bin?: string;
   /** Gives it our standard input and output, for a channel that talks there. */
@@ -47,7 +55,7 @@ export interface Launch {
   beforeStartHooks?(): Promise<void>;
   ask?: Ask;
   /** Takes the messages for the person, unless one of `chats` is expected to. */
-  standIn?: { chats?: ExpectedChats; deliver: StandIn["deliver"] };
+  standIn?: { chats?: ExpectedChats; deliver: Deliver };
   onLine(line: string): void;
   onMessage?(message: ToSupervisor): void;
 }
@@ -164,6 +172,7 @@ export class ExtensionProcess {
       this.#hasChat = message.hasChat;
       void this.#begin(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    else if (message.type === "secret") this.#launch.secrets?.add(message.value);
     else if (message.type === "ask" || message.type === "stands-in" || message.type === "user-message")
       void this.#answer(message);
     this.#launch.onMessage?.(message);
@@ -192,5 +201,5 @@ export class ExtensionProcess {
 async function answerRequest({ ask, standIn }: Launch, request: Request, signal: AbortSignal): Promise<Answer> {
   if (request.type === "ask") return { approved: await ask?.({ ...request, signal }) };
   if (request.type === "stands-in") return { standsIn: (await standIn?.chats?.areNone()) ?? true };
-  return { answer: (await standIn?.deliver(request.message, signal))?.answer };
+  return { answer: (await standIn?.deliver(request.message, signal, request.call))?.answer };
 }

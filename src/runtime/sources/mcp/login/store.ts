@@ -117,5 +117,5 @@ function hideSecrets({ grant }: StoredLogin): void {
   const { secrets } = runningExtension;
   const { access_token, refresh_token, id_token } = grant?.tokens ?? {};
   for (const secret of [access_token, refresh_token, id_token, grant?.client.client_secret])
-    if (typeof secret === "string" && !secrets.values.includes(secret)) secrets.add(secret);
+    if (typeof secret === "string") secrets.add(secret);
 }

@@ -1,0 +1,43 @@
+import type { UserMessage } from "../../runtime/protocol/user.js";
+import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import type { Turn } from "./turn.js";
+
+/** One request to the model. */
+export interface Round {
+  turn: Turn;
+  messages: Message[];
+  tools: ToolDef[];
+}
+
+/** A tool call that the host makes. */
+export interface HostCall {
+  /** Such as `host.4`. It begins the path of each call that this one leads to. */
+  id: string;
+  /** Unset when no model asked for it. */
+  turn: Turn | undefined;
+  name: string;
+  /** JSON text, as the model wrote it. */
+  args: string;
+}
+
+/** Something that an extension said to the person, or an approval, and how it was answered. */
+export interface UserExchange {
+  extension: string;
+  /** The path of the call that was running, if any. */
+  call: string | undefined;
+  message: UserMessage;
+  /** It is absent when nobody answered. */
+  answer: string | undefined;
+}
+
+/** All that happens in the embedded host. The terminal, the inspector and recordings subscribe to these. */
+export interface HostEvents {
+  /** It runs when the earlier turns of its conversation have ended. */
+  "turn-posted": [turn: Turn];
+  "model-asked": [round: Round];
+  "model-answered": [round: Round, outcome: { reply: Reply } | { error: string }];
+  "tool-called": [call: HostCall];
+  /** `text` is what the model gets, which for a failure is `error: <message>`. */
+  "tool-answered": [call: HostCall, text: string, hasFailed: boolean];
+  "user-answered": [exchange: UserExchange];
+}
