@@ -1,9 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter, once, setMaxListeners } from "node:events";
+import { realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { resolve } from "node:path";
 import type { Catalog } from "../../runtime/catalog/catalog.js";
 import { Secrets } from "../../runtime/extension/secrets.js";
+import type { Environment } from "../../runtime/manifest/settings.js";
+import { fullPath } from "../../runtime/manifest/state-root.js";
 import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
 import { IDLE_CONNECTION_MS } from "../../runtime/protocol/limits.js";
 import { bearerCheck } from "../../runtime/transport/callbacks/access.js";
@@ -30,6 +34,8 @@ export class EmbeddedHost {
   readonly events = new EventEmitter<HostEvents>();
   /** Those of every extension that has been started for it, to be kept out of all that is shown or recorded. */
   readonly secrets = new Secrets();
+  /** By name, where each of those extensions and its state are, so that a recording holds no path of this machine. */
+  readonly folders = new Map<string, { folder: string; stateRoot: string }>();
   readonly #closing = new AbortController();
   readonly #server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (request, response) => {
     void handleRequest(this, request, response);
@@ -57,6 +63,13 @@ export class EmbeddedHost {
     const [, id, model] = /^([^:]+):(.+)$/.exec(choice) ?? [];
     if (!id || !model) throw new SetupError(`a model is named as provider:model, and "${choice}" is not.`);
     return (messages, tools, signal) => this.calls.provider(id).chat(model, messages, tools, { signal });
+  }
+
+  /** `env` is what the extension runs with, in its own folder. */
+  noteFolders({ name, folder }: { name: string; folder: string }, env: Environment): void {
+    const given = env.GOLEM_STATE_DIR?.trim() ?? "";
+    const real = realpathSync(folder);
+    this.folders.set(name, { folder: real, stateRoot: given.startsWith("~") ? fullPath(given) : resolve(real, given) });
   }
 
   postTurn(posted: Omit<TurnRecord, "calls">, options?: TurnOptions): Turn {

@@ -28,6 +28,7 @@ export class TestExtension {
   constructor(path: string, setting: TestSetting) {
     const { folder, name, env } = readManifest(path);
     noteSecrets(setting.host.secrets, setting.env, env);
+    setting.host.noteFolders({ name, folder }, setting.env);
     this.name = name;
     this.#folder = folder;
     this.#setting = setting;

@@ -60,6 +60,7 @@ export class DevExtension {
         const env = withProjectState(folder);
         const { channel, env: settings } = readManifest(folder);
         noteSecrets(host.secrets, env, settings);
+        host.noteFolders(manifest, env);
         return {
           ...{ folder, address: host, secrets: host.secrets, env, ask: user.ask },
           standIn: { chats, deliver: user.deliver },

@@ -1,0 +1,90 @@
+import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { newerFormat } from "../../runtime/extension/state-files.js";
+import { readText } from "../../runtime/manifest/package-json.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { isObject } from "../../runtime/protocol/json.js";
+import { roundedInteger } from "./json-text.js";
+import { FORMAT, type Recording } from "./recording.js";
+import { checkedRecording } from "./shape.js";
+
+/** Replaces the file in one step, and makes the folders that lead to it. */
+export function writeRecording(path: string, recording: Recording): void {
+  const file = existsSync(path) ? realpathSync(path) : path;
+  withDraft(file, `${JSON.stringify(recording, null, 2)}\n`, (draft) => renameSync(draft, file));
+}
+
+/** Throws what `writeRecording` would, and leaves no file. */
+export function requireWritable(path: string): void {
+  withDraft(path, "", () => {});
+}
+
+function withDraft(file: string, content: string, use: (draft: string) => void): void {
+  const draft = `${file}.${process.pid}.new`;
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(draft, content);
+    use(draft);
+  } catch (error) {
+    throw new SetupError(`cannot write ${file}: ${(error as Error).message}. Choose a place that can be written.`);
+  } finally {
+    if (existsSync(draft)) rmSync(draft);
+  }
+}
+
+/** A mistake in the file is a `SetupError` that names its place. */
+export function readRecording(path: string): Recording {
+  const text = readText(path);
+  if (text === undefined)
+    throw new SetupError(`there is no file ${path}. Make a recording with \`golem dev --record <file>\`.`);
+  const value = parsed(path, text);
+  if (!isObject(value) || !("format" in value || "turns" in value))
+    throw new SetupError(`${path} is not a recording. Make one with \`golem dev --record <file>\`.`);
+  if (typeof value.format === "number" && value.format > FORMAT) throw newerFormat(path, value.format);
+  const rounded = roundedInteger(text);
+  if (rounded) {
+    throw new SetupError(
+      `${path}:${lineAt(text, rounded.index)}: the number ${rounded.digits} would be rounded. Give the whole of "arguments" or "result" as a string of JSON.`,
+    );
+  }
+  try {
+    return checkedRecording(value);
+  } catch (error) {
+    throw error instanceof SetupError ? new SetupError(`${path}: ${error.message}`) : error;
+  }
+}
+
+function parsed(path: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const { message } = error as Error;
+    throw new SetupError(
+      `${path}:${lineAt(text, faultIn(text))} is not valid JSON: ${message.replace(/\s+/g, " ")}. Correct it and try again.`,
+    );
+  }
+}
+
+/** Node names no position for some mistakes, so this finds the longest start of the text that is only unfinished. */
+function faultIn(text: string): number {
+  const isSound = (length: number): boolean => {
+    try {
+      JSON.parse(text.slice(0, length));
+      return true;
+    } catch (error) {
+      const { message } = error as Error;
+      return message.startsWith("Unexpected end") || Number(/at position (\d+)/.exec(message)?.[1]) >= length;
+    }
+  };
+  let [sound, unsound] = [0, text.length];
+  while (unsound - sound > 1) {
+    const middle = (sound + unsound) >> 1;
+    if (isSound(middle)) sound = middle;
+    else unsound = middle;
+  }
+  return sound;
+}
+
+function lineAt(text: string, index: number): number {
+  return text.slice(0, index).split("\n").length;
+}

@@ -1,0 +1,143 @@
+import { SetupError } from "../../runtime/protocol/errors.js";
+import type { UserMessage } from "../../runtime/protocol/user.js";
+import type { ToolDef } from "../../runtime/protocol/wire.js";
+import type { HostCall } from "../host/events.js";
+import type { EmbeddedHost } from "../host/host.js";
+import type { Turn, TurnRecord } from "../host/turn.js";
+import { mapStrings, toStored } from "./json-text.js";
+import { Mask } from "./mask.js";
+import {
+  FORMAT,
+  type RecordedCall,
+  type RecordedQuestion,
+  type RecordedTool,
+  type RecordedTurn,
+  type Recording,
+} from "./recording.js";
+
+/** A call as it happened. Nothing is hidden yet, since a secret may become known later. */
+export interface SeenCall {
+  name: string;
+  args: string;
+  /** As the model saw it. Unset for a tool that it was not offered. */
+  definition: ToolDef | undefined;
+  questions: RecordedQuestion[];
+  text: string;
+  hasFailed: boolean;
+}
+
+interface SeenTurn {
+  record: TurnRecord;
+  rounds: { text: string; calls: SeenCall[] }[];
+}
+
+/** Keeps what happens in a host's turns, from when it is made. */
+export class Recorder {
+  readonly #host: EmbeddedHost;
+  readonly #turns: SeenTurn[] = [];
+  /** The turns that are running, with the tools that the model was last offered. */
+  readonly #running = new Map<Turn, { seen: SeenTurn; tools: ToolDef[] }>();
+  readonly #calls = new Map<string, SeenCall>();
+
+  constructor(host: EmbeddedHost) {
+    this.#host = host;
+    host.events.on("model-asked", ({ turn, tools }) => {
+      this.#running.set(turn, { seen: this.#running.get(turn)?.seen ?? this.#begin(turn), tools });
+    });
+    host.events.on("model-answered", ({ turn }, outcome) => {
+      if ("reply" in outcome && outcome.reply.tool_calls?.length)
+        this.#running.get(turn)?.seen.rounds.push({ text: outcome.reply.content ?? "", calls: [] });
+    });
+    host.events.on("tool-called", (call) => this.#called(call));
+    host.events.on("user-answered", ({ call, message, answer }) => {
+      const question = questionOf(message, answer);
+      if (question) this.#calls.get(hostCallOf(call))?.questions.push(question);
+    });
+    host.events.on("tool-answered", ({ id }, text, hasFailed) => {
+      Object.assign(this.#calls.get(id) ?? {}, { text, hasFailed });
+      this.#calls.delete(id);
+    });
+  }
+
+  /** The turns that have ended, of one conversation or of all, without secrets and this machine's paths. */
+  recordingOf(conversation?: string): Recording {
+    const turns = this.#turns.filter(
+      ({ record }) =>
+        (record.reply ?? record.error) !== undefined && (conversation ?? record.conversation) === record.conversation,
+    );
+    if (turns.length === 0) {
+      const where = conversation === undefined ? "" : ` in the conversation ${JSON.stringify(conversation)}`;
+      throw new SetupError(`there is nothing to record, because no turn has ended${where}. Send a message first.`);
+    }
+    const mask = new Mask(this.#host);
+    const calls = turns.flatMap(({ rounds }) => rounds.flatMap((round) => round.calls));
+    // A tool that changed meanwhile is kept as it was at its last call.
+    const definitions = new Map(calls.flatMap(({ name, definition }) => (definition ? [[name, definition]] : [])));
+    const names = [...definitions.keys()].sort();
+    return {
+      format: FORMAT,
+      tools: Object.fromEntries(names.map((name) => [name, recordedTool(definitions.get(name) as ToolDef, mask)])),
+      turns: turns.map((turn) => recordedTurn(turn, mask)),
+    };
+  }
+
+  #begin(turn: Turn): SeenTurn {
+    const seen = { record: turn.record, rounds: [] };
+    this.#turns.push(seen);
+    void turn.ended.then(() => this.#running.delete(turn));
+    return seen;
+  }
+
+  #called({ id, turn, name, args }: HostCall): void {
+    const running = turn && this.#running.get(turn);
+    if (!running) return;
+    const definition = running.tools.find((tool) => tool.name === name);
+    const call = { name, args, definition, questions: [], text: "", hasFailed: false };
+    running.seen.rounds.at(-1)?.calls.push(call);
+    this.#calls.set(id, call);
+  }
+}
+
+/** The id of the host's call that a call's path begins with. */
+export function hostCallOf(path = ""): string {
+  return path.split("/")[0] ?? "";
+}
+
+/** `undefined` for a message that takes no answer. */
+export function questionOf({ kind, text }: UserMessage, answer: string | undefined): RecordedQuestion | undefined {
+  if (kind === "tell") return undefined;
+  return { kind, ...(kind !== "approve" && { text }), ...(answer !== undefined && { answer }) };
+}
+
+export function recordedTool({ description, parameters }: ToolDef, { hide }: Mask): RecordedTool {
+  return { description: hide(description), parameters: mapStrings(parameters, hide) };
+}
+
+export function recordedCall(call: SeenCall, { hide }: Mask): RecordedCall {
+  const questions = call.questions.map(({ kind, text, answer }) => ({
+    kind,
+    ...(text !== undefined && { text: hide(text) }),
+    ...(answer !== undefined && { answer: hide(answer) }),
+  }));
+  return {
+    tool: call.definition ? call.name : hide(call.name ?? ""),
+    arguments: toStored(hide(call.args)),
+    ...(questions.length > 0 && { questions }),
+    ...(call.hasFailed && { failed: true }),
+    result: toStored(hide(call.text)),
+  };
+}
+
+function recordedTurn({ record, rounds }: SeenTurn, mask: Mask): RecordedTurn {
+  const { hide } = mask;
+  return {
+    conversation: hide(record.conversation),
+    channel: record.channel,
+    user: hide(record.text),
+    rounds: rounds.map(({ text, calls }) => ({
+      ...(text && { text: hide(text) }),
+      calls: calls.map((call) => recordedCall(call, mask)),
+    })),
+    ...(record.error === undefined ? { reply: hide(record.reply ?? "") } : { error: hide(record.error) }),
+  };
+}

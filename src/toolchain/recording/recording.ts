@@ -1,0 +1,74 @@
+import { isObject, parseJson } from "../../runtime/protocol/json.js";
+import type { JsonSchema } from "../../runtime/protocol/wire.js";
+
+export const FORMAT = 1;
+
+/** What an author adds by hand, to a tool or to one call. */
+export interface Marks {
+  /** The whole result, or JSON paths such as `$.id` and patterns such as `/\d+ ms/`. */
+  varies?: boolean | string[];
+  /** The recorded result is used, and the tool does not run. */
+  mock?: boolean;
+}
+
+/** A description or a schema that is left out is not compared. */
+export interface RecordedTool extends Marks {
+  description?: string;
+  parameters?: JsonSchema;
+}
+
+export interface RecordedQuestion {
+  kind: "ask" | "confirm" | "approve";
+  /** An approval has none, since its words depend on where it was asked. */
+  text?: string;
+  /** It is absent when nobody answered. */
+  answer?: string;
+}
+
+/** Text, or the JSON that it spells where parsing loses nothing. */
+export type Stored = string | object;
+
+export interface RecordedCall extends Marks {
+  tool: string;
+  arguments: Stored;
+  questions?: RecordedQuestion[];
+  failed?: boolean;
+  result: Stored;
+}
+
+/** A reply of the model that called tools. */
+export interface RecordedRound {
+  text?: string;
+  calls: RecordedCall[];
+}
+
+export interface RecordedTurn {
+  conversation: string;
+  channel: string;
+  user: string;
+  rounds: RecordedRound[];
+  reply?: string;
+  /** Why the turn failed. */
+  error?: string;
+}
+
+/** A session's turns in the order in which they began, and the tools that they called. */
+export interface Recording {
+  format: typeof FORMAT;
+  tools: Record<string, RecordedTool>;
+  turns: RecordedTurn[];
+}
+
+export function textOf(stored: Stored): string {
+  return typeof stored === "string" ? stored : JSON.stringify(stored);
+}
+
+export function callsOf({ turns }: Recording): RecordedCall[] {
+  return turns.flatMap(({ rounds }) => rounds.flatMap(({ calls }) => calls));
+}
+
+/** The tool that was called and, when that is the `_call` of a set with `search`, the tool behind it. */
+export function toolsOf(call: RecordedCall): string[] {
+  const args = call.tool.endsWith("_call") ? parseJson(textOf(call.arguments)) : undefined;
+  return isObject(args) && typeof args.name === "string" ? [call.tool, args.name] : [call.tool];
+}

@@ -1,0 +1,107 @@
+import { didYouMean } from "../../runtime/manifest/nearest.js";
+import {
+  boolean,
+  fields,
+  listOf,
+  mapOf,
+  oneOf,
+  optional,
+  type Reader,
+  refuse,
+  string,
+} from "../../runtime/manifest/shape.js";
+import { SetupError } from "../../runtime/protocol/errors.js";
+import { isObject, isStructured } from "../../runtime/protocol/json.js";
+import {
+  callsOf,
+  FORMAT,
+  type Marks,
+  type RecordedCall,
+  type RecordedQuestion,
+  type RecordedRound,
+  type RecordedTool,
+  type RecordedTurn,
+  type Recording,
+  type Stored,
+  toolsOf,
+} from "./recording.js";
+import { readVarying } from "./varying.js";
+
+const stored: Reader<Stored> = (value, place) =>
+  typeof value === "string" || isStructured(value) ? value : refuse(place, "a string, an object or a list", value);
+
+const varies: Reader<Marks["varies"]> = (value, place) => {
+  if (value === undefined || typeof value === "boolean") return value;
+  if (!Array.isArray(value)) refuse(place, 'true, or a list such as ["$.id"]', value);
+  const marks = listOf(string)(value, place);
+  readVarying(marks, place);
+  return marks;
+};
+
+const marks = { mock: optional(boolean), varies };
+
+const tool = fields<RecordedTool>({
+  ...marks,
+  description: optional(string),
+  parameters: optional((value, place) => (isObject(value) ? value : refuse(place, "a JSON Schema object", value))),
+});
+
+const question = fields<RecordedQuestion>({
+  kind: oneOf("ask", "confirm", "approve"),
+  text: optional(string),
+  answer: optional(string),
+});
+
+const call = fields<RecordedCall>({
+  tool: string,
+  ...marks,
+  arguments: stored,
+  questions: optional(listOf(question)),
+  failed: optional(boolean),
+  result: stored,
+});
+
+const round = fields<RecordedRound>({
+  text: optional(string),
+  calls: (value, place) => {
+    const calls = listOf(call)(value, place);
+    if (calls.length === 0) throw new SetupError(`${place} is empty. Add a call, or remove the round.`);
+    return calls;
+  },
+});
+
+const turn = fields<RecordedTurn>({
+  conversation: string,
+  channel: string,
+  user: string,
+  rounds: listOf(round),
+  reply: optional(string),
+  error: optional(string),
+});
+
+const whole = fields<Recording>({
+  format: (value, place) => (value === FORMAT ? FORMAT : refuse(place, String(FORMAT), value)),
+  tools: mapOf(tool),
+  turns: listOf(turn),
+});
+
+/** Checks a parsed file. Its messages point at places by JSON path. */
+export function checkedRecording(value: unknown): Recording {
+  const recording = whole(value, "$");
+  if (recording.turns.length === 0)
+    throw new SetupError("$.turns is empty, so it would test nothing. Record it again.");
+  // A misspelt name would let a tool run that was meant not to.
+  const called = new Set(callsOf(recording).flatMap(toolsOf));
+  for (const [name, { mock, varies, parameters }] of Object.entries(recording.tools)) {
+    if (called.has(name) || parameters || !(mock || varies)) continue;
+    const fix = didYouMean(name, [...called]) || " Correct the name, or remove it.";
+    throw new SetupError(`$.tools marks ${JSON.stringify(name)}, which no call here names.${fix}`);
+  }
+  const channels = new Map<string, string>();
+  for (const [index, { conversation, channel }] of recording.turns.entries()) {
+    const first = channels.get(conversation) ?? channel;
+    if (first !== channel) refuse(`$.turns[${index}].channel`, `"${first}", as earlier in its conversation`, channel);
+    channels.set(conversation, channel);
+  }
+  return recording;
+}
