@@ -14,13 +14,15 @@ export default defineConfig({
           ...common,
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{unit,templates,interop,releases,models,conformance}/**"],
+          exclude: ["test/{unit,templates,interop,releases,models,conformance,browser}/**"],
         },
       },
       // These install from package registries, so `npm test` leaves them out.
       { test: { ...common, name: "templates", include: ["test/templates/*.test.ts"] } },
       { test: { ...common, name: "interop", include: ["test/interop/*.test.ts"] } },
       { test: { ...common, name: "models", include: ["test/models/*.test.ts"] } },
+      // These need Chromium.
+      { test: { ...common, name: "browser", include: ["test/browser/*.test.ts"] } },
       // The MCP conformance suite needs Node 24.
       { test: { ...common, name: "conformance", include: ["test/conformance/*.test.ts"] } },
       { test: { ...common, name: "releases", include: ["test/releases/*.test.ts"] } },

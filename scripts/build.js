@@ -23,7 +23,7 @@ const stamp = fingerprint();
 if (!existsSync(join(dist, ".stamp")) || readFileSync(join(dist, ".stamp"), "utf8") !== stamp) await rebuild();
 
 function fingerprint() {
-  const sources = readdirSync(join(root, "src"), { recursive: true }).filter((file) => file.endsWith(".ts"));
+  const sources = readdirSync(join(root, "src"), { recursive: true }).filter((file) => /\.(tsx?|css|svg)$/.test(file));
   const hash = createHash("sha256");
   for (const file of [...sources.sort().map((source) => join("src", source)), ...BUILD_FILES]) {
     hash.update(file).update(readFileSync(join(root, file)));

@@ -40,12 +40,31 @@ export async function bundle(root, outdir) {
       entryPoints: { "golem-import-hooks": "src/runtime/modules/loader/import-hooks.ts" },
     }),
   ]);
+  await bundlePage(root, join(outdir, "inspector"));
   for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {
     const code = withPlainBuiltins(text);
     // Every start parses the shared chunks, and their layout alone costs 3 ms. Names stay, so stacks can be read.
     const isShared = basename(path).startsWith("chunk-");
     writeFileSync(path, isShared ? (await transform(code, { minifyWhitespace: true, lineLimit: 120 })).code : code);
   }
+}
+
+/** The inspector's page holds its libraries, so that it works offline and they are no dependency of the package. */
+async function bundlePage(root, outdir) {
+  const page = "src/toolchain/inspector/ui";
+  const licences = ["preact", "@preact/signals", "@preact/signals-core"].map(
+    (name) => `${name}\n\n${readFileSync(join(root, "node_modules", name, "LICENSE"), "utf8")}`,
+  );
+  await build({
+    ...{ absWorkingDir: root, outdir, bundle: true, minify: true, format: "esm", target: "es2023" },
+    entryPoints: [
+      { in: `${page}/main.tsx`, out: "page" },
+      { in: `${page}/styles/page.css`, out: "page" },
+      { in: `${page}/icon.svg`, out: "icon" },
+    ],
+    loader: { ".svg": "copy" },
+  });
+  writeFileSync(join(outdir, "LICENSES.txt"), licences.join("\n\n"));
 }
 
 /** Importing a built-in as an ES module reads each of its exports, and so loads the parts that Node keeps lazy. */

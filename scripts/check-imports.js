@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path/posix";
 import { fileURLToPath } from "node:url";
 
@@ -6,7 +6,9 @@ import { fileURLToPath } from "node:url";
 const LAYERS = [
   "main.ts",
   "index.ts",
-  ...["cli", "testing", "recording", "packaging", "host", "compile", "openapi"].map((folder) => `toolchain/${folder}/`),
+  ...["cli", "inspector", "testing", "recording", "packaging", "host", "compile", "openapi"].map(
+    (folder) => `toolchain/${folder}/`,
+  ),
   "runtime/installed/",
   ...["models", "lifecycle", "modules", "transport", "sources", "api", "chat", "programs", "catalog", "call"].map(
     (folder) => `runtime/${folder}/`,
@@ -26,11 +28,16 @@ const src = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url))
 const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(layer));
 const isToolchain = (file) => file.startsWith("toolchain/");
 
+function sourceOf(script) {
+  const plain = script.replace(/\.js$/, ".ts");
+  return existsSync(join(src, `${plain}x`)) ? `${plain}x` : plain;
+}
+
 /** Type imports count too. */
 function importsOf(file) {
   const found = readFileSync(join(src, file), "utf8").matchAll(/(from |import\(?\s*)"(\.\.?\/[^"]+)"/g);
   return [...found].map(([, keyword, path]) => ({
-    target: join(dirname(file), path).replace(/\.js$/, ".ts"),
+    target: sourceOf(join(dirname(file), path)),
     isLazy: keyword.includes("("),
   }));
 }
@@ -61,7 +68,7 @@ function* circles(graph) {
 
 const files = readdirSync(src, { recursive: true })
   .map((file) => file.replaceAll("\\", sep))
-  .filter((file) => file.endsWith(".ts"));
+  .filter((file) => /\.tsx?$/.test(file));
 const graph = new Map(files.map((file) => [file, importsOf(file)]));
 const problems = [...layerProblems(graph), ...circles(graph)];
 for (const problem of problems) console.error(problem);

@@ -67,7 +67,10 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
   const name = path.join("_");
   const at = signature?.at ?? place;
   const label = `${at ? `${at}: ` : ""}${ownName ? `tool "${name}"` : "a tool"}`;
-  const warn = (problem: string): void => log.warn(`${label}: ${problem}`);
+  const warn = (problem: string): void => {
+    log.warn(`${label}: ${problem}`);
+    runningExtension.events.emit("tool-warning", name, `${label}: ${problem}`);
+  };
   const refuse = (problem: string): never => {
     throw new SetupError(`${label}: ${problem}`);
   };

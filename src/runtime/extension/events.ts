@@ -56,8 +56,10 @@ export interface LogLine {
   level: LogLevel;
   /** With secrets hidden. */
   text: string;
-  /** The call whose code wrote it. */
+  /** The call whose code wrote it, or that it is about. */
   call: CallInfo | undefined;
+  /** It is ours, and puts into words what other events say of the call. */
+  isAboutCall?: boolean;
 }
 
 interface ProviderRequest {
@@ -76,8 +78,14 @@ export interface Events {
   "call-began": [call: CallInfo];
   /** `repairs` holds the first few of `count`. */
   "call-repaired": [call: CallInfo, repairs: Repair[], count: number];
+  /** The rules, and the person if they were asked, let it run with these arguments. */
+  "call-permitted": [call: CallInfo, args: unknown, isApproved: boolean];
   "call-waited": [call: CallInfo, waitedFor: "lock" | "approval", milliseconds: number];
   "call-ended": [call: CallInfo, outcome: Outcome];
+  /** Binary content of a result was saved, for a caller that takes only text. */
+  "file-saved": [call: CallInfo, path: string, type: string];
+  /** The tool works, but probably not as its author means it to. */
+  "tool-warning": [tool: string, problem: string];
   /** A tool has said how far it is. */
   progress: [call: CallInfo, progress: Progress];
   /** A call needs approval, and somebody is being asked. */

@@ -26,14 +26,15 @@ export const log: Log = {
 /** An MCP client chooses its own level, and gets none of the lines that `logFor` writes about its call. */
 function write(level: LogLevel, message: string, details: unknown): void {
   const call = currentCall();
-  logFor(call, level, message, details);
+  if (isLogged(level)) runningExtension.events.emit("log", { level, text: lineOf(message, details), call });
   const client = call && runningExtension.clientOf?.(call);
   if (client?.wantsLog(level)) client.log(level, lineOf(message, details));
 }
 
 /** A line about a call, from code that does not run within it. */
 export function logFor(call: CallInfo | undefined, level: LogLevel, message: string, details?: unknown): void {
-  if (isLogged(level)) runningExtension.events.emit("log", { level, text: lineOf(message, details), call });
+  if (isLogged(level))
+    runningExtension.events.emit("log", { level, text: lineOf(message, details), call, isAboutCall: true });
 }
 
 function lineOf(message: string, details: unknown): string {

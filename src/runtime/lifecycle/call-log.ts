@@ -71,15 +71,15 @@ function logFailure(call: CallInfo, outcome: Outcome): void {
 
 function logRepairs(call: CallInfo, repairs: Repair[], count: number): void {
   const dropped = repairs.filter(({ kind }) => kind === "dropped").slice(0, DROPPED_SHOWN);
-  for (const { path, within = {} } of dropped) {
-    const hint = didYouMean(String(path.at(-1)), Object.keys(propertiesOf(within)));
-    logFor(call, "warn", `${call.name} has no argument ${JSON.stringify(formatPath(path))}.${hint} It was dropped.`);
-  }
+  for (const repair of dropped) logFor(call, "warn", describeRepair(call, repair));
   if (dropped.length === DROPPED_SHOWN && count > DROPPED_SHOWN)
     logFor(call, "warn", `${count - DROPPED_SHOWN} more arguments were dropped or repaired.`);
-  for (const { kind, path, from } of repairs) {
-    if (kind === "renamed")
-      logFor(call, "debug", `${formatPath(path)} came as ${JSON.stringify(from)}, and was renamed`);
-    else if (kind !== "dropped") logFor(call, "debug", `${formatPath(path)} ${REPAIRS[kind]}`);
-  }
+  for (const repair of repairs) if (repair.kind !== "dropped") logFor(call, "debug", describeRepair(call, repair));
+}
+
+export function describeRepair(call: CallInfo, { kind, path, from, within = {} }: Repair): string {
+  if (kind === "renamed") return `${formatPath(path)} came as ${JSON.stringify(from)}, and was renamed`;
+  if (kind !== "dropped") return `${formatPath(path)} ${REPAIRS[kind]}`;
+  const hint = didYouMean(String(path.at(-1)), Object.keys(propertiesOf(within)));
+  return `${call.name} has no argument ${JSON.stringify(formatPath(path))}.${hint} It was dropped.`;
 }

@@ -37,6 +37,8 @@ export async function serveExtension(overrides: Overrides, { detached = false } 
   runningExtension.isLogKept = (process as NodeJS.EventEmitter).emit(SERVING, serving);
   try {
     const restored = supervisor?.launch === "snapshot" ? (await supervisor.waitFor("restore")).snapshot : undefined;
+    if (supervisor?.wantsReports)
+      (await import("./reporter.js")).reportEvents((report) => supervisor.tell({ type: "report", report }));
     const manifest = restored?.manifest ?? readManifest(".", overrides);
     const address = hostAddressFromEnv();
     if (manifest.channel) supervisor?.reportTerminalUse();

@@ -2,6 +2,7 @@ import type { SourceFailure } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
 import type { Manifest } from "../manifest/manifest.js";
 import type { PreparedModules } from "../modules/prepare.js";
+import type { Report } from "../protocol/reports.js";
 import type { UserMessage } from "../protocol/user.js";
 import type { Registration } from "../protocol/wire.js";
 
@@ -15,6 +16,9 @@ export const SUPERVISED = "GOLEM_SUPERVISED";
 export const LAUNCH = "GOLEM_LAUNCH";
 /** `"snapshot"` makes the extension wait for a `restore`. */
 type LaunchKind = "disk" | "snapshot";
+
+/** Set beside it when the supervisor wants a report of each event, for the inspector. */
+export const REPORTS = "GOLEM_REPORTS";
 
 /** One version of an extension, which can be started again whatever has been saved since. */
 export interface Snapshot {
@@ -53,6 +57,7 @@ export type ToSupervisor =
   | { type: "files-read"; paths: string[] }
   /** The supervisor must not show or record this value either. */
   | { type: "secret"; value: string }
+  | { type: "report"; report: Report }
   | { type: "channel-started" }
   /** `run` returned. */
   | { type: "channel-ended" }
@@ -78,6 +83,7 @@ export interface Supervisor {
   launch: LaunchKind | undefined;
   /** It has a terminal at which to ask for approvals. */
   isAsking: boolean;
+  wantsReports: boolean;
   tell(message: ToSupervisor): void;
   on<Type extends ToExtension["type"]>(type: Type, listener: (message: Order<Type>) => void): void;
   waitFor<Type extends ToExtension["type"]>(type: Type): Promise<Order<Type>>;
@@ -88,9 +94,11 @@ export interface Supervisor {
 export function connectToSupervisor(onGone: () => void): Supervisor | undefined {
   const mode = process.env[SUPERVISED];
   const launch = process.env[LAUNCH] as LaunchKind | undefined;
+  const wantsReports = Boolean(process.env[REPORTS]);
   // A tool that runs `golem` must not pass these on.
   delete process.env[SUPERVISED];
   delete process.env[LAUNCH];
+  delete process.env[REPORTS];
   if (!mode || !process.send) return undefined;
   process.on("disconnect", onGone);
   if (!process.connected) onGone();
@@ -100,6 +108,7 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
 
   const supervisor: Supervisor = {
     launch,
+    wantsReports,
     isAsking: mode === "asking",
     tell: (message) => void (process.connected && process.send?.(message, undefined, undefined, () => {})),
     on: (type, listener) =>

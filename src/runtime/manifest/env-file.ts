@@ -8,10 +8,14 @@ import { givenStateRoot } from "./state-root.js";
 export function environmentOf(folder: string): Environment {
   // The extension runs in its own folder, where a relative path from the command line would mean something else.
   const stateRoot = givenStateRoot();
-  // Node 20's own parser silently loses the setting that follows a line of spaces.
   return {
-    ...parse(readText(join(folder, ".env")) ?? ""),
+    ...readEnvFile(folder),
     ...process.env,
     ...(stateRoot && { GOLEM_STATE_DIR: stateRoot }),
   };
+}
+
+export function readEnvFile(folder: string): Environment {
+  // Node 20's own parser silently loses the setting that follows a line of spaces.
+  return parse(readText(join(folder, ".env")) ?? "");
 }

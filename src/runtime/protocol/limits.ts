@@ -85,3 +85,11 @@ export const CHAT_MEMORY = 2000;
 export function isByteCount(value: unknown): value is number {
   return typeof value === "number" && value >= 1;
 }
+
+/** Of each text that an extension reports to the inspector. */
+export const REPORTED_TEXT_LENGTH = 64 * KIB;
+/** How many log lines of one call it reports. */
+export const REPORTED_LINES = 200;
+/** The inspector forgets its oldest turns, model requests and calls when it has more than this many, or this much text. */
+export const TIMELINE_STEPS = 25_000;
+export const TIMELINE_TEXT_LENGTH = 32 * MIB;

@@ -36,10 +36,12 @@ export function addCommands(program: Command): void {
     "chat with extensions under the embedded host, reloading on save",
     () => import("./commands/dev.js"),
     "dev",
+    "dev --ui",
     "dev . ../my-openai --model openai:gpt-4o-mini",
   )
     .option("--model <provider:model>", "answer with a provider of one of the extensions")
-    .option("--port <port>", "the host's port (default: a free one)", readPort);
+    .option("--port <port>", "the host's port (default: a free one)", readPort)
+    .option("--ui", "serve the inspector, a web page that shows every turn and call");
   command(
     "list [dir]",
     "show what the model will see",

@@ -74,7 +74,7 @@ let lastCall = 0;
 
 /** The text that the model gets, whatever happens. */
 export async function runTool(agent: AgentContext, name: string, args: string, turn?: Turn): Promise<string> {
-  const call = { id: `host.${++lastCall}`, turn, name, args };
+  const call = { id: `host.${++lastCall}`, turn, name, args, signal: agent.signal };
   agent.events.emit("tool-called", call);
   const { text, hasFailed } = await reachTool(agent, call).then(
     (result) => ({ text: result ?? `unknown tool: ${name}`, hasFailed: result === undefined }),

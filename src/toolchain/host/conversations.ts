@@ -54,6 +54,10 @@ export class Conversations {
     return { ...entry.summary, messages: entry.messages.slice(0, entry.saved) };
   }
 
+  channelOf(id: string): string | undefined {
+    return this.#conversations.get(id)?.summary.channel;
+  }
+
   /** Newest first. */
   list(channel: string | null): ConversationSummary[] {
     return [...this.#conversations.values()]

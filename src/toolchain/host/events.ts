@@ -18,6 +18,7 @@ export interface HostCall {
   name: string;
   /** JSON text, as the model wrote it. */
   args: string;
+  signal: AbortSignal;
 }
 
 /** Something that an extension said to the person, or an approval, and how it was answered. */

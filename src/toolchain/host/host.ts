@@ -82,7 +82,7 @@ export class EmbeddedHost {
   agentContext(turn?: Turn): AgentContext {
     const extrasOf = (scope: string | undefined): Catalog[] =>
       [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ catalog }) => catalog);
-    const { tools, model } = turn?.options ?? {};
+    const { tools, model, signal = this.#closing.signal } = turn?.options ?? {};
     return {
       model: (...request) =>
         (model === undefined ? this.model : model === null ? builtinModel : this.providerModel(model))(...request),
@@ -94,7 +94,7 @@ export class EmbeddedHost {
         ...(turn ? extrasOf(turn.record.conversation) : []),
         ...extrasOf(undefined),
       ],
-      signal: this.#closing.signal,
+      signal,
     };
   }
 

@@ -28,6 +28,8 @@ export interface TurnOptions {
   tools?: Catalog;
   /** As `provider:model`, or `null` for the built-in provider. Default: the host's. */
   model?: string | null;
+  /** Ends the turn, which the real host cannot do. It must abort when the host closes too. */
+  signal?: AbortSignal;
 }
 
 export interface WireEvent {

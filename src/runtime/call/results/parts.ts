@@ -1,3 +1,6 @@
+import type { CallInfo } from "../../extension/events.js";
+import { runningExtension } from "../../extension/extension.js";
+
 /** The content of a `Blob`, a `File` or a `Response`. */
 export interface Attachment {
   /** A media type. */
@@ -33,7 +36,11 @@ export function joinParts(parts: Part[], whereabouts: (part: Attachment) => stri
 }
 
 /** A model behind Golem takes only text, so binary content is saved, and its path given. */
-export async function textOfParts(parts: Part[]): Promise<string> {
+export async function textOfParts(parts: Part[], call?: CallInfo): Promise<string> {
   const files = parts.some(isBinary) ? await import("./files.js") : undefined;
-  return joinParts(parts, (part) => `saved as ${files?.saveResult(part)}`);
+  return joinParts(parts, (part) => {
+    const path = files?.saveResult(part) as string;
+    if (call) runningExtension.events.emit("file-saved", call, path, part.type);
+    return `saved as ${path}`;
+  });
 }

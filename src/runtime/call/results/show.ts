@@ -17,7 +17,7 @@ export async function readForModel(call: Call, result: unknown, unread: Unread[]
   const data = await withContents(call, result, unread, (body, holder) => {
     bodies.set(holder, body);
     if (!isBinary(body)) return plainContent(body);
-    return call.takesFiles ? describeAttachment(body, "attached") : textOfParts([body]);
+    return call.takesFiles ? describeAttachment(body, "attached") : textOfParts([body], call);
   });
   const attachments = call.takesFiles ? [...bodies.values()].filter(isBinary) : [];
   const items = Array.isArray(result) ? result : [result];
@@ -32,5 +32,5 @@ export async function readForModel(call: Call, result: unknown, unread: Unread[]
 
 export async function showParts(call: Call, parts: Part[]): Promise<void> {
   if (call.takesFiles && parts.length > 0) call.parts = parts;
-  call.text = (call.takesFiles ? joinParts(parts, () => "attached") : await textOfParts(parts)) || NOTHING;
+  call.text = (call.takesFiles ? joinParts(parts, () => "attached") : await textOfParts(parts, call)) || NOTHING;
 }

@@ -14,13 +14,18 @@ type Approver = (call: ToolCall) => Promise<string | undefined>;
 
 /** Decides whether the call may run, and asks somebody if the rules say so. */
 export const permit: Step = (call, attempt, next) =>
-  call.tool.rules.always === "allow" ? next(attempt) : checkPermission(call, attempt).then(next);
+  call.tool.rules.always === "allow" ? next(permitted(call, attempt)) : checkPermission(call, attempt).then(next);
+
+function permitted(call: Call, attempt: Attempt, isApproved = false): Attempt {
+  runningExtension.events.emit("call-permitted", call, attempt.args, isApproved);
+  return attempt;
+}
 
 /** Each judge gets a copy of the arguments and the tool another, so that what was validated and shown is what runs. */
 async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   const attempt = { ...given, args: deepCopy(given.args) };
   const view = (): ToolCall => call.view({ ...attempt, args: deepCopy(attempt.args) });
-  if ((await judge(call.tool, view())) === "allow") return attempt;
+  if ((await judge(call.tool, view())) === "allow") return permitted(call, attempt);
   const { approve, timeout } = call.tools.policy.approver;
   const approver: Approver = async (asked) => {
     if (!approve) return (await import("../../user/approval.js")).askOwner(call, { ...asked, hints: call.tool.hints });
@@ -29,7 +34,7 @@ async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   runningExtension.events.emit("question", call);
   const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approver, timeout, view()));
   await (call.hookTimer ? call.hookTimer.pauseDuring(ask) : ask());
-  return attempt;
+  return permitted(call, attempt, true);
 }
 
 /** The verdict on one call. A denial is thrown with its reason. */

@@ -7,6 +7,8 @@ import { printable, shorten } from "../../../runtime/util/text.js";
 import { EmbeddedHost } from "../../host/host.js";
 import { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { TurnCall } from "../../host/turn.js";
+import { startInspector } from "../../inspector/inspector.js";
+import { Recorder } from "../../recording/recorder.js";
 import { DevExtension } from "../dev/dev-extension.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
@@ -20,7 +22,13 @@ import { UsageError } from "../usage.js";
 const CLAIM_MS = 400;
 const RESULT_SHOWN = 400;
 
-export async function run(folders: string[], { model, port }: { model?: string; port?: number }): Promise<number> {
+interface DevOptions {
+  model?: string;
+  port?: number;
+  ui?: boolean;
+}
+
+export async function run(folders: string[], { model, port, ui }: DevOptions): Promise<number> {
   const manifests = readManifests(folders);
   if (model !== undefined && !/^[^:]+:./.test(model)) {
     const id = manifests.find(({ provider }) => provider)?.provider?.id;
@@ -35,13 +43,23 @@ export async function run(folders: string[], { model, port }: { model?: string; 
     turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall))),
   );
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
+  const inspector = ui ? await startInspector(host, new Recorder(host), model) : undefined;
+  // On standard output, where a script that starts this can find it among the extensions' lines.
+  if (inspector) chat.print(`Inspector: ${inspector.url}`, process.stdout);
   const question = oneAtATime(chat.question);
-  const terminal = { chat, question, ask: terminalApproval(question), chats: new ExpectedChats() };
+  const terminal = {
+    chat,
+    question,
+    ask: terminalApproval(question),
+    chats: new ExpectedChats(),
+    inspection: inspector?.inspection,
+  };
   const extensions = manifests.map((manifest) => new DevExtension(manifest, host, terminal));
   try {
-    return await Promise.race([stopped, session(host, chat, extensions, model)]);
+    return await Promise.race([stopped, session(host, chat, extensions, { model, ui })]);
   } finally {
     chat.yield();
+    await inspector?.close();
     await Promise.all(extensions.map((extension) => extension.stop()));
     await host.close();
   }
@@ -51,11 +69,11 @@ async function session(
   host: EmbeddedHost,
   chat: Chat,
   extensions: DevExtension[],
-  model: string | undefined,
+  { model, ui }: DevOptions,
 ): Promise<number> {
   const allStarted = (await Promise.all(extensions.map((extension) => extension.start()))).every(Boolean);
   // A script that pipes its lines in has nobody to mend the code.
-  if (!allStarted && !isInteractive()) return 1;
+  if (!allStarted && !isInteractive() && !ui) return 1;
   const providers = host.registrations.list().flatMap((registration) => registration.providers ?? []);
   const chatting = providers.filter(({ chat: canChat, structured }) => canChat || structured).map(({ id }) => id);
   const wanted = model?.split(":")[0];
@@ -88,6 +106,8 @@ async function session(
     if (error === undefined) chat.print(printable(reply ?? ""), process.stdout);
     else chat.print(paint("red", `error: ${error}`));
   });
+  // The page goes on where there is no terminal, as under an editor's task runner. Ctrl-D at one still ends it.
+  if (ui && !isInteractive()) await new Promise(() => {});
   if (!inputEnded) await Promise.race(extensions.map(({ terminalEnded }) => terminalEnded.promise));
   return failed && !isInteractive() ? 1 : 0;
 }

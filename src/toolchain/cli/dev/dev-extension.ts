@@ -13,11 +13,12 @@ import type { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
 import { type Watcher, watchExtension } from "../../host/supervisor/watch.js";
+import type { Inspection } from "../../inspector/inspection.js";
 import type { Chat } from "../terminal/chat.js";
 import type { Question } from "../terminal/questions.js";
 import { paint } from "../terminal/style.js";
 import { terminalUser } from "../terminal/user.js";
-import { witnessed } from "./user.js";
+import { withInspector, witnessed } from "./user.js";
 
 const AFTER_FAILED_START = {
   serving: "The last good version keeps serving.",
@@ -31,6 +32,7 @@ interface DevTerminal {
   question: Question;
   ask: Ask;
   chats: ExpectedChats;
+  inspection: Inspection | undefined;
 }
 
 /** One extension under `golem dev`: supervised, reloaded on save, and reported on in the chat. */
@@ -44,32 +46,42 @@ export class DevExtension {
   #registration: Registration | undefined;
   #readsTerminal = false;
 
-  constructor(manifest: Manifest, host: EmbeddedHost, { chat, question, ask, chats }: DevTerminal) {
-    const { folder } = manifest;
+  constructor(manifest: Manifest, host: EmbeddedHost, { chat, question, ask, chats, inspection }: DevTerminal) {
+    const { folder, name } = manifest;
     this.#manifest = manifest;
     this.#chat = chat;
-    const user = witnessed(host, manifest.name, { ask, deliver: terminalUser(question, (line) => this.#print(line)) });
+    const terminal = { ask, deliver: terminalUser(question, (line) => this.#print(line)), canAsk: () => chat.canAsk };
+    const user = witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal);
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
-      report: (message) => this.#print(paint("yellow", message)),
+      report: (message) => {
+        watched?.printed(message);
+        this.#print(paint("yellow", message));
+      },
       onFailedStart: (meanwhile) => this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`)),
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
       onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
       launch: () => {
         const env = withProjectState(folder);
-        const { channel, env: settings } = readManifest(folder);
-        noteSecrets(host.secrets, env, settings);
+        const current = readManifest(folder);
+        noteSecrets(host.secrets, env, current.env);
+        watched?.launching(current, env);
         host.noteFolders(manifest, env);
         return {
           ...{ folder, address: host, secrets: host.secrets, env, ask: user.ask },
           standIn: { chats, deliver: user.deliver },
-          sharesTerminal: channel !== undefined,
-          onLine: (line) => this.#print(printable(line)),
+          sharesTerminal: current.channel !== undefined,
+          onLine: (line) => {
+            watched?.printed(line);
+            this.#print(printable(line));
+          },
+          onReport: watched && ((report, from) => watched.reported(report, from)),
           onMessage: (message) => this.#received(message),
         };
       },
     });
+    const watched = inspection?.watch(manifest, this.supervisor);
   }
 
   /** False when it is broken, and waits for a save. */

@@ -1,6 +1,8 @@
 import type { UserMessage } from "../../../runtime/protocol/user.js";
+import { printable } from "../../../runtime/util/text.js";
 import type { EmbeddedHost } from "../../host/host.js";
 import type { Ask, Deliver } from "../../host/supervisor/extension-process.js";
+import type { Questions } from "../../inspector/questions.js";
 
 /** The ways from an extension to the person who runs `golem dev`. */
 export interface DevUser {
@@ -15,9 +17,8 @@ export function witnessed({ events }: EmbeddedHost, extension: string, user: Dev
   return {
     async ask(question) {
       const approved = await user.ask(question);
-      const message: UserMessage = { kind: "approve", text: `Allow ${question.tool} ${question.args}?` };
       // One that could not be asked here comes again as a message.
-      if (approved !== undefined) report(question.call, message, approved ? "yes" : "no");
+      if (approved !== undefined) report(question.call, approvalOf(question), approved ? "yes" : "no");
       return approved;
     },
     async deliver(message, signal, call) {
@@ -26,4 +27,42 @@ export function witnessed({ events }: EmbeddedHost, extension: string, user: Dev
       return { answer };
     },
   };
+}
+
+/** Asks in the inspector and at the terminal together, and takes the first answer. */
+export function withInspector(
+  questions: Questions,
+  extension: string,
+  terminal: DevUser & { canAsk(): boolean },
+): DevUser {
+  const always = new Set<string>();
+  // The terminal's question is withdrawn when the inspector has the answer.
+  const ignore = (): void => {};
+  return {
+    async ask(question) {
+      if (always.has(question.tool)) return true;
+      const { answered, answer, signal } = questions.open(
+        extension,
+        approvalOf(question),
+        question.call,
+        question.signal,
+      );
+      terminal
+        .ask({ ...question, signal })
+        .then((approved) => approved === undefined || answer(approved ? "yes" : "no"), ignore);
+      const given = await answered;
+      if (given === "always") always.add(question.tool);
+      return given === "yes" || given === "always";
+    },
+    async deliver(message, stop, call) {
+      const { answered, answer, signal } = questions.open(extension, message, call, stop);
+      if (message.kind === "tell" || terminal.canAsk())
+        terminal.deliver(message, signal).then((typed) => answer(typed.answer), ignore);
+      return { answer: await answered };
+    },
+  };
+}
+
+function approvalOf({ tool, args, hints }: Parameters<Ask>[0]): UserMessage {
+  return { kind: "approve", text: printable(`Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`) };
 }

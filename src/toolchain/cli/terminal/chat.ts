@@ -45,9 +45,13 @@ export class Chat {
     this.#lines?.close();
   }
 
+  get canAsk(): boolean {
+    return this.#lines !== undefined && isInteractive();
+  }
+
   readonly question: Question = async (prompt, signal) => {
     const lines = this.#lines;
-    if (!lines || !isInteractive()) return undefined;
+    if (!lines || !this.canAsk) return undefined;
     const wasPrompting = this.#isPrompting;
     // What was typed ahead was meant for the chat, and must not answer this.
     lines.write(null, { ctrl: true, name: "e" });
@@ -67,7 +71,7 @@ export class Chat {
   };
 
   #prompt(): void {
-    if (!this.#lines || !isInteractive()) return;
+    if (!this.#lines || !this.canAsk) return;
     this.#isPrompting = true;
     this.#lines.setPrompt(paint("cyan", "> "));
     this.#lines.prompt();

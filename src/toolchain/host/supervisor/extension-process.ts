@@ -5,6 +5,7 @@ import type { Secrets } from "../../../runtime/extension/secrets.js";
 import {
   type Answer,
   LAUNCH,
+  REPORTS,
   type Request,
   type Snapshot,
   SUPERVISED,
@@ -15,6 +16,7 @@ import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
 import { sourcesOf } from "../../../runtime/modules/prepare.js";
 import { FORCED_STOP_MS } from "../../../runtime/protocol/limits.js";
+import type { Report } from "../../../runtime/protocol/reports.js";
 import type { UserAnswer, UserMessage } from "../../../runtime/protocol/user.js";
 import type { Registration } from "../../../runtime/protocol/wire.js";
 import { onEachLine } from "../../../runtime/util/lines.js";
@@ -58,6 +60,8 @@ export interface Launch {
   standIn?: { chats?: ExpectedChats; deliver: Deliver };
   onLine(line: string): void;
   onMessage?(message: ToSupervisor): void;
+  /** Asks for a report of each event. */
+  onReport?(report: Report, from: ExtensionProcess): void;
 }
 
 const LINES_KEPT = 30;
@@ -73,6 +77,7 @@ export class ExtensionProcess {
   readonly exited: Promise<string>;
   #hasBegun = false;
   #hasChat = false;
+  #fatal: string | undefined;
   readonly #lastLines: string[] = [];
   readonly #stages = new Map<ToSupervisor["type"], Deferred<void>>();
   readonly #questions = new Map<number, AbortController>();
@@ -87,6 +92,7 @@ export class ExtensionProcess {
       env: {
         ...{ ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token },
         [SUPERVISED]: ask ? "asking" : "silent",
+        [REPORTS]: launch.onReport && "all",
         [LAUNCH]: launch.isTrial ? undefined : snapshot ? "snapshot" : "disk",
       },
       extendEnv: false,
@@ -118,6 +124,11 @@ export class ExtensionProcess {
 
   get lastOutput(): string {
     return this.#lastLines.join("\n");
+  }
+
+  /** Once it has exited, the best account of why. */
+  failure(ending: string): string {
+    return this.#fatal ?? `${this.lastOutput}\nIt exited with ${ending}.`.trimStart();
   }
 
   /** False when it exits first. */
@@ -172,11 +183,17 @@ export class ExtensionProcess {
       this.#hasChat = message.hasChat;
       void this.#begin(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    else if (message.type === "report") this.#reported(message.report);
     else if (message.type === "secret") this.#launch.secrets?.add(message.value);
     else if (message.type === "ask" || message.type === "stands-in" || message.type === "user-message")
       void this.#answer(message);
     this.#launch.onMessage?.(message);
     this.#stage(message.type).resolve();
+  }
+
+  #reported(report: Report): void {
+    if (report.event === "fatal") this.#fatal ??= report.reason;
+    this.#launch.onReport?.(report, this);
   }
 
   async #begin(hasStartHooks: boolean): Promise<void> {

@@ -33,6 +33,8 @@ export class Supervisor {
   starting: ExtensionProcess | undefined;
   /** Whether the code on disk failed to start when it was last tried. */
   isBroken = false;
+  /** Why the last start failed, or the last version crashed, until one from disk has started. */
+  problem: string | undefined;
   readonly #supervision: Supervision;
   readonly #running = new Set<ExtensionProcess>();
   readonly #backoff = new Backoff();
@@ -80,6 +82,7 @@ export class Supervisor {
     const outcome = await this.#start(() => this.#supervision.launch());
     if (outcome === "superseded") return this.#waiting ? { next: this.#waiting } : false;
     this.isBroken = outcome === "failed";
+    if (!this.isBroken) this.problem = undefined;
     if (this.isBroken && this.#supervision.restarts === "crashes") await this.#fallBack();
     if (this.current || !this.#waiting) {
       this.#gap?.resolve();
@@ -103,19 +106,24 @@ export class Supervisor {
       next = this.#spawn({ ...launch, beforeStartHooks: () => this.#makeWayFor(next) });
     } catch (error) {
       this.#supervision.report(describeThrown(error));
-      return this.#failed("an error");
+      return this.#failed("an error", describeThrown(error));
     }
     this.starting = next;
     const isRegistered = await next.reaches("registered");
     this.starting = undefined;
-    if (!isRegistered) return this.#stopped || this.#waiting ? "superseded" : this.#failed(await next.exited);
+    if (!isRegistered) {
+      if (this.#stopped || this.#waiting) return "superseded";
+      const ending = await next.exited;
+      return this.#failed(ending, next.failure(ending));
+    }
     this.#supervision.onRegistered?.(next.registration as Registration, next.exited);
     this.#lastGood = next.snapshot && { ...launch, snapshot: next.snapshot };
     this.#promote(next);
     return "started";
   }
 
-  #failed(ending: string): Outcome {
+  #failed(ending: string, problem: string): Outcome {
+    this.problem = problem;
     if (this.#supervision.restarts === "always") this.#restartLater(ending, 0);
     return "failed";
   }
@@ -127,6 +135,7 @@ export class Supervisor {
       this.#running.delete(running);
       if (this.current !== running) return;
       this.current = undefined;
+      this.problem = running.failure(ending);
       this.#restartLater(ending, Date.now() - running.startedAt);
     });
     return running;

@@ -2,7 +2,13 @@ import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
-import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
+import {
+  COMPILER_FILE,
+  INSPECTOR_PAGE,
+  OPENAPI_READER_FILE,
+  SDK_NAME,
+  SDK_ROOT,
+} from "../../../runtime/manifest/own-package.js";
 import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { isBuilt } from "../build.js";
@@ -10,7 +16,7 @@ import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
 import { usageOf } from "./usage.js";
 
 const PRECOMPILE_FILE = join("dist", "precompile.js");
-const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "templates", "docs"];
+const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, INSPECTOR_PAGE, join("dist", "types"), "templates", "docs"];
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */

@@ -1,0 +1,82 @@
+import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import type { Round } from "../host/events.js";
+import { chatBody } from "../host/extension-calls.js";
+import type { EmbeddedHost } from "../host/host.js";
+import { offersTool } from "../host/registrations.js";
+import type { Timeline } from "./timeline.js";
+
+const BUILT_IN = "built-in";
+
+/** Puts on the timeline what the host itself sees: turns, model requests, and its own calls. */
+export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel: string | undefined): void {
+  const requests = new Requests();
+  const rounds = new WeakMap<Round, string>();
+  let lastRound = 0;
+  host.events
+    .on("turn-posted", ({ id, record, options: { signal }, ended }) => {
+      const isOwn = signal !== undefined;
+      timeline.add({ id, kind: "turn", name: record.conversation, source: record.channel, isOwn }, record.text);
+      void ended.then(({ reply, error }) =>
+        timeline.end(id, error === undefined ? "done" : signal?.aborted ? "cancelled" : "failed", error ?? reply),
+      );
+    })
+    .on("model-asked", (round) => {
+      const { turn, messages, tools } = round;
+      const id = `model.${++lastRound}`;
+      const { model = defaultModel } = turn.options;
+      const name = model ?? BUILT_IN;
+      rounds.set(round, id);
+      timeline.add(
+        { id, parent: turn.id, kind: "model", name, wholeInput: requests.keep(round, name.replace(/^[^:]*:/, "")) },
+        `${counted(messages.length, "message")}, ${counted(tools.length, "tool")}`,
+      );
+    })
+    .on("model-answered", (round, outcome) => {
+      const id = rounds.get(round) as string;
+      if ("reply" in outcome) timeline.end(id, "done", textOf(outcome.reply));
+      else timeline.end(id, round.turn.options.signal?.aborted ? "cancelled" : "failed", outcome.error);
+    })
+    .on("tool-called", ({ id, turn, name, args }) => {
+      const source = host.registrations.list().find(offersTool(name))?.name;
+      timeline.add({ id, parent: turn?.id, kind: "call", name, source, isOwn: !turn }, args);
+    })
+    .on("tool-answered", ({ id, signal }, text, hasFailed) =>
+      timeline.end(id, !hasFailed ? "done" : signal.aborted ? "cancelled" : "failed", text),
+    );
+}
+
+/** Each request repeats the conversation and the tools, so a copy of each would take quadratic memory. */
+class Requests {
+  /** The latest request of each conversation, by its first message after the system's. */
+  readonly #histories = new WeakMap<Message, { messages: Message[] }>();
+  #tools: ToolDef[] = [];
+
+  /** Gives the way to make the request's text again. */
+  keep({ messages, tools }: Round, model: string): () => string {
+    const first = messages[1] as Message;
+    const history = this.#histories.get(first) ?? { messages };
+    history.messages = messages;
+    this.#histories.set(first, history);
+    if (!areSame(tools, this.#tools)) this.#tools = tools;
+    return textMaker(model, history, messages.length, this.#tools);
+  }
+}
+
+function textMaker(model: string, history: { messages: Message[] }, length: number, tools: ToolDef[]): () => string {
+  return () => JSON.stringify(chatBody(model, history.messages.slice(0, length), tools));
+}
+
+/** Every registration brings new objects, so those of the parameters tell whether anything has changed. */
+function areSame(tools: ToolDef[], others: ToolDef[]): boolean {
+  return (
+    tools.length === others.length && tools.every(({ parameters }, index) => parameters === others[index]?.parameters)
+  );
+}
+
+function textOf({ content, tool_calls }: Reply): string {
+  return JSON.stringify({ content: content || undefined, tool_calls: tool_calls?.length ? tool_calls : undefined });
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

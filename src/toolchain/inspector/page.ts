@@ -1,0 +1,30 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { INSPECTOR_PAGE, SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import type { Request, Route } from "./server.js";
+
+const TYPES: Record<string, string> = { js: "text/javascript", css: "text/css", svg: "image/svg+xml" };
+
+export const PAGE_ROUTES: Route[] = [
+  ["GET", /^\/$/, sendPage],
+  ["GET", /^\/(page\.js|page\.css|icon\.svg)$/, sendAsset],
+];
+
+function sendPage({ response, token }: Request): undefined {
+  response.setHeader("content-type", "text/html; charset=utf-8").end(`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Golem inspector</title>
+<link rel="icon" href="icon.svg?token=${token}">
+<link rel="stylesheet" href="page.css?token=${token}">
+<script type="module" src="page.js?token=${token}"></script>
+<body></body>
+</html>
+`);
+}
+
+async function sendAsset({ ids: [name = ""], response }: Request): Promise<undefined> {
+  const content = await readFile(join(SDK_ROOT, INSPECTOR_PAGE, name));
+  response.setHeader("content-type", `${TYPES[name.split(".")[1] ?? ""]}; charset=utf-8`).end(content);
+}

@@ -1,0 +1,104 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { quoted } from "../../runtime/util/shell.js";
+import { Refusal, textField } from "../host/refusal.js";
+import { writeRecording } from "../recording/file.js";
+import { feed } from "./feed.js";
+import type { Inspection } from "./inspection.js";
+import type { Request, Route } from "./server.js";
+import { listTools } from "./tools.js";
+import type { SavedTest } from "./wire.js";
+
+const FORGOTTEN = "The inspector has forgotten this step, to keep its memory bounded.";
+const TEST_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,59}$/u;
+
+/** None of these starts a program, or reads or writes a path that the request names. */
+export function routesOf(inspection: Inspection): Route[] {
+  const { host, timeline, questions, watched } = inspection;
+  const withoutSecrets = ({ response }: Request, json: object): undefined => {
+    const text = JSON.stringify(json, (_key, value) =>
+      typeof value === "string" ? host.secrets.redact(value) : value,
+    );
+    response.setHeader("content-type", "application/json").end(text);
+  };
+  const done = (act: (id: string, body: Request["body"]) => void) => (request: Request) => {
+    act(request.ids[0] as string, request.body);
+    return {};
+  };
+  return [
+    ["GET", /^\/api\/feed$/, ({ response }) => void feed(response, timeline, () => inspection.session())],
+    ["GET", /^\/api\/tools$/, (request) => withoutSecrets(request, listTools(host.registrations.list(), watched))],
+    [
+      "GET",
+      /^\/api\/output\/([^/]+)$/,
+      (request) => withoutSecrets(request, watched.get(request.ids[0] ?? "")?.output ?? []),
+    ],
+    [
+      "GET",
+      /^\/api\/steps\/([^/]+)$/,
+      (request) => withoutSecrets(request, found(timeline.details(request.ids[0] ?? ""))),
+    ],
+    ["GET", /^\/api\/steps\/([^/]+)\/images\/(\d+)$/, (request) => sendImage(inspection, request)],
+    ["POST", /^\/api\/steps\/([^/]+)\/cancel$/, done((id) => inspection.cancel(id))],
+    ["POST", /^\/api\/steps\/([^/]+)\/answer$/, done((id, { answer }) => questions.answer(id, answer))],
+    ["POST", /^\/api\/steps\/([^/]+)\/again$/, ({ ids: [id = ""] }) => ({ id: callAgain(inspection, id) })],
+    [
+      "POST",
+      /^\/api\/calls$/,
+      ({ body }) => ({ id: inspection.call(filled(body.name, "a tool"), textField(body.args)) }),
+    ],
+    ["POST", /^\/api\/turns$/, ({ body }) => ({ id: postTurn(inspection, body) })],
+    ["POST", /^\/api\/recordings$/, ({ body }) => saveTest(inspection, body)],
+  ];
+}
+
+function found<Value>(value: Value | undefined): Value {
+  if (value === undefined) throw new Refusal(404, FORGOTTEN);
+  return value;
+}
+
+function filled(value: unknown, what: string): string {
+  const text = textField(value);
+  if (!text.trim()) throw new Refusal(400, `This needs ${what}.`);
+  return text;
+}
+
+/** From what is kept here, since the page has the arguments only with secrets hidden. */
+function callAgain(inspection: Inspection, id: string): string {
+  const { step, details } = found(inspection.timeline.entry(id));
+  if (step.kind !== "call") throw new Refusal(400, "Only a tool call can be run again.");
+  return inspection.call(details.via ?? step.name, details.input);
+}
+
+function postTurn(inspection: Inspection, { conversation, text, model }: Request["body"]): string {
+  return inspection.say(
+    filled(conversation, "a conversation"),
+    filled(text, "a message"),
+    textField(model).trim() || null,
+  );
+}
+
+/** Only a file that the extension has reported as saved from that call's result. */
+async function sendImage({ timeline }: Inspection, { ids: [id = "", index], response }: Request): Promise<undefined> {
+  const image = found(timeline.entry(id)).details.images?.[Number(index)];
+  const content = image && (await readFile(image.path).catch(() => undefined));
+  if (!content) throw new Refusal(404, "There is no such image. Saved results are cleared after a while.");
+  // An SVG image that is opened by itself is a document, which must not act in the page's name.
+  const policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
+  response.writeHead(200, { "content-type": image.type, "content-security-policy": policy }).end(content);
+}
+
+function saveTest({ recorder, watched }: Inspection, { conversation, name, replace }: Request["body"]): SavedTest {
+  const stem = textField(name)
+    .trim()
+    .replace(/\.json$/, "");
+  if (!TEST_NAME.test(stem))
+    throw new Refusal(400, 'A name is up to 60 letters, digits, "-" and "_", such as order-a-pizza.');
+  const [first] = watched.values();
+  const file = join(first?.folder ?? ".", "test", "recordings", `${stem}.json`);
+  const shown = relative(".", file);
+  if (replace !== true && existsSync(file)) throw new Refusal(409, `${shown} exists already.`);
+  writeRecording(file, recorder.recordingOf(filled(conversation, "a conversation")));
+  return { file: shown, command: `golem replay ${quoted(shown)}` };
+}

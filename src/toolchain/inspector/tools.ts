@@ -1,0 +1,34 @@
+import { FEWER_TOOLS, tooManyTools } from "../../runtime/lifecycle/tool-count.js";
+import { HOST_TOOL_COUNT } from "../../runtime/protocol/limits.js";
+import { byName } from "../../runtime/protocol/names.js";
+import type { Registration } from "../../runtime/protocol/wire.js";
+import { findModelProblems } from "../packaging/check/model-fit.js";
+import { findToolProblems } from "../packaging/check/tool-rules.js";
+import { estimateTokens } from "../packaging/tokens.js";
+import type { WatchedExtension } from "./extensions.js";
+import type { ToolList, ToolView } from "./wire.js";
+
+const views = new WeakMap<Registration, ToolView[]>();
+
+/** The tools as the model gets them, with what `golem list` and `golem check` would say of each. */
+export function listTools(registrations: Registration[], watched: Map<string, WatchedExtension>): ToolList {
+  const tools = registrations.flatMap(viewsOf).map((tool) => {
+    const reported = watched.get(tool.extension)?.warningsOf(tool.name) ?? [];
+    return { ...tool, warnings: [...reported, ...tool.warnings] };
+  });
+  const crowding = tooManyTools(tools.length + HOST_TOOL_COUNT);
+  return { tools: tools.sort(byName), warning: crowding && `${crowding} ${FEWER_TOOLS}` };
+}
+
+function viewsOf(registration: Registration): ToolView[] {
+  const made =
+    views.get(registration) ??
+    (registration.tools ?? []).map(({ name, description = "", parameters }) => {
+      const tool = { name, description, parameters };
+      const findings = [...findToolProblems({ tools: [tool] }, []), ...findModelProblems({ tools: [tool] })];
+      const warnings = findings.filter(({ level }) => level !== "note").map(({ message }) => message);
+      return { ...tool, extension: registration.name, tokens: estimateTokens(tool), warnings };
+    });
+  views.set(registration, made);
+  return made;
+}

@@ -1,0 +1,87 @@
+import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import { ChatScreen } from "./chat/screen.js";
+import { Problem } from "./extensions/problem.js";
+import { ExtensionsScreen } from "./extensions/screen.js";
+import { Icon } from "./parts/icon.js";
+import { Notice } from "./parts/notice.js";
+import { OpenQuestions } from "./parts/questions.js";
+import { draft } from "./state/drafts.js";
+import { connection, session } from "./state/feed.js";
+import { linkTo, route, SCREENS } from "./state/route.js";
+import { TimelineScreen } from "./timeline/screen.js";
+import { ToolsScreen } from "./tools/screen.js";
+
+const VIEWS = {
+  chat: { title: "Chat", View: ChatScreen },
+  timeline: { title: "Timeline", View: TimelineScreen },
+  tools: { title: "Tools", View: ToolsScreen },
+  extensions: { title: "Extensions", View: ExtensionsScreen },
+};
+
+export function App(): JSX.Element {
+  const { screen } = route.value;
+  const { View, title } = VIEWS[screen];
+  const extensions = session.value?.extensions ?? [];
+  return (
+    <>
+      <header class="top">
+        <h1>
+          Golem <span>inspector</span>
+        </h1>
+        <nav aria-label="Screens">
+          {SCREENS.map((name, index) => (
+            <a
+              key={name}
+              href={linkTo(name)}
+              aria-current={name === screen ? "page" : undefined}
+              aria-keyshortcuts={`${index + 1}`}
+              title={`Press ${index + 1}`}
+            >
+              {VIEWS[name].title}
+            </a>
+          ))}
+        </nav>
+        <span class="activity" role="status">
+          {extensions.some(({ state }) => state === "starting") && "Loading…"}
+        </span>
+        <ThemeButton />
+      </header>
+      <section class="alerts" aria-label="Problems">
+        {connection.value === "lost" && (
+          <Notice tone="warning">
+            <strong>golem dev has stopped.</strong> Start it again with <code>--ui</code>, and open the new address that
+            it prints.
+          </Notice>
+        )}
+        {extensions.map((extension) => extension.problem && <Problem key={extension.name} extension={extension} />)}
+      </section>
+      <main aria-label={title}>{session.value && <View />}</main>
+      {screen !== "chat" && <OpenQuestions />}
+    </>
+  );
+}
+
+/** The page follows the system until this is pressed. */
+function ThemeButton(): JSX.Element {
+  const theme = draft("theme");
+  const chosen = theme.value;
+  useEffect(() => {
+    document.documentElement.style.colorScheme = chosen;
+  }, [chosen]);
+  function flip(): void {
+    const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    theme.value = isDark ? "light" : "dark";
+  }
+  return (
+    <button
+      type="button"
+      class="quiet"
+      aria-label="Switch between light and dark"
+      title="Switch between light and dark"
+      onClick={flip}
+    >
+      <Icon name="theme" />
+    </button>
+  );
+}

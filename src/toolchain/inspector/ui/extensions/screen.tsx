@@ -1,0 +1,89 @@
+import type { JSX } from "preact";
+import type { ExtensionView } from "../../wire.js";
+import { Facts, Section, Split } from "../parts/layout.js";
+import { List } from "../parts/list.js";
+import { Badge } from "../parts/notice.js";
+import { draft } from "../state/drafts.js";
+import { session } from "../state/feed.js";
+import { go, linkTo, route } from "../state/route.js";
+import { Output } from "./output.js";
+import { Settings } from "./settings.js";
+
+const TONES = { starting: "plain", running: "good", broken: "error", crashed: "error", joined: "good" } as const;
+
+export function ExtensionsScreen(): JSX.Element {
+  const { item } = route.value;
+  const extensions = session.value?.extensions ?? [];
+  const open = extensions.find(({ name }) => name === item) ?? extensions[0];
+  const list = (
+    <List
+      label="Extensions"
+      items={extensions}
+      idOf={({ name }) => name}
+      rowHeight={54}
+      selected={open?.name}
+      onSelect={(name) => go("extensions", name, { replaces: item !== undefined })}
+    >
+      {(extension) => (
+        <div class="two-lines">
+          <span class="name">{extension.name}</span>
+          <Badge tone={TONES[extension.state]}>{extension.state}</Badge>
+          <span class="gist">{offersOf(extension)}</span>
+        </div>
+      )}
+    </List>
+  );
+  return (
+    <Split label="Extensions" list={list}>
+      {open && <Extension extension={open} />}
+    </Split>
+  );
+}
+
+function offersOf({ toolCount, providers, channels, isServing }: ExtensionView): string {
+  const tools = toolCount > 0 ? [`${toolCount} ${toolCount === 1 ? "tool" : "tools"}`] : [];
+  const offers = [...tools, ...providers.map(({ id }) => `provider ${id}`), ...channels.map((id) => `channel ${id}`)];
+  return offers.join(", ") || (isServing ? "No tools yet" : "Not serving");
+}
+
+function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
+  const { name, state, folder, address, toolCount, providers, channels } = extension;
+  function searchTools(): void {
+    draft("tools-query").value = name;
+  }
+  return (
+    <>
+      <header class="item-head">
+        <h2>{name}</h2>
+        <Badge tone={TONES[state]}>{state}</Badge>
+      </header>
+      <Facts
+        facts={{
+          Tools: toolCount > 0 && (
+            <a href={linkTo("tools", "")} onClick={searchTools}>
+              {toolCount} {toolCount === 1 ? "tool" : "tools"}
+            </a>
+          ),
+          Providers: providers.map(({ id, ...routes }) => `${id} (${Object.keys(routes).join(", ")})`).join(", "),
+          Channels: channels.join(", "),
+          Address: address,
+          Folder: folder,
+        }}
+      />
+      {state === "joined" ? (
+        <p class="muted">
+          It joined this host by itself, as a Python extension does. Its settings and output are where you started it.
+        </p>
+      ) : (
+        <>
+          <Section title="Settings">
+            <Settings settings={extension.settings} />
+          </Section>
+          <Section title="Output">
+            <Output extension={extension} />
+          </Section>
+        </>
+      )}
+    </>
+  );
+}

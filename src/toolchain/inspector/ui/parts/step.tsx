@@ -1,0 +1,83 @@
+import type { JSX } from "preact";
+import type { Step } from "../../wire.js";
+import { formatDuration } from "../format.js";
+import { addressOf, post, useAction } from "../state/api.js";
+import { Icon } from "./icon.js";
+import { Badge, Notice } from "./notice.js";
+
+const QUESTION_TITLES: Record<string, string> = {
+  tell: "Message",
+  ask: "Question",
+  confirm: "Confirmation",
+  approve: "Approval",
+};
+
+export function titleOf({ kind, name }: Step): string {
+  return kind === "question" ? (QUESTION_TITLES[name] ?? name) : name;
+}
+
+export function durationOf({ startedAt, endedAt }: Step): string | undefined {
+  return endedAt === undefined ? undefined : formatDuration(endedAt - startedAt);
+}
+
+/** A step in one line. */
+export function StepLine({ step }: { step: Step }): JSX.Element {
+  const { kind, input, output, status } = step;
+  return (
+    <>
+      <span class={`kind ${kind} ${status}`}>
+        <Icon name={kind} />
+      </span>
+      <span class="name">{kind === "turn" ? input.slice(0, 200) : titleOf(step)}</span>
+      <span class="gist">
+        {kind === "turn" ? step.name : input.slice(0, 200)}
+        {(kind === "call" || kind === "question") && output && ` → ${output.slice(0, 200)}`}
+      </span>
+      <Marks step={step} />
+    </>
+  );
+}
+
+/** What is unusual about a step. */
+export function Marks({ step: { status, repairs, progress, kind } }: { step: Step }): JSX.Element {
+  const count = progress && (progress.total ? `${progress.done}/${progress.total}` : progress.done);
+  return (
+    <>
+      {repairs && <Badge tone="warning">{repairs}</Badge>}
+      {status === "failed" && <Badge tone="error">failed</Badge>}
+      {status === "cancelled" && <Badge>{kind === "question" ? "no answer" : "cancelled"}</Badge>}
+      {status === "waiting" && <Badge tone="warning">waiting</Badge>}
+      {status === "running" && <Badge>{count ?? "running"}</Badge>}
+    </>
+  );
+}
+
+export function Images({ step: { id, name, images = [] } }: { step: Step }): JSX.Element | null {
+  if (images.length === 0) return null;
+  return (
+    <div class="images">
+      {images.map((index) => (
+        <img key={index} src={addressOf("steps", id, "images", index)} alt={`Returned by ${name}`} />
+      ))}
+    </div>
+  );
+}
+
+export function CancelButton({
+  step,
+  label = "Cancel",
+}: {
+  step: Step | undefined;
+  label?: string;
+}): JSX.Element | null {
+  const [error, act] = useAction();
+  if (!step?.isOwn || step.endedAt !== undefined) return null;
+  return (
+    <>
+      <button type="button" onClick={() => act(() => post(["steps", step.id, "cancel"]))}>
+        {label}
+      </button>
+      <Notice tone="error">{error}</Notice>
+    </>
+  );
+}

@@ -1,0 +1,130 @@
+import { computed, signal } from "@preact/signals";
+import type { JSX } from "preact";
+import { formatTime } from "../format.js";
+import { Icon } from "../parts/icon.js";
+import { Split } from "../parts/layout.js";
+import { List } from "../parts/list.js";
+import { Empty } from "../parts/notice.js";
+import { matcher, Search } from "../parts/search.js";
+import { durationOf, StepLine } from "../parts/step.js";
+import { draft } from "../state/drafts.js";
+import { allSteps, childrenOf, isPartial, stepOf } from "../state/feed.js";
+import { go, linkTo, route } from "../state/route.js";
+import { StepDetails } from "./details.js";
+import { type Row, rowsOf } from "./rows.js";
+
+const query = draft("timeline-query");
+const onlyProblems = signal(false);
+const closed = signal(new Set<string>());
+
+const rows = computed(() => {
+  const matches = matcher(query.value);
+  const wantsAll = !onlyProblems.value;
+  return rowsOf(
+    childrenOf.value,
+    closed.value,
+    ({ name, source, input, output, status, repairs }) =>
+      (wantsAll || status === "failed" || repairs !== undefined) && matches(name, source, input, output),
+  );
+});
+
+export function TimelineScreen(): JSX.Element {
+  const { item } = route.value;
+  const step = stepOf(item);
+  if (allSteps.value.length === 0)
+    return (
+      <Empty title="Nothing has happened yet">
+        Every turn appears here, with its model requests and tool calls. <a href={linkTo("chat")}>Send a message</a>,{" "}
+        <a href={linkTo("tools")}>run a tool</a>, or write in a chat channel that is running.
+      </Empty>
+    );
+  return (
+    <Split label="Timeline" isWide list={<Steps selected={item} />}>
+      {step && <StepDetails step={step} />}
+      {!step && item && <Empty title="This step is gone">The inspector keeps only the latest steps.</Empty>}
+      {!item && (
+        <Empty title="Pick a step">
+          A call shows what was sent, repaired and returned. The arrow keys move through the list.
+        </Empty>
+      )}
+    </Split>
+  );
+}
+
+function Steps({ selected }: { selected: string | undefined }): JSX.Element {
+  return (
+    <>
+      <div class="toolbar">
+        <Search label="Filter steps" query={query} />
+        <button
+          type="button"
+          aria-pressed={onlyProblems.value}
+          onClick={() => {
+            onlyProblems.value = !onlyProblems.value;
+          }}
+        >
+          Only problems
+        </button>
+      </div>
+      {rows.value.length === 0 ? (
+        <Empty title="No step matches">
+          {onlyProblems.value ? "Only failed and repaired steps are listed." : "Try fewer words."}
+        </Empty>
+      ) : (
+        <List
+          label="Steps"
+          items={rows.value}
+          idOf={({ step }) => step.id}
+          rowHeight={32}
+          selected={selected}
+          onSelect={(id) => go("timeline", id, { replaces: selected !== undefined })}
+          followsEnd={selected === undefined}
+          tree={{ placeOf: (row) => row, setOpen }}
+        >
+          {(row) => <StepRow row={row} />}
+        </List>
+      )}
+      <p class="list-end">
+        {allSteps.value.length.toLocaleString("en")} steps{isPartial.value && ". Older ones have been forgotten."}
+      </p>
+    </>
+  );
+}
+
+function setOpen({ step }: Row, isOpen: boolean): void {
+  const next = new Set(closed.value);
+  next[isOpen ? "delete" : "add"](step.id);
+  closed.value = next;
+}
+
+function StepRow({ row }: { row: Row }): JSX.Element {
+  const { step, root, depth, isOpen } = row;
+  const now = Date.now();
+  const share = (time: number): number =>
+    Math.min(100, Math.max(0, (100 * (time - root.startedAt)) / ((root.endedAt ?? now) - root.startedAt || 1)));
+  const [start, end] = [share(step.startedAt), share(step.endedAt ?? now)];
+  function toggle(event: Event): void {
+    if (isOpen === undefined) return;
+    event.stopPropagation();
+    setOpen(row, !isOpen);
+  }
+  return (
+    <div class={`step ${depth === 0 ? "root" : ""}`}>
+      <span class="twisty" aria-hidden="true" style={{ marginLeft: `${Math.min(depth, 8) * 16}px` }} onClick={toggle}>
+        {isOpen !== undefined && <Icon name={isOpen ? "open" : "closed"} />}
+      </span>
+      <StepLine step={step} />
+      <span class="duration">{durationOf(step)}</span>
+      <span class="track">
+        {depth === 0 ? (
+          formatTime(step.startedAt)
+        ) : (
+          <span
+            class={`bar kind ${step.kind} ${step.status}`}
+            style={{ left: `${start}%`, width: `${end - start}%` }}
+          />
+        )}
+      </span>
+    </div>
+  );
+}

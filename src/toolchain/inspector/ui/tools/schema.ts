@@ -1,0 +1,121 @@
+import { isObject } from "../../../../runtime/protocol/json.js";
+import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
+import {
+  branchesOf,
+  choicesOf,
+  propertiesOf,
+  requiredOf,
+  resolveRef,
+  typesOf,
+} from "../../../../runtime/schema/walk.js";
+import { isNumber, isRecord } from "../json.js";
+
+/** References may go in a circle. */
+const MOST_HOPS = 8;
+const LIMITS = {
+  minimum: "at least",
+  maximum: "at most",
+  exclusiveMinimum: "over",
+  exclusiveMaximum: "under",
+  multipleOf: "a multiple of",
+  minLength: "least length",
+  maxLength: "most length",
+  minItems: "least items",
+  maxItems: "most items",
+  format: "format",
+  pattern: "pattern",
+};
+
+export type FieldKind = "choice" | "string" | "number" | "object" | "array" | "union" | "json";
+
+/** With `$ref` followed and `allOf` merged, as far as a form needs. */
+export function resolved(root: JsonSchema, given: unknown, hops = 0): JsonSchema {
+  if (!isObject(given) || hops > MOST_HOPS) return {};
+  const { $ref, allOf, ...own } = given;
+  const parts = [...(typeof $ref === "string" ? [resolveRef(root, $ref)] : []), ...(Array.isArray(allOf) ? allOf : [])];
+  if (parts.length === 0) return own;
+  const all = [...parts.map((part) => resolved(root, part, hops + 1)), own];
+  const properties = Object.fromEntries(all.flatMap((part) => Object.entries(propertiesOf(part))));
+  return Object.assign({}, ...all, { properties, required: all.flatMap(requiredOf) });
+}
+
+/** The forms that a value may take, whether the schema lists branches or types. */
+export function variantsOf(root: JsonSchema, schema: JsonSchema): JsonSchema[] {
+  const { anyOf, oneOf, description, ...shared } = schema;
+  const types = typesOf(schema);
+  const branches = branchesOf(schema) ?? (types.length > 1 ? types.map((type) => ({ type })) : []);
+  return branches.map((branch) => resolved(root, { allOf: [shared, branch] }));
+}
+
+/** All the values that it can have, if they are few. */
+export function valuesOf(root: JsonSchema, schema: JsonSchema): unknown[] | undefined {
+  const plain = (one: JsonSchema): unknown[] | undefined =>
+    choicesOf(one) ?? (one.type === "boolean" ? [true, false] : one.type === "null" ? [null] : undefined);
+  const ofVariants = variantsOf(root, schema).map(plain);
+  return plain(schema) ?? (ofVariants.length > 0 && ofVariants.every(Boolean) ? ofVariants.flat() : undefined);
+}
+
+export function kindOf(root: JsonSchema, schema: JsonSchema): FieldKind {
+  if (valuesOf(root, schema)) return "choice";
+  if (variantsOf(root, schema).length > 0) return "union";
+  const [type] = typesOf(schema);
+  if (type === "string" || type === "array") return type;
+  if (type === "number" || type === "integer") return "number";
+  return Object.keys(propertiesOf(schema)).length > 0 ? "object" : "json";
+}
+
+/** Whether the schema's field can show the value. A variant that is told apart by a tag must have the value's. */
+export function canShow(root: JsonSchema, schema: JsonSchema, value: unknown): boolean {
+  const kind = kindOf(root, schema);
+  if (kind === "choice")
+    return (valuesOf(root, schema) ?? []).some((one) => JSON.stringify(one) === JSON.stringify(value));
+  if (kind === "object") return isRecord(value) && tagsOf(root, schema).every(([key, tag]) => value[key] === tag);
+  if (kind === "array") return Array.isArray(value);
+  if (kind === "string") return typeof value === "string";
+  return kind !== "number" || isNumber(value);
+}
+
+/** What a new item or variant starts as. */
+export function blankOf(root: JsonSchema, schema: JsonSchema): unknown {
+  const kind = kindOf(root, schema);
+  if (kind === "choice") return valuesOf(root, schema)?.[0];
+  if (kind === "object") return Object.fromEntries(tagsOf(root, schema));
+  if (kind === "union") return blankOf(root, withoutBranches(variantsOf(root, schema)[0] as JsonSchema));
+  return { string: "", number: 0, array: [], json: schema.type === "object" ? {} : null }[kind];
+}
+
+export function nameOf(root: JsonSchema, schema: JsonSchema): string {
+  const [tag] = tagsOf(root, schema);
+  const keys = Object.keys(propertiesOf(schema));
+  if (tag) return `${tag[0]}: ${tag[1]}`;
+  if (keys.length > 0) return `{ ${keys.slice(0, 3).join(", ")}${keys.length > 3 ? ", …" : ""} }`;
+  return (
+    choicesOf(schema)
+      ?.map((choice) => JSON.stringify(choice))
+      .join(" | ") ?? typeOf(schema)
+  );
+}
+
+export function typeOf(schema: JsonSchema): string {
+  return typesOf(schema).join(" or ") || (branchesOf(schema) ? "one of several" : "any");
+}
+
+export function limitsOf(schema: JsonSchema): string[] {
+  // A schema library gives every integer the limits of a JavaScript number.
+  const isTelling = (limit: unknown): boolean =>
+    limit !== undefined && Math.abs(Number(limit)) !== Number.MAX_SAFE_INTEGER;
+  return Object.entries(LIMITS).flatMap(([keyword, words]) =>
+    isTelling(schema[keyword]) ? [`${words} ${schema[keyword]}`] : [],
+  );
+}
+
+function tagsOf(root: JsonSchema, schema: JsonSchema): [string, unknown][] {
+  return requiredOf(schema).flatMap((key) => {
+    const choices = choicesOf(resolved(root, propertiesOf(schema)[key]));
+    return choices?.length === 1 ? [[key, choices[0]] as [string, unknown]] : [];
+  });
+}
+
+function withoutBranches({ anyOf, oneOf, ...schema }: JsonSchema): JsonSchema {
+  return { ...schema, type: typesOf(schema)[0] };
+}
