@@ -1,8 +1,8 @@
 import { execaSync } from "execa";
-import { chromium } from "playwright-core";
+import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
-let browser;
+let browser: Browser;
 
 beforeAll(async () => {
   const executablePath = process.env.CHROMIUM || execaSync("which", ["chromium"]).stdout;

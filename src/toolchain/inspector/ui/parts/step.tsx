@@ -43,7 +43,7 @@ export function Marks({ step: { status, repairs, progress, kind } }: { step: Ste
   const count = progress && (progress.total ? `${progress.done}/${progress.total}` : progress.done);
   return (
     <>
-      {repairs && <Badge tone="warning">{repairs}</Badge>}
+      {repairs && <Badge tone="warning">{repairs === "dropped" ? "key dropped" : repairs}</Badge>}
       {status === "failed" && <Badge tone="error">failed</Badge>}
       {status === "cancelled" && <Badge>{kind === "question" ? "no answer" : "cancelled"}</Badge>}
       {status === "waiting" && <Badge tone="warning">waiting</Badge>}

@@ -6,7 +6,18 @@ import { propertiesOf, requiredOf } from "../../../../runtime/schema/walk.js";
 import { isRecord } from "../json.js";
 import { Icon } from "../parts/icon.js";
 import { ChoiceInput, type FieldProps, JsonInput, NumberInput, StringInput } from "./inputs.js";
-import { blankOf, canShow, type FieldKind, kindOf, limitsOf, nameOf, resolved, typeOf, variantsOf } from "./schema.js";
+import {
+  blankOf,
+  canShow,
+  type FieldKind,
+  kindOf,
+  limitsOf,
+  nameOf,
+  resolved,
+  tagsOf,
+  typeOf,
+  variantsOf,
+} from "./schema.js";
 
 /** A type may hold itself. */
 const DEEPEST = 8;
@@ -43,20 +54,23 @@ export function Members({ root, schema, value, onChange, label, depth }: FieldPr
   const members = (value ?? {}) as JsonObject;
   const properties = propertiesOf(schema);
   const keys = Object.keys(properties);
+  const filledTags = tagsOf(root, schema).flatMap(([key, tag]) => (members[key] === tag ? [key] : []));
   const others = Object.keys(members).filter((key) => !Object.hasOwn(properties, key));
   return (
     <>
-      {keys.map((key) => (
-        <Member
-          key={key}
-          name={key}
-          {...{ root, depth: depth + 1, label: label ? `${label}.${key}` : key }}
-          schema={resolved(root, properties[key])}
-          isRequired={requiredOf(schema).includes(key)}
-          value={Object.hasOwn(members, key) ? members[key] : undefined}
-          onChange={(member) => onChange({ ...members, [key]: member })}
-        />
-      ))}
+      {keys
+        .filter((key) => !filledTags.includes(key))
+        .map((key) => (
+          <Member
+            key={key}
+            name={key}
+            {...{ root, depth: depth + 1, label: label ? `${label}.${key}` : key }}
+            schema={resolved(root, properties[key])}
+            isRequired={requiredOf(schema).includes(key)}
+            value={Object.hasOwn(members, key) ? members[key] : undefined}
+            onChange={(member) => onChange({ ...members, [key]: member })}
+          />
+        ))}
       {keys.length === 0 && (
         <p class="muted">
           {schema.additionalProperties || schema.anyOf || schema.oneOf

@@ -109,7 +109,8 @@ export function limitsOf(schema: JsonSchema): string[] {
   );
 }
 
-function tagsOf(root: JsonSchema, schema: JsonSchema): [string, unknown][] {
+/** The required keys that can have only one value. */
+export function tagsOf(root: JsonSchema, schema: JsonSchema): [string, unknown][] {
   return requiredOf(schema).flatMap((key) => {
     const choices = choicesOf(resolved(root, propertiesOf(schema)[key]));
     return choices?.length === 1 ? [[key, choices[0]] as [string, unknown]] : [];

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { printable } from "../../../../runtime/util/text.js";
 import type { Details, Step, ToolView } from "../../wire.js";
 import { formatTime } from "../format.js";
@@ -22,6 +23,7 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
   const lastRun = draft(`run:${name}`);
   const step = stepOf(lastRun.value);
   const [error, act] = useAction();
+  const [hasRun, setHasRun] = useState(false);
   const earlier = allSteps.value
     .filter((one) => one.kind === "call" && one.name === name && one !== step)
     .slice(-EARLIER_SHOWN)
@@ -31,6 +33,7 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
     event.preventDefault();
     act(async () => {
       lastRun.value = (await post<{ id: string }>(["calls"], { name, args: text.value })).id;
+      setHasRun(true);
     });
   }
 
@@ -66,7 +69,7 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
         </div>
         <Notice tone="error">{error}</Notice>
       </form>
-      {step && <Result key={step.id} step={step} />}
+      {step && <Result key={step.id} step={step} isFresh={hasRun} />}
       {earlier.length > 0 && (
         <Section title="Earlier calls">
           {earlier.map((call) => (
@@ -78,10 +81,15 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
   );
 }
 
-function Result({ step }: { step: Step }): JSX.Element {
+function Result({ step, isFresh }: { step: Step; isFresh: boolean }): JSX.Element {
   const { value: details } = useFetched<Details>(["steps", step.id], step.revision);
+  const section = useRef<HTMLElement>(null);
+  // Below a long form it would go unseen.
+  useEffect(() => {
+    if (isFresh && details) section.current?.scrollIntoView({ block: "nearest" });
+  }, [isFresh, details?.output, Boolean(details)]);
   return (
-    <section class="result" aria-label="Result" aria-live="polite">
+    <section ref={section} class="result" aria-label="Result" aria-live="polite">
       <header class="item-head">
         <h3>Result</h3>
         <Marks step={step} />
