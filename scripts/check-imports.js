@@ -11,7 +11,7 @@ const LAYERS = [
   ...["models", "lifecycle", "modules", "transport", "sources", "api", "chat", "programs", "catalog", "call"].map(
     (folder) => `runtime/${folder}/`,
   ),
-  ...["user", "streams", "schema", "extension", "client", "manifest", "protocol", "util"].map(
+  ...["tracing", "user", "streams", "schema", "extension", "client", "manifest", "protocol", "util"].map(
     (folder) => `runtime/${folder}/`,
   ),
 ];

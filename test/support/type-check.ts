@@ -2,7 +2,18 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { ROOT, temporaryFolder, withPackages, write } from "./project.js";
 
-const PACKAGES = ["@types", "zod", "valibot", "arktype", "vitest", "zod-3.23", "zod-3.25", "typebox", "@sinclair"];
+const PACKAGES = [
+  "@types",
+  "zod",
+  "valibot",
+  "arktype",
+  "vitest",
+  "zod-3.23",
+  "zod-3.25",
+  "typebox",
+  "@sinclair",
+  "@opentelemetry",
+];
 
 /**
  * Checks files as a strict project that depends on this package would, and that writes declarations as `golem build`

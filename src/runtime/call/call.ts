@@ -5,6 +5,7 @@ import { redact, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
+import type { Carrier } from "../tracing/carrier.js";
 import { now } from "../util/clock.js";
 import type { PausableTimer } from "../util/pausable-timer.js";
 import { shorten } from "../util/text.js";
@@ -22,6 +23,8 @@ export interface CallRequest {
   parent?: Call;
   /** Its path, if it runs in another process. */
   remoteParent?: string;
+  /** It may name a trace for the call to continue. */
+  carrier?: Carrier;
   /** Its claim on the lock, which this call must not wait for. */
   parentTicket?: Ticket;
   stdin?: Readable;
@@ -69,6 +72,7 @@ export class Call implements CallInfo, CallScope {
   readonly cancellation: Cancellation;
   readonly parent: Call | undefined;
   readonly remoteParent: string | undefined;
+  readonly carrier: Carrier | undefined;
   readonly ticket: Ticket | undefined;
   readonly wantsText: boolean;
   readonly takesFiles: boolean;
@@ -100,6 +104,7 @@ export class Call implements CallInfo, CallScope {
     this.cancellation = request.cancellation;
     this.parent = request.parent;
     this.remoteParent = request.remoteParent;
+    this.carrier = request.carrier;
     this.ticket = request.parentTicket;
     this.wantsText = request.wantsText ?? false;
     this.takesFiles = request.takesFiles ?? false;

@@ -1,5 +1,6 @@
 import type { Outcome } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
+import { isTracing, withTracing } from "../tracing/load.js";
 import type { Attempt, Call, Step } from "./call.js";
 import { asToolError, blame } from "./failures.js";
 import type { Part } from "./results/parts.js";
@@ -32,7 +33,7 @@ export async function dispatch(call: Call): Promise<Answer> {
   const noteEnd = calls.add(call.cancellation);
   events.emit("call-began", call);
   try {
-    const value = await runSteps(call, 0, { args: {}, meta: {} });
+    const value = await (isTracing() ? runTraced(call) : runSteps(call, 0, { args: {}, meta: {} }));
     call.outcome = { value, text: call.text };
     return { value, text: call.text ?? "", parts: call.parts, isShortened: call.isShortened };
   } catch (thrown) {
@@ -44,6 +45,12 @@ export async function dispatch(call: Call): Promise<Answer> {
     events.emit("call-ended", call, call.outcome as Outcome);
     noteEnd();
   }
+}
+
+/** An event could not make the span the active one while the steps run. */
+function runTraced(call: Call): Promise<unknown> {
+  const steps = (): Promise<unknown> => runSteps(call, 0, { args: {}, meta: {} });
+  return withTracing(({ traceCall }) => traceCall(call, steps), steps);
 }
 
 function runSteps(call: Call, index: number, attempt: Attempt): Promise<unknown> {

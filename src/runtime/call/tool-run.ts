@@ -29,7 +29,9 @@ export function startRun<Result>(
   handle: CallHandler,
   args: unknown,
   { stdin, signal }: CallOptions = {},
-  origin: Partial<Pick<CallRequest, "caller" | "remoteParent" | "parentTicket" | "cancellation" | "isRemote">> = {},
+  origin: Partial<
+    Pick<CallRequest, "caller" | "remoteParent" | "carrier" | "parentTicket" | "cancellation" | "isRemote">
+  > = {},
 ): ToolRun<Result> {
   const scope = currentScope();
   const cancellation = origin.cancellation ?? new Cancellation();
@@ -39,6 +41,7 @@ export function startRun<Result>(
     caller: origin.caller ?? callerWithin(scope?.call),
     parent: scope?.call,
     remoteParent: origin.remoteParent,
+    carrier: origin.carrier,
     parentTicket: origin.parentTicket ?? scope?.ticket,
     cancellation,
     isRemote: origin.isRemote,

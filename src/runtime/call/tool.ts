@@ -41,6 +41,8 @@ export interface ToolLookup {
   readonly policy: Policy;
   /** Throws a `ToolError` for a tool that is unknown or disabled. */
   find(name: string): ResolvedTool;
+  /** Left out where every name is that of a tool. */
+  has?(name: string): boolean;
   /** The call that this one stands for, if it only names another. */
   targetOf?(name: string, args: unknown): Target | undefined;
 }

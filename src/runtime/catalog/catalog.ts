@@ -162,9 +162,11 @@ export class Catalog implements ToolLookup, InnerSet {
   answer(
     name: string,
     args: unknown,
-    { caller, cancellation, remoteParent, takesFiles }: CallRequest,
+    { caller, cancellation, remoteParent, carrier, takesFiles }: CallRequest,
   ): Promise<Answer> {
-    return dispatch(new Call(this, name, args, { caller, cancellation, remoteParent, takesFiles, wantsText: true }));
+    return dispatch(
+      new Call(this, name, args, { caller, cancellation, remoteParent, carrier, takesFiles, wantsText: true }),
+    );
   }
 
   /** A call by code, which gets the value and the streams. */

@@ -19,6 +19,11 @@ export class LiveDescription {
     this.#accepted = fallback;
   }
 
+  /** Without running the function. */
+  get last(): string {
+    return this.#lastGood;
+  }
+
   get text(): string {
     const compute = this.#compute;
     try {

@@ -6,6 +6,7 @@ import type { Manifest } from "../manifest/manifest.js";
 import { givenStateRoot, projectStateRoot } from "../manifest/state-root.js";
 import type { PreparedModules } from "../modules/prepare.js";
 import type { ToolError } from "../protocol/errors.js";
+import { withTracing } from "../tracing/load.js";
 import { settlesWithin } from "../util/waiting.js";
 import { logCalls } from "./call-log.js";
 import { exit } from "./exit.js";
@@ -41,6 +42,8 @@ export interface StartOptions extends LoadOptions {
 const CLEAN_UP_MS = 500;
 /** Longer than it takes to stop an MCP server that resists. */
 const CLOSE_SOURCES_MS = 2000;
+
+const nothing = async (): Promise<void> => {};
 
 /** The one start and the one stop of the extension in this process, whichever command runs it. */
 export class Lifecycle {
@@ -92,6 +95,8 @@ export class Lifecycle {
       this.#extension = await loadExtension(manifest, { ...options, onPrepared });
       await onLoaded?.(this.#extension, stateRoot !== undefined && this.#hooks.hasStartHooks);
       if (stateRoot !== undefined && !this.isStopping) await this.#hooks.start();
+      // Loads it now, so that the first call does not wait.
+      await withTracing(nothing, nothing);
       return this.#extension;
     } finally {
       await this.#exited;
@@ -142,6 +147,9 @@ export class Lifecycle {
     // An `enabled` or a `description` may read what a stop hook closes, and a stop hook may call an MCP server's tool.
     this.#extension?.catalog.stopPublishing();
     await this.#hooks.stop();
-    if (this.#extension) await settlesWithin(this.#extension.catalog.close(), CLOSE_SOURCES_MS);
+    await Promise.all([
+      this.#extension && settlesWithin(this.#extension.catalog.close(), CLOSE_SOURCES_MS),
+      withTracing(({ flush }) => flush(), nothing),
+    ]);
   }
 }

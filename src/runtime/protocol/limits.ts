@@ -59,6 +59,10 @@ export const SAVED_RESULTS_BYTES = 256 * MIB;
 export const OPENAPI_BYTES = 128 * MIB;
 export const OPENAPI_FILES = 10_000;
 export const OPENAPI_FETCH_MS = 30_000;
+/** Of each attribute of a span that holds arguments, a result or messages. */
+export const SPAN_CONTENT_LENGTH = 32 * KIB;
+/** For the last spans to be sent at a stop, while MCP servers close. */
+export const SPAN_FLUSH_MS = 2000;
 export const MCP_CONNECT_MS = 60_000;
 export const MCP_SETTLE_MS = 10_000;
 

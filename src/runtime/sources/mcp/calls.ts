@@ -13,6 +13,8 @@ import type { Arguments, ToolContext } from "../../call/types.js";
 import { runningExtension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../../protocol/limits.js";
+import { withTracing } from "../../tracing/load.js";
+import { outgoingFields } from "../../tracing/outgoing.js";
 import { Queue } from "../../util/queue.js";
 import { errorOfRequest } from "./failures.js";
 
@@ -27,6 +29,7 @@ interface RunningCall {
 /** The calls to one server, and what it sends back while they run: progress and questions. */
 export class Calls {
   readonly #server: string;
+  readonly #url: string | undefined;
   /** By progress token. */
   readonly #running = new Map<unknown, RunningCall>();
   readonly #current = new AsyncLocalStorage<RunningCall>();
@@ -35,8 +38,9 @@ export class Calls {
   #client: Client | undefined;
   #whyNot: string | undefined;
 
-  constructor(server: string) {
+  constructor(server: string, url: string | undefined) {
     this.#server = server;
+    this.#url = url;
   }
 
   /** Call it before the client connects. */
@@ -70,11 +74,17 @@ export class Calls {
     }
     const progressToken = ++this.#lastToken;
     const { signal } = context;
-    const params = { name: tool.name, arguments: args, _meta: { progressToken } };
-    // The pipeline keeps the time limit.
+    const scope = currentScope();
+    const request = async (): Promise<CallToolResult> => {
+      const _meta = { ...(await outgoingFields(scope?.call)), progressToken };
+      // The pipeline keeps the time limit.
+      const options = { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool };
+      return client.callTool({ name: tool.name, arguments: args, _meta }, options);
+    };
+    const session = { url: this.#url, protocolVersion: client.getNegotiatedProtocolVersion() };
     const send = (): Promise<CallToolResult> =>
-      client.callTool(params, { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool });
-    const call: RunningCall = { context, scope: currentScope(), questions: new Queue() };
+      withTracing(({ traceMcpClient }) => traceMcpClient(scope?.call, session, request), request);
+    const call: RunningCall = { context, scope, questions: new Queue() };
     this.#running.set(progressToken, call);
     const result = this.#current.run(call, () => send().catch((error) => this.#visitPages(error, signal).then(send)));
     call.result = result;

@@ -41,7 +41,7 @@ export class Connection {
     this.#name = name;
     this.#label = `MCP server "${name}"`;
     this.#server = server;
-    this.#calls = new Calls(name);
+    this.#calls = new Calls(name, "url" in server ? server.url : undefined);
     this.#login = "url" in server ? new Login(name, server) : undefined;
   }
 

@@ -6,6 +6,7 @@ import { toJsonValue } from "../../protocol/encode.js";
 import { UnsupportedFormat } from "../../protocol/errors.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { Message } from "../../protocol/wire.js";
+import { withTracing } from "../../tracing/load.js";
 import { now } from "../../util/clock.js";
 import { describeThrown } from "../../util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
@@ -44,10 +45,15 @@ async function answer(
     });
   try {
     if (!isObject(body)) throw new BadRequest("invalid json");
-    const reply = runningExtension.activities.runAs(`the provider's ${method}`, () =>
-      call(provider, method, body, contextOf(cancellation)),
-    );
-    respond(exchange, 200, JSON.stringify(await cancellation.race(reply)));
+    const ask = (): Promise<object> =>
+      cancellation.race(
+        runningExtension.activities.runAs(`the provider's ${method}`, () =>
+          call(provider, method, body, contextOf(cancellation)),
+        ),
+      );
+    const carrier = exchange.request.headers;
+    const reply = await withTracing(({ traceProvider }) => traceProvider({ method, body, carrier }, ask), ask);
+    respond(exchange, 200, JSON.stringify(reply));
     report();
   } catch (error) {
     report(error);

@@ -35,10 +35,13 @@ function toolNameIn(path: string): string | undefined {
 }
 
 function answerHost(exchange: Exchange, catalog: Catalog, name: string, args: unknown): void {
-  const remoteParent = exchange.request.headers[PARENT_HEADER] as string | undefined;
-  catalog.answer(name, args, { caller: HOST, cancellation: exchange.cancellation, remoteParent }).then(
-    ({ text }) =>
-      writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`)),
-    (error: ToolError) => respondError(exchange, statusOf(error), error.message),
-  );
+  const { headers } = exchange.request;
+  const remoteParent = headers[PARENT_HEADER] as string | undefined;
+  catalog
+    .answer(name, args, { caller: HOST, cancellation: exchange.cancellation, remoteParent, carrier: headers })
+    .then(
+      ({ text }) =>
+        writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`)),
+      (error: ToolError) => respondError(exchange, statusOf(error), error.message),
+    );
 }

@@ -21,7 +21,7 @@ export async function callTool(
   catalog: Catalog,
   name: string,
   args: unknown,
-  { caller, cancellation }: CallRequest,
+  { caller, cancellation, carrier }: CallRequest,
 ): Promise<CallToolResult> {
   const isKnown = catalog.has(name);
   // It is read first, since the call may remove or disable its own tool.
@@ -29,7 +29,7 @@ export async function callTool(
   // A client is not shown the schema of a tool that is behind a search.
   const schema = tool && !tool.search ? outputSchemaOf(tool) : undefined;
   try {
-    return success(name, await catalog.answer(name, args, { caller, cancellation, takesFiles: true }), schema);
+    return success(name, await catalog.answer(name, args, { caller, cancellation, carrier, takesFiles: true }), schema);
   } catch (error) {
     if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
     return failure(asToolError(name, error), schema, tool?.maxResult);

@@ -1,12 +1,17 @@
 import {
+  type CallToolRequestParams,
+  type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   LOG_LEVEL_META_KEY,
   type LoggingLevel,
+  PROTOCOL_VERSION_META_KEY,
   type RequestId,
   Server,
+  type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Catalog } from "../../catalog/catalog.js";
+import { withTracing } from "../../tracing/load.js";
 import { ClientCall, followCalls, type Request } from "./client-call.js";
 import { describeTool } from "./describe.js";
 import { askDirectly } from "./forms.js";
@@ -33,6 +38,7 @@ export interface Connection {
 interface Envelope {
   [CLIENT_CAPABILITIES_META_KEY]?: ClientCapabilities;
   [LOG_LEVEL_META_KEY]?: LoggingLevel;
+  [PROTOCOL_VERSION_META_KEY]?: string;
 }
 
 /** Gives the way to make a server for each client. Call it once in a process. */
@@ -52,9 +58,10 @@ export function serverFactory({ catalog, name, version, ready }: Serving): (conn
       await ready;
       return { tools: catalog.advertised().map(describeTool) };
     });
-    server.setRequestHandler("tools/call", async ({ params }, { mcpReq: request }) => {
+    server.setRequestHandler("tools/call", async ({ params }, context) => {
       await ready;
-      const run = (call: ClientCall) => call.run(() => callTool(catalog, params.name, params.arguments, call));
+      const request = context.mcpReq;
+      const run = (call: ClientCall) => call.run(() => answer(catalog, params, call, { server, context }));
       if (era === "modern") {
         const capabilities = envelopeOf(request)[CLIENT_CAPABILITIES_META_KEY];
         const levelOf = (current: Request) => envelopeOf(current)[LOG_LEVEL_META_KEY];
@@ -70,6 +77,24 @@ export function serverFactory({ catalog, name, version, ready }: Serving): (conn
     });
     return server;
   };
+}
+
+/** Calls the tool, in the trace that the request names. */
+function answer(
+  catalog: Catalog,
+  { name, arguments: args }: CallToolRequestParams,
+  { caller, cancellation }: ClientCall,
+  { server, context }: { server: Server; context: ServerContext },
+): Promise<CallToolResult> {
+  const { mcpReq: request, http, sessionId } = context;
+  const headers = request._meta?.traceparent === undefined ? http?.req?.headers : undefined;
+  const carrier = { ...Object.fromEntries(headers ?? []), ...request._meta };
+  const run = (): Promise<CallToolResult> => callTool(catalog, name, args, { caller, cancellation, carrier });
+  return withTracing(({ traceMcpServer }) => {
+    const tool = catalog.has(name) ? name : undefined;
+    const protocolVersion = envelopeOf(request)[PROTOCOL_VERSION_META_KEY] ?? server.getNegotiatedProtocolVersion();
+    return traceMcpServer({ tool, id: request.id, sessionId, carrier, protocolVersion, isHttp: Boolean(http) }, run);
+  }, run);
 }
 
 function envelopeOf(request: Request): Envelope {

@@ -31,7 +31,14 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
   const { origin, chain, holds } = header;
   const remoteParent = request.headers[PARENT_HEADER] as string | undefined;
   const parentTicket = ticketOfCaller(holds);
-  const from = { caller: { origin, chain }, remoteParent, parentTicket, cancellation, isRemote: true };
+  const from = {
+    caller: { origin, chain },
+    remoteParent,
+    carrier: request.headers,
+    parentTicket,
+    cancellation,
+    isRemote: true,
+  };
   const start: Start = (args, stdin) => startRun(catalog.handler(name), args, { stdin }, from);
   if (request.headers["content-type"] === STREAM_TYPE) return answerWithStreams(exchange, name, start);
   readJsonBody(exchange, async (args) => respond(exchange, ...(await outcomeOf(name, start(args)))));

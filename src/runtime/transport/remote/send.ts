@@ -8,6 +8,7 @@ import { PARENT_HEADER, pathOf } from "../../extension/call-path.js";
 import { toJsonValue } from "../../protocol/encode.js";
 import { ToolError } from "../../protocol/errors.js";
 import { writeAndWait } from "../../streams/pipe.js";
+import { outgoingFields } from "../../tracing/outgoing.js";
 import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
 import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE, type StreamEnd } from "./frames.js";
 import { shareTicket } from "./tickets.js";
@@ -28,8 +29,10 @@ export async function send(target: Target, given: unknown, request: StreamingReq
     streams ? takeStdin(name, streams, given, request) : asArguments(name, given),
     `the input of ${name}`,
   );
+  const trace = await outgoingFields(request.parent);
   const { holds, withdraw } = shareTicket(request.parentTicket);
   const headers = {
+    ...trace,
     ...requestHeaders(token),
     [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }),
     ...(request.parent && { [PARENT_HEADER]: pathOf(request.parent) }),

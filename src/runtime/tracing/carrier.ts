@@ -1,0 +1,33 @@
+/** Where a request may name the trace that it belongs to: its headers, or its `_meta` in MCP. Anything may be in it. */
+export type Carrier = Readonly<Record<string, unknown>>;
+
+/** What is sent to continue a trace. */
+export type TraceFields = Record<string, string>;
+
+export interface Carrying {
+  readonly parent: Carrying | undefined;
+  readonly carrier: Carrier | undefined;
+}
+
+const FIELD_NAME = /^[\w.-]+$/;
+/** The most that W3C baggage may hold. Node refuses a request whose headers come to twice as much. */
+const FIELD_VALUE = /^[ -~]{1,8192}$/;
+const TRACEPARENT_LENGTH = 256;
+
+/** Leaves out what would make a request fail as a header. */
+export function sendable(fields: Carrier): TraceFields {
+  return Object.fromEntries(
+    Object.entries(fields).filter(
+      (field): field is [string, string] =>
+        FIELD_NAME.test(field[0]) && typeof field[1] === "string" && FIELD_VALUE.test(field[1]),
+    ),
+  );
+}
+
+/** W3C Trace Context, as it came. An extension that has no tracing passes it on, so that the trace does not break. */
+export function forwardedBy(call: Carrying | undefined): TraceFields {
+  if (call?.parent) return forwardedBy(call.parent);
+  const { traceparent, tracestate } = call?.carrier ?? {};
+  if (typeof traceparent !== "string" || traceparent.length > TRACEPARENT_LENGTH) return {};
+  return sendable({ traceparent, tracestate });
+}
