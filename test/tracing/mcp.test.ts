@@ -124,6 +124,8 @@ describe("on stdio", () => {
       progressToken: 1,
     });
     expect(await sentOn(connection, { traceparent: "é" })).toEqual({ progressToken: 2 });
+    const twice = `${newTrace().traceparent}, ${traceparent}`;
+    expect(await sentOn(connection, { traceparent: twice })).toEqual({ traceparent, progressToken: 3 });
   });
 
   test("a propagator that throws fails no call", async () => {

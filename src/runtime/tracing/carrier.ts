@@ -12,7 +12,15 @@ export interface Carrying {
 const FIELD_NAME = /^[\w.-]+$/;
 /** The most that W3C baggage may hold. Node refuses a request whose headers come to twice as much. */
 const FIELD_VALUE = /^[ -~]{1,8192}$/;
-const TRACEPARENT_LENGTH = 256;
+/** The version, the trace's id, the parent's id, the flags, and what a later version may add. */
+export const TRACEPARENT = /^(?!ff)([\da-f]{2})-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(-.{0,200})?$/;
+
+export function fieldIn(carrier: Carrier, key: string): string | undefined {
+  const value = carrier[key];
+  if (typeof value !== "string") return undefined;
+  // An instrumented HTTP client adds its own header after ours, and Node joins the two.
+  return key === "traceparent" ? value.slice(value.lastIndexOf(",") + 1).trim() : value;
+}
 
 /** Leaves out what would make a request fail as a header. */
 export function sendable(fields: Carrier): TraceFields {
@@ -27,7 +35,7 @@ export function sendable(fields: Carrier): TraceFields {
 /** W3C Trace Context, as it came. An extension that has no tracing passes it on, so that the trace does not break. */
 export function forwardedBy(call: Carrying | undefined): TraceFields {
   if (call?.parent) return forwardedBy(call.parent);
-  const { traceparent, tracestate } = call?.carrier ?? {};
-  if (typeof traceparent !== "string" || traceparent.length > TRACEPARENT_LENGTH) return {};
-  return sendable({ traceparent, tracestate });
+  const carrier = call?.carrier ?? {};
+  const traceparent = fieldIn(carrier, "traceparent") ?? "";
+  return TRACEPARENT.test(traceparent) ? sendable({ traceparent, tracestate: carrier.tracestate }) : {};
 }

@@ -1,20 +1,11 @@
 import type { Context, TextMapGetter, TextMapPropagator, TextMapSetter } from "@opentelemetry/api";
 import { api, safely } from "./api.js";
-import { type Carrier, sendable, type TraceFields } from "./carrier.js";
+import { type Carrier, fieldIn, sendable, TRACEPARENT, type TraceFields } from "./carrier.js";
 import { activeContext, spanContextOf, withSpan } from "./context.js";
 
-const TRACEPARENT = /^(?!ff)([\da-f]{2})-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(-.*)?$/;
 const TRACESTATE = Symbol.for("golem-agent-sdk.tracestate");
 
-const GETTER: TextMapGetter<Carrier> = {
-  keys: (carrier) => Object.keys(carrier),
-  get(carrier, key) {
-    const value = carrier[key];
-    if (typeof value !== "string") return undefined;
-    // An instrumented HTTP client adds its own header after ours, and Node joins the two.
-    return key === "traceparent" ? value.slice(value.lastIndexOf(",") + 1).trim() : value;
-  },
-};
+const GETTER: TextMapGetter<Carrier> = { keys: Object.keys, get: fieldIn };
 
 const SETTER: TextMapSetter<TraceFields> = {
   set(fields, key, value) {
@@ -34,7 +25,7 @@ const W3C: Propagator = {
   },
   extract(context, carrier) {
     const [, version, traceId, spanId, flags = "", more] =
-      TRACEPARENT.exec(String(GETTER.get(carrier, "traceparent"))) ?? [];
+      TRACEPARENT.exec(fieldIn(carrier, "traceparent") ?? "") ?? [];
     if (!traceId || !spanId || (version === "00" && more)) return context;
     const parent = { traceId, spanId, traceFlags: Number.parseInt(flags, 16), isRemote: true };
     const continued = withSpan(context, { spanContext: () => parent });
