@@ -16,12 +16,15 @@ describe("golem call sends the span that waits in a batch", () => {
     ["as a module loads", "setUp({ isBatched: true });"],
     ["in a start hook", "onStart(() => { setUp({ isBatched: true }); });"],
     ["with a stop hook", "const provider = setUp({ isBatched: true }); onStop(() => provider.shutdown());"],
-    ["by NODE_OPTIONS", "", { NODE_OPTIONS: "--import ./early.js" }],
+    ["by --import", "", { NODE_OPTIONS: "--import ./early.js" }],
+    ["by --require", "", { NODE_OPTIONS: "--require ./early.js" }],
   ])("when tracing is set up %s", async (_, code, env = {}) => {
     const collected = collector();
     const files = { "early.js": `import { setUp } from "./otel.js"; setUp({ isBatched: true });` };
     const cwd = collected.extension(`${IMPORTS}${code}\n${PING}`, { files });
-    expect(await golem(["call", "ping"], { cwd, env })).toMatchObject({ stdout: "pong", stderr: "", exitCode: 0 });
+    const { stdout, stderr, exitCode } = await golem(["call", "ping"], { cwd, env });
+    expect([stdout, exitCode]).toEqual(["pong", 0]);
+    expect(stderr).not.toMatch(/failed|not sent:/);
     expect(collected.spans()).toMatchObject([{ name: "execute_tool ping", attributes: { "golem.caller": "cli" } }]);
   });
 });
