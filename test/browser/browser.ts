@@ -39,8 +39,10 @@ export function goTo(page, screen) {
 }
 
 export async function say(page, text) {
-  await page.getByRole("textbox", { name: "Message" }).fill(text);
-  await page.keyboard.press("Enter");
+  const field = page.getByRole("textbox", { name: "Message" });
+  await field.fill(text);
+  await field.press("Enter");
+  await expect.poll(() => field.inputValue(), { timeout: 30_000 }).toBe("");
   await page.getByRole("log").getByText(text, { exact: true }).first().waitFor();
 }
 

@@ -56,7 +56,7 @@ test("the form and the JSON are kept in step, and a run can be cancelled, repeat
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await shows(main, /3 of 10\s+Portugal/);
   await page.getByRole("button", { name: "Cancel" }).click();
-  await shows(main, "cancelled in the inspector");
+  await shows(main, "the caller cancelled the call");
 
   await pickTool(page, "route_map");
   await field("to").fill("Porto");

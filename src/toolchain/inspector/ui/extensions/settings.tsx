@@ -35,7 +35,7 @@ export function Settings({ settings }: { settings: SettingView[] }): JSX.Element
                 <span class="mono">{value}</span>
               )}
             </td>
-            <td class="muted">{source !== "unset" && source}</td>
+            <td class="muted setting-source">{source !== "unset" && source}</td>
           </tr>
         ))}
       </tbody>

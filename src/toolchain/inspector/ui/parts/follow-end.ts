@@ -6,11 +6,32 @@ const NEAR_PIXELS = 24;
 /** Keeps a scrolling element at its end as it grows, until the person scrolls away from there. */
 export function useFollowEnd<Scroller extends HTMLElement>(isWanted = true): RefObject<Scroller | null> {
   const scroller = useRef<Scroller>(null);
-  const { current } = scroller;
-  // Measured while the old content is still there.
-  const wasAtEnd = !current || current.scrollHeight - current.scrollTop - current.clientHeight < NEAR_PIXELS;
+  const state = useRef({ isFollowing: true, top: 0 }).current;
   useLayoutEffect(() => {
-    if (isWanted && wasAtEnd) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    const element = scroller.current;
+    if (!element || !isWanted) return;
+    const notePlace = (): void => {
+      const { scrollTop, scrollHeight, clientHeight } = element;
+      if (scrollHeight - scrollTop - clientHeight < NEAR_PIXELS) state.isFollowing = true;
+      else if (scrollTop < state.top) state.isFollowing = false;
+      state.top = scrollTop;
+    };
+    const follow = (): void => {
+      notePlace();
+      if (state.isFollowing) element.scrollTop = element.scrollHeight;
+      state.top = element.scrollTop;
+    };
+    follow();
+    // Its end moves with no render of its own when an image arrives, or a question takes some of its room.
+    const resizes = new ResizeObserver(follow);
+    const stop = new AbortController();
+    resizes.observe(element);
+    element.addEventListener("load", follow, { capture: true, signal: stop.signal });
+    element.addEventListener("scroll", notePlace, { signal: stop.signal });
+    return () => {
+      resizes.disconnect();
+      stop.abort();
+    };
   });
   return scroller;
 }

@@ -11,6 +11,12 @@ import { childrenOf, stepOf } from "../state/feed.js";
 import { linkTo } from "../state/route.js";
 
 const NESTED_SHOWN = 20;
+const CAUSES: Record<string, string> = {
+  invalid_input: "The arguments do not fit the schema",
+  constraint: "The tool's validate refused them",
+  declared: "A declared error",
+  timeout: "Its time ran out",
+};
 const PERMISSIONS = { allowed: "Allowed", approved: "Approved when asked", denied: "Denied" };
 
 export function callFacts({ via, permission, waits = [], failure }: Details): Record<string, string | undefined> {
@@ -20,7 +26,7 @@ export function callFacts({ via, permission, waits = [], failure }: Details): Re
     Waited: waits
       .map(({ waitedFor, milliseconds }) => `${formatDuration(milliseconds)} for the ${waitedFor}`)
       .join(", "),
-    "Kind of failure": failure?.kind,
+    Cause: failure && CAUSES[failure.kind],
   };
 }
 
