@@ -51,8 +51,9 @@ describe("habits", () => {
     [["--name"], /argument missing/],
     [["call"], /missing required argument/],
     [["call", "echo", "--args", "[1]"], /--args must be a JSON object/],
-    [["call", "echo", "code=a", "stray"], /"stray" is not key=value/],
-    [["call", "echo", "a"], /"a" is not key=value.*code="some value"/],
+    [["call", "stock", "show", "7", "8"], /"8" is one value too many.*\nUsage: golem call stock_show <id>$/],
+    [["call", "echo", "a", "code=b"], /code is given twice.*\nUsage: golem call echo <code> \[count\] \[tags\.{3}\]$/],
+    [["start", "--inspect=0.0.0.0:9229"], /0 to 65535/],
     [["call", "echo", '{"code":"a"}'], /put --args before/],
     [["dev", "--port", "http"], /0 to 65535/],
     [["dev", "--model", "gpt"], /provider:model/],
@@ -82,6 +83,8 @@ describe("call", () => {
     [["echo", "--args", '{"code":"a=b"}'], '{"code":"a=b","count":1,"tags":[]}'],
     [["stock", "show", "id=7"], "item 7"],
     [["stock_show", "id=7"], "item 7"],
+    [["stock", "show", "-7"], "item -7"],
+    [["echo", "007", "2", "--", "--help", "--inspect"], '{"code":"007","count":2,"tags":["--help","--inspect"]}'],
     [["colour"], "\\u001b[2Jwiped\\u0007"],
     [["setting"], "hello there"],
     [["who"], "cli"],
@@ -105,7 +108,7 @@ describe("call", () => {
   test.each([
     [["sour"], "error: too sour"],
     [["echo"], "code"],
-    [["ehco"], '"echo"'],
+    [["ehco", "a", "2"], 'unknown tool: ehco. Did you mean "echo"?'],
     [["guarded"], "nobody to ask"],
   ])("%j fails", async (args, message) => {
     const stderr = expect.stringContaining(message);

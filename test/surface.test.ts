@@ -56,10 +56,10 @@ test("golem-agent-sdk/testing", async () => {
 test.each([
   ["", "--version --name --tools --provider --channel --detached"],
   ["new", "--template --name --sdk --no-install"],
-  ["dev", "--model --port"],
+  ["dev", "--model --port --inspect --inspect-brk"],
   ["list", "--json"],
-  ["call", "--args --dir"],
-  ["start", "--detached"],
+  ["call", "--args --dir --inspect --inspect-brk"],
+  ["start", "--detached --inspect --inspect-brk"],
   ["mcp", "--http --no-auth"],
   ["login", "--dir --extension --no-browser"],
   ["generate", "--out"],

@@ -6,6 +6,7 @@ import type { ToolContext, ToolOptions } from "../call/types.js";
 import { define } from "../catalog/definition.js";
 import { execute, type ProgramResult } from "../programs/execute.js";
 import { LONGEST_TIMER_MS, PROGRAM_OUTPUT_BYTES, TOOL_TIMEOUT_MS } from "../protocol/limits.js";
+import { setTimeLimit } from "../util/time-limit.js";
 import { PROGRAM_RESULT, type ProgramSettings } from "./program.js";
 import { type Tool, toolOf } from "./tool.js";
 
@@ -43,7 +44,7 @@ export function bash(
     const stop = new Cancellation();
     const stopFollowing = stop.follow(context.signal);
     const scope = currentScope();
-    const timer = setTimeout(
+    const timer = setTimeLimit(
       () => stop.cancel(timedOut("the script", timeout * 1000, scope?.outputSoFar?.())),
       timeout * 1000,
     );

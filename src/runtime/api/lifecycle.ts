@@ -1,7 +1,7 @@
 import { runningExtension } from "../extension/extension.js";
 import type { Hook } from "../extension/hooks.js";
+import { placeInAuthorsCode } from "../extension/stacks.js";
 import { SetupError } from "../protocol/errors.js";
-import { placeInAuthorsCode } from "../util/thrown.js";
 
 /**
  * Runs a function before the extension takes its first call. Hooks run one at a time, in the order given, and one that
@@ -38,7 +38,7 @@ function addHook(kind: Hook["kind"], run: Hook["run"], calledAs: (hook: never) =
   }
   const site: { stack?: string } = {};
   Error.captureStackTrace(site, calledAs);
-  const place = placeInAuthorsCode(site.stack);
+  const place = placeInAuthorsCode(site);
   const label = [`the ${kind} hook`, run.name, place && `at ${place}`].filter(Boolean).join(" ");
   runningExtension.hooks.add({ kind, label, run });
 }

@@ -122,6 +122,11 @@ export class Catalog implements ToolLookup, InnerSet {
     return tool !== undefined && (!definition || tool.options === definition);
   }
 
+  /** Whether it is enabled or not. */
+  get(name: string): ListedTool | undefined {
+    return this.#set.current.get(name);
+  }
+
   /** Hidden ones too. */
   allNames(): string[] {
     return [...this.#set.current.keys()];

@@ -10,6 +10,7 @@ import {
   withoutEmptyLists,
 } from "../protocol/wire.js";
 import { describeThrown } from "../util/thrown.js";
+import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
 import { encodeForHost, hostAddress, hostAddressFromEnv, refusal, requestHeaders } from "./address.js";
 import { httpRequest } from "./http.js";
@@ -115,7 +116,7 @@ export class Client {
     signal?.throwIfAborted();
     const stop = new AbortController();
     const abort = (): void => stop.abort(new Error(`no answer within ${seconds(timeout)}`));
-    const timer = setTimeout(abort, timeout);
+    const timer = setTimeLimit(abort, timeout);
     signal?.addEventListener("abort", abort);
     try {
       const method = body === undefined ? "GET" : "POST";

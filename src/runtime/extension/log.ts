@@ -4,6 +4,7 @@ import { LOG_LINE_LENGTH } from "../protocol/limits.js";
 import { shorten } from "../util/text.js";
 import type { CallInfo, LogLevel } from "./events.js";
 import { redact, runningExtension } from "./extension.js";
+import { withoutOwnFrames } from "./stacks.js";
 import { writeToStderr } from "./stderr.js";
 
 /** `details` is shown as JSON, or with its stack if it is an error. */
@@ -62,10 +63,18 @@ export function reportFatal(reason: string): void {
   runningExtension.events.emit("fatal", redact(reason));
 }
 
-/** Anything thrown, with its stack if it has one. */
+/** Anything thrown, with its stack if it has one, less the frames of this package. */
 export function inspectThrown(thrown: unknown): string {
   // A string that `inspect` shortened could end halfway through a secret, which would then go unrecognised.
-  return showSafely(() => inspect(thrown, { maxStringLength: null }));
+  const show = (value: unknown): string => inspect(value, { maxStringLength: null });
+  return showSafely(() => {
+    try {
+      return show(withoutOwnFrames(thrown));
+    } catch {
+      // An error's getters may refuse a copy.
+      return show(thrown);
+    }
+  });
 }
 
 function asText(value: unknown): string {

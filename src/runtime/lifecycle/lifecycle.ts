@@ -14,6 +14,7 @@ import { HeartbeatThread } from "./heartbeat/thread.js";
 import { HookRunner } from "./hook-runner.js";
 import type { Launcher } from "./launcher.js";
 import { type LoadedExtension, type LoadOptions, loadExtension } from "./load.js";
+import { hasNodeInspectFlag, takeInspectMode } from "./supervision.js";
 
 /** Something that takes work in, such as the callback server or a channel. */
 export interface Service {
@@ -83,10 +84,15 @@ export class Lifecycle {
     runningExtension.state.location = { root, name: manifest.name, isInProject };
     warnOfUnknownLevel();
     logCalls(runningExtension);
-    const onPrepared = (modules: PreparedModules): void => {
+    const inspect = takeInspectMode();
+    const onPrepared = async (modules: PreparedModules): Promise<void> => {
       options.onPrepared?.(modules);
       // No earlier, because a thread that is starting slows the reading of files.
-      this.heartbeat.watchMainThread();
+      if (inspect) this.heartbeat.startWithoutWatchdog();
+      else this.heartbeat.watchMainThread();
+      // VS Code sets that variable where it attaches to every process by itself.
+      if (inspect || hasNodeInspectFlag() || process.env.VSCODE_INSPECTOR_OPTIONS)
+        await (await import("./debugging/debugging.js")).prepareForDebugger(inspect, modules);
     };
     try {
       this.#extension = await loadExtension(manifest, { ...options, onPrepared });

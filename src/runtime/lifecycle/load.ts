@@ -19,6 +19,10 @@ import { settlesWithin } from "../util/waiting.js";
 import { withinHostLimit } from "./registration-size.js";
 import { runStartStep } from "./start-step.js";
 
+const NODE_STACK_FRAMES = 10;
+/** One call's way through this package would use up Node's, and leave no room for the tool that made the call. */
+const STACK_FRAMES = 50;
+
 /** The running extension, once its code has been imported. */
 export interface LoadedExtension extends Extension {
   manifest: Manifest;
@@ -32,8 +36,8 @@ export interface LoadOptions {
   toolsOnly?: boolean;
   /** Default: those that the manifest names, as they are on disk now. */
   modules?: PreparedModules;
-  /** Called before any of the author's code runs. */
-  onPrepared?(modules: PreparedModules): void;
+  /** Awaited before any of the author's code runs. */
+  onPrepared?(modules: PreparedModules): unknown;
 }
 
 /** Imports an extension into this process. */
@@ -46,10 +50,11 @@ export async function loadExtension(
   Object.assign(runningExtension, { name, permissions, uses });
   shareWithFirstRelease();
   const modules = options.modules ?? (await prepareModules(manifest));
-  options.onPrepared?.(modules);
+  await options.onPrepared?.(modules);
   registerSignatures(manifest.folder, modules);
   for (const { record } of modules.packages.values()) for (const warning of record.warnings ?? []) log.warn(warning);
   process.setSourceMapsEnabled(true);
+  if (Error.stackTraceLimit === NODE_STACK_FRAMES) Error.stackTraceLimit = STACK_FRAMES;
   try {
     const catalog = tools ? await loadTools(modules, tools) : new Catalog();
     if (mcpServers || openapi) void catalog.add((await import("./manifest-sources.js")).sourcesIn(manifest));

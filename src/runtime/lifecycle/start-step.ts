@@ -1,7 +1,9 @@
 import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
+import { placeInAuthorsCode } from "../extension/stacks.js";
 import { SetupError } from "../protocol/errors.js";
-import { describeThrown, placeInAuthorsCode } from "../util/thrown.js";
+import { describeThrown } from "../util/thrown.js";
+import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
 
 const SLOW_MS = 5000;
@@ -12,7 +14,7 @@ const SLOW_MS = 5000;
  */
 export function runStartStep<Value>(label: string, work: () => Value): Promise<Awaited<Value>> {
   return new Promise((resolve, reject) => {
-    const slow = setTimeout(
+    const slow = setTimeLimit(
       () => log.warn(`${label} has not finished after ${seconds(SLOW_MS)}; the start waits for it.`),
       SLOW_MS,
     ).unref();
@@ -33,7 +35,7 @@ export function runStartStep<Value>(label: string, work: () => Value): Promise<A
 /** Of the stack, only the line in the author's code is worth showing. */
 function failure(label: string, error: unknown): SetupError {
   if (error instanceof SetupError) return error;
-  const place = error instanceof Error ? placeInAuthorsCode(error.stack) : undefined;
+  const place = error instanceof Error ? placeInAuthorsCode(error) : undefined;
   return new SetupError(
     `${place && !label.endsWith(place) ? `${place}: ` : ""}${label} failed: ${describeThrown(error)}`,
   );

@@ -25,6 +25,22 @@ export interface Snapshot {
 /** Tells `golem list`, `call` and `mcp` that their result goes to file descriptor 3. */
 export const RESULT_OUTPUT = "GOLEM_SHIELDED";
 
+/** Set by a parent of ours that has a port for a debugger. With `"break"`, the extension waits for one. */
+export const INSPECT = "GOLEM_INSPECT";
+export type InspectMode = "run" | "break";
+
+export function takeInspectMode(): InspectMode | undefined {
+  const mode = process.env[INSPECT] as InspectMode | undefined;
+  // A tool that runs `golem` must not pass it on.
+  delete process.env[INSPECT];
+  return process.send && mode;
+}
+
+/** Whether Node itself was told to open its inspector. */
+export function hasNodeInspectFlag(): boolean {
+  return /(^|\s)--inspect(-brk|-wait)?(=|\s|$)/.test(`${process.execArgv.join(" ")} ${process.env.NODE_OPTIONS}`);
+}
+
 /** What the supervisor answers. The first release's knows only `ask`. `call` is the path of the call that asks. */
 export type Request =
   /** Approve this call at the terminal. */
@@ -43,6 +59,8 @@ export interface Answer {
 
 export type ToSupervisor =
   | { type: "compiled"; snapshot: Snapshot }
+  /** `url` is the address of its inspector. */
+  | { type: "debuggable"; url: string }
   /** It waits for `start`. */
   | { type: "loaded"; hasStartHooks: boolean; hasChat: boolean }
   /** `sources` is the first release's way to name the files that it was made from. */

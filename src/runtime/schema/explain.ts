@@ -59,7 +59,7 @@ export function explainMismatch(
 ): string {
   if (problem) return `${formatPath(path)} ${problem}`;
   if (schema === undefined && constraint) return constraint;
-  const needs = describe(root, schema, 0);
+  const needs = describeSchema(root, schema);
   if (value === undefined) {
     const unknown = strays.length > 0 ? ` (unknown: ${strays.slice(0, 5).map(preview).join(", ")})` : "";
     return `${formatPath(path)} is missing and needs ${needs}${unknown}`;
@@ -79,17 +79,18 @@ export function preview(value: unknown): string {
   return shorten(redact(text ?? "nothing"), PREVIEW_LENGTH);
 }
 
-function describe(root: JsonSchema, schema: unknown, depth: number): string {
+/** What a value must be, such as "a number (at least 1)". */
+export function describeSchema(root: JsonSchema, schema: unknown, depth = 0): string {
   if (schema === false) return "to be left out";
   if (!isObject(schema) || depth > 3) return "a value";
-  if (typeof schema.$ref === "string") return describe(root, resolveRef(root, schema.$ref), depth + 1);
+  if (typeof schema.$ref === "string") return describeSchema(root, resolveRef(root, schema.$ref), depth + 1);
   const choices = choicesOf(schema)?.map(preview);
   if (choices) {
     const shown = choices.slice(0, CHOICES_SHOWN).join(", ") + (choices.length > CHOICES_SHOWN ? ", …" : "");
     return choices.length === 1 ? shown : `one of ${shown}`;
   }
   const branches = branchesOf(schema);
-  if (branches) return distinct(branches.map((branch) => describe(root, branch, depth + 1))).join(" or ");
+  if (branches) return distinct(branches.map((branch) => describeSchema(root, branch, depth + 1))).join(" or ");
   const nouns = typesOf(schema).map((type) => NOUNS[type] ?? type);
   const bounds = Object.entries(BOUNDS).flatMap(([keyword, say]) => (keyword in schema ? [say(schema[keyword])] : []));
   const keys = requiredOf(schema).map((key) => withTag(schema, key));

@@ -3,6 +3,7 @@ import { ToolError } from "../protocol/errors.js";
 import { TELL_MS } from "../protocol/limits.js";
 import { checkedUserMessage, type UserMessage } from "../protocol/user.js";
 import { describeThrown } from "../util/thrown.js";
+import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
 import { callingConversation } from "./conversation.js";
 import { findRoutes, NobodyThere, type Route } from "./routes.js";
@@ -23,7 +24,7 @@ export async function reachUser(given: unknown, { call, timeout, signals }: Reac
     for (const signal of signals) signal?.throwIfAborted();
   };
   throwIfCancelled();
-  const timer = setTimeout(abort, timeout);
+  const timer = setTimeLimit(abort, timeout);
   for (const signal of signals) signal?.addEventListener("abort", abort);
   try {
     const calling = call && !message.conversation ? (await callingConversation(call))?.id : undefined;

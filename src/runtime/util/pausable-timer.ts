@@ -1,3 +1,5 @@
+import { setTimeLimit } from "./time-limit.js";
+
 /** A time limit that does not run while anything has paused it, and starts afresh afterwards. */
 export class PausableTimer {
   readonly #milliseconds: number;
@@ -8,7 +10,7 @@ export class PausableTimer {
   constructor(milliseconds: number, onExpiry: () => void) {
     this.#milliseconds = milliseconds;
     this.#onExpiry = onExpiry;
-    this.#timer = setTimeout(onExpiry, milliseconds);
+    this.#timer = setTimeLimit(onExpiry, milliseconds);
   }
 
   /** A pause that is never resumed stops it for good. */
@@ -22,7 +24,7 @@ export class PausableTimer {
     try {
       return await work();
     } finally {
-      if (--this.#pauses === 0) this.#timer = setTimeout(this.#onExpiry, this.#milliseconds);
+      if (--this.#pauses === 0) this.#timer = setTimeLimit(this.#onExpiry, this.#milliseconds);
     }
   }
 }

@@ -26,10 +26,3 @@ function causeOf(thrown: unknown): unknown {
   if (thrown instanceof AggregateError) return thrown.cause ?? thrown.errors[0];
   return thrown instanceof Error ? thrown.cause : undefined;
 }
-
-/** `file:line` of the first frame of a stack that is neither Node's nor a package's. */
-export function placeInAuthorsCode(stack = ""): string | undefined {
-  const frames = stack.split("\n").filter((line) => /^\s+at /.test(line));
-  const own = frames.find((line) => !/node:|node_modules|<anonymous>$/.test(line)) ?? "";
-  return (/\((.+:\d+):\d+\)$/.exec(own) ?? /at (.+:\d+):\d+$/.exec(own))?.[1];
-}

@@ -1,7 +1,9 @@
+import { setTimeLimit } from "./time-limit.js";
+
 /** Whether the promise settled, either way, within the time. */
 export function settlesWithin(promise: Promise<unknown>, milliseconds: number): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, milliseconds, false);
+    const timer = setTimeLimit(() => resolve(false), milliseconds);
     const settled = (): void => {
       clearTimeout(timer);
       resolve(true);

@@ -4,6 +4,8 @@ import { DEFAULT_TEMPLATE, listTemplates } from "../packaging/scaffold/templates
 
 export const DETACHED = "keep running when whatever started this is gone";
 const NO_TRIAL = "do not start the extension to try it";
+const DEBUGGABLE = ["dev", "call", "start"];
+const DEBUG_PORT = 9229;
 const REGISTRY = "the npm registry to use";
 
 /** A command's module loads only when it runs. Its promise gives the exit status. */
@@ -48,14 +50,24 @@ export function addCommands(program: Command): void {
     "list --json",
   ).option("--json", "print the registration");
   command(
-    "call <tool> [key=value...]",
+    "call [tool] [value...]",
     "call a tool, with no host",
     () => import("./commands/call.js"),
+    "call convert 5 km mi",
     "call weather city=Lisbon",
+    "call weather --help",
     "call stock show --args '{\"id\": 7}'",
   )
     .option("--args <json>", "the arguments, as a JSON object")
-    .option("--dir <dir>", "the extension's folder", ".");
+    .option("--dir <dir>", "the extension's folder", ".")
+    .usage("[options] <tool> [value | key=value...]")
+    .helpOption(false)
+    .option("-h, --help", "show the tool's arguments or, with no tool, this help")
+    .hook("preAction", (call) => {
+      if (call.args.length > 0) return;
+      if (call.opts().help) call.help();
+      call.error("error: missing required argument 'tool'");
+    });
   command(
     "start [dir...]",
     "keep extensions running against the host at GOLEM_URL",
@@ -147,6 +159,22 @@ export function addCommands(program: Command): void {
     "config acme-golem-weather",
     "config acme-golem-weather UNITS=metric WEATHER_API_KEY",
   );
+  for (const one of program.commands) if (DEBUGGABLE.includes(one.name())) addInspectOptions(one);
+}
+
+function addInspectOptions(command: Command): void {
+  const option = (flag: string, description: string): Option =>
+    Object.assign(new Option(`${flag} <port>`, description).argParser(readPort), { flags: `${flag}[=port]` });
+  command
+    .addOption(option("--inspect", `let a debugger attach to the extension (default port: ${DEBUG_PORT})`))
+    .addOption(option("--inspect-brk", "the same, and wait for one before its code runs").conflicts("inspect"));
+}
+
+/** As with Node, only `=` gives these flags a port. The parser would take the next word for one. */
+export function withDebugPorts(args: string[]): string[] {
+  if (!DEBUGGABLE.includes(args[0] ?? "")) return args;
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  return args.map((word, index) => (index < end && /^--inspect(-brk)?$/.test(word) ? `${word}=${DEBUG_PORT}` : word));
 }
 
 function readPort(text: string): number {

@@ -4,7 +4,7 @@ import { exit } from "../../runtime/lifecycle/exit.js";
 import { LAUNCH_FLAGS, type LaunchFlags, launch } from "../../runtime/lifecycle/launch.js";
 import { didYouMean } from "../../runtime/manifest/nearest.js";
 import { sdkVersion } from "../../runtime/manifest/own-package.js";
-import { addCommands, DETACHED, examples } from "./commands.js";
+import { addCommands, DETACHED, examples, withDebugPorts } from "./commands.js";
 import { UsageError } from "./usage.js";
 
 const HOST_COMMANDS = ["serve", "extension", "version"];
@@ -12,7 +12,7 @@ const HOST_COMMANDS = ["serve", "extension", "version"];
 export async function runProgram(): Promise<void> {
   try {
     refuseHostCommand(process.argv[2]);
-    await createProgram().parseAsync();
+    await createProgram().parseAsync(withDebugPorts(process.argv.slice(2)), { from: "user" });
   } catch (error) {
     if (error instanceof CommanderError) await exit(error.exitCode === 0 ? 0 : 2);
     if (!(error instanceof UsageError)) throw error;

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { didYouMean } from "../../runtime/manifest/nearest.js";
 import { isObject, parseJson } from "../../runtime/protocol/json.js";
 import type { Message, MessageToolCall, Reply, ToolDef } from "../../runtime/protocol/wire.js";
-import { argumentsFromPairs, splitPairs } from "./key-values.js";
+import { argumentsFromWords, splitWords } from "./key-values.js";
 
-const HOW_TO = 'Type `name key=value` or `name {"key": "value"}` to call a tool.';
+const HOW_TO = 'Type `name value`, `name key=value` or `name {"key": "value"}` to call a tool.';
 
 /** Stands in for a model: it calls the tool that a message names, and replies with the result. */
 export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
@@ -18,7 +18,7 @@ export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
     return { content: `This built-in provider is not a language model. ${HOW_TO} ${choice}${didYouMean(name, names)}` };
   }
   try {
-    const args = rest.startsWith("{") ? parseJson(rest) : argumentsFromPairs(splitPairs(rest), tool.parameters);
+    const args = rest.startsWith("{") ? parseJson(rest) : argumentsFromWords(splitWords(rest), tool.parameters);
     if (!isObject(args)) throw new Error("The arguments are not valid JSON.");
     return { tool_calls: [toolCall(name, args)] };
   } catch (error) {

@@ -8,6 +8,7 @@ import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { type NativePlaces, restoreNatives } from "../../protocol/natives.js";
 import { formatPath } from "../../schema/explain.js";
 import { shorten } from "../../util/text.js";
+import { setTimeLimit } from "../../util/time-limit.js";
 import type { Call } from "../call.js";
 import { Cancellation } from "../cancellation.js";
 import { timedOut } from "../failures.js";
@@ -31,7 +32,7 @@ export async function withContents(call: Call, result: unknown, first: Unread[],
   const { name, tool } = call;
   const reading = new Cancellation();
   const stopFollowing = call.cancellation.onCancel((reason) => reading.cancel(reason));
-  const timer = setTimeout(
+  const timer = setTimeLimit(
     () => reading.cancel(timedOut(`${name} ran, but reading its result`, tool.timeout)),
     tool.timeout,
   );

@@ -2,6 +2,7 @@ import { runningExtension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
 import { deepCopy } from "../../protocol/natives.js";
 import { describeThrown } from "../../util/thrown.js";
+import { setTimeLimit } from "../../util/time-limit.js";
 import { seconds } from "../../util/waiting.js";
 import type { Attempt, Call, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
@@ -54,7 +55,7 @@ async function obtainApproval(approver: Approver, timeout: number, call: ToolCal
   const question = new Cancellation();
   const stopFollowing = question.follow(call.signal);
   const late = denied(call.name, `it needs approval, and the question timed out after ${seconds(timeout)}`);
-  const timer = setTimeout(() => question.cancel(late), timeout);
+  const timer = setTimeLimit(() => question.cancel(late), timeout);
   let refusal: string | undefined;
   try {
     refusal = await question.race(approver({ ...call, signal: question.signal }));

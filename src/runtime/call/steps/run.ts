@@ -1,6 +1,7 @@
 import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { LOCK_GRACE_MS } from "../../protocol/limits.js";
+import { setTimeLimit } from "../../util/time-limit.js";
 import type { CallScope, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
 import { Context } from "../context.js";
@@ -36,9 +37,9 @@ export const run: Step = (call, { args, ticket }) => {
 
   const noteEnd = calls.add(cancellation);
   const stopFollowing = call.cancellation.onCancel((reason) => cancellation.cancel(reason));
-  let timer = setTimeout(() => {
+  let timer = setTimeLimit(() => {
     cancellation.cancel(timedOut(name, tool.timeout, scope.outputSoFar?.()));
-    timer = setTimeout(() => {
+    timer = setTimeLimit(() => {
       log.warn(`${name} ignores context.signal and is still running after its time limit; it has lost its lock.`);
       unlock();
       noteEnd();

@@ -25,7 +25,7 @@ export class HeartbeatThread {
   watchMainThread(): void {
     // `golem check` lists a published version under Node's permission model, with a time limit of its own.
     if (process.permission?.has("worker") === false) return;
-    this.#start();
+    this.#start(this.#pulse.memory);
     const show = (): void => this.#showActivity();
     runningExtension.activities.onSwitch = show;
     // A tool may block after an `await`, and in native code, where the thread cannot be asked what it is running.
@@ -33,8 +33,13 @@ export class HeartbeatThread {
     setInterval(() => this.#pulse.beat(), PULSE_MS).unref();
   }
 
+  /** Under a debugger a thread stands still on purpose, and one that hangs is there to be looked at. */
+  startWithoutWatchdog(): void {
+    this.#start(undefined);
+  }
+
   order(order: LeaseOrder): void {
-    this.#start().postMessage(order);
+    this.#start(this.#pulse.memory).postMessage(order);
   }
 
   #showActivity(): void {
@@ -50,12 +55,12 @@ export class HeartbeatThread {
     this.#pulse.show(activities.culprit, own, root?.caller.origin === "code" ? undefined : root);
   }
 
-  #start(): Worker {
+  #start(pulse: ThreadData["pulse"]): Worker {
     if (this.#worker) return this.#worker;
-    const workerData: ThreadData = { launcher: this.#launcher, pulse: this.#pulse.memory, warns: isLogged("warn") };
+    const workerData: ThreadData = { launcher: this.#launcher, pulse, warns: isLogged("warn") };
     // The author's preloads are not for this thread, and it needs little memory.
     const options = { workerData, execArgv: [], env: {}, resourceLimits: { maxYoungGenerationSizeMb: 1 } };
-    this.#worker = new Worker(join(SDK_ROOT, "dist", "heartbeat.cjs"), options);
+    this.#worker = new Worker(join(SDK_ROOT, "dist", "heartbeat.cjs"), { ...options, name: "golem heartbeat" });
     this.#worker.on("message", (news: LeaseNews) => this.onNews(news)).unref();
     return this.#worker;
   }

@@ -9,7 +9,8 @@ import { watchForHang } from "./watchdog.js";
 
 export interface ThreadData {
   launcher: Launcher | undefined;
-  pulse: SharedArrayBuffer;
+  /** Without it, no hang is watched for. */
+  pulse: SharedArrayBuffer | undefined;
   /** Whether the log's level takes warnings. */
   warns: boolean;
 }
@@ -20,7 +21,7 @@ const port = parentPort as MessagePort;
 const keeper = new LeaseKeeper((news) => port.postMessage(news));
 port.on("message", (order: LeaseOrder) => keeper.take(order));
 
-void watchForHang(new Pulse(pulse), warns);
+if (pulse) void watchForHang(new Pulse(pulse), warns);
 
 // The main thread stops in good order if it can. One that is stuck in a loop would stay until its time limit.
 if (launcher) watchLauncher(launcher, () => setTimeout(() => process.kill(process.pid, "SIGKILL"), FORCED_STOP_MS));

@@ -1,20 +1,24 @@
 import type { Readable, Writable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Call } from "../../../runtime/call/call.js";
 import { directCaller } from "../../../runtime/call/caller.js";
 import { type Answer, dispatch } from "../../../runtime/call/dispatch.js";
 import { requiresStdin } from "../../../runtime/call/stdin.js";
 import { type CallHandler, startRun } from "../../../runtime/call/tool-run.js";
-import type { ListedTool } from "../../../runtime/catalog/resolve.js";
+import { definitionOf, type ListedTool } from "../../../runtime/catalog/resolve.js";
 import { runningExtension } from "../../../runtime/extension/extension.js";
 import { tellUser } from "../../../runtime/extension/log.js";
 import { terminalPrompt } from "../../../runtime/extension/prompts.js";
-import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
+import type { LoadedExtension } from "../../../runtime/lifecycle/load.js";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { ToolError } from "../../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
+import { propertiesOf } from "../../../runtime/schema/walk.js";
 import { writeAndWait } from "../../../runtime/streams/pipe.js";
-import { printable } from "../../../runtime/util/text.js";
-import { argumentsFromPairs } from "../../host/key-values.js";
+import { printable, shorten } from "../../../runtime/util/text.js";
+import { argumentsFromWords } from "../../host/key-values.js";
+import { findTool } from "../call/find-tool.js";
+import { toolHelp, toolList, usageLine } from "../call/tool-help.js";
+import type { InspectFlags } from "../inspect.js";
 import { inChildProcess, type Output } from "../isolate.js";
 import { terminalApproval } from "../terminal/approval.js";
 import { oneAtATime, plainQuestion } from "../terminal/questions.js";
@@ -23,51 +27,58 @@ import { terminalUser } from "../terminal/user.js";
 import { UsageError } from "../usage.js";
 import { withExtension } from "../with-extension.js";
 
-export function run(
-  first: string,
-  rest: string[],
-  { args: json, dir }: { args?: string; dir: string },
-): Promise<number> {
+type Options = { args?: string; dir: string; help?: boolean } & InspectFlags;
+
+export function run(first: string, rest: string[], { args: json, dir, help, ...flags }: Options): Promise<number> {
+  const words = [first, ...rest];
+  if (help)
+    return inChildProcess(dir, (output) => withExtension(dir, "look", (loaded) => showHelp(loaded, words, output)));
   const given = json === undefined ? {} : parseJson(json);
   if (!isObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
-  return inChildProcess(dir, (output) => {
+  const command = (output: Output): Promise<number> => {
     useTerminal();
     return withExtension(dir, "call", async (extension) => {
       try {
-        const { name, pairs } = await findTool(extension, [first, ...rest]);
-        const tool = extension.catalog.find(name);
-        const args = { ...given, ...readPairs(pairs, tool) };
-        return await call(extension, tool, args, output);
+        const found = await findTool(extension, words);
+        const tool = extension.catalog.find(found.name);
+        return await call(extension, tool, readWords(found.rest, tool, given), output);
       } catch (error) {
         if (!(error instanceof ToolError)) throw error;
         tellUser(`error: ${error.message}`);
         return 1;
       }
     });
-  });
+  };
+  return inChildProcess(dir, command, flags);
 }
 
-/** The leading words name the tool, so `stock show id=7` calls `stock_show`. */
-async function findTool(extension: LoadedExtension, words: string[]): Promise<{ name: string; pairs: string[] }> {
+/** A name may be a tool's, a group's, both or neither. */
+async function showHelp(extension: LoadedExtension, words: string[], output: Output): Promise<number> {
   const { catalog } = extension;
-  const firstPair = words.findIndex((word, index) => index > 0 && word.includes("="));
-  const names = words
-    .slice(0, firstPair === -1 ? undefined : firstPair)
-    .map((_, last) => words.slice(0, last + 1).join("_"));
-  const longest = (): number => names.findLastIndex((name) => catalog.has(name));
-  // A slow MCP server is worth waiting for only while the tool has not turned up.
-  const settled = settleTools(extension).then(() => true);
-  while (longest() === -1 && !(await Promise.race([settled, sleep(20, false)])));
-  const last = longest() === -1 ? names.length - 1 : longest();
-  return { name: names[last] as string, pairs: words.slice(last + 1) };
+  const { name } = await findTool(extension, words);
+  const tool = catalog.get(name);
+  const all = catalog.surface();
+  const group = all.filter((other) => other.name.startsWith(`${name}_`));
+  if (!tool && group.length === 0) {
+    const hint = didYouMean(name, catalog.allNames());
+    tellUser(`error: unknown tool: ${shorten(name, 100)}.${hint || `\n${toolList(all)}`}`);
+    return 1;
+  }
+  const sections = [tool && toolHelp(definitionOf(tool)), group.length > 0 && toolList(group)];
+  output.write(`${printable(sections.filter(Boolean).join("\n\n"))}\n`);
+  return 0;
 }
 
-function readPairs(pairs: string[], { parameters }: ListedTool): JsonObject {
-  if (isObject(parseJson(pairs[0] ?? ""))) throw new UsageError("put --args before a JSON object of arguments.");
+function readWords(words: string[], tool: ListedTool, given: JsonObject): JsonObject {
+  const { parameters } = tool;
+  const object = parseJson(words[0] ?? "");
+  const names = Object.keys(propertiesOf(parameters));
+  if (isObject(object) && (names.length === 0 || Object.keys(object).some((key) => names.includes(key))))
+    throw new UsageError("put --args before a JSON object of arguments, or name the argument that it is the value of.");
   try {
-    return argumentsFromPairs(pairs, parameters);
+    return argumentsFromWords(words, parameters, given);
   } catch (error) {
-    throw new UsageError((error as Error).message);
+    throw new UsageError(`${(error as Error).message}\n${usageLine(tool)}`);
   }
 }
 

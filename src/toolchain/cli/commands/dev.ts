@@ -8,6 +8,7 @@ import { EmbeddedHost } from "../../host/host.js";
 import { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { TurnCall } from "../../host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";
+import { type InspectFlags, openDebugPorts } from "../inspect.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { terminalApproval } from "../terminal/approval.js";
@@ -20,13 +21,17 @@ import { UsageError } from "../usage.js";
 const CLAIM_MS = 400;
 const RESULT_SHOWN = 400;
 
-export async function run(folders: string[], { model, port }: { model?: string; port?: number }): Promise<number> {
+export async function run(
+  folders: string[],
+  { model, port, ...flags }: { model?: string; port?: number } & InspectFlags,
+): Promise<number> {
   const manifests = readManifests(folders);
   if (model !== undefined && !/^[^:]+:./.test(model)) {
     const id = manifests.find(({ provider }) => provider)?.provider?.id;
     const example = id && /^[^:]+$/.test(model) && model !== id ? `${id}:${model}` : `${id ?? "openai"}:<model>`;
     throw new UsageError(`--model needs provider:model, such as ${example}.`);
   }
+  const debugPorts = await openDebugPorts(flags, manifests.length);
   const stopped = stopRequested().then(() => 0);
   const host = await EmbeddedHost.start({ port });
   const chat = new Chat();
@@ -37,7 +42,7 @@ export async function run(folders: string[], { model, port }: { model?: string; 
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
   const question = oneAtATime(chat.question);
   const terminal = { chat, question, ask: terminalApproval(question), chats: new ExpectedChats() };
-  const extensions = manifests.map((manifest) => new DevExtension(manifest, host, terminal));
+  const extensions = manifests.map((manifest, index) => new DevExtension(manifest, host, terminal, debugPorts[index]));
   try {
     return await Promise.race([stopped, session(host, chat, extensions, model)]);
   } finally {

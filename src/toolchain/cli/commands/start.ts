@@ -2,16 +2,23 @@ import { hostAddressFromEnv } from "../../../runtime/client/address.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { printable } from "../../../runtime/util/text.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
+import { type InspectFlags, openDebugPorts } from "../inspect.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { paint, say } from "../terminal/style.js";
 
-export async function run(folders: string[], { detached }: { detached?: boolean }): Promise<number> {
+export async function run(
+  folders: string[],
+  { detached, ...flags }: { detached?: boolean } & InspectFlags,
+): Promise<number> {
   const stopped = stopRequested({ detached });
-  const supervisors = readManifests(folders).map(({ name, folder }) => {
+  const manifests = readManifests(folders);
+  const debugPorts = await openDebugPorts(flags, manifests.length);
+  const supervisors = manifests.map(({ name, folder }, index) => {
     const print = (line: string): void => say(`${paint("cyan", `[${name}]`)} ${printable(line)}`);
     return new Supervisor({
       restarts: "always",
+      debugPort: debugPorts[index],
       report: print,
       launch() {
         const env = environmentOf(folder);

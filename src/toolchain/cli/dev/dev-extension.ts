@@ -9,6 +9,7 @@ import { deferred } from "../../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../../host/host.js";
 import { noteSecrets } from "../../host/secrets.js";
 import { describeToolChanges } from "../../host/supervisor/changes.js";
+import type { DebugPort } from "../../host/supervisor/debug-port.js";
 import type { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
@@ -44,7 +45,12 @@ export class DevExtension {
   #registration: Registration | undefined;
   #readsTerminal = false;
 
-  constructor(manifest: Manifest, host: EmbeddedHost, { chat, question, ask, chats }: DevTerminal) {
+  constructor(
+    manifest: Manifest,
+    host: EmbeddedHost,
+    { chat, question, ask, chats }: DevTerminal,
+    debugPort?: DebugPort,
+  ) {
     const { folder } = manifest;
     this.#manifest = manifest;
     this.#chat = chat;
@@ -52,6 +58,7 @@ export class DevExtension {
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
+      debugPort,
       report: (message) => this.#print(paint("yellow", message)),
       onFailedStart: (meanwhile) => this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`)),
       onGap: (registration, ended) => host.registrations.hold(registration, ended),

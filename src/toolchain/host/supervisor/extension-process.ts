@@ -4,6 +4,8 @@ import type { HostAddress } from "../../../runtime/client/address.js";
 import type { Secrets } from "../../../runtime/extension/secrets.js";
 import {
   type Answer,
+  INSPECT,
+  type InspectMode,
   LAUNCH,
   type Request,
   type Snapshot,
@@ -20,6 +22,7 @@ import type { Registration } from "../../../runtime/protocol/wire.js";
 import { onEachLine } from "../../../runtime/util/lines.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { type Deferred, deferred, settlesWithin } from "../../../runtime/util/waiting.js";
+import { QUIET_INSPECTOR } from "./debug-port.js";
 import type { ExpectedChats } from "./expected-chats.js";
 
 /** `undefined` when there is nobody to ask. */
@@ -53,6 +56,8 @@ export interface Launch {
   snapshot?: Snapshot;
   /** Its start hooks wait for this. */
   beforeStartHooks?(): Promise<void>;
+  /** Lets a debugger in. `onChange` is called when `debuggerUrl` has changed. */
+  inspect?: { mode: InspectMode; onChange(): void };
   ask?: Ask;
   /** Takes the messages for the person, unless one of `chats` is expected to. */
   standIn?: { chats?: ExpectedChats; deliver: Deliver };
@@ -68,6 +73,8 @@ export class ExtensionProcess {
   /** The author's files that it was made from, once it has compiled them. */
   sources: string[] | undefined;
   snapshot: Snapshot | undefined;
+  /** The address of its inspector, until it is told to stop: a paused process would not hear of that. */
+  debuggerUrl: string | undefined;
   readonly startedAt = Date.now();
   /** How it ended, such as `status 1`. */
   readonly exited: Promise<string>;
@@ -80,14 +87,16 @@ export class ExtensionProcess {
   readonly #child: { kill(signal: NodeJS.Signals): unknown; sendMessage(message: ToExtension): Promise<void> };
 
   constructor(launch: Launch) {
-    const { folder, address, env, bin = SDK_BIN, sharesTerminal, ask, snapshot } = launch;
+    const { folder, address, env, bin = SDK_BIN, sharesTerminal, ask, snapshot, inspect } = launch;
     this.#launch = launch;
-    const child = execa(process.execPath, [bin, ...(launch.detached ? ["--detached"] : [])], {
+    const args = [...(inspect ? [QUIET_INSPECTOR] : []), bin, ...(launch.detached ? ["--detached"] : [])];
+    const child = execa(process.execPath, args, {
       cwd: folder,
       env: {
         ...{ ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token },
         [SUPERVISED]: ask ? "asking" : "silent",
         [LAUNCH]: launch.isTrial ? undefined : snapshot ? "snapshot" : "disk",
+        [INSPECT]: inspect?.mode,
       },
       extendEnv: false,
       stdio: sharesTerminal ? ["inherit", "inherit", "pipe"] : ["ignore", "pipe", "pipe"],
@@ -106,6 +115,7 @@ export class ExtensionProcess {
     const ended = new Promise((resolve) => child.on("exit", resolve)).then(() => settlesWithin(child, 200));
     this.exited = Promise.race([ended, child]).then(() => {
       for (const question of this.#questions.values()) question.abort();
+      this.#setDebuggerUrl(undefined);
       return child.signalCode ?? `status ${child.exitCode}`;
     });
     // The first release sends no `loaded`.
@@ -134,6 +144,7 @@ export class ExtensionProcess {
 
   async stop(): Promise<void> {
     this.#child.kill("SIGTERM");
+    this.#setDebuggerUrl(undefined);
     await this.exited;
   }
 
@@ -154,6 +165,11 @@ export class ExtensionProcess {
     return reached;
   }
 
+  #setDebuggerUrl(url: string | undefined): void {
+    this.debuggerUrl = url;
+    this.#launch.inspect?.onChange();
+  }
+
   #printed(line: string): void {
     if (this.#lastLines.push(line) > LINES_KEPT) this.#lastLines.shift();
     this.#launch.onLine(line);
@@ -172,6 +188,7 @@ export class ExtensionProcess {
       this.#hasChat = message.hasChat;
       void this.#begin(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    else if (message.type === "debuggable") this.#setDebuggerUrl(message.url);
     else if (message.type === "secret") this.#launch.secrets?.add(message.value);
     else if (message.type === "ask" || message.type === "stands-in" || message.type === "user-message")
       void this.#answer(message);

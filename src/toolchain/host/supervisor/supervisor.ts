@@ -4,6 +4,7 @@ import { Backoff } from "../../../runtime/util/backoff.js";
 import { Queue } from "../../../runtime/util/queue.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { type Deferred, deferred, seconds, settlesWithin } from "../../../runtime/util/waiting.js";
+import { type DebugPort, WAITING_FOR_DEBUGGER } from "./debug-port.js";
 import { ExtensionProcess, type Launch } from "./extension-process.js";
 
 export interface Supervision {
@@ -13,6 +14,8 @@ export interface Supervision {
   restarts: "always" | "crashes";
   /** Keeps the channel from starting until `releaseChannel`, so that its first turn finds the other extensions. */
   defersChannel?: boolean;
+  /** Where a debugger reaches the extension. */
+  debugPort?: DebugPort;
   report(message: string): void;
   onFailedStart?(meanwhile: "serving" | "restoring" | "nothing"): void;
   /** No version serves until `ended`, because the old one has to stop before the next can start. */
@@ -69,6 +72,7 @@ export class Supervisor {
   async stop(): Promise<void> {
     this.#stopped = true;
     clearTimeout(this.#restartTimer);
+    this.#leadDebugger();
     await Promise.all(
       [...this.#running].map((running) => (running === this.starting ? running.abandon() : running.stop())),
     );
@@ -121,7 +125,9 @@ export class Supervisor {
   }
 
   #spawn(launch: Launch): ExtensionProcess {
-    const running = new ExtensionProcess(launch);
+    const { debugPort } = this.#supervision;
+    const inspect = debugPort && { mode: debugPort.mode, onChange: () => this.#leadDebugger() };
+    const running = new ExtensionProcess({ ...launch, inspect });
     this.#running.add(running);
     void running.exited.then((ending) => {
       this.#running.delete(running);
@@ -140,6 +146,7 @@ export class Supervisor {
       this.#gap = deferred();
       this.#supervision.onGap?.(old.registration as Registration, this.#gap.promise);
       old.tell({ type: "retire" });
+      this.#leadDebugger();
     }
     const others = this.#othersThan(next);
     const ended = Promise.all(others.map(({ exited }) => exited));
@@ -154,6 +161,9 @@ export class Supervisor {
   #promote(next: ExtensionProcess): void {
     this.current?.tell({ type: "retire" });
     this.current = next;
+    this.#leadDebugger();
+    if (this.#supervision.debugPort && !next.debuggerUrl && !this.#stopped)
+      this.#supervision.report("its copy of golem-agent-sdk is too old for a debugger. Upgrade it to use --inspect.");
     clearTimeout(this.#restartTimer);
     // A channel that ignores `stop` ends only with its process, which exits by itself once it is idle.
     const oldChannels = this.#othersThan(next)
@@ -162,6 +172,19 @@ export class Supervisor {
     void Promise.all([this.#channelReleased.promise, ...oldChannels]).then(() => {
       if (this.current === next) next.tell({ type: "start-channel" });
     });
+  }
+
+  /** The debugger stays with the version that serves, unless the next one is waiting for it. */
+  #leadDebugger(): void {
+    const { debugPort, report } = this.#supervision;
+    if (!debugPort) return;
+    const { current, starting } = this;
+    const waits = debugPort.mode === "break";
+    const candidates = this.#stopped ? [] : waits ? [starting, current] : [current, starting];
+    const target = candidates.find((candidate) => candidate?.debuggerUrl);
+    const news = debugPort.leadTo(target?.debuggerUrl);
+    if (news) report(news);
+    if (news && waits && target === starting) report(WAITING_FOR_DEBUGGER);
   }
 
   #othersThan(one: ExtensionProcess): ExtensionProcess[] {

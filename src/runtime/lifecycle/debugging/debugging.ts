@@ -1,0 +1,48 @@
+import type { PreparedModules } from "../../modules/prepare.js";
+import { now } from "../../util/clock.js";
+import { allowForPauses } from "../../util/time-limit.js";
+import type { InspectMode, ToSupervisor } from "../supervision.js";
+import { breakOnEntry } from "./entry-breakpoint.js";
+
+const TICK_MS = 50;
+const PAUSE_MS = 250;
+
+/**
+ * Readies this process for a debugger, just before the author's code runs. Without a `mode`, something else has opened
+ * Node's inspector, and only the time limits are seen to.
+ */
+export async function prepareForDebugger(mode: InspectMode | undefined, modules: PreparedModules): Promise<void> {
+  allowForPauses(pauseCounter());
+  if (!mode) return;
+  const inspector = process.getBuiltinModule("node:inspector");
+  // The port that the user knows is our parent's, which passes connections on. Unlike a flag, no fork inherits this.
+  if (!inspector.url()) inspector.open(0, "127.0.0.1");
+  // Or Node would wait for the debugger to disconnect.
+  process.on("exit", () => inspector.close());
+  const message: ToSupervisor = { type: "debuggable", url: inspector.url() as string };
+  await new Promise((resolve) => process.send?.(message, undefined, undefined, resolve));
+  if (mode === "run") return;
+  endingOnSignal(() => inspector.waitForDebugger());
+  breakOnEntry(new inspector.Session(), modules);
+}
+
+/** A pause shows as a gap between ticks. Code that blocks for as long counts too, which only makes a limit later. */
+function pauseCounter(): () => number {
+  let last = now();
+  let pauses = 0;
+  const count = (): number => {
+    if (now() - last > PAUSE_MS) pauses++;
+    last = now();
+    return pauses;
+  };
+  setInterval(count, TICK_MS).unref();
+  return count;
+}
+
+/** No listener can run while the thread is blocked. With none, a signal ends the process, which has nothing to finish. */
+function endingOnSignal(block: () => void): void {
+  const held = (["SIGINT", "SIGTERM"] as const).map((signal) => ({ signal, listeners: process.listeners(signal) }));
+  for (const { signal } of held) process.removeAllListeners(signal);
+  block();
+  for (const { signal, listeners } of held) for (const listener of listeners) process.on(signal, listener);
+}
