@@ -101,8 +101,8 @@ test("dev --inspect-brk waits at every start, and stops at the first statement o
 });
 
 test("call --inspect-brk debugs a build, and ends with the debugger attached, paused or awaited", async () => {
-  const folder = withPackages(project(source("built")), ["golem-agent-sdk"]);
-  write(folder, { "index.ts": source("built").replace("onStart, ", "").replaceAll("setImmediate", "(go) => go(0)") });
+  const globals = "declare const process: any, setImmediate: any;";
+  const folder = withPackages(project(source("built", globals)), ["golem-agent-sdk"]);
   expect(await golem(["build"], { cwd: folder })).toMatchObject({ exitCode: 0 });
   async function started({ attaches = true } = {}) {
     const running = background(["call", "--inspect-brk=0", "add", "2", "3"], { cwd: folder });
@@ -112,7 +112,7 @@ test("call --inspect-brk debugs a build, and ends with the debugger attached, pa
     await client.send("Runtime.runIfWaitingForDebugger");
     const entry = await client.nextPause();
     expect(entry.place).toBe(join(folder, "index.ts:6"));
-    expect(await entry.read("new Error().stack")).toContain(folder);
+    expect(entry.script).toContain("/dist/index.js");
     await client.breakAt(join(folder, SUM));
     await client.send("Debugger.resume");
     expect((await client.nextPause()).place).toBe(join(folder, SUM));
@@ -163,6 +163,22 @@ test("a port in use is refused with the fix, and Node's own flag is pointed to o
     stdout: "one 3",
     stderr: expect.stringContaining("golem dev --inspect"),
   });
+});
+
+test("a stack with no frame of the author's is kept if the fault is ours, and not if we only awaited it", async () => {
+  const cwd = project(`import { readFile } from "node:fs/promises";
+import { dataDir, log } from "golem-agent-sdk";
+export const tools = {
+  async show() {
+    void Promise.resolve(Symbol()).then(dataDir as any).catch((error) => log.error("ours", error));
+    await new Promise(setImmediate);
+  },
+  load: () => readFile("missing"),
+};`);
+  expect((await golem(["call", "load"], { cwd })).stderr).toMatch(
+    /^(?![\s\S]*\/dist\/)[\s\S]*ENOENT.*\n +at async open/,
+  );
+  expect((await golem(["call", "show"], { cwd })).stderr).toMatch(/\n +at .*\/dist\//);
 });
 
 test("a logged stack has the author's frames, through nested calls and causes, and none of ours", async () => {

@@ -62,7 +62,7 @@ export async function attach(port) {
       const [{ location, callFrameId }] = pauses.shift().callFrames;
       const read = async (expression) =>
         (await send("Debugger.evaluateOnCallFrame", { callFrameId, expression })).result.value;
-      return { place: placeOf(location), read };
+      return { place: placeOf(location), script: scripts.get(location.scriptId).url, read };
     },
   };
 }

@@ -8,8 +8,9 @@ import { isPlainObject } from "../protocol/json.js";
 const DEPTH = 3;
 
 const FRAME = /^\s+at /;
-/** Node's and V8's own frames, such as `at Array.map (<anonymous>)`. */
-const BUILT_IN = /[( ]node:|\((<anonymous>|native|index \d+)\)$|at <anonymous>$/;
+/** Node's and V8's own frames, such as `at Array.map (<anonymous>)`, and those of the packages that call ours. */
+const PLUMBING =
+  /[( ]node:|\((<anonymous>|native|index \d+)\)$|at <anonymous>$|node_modules.(commander|@modelcontextprotocol.(server|node))[\\/]/;
 /** Another copy of this package, and the files that it puts beside an extension's code. */
 const COPY = /node_modules[\\/]golem-agent-sdk[\\/]dist[\\/]|[\\/]golem-(loader\.cjs|wrapper\.mjs|import-hooks\.mjs):/;
 
@@ -25,10 +26,10 @@ export function withoutOwnFrames(thrown: unknown, depth = 0, copies = new Map<un
   // Its own way to show itself may read private fields, which a copy lacks.
   if (inspect.custom in thrown) return thrown;
   if (copies.has(thrown)) return copies.get(thrown);
-  const copy = Object.setPrototypeOf(
-    isError ? new Error() : Array.isArray(thrown) ? [] : {},
-    Object.getPrototypeOf(thrown),
-  );
+  const copy = isError ? new Error() : Array.isArray(thrown) ? [] : {};
+  // Or V8 would write this stack, with the original's getters, before it is replaced.
+  Reflect.deleteProperty(copy, "stack");
+  Object.setPrototypeOf(copy, Object.getPrototypeOf(thrown));
   copies.set(thrown, copy);
   const members: PropertyDescriptorMap = Object.getOwnPropertyDescriptors(thrown as object);
   for (const member of Object.values(members))
@@ -51,13 +52,19 @@ export function placeInAuthorsCode(error: Stack): string | undefined {
 
 function shortStack(error: Stack): string {
   const { head, lines } = split(error);
-  // With no frame but ours, the fault is ours, and the frames are what a report of it needs.
-  if (!lines.some(isOthers) || !lines.some(isOurs)) return head + lines.join("\n");
-  // A built-in frame goes or stays with the code that called it, which is further down.
+  const ours = lines.filter(isOurs);
+  if (ours.length === 0) return head + lines.join("\n");
+  if (!lines.some(isOthers)) {
+    // A tool may return a promise of Node's, which we only awaited. Otherwise the fault is ours, and needs its frames.
+    const above = lines.slice(0, lines.findIndex(isOurs));
+    const wasAwaited = above.length > 0 && ours.every((line) => /^\s+at async /.test(line));
+    return head + (wasAwaited ? above : lines).join("\n");
+  }
+  // Plumbing goes or stays with the code that called it, which is further down.
   let isKept = false;
   const kept = lines.reverse().filter((line) => {
     if (!FRAME.test(line)) return true;
-    if (!BUILT_IN.test(line)) isKept = !isOurs(line);
+    if (!PLUMBING.test(line)) isKept = !isOurs(line);
     return isKept;
   });
   return head + kept.reverse().join("\n");
@@ -79,5 +86,5 @@ function isOurs(line: string): boolean {
 }
 
 function isOthers(line: string): boolean {
-  return FRAME.test(line) && !BUILT_IN.test(line) && !isOurs(line);
+  return FRAME.test(line) && !PLUMBING.test(line) && !isOurs(line);
 }
