@@ -14,7 +14,7 @@ interface Unused {
 }
 ${top}
 export const tools = {
-  add: tool({ timeout: 300, async run(a: number, b: number): Promise<string> {
+  add: tool({ timeout: 1500, async run(a: number, b: number): Promise<string> {
     await new Promise(setImmediate);
     const sum: number = a + b;
     await new Promise(setImmediate);
@@ -49,7 +49,7 @@ test("dev --inspect stops in the source, at one port through reloads, a broken s
   expect(await running.say("hang")).toContain("timed out");
   const slow = await pausedCall(first);
   // Past the tool's time limit.
-  await sleep(600);
+  await sleep(1700);
   await first.send("Debugger.resume");
   expect(await slow.reply).toBe("one 5");
 

@@ -162,7 +162,7 @@ export class Supervisor {
     this.current?.tell({ type: "retire" });
     this.current = next;
     this.#leadDebugger();
-    if (this.#supervision.debugPort && !next.debuggerUrl && !this.#stopped)
+    if (this.#supervision.debugPort && !next.debuggerUrl && !this.#stopped && !this.#waiting)
       this.#supervision.report("its copy of golem-agent-sdk is too old for a debugger. Upgrade it to use --inspect.");
     clearTimeout(this.#restartTimer);
     // A channel that ignores `stop` ends only with its process, which exits by itself once it is idle.
