@@ -10,6 +10,7 @@ import type { TurnCall } from "../../host/turn.js";
 import { startInspector } from "../../inspector/inspector.js";
 import { Recorder } from "../../recording/recorder.js";
 import { DevExtension } from "../dev/dev-extension.js";
+import { type InspectFlags, openDebugPorts } from "../inspect.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { terminalApproval } from "../terminal/approval.js";
@@ -22,19 +23,20 @@ import { UsageError } from "../usage.js";
 const CLAIM_MS = 400;
 const RESULT_SHOWN = 400;
 
-interface DevOptions {
+interface DevOptions extends InspectFlags {
   model?: string;
   port?: number;
   ui?: boolean;
 }
 
-export async function run(folders: string[], { model, port, ui }: DevOptions): Promise<number> {
+export async function run(folders: string[], { model, port, ui, ...flags }: DevOptions): Promise<number> {
   const manifests = readManifests(folders);
   if (model !== undefined && !/^[^:]+:./.test(model)) {
     const id = manifests.find(({ provider }) => provider)?.provider?.id;
     const example = id && /^[^:]+$/.test(model) && model !== id ? `${id}:${model}` : `${id ?? "openai"}:<model>`;
     throw new UsageError(`--model needs provider:model, such as ${example}.`);
   }
+  const debugPorts = await openDebugPorts(flags, manifests.length);
   const stopped = stopRequested().then(() => 0);
   const host = await EmbeddedHost.start({ port });
   const chat = new Chat();
@@ -54,7 +56,7 @@ export async function run(folders: string[], { model, port, ui }: DevOptions): P
     chats: new ExpectedChats(),
     inspection: inspector?.inspection,
   };
-  const extensions = manifests.map((manifest) => new DevExtension(manifest, host, terminal));
+  const extensions = manifests.map((manifest, index) => new DevExtension(manifest, host, terminal, debugPorts[index]));
   try {
     return await Promise.race([stopped, session(host, chat, extensions, { model, ui })]);
   } finally {
