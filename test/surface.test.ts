@@ -56,7 +56,8 @@ test("golem-agent-sdk/testing", async () => {
 test.each([
   ["", "--version --name --tools --provider --channel --detached"],
   ["new", "--template --name --sdk --no-install"],
-  ["dev", "--model --port"],
+  ["dev", "--model --port --record"],
+  ["replay", "--dir --update --model --times"],
   ["list", "--json"],
   ["call", "--args --dir"],
   ["start", "--detached"],

@@ -39,7 +39,20 @@ export function addCommands(program: Command): void {
     "dev . ../my-openai --model openai:gpt-4o-mini",
   )
     .option("--model <provider:model>", "answer with a provider of one of the extensions")
-    .option("--port <port>", "the host's port (default: a free one)", readPort);
+    .option("--port <port>", "the host's port (default: a free one)", readPort)
+    .option("--record <file>", "write the conversations to a file, for `golem replay`");
+  command(
+    "replay [file...]",
+    "run recorded conversations as tests (default: all in test/recordings)",
+    () => import("./commands/replay.js"),
+    "replay",
+    "replay test/recordings/convert.json --update",
+    "replay --dir . --dir ../my-openai --model openai:gpt-4o-mini --times 5",
+  )
+    .option("--dir <dir>", "an extension's folder; repeat it for several (default: this one)", collect)
+    .addOption(new Option("--update", "accept the differences, and write them into the files").conflicts("model"))
+    .option("--model <provider:model>", "run no tool, and report how often this model chooses the recorded calls")
+    .option("--times <n>", "with --model, how often each request is sent (default: 1)", readCount);
   command(
     "list [dir]",
     "show what the model will see",
@@ -152,6 +165,15 @@ export function addCommands(program: Command): void {
 function readPort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
   throw new InvalidArgumentError("Use a number from 0 to 65535.");
+}
+
+function readCount(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Use a whole number, 1 or more.");
+}
+
+function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 export function examples(...commands: string[]): string {

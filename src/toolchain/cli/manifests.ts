@@ -9,3 +9,11 @@ export function readManifests(folders: string[]): Manifest[] {
     throw new UsageError(`two of these extensions are named ${twin.name}, and would replace each other. Rename one.`);
   return manifests;
 }
+
+/** Refuses a `--model` that is not `provider:model`. */
+export function requireModelName(model: string, manifests: Manifest[]): void {
+  if (/^[^:]+:./.test(model)) return;
+  const id = manifests.find(({ provider }) => provider)?.provider?.id;
+  const example = id && /^[^:]+$/.test(model) && model !== id ? `${id}:${model}` : `${id ?? "openai"}:<model>`;
+  throw new UsageError(`--model needs provider:model, such as ${example}.`);
+}

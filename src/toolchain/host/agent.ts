@@ -26,7 +26,10 @@ export interface AgentContext {
   signal: AbortSignal;
 }
 
-const SYSTEM: Message = { role: "system", content: "You are Golem, a personal agent. Use the tools when they help." };
+export const SYSTEM: Message = {
+  role: "system",
+  content: "You are Golem, a personal agent. Use the tools when they help.",
+};
 
 /** The real host's loop: ask the model, run its tool calls in order, and ask again until it makes none. */
 export async function answerTurn(

@@ -20,6 +20,11 @@ export interface HostCall {
   args: string;
 }
 
+/** The id of the host's call that a call's path begins with. */
+export function hostCallOf(path = ""): string {
+  return path.split("/")[0] ?? "";
+}
+
 /** Something that an extension said to the person, or an approval, and how it was answered. */
 export interface UserExchange {
   extension: string;

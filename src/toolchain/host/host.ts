@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter, once, setMaxListeners } from "node:events";
-import { realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
@@ -68,8 +67,7 @@ export class EmbeddedHost {
   /** `env` is what the extension runs with, in its own folder. */
   noteFolders({ name, folder }: { name: string; folder: string }, env: Environment): void {
     const given = env.GOLEM_STATE_DIR?.trim() ?? "";
-    const real = realpathSync(folder);
-    this.folders.set(name, { folder: real, stateRoot: given.startsWith("~") ? fullPath(given) : resolve(real, given) });
+    this.folders.set(name, { folder, stateRoot: given.startsWith("~") ? fullPath(given) : resolve(folder, given) });
   }
 
   postTurn(posted: Omit<TurnRecord, "calls">, options?: TurnOptions): Turn {
@@ -82,9 +80,10 @@ export class EmbeddedHost {
   agentContext(turn?: Turn): AgentContext {
     const extrasOf = (scope: string | undefined): Catalog[] =>
       [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ catalog }) => catalog);
-    const { tools, model } = turn?.options ?? {};
+    const { tools, model, script } = turn?.options ?? {};
     return {
       model: (...request) =>
+        script?.(request[1]) ??
         (model === undefined ? this.model : model === null ? builtinModel : this.providerModel(model))(...request),
       events: this.events,
       registrations: this.registrations,

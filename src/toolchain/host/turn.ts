@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../../runtime/catalog/catalog.js";
+import type { Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { deferred } from "../../runtime/util/waiting.js";
 
 /** One tool call of a turn. */
@@ -28,6 +29,8 @@ export interface TurnOptions {
   tools?: Catalog;
   /** As `provider:model`, or `null` for the built-in provider. Default: the host's. */
   model?: string | null;
+  /** Gives each reply in place of any model, as a replay does. */
+  script?(tools: ToolDef[]): Reply;
 }
 
 export interface WireEvent {

@@ -29,6 +29,11 @@ export function roundedInteger(text: string): { digits: string; index: number } 
   return undefined;
 }
 
+/** As it is spelt within a JSON string. */
+export function inJson(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
 /** A copy of a JSON value with each of its strings and keys changed. */
 export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
   if (typeof value === "string") return change(value) as Value;

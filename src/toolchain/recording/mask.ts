@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { pathToFileURL } from "node:url";
 import { Secrets } from "../../runtime/extension/secrets.js";
 import type { EmbeddedHost } from "../host/host.js";
+import { inJson } from "./json-text.js";
 
 /** The Base64 of a shorter secret could be part of anything. */
 const LEAST_ENCODED_LENGTH = 8;
@@ -53,11 +54,6 @@ export class Mask {
     const hiddenPlain = this.#secrets.redact(plain);
     return hiddenPlain === plain ? hidden : hiddenPlain;
   }
-}
-
-/** As it is spelt within a JSON string. */
-export function inJson(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
 }
 
 /** It may begin at any of three bytes of a group, as it does after the user's name in a Basic header. */

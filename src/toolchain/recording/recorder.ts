@@ -1,7 +1,7 @@
 import { SetupError } from "../../runtime/protocol/errors.js";
 import type { UserMessage } from "../../runtime/protocol/user.js";
 import type { ToolDef } from "../../runtime/protocol/wire.js";
-import type { HostCall } from "../host/events.js";
+import { type HostCall, hostCallOf } from "../host/events.js";
 import type { EmbeddedHost } from "../host/host.js";
 import type { Turn, TurnRecord } from "../host/turn.js";
 import { mapStrings, toStored } from "./json-text.js";
@@ -96,11 +96,6 @@ export class Recorder {
     running.seen.rounds.at(-1)?.calls.push(call);
     this.#calls.set(id, call);
   }
-}
-
-/** The id of the host's call that a call's path begins with. */
-export function hostCallOf(path = ""): string {
-  return path.split("/")[0] ?? "";
 }
 
 /** `undefined` for a message that takes no answer. */

@@ -1,7 +1,9 @@
 import { isObject, parseJson } from "../../runtime/protocol/json.js";
-import type { JsonSchema } from "../../runtime/protocol/wire.js";
+import type { JsonSchema, MessageToolCall } from "../../runtime/protocol/wire.js";
+import { shorten } from "../../runtime/util/text.js";
 
 export const FORMAT = 1;
+const ARGUMENTS_SHOWN = 300;
 
 /** What an author adds by hand, to a tool or to one call. */
 export interface Marks {
@@ -70,5 +72,21 @@ export function callsOf({ turns }: Recording): RecordedCall[] {
 /** The tool that was called and, when that is the `_call` of a set with `search`, the tool behind it. */
 export function toolsOf(call: RecordedCall): string[] {
   const args = call.tool.endsWith("_call") ? parseJson(textOf(call.arguments)) : undefined;
-  return isObject(args) && typeof args.name === "string" ? [call.tool, args.name] : [call.tool];
+  if (!isObject(args) || typeof args.name !== "string") return [call.tool];
+  // A model may leave out the set's name.
+  return [call.tool, args.name, call.tool.slice(0, -"call".length) + args.name];
+}
+
+/** A call's own marks, and those of its tools. */
+export function marksOf({ tools }: Recording, call: RecordedCall): Marks[] {
+  return [call, ...toolsOf(call).flatMap((name) => (Object.hasOwn(tools, name) ? (tools[name] ?? []) : []))];
+}
+
+export function describeCall({ tool, arguments: args }: Pick<RecordedCall, "tool" | "arguments">): string {
+  return `${tool} ${shorten(textOf(args).replace(/\s*\n\s*/g, " "), ARGUMENTS_SHOWN)}`.trimEnd();
+}
+
+/** A model's ids are not recorded, since they differ every time. Some servers take only nine letters and digits. */
+export function wireCall(count: number, { name, args }: { name: string; args: string }): MessageToolCall {
+  return { id: `call${String(count).padStart(5, "0")}`, type: "function", function: { name, arguments: args } };
 }

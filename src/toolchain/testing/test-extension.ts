@@ -36,7 +36,10 @@ export class TestExtension {
 
   async start(): Promise<void> {
     const { host, env, startTimeout, onLine, user, chats } = this.#setting;
-    const standIn: Launch["standIn"] = { chats, deliver: async (message) => user.receive(this.name, message) };
+    const standIn: Launch["standIn"] = {
+      chats,
+      deliver: async (message, _signal, call) => user.receive(this.name, message, call),
+    };
     const running = new ExtensionProcess({
       folder: this.#folder,
       address: host,

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import type { Tools, Toolset } from "../../runtime/api/toolset.js";
 import { blame } from "../../runtime/call/failures.js";
 import { callable, type StreamingRequest } from "../../runtime/call/tool-run.js";
@@ -18,6 +19,7 @@ import { EmbeddedHost } from "../host/host.js";
 import { offersTool } from "../host/registrations.js";
 import { ExpectedChats } from "../host/supervisor/expected-chats.js";
 import type { Turn, TurnRecord } from "../host/turn.js";
+import type { ReplayOptions } from "../recording/replay.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
@@ -64,7 +66,7 @@ export class TestHost {
   readonly client: Client;
   /** Holds a folder for each extension. It is empty at first, unless `GOLEM_STATE_DIR` names another. */
   readonly stateDir: string;
-  /** Every turn that was posted, by `send` or by a channel, in order. */
+  /** Every turn that was posted, by `send`, `replay` or a channel, in order. */
   readonly turns: TurnRecord[] = [];
   /** What the model was asked in each round. */
   readonly modelRequests: ModelRequest[] = [];
@@ -78,6 +80,7 @@ export class TestHost {
   readonly #runsChannels: boolean;
   readonly #script: ScriptStep[] = [];
   readonly #arrivals: Deferred<TurnRecord>[] = [];
+  readonly #closing = new AbortController();
   #model: EmbeddedHost["model"];
   #posted = 0;
   #awaited = 0;
@@ -176,6 +179,18 @@ export class TestHost {
     );
   }
 
+  /**
+   * Plays a recorded conversation against the real tools, on this host's state as it is. It rejects with every
+   * difference, as `golem replay` shows them.
+   * @example await host.replay("test/recordings/convert.json");
+   */
+  async replay(file: string | URL, options: ReplayOptions = {}): Promise<void> {
+    const { replay } = await import("../recording/replay.js");
+    const stage = { host: this.#host, answerers: this.#user.answerers, signal: this.#closing.signal };
+    const { hasPassed, report } = await replay(stage, typeof file === "string" ? file : fileURLToPath(file), options);
+    if (!hasPassed) throw new GolemError(report);
+  }
+
   /** Adds tools in this process, for one conversation or for all. Returns the way to remove them. */
   addTools(tools: Tools | Toolset, { conversation }: { conversation?: string } = {}): () => void {
     const extra = { catalog: Catalog.of(tools), conversation };
@@ -216,6 +231,7 @@ export class TestHost {
 
   /** Stops the extensions and the host, and removes the temporary state folder. */
   async close(): Promise<void> {
+    this.#closing.abort(new GolemError("the host was closed"));
     await Promise.all(this.#extensions.map((extension) => extension.stop()));
     await this.#host.close();
     if (this.#ownsState) rmSync(this.stateDir, { recursive: true, force: true });
@@ -249,7 +265,7 @@ export class TestHost {
 
   #noteTurn(turn: Turn): void {
     this.turns.push(turn.record);
-    if (!this.#isSending) void turn.ended.then(this.#arrival(this.#posted++).resolve);
+    if (!this.#isSending && !turn.options.script) void turn.ended.then(this.#arrival(this.#posted++).resolve);
   }
 
   #arrival(index: number): Deferred<TurnRecord> {

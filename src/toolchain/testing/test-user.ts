@@ -1,4 +1,5 @@
 import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../runtime/protocol/user.js";
+import { hostCallOf } from "../host/events.js";
 
 /** Something that an extension said to the person. */
 export interface UserRecord {
@@ -27,16 +28,19 @@ export interface TestUser {
 
 export class ScriptedUser implements TestUser {
   readonly messages: UserRecord[] = [];
+  /** By the id of a host's call that is being replayed. They are asked in place of the script. */
+  readonly answerers = new Map<string, (message: UserMessage) => string | undefined>();
   readonly #answers: (string | undefined)[] = [];
 
   script(...answers: (string | boolean | undefined)[]): void {
     this.#answers.push(...answers.map((answer) => (typeof answer === "boolean" ? (answer ? "yes" : "no") : answer)));
   }
 
-  receive(extension: string, message: UserMessage): UserAnswer {
+  receive(extension: string, message: UserMessage, call?: string): UserAnswer {
     const record: UserRecord = { extension, ...message };
     this.messages.push(record);
-    const scripted = message.kind === "tell" ? undefined : this.#answers.shift();
+    const answerer = this.answerers.get(hostCallOf(call)) ?? (() => this.#answers.shift());
+    const scripted = message.kind === "tell" ? undefined : answerer(message);
     if (scripted === undefined) return {};
     const answer = readAnswer(message, scripted);
     if (answer === undefined) {

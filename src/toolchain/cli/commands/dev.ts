@@ -8,25 +8,28 @@ import { EmbeddedHost } from "../../host/host.js";
 import { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { TurnCall } from "../../host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";
-import { readManifests } from "../manifests.js";
+import { RecordFile } from "../dev/record.js";
+import { readManifests, requireModelName } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { terminalApproval } from "../terminal/approval.js";
 import { Chat } from "../terminal/chat.js";
 import { oneAtATime } from "../terminal/questions.js";
 import { isInteractive, paint } from "../terminal/style.js";
-import { UsageError } from "../usage.js";
 
 /** How long a channel that has started gets to claim the terminal before the chat reads from it. */
 const CLAIM_MS = 400;
 const RESULT_SHOWN = 400;
 
-export async function run(folders: string[], { model, port }: { model?: string; port?: number }): Promise<number> {
+interface Flags {
+  model?: string;
+  port?: number;
+  record?: string;
+}
+
+export async function run(folders: string[], { model, port, record }: Flags): Promise<number> {
   const manifests = readManifests(folders);
-  if (model !== undefined && !/^[^:]+:./.test(model)) {
-    const id = manifests.find(({ provider }) => provider)?.provider?.id;
-    const example = id && /^[^:]+$/.test(model) && model !== id ? `${id}:${model}` : `${id ?? "openai"}:<model>`;
-    throw new UsageError(`--model needs provider:model, such as ${example}.`);
-  }
+  if (model !== undefined) requireModelName(model, manifests);
+  const recordFile = record === undefined ? undefined : new RecordFile(record);
   const stopped = stopRequested().then(() => 0);
   const host = await EmbeddedHost.start({ port });
   const chat = new Chat();
@@ -35,11 +38,13 @@ export async function run(folders: string[], { model, port }: { model?: string; 
     turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall))),
   );
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
+  const stopRecording = recordFile?.follow(host, (line) => chat.print(line));
   const question = oneAtATime(chat.question);
   const terminal = { chat, question, ask: terminalApproval(question), chats: new ExpectedChats() };
   const extensions = manifests.map((manifest) => new DevExtension(manifest, host, terminal));
   try {
-    return await Promise.race([stopped, session(host, chat, extensions, model)]);
+    const status = await Promise.race([stopped, session(host, chat, extensions, model)]);
+    return stopRecording?.() === false ? 1 : status;
   } finally {
     chat.yield();
     await Promise.all(extensions.map((extension) => extension.stop()));

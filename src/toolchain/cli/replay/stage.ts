@@ -1,0 +1,70 @@
+import { cpSync, existsSync, rmSync } from "node:fs";
+import { temporaryStateRoot } from "../../../runtime/extension/state.js";
+import { environmentOf } from "../../../runtime/manifest/env-file.js";
+import type { Manifest } from "../../../runtime/manifest/manifest.js";
+import { addressSettings } from "../../../runtime/manifest/openapi.js";
+import { type Environment, placeholderSettings } from "../../../runtime/manifest/settings.js";
+import { givenStateRoot } from "../../../runtime/manifest/state-root.js";
+import { START_MS } from "../../../runtime/protocol/limits.js";
+import { deferred } from "../../../runtime/util/waiting.js";
+import { EmbeddedHost } from "../../host/host.js";
+import { settingsOf } from "../../packaging/settings.js";
+import type { Stage } from "../../recording/play.js";
+import { RecentOutput } from "../../testing/recent-output.js";
+import { TestExtension } from "../../testing/test-extension.js";
+import { ScriptedUser } from "../../testing/test-user.js";
+
+export interface Cast {
+  manifests: Manifest[];
+  /** The id of the provider that is really asked. Its extension gets no stand-ins for its settings. */
+  provider: string | undefined;
+  signal: AbortSignal;
+}
+
+/** Stand-ins for the required settings that are missing, so that a replay starts where there are no keys. */
+export function standInsFor(manifest: Manifest, { provider }: Cast, folder?: string): Environment {
+  if (provider !== undefined && manifest.provider?.id === provider) return {};
+  const environment = environmentOf(manifest.folder);
+  return placeholderSettings(settingsOf(manifest), environment, addressSettings(manifest.openapi), folder);
+}
+
+/** Runs the extensions without their channels, in new processes and on a state folder that is removed afterwards. */
+export async function onStage<Value>(
+  cast: Cast,
+  use: (stage: Stage, output: RecentOutput) => Promise<Value>,
+): Promise<Value> {
+  const { manifests, signal } = cast;
+  const host = await EmbeddedHost.start();
+  const stateRoot = temporaryStateRoot();
+  const user = new ScriptedUser();
+  const output = new RecentOutput();
+  const extensions: TestExtension[] = [];
+  const stopped = deferred();
+  const stop = (): void => stopped.resolve();
+  signal.addEventListener("abort", stop);
+  try {
+    signal.throwIfAborted();
+    const given = givenStateRoot();
+    if (given && existsSync(given)) cpSync(given, stateRoot, { recursive: true, dereference: true });
+    const setting = {
+      host,
+      user,
+      startTimeout: START_MS,
+      chats: undefined,
+      onLine: (line: string) => output.add(line),
+    };
+    for (const manifest of manifests) {
+      const standIns = standInsFor(manifest, cast, stateRoot);
+      const env = { ...environmentOf(manifest.folder), ...standIns, GOLEM_STATE_DIR: stateRoot };
+      extensions.push(new TestExtension(manifest.folder, { ...setting, env }));
+    }
+    const started = Promise.all(extensions.map((extension) => extension.start()));
+    const used = started.then(() => use({ host, answerers: user.answerers, signal }, output));
+    return await Promise.race([used, stopped.promise.then(() => Promise.reject(signal.reason))]);
+  } finally {
+    signal.removeEventListener("abort", stop);
+    await Promise.all(extensions.map((extension) => extension.stop()));
+    await host.close();
+    rmSync(stateRoot, { recursive: true, force: true });
+  }
+}

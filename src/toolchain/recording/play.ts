@@ -1,0 +1,88 @@
+import { GolemError } from "../../runtime/protocol/errors.js";
+import { readAnswer, type UserMessage } from "../../runtime/protocol/user.js";
+import type { Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import type { HostCall } from "../host/events.js";
+import type { EmbeddedHost } from "../host/host.js";
+import { inJson } from "./json-text.js";
+import { Mask } from "./mask.js";
+import { questionOf, type SeenCall } from "./recorder.js";
+import { marksOf, type RecordedCall, type RecordedTurn, type Recording, textOf, wireCall } from "./recording.js";
+
+/** Where a recording is played. */
+export interface Stage {
+  host: EmbeddedHost;
+  /** By the id of a host's call, what answers the questions that it leads to. */
+  answerers: Map<string, (message: UserMessage) => string | undefined>;
+  /** Aborts when the extensions begin to stop, after which no result can be trusted. */
+  signal: AbortSignal;
+}
+
+/** What came of each recorded call. Of one that is mocked, only the tool's definition is known. */
+export type Played = Map<RecordedCall, SeenCall>;
+
+/** Plays the model's and the person's side of each turn in order, against the real tools. */
+export async function play(stage: Stage, recording: Recording): Promise<Played> {
+  const played: Played = new Map();
+  for (const turn of recording.turns) await playTurn(stage, recording, turn, played);
+  return played;
+}
+
+async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTurn, played: Played): Promise<void> {
+  const { host, answerers, signal } = stage;
+  const mask = new Mask(host);
+  const rounds = recorded.rounds.values();
+  /** The calls of this round that have not been answered. The host makes them one at a time. */
+  let due: RecordedCall[] = [];
+  let hasEnded = false;
+
+  const script = (tools: ToolDef[]): Reply => {
+    signal.throwIfAborted();
+    for (let round = rounds.next(); !round.done; round = rounds.next()) {
+      const { text, calls } = round.value;
+      for (const call of calls) {
+        const args = mask.restore(textOf(call.arguments), inJson);
+        const definition = tools.find(({ name }) => name === call.tool);
+        played.set(call, { name: call.tool, args, definition, questions: [], text: "", hasFailed: false });
+      }
+      due = calls.filter((call) => !marksOf(recording, call).some(({ mock }) => mock));
+      if (due.length > 0)
+        return {
+          content: text,
+          tool_calls: due.map((call, at) => wireCall(played.size - calls.length + at + 1, seen(call))),
+        };
+    }
+    hasEnded = true;
+    if (recorded.error !== undefined) throw new Error(recorded.error);
+    return { content: recorded.reply };
+  };
+  const seen = (call: RecordedCall): SeenCall => played.get(call) as SeenCall;
+  const onCalled = ({ id, turn: owner }: HostCall): void => {
+    if (owner === turn && due[0]) answerers.set(id, answererOf(due[0], seen(due[0]), mask));
+  };
+  const onAnswered = ({ id, turn: owner }: HostCall, text: string, hasFailed: boolean): void => {
+    if (owner !== turn) return;
+    answerers.delete(id);
+    Object.assign(seen(due.shift() as RecordedCall), { text, hasFailed });
+  };
+
+  const { conversation, channel, user } = recorded;
+  const turn = host.postTurn({ conversation, channel, text: mask.restore(user) }, { script });
+  host.events.on("tool-called", onCalled).on("tool-answered", onAnswered);
+  const { error } = await turn.ended;
+  host.events.off("tool-called", onCalled).off("tool-answered", onAnswered);
+  if (!hasEnded) throw new GolemError(`the replay was cut short: ${error}`);
+}
+
+/** Gives each recorded answer once: to the question with the same words, or else to the next of its kind. */
+function answererOf(call: RecordedCall, seen: SeenCall, mask: Mask): (message: UserMessage) => string | undefined {
+  const left = [...(call.questions ?? [])];
+  return (message) => {
+    const alike = left.filter(({ kind }) => kind === message.kind);
+    const recorded = alike.find(({ text }) => text === mask.hide(message.text)) ?? alike[0];
+    if (recorded) left.splice(left.indexOf(recorded), 1);
+    const answer = recorded?.answer === undefined ? undefined : readAnswer(message, mask.restore(recorded.answer));
+    const question = questionOf(message, answer);
+    if (question) seen.questions.push(question);
+    return answer;
+  };
+}

@@ -1,0 +1,97 @@
+import { setOwn } from "../../runtime/protocol/json.js";
+import { compareCall, compareTool, type Difference } from "./compare.js";
+import { readRecording, writeRecording } from "./file.js";
+import { mapStrings } from "./json-text.js";
+import { Mask } from "./mask.js";
+import { type Played, play, type Stage } from "./play.js";
+import { recordedCall, recordedTool, type SeenCall } from "./recorder.js";
+import { describeCall, marksOf, type RecordedCall, type RecordedTool, type Recording, textOf } from "./recording.js";
+import { adviceFor, describeDifferences } from "./report.js";
+
+export interface ReplayOptions {
+  /** Writes the differences into the file, and keeps its marks. */
+  update?: boolean;
+}
+
+export interface ReplayResult {
+  hasPassed: boolean;
+  /** Safe for a terminal. */
+  report: string;
+}
+
+/** Plays a file against the real tools, and says what is not as it was recorded. */
+export async function replay(stage: Stage, path: string, { update }: ReplayOptions = {}): Promise<ReplayResult> {
+  const recording = readRecording(path);
+  const played = await play(stage, recording);
+  stage.signal.throwIfAborted();
+  // Only now, since a tool may have come to know a secret.
+  const mask = new Mask(stage.host);
+  const differences = [...acceptTools(recording, played, mask), ...acceptCalls(recording, played, mask)];
+  if (update && differences.length > 0) writeRecording(path, recording);
+  const hasPassed = update || differences.length === 0;
+  const advice = hasPassed ? [] : adviceFor(recording, stage.host);
+  return { hasPassed, report: describeDifferences(path, differences, { calls: played.size, update, advice }) };
+}
+
+/** Brings the recording's tools up to date, and gives what it changed. Each is taken as it was at its last call. */
+function* acceptTools({ tools }: Recording, played: Played, mask: Mask): Generator<Difference> {
+  const last = new Map([...played.keys()].map((call) => [call.tool, call]));
+  const offered = new Map([...played.values()].flatMap(({ definition: one }) => (one ? [[one.name, one]] : [])));
+  for (const [name, call] of last) {
+    const old = Object.hasOwn(tools, name) ? tools[name] : undefined;
+    const definition = offered.get(name);
+    const now = definition && recordedTool(definition, mask);
+    if (!old) {
+      // It was unknown when it was recorded. Its calls show the difference.
+      if (now && call.failed) setOwn(tools, name, now);
+    } else if (now) {
+      const differences = compareTool(toolWithoutSecrets(old, mask), now);
+      yield* differences.map(({ what, lines }) => ({ what: `tool ${name}: ${what}`, lines }));
+      if (old.description !== undefined) old.description = now.description;
+      if (old.parameters) old.parameters = now.parameters;
+    } else if (old.parameters || old.description !== undefined) {
+      yield { what: `tool ${name} is gone: none of these extensions offers it`, lines: [] };
+      if (old.mock || old.varies) setOwn(tools, name, { mock: old.mock, varies: old.varies });
+      else delete tools[name];
+    }
+  }
+}
+
+/** The same for its calls. One that differs only in what varies stays as it is. */
+function* acceptCalls(recording: Recording, played: Played, mask: Mask): Generator<Difference> {
+  for (const [turnAt, { rounds }] of recording.turns.entries()) {
+    let count = 0;
+    for (const { calls } of rounds) {
+      for (const [at, call] of calls.entries()) {
+        const place = `turn ${turnAt + 1}, call ${++count}, ${describeCall(call)}`;
+        const marks = marksOf(recording, call);
+        if (marks.some(({ mock }) => mock)) continue;
+        const now = recordedCall(played.get(call) as SeenCall, mask);
+        const differences = compareCall(callWithoutSecrets(call, mask), now, marks);
+        yield* differences.map(({ what, lines }) => ({ what: mask.hide(`${place}: ${what}`), lines }));
+        const { questions, failed, result } = now;
+        if (differences.length > 0) calls[at] = inOrder({ ...call, questions, failed, result });
+      }
+    }
+  }
+}
+
+function inOrder({ questions, failed, result, ...rest }: RecordedCall): RecordedCall {
+  return { ...rest, questions, failed, result };
+}
+
+// What is a secret today may not have been one when it was recorded, so both sides are masked alike.
+
+function toolWithoutSecrets(tool: RecordedTool, { hide }: Mask): RecordedTool {
+  return {
+    ...tool,
+    description: tool.description && hide(tool.description),
+    parameters: mapStrings(tool.parameters, hide),
+  };
+}
+
+function callWithoutSecrets(call: RecordedCall, mask: Mask): RecordedCall {
+  const { questions = [], failed = false } = call;
+  const seen = { name: call.tool, args: "", definition: undefined, questions, text: textOf(call.result) };
+  return recordedCall({ ...seen, hasFailed: failed }, mask);
+}
