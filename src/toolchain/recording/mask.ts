@@ -6,10 +6,12 @@ import { inJson } from "./json-text.js";
 
 /** The Base64 of a shorter secret could be part of anything. */
 const LEAST_ENCODED_LENGTH = 8;
+const ESCAPE_OR_BASE64 = /\\(?:u\w{4}|.)|[\w+/%-]{9}[\w+/%-]*={0,2}/g;
 
 /** Takes out of a text what a host knows to be secret or to belong to this machine, as it knows it now. */
 export class Mask {
   readonly #secrets = new Secrets();
+  readonly #encoded = new Secrets();
   /** By path. */
   readonly #placeholders = new Map<string, string>();
   /** By placeholder. */
@@ -17,7 +19,8 @@ export class Mask {
   readonly #pathPattern: RegExp;
 
   constructor({ secrets, folders }: EmbeddedHost) {
-    for (const secret of secrets.values) for (const form of [secret, ...base64Of(secret)]) this.#secrets.add(form);
+    for (const secret of secrets.values) this.#secrets.add(secret);
+    for (const form of secrets.values.flatMap(base64Of)) this.#encoded.add(form);
     this.#name(homedir(), "[golem:home]");
     for (const [name, { folder, stateRoot }] of folders) {
       this.#name(folder, `[golem:folder:${name}]`);
@@ -46,13 +49,20 @@ export class Mask {
     for (const form of [path, inJson(path), pathToFileURL(path).pathname]) this.#placeholders.set(form, placeholder);
   }
 
-  /** JSON may spell any character of a secret as `\uXXXX`. */
+  /** JSON may spell any character of a secret as `\uXXXX`, and JSON within JSON doubles the backslash. */
   #withoutSecrets(text: string): string {
-    const hidden = this.#secrets.redact(text);
+    const hidden = this.#redact(text);
     if (!hidden.includes("\\u")) return hidden;
-    const plain = hidden.replace(/\\\\|(?:\\u[\da-fA-F]{4})+/g, (escapes) => inJson(JSON.parse(`"${escapes}"`)));
-    const hiddenPlain = this.#secrets.redact(plain);
+    const decode = (escapes: string): string => inJson(JSON.parse(`"${escapes.replace(/\\+/g, "\\")}"`));
+    const plain = hidden.replace(/(?:\\{1,4}u[\da-fA-F]{4})+/g, decode);
+    const hiddenPlain = this.#redact(plain);
     return hiddenPlain === plain ? hidden : hiddenPlain;
+  }
+
+  /** Base64 is hidden whole, since the characters at a secret's two ends hold some of its bits. */
+  #redact(text: string): string {
+    const whole = (run: string): string => (this.#encoded.redact(run) === run ? run : "[secret]");
+    return this.#secrets.redact(text).replace(ESCAPE_OR_BASE64, whole);
   }
 }
 

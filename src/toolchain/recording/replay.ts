@@ -15,6 +15,8 @@ export interface ReplayOptions {
 
 export interface ReplayResult {
   hasPassed: boolean;
+  /** Whether a call failed that had succeeded. */
+  hasNewFailure: boolean;
   /** Safe for a terminal. */
   report: string;
 }
@@ -30,7 +32,12 @@ export async function replay(stage: Stage, path: string, { update }: ReplayOptio
   if (update && differences.length > 0) writeRecording(path, recording);
   const hasPassed = update || differences.length === 0;
   const advice = hasPassed ? [] : adviceFor(recording, stage.host);
-  return { hasPassed, report: describeDifferences(path, differences, { calls: played.size, update, advice }) };
+  const hasNewFailure = [...played].some(([call, { hasFailed }]) => hasFailed && !call.failed);
+  return {
+    hasPassed,
+    hasNewFailure,
+    report: describeDifferences(path, differences, { calls: played.size, update, advice }),
+  };
 }
 
 /** Brings the recording's tools up to date, and gives what it changed. Each is taken as it was at its last call. */

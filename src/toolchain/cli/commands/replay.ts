@@ -86,7 +86,7 @@ function readOrReport(file: string): Recording | undefined {
 
 function replayFile(file: string, cast: Cast, update: boolean | undefined): Promise<boolean> {
   return onStage(cast, async (stage, output) => {
-    const { hasPassed, report } = await replay(stage, file, { update });
+    const { hasPassed, hasNewFailure, report } = await replay(stage, file, { update });
     await print(`${report.split("\n").map(coloured).join("\n")}\n`);
     if (hasPassed) return true;
     const missing = cast.manifests.flatMap((manifest) => Object.keys(standInsFor(manifest, cast)));
@@ -95,7 +95,7 @@ function replayFile(file: string, cast: Cast, update: boolean | undefined): Prom
       await print(printable(`These required settings are missing, and had stand-ins: ${listed(missing)}. ${fix}\n`));
     }
     const printed = stage.host.secrets.redact(String(output)).split("\n").slice(-OUTPUT_LINES).join("\n  ");
-    if (printed) say(paint("dim", `The extensions last printed:\n  ${printed}`));
+    if (hasNewFailure && printed) say(paint("dim", `The extensions last printed:\n  ${printed}`));
     await print("\n");
     return false;
   });

@@ -9,10 +9,14 @@ import { START_MS } from "../../../runtime/protocol/limits.js";
 import { deferred } from "../../../runtime/util/waiting.js";
 import { EmbeddedHost } from "../../host/host.js";
 import { settingsOf } from "../../packaging/settings.js";
+import { mapStrings } from "../../recording/json-text.js";
 import type { Stage } from "../../recording/play.js";
 import { RecentOutput } from "../../testing/recent-output.js";
 import { TestExtension } from "../../testing/test-extension.js";
 import { ScriptedUser } from "../../testing/test-user.js";
+
+/** A stand-in for a secret is hidden wherever it appears, so it must not be digits that real data has. */
+const RARE_DIGITS = "7305918264";
 
 export interface Cast {
   manifests: Manifest[];
@@ -25,7 +29,8 @@ export interface Cast {
 export function standInsFor(manifest: Manifest, { provider }: Cast, folder?: string): Environment {
   if (provider !== undefined && manifest.provider?.id === provider) return {};
   const environment = environmentOf(manifest.folder);
-  return placeholderSettings(settingsOf(manifest), environment, addressSettings(manifest.openapi), folder);
+  const standIns = placeholderSettings(settingsOf(manifest), environment, addressSettings(manifest.openapi), folder);
+  return mapStrings(standIns, (text) => (/^\d+$/.test(text) ? RARE_DIGITS : text));
 }
 
 /** Runs the extensions without their channels, in new processes and on a state folder that is removed afterwards. */

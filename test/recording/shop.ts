@@ -1,0 +1,77 @@
+import { readFileSync } from "node:fs";
+import { extension, withPackages } from "../support/project.js";
+
+const TOOLS = `
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { dataDir, tool, toolset, user } from "golem-agent-sdk";
+
+const ran = (name: string) => appendFileSync("ran.txt", name + "\\n");
+
+/** Give an item's price. */
+function price(item: string) {
+  ran("price");
+  if (item === "unicorn") throw new Error("we have no unicorn");
+  return { item, cents: 250, tags: ["fresh", "local"] };
+}
+/** Add a line to the list. */
+function note(text: string) {
+  appendFileSync(dataDir("list.txt"), text + "\\n");
+  return readFileSync(dataDir("list.txt"), "utf8");
+}
+/** Say it again. */
+const echo = (text: string) => text;
+/** Look up an order. */
+const order = (id: bigint) => "order " + id;
+/** Show the settings. */
+const settings = () => ({ key: process.env.SHOP_KEY, basic: btoa("ann:" + process.env.SHOP_KEY), folder: process.cwd() });
+/** Give a receipt. */
+const receipt = () => ({ lines: [{ id: Math.random(), cents: 250 }], took: "took " + process.pid + " ms" });
+/** Whether a file is there. */
+const exists = (path: string) => existsSync(path);
+/** Order a shirt. */
+const shirt = async () => "size " + (await user.ask("Which size?", { choices: ["s", "m"] }));
+/** Send a mail. */
+function mail(to: string) {
+  ran("mail");
+  return "sent to " + to;
+}
+const refund = tool({ name: "refund", input: { type: "object" }, permission: "ask", run: () => "refunded" });
+const long = tool({ name: "long", input: { type: "object" }, maxResult: 400, run: () => "word ".repeat(500) });
+
+export const tools = [price, note, echo, order, settings, receipt, exists, shirt, refund, long, toolset([mail], { search: "post" })];
+`;
+
+/** A message holds the model's calls as `[[name, arguments], …]`. */
+const PUPPET = `
+import { Provider } from "golem-agent-sdk";
+
+export class Puppet extends Provider {
+  chat(_model, messages) {
+    const { role, content } = messages.at(-1);
+    if (content.endsWith("break down")) throw new Error("the model broke down");
+    if (role === "tool" || !content.startsWith("[")) return { content: "Done." };
+    const calls = JSON.parse(content).map(([name, text], at) => ({ id: "c" + at, type: "function", function: { name, arguments: text } }));
+    return { content: "One moment.", tool_calls: calls };
+  }
+}
+`;
+
+/** `changes` are replacements in its source. */
+export function shop(changes = {}, files = {}) {
+  const source = Object.entries(changes).reduce((text, [old, now]) => text.replace(old, now), TOOLS);
+  const golem = { env: { SHOP_KEY: { required: true, secret: true } } };
+  return withPackages(extension(source, { name: "shop", golem, files }), ["golem-agent-sdk"]);
+}
+
+export function provider(source = PUPPET) {
+  const golem = { tools: undefined, provider: { id: "puppet", entrypoint: "./index.ts:Puppet" } };
+  return withPackages(extension(source, { name: "puppet", golem }), ["golem-agent-sdk"]);
+}
+
+export const readJson = (file) => JSON.parse(readFileSync(file, "utf8"));
+
+/** Each list of calls is a turn of one round. */
+export function recordingOf(turns, tools = {}) {
+  const turnOf = (calls) => ({ conversation: "dev", channel: "dev", user: "Go.", rounds: [{ calls }], reply: "Done." });
+  return { format: 1, tools, turns: turns.map(turnOf) };
+}
