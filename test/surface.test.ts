@@ -49,7 +49,7 @@ test("golem-agent-sdk/testing", async () => {
   await host.close();
   expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
     words(`url token client stateDir turns modelRequests user
-      tool call callAsModel script send nextTurn addTools provider registrations output restart close`),
+      tool call callAsModel script send nextTurn replay addTools provider registrations output restart close`),
   );
 });
 

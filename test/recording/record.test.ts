@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Client } from "golem-agent-sdk";
 import { expect, test } from "vitest";
 import { golemAtTerminal, hasTerminal } from "../packaging/support/terminal.js";
-import { golem, temporaryFolder, write } from "../support/project.js";
+import { extension, golem, temporaryFolder, withPackages, write } from "../support/project.js";
 import { dev, eventually } from "../support/running.js";
 import { provider, readJson, shop } from "./shop.js";
 
@@ -86,10 +86,42 @@ test.runIf(hasTerminal)("answers at the terminal are recorded with their calls, 
   expect(await golem(["replay", FILE], { cwd: home })).toMatchObject({ exitCode: 0 });
 });
 
+test("a channel's turn is recorded with the approval that was given in its chat, and the channel does not run again", async () => {
+  const source = `
+    import { appendFileSync } from "node:fs";
+    import { ChatChannel } from "golem-agent-sdk";
+
+    export class Walkie extends ChatChannel {
+      users = ["ann"];
+      async listen(receive, stop) {
+        appendFileSync("listened.txt", "x");
+        this.say = (text) => receive({ id: text, chat: "ann", sender: "ann", text });
+        await this.say("refund");
+        await new Promise((resolve) => stop.addEventListener("abort", resolve));
+      }
+      async send(_chat, text, { choices }) {
+        console.error("sent: " + text);
+        if (choices) setImmediate(() => this.say("yes"));
+      }
+    }`;
+  const section = { tools: undefined, channel: { id: "walkie", entrypoint: "./index.ts:Walkie" } };
+  const channel = withPackages(extension(source, { name: "walkie", golem: section }), ["golem-agent-sdk"]);
+  const folder = withKey();
+  const { child } = await dev(folder, [".", channel, "--record", FILE], { until: "sent: refunded" });
+  child.kill("SIGINT");
+  await child;
+  const [turn] = readJson(join(folder, FILE)).turns;
+  expect(turn).toMatchObject({ conversation: "walkie:ann", channel: "walkie", reply: "refunded" });
+  expect(turn.rounds[0].calls[0].questions).toEqual([{ kind: "approve", answer: "yes" }]);
+  expect(await golem(["replay", "--dir", folder, "--dir", channel])).toMatchObject({ exitCode: 0 });
+  expect(readFileSync(join(channel, "listened.txt"), "utf8")).toBe("x");
+});
+
 test("a file that is edited during the session is kept, and a replay points at the data that dev had", async () => {
   const folder = write(withKey(), { ".golem/shop/data/list.txt": "from yesterday\n" });
   const session = await dev(folder, ["--record", "r.json"]);
   await session.say("note text=milk");
+  await eventually(() => expect(existsSync(join(folder, "r.json"))).toBe(true));
   writeFileSync(join(folder, "r.json"), "mine");
   await session.say("echo text=hi");
   await eventually(() => expect(session.printed()).toContain("the recording goes on in r-2.json"));

@@ -24,6 +24,8 @@ export interface StandIn {
   isNeeded(signal: AbortSignal): Promise<boolean>;
   /** A question ends with no answer if `signal` aborts. */
   deliver(message: UserMessage, signal: AbortSignal, call?: CallInfo): Promise<UserAnswer>;
+  /** It is told of a message that a chat channel took, and of the answer. */
+  witness?(message: UserMessage, answer: string | undefined, call?: CallInfo): Promise<void>;
 }
 
 /** The MCP client that made a call. The call's questions and log lines are for it alone. */

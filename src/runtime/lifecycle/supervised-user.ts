@@ -29,6 +29,13 @@ export class SupervisedUser implements StandIn {
     return { answer };
   };
 
+  readonly witness: StandIn["witness"] = async (message, answer, call) => {
+    await this.#request(
+      { type: "chat-answered", message, answer, call: call && pathOf(call) },
+      new AbortController().signal,
+    );
+  };
+
   async #request(request: Request, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
     const id = ++this.#lastId;

@@ -30,6 +30,8 @@ export type Request =
   /** Approve this call at the terminal. */
   | { type: "ask"; tool: string; args: string; hints?: string; call?: string }
   | { type: "stands-in" }
+  /** A chat channel took this message. The call waits, so that the supervisor hears of it before the result. */
+  | { type: "chat-answered"; message: UserMessage; answer?: string; call?: string }
   | { type: "user-message"; message: UserMessage; call?: string };
 
 export interface Answer {

@@ -66,12 +66,15 @@ function routeTo(standIn: StandIn, conversation: string | undefined, call: CallI
   };
 }
 
-function routesAmong(chats: Chat[], { given, calling, isForOwner }: Destination): Route[] {
+function routesAmong(chats: Chat[], { call, given, calling, isForOwner }: Destination): Route[] {
   const through =
     (conversation: string | undefined) =>
     (chat: Chat): Route =>
-    (message, signal) =>
-      sendToChat(chat.url, { ...message, conversation }, signal);
+    async (message, signal) => {
+      const { answer } = await sendToChat(chat.url, { ...message, conversation }, signal);
+      await runningExtension.standIn?.witness?.({ ...message, conversation }, answer, call);
+      return { answer };
+    };
   if (given) return chats.filter((chat) => owns(chat, given)).map(through(given));
   const callers = chats.filter((chat) => owns(chat, calling));
   const withOwner = [...new Set([...callers, ...chats])].filter(({ hasOwner }) => hasOwner);

@@ -10,8 +10,16 @@ import { checkedRecording } from "./shape.js";
 
 /** Replaces the file in one step, and makes the folders that lead to it. */
 export function writeRecording(path: string, recording: Recording): void {
+  replaceFile(path, recordingText(recording));
+}
+
+export function recordingText(recording: Recording): string {
+  return `${JSON.stringify(recording, null, 2)}\n`;
+}
+
+export function replaceFile(path: string, text: string): void {
   const file = existsSync(path) ? realpathSync(path) : path;
-  withDraft(file, `${JSON.stringify(recording, null, 2)}\n`, (draft) => renameSync(draft, file));
+  withDraft(file, text, (draft) => renameSync(draft, file));
 }
 
 /** Throws what `writeRecording` would, and leaves no file. */

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
@@ -57,6 +57,8 @@ export async function run(paths: string[], { dir = [], update, model, times }: F
 }
 
 function filesAt(path: string): string[] {
+  if (existsSync(join(path, "package.json")))
+    throw new UsageError(`${path} is an extension's folder, and not a recording. Name it as --dir ${path}.`);
   return isFolder(path) ? filesIn(path) : [path];
 }
 
@@ -65,7 +67,7 @@ function filesIn(folder: string): string[] {
   const files = names.filter((name) => name.endsWith(".json")).sort();
   if (files.length > 0) return files.map((name) => join(folder, name));
   throw new SetupError(
-    `there are no recordings in ${folder}. Make one with \`golem dev --record ${join(folder, "first.json")}\`. An extension's folder is named with --dir.`,
+    `there are no recordings in ${folder}. Make one with \`golem dev --record ${join(folder, "first.json")}\`.`,
   );
 }
 

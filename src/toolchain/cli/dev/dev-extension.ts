@@ -63,7 +63,7 @@ export class DevExtension {
         host.noteFolders(manifest, env);
         return {
           ...{ folder, address: host, secrets: host.secrets, env, ask: user.ask },
-          standIn: { chats, deliver: user.deliver },
+          standIn: { chats, deliver: user.deliver, witness: user.witness },
           sharesTerminal: channel !== undefined,
           onLine: (line) => this.#print(printable(line)),
           onMessage: (message) => this.#received(message),

@@ -1,10 +1,10 @@
 import { lstatSync } from "node:fs";
 import { format, parse } from "node:path";
 import { SetupError } from "../../../runtime/protocol/errors.js";
-import { hashOfFile } from "../../../runtime/util/hash.js";
+import { hashOf, hashOfFile } from "../../../runtime/util/hash.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import type { EmbeddedHost } from "../../host/host.js";
-import { requireWritable, writeRecording } from "../../recording/file.js";
+import { recordingText, replaceFile, requireWritable } from "../../recording/file.js";
 import { Recorder } from "../../recording/recorder.js";
 import { paint } from "../terminal/style.js";
 import { UsageError } from "../usage.js";
@@ -58,6 +58,7 @@ export class RecordFile {
 
   #save(recorder: Recorder, print: (line: string) => void): void {
     try {
+      const text = recordingText(recorder.recordingOf());
       if (isTaken(this.#path) && hashOfFile(this.#path) !== this.#written) {
         const next = freeName(this.#path);
         print(
@@ -65,8 +66,8 @@ export class RecordFile {
         );
         this.#path = next;
       }
-      writeRecording(this.#path, recorder.recordingOf());
-      this.#written = hashOfFile(this.#path);
+      replaceFile(this.#path, text);
+      this.#written = hashOf(text);
       this.#hasFailed = false;
     } catch (error) {
       this.#hasFailed = true;

@@ -35,6 +35,9 @@ export type Ask = (question: {
 /** `call` is the path of the call that was running. A question ends with no answer if `signal` aborts. */
 export type Deliver = (message: UserMessage, signal: AbortSignal, call?: string) => Promise<UserAnswer>;
 
+/** It is told what the person answered to a message that a chat channel took. */
+export type Witness = (call: string | undefined, message: UserMessage, answer: string | undefined) => void;
+
 export interface Launch {
   folder: string;
   address: HostAddress;
@@ -55,7 +58,7 @@ export interface Launch {
   beforeStartHooks?(): Promise<void>;
   ask?: Ask;
   /** Takes the messages for the person, unless one of `chats` is expected to. */
-  standIn?: { chats?: ExpectedChats; deliver: Deliver };
+  standIn?: { chats?: ExpectedChats; deliver: Deliver; witness?: Witness };
   onLine(line: string): void;
   onMessage?(message: ToSupervisor): void;
 }
@@ -173,7 +176,12 @@ export class ExtensionProcess {
       void this.#begin(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
     else if (message.type === "secret") this.#launch.secrets?.add(message.value);
-    else if (message.type === "ask" || message.type === "stands-in" || message.type === "user-message")
+    else if (
+      message.type === "ask" ||
+      message.type === "stands-in" ||
+      message.type === "user-message" ||
+      message.type === "chat-answered"
+    )
       void this.#answer(message);
     this.#launch.onMessage?.(message);
     this.#stage(message.type).resolve();
@@ -201,5 +209,9 @@ export class ExtensionProcess {
 async function answerRequest({ ask, standIn }: Launch, request: Request, signal: AbortSignal): Promise<Answer> {
   if (request.type === "ask") return { approved: await ask?.({ ...request, signal }) };
   if (request.type === "stands-in") return { standsIn: (await standIn?.chats?.areNone()) ?? true };
+  if (request.type === "chat-answered") {
+    standIn?.witness?.(request.call, request.message, request.answer);
+    return {};
+  }
   return { answer: (await standIn?.deliver(request.message, signal, request.call))?.answer };
 }
