@@ -49,14 +49,15 @@ test("golem-agent-sdk/testing", async () => {
   await host.close();
   expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
     words(`url token client stateDir turns modelRequests user
-      tool call callAsModel script send nextTurn addTools provider registrations output restart close`),
+      tool call callAsModel script send nextTurn replay addTools provider registrations output restart close`),
   );
 });
 
 test.each([
   ["", "--version --name --tools --provider --channel --detached"],
   ["new", "--template --name --sdk --no-install"],
-  ["dev", "--model --port --inspect --inspect-brk"],
+  ["dev", "--model --port --ui --record --inspect --inspect-brk"],
+  ["replay", "--dir --update --model --times"],
   ["list", "--json"],
   ["call", "--args --dir --inspect --inspect-brk"],
   ["start", "--detached --inspect --inspect-brk"],

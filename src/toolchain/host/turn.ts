@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../../runtime/catalog/catalog.js";
+import type { Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { deferred } from "../../runtime/util/waiting.js";
 
 /** One tool call of a turn. */
@@ -30,6 +31,8 @@ export interface TurnOptions {
   model?: string | null;
   /** Ends the turn, which the real host cannot do. It must abort when the host closes too. */
   signal?: AbortSignal;
+  /** Gives each reply in place of any model, as a replay does. */
+  script?(tools: ToolDef[]): Reply;
 }
 
 export interface WireEvent {

@@ -10,14 +10,14 @@ import type { TurnCall } from "../../host/turn.js";
 import { startInspector } from "../../inspector/inspector.js";
 import { Recorder } from "../../recording/recorder.js";
 import { DevExtension } from "../dev/dev-extension.js";
+import { RecordFile } from "../dev/record.js";
 import { type InspectFlags, openDebugPorts } from "../inspect.js";
-import { readManifests } from "../manifests.js";
+import { readManifests, requireModelName } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { terminalApproval } from "../terminal/approval.js";
 import { Chat } from "../terminal/chat.js";
 import { oneAtATime } from "../terminal/questions.js";
 import { isInteractive, paint } from "../terminal/style.js";
-import { UsageError } from "../usage.js";
 
 /** How long a channel that has started gets to claim the terminal before the chat reads from it. */
 const CLAIM_MS = 400;
@@ -27,15 +27,13 @@ interface DevOptions extends InspectFlags {
   model?: string;
   port?: number;
   ui?: boolean;
+  record?: string;
 }
 
-export async function run(folders: string[], { model, port, ui, ...flags }: DevOptions): Promise<number> {
+export async function run(folders: string[], { model, port, ui, record, ...flags }: DevOptions): Promise<number> {
   const manifests = readManifests(folders);
-  if (model !== undefined && !/^[^:]+:./.test(model)) {
-    const id = manifests.find(({ provider }) => provider)?.provider?.id;
-    const example = id && /^[^:]+$/.test(model) && model !== id ? `${id}:${model}` : `${id ?? "openai"}:<model>`;
-    throw new UsageError(`--model needs provider:model, such as ${example}.`);
-  }
+  if (model !== undefined) requireModelName(model, manifests);
+  const recordFile = record === undefined ? undefined : new RecordFile(record);
   const debugPorts = await openDebugPorts(flags, manifests.length);
   const stopped = stopRequested().then(() => 0);
   const host = await EmbeddedHost.start({ port });
@@ -48,6 +46,7 @@ export async function run(folders: string[], { model, port, ui, ...flags }: DevO
   const inspector = ui ? await startInspector(host, new Recorder(host), model) : undefined;
   // On standard output, where a script that starts this can find it among the extensions' lines.
   if (inspector) chat.print(`Inspector: ${inspector.url}`, process.stdout);
+  const stopRecording = recordFile?.follow(host, (line) => chat.print(line));
   const question = oneAtATime(chat.question);
   const terminal = {
     chat,
@@ -58,7 +57,8 @@ export async function run(folders: string[], { model, port, ui, ...flags }: DevO
   };
   const extensions = manifests.map((manifest, index) => new DevExtension(manifest, host, terminal, debugPorts[index]));
   try {
-    return await Promise.race([stopped, session(host, chat, extensions, { model, ui })]);
+    const status = await Promise.race([stopped, session(host, chat, extensions, { model, ui })]);
+    return stopRecording?.() === false ? 1 : status;
   } finally {
     chat.yield();
     await inspector?.close();

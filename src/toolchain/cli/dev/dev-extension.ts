@@ -77,7 +77,7 @@ export class DevExtension {
         host.noteFolders(manifest, env);
         return {
           ...{ folder, address: host, secrets: host.secrets, env, ask: user.ask },
-          standIn: { chats, deliver: user.deliver },
+          standIn: { chats, deliver: user.deliver, witness: user.witness },
           sharesTerminal: current.channel !== undefined,
           onLine: (line) => {
             watched?.printed(line);

@@ -1,7 +1,7 @@
 import type { UserMessage } from "../../../runtime/protocol/user.js";
 import { printable } from "../../../runtime/util/text.js";
 import type { EmbeddedHost } from "../../host/host.js";
-import type { Ask, Deliver } from "../../host/supervisor/extension-process.js";
+import type { Ask, Deliver, Witness } from "../../host/supervisor/extension-process.js";
 import type { Questions } from "../../inspector/questions.js";
 
 /** The ways from an extension to the person who runs `golem dev`. */
@@ -11,10 +11,11 @@ export interface DevUser {
 }
 
 /** Tells the host's subscribers what the person was asked, and how they answered. */
-export function witnessed({ events }: EmbeddedHost, extension: string, user: DevUser): DevUser {
+export function witnessed({ events }: EmbeddedHost, extension: string, user: DevUser): DevUser & { witness: Witness } {
   const report = (call: string | undefined, message: UserMessage, answer: string | undefined): void =>
     void events.emit("user-answered", { extension, call, message, answer });
   return {
+    witness: report,
     async ask(question) {
       const approved = await user.ask(question);
       // One that could not be asked here comes again as a message.
