@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { execa } from "execa";
 import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
 import { startStubHost } from "./host.js";
+import { inspector } from "./measures/inspector.js";
 import { installed } from "./measures/installed.js";
 import { latency } from "./measures/latency.js";
 import { growth, idle } from "./measures/memory.js";
@@ -26,6 +27,7 @@ const MEASURES = {
   installed,
   largeStart,
   reload,
+  inspector,
   throughput,
   latency,
   idle,

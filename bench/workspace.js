@@ -59,6 +59,10 @@ export class Workspace {
     return this.#extension(golem, { "streams.ts": readFileSync(join(SOURCES, "streams.ts")) }, true);
   }
 
+  ourBusy() {
+    return this.#extension({ tools: "./busy.js:tools" }, { "busy.js": readFileSync(join(SOURCES, "busy.js")) }, false);
+  }
+
   ourWorst() {
     const files = ["worst.js", "worst-arguments.js"].map((name) => [name, readFileSync(join(SOURCES, name))]);
     return this.#extension({ tools: "./worst.js:tools" }, Object.fromEntries(files), true);

@@ -1,14 +1,8 @@
-import { execaSync } from "execa";
-import { type Browser, chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished } from "vitest";
+import { launchChromium } from "../../scripts/chromium.js";
 
-let browser: Browser;
-
-beforeAll(async () => {
-  const executablePath = process.env.CHROMIUM || execaSync("which", ["chromium"]).stdout;
-  browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
-});
-afterAll(() => browser?.close());
+const browser = await launchChromium();
+afterAll(() => browser.close());
 
 /** A page that fails its test if it throws, breaks its content policy, or asks any other server for anything. */
 export async function open(address, options = {}) {

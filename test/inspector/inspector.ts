@@ -6,14 +6,18 @@ import { dev, eventually } from "../support/running.js";
 export async function inspector(cwd, args = [], options = {}) {
   const running = await dev(cwd, ["--ui", ...args], { until: /Model: |No language model/, ...options });
   await running.shows(/^Inspector: /m);
-  const address = new URL(/^Inspector: (\S+)$/m.exec(running.printed())[1]);
+  return { ...running, ...pageAt(/^Inspector: (\S+)$/m.exec(running.printed())[1]) };
+}
+
+export function pageAt(url) {
+  const address = new URL(url);
   const at = (path) => new URL(path + address.search, address);
   const post = async (path, body = {}) => {
     const response = await fetch(at(`api/${path}`), { method: "POST", body: JSON.stringify(body) });
     return response.ok ? response.json() : { status: response.status, error: await response.text() };
   };
   const get = async (path) => (await fetch(at(`api/${path}`))).json();
-  return { ...running, address, at, post, get, follow: () => follow(at("api/feed")) };
+  return { address, at, post, get, follow: () => follow(at("api/feed")) };
 }
 
 /** Keeps what a page would know. `text` is all that it was sent. */

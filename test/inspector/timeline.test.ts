@@ -76,11 +76,12 @@ test("turns, calls, questions and settings, as the page is told of them", { time
 
   // The saved conversation replays, with its answers.
   const saving = { conversation: "booking", name: "a-booking" };
-  const { file } = await post("recordings", saving);
+  const { file, command } = await post("recordings", saving);
   expect(file).toBe("test/recordings/a-booking.json");
+  expect(command).toBe(`golem replay ${file} --dir . --dir ../rates`);
   expect(await post("recordings", saving)).toEqual({ status: 409, error: `${file} exists already.` });
   expect(await post("recordings", { ...saving, name: "../../package" })).toMatchObject({ status: 400 });
-  expect(await golem(["replay", file], { cwd: trips })).toMatchObject({ exitCode: 0 });
+  expect(await golem(command.split(" ").slice(1), { cwd: trips })).toMatchObject({ exitCode: 0 });
 
   // Cancelling reaches the tool, and withdraws its question.
   const download = await call("download");

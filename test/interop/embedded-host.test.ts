@@ -1,5 +1,6 @@
 import { UnsupportedFormat } from "golem-agent-sdk";
 import { afterEach, expect, test } from "vitest";
+import { inspector } from "../inspector/inspector.js";
 import { extension } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 import { MODEL, startTwin, stopAll, TOOLS } from "./twins.js";
@@ -111,4 +112,16 @@ test("an extension discovers and calls Python tools, and follows them through a 
   await child;
   await joinPython(host, TOOLS);
   expect(await host.call("relay", { name: "Bo" })).toBe("Hello, Bo!");
+});
+
+test("the inspector shows a Python extension, and its calls, with what the host can see", async () => {
+  const { url, printed, follow, post, get } = await inspector(extension(CALLER, { golem: { uses: ["greet"] } }));
+  startTwin("python", { url, token: /GOLEM_TOKEN=(\S+)/.exec(printed())[1] }, [...TOOLS, ...MODEL]);
+  const feed = await follow();
+  await eventually(() =>
+    expect(feed.session.extensions[1]).toMatchObject({ name: "twin", state: "joined", providers: [{ id: "model" }] }),
+  );
+  expect((await get("tools")).tools).toContainEqual(expect.objectContaining({ name: "greet", extension: "twin" }));
+  const { id } = await post("calls", { name: "greet", args: '{"name":"Golem"}' });
+  await feed.step({ id, source: "twin", status: "done", output: "Hello, Golem!" });
 });

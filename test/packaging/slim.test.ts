@@ -69,6 +69,12 @@ describe("install --template", () => {
       installedAmong(user, [...TOOLCHAIN, MCP, "marked", "minisearch", "yaml", "zod", "vitest", SDK.name]),
     ).toEqual([SDK.name]);
     expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
+    const ofInspector = (folder) =>
+      readdirSync(folder, { recursive: true }).filter(
+        (file) => /(^|\/)(inspector|reporter)\b[^/]*$/.test(file) && !file.startsWith("types/"),
+      );
+    expect(ofInspector(join(ROOT, "dist"))).toHaveLength(3);
+    expect(ofInspector(user.extensions)).toEqual([]);
     const { host } = await serve(user.extensions);
     expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");
   });

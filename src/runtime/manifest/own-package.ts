@@ -11,8 +11,6 @@ export const SDK_BIN = join(SDK_ROOT, "bin", "golem.js");
 export const COMPILER_FILE = join("dist", "compiler.js");
 /** An installed extension has it only if its code calls `openapi()`. */
 export const OPENAPI_READER_FILE = join("dist", "openapi-reader.js");
-/** The folder of the files that the inspector sends to a browser. */
-export const INSPECTOR_PAGE = join("dist", "inspector");
 
 export function sdkVersion(): string {
   return readPackageJson(SDK_ROOT)?.version as string;

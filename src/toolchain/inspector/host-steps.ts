@@ -1,4 +1,5 @@
 import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import { counted } from "../../runtime/util/text.js";
 import type { Round } from "../host/events.js";
 import { chatBody } from "../host/extension-calls.js";
 import type { EmbeddedHost } from "../host/host.js";
@@ -75,8 +76,4 @@ function areSame(tools: ToolDef[], others: ToolDef[]): boolean {
 
 function textOf({ content, tool_calls }: Reply): string {
   return JSON.stringify({ content: content || undefined, tool_calls: tool_calls?.length ? tool_calls : undefined });
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -4,7 +4,7 @@ import { runTool } from "../host/agent.js";
 import type { EmbeddedHost } from "../host/host.js";
 import { Refusal } from "../host/refusal.js";
 import type { Supervisor } from "../host/supervisor/supervisor.js";
-import type { Recorder } from "../recording/recorder.js";
+import { Recorder } from "../recording/recorder.js";
 import { viewOf, WatchedExtension } from "./extensions.js";
 import { followHost } from "./host-steps.js";
 import { Questions } from "./questions.js";
@@ -24,9 +24,9 @@ export class Inspection {
   #registrations: Registration[] = [];
   #toolsRevision = 0;
 
-  constructor(host: EmbeddedHost, recorder: Recorder, model: string | undefined) {
+  constructor(host: EmbeddedHost, model: string | undefined) {
     this.host = host;
-    this.recorder = recorder;
+    this.recorder = new Recorder(host);
     this.#model = model;
     this.timeline = new Timeline(host.secrets);
     this.questions = new Questions(this.timeline);

@@ -1,5 +1,4 @@
 import type { EmbeddedHost } from "../host/host.js";
-import type { Recorder } from "../recording/recorder.js";
 import { Inspection } from "./inspection.js";
 import { PAGE_ROUTES } from "./page.js";
 import { routesOf } from "./routes.js";
@@ -13,8 +12,8 @@ export interface Inspector {
 }
 
 /** `model` is the host's own, as `provider:model`. */
-export async function startInspector(host: EmbeddedHost, recorder: Recorder, model?: string): Promise<Inspector> {
-  const inspection = new Inspection(host, recorder, model);
+export async function startInspector(host: EmbeddedHost, model?: string): Promise<Inspector> {
+  const inspection = new Inspection(host, model);
   const { url, close } = await listen([...PAGE_ROUTES, ...routesOf(inspection)]);
   return {
     url,

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { INSPECTOR_PAGE, SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import { SDK_ROOT } from "../../runtime/manifest/own-package.js";
 import type { Request, Route } from "./server.js";
 
 const TYPES: Record<string, string> = { js: "text/javascript", css: "text/css", svg: "image/svg+xml" };
@@ -25,6 +25,6 @@ function sendPage({ response, token }: Request): undefined {
 }
 
 async function sendAsset({ ids: [name = ""], response }: Request): Promise<undefined> {
-  const content = await readFile(join(SDK_ROOT, INSPECTOR_PAGE, name));
+  const content = await readFile(join(SDK_ROOT, "dist", "inspector", name));
   response.setHeader("content-type", `${TYPES[name.split(".")[1] ?? ""]}; charset=utf-8`).end(content);
 }

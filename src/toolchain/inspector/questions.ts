@@ -23,7 +23,7 @@ export class Questions {
   }
 
   /** `call` is the path of the call that asks. The question ends with no answer if `signal` aborts. */
-  open(source: string, message: UserMessage, call: string | undefined, signal: AbortSignal): OpenQuestion {
+  open(source: string, message: UserMessage, call: string | undefined, signal?: AbortSignal): OpenQuestion {
     const id = `question.${++this.#lastId}`;
     const choices = choicesOf(message);
     const parent = call && stepAt(call.split("/"));
@@ -41,8 +41,8 @@ export class Questions {
       { id, parent, kind: "question", name: message.kind, source, status: "waiting", choices },
       message.text,
     );
-    signal.addEventListener("abort", () => answer(undefined), { signal: over.signal });
-    if (signal.aborted || message.kind === "tell") answer(undefined);
+    signal?.addEventListener("abort", () => answer(undefined), { signal: over.signal });
+    if (signal?.aborted || message.kind === "tell") answer(undefined);
     return question;
   }
 

@@ -100,5 +100,8 @@ function saveTest({ recorder, watched }: Inspection, { conversation, name, repla
   const shown = relative(".", file);
   if (replace !== true && existsSync(file)) throw new Refusal(409, `${shown} exists already.`);
   writeRecording(file, recorder.recordingOf(filled(conversation, "a conversation")));
-  return { file: shown, command: `golem replay ${quoted(shown)}` };
+  const folders = [...watched.values()].map(({ folder }) => relative(".", folder) || ".");
+  const flags = folders.join() === "." ? [] : folders.flatMap((folder) => ["--dir", folder]);
+  const words = [shown, ...flags].map((word) => (/^[\w./-]+$/.test(word) ? word : quoted(word)));
+  return { file: shown, command: `golem replay ${words.join(" ")}` };
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { folderNameOf } from "../../runtime/extension/state.js";
 import { projectStateRoot } from "../../runtime/manifest/state-root.js";
-import { printable } from "../../runtime/util/text.js";
+import { counted, printable } from "../../runtime/util/text.js";
 import type { EmbeddedHost } from "../host/host.js";
 import type { Difference } from "./compare.js";
 import { callsOf, type Recording, textOf } from "./recording.js";
@@ -46,8 +46,4 @@ export function adviceFor(recording: Recording, { folders }: EmbeddedHost): stri
       'A secret in a call\'s arguments is sent as [secret]. If the tool needs the real one, give it "mock": true.',
     );
   return advice;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

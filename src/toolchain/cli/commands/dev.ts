@@ -7,8 +7,6 @@ import { printable, shorten } from "../../../runtime/util/text.js";
 import { EmbeddedHost } from "../../host/host.js";
 import { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { TurnCall } from "../../host/turn.js";
-import { startInspector } from "../../inspector/inspector.js";
-import { Recorder } from "../../recording/recorder.js";
 import { DevExtension } from "../dev/dev-extension.js";
 import { RecordFile } from "../dev/record.js";
 import { type InspectFlags, openDebugPorts } from "../inspect.js";
@@ -43,7 +41,7 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
     turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall))),
   );
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
-  const inspector = ui ? await startInspector(host, new Recorder(host), model) : undefined;
+  const inspector = ui ? await (await import("../../inspector/inspector.js")).startInspector(host, model) : undefined;
   // On standard output, where a script that starts this can find it among the extensions' lines.
   if (inspector) chat.print(`Inspector: ${inspector.url}`, process.stdout);
   const stopRecording = recordFile?.follow(host, (line) => chat.print(line));

@@ -2,12 +2,12 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
-import { listed, printable } from "../../../runtime/util/text.js";
+import { counted, listed, printable } from "../../../runtime/util/text.js";
 import { tryModel } from "../../recording/choices.js";
 import { readRecording } from "../../recording/file.js";
 import type { Recording } from "../../recording/recording.js";
 import { replay } from "../../recording/replay.js";
-import { counted } from "../../recording/report.js";
+
 import { readManifests, requireModelName } from "../manifests.js";
 import { type Cast, onStage, standInsFor } from "../replay/stage.js";
 import { stopRequested } from "../stop-signal.js";

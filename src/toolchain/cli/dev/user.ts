@@ -8,6 +8,7 @@ import type { Questions } from "../../inspector/questions.js";
 export interface DevUser {
   ask: Ask;
   deliver: Deliver;
+  witness?: Witness;
 }
 
 /** Tells the host's subscribers what the person was asked, and how they answered. */
@@ -15,7 +16,10 @@ export function witnessed({ events }: EmbeddedHost, extension: string, user: Dev
   const report = (call: string | undefined, message: UserMessage, answer: string | undefined): void =>
     void events.emit("user-answered", { extension, call, message, answer });
   return {
-    witness: report,
+    witness(call, message, answer) {
+      user.witness?.(call, message, answer);
+      report(call, message, answer);
+    },
     async ask(question) {
       const approved = await user.ask(question);
       // One that could not be asked here comes again as a message.
@@ -40,6 +44,7 @@ export function withInspector(
   // The terminal's question is withdrawn when the inspector has the answer.
   const ignore = (): void => {};
   return {
+    witness: (call, message, answer) => questions.open(extension, message, call).answer(answer),
     async ask(question) {
       if (always.has(question.tool)) return true;
       const { answered, answer, signal } = questions.open(

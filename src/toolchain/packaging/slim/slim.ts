@@ -2,13 +2,7 @@ import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
-import {
-  COMPILER_FILE,
-  INSPECTOR_PAGE,
-  OPENAPI_READER_FILE,
-  SDK_NAME,
-  SDK_ROOT,
-} from "../../../runtime/manifest/own-package.js";
+import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { isBuilt } from "../build.js";
@@ -16,7 +10,9 @@ import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
 import { usageOf } from "./usage.js";
 
 const PRECOMPILE_FILE = join("dist", "precompile.js");
-const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, INSPECTOR_PAGE, join("dist", "types"), "templates", "docs"];
+const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "templates", "docs"];
+/** In `dist`: its page, its server, and the part that reports to it. The bundler ends a script's name with a hash. */
+const OF_INSPECTOR = /^(inspector|reporter)(-\w+\.js)?$/;
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
@@ -34,10 +30,14 @@ export async function slim(root: string, folder: string): Promise<void> {
   const unusedOfSdk = kept.features.has("openapi") ? FOR_AUTHORS : [...FOR_AUTHORS, OPENAPI_READER_FILE];
   for (const path of packagesUnder(realpathSync(root))) {
     const copy = kept.packages.get(path);
-    const unused = copy ? (copy.name === SDK_NAME ? unusedOfSdk : []) : ["."];
+    const unused = copy ? (copy.name === SDK_NAME ? [...unusedOfSdk, ...inspectorFilesIn(path)] : []) : ["."];
     for (const entry of unused) rmSync(join(path, entry), { recursive: true, force: true });
   }
   tidy(root);
+}
+
+function inspectorFilesIn(sdk: string): string[] {
+  return readdirSync(join(sdk, "dist")).flatMap((name) => (OF_INSPECTOR.test(name) ? [join("dist", name)] : []));
 }
 
 /** False when the extension will need a compiler to start: the first release has no way to compile beforehand. */

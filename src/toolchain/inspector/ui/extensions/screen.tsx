@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { counted } from "../../../../runtime/util/text.js";
 import type { ExtensionView } from "../../wire.js";
 import { Facts, Section, Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";
@@ -41,7 +42,7 @@ export function ExtensionsScreen(): JSX.Element {
 }
 
 function offersOf({ toolCount, providers, channels, isServing }: ExtensionView): string {
-  const tools = toolCount > 0 ? [`${toolCount} ${toolCount === 1 ? "tool" : "tools"}`] : [];
+  const tools = toolCount > 0 ? [counted(toolCount, "tool")] : [];
   const offers = [...tools, ...providers.map(({ id }) => `provider ${id}`), ...channels.map((id) => `channel ${id}`)];
   return offers.join(", ") || (isServing ? "No tools yet" : "Not serving");
 }
@@ -61,7 +62,7 @@ function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
         facts={{
           Tools: toolCount > 0 && (
             <a href={linkTo("tools", "")} onClick={searchTools}>
-              {toolCount} {toolCount === 1 ? "tool" : "tools"}
+              {counted(toolCount, "tool")}
             </a>
           ),
           Providers: providers.map(({ id, ...routes }) => `${id} (${Object.keys(routes).join(", ")})`).join(", "),

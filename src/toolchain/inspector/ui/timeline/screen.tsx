@@ -1,5 +1,6 @@
 import { computed, signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { counted } from "../../../../runtime/util/text.js";
 import { formatTime } from "../format.js";
 import { Icon } from "../parts/icon.js";
 import { Split } from "../parts/layout.js";
@@ -85,7 +86,8 @@ function Steps({ selected }: { selected: string | undefined }): JSX.Element {
         </List>
       )}
       <p class="list-end">
-        {allSteps.value.length.toLocaleString("en")} steps{isPartial.value && ". Older ones have been forgotten."}
+        {counted(allSteps.value.length, "step")}
+        {isPartial.value && ". Older ones have been forgotten."}
       </p>
     </>
   );

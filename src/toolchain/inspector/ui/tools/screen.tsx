@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { counted } from "../../../../runtime/util/text.js";
 import type { ToolList, ToolView } from "../../wire.js";
 import { Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";
@@ -70,8 +71,7 @@ function Tools({ list: { tools, warning }, selected }: { list: ToolList; selecte
       )}
       <Notice tone="warning">{warning}</Notice>
       <p class="list-end">
-        {tools.length.toLocaleString("en")} {tools.length === 1 ? "tool" : "tools"}, about {tokens} tokens in each
-        request
+        {counted(tools.length, "tool")}, about {tokens} tokens in each request
       </p>
     </>
   );
