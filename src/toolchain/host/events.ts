@@ -27,7 +27,7 @@ export function hostCallOf(path = ""): string {
 }
 
 /** Something that an extension said to the person, or an approval, and how it was answered. */
-export interface UserExchange {
+interface UserExchange {
   extension: string;
   /** The path of the call that was running, if any. */
   call: string | undefined;

@@ -21,7 +21,7 @@ interface Kept extends Entry {
 
 export type NewStep = Pick<Step, "id" | "kind" | "name"> & Partial<Entry["step"]> & Pick<Entry, "wholeInput">;
 
-export function currentTime(): number {
+function currentTime(): number {
   return performance.timeOrigin + performance.now();
 }
 
