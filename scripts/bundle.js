@@ -19,6 +19,11 @@ export async function bundle(root, outdir) {
     }),
     build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
     build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi/main.ts" }, splitting: false }),
+    // Each is whole, so that `golem install` can delete them and a launch shares no chunk with them.
+    build({
+      ...{ ...modules, splitting: false },
+      entryPoints: { vitest: "src/toolchain/vitest/index.ts", "vitest-setup": "src/toolchain/vitest/setup.ts" },
+    }),
     // `golem install` runs the first, and copies the second into each release.
     build({ ...modules, entryPoints: { precompile: "src/toolchain/compile/precompile.ts" }, splitting: false }),
     build({

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 const LAYERS = [
   "main.ts",
   "index.ts",
+  "toolchain/vitest/",
   ...["cli", "testing", "packaging", "host", "compile", "openapi"].map((folder) => `toolchain/${folder}/`),
   "runtime/installed/",
   ...["models", "lifecycle", "modules", "transport", "sources", "api", "chat", "programs", "catalog", "call"].map(

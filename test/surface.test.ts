@@ -3,6 +3,7 @@ import { join } from "node:path";
 import * as sdk from "golem-agent-sdk";
 import * as models from "golem-agent-sdk/models";
 import * as testing from "golem-agent-sdk/testing";
+import * as plugin from "golem-agent-sdk/vitest";
 import { expect, test } from "vitest";
 import { golem, ROOT } from "./support/project.js";
 
@@ -51,6 +52,11 @@ test("golem-agent-sdk/testing", async () => {
     words(`url token client stateDir turns modelRequests user
       tool call callAsModel script send nextTurn addTools provider registrations output restart close`),
   );
+});
+
+test("golem-agent-sdk/vitest", () => {
+  expect(Object.keys(plugin)).toEqual(["default"]);
+  expect(plugin.default().name).toBe("golem");
 });
 
 test.each([

@@ -29,6 +29,9 @@ test.each(TEMPLATES)("the %s template makes a whole project", async (template) =
   expect(Object.keys(files).filter((file) => file.endsWith("npmrc"))).toEqual(
     template === "embeddings" ? [".npmrc"] : [],
   );
+  expect(files["vitest.config.ts"]).toContain("plugins: [golem()]");
+  const { compounds, configurations } = JSON.parse(files[".vscode/launch.json"]);
+  expect(configurations.map(({ name }) => name)).toEqual(expect.arrayContaining(compounds[0].configurations));
   expect(files[".github/workflows/publish.yml"]).toContain("golem publish");
   expect(Object.keys(files).filter((file) => file.endsWith(".test.ts"))).not.toEqual([]);
 });

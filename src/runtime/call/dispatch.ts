@@ -32,6 +32,8 @@ export async function dispatch(call: Call): Promise<Answer> {
   const noteEnd = calls.add(call.cancellation);
   events.emit("call-began", call);
   try {
+    const starting = runningExtension.startLate?.();
+    if (starting) await call.cancellation.race(starting);
     const value = await runSteps(call, 0, { args: {}, meta: {} });
     call.outcome = { value, text: call.text };
     return { value, text: call.text ?? "", parts: call.parts, isShortened: call.isShortened };

@@ -53,7 +53,8 @@ interface Position {
 const UNTRACEABLE =
   "neither its source nor its type can be traced, so its parameters are unknown. That is so for an instance's method " +
   "that is listed without its instance, for a function that is made or chosen at run time, and for code that `golem` " +
-  "did not load. List the instance, bind the method, write a typed function that calls it, or use tool({ input, run }).";
+  "did not load. List the instance, bind the method, write a typed function that calls it, or use tool({ input, run }). " +
+  'In a test, add the plugin from "golem-agent-sdk/vitest" to vitest.config.ts.';
 
 export function resolveTool(options: Definition, position: Position = {}): ListedTool {
   const { groups = [], key, place, labels = [] } = position;

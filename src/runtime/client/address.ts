@@ -8,6 +8,8 @@ export interface HostAddress {
 }
 
 const DEFAULT_HOST_PORT = 8743;
+/** What `GOLEM_URL` holds in a test's own process. Without a value it would mean the user's real host. */
+export const NO_HOST = "no-host-in-tests";
 
 export function hostAddress(url: string, token: string): HostAddress {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
@@ -21,6 +23,11 @@ export function hostAddress(url: string, token: string): HostAddress {
 
 export function hostAddressFromEnv(environment: Record<string, string | undefined> = process.env): HostAddress {
   const url = environment.GOLEM_URL?.trim() || `http://127.0.0.1:${DEFAULT_HOST_PORT}`;
+  if (url === NO_HOST) {
+    throw new GolemError(
+      "a test's own process has no host. Start one with startHost(), and stub GOLEM_URL and GOLEM_TOKEN with its url and token.",
+    );
+  }
   return hostAddress(url, environment.GOLEM_TOKEN?.trim() ?? "");
 }
 

@@ -54,6 +54,10 @@ export class Extension {
   clientOf?: (call: CallInfo) => CallingClient | undefined;
   /** The log goes to a file too, as that of an installed extension does. */
   isLogKept?: boolean;
+  /** Set in a test's own process, where the start is put off until a call needs it. Gives what the call must wait for. */
+  startLate?: () => Promise<void> | undefined;
+  /** The settings that have their value from the manifest's default. */
+  defaultSettings?: Record<string, string>;
 
   readonly secrets = new Secrets();
   readonly signatures = new Signatures();

@@ -2,13 +2,21 @@ import { listSettings, missingSettings, type Settings } from "../manifest/settin
 import { SetupError } from "../protocol/errors.js";
 import { runningExtension } from "./extension.js";
 
-/** Fills in defaults, notes the secrets, and stops when a required setting is missing. */
-export function applySettings(settings: Settings = {}): void {
+/** Fills in defaults, and notes the secrets. */
+export function applyDefaults(settings: Settings = {}): void {
   runningExtension.secrets.add(process.env.GOLEM_TOKEN);
   for (const [name, { secret, default: fallback }] of Object.entries(settings)) {
-    if (!process.env[name]?.trim() && fallback !== undefined) process.env[name] = fallback;
+    if (!process.env[name]?.trim() && fallback !== undefined) {
+      process.env[name] = fallback;
+      runningExtension.defaultSettings = { ...runningExtension.defaultSettings, [name]: fallback };
+    }
     if (secret) runningExtension.secrets.add(process.env[name]);
   }
+}
+
+/** Applies the defaults, and stops when a required setting is missing. */
+export function applySettings(settings: Settings = {}): void {
+  applyDefaults(settings);
   const missing = missingSettings(settings);
   if (missing.length === 0) return;
   throw new SetupError(

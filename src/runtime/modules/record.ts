@@ -29,6 +29,8 @@ export interface CompileRequest {
    * no check and no declarations, kept apart from whatever else the folder holds.
    */
   target: "cache" | "dist" | "install";
+  /** Vite makes the JavaScript, so the record holds the sources with their edits, and no file is written. */
+  isForVite?: boolean;
 }
 
 export interface Compilation {

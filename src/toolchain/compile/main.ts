@@ -4,13 +4,14 @@ import type { CompileRequest } from "../../runtime/modules/record.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import type { CompilerReply } from "./compile.js";
 import { compilePackage } from "./compile-package.js";
+import { markForVite } from "./mark-for-vite.js";
 
 const ATTEMPTS = 3;
 
 async function reply(request: CompileRequest): Promise<CompilerReply> {
   try {
     for (let attempt = 1, startedAt = performance.timeOrigin; ; attempt++, startedAt = Date.now()) {
-      const compilation = await compilePackage(request);
+      const compilation = await (request.isForVite ? markForVite : compilePackage)(request);
       // A file saved meanwhile would be recorded with its new hash and its old code.
       const saved = Object.keys(compilation.record.inputs).filter((path) => {
         const changedAt = statSync(resolve(request.root, path), { throwIfNoEntry: false })?.ctimeMs ?? 0;

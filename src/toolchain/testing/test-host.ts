@@ -5,6 +5,7 @@ import { callable, type StreamingRequest } from "../../runtime/call/tool-run.js"
 import type { Arguments, Callable } from "../../runtime/call/types.js";
 import { Catalog } from "../../runtime/catalog/catalog.js";
 import { Client } from "../../runtime/client/client.js";
+import { runningExtension } from "../../runtime/extension/extension.js";
 import { temporaryStateRoot } from "../../runtime/extension/state.js";
 import { givenStateRoot } from "../../runtime/manifest/state-root.js";
 import { GolemError, SetupError, ToolError } from "../../runtime/protocol/errors.js";
@@ -31,7 +32,7 @@ export interface HostOptions {
   env?: Record<string, string | undefined>;
   /** `provider:model`, from one of the extensions. Default: the built-in provider, until `script` is called. */
   model?: string;
-  /** Tools in this process, for all conversations. Each needs an `input`. */
+  /** Tools in this process, for all conversations. Without the Vitest plugin, each needs an `input`. */
   tools?: Tools | Toolset;
   /** Whether channels run. Default: true. */
   channels?: boolean;
@@ -108,7 +109,7 @@ export class TestHost {
     try {
       if (model) self.#model = self.#host.providerModel(model);
       if (tools) self.addTools(tools);
-      const env = { ...process.env, ...options.env, GOLEM_STATE_DIR: self.stateDir };
+      const env = { ...inheritedEnvironment(), ...options.env, GOLEM_STATE_DIR: self.stateDir };
       const chats = self.#runsChannels ? new ExpectedChats() : undefined;
       const onLine = (line: string): void => self.#output.add(line);
       const setting = { host: self.#host, env, startTimeout, onLine, user: self.#user, chats };
@@ -256,6 +257,12 @@ export class TestHost {
     this.#arrivals[index] ??= deferred();
     return this.#arrivals[index];
   }
+}
+
+/** Without the defaults of this process's manifest, since another extension may have its own for the same names. */
+function inheritedEnvironment(): NodeJS.ProcessEnv {
+  const { defaultSettings = {} } = runningExtension;
+  return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => defaultSettings[name] !== value));
 }
 
 /** Starts the embedded host and the extensions, and resolves when they have registered. */

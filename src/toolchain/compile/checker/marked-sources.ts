@@ -3,7 +3,7 @@ import type { Program } from "typescript/sync";
 import type { SignatureTable } from "../../../runtime/extension/signatures.js";
 import { TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
 import type { CompileRequest } from "../../../runtime/modules/record.js";
-import { applyEdits } from "../edits.js";
+import { applyEdits, type Edit } from "../edits.js";
 import type { Configs } from "./configs.js";
 import { readSignatures } from "./read-signatures.js";
 import { placeOf } from "./signature.js";
@@ -13,6 +13,8 @@ interface MarkedSources {
   table: SignatureTable;
   /** The text of each source, with all that only the checker could know written into it. */
   marked: Map<string, string>;
+  /** The same, as changes to the text that the checker read. */
+  edits: Map<string, Edit[]>;
   warnings: string[];
 }
 
@@ -31,10 +33,12 @@ export function markSources(
     if (!file) continue;
     const { verbatimModuleSyntax, emitDecoratorMetadata } = configs.of(path)?.options ?? {};
     const typeOnly = TYPESCRIPT.test(path) ? markTypeOnlyNames(checker, file, verbatimModuleSyntax === true) : [];
-    marked.set(path, applyEdits(file.text, [...(edits.get(path) ?? []), ...typeOnly]));
+    const own = [...(edits.get(path) ?? []), ...typeOnly];
+    edits.set(path, own);
+    marked.set(path, applyEdits(file.text, own));
     if (emitDecoratorMetadata) decorator ??= firstDecorator(file);
   }
-  return { table, marked, warnings: decorator ? [metadataWarning(placeOf(request.root, decorator))] : [] };
+  return { table, marked, edits, warnings: decorator ? [metadataWarning(placeOf(request.root, decorator))] : [] };
 }
 
 function firstDecorator(node: ts.Node): ts.Node | undefined {

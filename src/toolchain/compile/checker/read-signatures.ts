@@ -33,7 +33,7 @@ type Wrapping = { node: ts.Node; before: string; after: string; end?: number };
 export function readSignatures(
   program: Program,
   sources: string[],
-  { root, tools }: CompileRequest,
+  { root, tools, isForVite }: CompileRequest,
 ): { table: SignatureTable; edits: Map<string, Edit[]> } {
   const { checker } = program.getProject();
   const packageName = readPackageJson(root)?.name ?? "";
@@ -60,7 +60,8 @@ export function readSignatures(
     const declarations = beside ? program.getSourceFile(beside) : undefined;
     const { functions, calls } = scanFile(file, sdk);
     for (const fn of functions) {
-      wrappings.push(markBody(fn, signatureMarker(store(readSignature(checker, sdk, fn, root, declarations)))));
+      const marker = signatureMarker(store(readSignature(checker, sdk, fn, root, declarations)));
+      wrappings.push((isForVite ? markWithDirective : markBody)(fn, marker));
     }
     for (const call of calls) {
       const called = sdk.functionOf(call);
@@ -76,10 +77,12 @@ export function readSignatures(
     if (tools && path === resolve(root, tools.entry)) listed.addExport(file, tools.exportName);
   }
   for (const expression of listed.found) {
+    // Vitest moves this call to the top of its file, and knows it only where nothing is around it.
+    if (isForVite && /^(await\s+)?(vi|vitest)\.hoisted\b/.test(expression.getText())) continue;
     const type = readListedType(checker, root, expression);
     if (type) wrappings.push(markListed(expression, stored(type)));
   }
-  return { table, edits: editsByFile(wrappings) };
+  return { table, edits: editsByFile(wrappings, isForVite ? "" : `\n${LISTED_FUNCTION}\n`) };
 }
 
 function markBody(fn: FunctionNode, marker: string): Wrapping {
@@ -87,6 +90,15 @@ function markBody(fn: FunctionNode, marker: string): Wrapping {
   return ts.isBlock(body)
     ? { node: fn, before: "", after: `;${marker}`, end: body.end - 1 }
     : { node: body, before: "{return ", after: `;${marker}}` };
+}
+
+/** Other compilers drop or move a comment. They keep a directive, and coverage does not count one as a statement. */
+function markWithDirective(fn: FunctionNode, marker: string): Wrapping {
+  const body = fn.body as ts.Node;
+  const directive = `${JSON.stringify(marker)};`;
+  return ts.isBlock(body)
+    ? { node: fn, before: "", after: directive, end: body.getStart() + 1 }
+    : { node: body, before: `{${directive}return `, after: "}" };
 }
 
 function markListed(node: ts.Node, listedAs: ListedAs): Wrapping {
@@ -111,7 +123,7 @@ function noteDeclaredError(checker: Checker, call: ts.CallExpression, { errors }
   if (typeof name === "string" && schema) setOwn(errors, name, schema);
 }
 
-function editsByFile(wrappings: Wrapping[]): Map<string, Edit[]> {
+function editsByFile(wrappings: Wrapping[], helper: string): Map<string, Edit[]> {
   const byFile = new Map<ts.SourceFile, Wrapping[]>();
   for (const wrapping of wrappings) {
     const file = wrapping.node.getSourceFile();
@@ -127,7 +139,7 @@ function editsByFile(wrappings: Wrapping[]): Map<string, Edit[]> {
     return [
       ...innerFirst.map(({ node, after, end = node.end }) => ({ start: end, text: after })),
       ...innerFirst.toReversed().map(({ node, before }) => ({ start: node.getStart(), text: before })),
-      { start: file.text.length, text: usesHelper ? `\n${LISTED_FUNCTION}\n` : "" },
+      { start: file.text.length, text: usesHelper ? helper : "" },
     ];
   };
   return new Map([...byFile].map(([file, own]) => [resolve(file.fileName), editsOf(file, own)]));

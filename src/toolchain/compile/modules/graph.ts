@@ -24,7 +24,15 @@ const ASSETS_BY_EXTENSION: Record<string, Asset["kind"]> = {
  * Finds the modules that the entries lead to, and the format of each. Outside a `"type": "module"` package a file runs
  * as CommonJS, as under `tsx`. If that cannot work, the files that are written with `import` run as ES modules.
  */
-export function readGraph(project: TypeScriptProject, entries: string[]): Promise<ModuleGraph> {
+export async function readGraph(project: TypeScriptProject, entries: string[]): Promise<ModuleGraph> {
+  const graph = await readGraphWithProblems(project, entries);
+  const problems = graph.imported.flatMap((script) => script.problems);
+  if (problems.length > 0) throw new SetupError(problems.slice(0, 10).join("\n"));
+  return graph;
+}
+
+/** A script that cannot run says why in its `problems`. */
+export function readGraphWithProblems(project: TypeScriptProject, entries: string[]): Promise<ModuleGraph> {
   return Resolver.using(project.root, project.configs, async (resolver) => {
     const first = new GraphReader(project, resolver, false);
     let graph = await first.read(entries);
@@ -34,8 +42,6 @@ export function readGraph(project: TypeScriptProject, entries: string[]): Promis
     ) {
       graph = await new GraphReader(project, resolver, true).read(entries);
     }
-    const problems = graph.imported.flatMap((script) => script.problems);
-    if (problems.length > 0) throw new SetupError(problems.slice(0, 10).join("\n"));
     return graph;
   });
 }

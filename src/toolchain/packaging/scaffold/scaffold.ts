@@ -16,7 +16,7 @@ interface Project {
 /** Files for every template. */
 const COMMON = join(TEMPLATES, "_common");
 /** Stored without their leading dot, since npm leaves some such files out of a package. */
-const HIDDEN = ["github", "gitignore", "npmrc"];
+const HIDDEN = ["github", "gitignore", "npmrc", "vscode"];
 const NOT_COPIED = ["node_modules", "dist", "package-lock.json", ".env"];
 
 /** Leaves nothing behind if it fails. */

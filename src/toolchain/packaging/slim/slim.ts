@@ -10,7 +10,8 @@ import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
 import { usageOf } from "./usage.js";
 
 const PRECOMPILE_FILE = join("dist", "precompile.js");
-const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, join("dist", "types"), "templates", "docs"];
+const VITEST_FILES = [join("dist", "vitest.js"), join("dist", "vitest-setup.js")];
+const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, ...VITEST_FILES, join("dist", "types"), "templates", "docs"];
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
