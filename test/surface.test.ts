@@ -56,7 +56,6 @@ test("golem-agent-sdk/testing", async () => {
 
 test("golem-agent-sdk/vitest", () => {
   expect(Object.keys(plugin)).toEqual(["default"]);
-  expect(plugin.default().name).toBe("golem");
 });
 
 test.each([

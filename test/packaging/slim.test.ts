@@ -68,6 +68,8 @@ describe("install --template", () => {
     expect(
       installedAmong(user, [...TOOLCHAIN, MCP, "marked", "minisearch", "yaml", "zod", "vitest", SDK.name]),
     ).toEqual([SDK.name]);
+    const ofPlugin = ["@jridgewell/sourcemap-codec", `${SDK.name}/dist/vitest.js`, `${SDK.name}/dist/vitest-setup.js`];
+    expect(installedAmong(user, ofPlugin)).toEqual([]);
     expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
     const { host } = await serve(user.extensions);
     expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");

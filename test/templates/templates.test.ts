@@ -54,7 +54,7 @@ describe.for(TEMPLATES)("the %s template", (template) => {
 
 test("the tools project's tests cover its source, and its set-up is not published", async () => {
   const folder = await scaffolded("tools");
-  expect(await run(folder, ["npm", "test", "--", "--coverage"])).toMatch(/Lines +: 100% \( [1-9]/);
+  expect(await run(folder, ["npm", "test", "--", "--coverage"])).toMatch(/index\.ts( \| +100){4}/);
   expect(await run(folder, ["npm", "pack", "--dry-run", "--ignore-scripts"])).not.toMatch(/vitest|vscode|coverage/);
 });
 

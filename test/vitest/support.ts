@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { extension, ROOT, withPackages, write } from "../support/project.js";
@@ -12,8 +13,8 @@ export default { plugins: [${plugins}], test: ${JSON.stringify(test)} };`;
 export function project(source, options) {
   const folder = write(extension(source, options), { "vitest.config.ts": config(options.test) });
   withPackages(folder, ["golem-agent-sdk", "@types", "p-memoize", "p-limit"]);
-  const from = (name) => [name, join(MODULES.startsWith(ROOT) ? "" : "../".repeat(20) + MODULES, name)];
-  return withPackages(folder, Object.fromEntries(["vitest", "@vitest"].map(from)));
+  for (const name of ["vitest", "@vitest"]) symlinkSync(join(MODULES, name), join(folder, "node_modules", name));
+  return folder;
 }
 
 /** It never rejects: look at `exitCode`. */

@@ -1,14 +1,12 @@
-import { createPlugin } from "./plugin.js";
+import { createPlugins } from "./plugin.js";
 
-/** A Vite plugin. Its type says no more, so that it fits every version of Vite and needs none installed. */
-export interface GolemPlugin {
-  name: string;
-}
+// The type says no more than this, so that it fits every version of Vite and needs none installed.
+type VitePlugin = { name: string }[];
 
 /**
  * Gives tools their signatures, hooks and data folder in the test's own process.
  * @example export default defineConfig({ plugins: [golem()] });
  */
-export default function golem(): GolemPlugin {
-  return createPlugin();
+export default function golem(): VitePlugin {
+  return createPlugins();
 }

@@ -22,14 +22,14 @@ const CONTENT = /^\0golem-(text|binary):(.*)\.js$/s;
 /** These ask Vite for something other than the module's running code. */
 const NOT_RUN = /[?&](raw|url|vitest-uncovered-coverage)\b/;
 
-export function createPlugin(): Plugin {
+export function createPlugins(): Plugin[] {
   let sources: Sources | undefined;
   /** The code of each module of signatures, by its name. The name is a hash, so none is ever stale. */
   const tables = new Map<string, string>();
   /** The name of that module for each module that has been marked. */
   const tableNames = new Map<string, string>();
 
-  return {
+  const main: Plugin = {
     name: "golem",
     enforce: "pre",
 
@@ -88,6 +88,19 @@ export function createPlugin(): Plugin {
       },
     },
   };
+
+  // Istanbul's provider prints the source map into the code, a key on each line, and then maps the result as if these
+  // keys were absent. Vite adds them when it joins two maps, which would put every stack and breakpoint three lines off.
+  const beforeCoverage: Plugin = {
+    name: "golem:source-map",
+    enforce: "post",
+    transform(_code, id) {
+      if (!tableNames.has(id)) return;
+      const map = this.getCombinedSourcemap();
+      for (const key of ["file", "ignoreList", "sourceRoot"]) Reflect.deleteProperty(map, key);
+    },
+  };
+  return [main, beforeCoverage];
 }
 
 function contentModule(file: string, isText: boolean): string {

@@ -64,8 +64,13 @@ export class Sources {
   /** Reads again, when the reading under way has ended. */
   refresh(): Promise<ViteRecord> {
     const read = (): Promise<ViteRecord> => this.#read();
-    this.#reading = this.#reading?.then(read, read) ?? read();
-    return this.#reading;
+    const reading = this.#reading?.then(read, read) ?? read();
+    this.#reading = reading;
+    // The author may mend a fault in a file that nothing watches yet.
+    reading.catch(() => {
+      if (this.#reading === reading) this.#reading = undefined;
+    });
+    return reading;
   }
 
   #current(): Promise<ViteRecord> {

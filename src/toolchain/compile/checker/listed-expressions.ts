@@ -6,6 +6,8 @@ import { isFunctionNode, propertyNamed } from "./functions.js";
 import type { SdkCalls } from "./sdk-calls.js";
 
 const CHOOSES = [ts.SyntaxKind.BarBarToken, ts.SyntaxKind.QuestionQuestionToken];
+/** Vitest moves this call to the top of its file, and knows it only where nothing is around it. */
+const HOISTED = /^(await\s+)?(vi|vitest)\.hoisted\b/;
 
 /**
  * Finds the expressions whose values are listed as tools, and are not functions that the author wrote out. It follows
@@ -76,6 +78,7 @@ export class ListedExpressions {
       return true;
     }
     const value = assignedValue(declaration);
+    if (value && HOISTED.test(value.getText())) return false;
     if (value) this.add(value);
     return ts.isFunctionDeclaration(declaration) || (value !== undefined && !(declaration as { type?: ts.Node }).type);
   }

@@ -77,8 +77,6 @@ export function readSignatures(
     if (tools && path === resolve(root, tools.entry)) listed.addExport(file, tools.exportName);
   }
   for (const expression of listed.found) {
-    // Vitest moves this call to the top of its file, and knows it only where nothing is around it.
-    if (isForVite && /^(await\s+)?(vi|vitest)\.hoisted\b/.test(expression.getText())) continue;
     const type = readListedType(checker, root, expression);
     if (type) wrappings.push(markListed(expression, stored(type)));
   }
