@@ -3,9 +3,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { toolset } from "golem-agent-sdk";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temporaryFolder } from "../support/project.js";
 import { passes, project, vitest } from "./support.js";
+
+// Each test runs Vitest and the compiler.
+vi.setConfig({ testTimeout: 180_000 });
 
 const INDEX = `import { appendFileSync, readFileSync } from "node:fs";
 import { dataDir, onStart, onStop, tool, type ToolContext, user } from "golem-agent-sdk";

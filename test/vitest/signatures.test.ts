@@ -4,6 +4,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { extension, golem, toolsOf, withPackages, write } from "../support/project.js";
 import { config, passes, project, vitest } from "./support.js";
 
+// Each test runs Vitest and the compiler.
+vi.setConfig({ testTimeout: 180_000 });
+
 const INDEX = `import { declareError, tool, toolset } from "golem-agent-sdk";
 import memoize from "p-memoize";
 import { shout } from "built";
@@ -144,7 +147,7 @@ test.for(["v8", "istanbul"])("coverage by %s is the same as without the plugin",
     files: {
       ...FILES,
       "lib/circular.ts": "export const neverImported = (a: number) => (a ? 1 : 2);",
-      "plain.config.ts": config({}, ""),
+      "plain.config.ts": config(""),
       "a.test.ts": `import { test } from "vitest";
 import { cached, half, order } from "./index.js";
 import { pad } from "./lib/windows.js";
@@ -197,7 +200,7 @@ test("show", async () => {
   let printed = "";
   child.all.on("data", (text) => (printed += text));
   const shows = (text) =>
-    vi.waitFor(() => expect(printed.split(text)[1], printed).toContain("Waiting for file changes"), 30_000);
+    vi.waitFor(() => expect(printed.split(text)[1], printed).toContain("Waiting for file changes"), 60_000);
   await shows("seen First. m,s scm");
   write(folder, { "types.ts": 'export type Size = "s" | "xl";' });
   await shows("seen First. s,xl scm");

@@ -6,12 +6,12 @@ import { extension, ROOT, withPackages, write } from "../support/project.js";
 /** `VITEST_MODULES` names another node_modules, to try another version of Vitest. */
 const MODULES = process.env.VITEST_MODULES ?? join(ROOT, "node_modules");
 
-export const config = (test = {}, plugins = "golem()") => `import golem from "golem-agent-sdk/vitest";
-export default { plugins: [${plugins}], test: ${JSON.stringify(test)} };`;
+export const config = (plugins = "golem()") => `import golem from "golem-agent-sdk/vitest";
+export default { plugins: [${plugins}], test: { testTimeout: 60_000 } };`;
 
 /** An extension with the plugin set up. */
 export function project(source, options) {
-  const folder = write(extension(source, options), { "vitest.config.ts": config(options.test) });
+  const folder = write(extension(source, options), { "vitest.config.ts": config() });
   withPackages(folder, ["golem-agent-sdk", "@types", "p-memoize", "p-limit"]);
   for (const name of ["vitest", "@vitest"]) symlinkSync(join(MODULES, name), join(folder, "node_modules", name));
   return folder;

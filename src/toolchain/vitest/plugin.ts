@@ -69,6 +69,8 @@ export function createPlugins(): Plugin[] {
         return contentModule(content, kind === "text");
       }
       if (id === SETUP_FILE && !sources) throw new SetupError("golem-agent-sdk/vitest needs Vitest 3.1 or later.");
+      // Vite itself may refuse a file outside the project, where a linked copy of this package is.
+      if (id === SETUP_FILE) return readFileSync(id, "utf8");
       tableNames.delete(id);
       const source = id.startsWith("\0") || NOT_RUN.test(id) ? undefined : await sources?.load(fileOf(id));
       if (!source?.edits.length) return undefined;
