@@ -33,13 +33,12 @@ export function createPlugins(): Plugin[] {
     name: "golem",
     enforce: "pre",
 
-    config(config) {
-      // First, so that the author's own setup files can import the extension.
-      config.test = { ...config.test, setupFiles: [SETUP_FILE, config.test?.setupFiles ?? []].flat() };
-      return { test: { server: { deps: { external: [OWN_CODE] } } } };
-    },
+    config: () => ({ test: { server: { deps: { external: [OWN_CODE], inline: [/\/dist\/vitest-setup\.js$/] } } } }),
 
     configureVitest({ vitest, project, experimental_defineCacheKeyGenerator }) {
+      // First, so that the author's own setup files can import the extension. And not in `config`, where it would join
+      // coverage's patterns: one that leads out of the project makes coverage search every folder on the way.
+      project.config.setupFiles = [SETUP_FILE, ...project.config.setupFiles];
       const root = realpathSync(findUp(project.config.root, "package.json") ?? project.config.root);
       sources = new Sources(root, async () => {
         const { testFiles } = await project.globTestFiles();
@@ -68,7 +67,7 @@ export function createPlugins(): Plugin[] {
         this.addWatchFile(content);
         return contentModule(content, kind === "text");
       }
-      if (id === SETUP_FILE && !sources) throw new SetupError("golem-agent-sdk/vitest needs Vitest 3.1 or later.");
+      if (!sources && process.env.VITEST) throw new SetupError("golem-agent-sdk/vitest needs Vitest 3.1 or later.");
       // Vite itself may refuse a file outside the project, where a linked copy of this package is.
       if (id === SETUP_FILE) return readFileSync(id, "utf8");
       tableNames.delete(id);
