@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 const LAYERS = [
   "main.ts",
   "index.ts",
-  ...["cli", "inspector", "testing", "recording", "packaging", "host", "compile", "openapi"].map(
+  ...["vitest", "cli", "inspector", "testing", "recording", "packaging", "host", "compile", "openapi"].map(
     (folder) => `toolchain/${folder}/`,
   ),
   "runtime/installed/",
