@@ -205,3 +205,52 @@ test("with 1,000 tools and 10,000 calls, the page holds only what is in view", {
   await page.getByRole("listbox").press("End");
   await page.getByRole("option", { name: /^tool_999/, selected: true }).waitFor();
 });
+
+const AWKWARD = `import { tool, user } from "golem-agent-sdk";
+let runs = 0;
+type Tree = { name: string; left?: Tree };
+const inner = tool({ name: "inner", run: () => "inside" });
+export const tools = {
+  odd: (who: { id: number; note?: string } | { email: string; note?: string } | null, list?: string[] | number[], tree?: Tree) => who,
+  twice: async () => [++runs, await user.confirm("Show it?"), await user.confirm("Delete it?"), await inner.call()],
+};`;
+
+test("a union shows the variant that its value has, a double click counts once, and the focus stays near", async () => {
+  const { address } = await inspector(extension(AWKWARD));
+  const page = await open(address);
+  const json = page.getByLabel("Arguments as JSON");
+  const chosen = (name) => page.getByLabel(`The form of ${name}`).locator(":checked");
+  const focused = () => expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel), { timeout: 30_000 });
+  await pickTool(page, "odd");
+  await json.fill('{"who":null,"list":["a"]}');
+  await shows(chosen("who"), "null");
+  await shows(chosen("list"), "list of string");
+  await json.fill('{"who":{"email":"[secret]","note":"kept"},"list":[1]}');
+  await shows(chosen("who"), "email");
+  await shows(chosen("list"), "list of number");
+  await shows(page.getByRole("main"), "stands for a hidden value");
+  await page.getByLabel("The form of who").selectOption("{ id, note }");
+  await eventually(async () => expect(JSON.parse(await json.inputValue()).who).toEqual({ note: "kept" }));
+  await page.getByRole("button", { name: "Add tree" }).press("Enter");
+  await focused().toBe("tree.name");
+
+  await pickTool(page, "twice");
+  // The second click of a pair, once the first has had its effect.
+  const clickAgain = async () => {
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+  };
+  const questions = page.getByRole("region", { name: "Questions" });
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await shows(questions, "Show it?");
+  await clickAgain();
+  await page.getByRole("button", { name: "Yes" }).click();
+  await shows(questions, "Delete it?");
+  await clickAgain();
+  await page.getByRole("button", { name: "No" }).click();
+  await shows(page.getByRole("region", { name: "Result" }), /\[\s+1,\s+true,\s+false,/);
+
+  await page.getByRole("link", { name: /^inner/ }).click();
+  await shows(page.getByRole("region", { name: "Details" }), "It returned");
+  expect(await page.getByRole("button", { name: "Run again" }).count()).toBe(0);
+});

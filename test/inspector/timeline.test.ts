@@ -103,7 +103,7 @@ test("turns, calls, questions and settings, as the page is told of them", { time
   expect([image.headers.get("content-type"), (await image.text()).slice(1, 4)]).toEqual(["image/png", "PNG"]);
   expect((await fetch(at(`api/steps/${map}/images/1`))).status).toBe(404);
 
-  const leak = await post("turns", { conversation: "leak", text: "leak" });
+  const leak = await post("turns", { conversation: `hook:${API_KEY}`, text: "leak" });
   await feed.step({ id: leak.id, output: '{"key":"[secret]"}' });
   await eventually(async () => expect(await get("output/trips")).toContain("key [secret]"));
   const details = await Promise.all([...feed.steps.keys()].map((id) => get(`steps/${id}`)));

@@ -143,11 +143,12 @@ test("a file that is edited during the session is kept, and a replay points at t
 test.each([
   ["taken.json", "taken.json exists already. Delete it, or record to another file, such as taken-2.json."],
   ["taken.json/inner.json", "cannot write taken.json/inner.json"],
-])("--record %s is refused before anything starts", async (path, message) => {
+  ["first", "Use --record first.json.", 2],
+])("--record %s is refused before anything starts", async (path, message, status = 1) => {
   const folder = shop({}, { "taken.json": "mine" });
   const { stderr, exitCode } = await golem(["dev", "--record", path], { cwd: folder });
   expect(stderr).toContain(message);
   expect(stderr).not.toContain("Embedded host");
-  expect(exitCode).toBe(1);
+  expect(exitCode).toBe(status);
   expect(readFileSync(join(folder, "taken.json"), "utf8")).toBe("mine");
 });

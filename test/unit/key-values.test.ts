@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { withDebugPorts } from "../../src/toolchain/cli/commands.js";
+import { builtinModel } from "../../src/toolchain/host/builtin-model.js";
 import { argumentsFromWords, splitWords } from "../../src/toolchain/host/key-values.js";
 
 const [text, number] = [{ type: "string" }, { type: "number" }];
@@ -61,4 +62,14 @@ test.each([
   ["start --inspect=0", "start --inspect=0"],
 ])("in `%s`, only = gives a port", (given, parsed) => {
   expect(withDebugPorts(given.split(" ")).join(" ")).toBe(parsed);
+});
+
+test.each([
+  ["units convert 5 km", "units_convert", { value: 5, from: "km" }],
+  ['units  convert{"value":5}', "units_convert", { value: 5 }],
+  ["units 5", "units", { value: 5 }],
+])("the built-in model takes the leading words of %j for the tool's name", (content, name, args) => {
+  const tools = ["units", "units_convert"].map((one) => ({ name: one, parameters: TOOLS.convert }));
+  const [call] = builtinModel([{ role: "user", content }], tools).tool_calls;
+  expect(call.function).toEqual({ name, arguments: JSON.stringify(args) });
 });

@@ -209,3 +209,31 @@ test("show", async () => {
   write(folder, { "unit.txt": "mm" });
   await shows("seen Second. s,xl smm");
 });
+
+test("a tool whose own module is mocked keeps its name, description, schema and defaults", async () => {
+  const testOf = (mocking, result) => `import { toolset } from "golem-agent-sdk";
+import { expect, test, vi } from "vitest";
+import { tools } from "./index.js";
+import { price } from "./rates.js";
+vi.mock("./rates.js"${mocking});
+test("mocked", async () => {
+  const set = toolset(tools);
+  expect(set.names()).toEqual(["all_price", "keyed_price", "member", "price"]);
+  for (const { name, description, input } of set.surface()) {
+    expect([description, input.required, input.properties.count.default]).toEqual(["Gives a price.", ["item"], 2]);
+    expect(await set.call(name, { item: "tea" })).toBe(${result});
+    await expect(set.call(name, {})).rejects.toMatchObject({ kind: "invalid_input" });
+  }
+  expect(vi.mocked(price).mock.calls.map(([item]) => item)).toEqual(["tea", "tea", "tea", "tea"]);
+});`;
+  const source = `import * as all from "./rates.js";
+import { price } from "./rates.js";
+export const tools = [price, { keyed: { price }, all, member: all.price }];`;
+  const files = {
+    "rates.ts": "/** Gives a price. */ export function price(item: string, count = 2) { return item.length * count; }",
+    "auto.test.ts": testOf("", undefined),
+    "spy.test.ts": testOf(", { spy: true }", 6),
+    "factory.test.ts": testOf(", () => ({ price: vi.fn(() => 9) })", 9),
+  };
+  expect(await passes(vitest(project(source, { files }), ["run"]))).toContain("3 passed");
+});

@@ -39,11 +39,13 @@ export function collectTools(root: unknown, budget: Budget, outer: string[] = []
   function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
     const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource; [CATALOG]?: InnerSet };
     const inner = key === undefined ? groups : [...groups, key];
-    if (marks[DEFINITION]) {
+    // A module that a test has mocked throws when a member that it lacks is read.
+    if (DEFINITION in marks && marks[DEFINITION]) {
       collection.tools.push(
         resolveTool(marks[DEFINITION], { groups, key, place, budget, labels: signatures.listed(value) }),
       );
-    } else if (marks[SOURCE]) collection.sources.push({ source: marks[SOURCE], groups: inner, budget });
+    } else if (SOURCE in marks && marks[SOURCE])
+      collection.sources.push({ source: marks[SOURCE], groups: inner, budget });
     else if (CATALOG in marks) visitSet(marks[CATALOG], inner, place);
     else if (FIRST_RELEASE_TOOLSET in marks) {
       throw new SetupError(

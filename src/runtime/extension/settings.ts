@@ -21,6 +21,7 @@ export function applySettings(settings: Settings = {}): void {
   if (missing.length === 0) return;
   throw new SetupError(
     `required settings are missing:\n${listSettings(missing, settings)}\n` +
-      "Set them in the environment, with `golem config` once it is installed, or in .env for `golem dev`, `start` and `call`.",
+      "Set them in the environment, with `golem config` once it is installed, or in .env for `golem dev`, `start` and `call`. " +
+      "A test gives them with startHost({ env }).",
   );
 }

@@ -1,4 +1,4 @@
-import { format } from "node:util";
+import { formatWithOptions } from "node:util";
 import { isUnexpected } from "../call/failures.js";
 import { pathOf } from "../extension/call-path.js";
 import type { CallInfo, Outcome, Progress } from "../extension/events.js";
@@ -85,7 +85,8 @@ function reportLines(tell: Tell): void {
     console[method] = (...values: unknown[]): void => {
       print(...values);
       const call = runningExtension.activities.current?.call;
-      if (call) report(call, level, () => format(...values));
+      // A string that was shortened could end halfway through a secret, which would then go unrecognised.
+      if (call) report(call, level, () => formatWithOptions({ maxStringLength: null }, ...values));
     };
   }
 }

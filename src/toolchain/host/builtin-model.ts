@@ -4,13 +4,14 @@ import { isObject, parseJson } from "../../runtime/protocol/json.js";
 import type { Message, MessageToolCall, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { argumentsFromWords, splitWords } from "./key-values.js";
 
+const NAME_SEARCHED = 200;
 const HOW_TO = 'Type `name value`, `name key=value` or `name {"key": "value"}` to call a tool.';
 
 /** Stands in for a model: it calls the tool that a message names, and replies with the result. */
 export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
   const last = messages.at(-1);
   if (last?.role === "tool") return { content: last.content };
-  const [, name = "", rest = ""] = /^([^\s{]*)\s*(.*)$/s.exec(last?.content.trim() ?? "") ?? [];
+  const { name, rest } = splitName(last?.content.trim() ?? "", tools);
   const tool = tools.find((candidate) => candidate.name === name);
   if (!tool) {
     const names = tools.map((candidate) => candidate.name);
@@ -24,6 +25,21 @@ export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
   } catch (error) {
     return { content: `${(error as Error).message} ${HOW_TO}` };
   }
+}
+
+/** The leading words name the tool, as for `golem call`, so `stock show 7` calls `stock_show`. */
+function splitName(text: string, tools: ToolDef[]): { name: string; rest: string } {
+  const words = [...text.slice(0, NAME_SEARCHED).matchAll(/\s*([^\s{]+)/gy)];
+  const readings = words.map((word, last) => ({
+    name: words
+      .slice(0, last + 1)
+      .map((one) => one[1])
+      .join("_"),
+    rest: text.slice(word.index + word[0].length).trim(),
+  }));
+  return (
+    readings.findLast(({ name }) => tools.some((tool) => tool.name === name)) ?? readings[0] ?? { name: "", rest: text }
+  );
 }
 
 export function toolCall(name: string, args: unknown = {}): MessageToolCall {

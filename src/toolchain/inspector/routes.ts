@@ -3,12 +3,13 @@ import { readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { quoted } from "../../runtime/util/shell.js";
 import { Refusal, textField } from "../host/refusal.js";
+import { offersTool } from "../host/registrations.js";
 import { writeRecording } from "../recording/file.js";
 import { feed } from "./feed.js";
 import type { Inspection } from "./inspection.js";
 import type { Request, Route } from "./server.js";
 import { listTools } from "./tools.js";
-import type { SavedTest } from "./wire.js";
+import type { Details, SavedTest } from "./wire.js";
 
 const FORGOTTEN = "The inspector has forgotten this step, to keep its memory bounded.";
 const TEST_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,59}$/u;
@@ -37,7 +38,7 @@ export function routesOf(inspection: Inspection): Route[] {
     [
       "GET",
       /^\/api\/steps\/([^/]+)$/,
-      (request) => withoutSecrets(request, found(timeline.details(request.ids[0] ?? ""))),
+      (request) => withoutSecrets(request, detailsOf(inspection, request.ids[0] ?? "")),
     ],
     ["GET", /^\/api\/steps\/([^/]+)\/images\/(\d+)$/, (request) => sendImage(inspection, request)],
     ["POST", /^\/api\/steps\/([^/]+)\/cancel$/, done((id) => inspection.cancel(id))],
@@ -62,6 +63,12 @@ function filled(value: unknown, what: string): string {
   const text = textField(value);
   if (!text.trim()) throw new Refusal(400, `This needs ${what}.`);
   return text;
+}
+
+function detailsOf({ timeline, host }: Inspection, id: string): Details {
+  const details = found(timeline.details(id));
+  const tool = details.via ?? found(timeline.entry(id)).step.name;
+  return { ...details, isOffered: host.registrations.list().some(offersTool(tool)) };
 }
 
 /** From what is kept here, since the page has the arguments only with secrets hidden. */

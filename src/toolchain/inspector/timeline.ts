@@ -89,6 +89,7 @@ export class Timeline {
     const { progress, choices } = step;
     return {
       ...step,
+      name: this.#secrets.redact(step.name),
       input: shown(details.input),
       output: details.output && shown(details.output),
       progress: progress?.message ? { ...progress, message: shown(progress.message) } : progress,

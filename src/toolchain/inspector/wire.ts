@@ -39,6 +39,8 @@ export interface Details {
   via?: string;
   /** The extension has told of the call. One that is written in Python does not. */
   isReported?: boolean;
+  /** The model is offered its tool now, so it can be run again. */
+  isOffered?: boolean;
   repairs?: RepairReport[];
   repairCount?: number;
   permission?: "allowed" | "approved" | "denied";

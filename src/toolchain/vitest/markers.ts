@@ -1,6 +1,14 @@
 import { LISTED_FUNCTION, MARKERS, type SignatureTable } from "../../runtime/extension/signatures.js";
 import type { Edit } from "../compile/edits.js";
 
+/** A mock has none of its original's source, so its type at the place that lists it must speak for it. */
+const LISTED_MOCK = `function __golemListedMock(value, json) {
+  if (value?._isMockFunction) return __golemListed(value, json);
+  for (const [name, member] of JSON.parse(json).members ?? [])
+    __golemListedMock(Object.getOwnPropertyDescriptor(Object(value), name)?.value, JSON.stringify(member));
+  return value;
+}`;
+
 /** The little that is read of an ESTree node. */
 interface Node {
   type: string;
@@ -27,12 +35,13 @@ export function finishMarking(code: string, program: object, signatures: string)
   visit(program, undefined);
   // The first of the imports, because in a circle of them a module's functions are listed before its own code runs.
   const start = /^#!.*\n/.exec(code)?.[0].length ?? 0;
-  return [{ start, text: `import { __golemListed } from "${signatures}";` }, ...edits];
+  return [{ start, text: `import { __golemListed, __golemListedMock } from "${signatures}";` }, ...edits];
 }
 
 /** A module of its own holds what the marked code needs, so coverage finds nothing of ours in the author's file. */
 export function signaturesModule(table: SignatureTable): string {
   const extension = 'globalThis[Symbol.for("golem-agent-sdk.extension")]';
   return `${extension}?.signatures.tables.unshift(JSON.parse(${JSON.stringify(JSON.stringify(table))}));
-export ${LISTED_FUNCTION}`;
+export ${LISTED_FUNCTION}
+export ${LISTED_MOCK}`;
 }

@@ -1,6 +1,6 @@
 import { toolset } from "golem-agent-sdk";
 import { startHost, type TestHost } from "golem-agent-sdk/testing";
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { tools } from "../src/index.js";
 
 describe("in this process", () => {
@@ -34,8 +34,8 @@ describe("under a host", () => {
   let host: TestHost;
   beforeAll(async () => {
     host = await startHost();
+    return () => host.close();
   }, 60_000);
-  afterAll(() => host.close());
 
   test("converts between units", async () => {
     expect(await host.call("convert", { value: 100, from: "c", to: "f" })).toBe("212 f");

@@ -20,6 +20,8 @@ export class RecordFile {
   constructor(path: string) {
     if (!path.trim() || /[\\/]$/.test(path))
       throw new UsageError("--record needs the name of a file, such as test/recordings/first.json.");
+    // `golem replay` would pass over it in a folder.
+    if (!path.endsWith(".json")) throw new UsageError(`a recording's name ends in .json. Use --record ${path}.json.`);
     requireWritable(path);
     if (isTaken(path))
       throw new SetupError(`${path} exists already. Delete it, or record to another file, such as ${freeName(path)}.`);

@@ -15,6 +15,8 @@ const HOISTED = /^(await\s+)?(vi|vitest)\.hoisted\b/;
  */
 export class ListedExpressions {
   readonly found = new Set<ts.Node>();
+  /** Those that need no more said of them unless a test mocks their module, each with the name that it has there. */
+  readonly imported = new Map<ts.Node, string>();
   readonly #checker: Checker;
   readonly #sdk: SdkCalls;
   readonly #sources: Set<string>;
@@ -63,6 +65,8 @@ export class ListedExpressions {
     // A property's type depends on the object that has it.
     const isProperty = symbol && symbol.flags & (SymbolFlags.Property | SymbolFlags.Method);
     if (!isSettled || isProperty) this.found.add(node);
+    else if (symbol.flags & SymbolFlags.Alias || ts.isPropertyAccessExpression(node))
+      this.imported.set(node, throughImports(this.#checker, symbol).name);
   }
 
   /** Whether its declaration says all that there is to know of it. */

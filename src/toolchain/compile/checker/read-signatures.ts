@@ -80,6 +80,11 @@ export function readSignatures(
     const type = readListedType(checker, root, expression);
     if (type) wrappings.push(markListed(expression, stored(type)));
   }
+  for (const [expression, name] of isForVite ? listed.imported : []) {
+    const type = readListedType(checker, root, expression);
+    if (type?.signature && name !== "default") type.signature.name = name;
+    if (type) wrappings.push(markListed(expression, stored(type), "__golemListedMock"));
+  }
   return { table, edits: editsByFile(wrappings, isForVite ? "" : `\n${LISTED_FUNCTION}\n`) };
 }
 
@@ -99,9 +104,9 @@ function markWithDirective(fn: FunctionNode, marker: string): Wrapping {
     : { node: body, before: `{${directive}return `, after: "}" };
 }
 
-function markListed(node: ts.Node, listedAs: ListedAs): Wrapping {
+function markListed(node: ts.Node, listedAs: ListedAs, helper = "__golemListed"): Wrapping {
   const key = ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : "";
-  return { node, before: `${key}__golemListed(`, after: `, ${JSON.stringify(JSON.stringify(listedAs))})` };
+  return { node, before: `${key}${helper}(`, after: `, ${JSON.stringify(JSON.stringify(listedAs))})` };
 }
 
 /** In `tool({ run: elsewhere })` no function of the call's own can carry its name or the comment above it. */

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Step } from "../../wire.js";
-import { Notice } from "../parts/notice.js";
+import { HiddenSecret, Notice } from "../parts/notice.js";
 import { CancelButton } from "../parts/step.js";
 import { post, useAction } from "../state/api.js";
 import { draft } from "../state/drafts.js";
@@ -32,6 +32,7 @@ export function Composer({ conversation, turns }: { conversation: string; turns:
   return (
     <form onSubmit={send}>
       <Notice tone="error">{error}</Notice>
+      <HiddenSecret text={text.value} />
       <div class="composer">
         <textarea
           data-main-field

@@ -24,3 +24,13 @@ export function Empty({ title, children }: { title: string; children: ComponentC
     </div>
   );
 }
+
+/** For text that may have been taken from the timeline, and is about to be sent. */
+export function HiddenSecret({ text }: { text: string }): JSX.Element {
+  return (
+    <Notice tone="warning">
+      {text.includes("[secret]") &&
+        "[secret] stands for a hidden value, and would be sent as it is. Type the value in its place."}
+    </Notice>
+  );
+}

@@ -63,7 +63,6 @@ export function useAction(): [error: string | undefined, act: (work: () => Promi
   const [error, setError] = useState<string>();
   const isBusy = useRef(false);
   function act(work: () => Promise<unknown>): void {
-    // A double click must not run a tool twice.
     if (isBusy.current) return;
     isBusy.current = true;
     setError(undefined);

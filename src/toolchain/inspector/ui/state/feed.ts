@@ -29,12 +29,22 @@ export function stepOf(id: string | undefined): Step | undefined {
   return id === undefined ? undefined : store.value.steps.get(id);
 }
 
+/** A browser has six connections for all of a server's tabs, so one that is out of sight gives its own up. */
 export function connect(): void {
+  let source = document.hidden ? undefined : listen();
+  document.addEventListener("visibilitychange", () => {
+    source?.close();
+    source = document.hidden ? undefined : listen();
+  });
+}
+
+function listen(): EventSource {
   const source = new EventSource(addressOf("feed"));
   source.onerror = (): void => {
     connection.value = "lost";
   };
   source.onmessage = ({ data }: MessageEvent<string>): void => batch(() => apply(JSON.parse(data)));
+  return source;
 }
 
 function apply(update: Update): void {

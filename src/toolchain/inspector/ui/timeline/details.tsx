@@ -26,7 +26,7 @@ export function StepDetails({ step }: { step: Step }): JSX.Element {
         <Marks step={step} />
         <div class="actions end">
           <CancelButton step={step} />
-          {kind === "call" && details && <RunAgain step={step} details={details} />}
+          {kind === "call" && details?.isOffered && <RunAgain step={step} details={details} />}
         </div>
       </header>
       <Facts

@@ -69,7 +69,9 @@ function Steps({ selected }: { selected: string | undefined }): JSX.Element {
       </div>
       {rows.value.length === 0 ? (
         <Empty title="No step matches">
-          {onlyProblems.value ? "Only failed and repaired steps are listed." : "Try fewer words."}
+          {onlyProblems.value
+            ? "Only failed and repaired steps are listed."
+            : "The filter reads names, and the start of each call's arguments and result."}
         </Empty>
       ) : (
         <List

@@ -5,7 +5,7 @@ import type { JsonObject } from "../../../../runtime/protocol/json.js";
 import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
 import { isRecord, parseExactly, toText } from "../json.js";
 import { Section } from "../parts/layout.js";
-import { Notice } from "../parts/notice.js";
+import { HiddenSecret, Notice } from "../parts/notice.js";
 import { Members } from "./fields.js";
 import { resolved } from "./schema.js";
 
@@ -52,6 +52,7 @@ export function Arguments({ schema, text }: { schema: JsonSchema; text: Signal<s
           }}
         />
         <Notice tone="warning">{problem && `${problem}. The form waits until this is mended.`}</Notice>
+        <HiddenSecret text={text.value} />
       </Section>
     </div>
   );

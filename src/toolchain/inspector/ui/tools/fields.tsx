@@ -10,8 +10,10 @@ import {
   blankOf,
   canShow,
   type FieldKind,
+  keptFor,
   kindOf,
   limitsOf,
+  misfitsOf,
   nameOf,
   resolved,
   tagsOf,
@@ -34,11 +36,7 @@ function Field(props: FieldProps): JSX.Element {
   const kind = kindOf(root, schema);
   // A JSON field that has the focus stays, or it would be replaced at the key that mends its value.
   const [isTypingJson, setTypingJson] = useState(false);
-  const fits =
-    value === undefined ||
-    canShow(root, schema, value) ||
-    (kind === "number" && typeof value === "string") ||
-    (kind === "object" && isRecord(value));
+  const fits = value === undefined || canShow(root, schema, value) || (kind === "number" && typeof value === "string");
   const isTooLarge = depth > DEEPEST || (Array.isArray(value) && value.length > MOST_ITEMS);
   const View = FIELDS[kind];
   if (fits && !isTooLarge && !isTypingJson) return <View {...props} />;
@@ -50,11 +48,13 @@ function Field(props: FieldProps): JSX.Element {
 }
 
 /** The fields of an object. */
-export function Members({ root, schema, value, onChange, label, depth }: FieldProps): JSX.Element {
+export function Members({ root, schema, value, onChange, label, depth, isVariant }: FieldProps): JSX.Element {
   const members = (value ?? {}) as JsonObject;
   const properties = propertiesOf(schema);
   const keys = Object.keys(properties);
-  const filledTags = tagsOf(root, schema).flatMap(([key, tag]) => (members[key] === tag ? [key] : []));
+  const filledTags = (isVariant ? tagsOf(root, schema) : []).flatMap(([key, tag]) =>
+    members[key] === tag ? [key] : [],
+  );
   const others = Object.keys(members).filter((key) => !Object.hasOwn(properties, key));
   return (
     <>
@@ -154,13 +154,16 @@ function UnionField(props: FieldProps): JSX.Element {
   const variants = variantsOf(root, schema);
   // Several may be able to show a value, and a half-typed one may suit none.
   const [picked, setPicked] = useState(0);
-  const suits = (variant: JsonSchema | undefined): boolean => variant !== undefined && canShow(root, variant, value);
+  const misfits = variants.map((variant) => misfitsOf(root, variant, value));
   const isTypingNumber = typeof value === "string" && kindOf(root, variants[picked] ?? {}) === "number";
-  const suiting = value === undefined || isTypingNumber || suits(variants[picked]) ? -1 : variants.findIndex(suits);
-  const chosen = suiting === -1 ? Math.min(picked, variants.length - 1) : suiting;
+  const least = Math.min(...misfits);
+  const isKept = picked < variants.length && (value === undefined || isTypingNumber || misfits[picked] === least);
+  const chosen = isKept ? picked : misfits.indexOf(least);
   function pick(index: number): void {
+    const variant = variants[index] as JsonSchema;
+    const blank = blankOf(root, variant);
     setPicked(index);
-    onChange(blankOf(root, variants[index] as JsonSchema));
+    onChange(isRecord(blank) ? { ...blank, ...keptFor(root, variant, value) } : blank);
   }
   function change(next: unknown): void {
     setPicked(chosen);
@@ -179,7 +182,7 @@ function UnionField(props: FieldProps): JSX.Element {
           </option>
         ))}
       </select>
-      <Field {...props} schema={variants[chosen] as JsonSchema} depth={depth + 1} onChange={change} />
+      <Field {...props} schema={variants[chosen] as JsonSchema} depth={depth + 1} onChange={change} isVariant />
     </div>
   );
 }

@@ -14,6 +14,8 @@ export interface FieldProps {
   label: string;
   depth: number;
   isRequired?: boolean;
+  /** It is one form of a union, whose own choice shows its tag. */
+  isVariant?: boolean;
   /** For its label to name. */
   id?: string;
 }

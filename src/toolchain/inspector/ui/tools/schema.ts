@@ -1,4 +1,4 @@
-import { isObject } from "../../../../runtime/protocol/json.js";
+import { isObject, type JsonObject } from "../../../../runtime/protocol/json.js";
 import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
 import {
   branchesOf,
@@ -8,10 +8,11 @@ import {
   resolveRef,
   typesOf,
 } from "../../../../runtime/schema/walk.js";
-import { isNumber, isRecord } from "../json.js";
+import { isNumber, isRecord, toText } from "../json.js";
 
 /** References may go in a circle. */
 const MOST_HOPS = 8;
+const NESTED_UNIONS = 2;
 const LIMITS = {
   minimum: "at least",
   maximum: "at most",
@@ -40,11 +41,15 @@ export function resolved(root: JsonSchema, given: unknown, hops = 0): JsonSchema
 }
 
 /** The forms that a value may take, whether the schema lists branches or types. */
-export function variantsOf(root: JsonSchema, schema: JsonSchema): JsonSchema[] {
+export function variantsOf(root: JsonSchema, schema: JsonSchema, hops = 0): JsonSchema[] {
   const { anyOf, oneOf, description, ...shared } = schema;
   const types = typesOf(schema);
   const branches = branchesOf(schema) ?? (types.length > 1 ? types.map((type) => ({ type })) : []);
-  return branches.map((branch) => resolved(root, { allOf: [shared, branch] }));
+  return branches.flatMap((branch) => {
+    const variant = resolved(root, { allOf: [shared, branch] });
+    const inner = hops < NESTED_UNIONS ? variantsOf(root, variant, hops + 1) : [];
+    return inner.length > 0 ? inner : [variant];
+  });
 }
 
 /** All the values that it can have, if they are few. */
@@ -64,15 +69,36 @@ export function kindOf(root: JsonSchema, schema: JsonSchema): FieldKind {
   return Object.keys(propertiesOf(schema)).length > 0 ? "object" : "json";
 }
 
-/** Whether the schema's field can show the value. A variant that is told apart by a tag must have the value's. */
+/** Whether the schema's field can show the value. */
 export function canShow(root: JsonSchema, schema: JsonSchema, value: unknown): boolean {
   const kind = kindOf(root, schema);
-  if (kind === "choice")
-    return (valuesOf(root, schema) ?? []).some((one) => JSON.stringify(one) === JSON.stringify(value));
-  if (kind === "object") return isRecord(value) && tagsOf(root, schema).every(([key, tag]) => value[key] === tag);
+  if (kind === "choice") return (valuesOf(root, schema) ?? []).some((one) => toText(one) === toText(value));
+  if (kind === "object") return isRecord(value);
   if (kind === "array") return Array.isArray(value);
   if (kind === "string") return typeof value === "string";
   return kind !== "number" || isNumber(value);
+}
+
+/** How many parts of a value are out of place in a variant. The variant with the fewest is the one to show it. */
+export function misfitsOf(root: JsonSchema, schema: JsonSchema, value: unknown): number {
+  const kind = kindOf(root, schema);
+  if (!canShow(root, schema, value) || (schema.type === "object" && !isRecord(value))) return Number.POSITIVE_INFINITY;
+  if (kind === "object")
+    return Object.keys(value as JsonObject).length - Object.keys(keptFor(root, schema, value)).length;
+  return kind === "array"
+    ? (value as unknown[]).filter((item) => !canShow(root, resolved(root, schema.items), item)).length
+    : 0;
+}
+
+/** The members of a value that the schema has fields for. */
+export function keptFor(root: JsonSchema, schema: JsonSchema, value: unknown): JsonObject {
+  const properties = propertiesOf(schema);
+  const members = Object.entries(isRecord(value) ? value : {});
+  return Object.fromEntries(
+    members.filter(
+      ([key, member]) => Object.hasOwn(properties, key) && canShow(root, resolved(root, properties[key]), member),
+    ),
+  );
 }
 
 /** What a new item or variant starts as. */
@@ -87,6 +113,7 @@ export function blankOf(root: JsonSchema, schema: JsonSchema): unknown {
 export function nameOf(root: JsonSchema, schema: JsonSchema): string {
   const [tag] = tagsOf(root, schema);
   const keys = Object.keys(propertiesOf(schema));
+  if (schema.type === "array") return `list of ${typeOf(resolved(root, schema.items))}`;
   if (tag) return `${tag[0]}: ${tag[1]}`;
   if (keys.length > 0) return `{ ${keys.slice(0, 3).join(", ")}${keys.length > 3 ? ", …" : ""} }`;
   return (
