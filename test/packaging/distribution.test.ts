@@ -64,7 +64,7 @@ describe("installed from npm pack's tarball", () => {
     expect(existsSync(join(project, "dist/golem.json"))).toBe(true);
 
     await npx(["tsc"], project);
-    expect((await succeeds(user.run("npm", ["test"], project))).stdout).toMatch(/Tests +3 passed/);
+    expect((await succeeds(user.run("npm", ["test"], project))).stdout).toMatch(/Tests +7 passed/);
     expect((await npx(["golem", "call", "convert", "value=10", "from=km", "to=m"], project)).stdout).toBe("10000 m");
 
     const dev = startThroughNpm("npm", ["run", "dev"], project);
@@ -90,9 +90,9 @@ describe("installed from npm pack's tarball", () => {
 });
 
 test("installed from a git+file:// URL, it builds itself, answers a turn, and names that URL in a new project", async () => {
-  // npm installs a git dependency's development tools to build it. Only the types matter to that, and the rest is slow.
+  // npm installs a git dependency's development tools to build it. Only types and Preact matter to that.
   const devDependencies = Object.fromEntries(
-    Object.entries(SDK.devDependencies).filter(([name]) => /^@types\//.test(name)),
+    Object.entries(SDK.devDependencies).filter(([name]) => /^(@types\/|@?preact)/.test(name)),
   );
   const url = await gitUrlOf(write(copyOfRepository(), { "package.json": { ...SDK, devDependencies } }));
   const folder = await installIntoEmptyFolder(url);
