@@ -90,9 +90,11 @@ describe("installed from npm pack's tarball", () => {
 });
 
 test("installed from a git+file:// URL, it builds itself, answers a turn, and names that URL in a new project", async () => {
-  // npm installs a git dependency's development tools to build it. Only types and Preact matter to that.
+  // npm installs a git dependency's development tools to build it. These are all that the build needs.
   const devDependencies = Object.fromEntries(
-    Object.entries(SDK.devDependencies).filter(([name]) => /^(@types\/|@?preact)/.test(name)),
+    Object.entries(SDK.devDependencies).filter(([name]) =>
+      /^(@types\/|@?preact|vitest$|@opentelemetry\/api$)/.test(name),
+    ),
   );
   const url = await gitUrlOf(write(copyOfRepository(), { "package.json": { ...SDK, devDependencies } }));
   const folder = await installIntoEmptyFolder(url);
