@@ -6,6 +6,10 @@ import { inJson } from "./json-text.js";
 
 /** The Base64 of a shorter secret could be part of anything. */
 const LEAST_ENCODED_LENGTH = 8;
+/** Less of a secret tells little, and could be the end of anything. */
+const LEAST_CUT_LENGTH = 6;
+/** What follows a text that was cut. */
+const CUT = /(?=…|\n\[(?:shortened|truncated))/;
 const ESCAPE_OR_BASE64 = /\\(?:u\w{4}|.)|[\w+/%-]{9}[\w+/%-]*={0,2}/g;
 
 /** Takes out of a text what a host knows to be secret or to belong to this machine, as it knows it now. */
@@ -62,7 +66,20 @@ export class Mask {
   /** Base64 is hidden whole, since the characters at a secret's two ends hold some of its bits. */
   #redact(text: string): string {
     const whole = (run: string): string => (this.#encoded.redact(run) === run ? run : "[secret]");
-    return this.#secrets.redact(text).replace(ESCAPE_OR_BASE64, whole);
+    return this.#withoutCutSecrets(this.#secrets.redact(text)).replace(ESCAPE_OR_BASE64, whole);
+  }
+
+  /** A result that was too long for the model may have been cut in the middle of a secret. */
+  #withoutCutSecrets(text: string): string {
+    const hideEnd = (piece: string): string => {
+      for (const secret of this.#secrets.values) {
+        const start = piece.lastIndexOf(secret.slice(0, LEAST_CUT_LENGTH));
+        if (start !== -1 && secret.startsWith(piece.slice(start))) return `${piece.slice(0, start)}[secret]`;
+      }
+      return piece;
+    };
+    const pieces = text.split(CUT);
+    return pieces.map((piece, index) => (index < pieces.length - 1 ? hideEnd(piece) : piece)).join("");
   }
 }
 
