@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 export const SCRIPT = /\.[cm]?[jt]sx?$/;
@@ -17,6 +17,10 @@ export function candidateFiles(folder: string, module: string): string[] {
     ...EXTENSIONS.map((extension) => path + extension),
     ...EXTENSIONS.map((extension) => resolve(path, `index${extension}`)),
   ];
+}
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
 }
 
 export function isFile(path: string): boolean {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { diffArrays } from "diff";
 import { isObject } from "../../runtime/protocol/json.js";
+import { ownMember } from "../../runtime/protocol/natives.js";
 import { shorten } from "../../runtime/util/text.js";
 import { spellStep } from "./varying.js";
 
@@ -19,10 +20,8 @@ interface Run<Item> {
 /** Each place where two JSON values differ, as a `-` line, a `+` line or both. */
 export function* diffJson(old: unknown, now: unknown, path = "$"): Generator<string> {
   if (isObject(old) && isObject(now)) {
-    const own = (object: Record<string, unknown>, key: string): unknown =>
-      Object.hasOwn(object, key) ? object[key] : undefined;
     for (const key of new Set([...Object.keys(old), ...Object.keys(now)]))
-      yield* diffJson(own(old, key), own(now, key), path + spellStep(key));
+      yield* diffJson(ownMember(old, key), ownMember(now, key), path + spellStep(key));
   } else if (Array.isArray(old) && Array.isArray(now)) {
     yield* diffLists(old, now, path);
   } else if (old !== now) {

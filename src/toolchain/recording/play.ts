@@ -6,7 +6,7 @@ import type { EmbeddedHost } from "../host/host.js";
 import { inJson } from "./json-text.js";
 import { Mask } from "./mask.js";
 import { questionOf, type SeenCall } from "./recorder.js";
-import { marksOf, type RecordedCall, type RecordedTurn, type Recording, textOf, wireCall } from "./recording.js";
+import { isMocked, type RecordedCall, type RecordedTurn, type Recording, textOf, wireCall } from "./recording.js";
 
 /** Where a recording is played. */
 export interface Stage {
@@ -44,7 +44,7 @@ async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTu
         const definition = tools.find(({ name }) => name === call.tool);
         played.set(call, { name: call.tool, args, definition, questions: [], text: "", hasFailed: false });
       }
-      due = calls.filter((call) => !marksOf(recording, call).some(({ mock }) => mock));
+      due = calls.filter((call) => !isMocked(recording, call));
       if (due.length > 0)
         return {
           content: text,

@@ -82,6 +82,10 @@ export function marksOf({ tools }: Recording, call: RecordedCall): Marks[] {
   return [call, ...toolsOf(call).flatMap((name) => (Object.hasOwn(tools, name) ? (tools[name] ?? []) : []))];
 }
 
+export function isMocked(recording: Recording, call: RecordedCall): boolean {
+  return marksOf(recording, call).some(({ mock }) => mock);
+}
+
 export function describeCall({ tool, arguments: args }: Pick<RecordedCall, "tool" | "arguments">): string {
   return `${tool} ${shorten(textOf(args).replace(/\s*\n\s*/g, " "), ARGUMENTS_SHOWN)}`.trimEnd();
 }

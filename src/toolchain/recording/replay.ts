@@ -5,7 +5,15 @@ import { mapStrings } from "./json-text.js";
 import { Mask } from "./mask.js";
 import { type Played, play, type Stage } from "./play.js";
 import { recordedCall, recordedTool, type SeenCall } from "./recorder.js";
-import { describeCall, marksOf, type RecordedCall, type RecordedTool, type Recording, textOf } from "./recording.js";
+import {
+  describeCall,
+  isMocked,
+  marksOf,
+  type RecordedCall,
+  type RecordedTool,
+  type Recording,
+  textOf,
+} from "./recording.js";
 import { adviceFor, describeDifferences } from "./report.js";
 
 export interface ReplayOptions {
@@ -71,10 +79,9 @@ function* acceptCalls(recording: Recording, played: Played, mask: Mask): Generat
     for (const { calls } of rounds) {
       for (const [at, call] of calls.entries()) {
         const place = `turn ${turnAt + 1}, call ${++count}, ${describeCall(call)}`;
-        const marks = marksOf(recording, call);
-        if (marks.some(({ mock }) => mock)) continue;
+        if (isMocked(recording, call)) continue;
         const now = recordedCall(played.get(call) as SeenCall, mask);
-        const differences = compareCall(callWithoutSecrets(call, mask), now, marks);
+        const differences = compareCall(callWithoutSecrets(call, mask), now, marksOf(recording, call));
         yield* differences.map(({ what, lines }) => ({ what: mask.hide(`${place}: ${what}`), lines }));
         const { questions, failed, result } = now;
         if (differences.length > 0) calls[at] = inOrder({ ...call, questions, failed, result });

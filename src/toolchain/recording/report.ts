@@ -5,7 +5,7 @@ import { projectStateRoot } from "../../runtime/manifest/state-root.js";
 import { counted, printable } from "../../runtime/util/text.js";
 import type { EmbeddedHost } from "../host/host.js";
 import type { Difference } from "./compare.js";
-import { callsOf, marksOf, type Recording, textOf } from "./recording.js";
+import { callsOf, isMocked, type Recording, textOf } from "./recording.js";
 
 const LINES_SHOWN = 100;
 
@@ -41,7 +41,7 @@ export function adviceFor(recording: Recording, { folders }: EmbeddedHost): stri
       "`golem dev` keeps its data in .golem/, and a replay does not start from that. If a result relied on earlier data, record again with GOLEM_STATE_DIR set to an empty folder.",
     );
   }
-  const running = callsOf(recording).filter((call) => !marksOf(recording, call).some(({ mock }) => mock));
+  const running = callsOf(recording).filter((call) => !isMocked(recording, call));
   if (running.some((call) => textOf(call.arguments).includes("[secret]")))
     advice.push(
       'A secret in a call\'s arguments is sent as [secret]. If the tool needs the real one, give it "mock": true.',

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
+import { isFolder } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { counted, listed, printable } from "../../../runtime/util/text.js";
 import { tryModel } from "../../recording/choices.js";
@@ -69,10 +70,6 @@ function filesIn(folder: string): string[] {
   throw new SetupError(
     `there are no recordings in ${folder}. Make one with \`golem dev --record ${join(folder, "first.json")}\`.`,
   );
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }
 
 /** A file that cannot be read starts no extension, and does not keep the others from running. */

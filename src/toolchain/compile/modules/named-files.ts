@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import {
   DECLARATION,
   importCandidates,
   isFile,
+  isFolder,
   isSourceEntry,
   SCRIPT,
 } from "../../../runtime/manifest/source-files.js";
@@ -67,8 +68,4 @@ export function folderOfHead(head: string, importer: string, configs: Configs): 
   const written = head.slice(0, head.lastIndexOf("/") + 1);
   if (isRelative(written)) return resolve(dirname(importer), written);
   return written ? aliasTargets(configs.of(importer), `${written}_`).map(dirname).find(isFolder) : undefined;
-}
-
-function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
 }
