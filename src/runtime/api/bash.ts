@@ -10,15 +10,22 @@ import { setTimeLimit } from "../util/time-limit.js";
 import { PROGRAM_RESULT, type ProgramSettings } from "./program.js";
 import { type Tool, toolOf } from "./tool.js";
 
-/** What the tool that `bash()` makes is called with. */
+/** The arguments of the tool that `bash()` makes. */
 export interface BashArguments {
+  /** The script to run. */
   script: string;
+  /** The folder to run it in. A relative path starts at the `cwd` that was given to `bash()`. */
   cwd?: string;
-  /** In seconds. */
+  /** How long the script may run, in seconds. It cannot be more than the tool's own time limit. */
   timeout?: number;
 }
 
-/** A tool that runs a bash script. It is not sandboxed: the script can do whatever the extension can. */
+/**
+ * Makes a tool that runs any bash script that the model writes. It is not sandboxed: the script can do whatever the
+ * extension can.
+ * @example
+ * export const tools = [bash({ permission: "ask" })];
+ */
 export function bash(
   given: Omit<ToolOptions<BashArguments, ProgramResult>, "streams"> & ProgramSettings = {},
 ): Tool<BashArguments, ProgramResult> {

@@ -1,23 +1,37 @@
 import { SetupError, ToolError } from "../protocol/errors.js";
 
-/** A class made by `declareError`. */
+/** An error class that `declareError` made. */
 export interface DeclaredError<Payload> {
+  /** Makes the error. The model sees the message, and code that called the tool gets the payload too. */
   new (
     message: string,
     ...payload: undefined extends Payload ? [payload?: Payload] : [payload: Payload]
   ): ToolError & { readonly payload: Payload };
+  /** The name that was given to `declareError`. */
   readonly errorName: string;
-  /** The payload if this is such an error, from whichever process; otherwise `undefined`. */
+  /**
+   * Gives the payload if `error` is of this class, even one that another extension threw, and `undefined` if it is not.
+   * For an error that has no payload it gives `{}`.
+   * @example
+   * const NoOrder = declareError<{ id: string }>("no_order");
+   * const missingId = await remoteTool("refund").call({ id: "7" }).catch((error) => NoOrder.match(error)?.id);
+   */
   match(
     error: unknown,
   ): (undefined extends Payload ? NonNullable<Payload> | Record<never, never> : Payload) | undefined;
 }
 
 /**
- * Declares a failure that callers can tell apart by name, with a typed payload.
+ * Makes an error class that callers can recognise by its name, also in another extension. Its payload is typed.
  * @example
- * const NotFound = declareError<{ id: string }>("not_found");
- * throw new NotFound("no such order", { id });
+ * const NoOrder = declareError<{ id: string }>("no_order");
+ *
+ * export const refund = tool({
+ *   errors: [NoOrder],
+ *   run(id: string) {
+ *     throw new NoOrder(`there is no order ${id}.`, { id });
+ *   },
+ * });
  */
 export function declareError<Payload = undefined>(name: string): DeclaredError<Payload> {
   if (typeof name !== "string" || !name) throw new SetupError('declareError needs a name, such as "not_found".');

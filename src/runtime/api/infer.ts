@@ -35,7 +35,10 @@ interface Primitives {
   bigint: bigint;
 }
 
-/** The type that a literal JSON Schema describes: to `run`, which gets the defaults, or to a caller, who may omit them. */
+/**
+ * The type that a literal JSON Schema describes. A property that has a default is always there for `run`, and is
+ * optional for a caller.
+ */
 type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
   ? Value
   : Schema extends { enum: readonly (infer Value)[] }
@@ -46,7 +49,10 @@ type FromSchema<Schema, Side = "run"> = Schema extends { const: infer Value }
         ? FromType<Type extends readonly (infer One)[] ? One : Type, Schema, Side>
         : unknown;
 
-/** TypeBox before 1.0 states its type. A schema whose shape is only known at run time gives loosely typed arguments. */
+/**
+ * The type of the arguments that a JSON Schema describes. TypeBox before 1.0 gives it in `static`. A schema whose shape
+ * is known only at run time allows any key.
+ */
 export type ArgumentsOfSchema<Schema, Side = "run"> = Schema extends { static: infer Stated }
   ? Stated
   : unknown extends FromSchema<Schema, Side>

@@ -4,9 +4,13 @@ import { placeInAuthorsCode } from "../extension/stacks.js";
 import { SetupError } from "../protocol/errors.js";
 
 /**
- * Runs a function before the extension takes its first call. Hooks run one at a time, in the order given, and one that
- * throws stops the start. `signal` aborts when the extension stops.
- * @example onStart(async () => { db = await open(dataDir("notes.db")); });
+ * Runs a function before the extension takes its first call. Call it at the top of a module. Hooks run one at a time,
+ * in the order given, and one that throws stops the start. `signal` aborts when the extension stops.
+ * @example
+ * let rates: unknown;
+ * onStart(async ({ signal }) => {
+ *   rates = await (await fetch("https://rates.example/today", { signal })).json();
+ * });
  */
 export function onStart(hook: (context: { signal: AbortSignal }) => unknown): void {
   if (runningExtension.hooks.phase === "started") {
@@ -16,17 +20,23 @@ export function onStart(hook: (context: { signal: AbortSignal }) => unknown): vo
 }
 
 /**
- * Runs a function when the extension stops gently, after its calls have ended. Hooks run in reverse order. Golem itself
- * stops an extension with SIGKILL, which runs none, so never leave the saving of data to one.
- * @example onStop(() => db.close());
+ * Runs a function when the extension stops gracefully, after its calls have ended. Hooks run in reverse order. Golem
+ * itself stops an extension with SIGKILL, and then no hook runs, so do not rely on one to save data.
+ * @example
+ * const timer = setInterval(() => log.info("still here"), 60_000);
+ * onStop(() => clearInterval(timer));
  */
 export function onStop(hook: () => unknown): void {
   addHook("stop", hook, onStop);
 }
 
 /**
- * A path in the extension's own data folder, which outlives restarts and upgrades. The folders that lead to it are made.
- * @example const file = dataDir("cache", "rates.json");
+ * Gives a path in the extension's own data folder, which is kept across restarts and upgrades. It makes the folders
+ * that lead to the path.
+ * @example
+ * import { writeFile } from "node:fs/promises";
+ *
+ * await writeFile(dataDir("notes", "today.txt"), "Buy stamps.");
  */
 export function dataDir(...parts: string[]): string {
   return runningExtension.state.pathIn("data", parts);

@@ -11,10 +11,11 @@ import { type Tool, toolOf } from "./tool.js";
 
 /** How to run a program, besides its arguments. */
 export interface ProgramSettings {
+  /** The folder in which the program runs. Default: the extension's folder. */
   cwd?: string;
-  /** Added to the extension's own environment. */
+  /** Variables to add to the extension's own environment. */
   env?: Record<string, string | undefined>;
-  /** The bytes kept of each output. Default: 256 KiB. */
+  /** How many bytes to keep of each of stdout and stderr. Default: 256 KiB. */
   maxOutput?: number;
 }
 
@@ -26,16 +27,48 @@ export const PROGRAM_RESULT: JsonSchema = {
   required: ["exitCode", "stdout", "stderr"],
 };
 
-/** Makes a tool of a program, whose arguments `args` builds from what `input` describes. No shell is involved. */
+/**
+ * Makes a tool that runs a program, with no shell. `input` is a Zod, Valibot or ArkType schema of the tool's arguments,
+ * and `args` turns them into the command line.
+ * @example
+ * import { z } from "zod";
+ *
+ * export const diskUsage = program({
+ *   description: "The size of a folder.",
+ *   command: "du",
+ *   input: z.object({ folder: z.string() }),
+ *   args: ({ folder }) => ["-sh", "--", folder],
+ * });
+ */
 export function program<Schema extends StandardSchemaV1>(
   options: Options<StandardSchemaV1.InferOutput<Schema>> & {
     input: Schema;
     args(args: StandardSchemaV1.InferOutput<Schema>): readonly string[];
   },
 ): Tool<StandardSchemaV1.InferInput<Schema>, ProgramResult>;
+/**
+ * Makes a tool that runs a program, with no shell. `input` is a Zod 3.23 schema of the tool's arguments, and `args`
+ * turns them into the command line.
+ * @example
+ * import { z } from "zod";
+ *
+ * const input = z.object({ folder: z.string() });
+ * export const diskUsage = program({ command: "du", input, args: ({ folder }) => ["-sh", "--", folder] });
+ */
 export function program<Input, Output>(
   options: Options<Output> & { input: EarlyZodSchema<Input, Output>; args(args: Output): readonly string[] },
 ): Tool<Input, ProgramResult>;
+/**
+ * Makes a tool that runs a program, with no shell. `input` is a JSON Schema of the tool's arguments, and `args` turns
+ * them into the command line.
+ * @example
+ * export const diskUsage = program({
+ *   description: "The size of a folder.",
+ *   command: "du",
+ *   input: { type: "object", properties: { folder: { type: "string" } }, required: ["folder"] },
+ *   args: ({ folder }) => ["-sh", "--", folder],
+ * });
+ */
 export function program<const Schema extends object>(
   options: Options<ArgumentsOfSchema<Schema>> & {
     input: Schema & { "~standard"?: never };
@@ -43,8 +76,14 @@ export function program<const Schema extends object>(
   },
 ): Tool<ArgumentsOfSchema<Schema, "caller">, ProgramResult>;
 /**
- * Makes a tool of a program. The parameters of `args` are the tool's arguments; no shell is involved.
- * @example program({ name: "log", command: "git", args: (count: Integer = 5) => ["log", `-${count}`] })
+ * Makes a tool that runs a program, with no shell. `args` is a fixed command line, or a function that makes one. That
+ * function's parameters are the tool's arguments.
+ * @example
+ * export const history = program({
+ *   description: "The latest commits.",
+ *   command: "git",
+ *   args: (count: Integer = 5) => ["log", "--oneline", `--max-count=${count}`],
+ * });
  */
 export function program<Parameters extends unknown[]>(
   options: Options<ArgumentsOf<Parameters>> & {

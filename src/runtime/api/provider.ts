@@ -1,19 +1,30 @@
 import type { Awaitable } from "../call/types.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../protocol/wire.js";
 
+/** The last parameter of each method of a `Provider`. */
 export interface ProviderContext {
   /** Aborts when the host closes the connection, and at shutdown. */
   readonly signal: AbortSignal;
 }
 
-/** A model back end. Implement at least one method; only those are advertised. It is constructed with no arguments. */
+/**
+ * The base class of a provider, which connects Golem to a model. Write at least one of its methods; the host is told
+ * only of those that you write. Name your class under `golem.provider` in package.json; it is constructed with no
+ * arguments.
+ * @example
+ * export class Echo extends Provider {
+ *   chat(model: string, messages: Message[]): Reply {
+ *     return { content: `${model} heard: ${messages.at(-1)?.content}` };
+ *   }
+ * }
+ */
 export abstract class Provider {
-  /** One round of chat. `tools` is empty when there are none. */
+  /** Gives the model's next reply to a conversation: text, tool calls or both. `tools` may be empty. */
   chat?(model: string, messages: Message[], tools: ToolDef[], context: ProviderContext): Awaitable<Reply>;
 
-  /** A value that fits the schema. Throw `UnsupportedFormat` to make the host fall back to `chat`. */
+  /** Gives a value that fits the schema. Throw `UnsupportedFormat` to make the host use `chat` instead. */
   chatStructured?(model: string, messages: Message[], schema: JsonSchemaFormat, context: ProviderContext): unknown;
 
-  /** One vector for each text, in order. A vector may be a typed array. */
+  /** Gives one vector for each text, in order. A vector may be a typed array. */
   embed?(model: string, texts: string[], context: ProviderContext): Awaitable<readonly ArrayLike<number>[]>;
 }

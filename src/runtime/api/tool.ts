@@ -8,36 +8,69 @@ import { handlerOf } from "../catalog/listing.js";
 import type { ArgumentsOfSchema, EarlyZodSchema } from "./infer.js";
 import type { ArgumentsOf, Introspected } from "./introspected.js";
 
-/** A tool of this extension. Its `call` takes the same pipeline as a model's. */
+/** A tool of this extension. A call from your code is validated and checked just as a call from the model is. */
 export interface Tool<Args = Arguments, Result = unknown> extends Callable<Args, Result> {
-  /** Never set: it tells a tool from a remote one. */
+  /** A marker for TypeScript, which keeps a remote tool out of a list of tools. It has no value at run time. */
   readonly "~tool": true;
 }
 
 type Options<Args, Result> = ToolOptions<NoInfer<Args>, NoInfer<Awaited<Result>>>;
 
-/** Makes a tool whose arguments a Zod, Valibot or ArkType schema describes. */
+/**
+ * Makes a tool whose arguments are described by a Zod, Valibot or ArkType schema.
+ * @example
+ * import { z } from "zod";
+ *
+ * export const greet = tool({
+ *   description: "Greet somebody.",
+ *   input: z.object({ name: z.string().min(1) }),
+ *   run: ({ name }) => `Hello, ${name}!`,
+ * });
+ */
 export function tool<Schema extends StandardSchemaV1, Result>(
   options: Options<StandardSchemaV1.InferOutput<Schema>, Result> & {
     input: Schema;
     run(args: StandardSchemaV1.InferOutput<Schema>, context: ToolContext): Result;
   },
 ): Tool<StandardSchemaV1.InferInput<Schema>, Awaited<Result>>;
-/** Makes a tool whose arguments a schema of Zod 3.23 describes. */
+/**
+ * Makes a tool whose arguments are described by a Zod 3.23 schema.
+ * @example
+ * import { z } from "zod";
+ *
+ * export const greet = tool({ input: z.object({ name: z.string() }), run: ({ name }) => `Hello, ${name}!` });
+ */
 export function tool<Input, Output, Result>(
   options: Options<Output, Result> & {
     input: EarlyZodSchema<Input, Output>;
     run(args: Output, context: ToolContext): Result;
   },
 ): Tool<Input, Awaited<Result>>;
-/** Makes a tool whose arguments a JSON Schema, such as one from TypeBox, describes. */
+/**
+ * Makes a tool whose arguments are described by a JSON Schema, which may come from TypeBox.
+ * @example
+ * export const greet = tool({
+ *   description: "Greet somebody.",
+ *   input: { type: "object", properties: { name: { type: "string" } }, required: ["name"] },
+ *   run: ({ name }) => `Hello, ${name}!`,
+ * });
+ */
 export function tool<const Schema extends object, Result>(
   options: Options<ArgumentsOfSchema<Schema>, Result> & {
     input: Schema & { "~standard"?: never };
     run(args: ArgumentsOfSchema<Schema>, context: ToolContext): Result;
   },
 ): Tool<ArgumentsOfSchema<Schema, "caller">, Awaited<Result>>;
-/** Makes a tool whose arguments are `run`'s parameters, or the properties of its one object parameter. */
+/**
+ * Makes a tool with options, such as a time limit or a permission. Its arguments are the parameters of `run`, or the
+ * properties of its one object parameter.
+ * @example
+ * export const pay = tool({
+ *   description: "Pay an amount, in euros.",
+ *   permission: ({ args }) => (args.amount > 100 ? "ask" : undefined),
+ *   run: ({ amount }: { amount: number }) => `Paid ${amount}.`,
+ * });
+ */
 export function tool<Parameters extends unknown[], Result>(
   options: Options<ArgumentsOf<Parameters>, Result> & { input?: never; run: Introspected<Parameters, Result> },
 ): Tool<ArgumentsOf<Parameters>, Awaited<Result>>;

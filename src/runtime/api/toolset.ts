@@ -10,12 +10,13 @@ import { isByteCount, LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { byName, isSearchName, SEARCH_NAME_RULE } from "../protocol/names.js";
 import type { Introspected } from "./introspected.js";
 
-/** A type cannot ask for a class instance, so this is any object but a list, a promise and a remote tool. */
+/** TypeScript has no type for "a class instance", so this is any object except an array, a promise or a remote tool. */
 type Instance = object & { flatMap?: never; then?: never } & ({ call?: never } | { start?: never } | { on?: never });
 
 /**
- * A function, a `tool()`, an `mcp()`, an `openapi()`, a class instance, or an array or object of them. Keys are names; nested objects are
- * groups.
+ * Anything that can be listed as tools: a function, a `tool()`, an `mcp()`, an `openapi()`, a class instance, or an
+ * array or object of them. In an object, each key is a tool's name, and a nested object is a group: `{ stock: { show }
+ * }` gives `stock_show`.
  */
 export type Tools =
   | Introspected<unknown[], unknown>
@@ -24,22 +25,55 @@ export type Tools =
   | { readonly [name: string]: Tools }
   | Instance;
 
-/** Tools with one pipeline and one lock, which can change while the extension runs. */
+/** Tools that share middleware, an approver and a lock. The set can change while the extension runs. */
 export interface Toolset {
-  /** Resolves when the host has the change. If the host refuses it, it rejects and the earlier set stands. */
+  /**
+   * Adds tools, and resolves once the host knows of them. If the host refuses the change, this rejects and the set
+   * stays as it was.
+   * @example
+   * export const tools = toolset();
+   * await tools.add({ double: (count: number) => count * 2 });
+   */
   add(tools: Tools): Promise<void>;
-  /** Removes a tool or a group by name, or the very function or `tool()`. Settles as `add` does. */
+  /**
+   * Removes a tool or a group. Give its name, or the function or `tool()` itself. It resolves or rejects as `add` does.
+   * @example
+   * export const tools = toolset({ start: () => "Started.", stop: () => "Stopped." });
+   * await tools.remove("start");
+   */
   remove(tool: string | AnyFunction | { readonly "~tool": true }): Promise<void>;
-  /** The names that the model sees, sorted. */
+  /**
+   * Gives the names of the tools that the model sees, sorted.
+   * @example
+   * toolset({ stock: { count: () => 7 } }).names(); // ["stock_count"]
+   */
   names(): string[];
-  /** The tools that can be called, sorted by name. Those behind a search are among them. */
+  /**
+   * Describes every tool that can be called, sorted by name. That includes the tools that `search` hides from the
+   * model.
+   * @example
+   * const set = toolset({ double: (count: number) => count * 2 });
+   * for (const { name, input } of set.surface()) console.log(name, input);
+   */
   surface(): ToolSurface[];
+  /**
+   * Calls a tool by its name, through the set's middleware and permissions. It rejects with a `ToolError`.
+   * @example
+   * const set = toolset({ double: (count: number) => count * 2 });
+   * await set.call<number>("double", { count: 4 }); // 8
+   */
   call<Result = unknown>(name: string, args?: object, options?: CallOptions): Promise<Result>;
 }
 
 /**
- * Groups tools under shared middleware, approval and limits, in a set that can change while the extension runs.
- * @example export const tools = toolset(crm, { search: "crm", maxResult: 32_000 });
+ * Makes a set of tools that share middleware, approval and limits. The set can change while the extension runs.
+ * @example
+ * const logCalls: Middleware = (call, next) => {
+ *   log.info(`calling ${call.name}`);
+ *   return next();
+ * };
+ *
+ * export const tools = toolset({ double: (count: number) => count * 2 }, { middleware: [logCalls] });
  */
 export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolset {
   const problem = optionsProblem(options);
@@ -69,7 +103,10 @@ function isMeant({ name, path, options }: ListedTool, which: unknown): boolean {
   return which === options.run || Object(which)[DEFINITION] === options;
 }
 
-/** Not an async function, whose own promise would be an unhandled rejection for a caller who does not wait for the host. */
+/**
+ * This is not `async`, because that would make a new promise, whose rejection would be unhandled if the caller does not
+ * await the change.
+ */
 function rejectInsteadOfThrow(change: () => Promise<void>): Promise<void> {
   try {
     return change();

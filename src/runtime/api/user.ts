@@ -4,49 +4,63 @@ import { isObject } from "../protocol/json.js";
 import { APPROVAL_TIMEOUT_MS, LONGEST_TIMER_MS, TELL_MS } from "../protocol/limits.js";
 import type { UserMessage } from "../protocol/user.js";
 
+/** The options of `user.tell`, `user.confirm` and `user.ask`. */
 export interface UserOptions {
   /**
-   * A conversation's id, or what `context.conversation()` gave. Default: the conversation that made the call, if that
-   * is known and is in a chat; otherwise the owner's private chat.
+   * Where to send the message: a conversation's id, or what `context.conversation()` gave. Default: the conversation
+   * that made the call, if that is known and is in a chat; otherwise the owner's private chat.
    */
   conversation?: string | { id: string };
-  /** In milliseconds. Default: 30 s to deliver a message, and 120 s to deliver a question and get its answer. */
+  /**
+   * How long to wait, in milliseconds. Default: 30 s to deliver a message, and 120 s to get the answer to a question.
+   */
   timeout?: number;
-  /** Ends the wait, which rejects with its reason. Cancelling the running call does that too. */
+  /**
+   * Stops the wait, and the promise rejects with the signal's reason. Cancelling the running tool call does the same.
+   */
   signal?: AbortSignal;
 }
 
-/** The person whom the agent works for. Texts are Markdown. One that cannot be delivered rejects as `unavailable`. */
+/**
+ * The person whom the agent works for. Every text is Markdown. If a message cannot be delivered, the method rejects
+ * with a `ToolError` of kind `unavailable`.
+ */
 export interface User {
   /**
-   * Resolves once the message is delivered.
-   * @example await user.tell("The backup finished.");
+   * Sends a message, and resolves once it is delivered.
+   * @example
+   * await user.tell("The backup finished.");
    */
   tell(text: string, options?: UserOptions): Promise<void>;
   /**
-   * True for a yes. False for a no, and when nobody answers.
-   * @example if (await user.confirm("Delete 40 files?")) await purge();
+   * Asks a yes-or-no question. Gives `true` for a yes, and `false` for a no or when nobody answers.
+   * @example
+   * const isSure = await user.confirm("Delete 40 files?");
    */
   confirm(text: string, options?: UserOptions): Promise<boolean>;
   /**
-   * The answer, which is one of the `choices` if there are any. `undefined` when nobody answers.
-   * @example const size = await user.ask("Which size?", { choices: ["s", "m"] });
+   * Asks a question and gives the answer, or `undefined` when nobody answers. With `choices`, the answer is one of
+   * them.
+   * @example
+   * const size = await user.ask("Which size?", { choices: ["s", "m"] });
    */
   ask<const Choice extends string = string>(
     text: string,
     options?: UserOptions & { choices?: readonly Choice[] },
   ): Promise<Choice | undefined>;
   /**
-   * Whether something is running that delivers to the conversation, or else to the owner. It sends nothing.
-   * @example if (!(await user.canReach())) return "No chat is set up, so I cannot report back.";
+   * Tells whether a message could be delivered now, to the given conversation or else to the owner. It sends nothing.
+   * @example
+   * if (!(await user.canReach())) throw new ToolError("no chat is set up, so I cannot report back.");
    */
   canReach(conversation?: UserOptions["conversation"]): Promise<boolean>;
 }
 
 /**
- * Talks to the person: in their chat under a host, at the terminal under `golem dev` and `golem call`, in the calling
- * client under `golem mcp`, and through `host.user` in a test.
- * @example await user.tell("The backup finished.");
+ * Talks to the person whom the agent works for: in their chat under a host, at the terminal under `golem dev` and
+ * `golem call`, in the calling client under `golem mcp`, and through `host.user` in a test.
+ * @example
+ * if (await user.confirm("Start the backup?")) await user.tell("The backup has started.");
  */
 export const user: User = {
   tell: async (text, options) => void (await reach({ kind: "tell", text }, options)),
@@ -71,7 +85,10 @@ async function reach(message: UserMessage, options: UserOptions = {}): Promise<s
   );
 }
 
-/** A promise that was not awaited has no id, and must not be taken for no conversation. */
+/**
+ * An object with no id, such as a promise that was not awaited, gives "". That is refused later, where `undefined`
+ * would send the message to the default chat.
+ */
 function idOf(conversation: UserOptions["conversation"]): string | undefined {
   return isObject(conversation) ? ((conversation.id as string | undefined) ?? "") : (conversation ?? undefined);
 }

@@ -20,10 +20,11 @@ import { definitionOf, type ListedTool, resolveTool, surfaceOf } from "./resolve
 import { targetOf, withSearchTools } from "./search/tools.js";
 import { Switches } from "./switches.js";
 
+/** The options of `toolset()`. */
 export interface ToolsetOptions extends Budget {
-  /** The first is outermost. */
+  /** Functions that wrap every call. The first is the outermost. */
   middleware?: readonly Middleware[];
-  /** Decides the calls that need approval. Only `true` lets one run. */
+  /** Decides each call that needs approval, in place of asking the user. The call runs only if this gives `true`. */
   approve?: Approve;
   /** How long to wait for approval, in milliseconds. Default: 120 s. */
   approveTimeout?: number;

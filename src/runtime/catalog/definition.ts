@@ -11,11 +11,14 @@ import type { JsonSchema } from "../protocol/wire.js";
 
 export type AnyFunction = (...parameters: never[]) => unknown;
 
-/** What a tool set gives to each of its tools that has none of its own. */
+/** The options that limit how many tokens a set's tools cost. A tool's own `maxResult` wins over the set's. */
 export interface Budget {
-  /** Offers `<name>_search` and `<name>_call` in place of the tools. */
+  /** Hides the tools from the model, and offers `<search>_search` and `<search>_call` to find and call them. */
   search?: string;
-  /** In bytes. A longer result is saved to a file, and the model gets its start and the path. */
+  /**
+   * The most bytes of a result that the model gets. A longer one is saved to a file, and the model gets its start and
+   * the file's path.
+   */
   maxResult?: number;
 }
 

@@ -2,36 +2,44 @@ import type { ChatStatus } from "../protocol/user.js";
 
 /** A message from a chat service. */
 export interface Incoming {
-  /** The same each time that the service delivers this message, and like no other in its chat. */
+  /** The message's id. It must be unique in its chat, and the same if the service delivers the message again. */
   id: string;
-  /** Where to answer. Its conversation is `${channel.id}:${chat}`. */
+  /** The id of the chat, to which the reply is sent. The conversation's id is `${channel.id}:${chat}`. */
   chat: string;
-  /** The id of who wrote it, as the service vouches for it. */
+  /** The id of the person who wrote it, which is checked against `users`. Use an id that a sender cannot choose. */
   sender: string;
+  /** What they wrote. */
   text: string;
-  /** Others can read this chat. */
+  /** Whether other people can read this chat. */
   isGroup?: boolean;
+  /** The photos and files that came with the message. */
   files?: IncomingFile[];
-  /** It is a press of the button that has this id, from `SendOptions.buttonId`. Its `text` is not read. */
+  /** If this is a press of a button, the id that `SendOptions.buttonId` gave that button. `text` is then ignored. */
   button?: string;
-  /** Markdown to answer with, in place of a turn: a greeting, say. */
+  /** Markdown to answer with, such as a greeting. If it is set, the agent does not get the message. */
   reply?: string;
 }
 
 /** A photo or file of a message. */
 export interface IncomingFile {
-  /** As the sender named it. It is made safe before it is used. */
+  /** The name that the sender gave the file. It is made safe before it is used in a path. */
   name: string;
-  /** In bytes, if the service tells. */
+  /** The size in bytes, if the service gives it. */
   size?: number;
-  /** Called only for a sender who is admitted. */
+  /** Fetches the file. It is called only if the sender is one of the channel's `users`. */
   download(signal: AbortSignal): Promise<Response>;
 }
 
+/** What a `ChatChannel`'s `send` gets beside the text. */
 export interface SendOptions {
-  /** The answers to a question, which may be shown as buttons. The text says how to type one. */
+  /**
+   * If the message is a question, its possible answers. You may show them as buttons, but need not, since the text says
+   * how to type one.
+   */
   choices?: string[];
-  /** A short ASCII id for the button of `choices[index]`. Give it back as `button` when that is pressed. */
+  /**
+   * Gives a short ASCII id for the button of `choices[index]`. When it is pressed, pass the id as `Incoming.button`.
+   */
   buttonId(index: number): string;
   /** Aborts when the message is no longer wanted, or has taken too long. */
   signal: AbortSignal;

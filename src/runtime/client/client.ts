@@ -17,29 +17,49 @@ import { httpRequest } from "./http.js";
 import { followTurn } from "./turn-stream.js";
 
 interface Abortable {
-  /** Stops the waiting. A turn that was posted runs on: the host cannot cancel one. */
+  /** Stops waiting for the host. A turn that was already posted goes on, because the host cannot cancel one. */
   signal?: AbortSignal;
 }
 
 const READY_POLL_MS = 200;
 
-/** The host's API. Every failure is a `GolemError`; an aborted call rejects with its signal's reason. */
+/**
+ * A client for the host's API. Every failure is a `GolemError`, except that an aborted call rejects with its signal's
+ * reason.
+ * @example
+ * const client = Client.fromEnv();
+ * console.log(await client.send("disk-watch", "script", "Is any disk nearly full?"));
+ */
 export class Client {
+  /** The host's address. */
   readonly url: string;
   readonly #token: string;
 
+  /**
+   * Makes a client for the host at `url`. It sends nothing until a method is called.
+   * @example
+   * const client = new Client("http://127.0.0.1:8743", process.env.GOLEM_TOKEN);
+   */
   constructor(url: string, token = "") {
     this.url = hostAddress(url, token).url;
     this.#token = token;
   }
 
-  /** A client for `GOLEM_URL` and `GOLEM_TOKEN`. */
+  /**
+   * Makes a client from `GOLEM_URL` and `GOLEM_TOKEN`, which the host sets for each extension.
+   * @example
+   * const client = Client.fromEnv();
+   */
   static fromEnv(): Client {
     const { url, token } = hostAddressFromEnv();
     return new Client(url, token);
   }
 
-  /** Waits until the host answers, for `timeout` milliseconds (default 30 s). A wrong token fails at once. */
+  /**
+   * Waits until the host answers, for at most `timeout` milliseconds (default: 30 s). A wrong token fails at once.
+   * @example
+   * await client.waitReady({ timeout: 5000 });
+   */
   async waitReady({ timeout = HOST_REQUEST_MS, signal }: Abortable & { timeout?: number } = {}): Promise<void> {
     const deadline = Date.now() + timeout;
     for (;;) {
@@ -56,7 +76,12 @@ export class Client {
     }
   }
 
-  /** Posts a turn and gives the agent's reply, however long it takes. */
+  /**
+   * Sends a message to the agent and gives its reply, however long that takes. `channel` says where the message came
+   * from.
+   * @example
+   * const reply = await client.send("disk-watch", "script", "Is any disk nearly full?");
+   */
   async send(conversationId: string, channel: string, text: string, options: Abortable = {}): Promise<string> {
     const turnId = await this.postTurn(conversationId, channel, text, options);
     let reply = "";
@@ -66,7 +91,12 @@ export class Client {
     return reply;
   }
 
-  /** Starts a turn and gives its id. The request is never repeated, since the host would run the turn twice. */
+  /**
+   * Sends a message to the agent and gives the turn's id, without waiting for the reply. A request that fails is not
+   * repeated, since the host might run the turn twice.
+   * @example
+   * const turnId = await client.postTurn("disk-watch", "script", "Is any disk nearly full?");
+   */
   async postTurn(conversationId: string, channel: string, text: string, { signal }: Abortable = {}): Promise<string> {
     const path = `/v1/conversations/${pathSegment("conversation id", conversationId)}/turns`;
     const { id } = await this.#request(path, { body: encodeForHost("the message", { channel, text }), signal });
@@ -74,34 +104,61 @@ export class Client {
     return id;
   }
 
-  /** A turn's events, each once, ending with `done`. A failed turn throws `GolemError`. */
+  /**
+   * Follows a turn. It yields each event once, and the last is `done`. If the turn fails, it throws a `GolemError`.
+   * @example
+   * const turnId = await client.postTurn("disk-watch", "script", "Is any disk nearly full?");
+   * for await (const event of client.streamTurn(turnId)) {
+   *   console.log(event.type === "log" ? `called ${event.name}` : event.text);
+   * }
+   */
   async *streamTurn(turnId: string, { signal }: Abortable = {}): AsyncGenerator<TurnEvent, void> {
     yield* followTurn(`${this.url}/v1/turns/${pathSegment("turn id", turnId)}`, this.#token, signal);
   }
 
-  /** Registers a callback server of your own. `golem` does this for an extension. */
+  /**
+   * Registers a callback server that you run yourself. An extension does not need this, since `golem` registers it.
+   * @example
+   * await client.register({ name: "bell", callback_url: "http://127.0.0.1:9000", channels: [{ id: "bell" }] });
+   */
   async register({ name, callback_url, ...capabilities }: Registration): Promise<void> {
     const body = encodeForHost("the registration", { name, callback_url, ...withoutEmptyLists(capabilities) });
     await this.#request("/v1/extensions/register", { body });
   }
 
-  /** Renews a registration. Status 404 means that it has expired. */
+  /**
+   * Renews a registration that you made with `register`. An error with status 404 means that it has expired.
+   * @example
+   * await client.heartbeat("bell");
+   */
   async heartbeat(name: string): Promise<void> {
     await this.#request("/v1/extensions/heartbeat", { body: encodeForHost("the heartbeat", { name }) });
   }
 
-  /** Every live extension. */
+  /**
+   * Lists the extensions that are registered with the host.
+   * @example
+   * for (const { name, tools = [] } of await client.extensions()) console.log(name, tools.length);
+   */
   async extensions({ signal }: Abortable = {}): Promise<Registration[]> {
     return ((await this.#request("/v1/extensions", { signal })).extensions ?? []) as Registration[];
   }
 
-  /** The conversations of one channel, or of all. */
+  /**
+   * Lists the conversations of one channel, or of all channels, without their messages.
+   * @example
+   * const titles = (await client.conversations("telegram")).map(({ title }) => title);
+   */
   async conversations(channel?: string): Promise<ConversationSummary[]> {
     const query = channel ? `?${new URLSearchParams({ channel })}` : "";
     return ((await this.#request(`/v1/conversations${query}`)).conversations ?? []) as ConversationSummary[];
   }
 
-  /** One conversation with its messages. */
+  /**
+   * Gives one conversation with its messages.
+   * @example
+   * const { messages } = await client.conversation("telegram:1001");
+   */
   async conversation(id: string): Promise<Conversation> {
     const found = (await this.#request(`/v1/conversations/${pathSegment("conversation id", id)}`)) as unknown;
     const { messages, ...summary } = found as Conversation;

@@ -7,9 +7,13 @@ const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 let router: Promise<Dispatcher> | undefined;
 
 /**
- * `fetch` for a service that may be slow to answer. Node's own gives up after five minutes, and ignores `HTTPS_PROXY`.
- * This one waits until its signal aborts, and uses the environment's proxy for every address but loopback.
- * @example new OpenAI({ fetch: patientFetch });
+ * A `fetch` for a service that may be slow to answer. Node's own gives up after five minutes, and ignores
+ * `HTTPS_PROXY`. This one waits until its signal aborts, and uses the environment's proxy for every address but
+ * loopback.
+ * @example
+ * import OpenAI from "openai";
+ *
+ * const openai = new OpenAI({ fetch: patientFetch });
  */
 export async function patientFetch(input: string | URL | Request, init: RequestInit = {}): Promise<Response> {
   if (input instanceof Request) {

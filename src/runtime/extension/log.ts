@@ -7,15 +7,42 @@ import { redact, runningExtension } from "./extension.js";
 import { withoutOwnFrames } from "./stacks.js";
 import { writeToStderr } from "./stderr.js";
 
-/** `details` is shown as JSON, or with its stack if it is an error. */
-export type Log = Readonly<Record<LogLevel, (message: string, details?: unknown) => void>>;
+// Not an interface: an author's declaration file can spell out a type alias that this package does not export.
+/** Each method takes a message, and `details` to show as JSON. If `details` is an error, its stack is shown. */
+export type Log = {
+  /**
+   * Logs a line that is written only when `GOLEM_LOG` is `debug`.
+   * @example
+   * log.debug("cache miss", { key: "rates" });
+   */
+  readonly debug: (message: string, details?: unknown) => void;
+  /**
+   * Logs something that happened. `details` is shown as JSON.
+   * @example
+   * log.info("saved a note", { length: 42 });
+   */
+  readonly info: (message: string, details?: unknown) => void;
+  /**
+   * Logs a problem that the extension can work around.
+   * @example
+   * log.warn("the rates are old", { days: 3 });
+   */
+  readonly warn: (message: string, details?: unknown) => void;
+  /**
+   * Logs a failure. If `details` is an error, its stack is shown.
+   * @example
+   * await user.tell("The backup finished.").catch((error) => log.error("cannot report back", error));
+   */
+  readonly error: (message: string, details?: unknown) => void;
+};
 
 const LEVELS: readonly LogLevel[] = ["debug", "info", "warn", "error"];
 
 /**
- * Writes a line to standard error, with secrets hidden and the running call named. `GOLEM_LOG` sets the lowest level
- * that is written; the default is `info`.
- * @example log.info("saving", { length: text.length });
+ * The extension's log. Each line goes to standard error, with secrets hidden, and names the call that is running.
+ * `GOLEM_LOG` sets the lowest level that is written; the default is `info`.
+ * @example
+ * log.info("saved a note", { length: 42 });
  */
 export const log: Log = {
   debug: (message, details) => write("debug", message, details),

@@ -5,40 +5,54 @@ import { boolean, fields, listOf, mapOf, oneOf, optional, type Reader, refuse, s
 import { type SourceOptions, sourceOptions } from "./source-options.js";
 
 interface ServerOptions extends SourceOptions {
-  /** It is not started, and needs none of its variables. */
+  /** Turns the server off. It is not started, and its variables need not be set. */
   disabled?: boolean;
-  /** The time limit of a call. Clients differ on the unit, so up to 3600 is seconds, and more is milliseconds. */
+  /**
+   * The time limit of a call. MCP clients differ on the unit, so a number up to 3600 is read as seconds, and a larger
+   * one as milliseconds.
+   */
   timeout?: number;
-  /** Set by the reader: the keys of another client's configuration that mean nothing here. */
+  /** The keys of another MCP client's configuration that mean nothing here. The SDK fills this in. */
   ignoredKeys?: string[];
 }
 
+/** An MCP server that runs as a child process. */
 export interface McpStdioServer extends ServerOptions {
+  /** The transport, which may be left out. */
   type?: "stdio";
+  /** The program to start. */
   command: string;
+  /** The program's arguments. */
   args?: string[];
+  /** Environment variables for the program. */
   env?: Record<string, string>;
-  /** A file of variables, over which `env` wins. */
+  /** A file of more environment variables. A variable in `env` wins over one in the file. */
   envFile?: string;
-  /** Default: the extension's folder. */
+  /** The folder in which the program runs. Default: the extension's folder. */
   cwd?: string;
 }
 
-/** For `golem login`. Most servers need none of it. */
+/** Settings for `golem login`. Most servers need none. */
 interface McpOAuth {
-  /** Of a client that you have registered with the service. */
+  /** The id of an OAuth client that you have registered with the service. */
   clientId?: string;
+  /** That client's secret, if it has one. */
   clientSecret?: string;
-  /** Default: those that the server asks for. */
+  /** The scopes to request. Default: those that the server asks for. */
   scopes?: string[];
-  /** The redirect is then `http://localhost:<port>/callback`. Default: a free port. */
+  /** The port of the redirect address, `http://localhost:<port>/callback`. Default: a free port. */
   callbackPort?: number;
 }
 
+/** An MCP server that is reached over HTTP. */
 export interface McpHttpServer extends ServerOptions {
+  /** The transport. `"sse"` is the older one, and the other two both mean Streamable HTTP. */
   type?: "http" | "streamable-http" | "sse";
+  /** The server's address. */
   url: string;
+  /** Headers to send with every request. */
   headers?: Record<string, string>;
+  /** Settings for `golem login`. Most servers need none. */
   oauth?: McpOAuth;
 }
 

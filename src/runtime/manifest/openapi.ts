@@ -5,12 +5,13 @@ import { type SourceOptions, sourceOptions } from "./source-options.js";
 export interface Api extends SourceOptions {
   /** The Swagger 2 or OpenAPI 3 document: a URL, or a path from the extension's folder. */
   spec: string;
-  /** Default: the document's first server. `${VAR}` is read from the environment. */
+  /** The address to send requests to. Default: the document's first server. `${VAR}` is read from the environment. */
   baseUrl?: string;
-  /** Sent with every request. `${VAR}` is read from the environment. */
+  /** Headers to send with every request. `${VAR}` is read from the environment. */
   headers?: Record<string, string>;
 }
 
+/** HTTP APIs by name. Each name starts the names of that API's tools. */
 export type Apis = Record<string, Api>;
 
 const spec: Reader<string> = (value, place) =>

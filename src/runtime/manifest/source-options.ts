@@ -2,15 +2,21 @@ import { isByteCount } from "../protocol/limits.js";
 import { isSearchName, SEARCH_NAME_RULE } from "../protocol/names.js";
 import { listOf, optional, type Reader, refuse, word } from "./shape.js";
 
-/** What an MCP server and an OpenAPI document both take. */
+/** The options that an MCP server and an OpenAPI document have in common. */
 export interface SourceOptions {
   /** The tools to bring in, by the source's own names for them, with `*` as a wildcard. Default: all. */
   include?: string[];
-  /** The tools to leave out. */
+  /** The tools to leave out, named as in `include`. */
   exclude?: string[];
-  /** Offers `<name>_search` and `<name>_call` in place of the tools. `true` uses the source's name. */
+  /**
+   * Hides the tools from the model, and offers `<search>_search` and `<search>_call` to find and call them. `true` uses
+   * the name of the server or API.
+   */
   search?: boolean | string;
-  /** In bytes. A longer result is saved to a file, and the model gets its start and the path. */
+  /**
+   * The most bytes of a result that the model gets. A longer one is saved to a file, and the model gets its start and
+   * the file's path.
+   */
   maxResult?: number;
 }
 

@@ -4,16 +4,25 @@ import type { Message, Reply } from "../protocol/wire.js";
 import { describeThrown } from "../util/thrown.js";
 import { forget, keep, recall } from "./reasoning-files.js";
 
-/** A message or a reply, with the part of it that the host does not keep. That may be any JSON value. */
+/** A message or a reply together with the model's reasoning, which may be any JSON value. */
 export type WithReasoning<Base, Reasoning> = Base & { reasoning?: Reasoning };
 
 const OWN_ID = /^call_r[0-9a-f]{24}$/;
 const NAMES_REASONING = /reasoning|thinking|signature|encrypted/i;
 
 /**
- * Runs one round of chat, and keeps the `reasoning` of a reply that calls tools. In later rounds `ask` finds it on that
- * message again, also after a restart. Only the same `model` gets it, so let that name the server too.
- * @example return withReasoning<string>(model, messages, (history) => askServer(model, history, tools));
+ * Keeps a model's reasoning between the rounds of a turn, which some servers require and the host does not do. `ask`
+ * makes your request. If its reply has tool calls and `reasoning`, the reasoning is stored. In later rounds it is on
+ * that message in `history`, even after a restart. It is given only to the same `model`, so put the server's name in
+ * that too.
+ * @example
+ * declare function askServer(history: WithReasoning<Message, string>[]): Promise<WithReasoning<Reply, string>>;
+ *
+ * export class Thinker extends Provider {
+ *   chat(model: string, messages: Message[]) {
+ *     return withReasoning<string>(`my-server:${model}`, messages, (history) => askServer(history));
+ *   }
+ * }
  */
 export async function withReasoning<Reasoning>(
   model: string,

@@ -11,9 +11,11 @@ const GO_ON = "Now do what the system message asks, for the conversation above."
 const warned = new Set<string>();
 
 /**
- * The host's request in a form that the target takes. Each tool's schema is lowered. A tool that the target cannot take
- * is left out with a warning, since it would fail every turn. The messages take turns, and do not end with the model's.
- * @example const { messages, tools } = lowerRequest({ messages: given, tools: offered }, "anthropic");
+ * Rewrites the host's request into one that the target's server accepts. Each tool's schema goes through `lowerSchema`.
+ * A tool that the server cannot accept is left out with a warning, since it would fail every turn. The messages are
+ * mended so that the user and the model alternate, and the last is not the model's.
+ * @example
+ * const { messages, tools } = lowerRequest({ messages: [{ role: "user", content: "Hello" }] }, "anthropic");
  */
 export function lowerRequest(
   { messages, tools = [] }: { messages: Message[]; tools?: ToolDef[] },

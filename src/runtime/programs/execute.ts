@@ -11,8 +11,11 @@ import { startProcessGroup } from "./process-group.js";
 
 /** How a program ended. A non-zero `exitCode` is a result like any other. */
 export interface ProgramResult {
+  /** The program's exit status. */
   exitCode: number;
+  /** What it wrote to standard output. */
   stdout: string;
+  /** What it wrote to standard error. */
   stderr: string;
 }
 

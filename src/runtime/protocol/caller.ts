@@ -1,4 +1,4 @@
-/** On whose behalf a call runs. */
+/** Who made a call, and through which other tools. */
 export interface Caller {
   /** Where the first call of the chain came from. */
   readonly origin: "host" | "cli" | "mcp" | "code";

@@ -10,7 +10,15 @@ function brand(type: abstract new (...args: never[]) => object, name: string): v
   });
 }
 
-/** The host refused a request, could not be reached, or ended a turn with an error. */
+/**
+ * The host refused a request, could not be reached, or ended a turn with an error.
+ * @example
+ * try {
+ *   await client.heartbeat("bell");
+ * } catch (error) {
+ *   if (error instanceof GolemError && error.status === 404) log.warn("the registration has expired");
+ * }
+ */
 export class GolemError extends Error {
   override name = "GolemError";
   /** The HTTP status, when the host answered with one. */
@@ -23,7 +31,11 @@ export class GolemError extends Error {
 }
 brand(GolemError, "GolemError");
 
-/** Throw this from `chatStructured` to make the host fall back to plain chat. */
+/**
+ * Throw this from a provider's `chatStructured` when the model cannot answer in a schema. The host then uses `chat`.
+ * @example
+ * throw new UnsupportedFormat("this model has no JSON mode");
+ */
 export class UnsupportedFormat extends Error {
   override name = "UnsupportedFormat";
 
@@ -34,13 +46,14 @@ export class UnsupportedFormat extends Error {
 brand(UnsupportedFormat, "UnsupportedFormat");
 
 /**
- * Throw this from a `ChatChannel`'s `send` when the service refuses a message. It is not tried again, unless the service
- * named a pause. Any other error is taken for a passing fault.
- * @example throw new SendError("too many requests", { retryAfter: 5000 });
+ * Throw this from a `ChatChannel`'s `send` when the service refuses a message. The message is given up, unless
+ * `retryAfter` says when to try again. Any other error counts as temporary, and the message is sent again.
+ * @example
+ * throw new SendError("too many requests", { retryAfter: 5000 });
  */
 export class SendError extends Error {
   override name = "SendError";
-  /** In milliseconds. */
+  /** How long to wait before the next attempt, in milliseconds. */
   readonly retryAfter: number | undefined;
 
   constructor(message: string, options: { retryAfter?: number; cause?: unknown } = {}) {
@@ -65,14 +78,26 @@ export const STATUS_OF_KIND = {
 /** Why a tool call failed. */
 export type ToolErrorKind = keyof typeof STATUS_OF_KIND;
 
-/** A failed tool call. The model sees only the message, so make it say what to do differently. */
+/**
+ * A failed tool call. Throw it for a failure that you expect. The model sees only the message, so make that say what to
+ * do differently.
+ * @example
+ * function split(total: number, people: number) {
+ *   if (people < 1) throw new ToolError("people must be at least 1.");
+ *   return total / people;
+ * }
+ * export const tools = [split];
+ */
 export class ToolError extends Error {
   /** `"ToolError"`, or the name given to `declareError`. */
   override name = "ToolError";
+  /** Why the call failed. Default: `"failed"`. */
   readonly kind: ToolErrorKind;
-  /** Data for typed callers; see `declareError`. */
+  /** Data for code that called the tool. The model does not see it. `declareError` gives it a type. */
   readonly payload: unknown;
-  /** The tool that failed, set when the error leaves it. A tool that lets another's failure through keeps that name. */
+  /**
+   * The name of the tool that failed, which the SDK sets. If one tool calls another, it is the one that threw first.
+   */
   readonly tool: string | undefined;
 
   constructor(message: string, options: { kind?: ToolErrorKind; payload?: unknown; cause?: unknown } = {}) {

@@ -19,10 +19,13 @@ interface PostOptions extends Abortable {
   headers?: Record<string, string>;
 }
 
-/** A provider as the host calls it. Failures are `GolemError`s, or `UnsupportedFormat`. */
+/** A provider in a running extension, which is called over HTTP as the host calls it. */
 export interface RemoteProvider {
+  /** Asks for the model's next reply. */
   chat(model: string, messages: Message[], tools?: ToolDef[], options?: Abortable): Promise<Message>;
+  /** Asks for a value that fits the schema. */
   chatStructured(model: string, messages: Message[], schema: JsonSchemaFormat, options?: Abortable): Promise<unknown>;
+  /** Asks for one vector for each text. */
   embed(model: string, texts: string[], options?: Abortable): Promise<number[][]>;
 }
 

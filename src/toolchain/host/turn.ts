@@ -5,22 +5,29 @@ import { deferred } from "../../runtime/util/waiting.js";
 
 /** One tool call of a turn. */
 export interface TurnCall {
+  /** The name of the tool. */
   name: string;
-  /** JSON text, as the model wrote it. */
+  /** The arguments, as the JSON text that the model wrote. */
   args: string;
   /** What the model was told. A failure is `error: <message>`. */
   result: string;
+  /** How long the call took. */
   milliseconds: number;
 }
 
 /** A message that was posted to the host, and what came of it. */
 export interface TurnRecord {
+  /** The id of the conversation. */
   conversation: string;
+  /** The id of the channel that posted the message. */
   channel: string;
+  /** The message. */
   text: string;
+  /** The tool calls that the model made, in order. */
   calls: TurnCall[];
-  /** The agent's answer, once the turn has ended well. */
+  /** The agent's answer, once the turn has succeeded. */
   reply?: string;
+  /** Why the turn failed, if it did. */
   error?: string;
 }
 

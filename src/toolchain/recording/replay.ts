@@ -16,8 +16,9 @@ import {
 } from "./recording.js";
 import { adviceFor, describeDifferences } from "./report.js";
 
+/** The options of `host.replay`. */
 export interface ReplayOptions {
-  /** Writes the differences into the file, and keeps its marks. */
+  /** Accepts the differences and writes them into the file. What you have marked there as varying stays marked. */
   update?: boolean;
 }
 

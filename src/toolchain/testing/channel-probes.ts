@@ -6,19 +6,22 @@ import type { TestHost } from "./test-host.js";
 
 /** Your stand-in for a chat service. It must hold a message until the channel is connected to take it. */
 export interface ChatService {
-  /** The first of the channel's `users`. */
+  /** The first id in the channel's `users`. */
   owner: string;
-  /** An id that is not among them. */
+  /** An id that is not in the channel's `users`. */
   stranger: string;
-  /** Somebody writes to the bot: in private, or in a group, addressed so that the bot hears it. */
+  /** Makes somebody write to the bot. In a group, address the message so that the bot gets it. */
   write(message: { sender: string; text: string; isGroup: boolean }): unknown;
-  /** Every message that the bot has sent, in order. `to` is a user's id for a private chat, and anything else for a group. */
+  /**
+   * Gives every message that the bot has sent, in order. `to` is the user's id for a private chat, and anything else
+   * for a group.
+   */
   sent(): { to: string; text: string }[];
-  /** The service delivers the last message again, with the same id. */
+  /** Makes the service deliver the last message again, with the same id. */
   repeat?(): unknown;
-  /** The owner presses a button of the last message that had any. The first is 0. */
+  /** Makes the owner press a button of the last message that had any. The first button is 0. */
   press?(index: number): unknown;
-  /** The owner sends a file in private. */
+  /** Makes the owner send a file in private. */
   attach?(file: { name: string; content: string }): unknown;
 }
 

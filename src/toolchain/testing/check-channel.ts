@@ -9,18 +9,23 @@ import type { TestHost } from "./test-host.js";
 
 const POLL_MS = 20;
 
+/** The options of `checkChannel`. */
 export interface ChannelCheck extends ChatService {
-  /** Default: the only channel that is registered. */
+  /** The id of the channel to check. Default: the only one that is registered. */
   id?: string;
-  /** For each thing that it waits for, in milliseconds. Default: 15 s. */
+  /** How long to wait for each thing that should happen, in milliseconds. Default: 15 s. */
   timeout?: number;
 }
 
 /**
- * Checks a `ChatChannel` through your stand-in for its service: who is admitted, order, long replies, questions, files
- * and a SIGKILL. It scripts the model, so give it a host of its own. Gives the names of the checks that it ran, or throws
- * at the first that fails.
- * @example await checkChannel(host, { owner: "1001", stranger: "2002", write: api.write, sent: () => api.sent });
+ * Tests a `ChatChannel` against your stand-in for its service: who is admitted, the order of messages, long replies,
+ * questions, files and a SIGKILL. It scripts the model, so give it a host of its own. It gives the names of the checks
+ * that it ran, or throws at the first that fails.
+ * @example
+ * declare const fake: { url: string; write(message: object): void; sent: { to: string; text: string }[] };
+ *
+ * await using host = await startHost({ env: { CHAT_URL: fake.url, CHAT_USERS: "1001" } });
+ * await checkChannel(host, { owner: "1001", stranger: "2002", write: fake.write, sent: () => fake.sent });
  */
 export async function checkChannel(host: TestHost, check: ChannelCheck): Promise<string[]> {
   const session = sessionOf(host, check);

@@ -9,13 +9,15 @@ import type { RemoteProvider } from "../host/extension-calls.js";
 import { MEMORY, MEMORY_FORMAT, requestOf, type Shape, TURN_SHAPES } from "./request-shapes.js";
 import type { TestHost } from "./test-host.js";
 
+/** The options of `checkProvider`. */
 export interface ProviderCheck {
-  /** Default: the only provider that is registered. */
+  /** The id of the provider to check. Default: the only one that is registered. */
   id?: string;
+  /** The model to ask for. Default: `"test"`. */
   model?: string;
-  /** Default: `model`. */
+  /** The model to ask for embeddings. Default: `model`. */
   embeddingModel?: string;
-  /** For each request, in milliseconds. Default: 60 s. */
+  /** How long each request may take, in milliseconds. Default: 60 s. */
   timeout?: number;
 }
 
@@ -104,8 +106,11 @@ function misfit(schema: JsonSchema, data: unknown): string | undefined {
 }
 
 /**
- * Calls every route that a registered provider advertises, in whatever language it is written, with requests shaped as
- * the host's are. Gives the routes that it checked, or throws one error that lists the problems of each.
+ * Tests a provider by sending requests like the host's to each method that it has. The provider may be written in any
+ * language. It gives the names of the routes that it checked, or throws one error that lists all the problems.
+ * @example
+ * await using host = await startHost();
+ * await checkProvider(host, { model: "small" }); // ["chat"]
  */
 export async function checkProvider(host: TestHost, check: ProviderCheck = {}): Promise<Route[]> {
   const { id, model = "test", embeddingModel = model, timeout = 60_000 } = check;

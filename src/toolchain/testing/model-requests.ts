@@ -1,7 +1,10 @@
 import type { Message, ToolDef } from "../../runtime/protocol/wire.js";
 
+/** What the model was sent in one round of a turn. */
 export interface ModelRequest {
+  /** The conversation so far, starting with the system message. */
   messages: Message[];
+  /** The tools that it was offered. */
   tools: ToolDef[];
 }
 

@@ -27,51 +27,64 @@ import { type ScriptStep, scriptedModel } from "./script.js";
 import { TestExtension } from "./test-extension.js";
 import { ScriptedUser, type TestUser } from "./test-user.js";
 
+/** The options of `startHost`. */
 export interface HostOptions {
   /** The extensions' folders. Default: the working directory. */
   extensions?: string[];
-  /** Added to the extensions' environment. No `.env` is read. */
+  /** Variables to add to the extensions' environment. No `.env` file is read. */
   env?: Record<string, string | undefined>;
-  /** `provider:model`, from one of the extensions. Default: the built-in provider, until `script` is called. */
+  /**
+   * The model that answers, as `provider:model`, where one of the extensions has the provider. Default: the built-in
+   * provider, until `script` is called.
+   */
   model?: string;
-  /** Tools in this process, for all conversations. Without the Vitest plugin, each needs an `input`. */
+  /**
+   * Tools that run in the test's own process, for all conversations. Without the Vitest plugin, each needs an `input`.
+   */
   tools?: Tools | Toolset;
   /** Whether channels run. Default: true. */
   channels?: boolean;
-  /** Default: a free one. */
+  /** The host's port. Default: a free one. */
   port?: number;
-  /** Default: a random one. */
+  /** The host's token. Default: a random one. */
   token?: string;
   /** How long an extension may take to start, in milliseconds. Default: 60 s. */
   startTimeout?: number;
 }
 
+/** The options of `host.restart`. */
 export interface RestartOptions {
-  /** One extension's name. Default: all of them. */
+  /** The name of the extension to restart. Default: all of them. */
   extension?: string;
-  /** Ends it with SIGKILL, as Golem does, and not with SIGTERM. */
+  /** Stops it with SIGKILL, as Golem does, instead of SIGTERM. */
   kill?: boolean;
 }
 
+/** The options of `host.send`. */
 export interface SendOptions {
+  /** The id of the conversation. Default: `"test"`. */
   conversation?: string;
+  /** The channel that the message comes from. Default: `"test"`. */
   channel?: string;
-  /** Tools in this process, for this turn alone. */
+  /** Tools that run in the test's own process, for this turn alone. */
   tools?: Tools | Toolset;
 }
 
-/** The embedded host with extensions running as real processes. */
+/** A host for tests, which runs extensions as real processes. `startHost` makes one. */
 export class TestHost {
+  /** The host's address, as in `GOLEM_URL`. */
   readonly url: string;
+  /** The host's token, as in `GOLEM_TOKEN`. */
   readonly token: string;
+  /** A client for this host's API. */
   readonly client: Client;
-  /** Holds a folder for each extension. It is empty at first, unless `GOLEM_STATE_DIR` names another. */
+  /** The folder that holds each extension's state. It is a new temporary one, unless `GOLEM_STATE_DIR` is set. */
   readonly stateDir: string;
   /** Every turn that was posted, by `send`, `replay` or a channel, in order. */
   readonly turns: TurnRecord[] = [];
   /** What the model was asked in each round. */
   readonly modelRequests: ModelRequest[] = [];
-  /** The person, for `user.tell`, `ask`, `confirm` and approvals, unless an extension runs a `ChatChannel`. */
+  /** Plays the person for `user.tell`, `ask`, `confirm` and approvals, unless an extension runs a `ChatChannel`. */
   readonly user: TestUser;
   readonly #user = new ScriptedUser();
   readonly #host: EmbeddedHost;
@@ -125,7 +138,11 @@ export class TestHost {
     }
   }
 
-  /** An extension's tool, for typed results and streams. It needs no grant. */
+  /**
+   * Gives a typed caller for a tool, with which you can also use its streams. It needs no entry in `golem.uses`.
+   * @example
+   * const { stdout } = await host.tool("gzip").start({}, { stdin: "hello" }).collect();
+   */
   tool<Args = Arguments, Result = unknown>(name: string): Callable<Args, Result> {
     return callable((other = name) => (args, request) => {
       const local = this.#host
@@ -136,23 +153,41 @@ export class TestHost {
     });
   }
 
-  /** A tool's typed result. A failure is a `ToolError`. */
+  /**
+   * Calls a tool and gives the value that it returned. It rejects with a `ToolError`.
+   * @example
+   * const count = await host.call<number>("countWords", { text: "one two" }); // 2
+   */
   call<Result = unknown>(name: string, args: object = {}): Promise<Result> {
     return this.tool<object, Result>(name).call(args);
   }
 
-  /** The very text that a model gets for a call, which for a failure is `error: <message>`. */
+  /**
+   * Calls a tool and gives the exact text that a model would get. For a failure, that is `error: <message>`.
+   * @example
+   * await host.callAsModel("countWords", { text: "one two" }); // "2"
+   */
   callAsModel(name: string, args: unknown = {}): Promise<string> {
     return runTool(this.#host.agentContext(), name, JSON.stringify(args));
   }
 
-  /** Queues the model's replies, one for each round. A round with no reply left fails its turn. */
+  /**
+   * Queues the model's replies, one for each round of a turn. If no reply is left for a round, the turn fails.
+   * @example
+   * host.script({ call: "countWords", args: { text: "one two" } }, "Two words.");
+   * await host.send("How long is 'one two'?");
+   */
   script(...steps: ScriptStep[]): void {
     this.#script.push(...steps);
     this.#model = scriptedModel(this.#script);
   }
 
-  /** Runs a turn to its end. A turn that fails throws `GolemError`. */
+  /**
+   * Sends a message to the agent and waits for the turn to end. If the turn fails, it rejects with a `GolemError`.
+   * @example
+   * host.script("Hello to you.");
+   * const { reply, calls } = await host.send("Hello");
+   */
   async send(
     text: string,
     { conversation = "test", channel = "test", tools }: SendOptions = {},
@@ -170,7 +205,12 @@ export class TestHost {
     return record as TurnRecord & { reply: string };
   }
 
-  /** The next turn that a channel posted, or will post, once it has ended. Default `timeout`: 10 s. */
+  /**
+   * Waits for the next turn that a channel posts, and gives it once it has ended. A turn that was posted before this
+   * call counts too. `timeout` is in milliseconds, and its default is 10 s.
+   * @example
+   * const { text, reply } = await host.nextTurn();
+   */
   async nextTurn({ timeout = 10_000 } = {}): Promise<TurnRecord> {
     const { promise } = this.#arrival(this.#awaited++);
     if (await settlesWithin(promise, timeout)) return promise;
@@ -181,9 +221,10 @@ export class TestHost {
   }
 
   /**
-   * Plays a recorded conversation against the real tools, on this host's state as it is. It rejects with every
-   * difference, as `golem replay` shows them.
-   * @example await host.replay("test/recordings/convert.json");
+   * Plays a recorded conversation against the real tools, using the state that they have now. If a result differs, it
+   * rejects with a report like that of `golem replay`.
+   * @example
+   * await host.replay("test/recordings/convert.json");
    */
   async replay(file: string | URL, options: ReplayOptions = {}): Promise<void> {
     const { replay } = await import("../recording/replay.js");
@@ -192,31 +233,49 @@ export class TestHost {
     if (!hasPassed) throw new GolemError(report);
   }
 
-  /** Adds tools in this process, for one conversation or for all. Returns the way to remove them. */
+  /**
+   * Adds tools that run in the test's own process, for one conversation or for all. It gives a function that removes
+   * them again.
+   * @example
+   * const remove = host.addTools([tool({ name: "clock", input: { type: "object" }, run: () => "12:00" })]);
+   */
   addTools(tools: Tools | Toolset, { conversation }: { conversation?: string } = {}): () => void {
     const extra = { catalog: Catalog.of(tools), conversation };
     this.#host.extraTools.add(extra);
     return () => void this.#host.extraTools.delete(extra);
   }
 
-  /** Calls a provider as the host does. */
+  /**
+   * Gives an object that calls a provider as the host does.
+   * @example
+   * const reply = await host.provider("echo").chat("small", [{ role: "user", content: "Hello" }]);
+   */
   provider(id: string): RemoteProvider {
     return this.#host.calls.provider(id);
   }
 
-  /** The live extensions. */
+  /**
+   * Lists the extensions that are registered, with their tools, providers and channels.
+   * @example
+   * const names = host.registrations().flatMap(({ tools = [] }) => tools.map(({ name }) => name));
+   */
   registrations(): Registration[] {
     return JSON.parse(JSON.stringify(this.#host.registrations.list()));
   }
 
-  /** What the extensions have printed and logged. */
+  /**
+   * Gives what the extensions have printed and logged.
+   * @example
+   * console.log(host.output());
+   */
   output(): string {
     return String(this.#output);
   }
 
   /**
-   * Stops the extensions and starts them again on the same state folder.
-   * @example await host.restart({ kill: true }); // as Golem stops one: no stop hook runs
+   * Stops the extensions and starts them again with the same state folder.
+   * @example
+   * await host.restart({ kill: true }); // as Golem does it, so no stop hook runs
    */
   async restart({ extension, kill }: RestartOptions = {}): Promise<void> {
     const chosen = this.#extensions.filter(({ name }) => extension === undefined || name === extension);
@@ -230,7 +289,14 @@ export class TestHost {
     await this.#startAll(chosen);
   }
 
-  /** Stops the extensions and the host, and removes the temporary state folder. */
+  /**
+   * Stops the extensions and the host, and removes the temporary state folder.
+   * @example
+   * import { after } from "node:test";
+   *
+   * const host = await startHost();
+   * after(() => host.close());
+   */
   async close(): Promise<void> {
     this.#closing.abort(new GolemError("the host was closed"));
     await Promise.all(this.#extensions.map((extension) => extension.stop()));
@@ -238,6 +304,7 @@ export class TestHost {
     if (this.#ownsState) rmSync(this.stateDir, { recursive: true, force: true });
   }
 
+  /** Closes the host at the end of a block that declared it with `await using`. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
@@ -281,7 +348,13 @@ function inheritedEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => defaultSettings[name] !== value));
 }
 
-/** Starts the embedded host and the extensions, and resolves when they have registered. */
+/**
+ * Starts a host for a test, with the extension in the working directory or those that you name. It resolves once they
+ * have registered.
+ * @example
+ * await using host = await startHost({ env: { API_KEY: "test" } });
+ * const count = await host.call("countWords", { text: "one two" });
+ */
 export function startHost(options: HostOptions = {}): Promise<TestHost> {
   return TestHost.start(options);
 }

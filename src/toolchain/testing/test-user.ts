@@ -3,25 +3,30 @@ import { hostCallOf } from "../host/events.js";
 
 /** Something that an extension said to the person. */
 export interface UserRecord {
+  /** The name of the extension that said it. */
   extension: string;
-  /** `approve` is a call that needed approval. */
+  /** The method of `user` that was called, or `approve` for a tool call that needed approval. */
   kind: "tell" | "ask" | "confirm" | "approve";
+  /** The message or question. */
   text: string;
+  /** The answers that were offered. */
   choices?: string[];
-  /** The one that was given, or else the one that made the call, if that is known. */
+  /** The conversation that the extension named, or else the one that made the call, if that is known. */
   conversation?: string;
-  /** It is absent when nobody answered. */
+  /** The answer. It is absent when nobody answered. */
   answer?: string;
 }
 
-/** The person, in a test that runs no chat channel. */
+/** Plays the person whom the agent works for, in a test that runs no chat channel. */
 export interface TestUser {
-  /** What was said, in order. */
+  /** Everything that the extensions have said to the person, in order. */
   readonly messages: UserRecord[];
   /**
-   * Queues answers, one for each question or approval. `true` is yes, `false` is no, and `undefined` is silence. A
-   * question with no answer left gets silence at once.
-   * @example host.user.script(true, "m");
+   * Queues answers, one for each question or approval. `true` is yes, `false` is no, and `undefined` is no answer. When
+   * the queue is empty, a question goes unanswered at once.
+   * @example
+   * host.user.script("m", true); // for user.ask("Which size?"), and then user.confirm("Order it?")
+   * await host.call("orderShirt");
    */
   script(...answers: (string | boolean | undefined)[]): void;
 }

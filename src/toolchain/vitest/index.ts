@@ -4,8 +4,13 @@ import { createPlugins } from "./plugin.js";
 type VitePlugin = { name: string }[];
 
 /**
- * Gives tools their signatures, hooks and data folder in the test's own process.
- * @example export default defineConfig({ plugins: [golem()] });
+ * Makes the Vitest plugin. With it, a test can import tools and call them in its own process, and they have their
+ * schemas, their hooks and a temporary data folder.
+ * @example
+ * import golem from "golem-agent-sdk/vitest";
+ * import { defineConfig } from "vitest/config";
+ *
+ * export default defineConfig({ plugins: [golem()] });
  */
 export default function golem(): VitePlugin {
   return createPlugins();

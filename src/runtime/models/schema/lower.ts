@@ -35,9 +35,12 @@ const ANNOTATION = /^(description|title|default|examples?|deprecated|readOnly|wr
 const ADDS_KEYS = ["then", "else", "dependentSchemas", "dependencies"];
 
 /**
- * A copy of an object's schema that the target takes. What it removes is said in the description of the same node.
- * Throws `UnsupportedFormat` for the rare schema that the target cannot take in any form.
- * @example lowerSchema({ type: "object", properties: { url: { type: "string", pattern: "^https://" } } }, "llama.cpp");
+ * Gives a copy of an object's JSON Schema that the target's server accepts. A keyword that has to be removed is written
+ * into the description, so the model still learns of it. Throws `UnsupportedFormat` for the rare schema that the server
+ * cannot accept in any form.
+ * @example
+ * lowerSchema({ type: "object", properties: { url: { type: "string", pattern: "^https://" } } }, "llama.cpp");
+ * // { type: "object", properties: { url: { type: "string", description: "(pattern: ^https://)" } } }
  */
 export function lowerSchema(schema: JsonSchema, target: ModelTarget): JsonSchema {
   const lowered = lower(schema, target);

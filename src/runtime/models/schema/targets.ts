@@ -3,7 +3,7 @@ import { ARGUMENT_NAME } from "../../protocol/names.js";
 import type { JsonSchema } from "../../protocol/wire.js";
 import { typesOf } from "../../schema/walk.js";
 
-/** A kind of server, by the schemas that it takes. */
+/** A kind of model server. Each accepts a different part of JSON Schema. */
 export type ModelTarget = "openai" | "openai-strict" | "anthropic" | "gemini" | "llama.cpp";
 
 export interface Target {

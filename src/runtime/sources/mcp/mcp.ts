@@ -8,17 +8,28 @@ import { Queue } from "../../util/queue.js";
 import { expandVariables } from "../variables.js";
 import type { Connection } from "./connection.js";
 
-/** The tools of some MCP servers. */
+/** The tools of some MCP servers. List it among your tools. */
 export interface McpTools {
-  /** Connects the new and changed servers, then drops the old. If one cannot connect, it rejects and nothing changes. */
+  /**
+   * Replaces the servers while the extension runs. It connects to those that are new or changed, and then closes the
+   * old ones. If one cannot connect, it rejects and nothing changes.
+   * @example
+   * const servers = mcp({ files: { command: "mcp-server-filesystem", args: ["./notes"] } });
+   * await servers.reload({ files: { command: "mcp-server-filesystem", args: ["./archive"] } });
+   */
   reload(servers: McpServers): Promise<void>;
-  /** Never set: it lets this stand in a list of tools. */
+  /** A marker for TypeScript, which lets this be listed among tools. It has no value at run time. */
   readonly "~tool": true;
 }
 
 type Connections = Map<string, { server: McpServer; connection: Connection }>;
 
-/** Brings in the tools of MCP servers, as `<server>_<tool>`. They connect when the extension starts. */
+/**
+ * Offers the tools of MCP servers as this extension's own, each named `<server>_<tool>`. The servers are connected when
+ * the extension starts.
+ * @example
+ * export const tools = [mcp({ files: { command: "mcp-server-filesystem", args: ["./notes"] } })];
+ */
 export function mcp(servers: McpServers): McpTools {
   const source = new McpSource(settingsOf(servers));
   const tools = { [SOURCE]: source, reload: async (next: McpServers) => source.reload(settingsOf(next)) };

@@ -2,15 +2,16 @@ import { SOURCE, type ToolSource } from "../../catalog/collect.js";
 import type { Definition } from "../../catalog/definition.js";
 import { type Apis, readApis } from "../../manifest/openapi.js";
 
-/** The tools of some HTTP APIs. */
+/** The tools of some HTTP APIs. List it among your tools. */
 export interface OpenApiTools {
-  /** Never set: it lets this stand in a list of tools. */
+  /** A marker for TypeScript, which lets this be listed among tools. It has no value at run time. */
   readonly "~tool": true;
 }
 
 /**
- * Brings in a tool for each operation of an OpenAPI document, as `<name>_<operationId>`.
- * @example export const tools = [openapi({ pets: { spec: "./pets.yaml", include: ["get*"] } }), adopt];
+ * Makes a tool of each operation in an OpenAPI document, named `<name>_<operationId>`.
+ * @example
+ * export const tools = [openapi({ pets: { spec: "./pets.yaml", include: ["get*"] } })];
  */
 export function openapi(apis: Apis): OpenApiTools {
   const checked = readApis(apis, "openapi(apis)");

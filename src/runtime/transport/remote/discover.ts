@@ -11,12 +11,18 @@ import { describeTools, hasSearch } from "./directory.js";
 import { identity } from "./grants.js";
 import { grantedHandler } from "./remote-tool.js";
 
-/** A tool of another extension as it was when discovered. Its calls are validated before they are sent. */
+/** A tool of another extension, as it was when it was found. Its arguments are validated before a call is sent. */
 export interface DiscoveredTool extends ToolSurface, Callable {
+  /** The name of the extension that has the tool. */
   extension: string;
 }
 
-/** A snapshot of the other extensions' tools that `golem.uses` grants, sorted by name. */
+/**
+ * Lists the tools of other running extensions that `golem.uses` lets this one call, sorted by name. The list does not
+ * update itself.
+ * @example
+ * for (const { extension, name, description } of await discoverTools()) console.log(extension, name, description);
+ */
 export async function discoverTools(): Promise<DiscoveredTool[]> {
   const { name: ownName, uses } = identity();
   const isGranted = ({ name }: { name: string }): boolean => matchesAny(uses, name);

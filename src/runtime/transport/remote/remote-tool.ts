@@ -22,8 +22,12 @@ const NEEDS_HOST = " It is found through a host; with no Golem, run both extensi
 const targets = new Map<string, Target | undefined>();
 
 /**
- * Another extension's tool, which needs a grant in `golem.uses`. The types are your word: nothing is checked before
- * sending. A Python tool's result is text.
+ * Lets your code call a tool of another extension. Its name must be listed under `golem.uses` in package.json. You
+ * state the types of the arguments and the result yourself, and nothing checks that they are right. The result of a
+ * Python tool is always text.
+ * @example
+ * const greet = remoteTool<{ name: string }, string>("greet");
+ * const greeting = await greet.call({ name: "Ada" });
  */
 export function remoteTool<Args = Arguments, Result = unknown>(name: string): Callable<Args, Result> {
   return callable((other = name) => grantedHandler(other));
