@@ -12,9 +12,11 @@ class Measured {
   #child;
   #closed;
   #printed = "";
+  #stopSignal;
 
   // Not execa, whose set-up would be inside the time of every start.
-  constructor([program, ...args], cwd, env) {
+  constructor([program, ...args], cwd, env, stopSignal) {
+    this.#stopSignal = stopSignal;
     this.#child = spawn(program, args, { cwd, env });
     this.#closed = once(this.#child, "close");
     for (const output of [this.#child.stdout, this.#child.stderr]) {
@@ -59,7 +61,7 @@ class Measured {
   }
 
   async stop() {
-    this.#child.kill("SIGKILL");
+    this.#child.kill(this.#stopSignal);
     await this.#closed;
   }
 }
@@ -76,8 +78,8 @@ export class Processes {
     this.#env = env;
   }
 
-  spawn(command, folder) {
-    this.#started.push(new Measured(command, folder, this.#env));
+  spawn(command, folder, stopSignal = "SIGKILL") {
+    this.#started.push(new Measured(command, folder, this.#env, stopSignal));
     return this.#started.at(-1);
   }
 

@@ -93,6 +93,15 @@ export class Workspace {
     return { folder, command: [process.execPath, await bundle("mcp.js", folder)], protocol: "mcp" };
   }
 
+  /** The MCP server from source, as its author would run it while working on it. */
+  watchedMcp() {
+    const folder = this.#folder();
+    symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+    cpSync(SOURCES, folder, { recursive: true });
+    writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+    return { folder, command: [process.execPath, fileURLToPath(import.meta.resolve("tsx/cli")), "watch", "mcp.js"] };
+  }
+
   /** `nagle: false` changes one socket option, to show how much of a figure is a TCP stall. */
   async python({ provider = false, nagle = true } = {}) {
     const folder = this.#folder();

@@ -1,42 +1,86 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { CALLS, golemCaller, golemRequest, jsonOf } from "../calls.js";
+import { CALLS, golemCaller, golemRequest, jsonOf, mcpCaller } from "../calls.js";
 import { Connection } from "../connection.js";
 import { atMost } from "../report.js";
 import { interleave } from "../sampling.js";
 import { GOLEM } from "../workspace.js";
 
-/** For the replaced process to leave, so that it takes nothing from the next sample. */
-const SETTLE_MS = 500;
+/** For the old process to leave and the next to be made ready, so that neither takes anything from another sample. */
+const SETTLE_MS = { small: 1000, large: 2000, first: 4000 };
 
 export async function reload({ workspace, processes, quick }) {
   const floor = await workspace.floor();
-  const { folder } = await workspace.ours({ built: false });
+  const small = await underDev(processes, await workspace.ours({ built: false }));
+  const large = await underDev(processes, (await workspace.largeProjects(500)).ours);
+  const watched = await underTsxWatch(processes, workspace.watchedMcp());
+  await sleep(SETTLE_MS.first);
+
+  const timers = {
+    ours: saver(small, SETTLE_MS.small),
+    large: saver(large, SETTLE_MS.large),
+    mcp: saver(watched, 0),
+    floor: () => processes.timeStart(floor),
+  };
+  const samples = await interleave(timers, { rounds: quick ? 2 : 21 }, (time) => time());
+  const rows = [
+    {
+      title: "Save to serving under `golem dev`, or `tsx watch` (ms)",
+      samples,
+      targets: [
+        atMost(2.5, samples.ours, samples.floor, "the floor's start"),
+        atMost(1, samples.ours, samples.mcp, "MCP"),
+      ],
+    },
+    {
+      title: "The same with 500 modules, one changed (ms)",
+      samples: { ours: samples.large },
+      targets: [atMost(2, samples.large, samples.ours, "one file")],
+    },
+  ];
+  return { rows };
+}
+
+/** Gives a function that changes a tool's answer, and times how long the new answer takes to come. */
+function saver({ folder, nextServer }, settleMs) {
   const file = join(folder, "functions.ts");
   const source = readFileSync(file, "utf8");
-  const dev = processes.spawn([...GOLEM, "dev"], folder);
-  const [, url, token] = await dev.prints(/GOLEM_URL=(\S+) GOLEM_TOKEN=(\S+)\n/);
-  await dev.prints(/No language model/);
-  const host = await Connection.open(url);
-  const call = golemCaller(token);
-
   let version = 0;
-  async function timeSave() {
+  return async () => {
     const greeting = `Hello ${++version}`;
     const savedAt = performance.now();
     writeFileSync(file, source.replace("Hello", greeting));
-    await dev.prints(/reloaded:/);
-    const { extensions } = jsonOf(await host.send(golemRequest(token, "/v1/extensions")));
-    const connection = await Connection.open(extensions[0].callback_url);
+    const { url, call } = await nextServer();
+    const connection = await Connection.open(url);
     const { endAt } = await call(connection, { ...CALLS[0], result: CALLS[0].result.replace("Hello", greeting) });
     connection.close();
-    await sleep(SETTLE_MS);
+    await sleep(settleMs);
     return endAt - savedAt;
-  }
+  };
+}
 
-  const timers = { ours: timeSave, floor: () => processes.timeStart(floor) };
-  const samples = await interleave(timers, { rounds: quick ? 3 : 15 }, (time) => time());
-  const targets = [atMost(12, samples.ours, samples.floor, "the floor's start")];
-  return { rows: [{ title: "Save to serving under `golem dev` (ms)", samples, targets }] };
+async function underDev(processes, { folder }) {
+  const dev = processes.spawn([...GOLEM, "dev"], folder);
+  const [, url, token] = await dev.prints(/GOLEM_URL=(\S+) GOLEM_TOKEN=(\S+)\n/);
+  await dev.prints(/No language model/);
+  async function nextServer() {
+    const host = await Connection.open(url);
+    await dev.prints(/reloaded:/);
+    const { extensions } = jsonOf(await host.send(golemRequest(token, "/v1/extensions")));
+    host.close();
+    return { url: extensions[0].callback_url, call: golemCaller(token) };
+  }
+  return { folder, nextServer };
+}
+
+async function underTsxWatch(processes, { folder, command }) {
+  // It passes SIGTERM on to the server, which SIGKILL would leave behind.
+  const watcher = processes.spawn(command, folder, "SIGTERM");
+  async function nextServer() {
+    const [, url] = await watcher.prints(/listening at (\S+)\n/);
+    return { url, call: await mcpCaller(url) };
+  }
+  await nextServer();
+  return { folder, nextServer };
 }

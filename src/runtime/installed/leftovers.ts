@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isRunning } from "../lifecycle/launcher.js";
+import { isRunning } from "../util/processes.js";
 import { currentRelease, RELEASE_PREFIX, SCRATCH } from "./layout.js";
 import { listProcesses, usesRelease } from "./processes.js";
 

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { errorCode } from "../protocol/errors.js";
+import { isRunning } from "../util/processes.js";
 
 const POLL_MS = 500;
 
@@ -30,20 +30,12 @@ function isAdoptedBy(parent: number): boolean {
 
 export function watchLauncher({ parent, npm, wasGone }: Launcher, onGone: () => void): void {
   const timer = setInterval(() => {
+    // Windows never gives an orphan a new parent.
     const hasParent = !wasGone && process.ppid === parent && isRunning(parent);
     if (hasParent && (npm === undefined || parentOf(parent) === npm)) return;
     clearInterval(timer);
     onGone();
   }, POLL_MS).unref();
-}
-
-/** Windows never gives an orphan a new parent. */
-export function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === "EPERM";
-  }
 }
 
 function parentOf(pid: number): number {

@@ -10,7 +10,7 @@ import { applySettings } from "../extension/settings.js";
 import { type Entrypoint, formatEntrypoint } from "../manifest/entrypoint.js";
 import type { Component, Manifest } from "../manifest/manifest.js";
 import { didYouMean } from "../manifest/nearest.js";
-import { forgetCompiled } from "../modules/cache.js";
+import { forgetCompiled, holdCompiled } from "../modules/cache.js";
 import { importModule, type PreparedModules, prepareModules, registerSignatures } from "../modules/prepare.js";
 import { SetupError } from "../protocol/errors.js";
 import { MCP_SETTLE_MS } from "../protocol/limits.js";
@@ -50,6 +50,7 @@ export async function loadExtension(
   Object.assign(runningExtension, { name, permissions, uses });
   shareWithFirstRelease();
   const modules = options.modules ?? (await prepareModules(manifest));
+  for (const compiled of modules.packages.values()) holdCompiled(compiled);
   await options.onPrepared?.(modules);
   registerSignatures(manifest.folder, modules);
   for (const { record } of modules.packages.values()) for (const warning of record.warnings ?? []) log.warn(warning);

@@ -5,6 +5,7 @@ import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { type Manifest, type Overrides, readManifest } from "../manifest/manifest.js";
 import { userStateRoot } from "../manifest/state-root.js";
+import { SetupError } from "../protocol/errors.js";
 import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
 import type { Registration, ToolDef } from "../protocol/wire.js";
 import { CallbackServer } from "../transport/callbacks/server.js";
@@ -17,7 +18,7 @@ import { Lifecycle, type StartOptions } from "./lifecycle.js";
 import { capabilitiesOf, type LoadedExtension, settleTools } from "./load.js";
 import { SERVING, type Serving } from "./serving.js";
 import { SupervisedUser } from "./supervised-user.js";
-import { connectToSupervisor, type Supervisor } from "./supervision.js";
+import { connectToSupervisor, type Snapshot, type Supervisor } from "./supervision.js";
 import { warnOfTooManyTools } from "./tool-count.js";
 
 /** Most MCP servers are up by then, which spares the host a registration without their tools. */
@@ -36,19 +37,28 @@ export async function serveExtension(overrides: Overrides, { detached = false } 
   const serving: Serving = { events: runningExtension.events, retire: () => void lifecycle.retire() };
   runningExtension.isLogKept = (process as NodeJS.EventEmitter).emit(SERVING, serving);
   try {
-    const restored = supervisor?.launch === "snapshot" ? (await supervisor.waitFor("restore")).snapshot : undefined;
-    if (supervisor?.wantsReports)
-      (await import("./reporter.js")).reportEvents((report) => supervisor.tell({ type: "report", report }));
-    const manifest = restored?.manifest ?? readManifest(".", overrides);
+    const version = supervisor && (await supervisedVersion(supervisor, overrides));
+    const manifest = version?.manifest ?? readManifest(".", overrides);
     const address = hostAddressFromEnv();
     if (manifest.channel) supervisor?.reportTerminalUse();
     const options = supervisor ? supervisedStart(supervisor, manifest) : { stateRoot: userStateRoot() };
-    const extension = await lifecycle.start(manifest, { ...options, modules: restored?.modules });
+    const extension = await lifecycle.start(manifest, { ...options, modules: version?.modules });
     await serve(extension, lifecycle, address, supervisor);
   } catch (error) {
+    if (error instanceof SetupError && error.files) runningExtension.events.emit("files-read", error.files);
     await lifecycle.stop();
     throw error;
   }
+}
+
+/** `undefined` when the extension is to read and compile what is on disk by itself. */
+async function supervisedVersion(supervisor: Supervisor, overrides: Overrides): Promise<Snapshot | undefined> {
+  const { launch, wantsReports } = supervisor;
+  const restored = launch === "snapshot" ? (await supervisor.waitFor("restore")).snapshot : undefined;
+  if (wantsReports)
+    (await import("./reporter.js")).reportEvents((report) => supervisor.tell({ type: "report", report }));
+  if (launch !== "live" && launch !== "standby") return restored;
+  return (await import("./live-start.js")).liveVersion(supervisor, overrides);
 }
 
 /** The supervisor says when the hooks may run, because an older version may still hold what they open. */

@@ -1,7 +1,9 @@
 import type { SourceFailure } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
 import type { Manifest } from "../manifest/manifest.js";
+import type { Compiled } from "../modules/cache.js";
 import type { PreparedModules } from "../modules/prepare.js";
+import type { CompileRequest } from "../modules/record.js";
 import type { Report } from "../protocol/reports.js";
 import type { UserMessage } from "../protocol/user.js";
 import type { Registration } from "../protocol/wire.js";
@@ -14,8 +16,11 @@ export const SUPERVISED = "GOLEM_SUPERVISED";
  * the only start that the first release's supervisor makes of a later release.
  */
 export const LAUNCH = "GOLEM_LAUNCH";
-/** `"snapshot"` makes the extension wait for a `restore`. */
-type LaunchKind = "disk" | "snapshot";
+/**
+ * `"snapshot"` makes the extension wait for a `restore`. `"live"` has the supervisor compile for it. So does `"standby"`,
+ * which also loads what it can without running it, and waits for `begin`.
+ */
+export type LaunchKind = "disk" | "snapshot" | "live" | "standby";
 
 /** Set beside it when the supervisor wants a report of each event, for the inspector. */
 export const REPORTS = "GOLEM_REPORTS";
@@ -64,6 +69,10 @@ export interface Answer {
 }
 
 export type ToSupervisor =
+  /** `compiler` is the program of the extension's own copy of this package. It waits for `compilation`. */
+  | { type: "compile"; request: CompileRequest; compiler: string }
+  /** It has loaded these files, beginning at the time `since`. */
+  | { type: "standing-by"; files: string[]; since: number }
   | { type: "compiled"; snapshot: Snapshot }
   /** `url` is the address of its inspector. */
   | { type: "debuggable"; url: string }
@@ -89,6 +98,8 @@ export type ToSupervisor =
 
 export type ToExtension =
   | { type: "restore"; snapshot: Snapshot }
+  | { type: "compilation"; compiled?: Compiled; problem?: string; files?: string[] }
+  | { type: "begin" }
   /** With `standsIn`, the supervisor takes messages for the person where no chat channel does. */
   | { type: "start"; standsIn?: boolean }
   | { type: "start-channel" }
@@ -105,7 +116,7 @@ export interface Supervisor {
   isAsking: boolean;
   wantsReports: boolean;
   tell(message: ToSupervisor): void;
-  on<Type extends ToExtension["type"]>(type: Type, listener: (message: Order<Type>) => void): void;
+  on<Type extends ToExtension["type"]>(type: Type, listener: (message: Order<Type>) => void): () => void;
   waitFor<Type extends ToExtension["type"]>(type: Type): Promise<Order<Type>>;
   /** Tells the supervisor when the extension starts to read the standard input that they share. */
   reportTerminalUse(): void;
@@ -131,13 +142,20 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
     wantsReports,
     isAsking: mode === "asking",
     tell: (message) => void (process.connected && process.send?.(message, undefined, undefined, () => {})),
-    on: (type, listener) =>
-      void process.on("message", (message: ToExtension) => message.type === type && listener(message as never)),
-    async waitFor(type) {
+    on(type, listener) {
+      const filter = (message: ToExtension): unknown => message.type === type && listener(message as never);
+      process.on("message", filter);
+      return () => void process.off("message", filter);
+    },
+    waitFor(type) {
       process.channel?.ref();
-      const message = await new Promise<Order<typeof type>>((resolve) => supervisor.on(type, resolve));
-      process.channel?.unref();
-      return message;
+      return new Promise((resolve) => {
+        const stopListening = supervisor.on(type, (message) => {
+          stopListening();
+          process.channel?.unref();
+          resolve(message);
+        });
+      });
     },
     reportTerminalUse() {
       process.stdin.on("newListener", (event) => {

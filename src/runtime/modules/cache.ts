@@ -6,14 +6,14 @@ import {
   renameSync,
   rmSync,
   statSync,
-  utimesSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { cacheFolders } from "../manifest/cache-folders.js";
 import { SetupError } from "../protocol/errors.js";
 import { hashOf } from "../util/hash.js";
+import { isRunning } from "../util/processes.js";
 import { describeThrown } from "../util/thrown.js";
 import { hashOfInput, stampOfFile } from "./fingerprint.js";
 import { type BuildRecord, type Compilation, type CompileRequest, hasWholeCode } from "./record.js";
@@ -22,7 +22,7 @@ import { type BuildRecord, type Compilation, type CompileRequest, hasWholeCode }
 export interface Compiled {
   folder: string;
   record: BuildRecord;
-  /** The file by which the cache finds it. A `dist` has none. */
+  /** The file by which the cache finds it. A `dist` has none, and neither has what `golem dev` keeps for itself. */
   entryFile?: string;
 }
 
@@ -31,8 +31,11 @@ interface Entry extends Omit<Compilation, "files"> {
 }
 
 const ENTRY_FILE = "current";
-/** From when it is replaced. A running extension may yet import a piece of it, and `golem dev` may go back to it. */
-const GENERATION_KEPT_MS = 24 * 3600_000;
+/** A process that runs from a generation has a file of this name in the slot, since it may yet import a piece of it. */
+const HOLD = /^(g\w+)\.(\d+)$/;
+/** Besides those that are held. Another start may be filling one, or be about to hold it. */
+const NEWEST_KEPT = 4;
+const UNFINISHED_KEPT_MS = 2000;
 
 export function readCache(request: CompileRequest): Compiled | undefined {
   const { root } = request;
@@ -52,23 +55,32 @@ export function readCache(request: CompileRequest): Compiled | undefined {
 
 /** Each writer fills a folder of its own and then renames one file, so no start ever sees half of another's work. */
 export function writeCache(request: CompileRequest, { files, ...rest }: Compilation): Compiled {
-  let failure: unknown;
-  for (const slot of slotsFor(request)) {
-    let folder: string | undefined;
+  return storeIn(slotsFor(request), (slot) => {
+    const folder = mkdtempSync(join(slot, "g"));
     try {
-      mkdirSync(slot, { recursive: true, mode: 0o700 });
-      folder = mkdtempSync(join(slot, "g"));
       writeFiles(folder, files);
-      const entry: Entry = { ...rest, generation: folder.slice(slot.length + 1) };
+      const entry: Entry = { ...rest, generation: basename(folder) };
       const text = JSON.stringify(entry);
       writeFileSync(join(folder, ENTRY_FILE), `${hashOf(text)}\n${text}`);
-      const replaced = readEntry(slot)?.generation;
       renameSync(join(folder, ENTRY_FILE), join(slot, ENTRY_FILE));
-      removeOldGenerations(slot, replaced);
+      removeOldGenerations(slot);
       return compiledIn(slot, entry);
     } catch (error) {
+      rmSync(folder, { recursive: true, force: true });
+      throw error;
+    }
+  });
+}
+
+/** Makes each folder in turn, until `store` succeeds in one. */
+export function storeIn<Value>(folders: Iterable<string>, store: (folder: string) => Value): Value {
+  let failure: unknown;
+  for (const folder of folders) {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      return store(folder);
+    } catch (error) {
       failure = error;
-      if (folder) rmSync(folder, { recursive: true, force: true });
     }
   }
   throw new SetupError(
@@ -111,10 +123,28 @@ export function forgetCompiled({ entryFile }: Compiled): void {
   }
 }
 
-function removeOldGenerations(slot: string, justReplaced: string | undefined): void {
-  for (const name of readdirSync(slot)) {
-    if (name === justReplaced) utimesSync(join(slot, name), new Date(), new Date());
-    const changedAt = statSync(join(slot, name), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Date.now() - changedAt > GENERATION_KEPT_MS) rmSync(join(slot, name), { recursive: true, force: true });
+/** Keeps the code in the cache for as long as this process runs. */
+export function holdCompiled({ folder, entryFile }: Compiled): void {
+  if (!entryFile) return;
+  const hold = `${folder}.${process.pid}`;
+  try {
+    writeFileSync(hold, "");
+    process.on("exit", () => rmSync(hold, { force: true }));
+  } catch {
+    // Nothing is removed from a cache that cannot be written.
   }
+}
+
+function removeOldGenerations(slot: string): void {
+  const names = readdirSync(slot).filter((name) => name !== ENTRY_FILE);
+  const holds = names.map((name) => HOLD.exec(name)).filter((hold) => hold !== null);
+  const held = holds.flatMap(([name, generation, pid]) => (isRunning(Number(pid)) ? [name, generation] : []));
+  const age = (name: string): number =>
+    Date.now() - (statSync(join(slot, name), { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  const newest = names
+    .filter((name) => !HOLD.test(name))
+    .sort((a, b) => age(a) - age(b))
+    .filter((name, index) => index < NEWEST_KEPT || age(name) < UNFINISHED_KEPT_MS);
+  const kept = new Set([...held, ...newest]);
+  for (const name of names) if (!kept.has(name)) rmSync(join(slot, name), { recursive: true, force: true });
 }

@@ -67,5 +67,6 @@ function missingModule(folder: string, module: string): SetupError {
   const hint = didYouMean(basename(path), neighbours) || " Correct the entrypoint, or install the package.";
   return new SetupError(
     `cannot find the module "${module}": it is no file in ${folder}, and no installed package.${hint}`,
+    { files: candidateFiles(folder, module) },
   );
 }

@@ -22,8 +22,10 @@ export interface PreparedModules {
   packages: Map<string, Compiled>;
 }
 
+type Compile = (request: CompileRequest) => Promise<Compiled>;
+
 /** Makes modules ready to import: from a fresh `dist`, from the cache, or by compiling them. */
-export async function prepareModules(manifest: Manifest): Promise<PreparedModules> {
+export async function prepareModules(manifest: Manifest, compile: Compile = throughCache): Promise<PreparedModules> {
   const dists = new Map<string, BuildRecord | undefined>();
   const distOf = (root: string): BuildRecord | undefined => {
     if (!dists.has(root)) dists.set(root, readDistRecord(root));
@@ -32,7 +34,8 @@ export async function prepareModules(manifest: Manifest): Promise<PreparedModule
   const locations = await locateEntrypoints(manifest, distOf);
   const packages = new Map<string, Compiled>();
   for (const { root } of locations.values()) {
-    if (!packages.has(root)) packages.set(root, await compiledFor(requestFor(root, manifest, locations), distOf(root)));
+    if (packages.has(root)) continue;
+    packages.set(root, await compiledFor(requestFor(root, manifest, locations), distOf(root), compile));
   }
   return { locations, packages };
 }
@@ -82,7 +85,11 @@ export async function importModule(
   return exported?.__esModule ? { ...exported } : { default: exported, ...exported };
 }
 
-async function compiledFor(request: CompileRequest, dist: BuildRecord | undefined): Promise<Compiled> {
+async function compiledFor(
+  request: CompileRequest,
+  dist: BuildRecord | undefined,
+  compile: Compile,
+): Promise<Compiled> {
   const { root, entries } = request;
   if (dist && isDistFresh(root, dist, entries)) return { folder: join(root, DIST), record: dist };
   if (!isFile(join(SDK_ROOT, COMPILER_FILE))) return withoutCompiler(root, dist);
@@ -92,6 +99,10 @@ async function compiledFor(request: CompileRequest, dist: BuildRecord | undefine
       `${join(root, DIST)} is incomplete or out of date, and its source ${missing} is not there. Build or install the package again.`,
     );
   }
+  return compile(request);
+}
+
+async function throughCache(request: CompileRequest): Promise<Compiled> {
   const cached = readCache(request);
   if (cached) return cached;
   const { compile } = await import("../../toolchain/compile/compile.js");

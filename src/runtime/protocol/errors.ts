@@ -111,6 +111,13 @@ brand(ToolError, "ToolError");
 /** A mistake in a flag, a file or an export. Its message names the place and the fix, so no stack is shown. */
 export class SetupError extends Error {
   override name = "SetupError";
+  /** Where the mend may be, for `golem dev` to watch. */
+  readonly files: string[] | undefined;
+
+  constructor(message: string, { files, ...options }: ErrorOptions & { files?: string[] } = {}) {
+    super(message, options);
+    this.files = files;
+  }
 }
 brand(SetupError, "SetupError");
 

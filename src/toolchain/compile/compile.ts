@@ -1,31 +1,91 @@
+import type { ChildProcess } from "node:child_process";
 import { join } from "node:path";
 import { COMPILER_FILE, SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import type { Compiled } from "../../runtime/modules/cache.js";
 import type { Compilation, CompileRequest } from "../../runtime/modules/record.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
+import { Queue } from "../../runtime/util/queue.js";
+import { type Deferred, deferred } from "../../runtime/util/waiting.js";
+import type { GenerationOptions } from "./generations.js";
 
-export type CompilerReply = { compilation: Compilation } | { problem: string };
+export interface CompilerOrder {
+  request: CompileRequest;
+  /** Has the compiler store the code itself. */
+  generation?: GenerationOptions;
+}
+
+export type CompilerReply = { result: Compilation | Compiled } | { problem: string; files: string[] | undefined };
 
 /** The compiler runs in a process that then ends, so a running extension never carries its memory. */
-export function compile(request: CompileRequest): Promise<Compilation> {
-  // Not execa: importing it would add a fifth to every first start.
-  const { fork } = process.getBuiltinModule("node:child_process");
-  // The compiler needs no network, and reading extra certificates doubles Node's start-up.
-  const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = process.env;
-  const child = fork(join(SDK_ROOT, COMPILER_FILE), [JSON.stringify(request)], {
-    env,
-    execArgv: [],
-    stdio: ["ignore", "ignore", "pipe", "ipc"],
-  });
-  return new Promise((resolve, reject) => {
+export async function compile(request: CompileRequest): Promise<Compilation> {
+  const compiler = new CompilerProcess();
+  try {
+    return await compiler.compile(request);
+  } finally {
+    void compiler.close();
+  }
+}
+
+/** A compiler for one package. It starts at the first request, and remembers its work until it is closed. */
+export class CompilerProcess {
+  readonly #program: string;
+  readonly #queue = new Queue();
+  #running: { child: ChildProcess; exited: Promise<unknown> } | undefined;
+  #reply: Deferred<CompilerReply> | undefined;
+  #isClosed = false;
+
+  constructor(program = join(SDK_ROOT, COMPILER_FILE)) {
+    this.#program = program;
+  }
+
+  compile(request: CompileRequest): Promise<Compilation> {
+    return this.#queue.run(() => this.#ask({ request })) as Promise<Compilation>;
+  }
+
+  /** The code is on disk until the compiler is closed, or is asked again and not told that it is in use. */
+  compileToDisk(request: CompileRequest, options: () => GenerationOptions): Promise<Compiled> {
+    return this.#queue.run(() => this.#ask({ request, generation: options() })) as Promise<Compiled>;
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    const { child, exited } = this.#running ?? {};
+    child?.ref();
+    if (child?.connected) child.disconnect();
+    await exited;
+  }
+
+  async #ask(order: CompilerOrder): Promise<Compilation | Compiled> {
+    if (this.#isClosed) throw new SetupError("the compiler has been closed.");
+    this.#running ??= this.#start();
+    this.#reply = deferred();
+    // If it cannot be sent, the process has ended, which is reported.
+    this.#running.child.send(order, () => {});
+    const reply = await this.#reply.promise;
+    if ("problem" in reply) throw new SetupError(reply.problem, { files: reply.files });
+    return reply.result;
+  }
+
+  #start(): { child: ChildProcess; exited: Promise<unknown> } {
+    // Not execa: importing it would add a fifth to every first start.
+    const { fork } = process.getBuiltinModule("node:child_process");
+    // The compiler needs no network, and reading extra certificates doubles Node's start-up.
+    const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = process.env;
+    const child = fork(this.#program, { env, execArgv: [], stdio: ["ignore", "ignore", "pipe", "ipc"] });
     let printed = "";
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       printed += text;
     });
-    child.on("message", (reply: CompilerReply) => {
-      if ("problem" in reply) reject(new SetupError(reply.problem));
-      else resolve(reply.compilation);
+    child.on("message", (reply: CompilerReply) => this.#reply?.resolve(reply));
+    const exited = new Promise<Error>((resolve) => {
+      child.on("error", resolve);
+      // A process that was let go of has no `close`.
+      child.on("exit", () => this.#isClosed && resolve(new SetupError("the compiler has been closed.")));
+      child.on("close", (code, signal) => resolve(new Error(`the compiler ended with ${signal ?? code}\n${printed}`)));
+    }).then((error) => {
+      this.#running = undefined;
+      this.#reply?.reject(error);
     });
-    child.on("error", reject);
-    child.on("close", (code, signal) => reject(new Error(`the compiler ended with ${signal ?? code}\n${printed}`)));
-  });
+    return { child, exited };
+  }
 }

@@ -1,18 +1,25 @@
 import { dirname, join, resolve } from "node:path";
 import { findPackage, findUp, readPackageJson } from "../../runtime/manifest/package-json.js";
-import { hashOfListing, isInNodeModules, stampOfFile } from "../../runtime/modules/fingerprint.js";
-import { type CompileRequest, portablePath } from "../../runtime/modules/record.js";
-import { hashOfFile } from "../../runtime/util/hash.js";
+import { hashOfListing, isInNodeModules } from "../../runtime/modules/fingerprint.js";
+import type { CompileRequest } from "../../runtime/modules/record.js";
+import type { TypeScriptProject } from "./checker/project.js";
 import { assetsOf, externalsOf, type ModuleGraph } from "./modules/types.js";
 
 type Fingerprints = { inputs: Record<string, string | null>; stamps: Record<string, string> };
 
 const IN_PACKAGE = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)(?=[\\/])/s;
 
-/** Everything whose change makes a compilation stale. `typed` is what the type checker read. */
-export function fingerprintInputs({ root, target }: CompileRequest, graph: ModuleGraph, typed: string[]): Fingerprints {
+/** Everything whose change makes a compilation stale. */
+export function fingerprintInputs(
+  project: TypeScriptProject,
+  graph: ModuleGraph,
+  request: CompileRequest,
+): Fingerprints {
+  const { root, target } = request;
+  const typed = [...project.types.files, ...project.configs.files];
+  const pathOf = (file: string): string => project.pathOf(file);
   const isOwn = (file: string): boolean => {
-    const path = portablePath(root, file);
+    const path = pathOf(file);
     return !isInNodeModules(path) && !(path.startsWith("../") && /\.d\.[cm]?ts$/.test(path));
   };
   const modules = [...graph.scripts, ...assetsOf(graph.scripts)].map(({ file }) => file);
@@ -32,12 +39,12 @@ export function fingerprintInputs({ root, target }: CompileRequest, graph: Modul
 
   const { inputs, stamps }: Fingerprints = { inputs: {}, stamps: {} };
   for (const file of new Set([...own, ...foreign].map((path) => resolve(path)))) {
-    const path = portablePath(root, file);
-    const stamp = isOwn(file) ? undefined : stampOfFile(file);
-    if (stamp) stamps[path] = stamp;
-    inputs[path] = hashOfFile(file);
+    const { stamp, hash } = project.files.of(file);
+    if (stamp && !isOwn(file)) stamps[pathOf(file)] = stamp;
+    inputs[pathOf(file)] = hash;
   }
-  for (const folder of graph.folders) inputs[`${portablePath(root, folder) || "."}/`] = hashOfListing(folder);
+  for (const folder of graph.folders) inputs[`${pathOf(folder) || "."}/`] = hashOfListing(folder);
+  project.isAccountedFor = true;
   return { inputs, stamps };
 }
 

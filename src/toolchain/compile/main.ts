@@ -1,31 +1,32 @@
-import { statSync } from "node:fs";
-import { resolve } from "node:path";
-import type { CompileRequest } from "../../runtime/modules/record.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
-import type { CompilerReply } from "./compile.js";
-import { compilePackage } from "./compile-package.js";
-import { markForVite } from "./mark-for-vite.js";
+import type { CompilerOrder, CompilerReply } from "./compile.js";
+import { Compiler } from "./compiler.js";
+import { Generations } from "./generations.js";
 
-const ATTEMPTS = 3;
+// The entry point of the compiler's process. It answers one order after another, until its parent lets go of it.
 
-async function reply(request: CompileRequest): Promise<CompilerReply> {
+const compiler = new Compiler();
+const generations = new Generations();
+
+async function reply({ request, generation }: CompilerOrder): Promise<CompilerReply> {
   try {
-    for (let attempt = 1, startedAt = performance.timeOrigin; ; attempt++, startedAt = Date.now()) {
-      const compilation = await (request.isForVite ? markForVite : compilePackage)(request);
-      // A file saved meanwhile would be recorded with its new hash and its old code.
-      const saved = Object.keys(compilation.record.inputs).filter((path) => {
-        const changedAt = statSync(resolve(request.root, path), { throwIfNoEntry: false })?.ctimeMs ?? 0;
-        return changedAt > startedAt && changedAt <= Date.now() + 1;
-      });
-      if (saved.length > 0 && attempt < ATTEMPTS) continue;
-      for (const path of saved) compilation.record.inputs[path] = "changed while compiling";
-      return { compilation };
-    }
+    const linked = await compiler.compile(request);
+    const { links, ...compilation } = linked;
+    return { result: generation ? generations.add(request.root, linked, generation) : compilation };
   } catch (error) {
-    if (error instanceof SetupError) return { problem: error.message };
+    if (error instanceof SetupError) return { problem: error.message, files: error.files };
     throw error;
   }
 }
 
-process.on("disconnect", () => process.exit());
-process.send?.(await reply(JSON.parse(process.argv[2] as string)), () => process.exit());
+// A terminal sends these to its whole group, and the code must stay until the extension has stopped.
+for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => {});
+process.on("message", async (order: CompilerOrder) =>
+  process.send?.(await reply(order), undefined, undefined, () => {}),
+);
+process.on("disconnect", () => {
+  generations.close();
+  compiler.close();
+  process.exit();
+});
+if (!process.connected) process.exit();

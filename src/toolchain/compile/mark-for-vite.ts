@@ -1,10 +1,10 @@
-import { resolve } from "node:path";
 import * as ts from "typescript/ast";
 import type { SignatureTable } from "../../runtime/extension/signatures.js";
 import { isRelative } from "../../runtime/modules/loader/module-map.js";
-import { type Compilation, type CompileRequest, FORMAT } from "../../runtime/modules/record.js";
+import { type CompileRequest, FORMAT } from "../../runtime/modules/record.js";
 import { markSources } from "./checker/marked-sources.js";
-import { TypeScriptProject } from "./checker/project.js";
+import type { TypeScriptProject } from "./checker/project.js";
+import type { LinkedCompilation } from "./compile-package.js";
 import type { Edit } from "./edits.js";
 import { fingerprintInputs } from "./inputs.js";
 import { readGraphWithProblems } from "./modules/graph.js";
@@ -12,37 +12,27 @@ import type { Script } from "./modules/types.js";
 import type { MarkedSource, ViteRecord } from "./vite-record.js";
 
 /** Reads the signatures, and leaves the rest to Vite. That includes faults, since it knows imports that we do not. */
-export async function markForVite(request: CompileRequest): Promise<Compilation> {
-  const { root, entries } = request;
-  const project = new TypeScriptProject(root, resolve(root, entries[0] as string));
-  try {
-    const graph = await readGraphWithProblems(project, entries);
-    const paths = graph.scripts.map(({ file }) => file);
-    const program = project.programForSignatures(paths);
-    const { table, edits } = markSources(program, project.configs, paths, request);
-    const sources: ViteRecord["sources"] = {};
-    for (const script of graph.scripts) {
-      const file = program.getSourceFile(script.file);
-      if (!file) continue;
-      const marks = (edits.get(script.file) ?? []).filter(({ text }) => text);
-      sources[script.file] = {
-        text: file.text,
-        edits: [...marks, ...attributesIntoSpecifiers(file)],
-        table: partNamedBy(marks, table),
-        imports: importsOf(script),
-      };
-    }
-    const { inputs, stamps } = fingerprintInputs(request, graph, [
-      ...project.filesOf(program),
-      ...project.configs.files,
-    ]);
-    const isIncomplete = graph.imported.some(({ problems }) => problems.length > 0);
-    const unused = { modules: {}, outputs: {}, signatures: {}, errors: {} };
-    const record: ViteRecord = { format: FORMAT, ...unused, inputs, sources, isIncomplete };
-    return { record, files: {}, stamps, needs: { packages: [], files: [] } };
-  } finally {
-    project.close();
+export async function markForVite(project: TypeScriptProject, request: CompileRequest): Promise<LinkedCompilation> {
+  const graph = await readGraphWithProblems(project, request.entries);
+  const { table, edits } = markSources(project, graph, request);
+  const sources: ViteRecord["sources"] = {};
+  for (const script of graph.scripts) {
+    const file = project.types.program.getSourceFile(script.file);
+    if (!file) continue;
+    const marks = (edits.get(script.file) ?? []).filter(({ text }) => text);
+    const attributes = project.memo.get(`attributes ${script.file}`, [file], () => attributesIntoSpecifiers(file));
+    sources[script.file] = {
+      text: file.text,
+      edits: [...marks, ...attributes],
+      table: partNamedBy(marks, table),
+      imports: importsOf(script),
+    };
   }
+  const { inputs, stamps } = fingerprintInputs(project, graph, request);
+  const isIncomplete = graph.imported.some(({ problems }) => problems.length > 0);
+  const unused = { modules: {}, outputs: {}, signatures: {}, errors: {} };
+  const record: ViteRecord = { format: FORMAT, ...unused, inputs, sources, isIncomplete };
+  return { record, files: {}, stamps, needs: { packages: [], files: [] }, links: new Map() };
 }
 
 function partNamedBy(edits: Edit[], { signatures, errors }: SignatureTable): SignatureTable {

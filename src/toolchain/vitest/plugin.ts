@@ -44,6 +44,7 @@ export function createPlugins(): Plugin[] {
         const { testFiles } = await project.globTestFiles();
         return [...project.config.setupFiles.filter((file) => file !== SETUP_FILE), ...testFiles];
       });
+      vitest.onClose(() => sources?.close());
       followChanges(sources, project.vite, vitest.vite.watcher);
       // What a module becomes depends on the types in others, which Vitest's cache on disk knows nothing of.
       experimental_defineCacheKeyGenerator?.(() => false);

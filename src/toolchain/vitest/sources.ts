@@ -12,7 +12,7 @@ import { isInNodeModules } from "../../runtime/modules/fingerprint.js";
 import { locateEntrypoints } from "../../runtime/modules/locate.js";
 import { requestFor } from "../../runtime/modules/prepare.js";
 import { portablePath } from "../../runtime/modules/record.js";
-import { compile } from "../compile/compile.js";
+import { CompilerProcess } from "../compile/compile.js";
 import type { MarkedSource, ViteRecord } from "../compile/vite-record.js";
 
 /**
@@ -24,6 +24,7 @@ export class Sources {
   readonly events = new EventEmitter<{ read: [inputs: string[], remarked: string[]] }>();
   /** What Vite was last given for each file. */
   readonly loaded = new Map<string, MarkedSource>();
+  readonly #compiler = new CompilerProcess();
   readonly #root: string;
   readonly #findTests: () => Promise<string[]>;
   /** Modules that Vite has asked for, and that no import leads to, such as those in `__mocks__`. */
@@ -73,6 +74,10 @@ export class Sources {
     return reading;
   }
 
+  close(): Promise<void> {
+    return this.#compiler.close();
+  }
+
   #current(): Promise<ViteRecord> {
     return this.#reading ?? this.refresh();
   }
@@ -97,7 +102,7 @@ export class Sources {
 
     let record = readCache(request)?.record as ViteRecord | undefined;
     if (!record) {
-      const compilation = await compile(request);
+      const compilation = await this.#compiler.compile(request);
       record = compilation.record as ViteRecord;
       if (!record.isIncomplete) writeCache(request, compilation);
     }

@@ -13,7 +13,7 @@ import type { DebugPort } from "../../host/supervisor/debug-port.js";
 import type { ExpectedChats } from "../../host/supervisor/expected-chats.js";
 import type { Ask } from "../../host/supervisor/extension-process.js";
 import { Supervisor } from "../../host/supervisor/supervisor.js";
-import { type Watcher, watchExtension } from "../../host/supervisor/watch.js";
+import { Watcher } from "../../host/supervisor/watch.js";
 import type { Inspection } from "../../inspector/inspection.js";
 import type { Chat } from "../terminal/chat.js";
 import type { Question } from "../terminal/questions.js";
@@ -26,6 +26,10 @@ const AFTER_FAILED_START = {
   restoring: "Starting the last good version again.",
   nothing: "Save a fix to try again.",
 };
+
+const PORT_IN_USE =
+  "the old version may still hold that port. Listen in onStart(), which waits for the old version to stop, and not " +
+  "at the top of a module.";
 
 /** What the extensions of one `golem dev` share. */
 interface DevTerminal {
@@ -43,6 +47,7 @@ export class DevExtension {
   readonly terminalEnded = deferred();
   readonly #manifest: Manifest;
   readonly #chat: Chat;
+  readonly #report: (message: string) => void;
   #watcher: Watcher | undefined;
   #registration: Registration | undefined;
   #readsTerminal = false;
@@ -56,17 +61,22 @@ export class DevExtension {
     const { folder, name } = manifest;
     this.#manifest = manifest;
     this.#chat = chat;
+    this.#report = (message) => {
+      watched?.printed(message);
+      this.#print(paint("yellow", message));
+    };
     const terminal = { ask, deliver: terminalUser(question, (line) => this.#print(line)), canAsk: () => chat.canAsk };
     const user = witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal);
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
+      keepsWarm: true,
       debugPort,
-      report: (message) => {
-        watched?.printed(message);
-        this.#print(paint("yellow", message));
+      report: this.#report,
+      onFailedStart: (meanwhile) => {
+        if (meanwhile !== "nothing" && this.supervisor.problem?.includes("EADDRINUSE")) this.#report(PORT_IN_USE);
+        this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`));
       },
-      onFailedStart: (meanwhile) => this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`)),
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
       onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
       launch: () => {
@@ -93,16 +103,15 @@ export class DevExtension {
 
   /** False when it is broken, and waits for a save. */
   async start(): Promise<boolean> {
-    const watching = watchExtension(this.#manifest.folder, this.supervisor, () => void this.#reload());
-    const starting = this.#reload();
-    this.#watcher = await watching;
-    this.#watcher.follow();
-    const started = await starting;
+    const listeners = { onSave: () => void this.#reload(), report: this.#report };
+    this.#watcher = new Watcher(this.#manifest.folder, this.supervisor, listeners);
+    const started = await this.#reload();
     return started && Boolean(await this.supervisor.current?.reaches("settled"));
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.#watcher?.close(), this.supervisor.stop()]);
+    this.#watcher?.close();
+    await this.supervisor.stop();
   }
 
   async #reload(): Promise<boolean> {

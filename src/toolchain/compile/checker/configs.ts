@@ -5,10 +5,11 @@ import { type API, JsxEmit, ScriptTarget } from "typescript/sync";
 import { isFile } from "../../../runtime/manifest/source-files.js";
 import { portablePath } from "../../../runtime/modules/record.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
+import type { FileStates } from "../file-states.js";
 
 export interface Config {
   file: string;
-  fileNames: string[];
+  fileNames: Set<string>;
   options: Record<string, unknown>;
   /** `paths`, with absolute targets. */
   aliases: Record<string, string[]>;
@@ -31,10 +32,13 @@ export class Configs {
   readonly files: Set<string>;
   readonly #api: API;
   readonly #root: string;
+  readonly #states: FileStates;
+  readonly #nearest = new Map<string, string | undefined>();
   readonly #parsed = new Map<string, Config>();
   readonly #bySource = new Map<string, Config | undefined>();
 
-  constructor(api: API, root: string) {
+  constructor(api: API, root: string, states: FileStates) {
+    this.#states = states;
     this.#api = api;
     this.#root = root;
     this.files = new Set([join(root, "tsconfig.json")]);
@@ -44,13 +48,14 @@ export class Configs {
   of(source: string, folder = dirname(source)): Config | undefined {
     const key = `${folder}\0${source}`;
     if (!this.#bySource.has(key)) {
-      const nearest = findConfig(folder);
+      if (!this.#nearest.has(folder)) this.#nearest.set(folder, findConfig(folder));
+      const nearest = this.#nearest.get(folder);
       const tree = new Set(nearest ? [this.#parse(nearest)] : []);
       for (const { fileNames, references } of tree) {
-        if (fileNames.includes(source)) break;
+        if (fileNames.has(source)) break;
         for (const file of references.filter(isFile)) tree.add(this.#parse(file));
       }
-      this.#bySource.set(key, [...tree].find(({ fileNames }) => fileNames.includes(source)) ?? [...tree][0]);
+      this.#bySource.set(key, [...tree].find(({ fileNames }) => fileNames.has(source)) ?? [...tree][0]);
     }
     return this.#bySource.get(key);
   }
@@ -75,7 +80,7 @@ export class Configs {
     const mapped = Object.entries({ ...(baseUrl ? { "*": ["*"] } : {}), ...(paths as Record<string, string[]>) });
     const config: Config = {
       file,
-      fileNames: parsed.fileNames.map((name) => resolve(name)),
+      fileNames: new Set(parsed.fileNames.map((name) => resolve(name))),
       options,
       aliases: Object.fromEntries(mapped.map(([name, targets]) => [name, targets.map((to) => resolve(base, to))])),
       references: (parsed.projectReferences ?? []).map(({ path }) =>
@@ -89,6 +94,7 @@ export class Configs {
   #readWithBases(file: string, seen: string[]): void {
     if (seen.includes(file) || !isFile(file)) return;
     this.files.add(file);
+    this.#states.of(file);
     const { config, error } = this.#api.readConfigFile(file);
     if (error) {
       const line = (error.startPosition?.line ?? 0) + 1;

@@ -5,6 +5,7 @@ import { DECLARATION, SCRIPT } from "../../../runtime/manifest/source-files.js";
 import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
 import { type BuildRecord, type Compilation, portablePath } from "../../../runtime/modules/record.js";
 import type { Layout } from "../modules/layout.js";
+import { filesOf } from "./live-program.js";
 import type { TypeScriptProject } from "./project.js";
 
 /** Type-checks the project, and gives the declarations of what the entrypoints use, by their names in dist. */
@@ -19,7 +20,7 @@ export function checkAndDeclare(
   // Code that is already built has the declarations that its own compiler gave it.
   if (prefix) return { files: {} };
   const isOwn = (file: string): boolean => SCRIPT.test(file) && !isInNodeModules(portablePath(project.root, file));
-  const checked = new Set(project.filesOf(program));
+  const checked = new Set(filesOf(program));
   const own = typed.filter(
     (file) => checked.has(file) && isOwn(file) && !portablePath(project.root, file).startsWith("../"),
   );

@@ -1,10 +1,10 @@
 import * as ts from "typescript/ast";
-import type { Program } from "typescript/sync";
 import type { SignatureTable } from "../../../runtime/extension/signatures.js";
 import { TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
 import type { CompileRequest } from "../../../runtime/modules/record.js";
 import { applyEdits, type Edit } from "../edits.js";
-import type { Configs } from "./configs.js";
+import type { ModuleGraph } from "../modules/types.js";
+import type { TypeScriptProject } from "./project.js";
 import { readSignatures } from "./read-signatures.js";
 import { placeOf } from "./signature.js";
 import { markTypeOnlyNames } from "./type-only.js";
@@ -18,25 +18,25 @@ interface MarkedSources {
   warnings: string[];
 }
 
-export function markSources(
-  program: Program,
-  configs: Configs,
-  sources: string[],
-  request: CompileRequest,
-): MarkedSources {
-  const { checker } = program.getProject();
-  const { table, edits } = readSignatures(program, sources, request);
+export function markSources(project: TypeScriptProject, graph: ModuleGraph, request: CompileRequest): MarkedSources {
+  const sources = graph.scripts.map(({ file }) => file);
+  project.readTypes(sources);
+  const { configs, memo, types } = project;
+  const { checker } = types.program.getProject();
+  const { table, edits } = readSignatures(project, sources, request);
   const marked = new Map<string, string>();
   let decorator: ts.Node | undefined;
   for (const path of sources) {
-    const file = program.getSourceFile(path);
+    const file = types.program.getSourceFile(path);
     if (!file) continue;
     const { verbatimModuleSyntax, emitDecoratorMetadata } = configs.of(path)?.options ?? {};
-    const typeOnly = TYPESCRIPT.test(path) ? markTypeOnlyNames(checker, file, verbatimModuleSyntax === true) : [];
+    const typeOnly = memo.get(`type-only ${path}`, [file, types.revisionOf(path), verbatimModuleSyntax], () =>
+      TYPESCRIPT.test(path) ? markTypeOnlyNames(checker, file, verbatimModuleSyntax === true) : [],
+    );
     const own = [...(edits.get(path) ?? []), ...typeOnly];
     edits.set(path, own);
     marked.set(path, applyEdits(file.text, own));
-    if (emitDecoratorMetadata) decorator ??= firstDecorator(file);
+    if (emitDecoratorMetadata) decorator ??= memo.get(`decorator ${path}`, [file], () => firstDecorator(file));
   }
   return { table, marked, edits, warnings: decorator ? [metadataWarning(placeOf(request.root, decorator))] : [] };
 }

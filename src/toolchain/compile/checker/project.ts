@@ -4,30 +4,64 @@ import { API, formatDiagnostics, ModuleKind, ModuleResolutionKind, type Program,
 import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, packageOfSpecifier, readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { DECLARATION, importCandidates, isFile, SCRIPT } from "../../../runtime/manifest/source-files.js";
+import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
+import { portablePath } from "../../../runtime/modules/record.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
+import { FileStates } from "../file-states.js";
+import { Memo } from "../memo.js";
 import { aliasTargets, type Config, Configs } from "./configs.js";
+import { LiveProgram, type ProgramSetup } from "./live-program.js";
 
-type Options = Parameters<API["createProgram"]>[1];
+type Options = ProgramSetup["compilerOptions"];
 
 /** Resolves imports as leniently as our own resolver does. */
 const LENIENT = { module: ModuleKind.Preserve, moduleResolution: ModuleResolutionKind.Bundler };
 
-/** A package's TypeScript settings, and the checker's process. */
+/** A package's TypeScript settings, the checker's process, and all that one compilation leaves for the next. */
 export class TypeScriptProject {
   readonly root: string;
-  readonly configs: Configs;
+  readonly entry: string;
+  readonly files = new FileStates();
+  readonly memo = new Memo();
+  /** The program that signatures are read from. */
+  readonly types: LiveProgram;
+  configs: Configs;
+  /** The files that would mend an import which was not found. */
+  missing: string[] = [];
+  /** Whether `files` has all that the checker has read, so that no change to one can go unseen. */
+  isAccountedFor = true;
   readonly #api: API;
-  readonly #entry: string;
+  readonly #paths = new Map<string, string>();
 
   constructor(root: string, entry: string) {
     this.root = root;
-    this.#entry = entry;
+    this.entry = entry;
     this.#api = new API({ cwd: root });
-    this.configs = new Configs(this.#api, root);
+    this.configs = new Configs(this.#api, root, this.files);
+    this.types = new LiveProgram(this.#api, root);
+  }
+
+  /** Takes in the edits to the author's files. False after any other change, which may touch anything. */
+  catchUp(): boolean {
+    const changes = this.files.takeChanges();
+    const isSetting = (file: string): boolean =>
+      basename(file) === "package.json" || this.configs.files.has(file) || isInNodeModules(this.pathOf(file));
+    if (changes.some(({ file, isEdit }) => !isEdit || isSetting(file))) return false;
+    for (const { file } of changes) this.types.noteEdit(file);
+    // A tsconfig takes in new files without changing.
+    this.configs = new Configs(this.#api, this.root, this.files);
+    this.missing = [];
+    return true;
   }
 
   get #config(): Config | undefined {
-    return this.configs.of(this.#entry, this.root);
+    return this.configs.of(this.entry, this.root);
+  }
+
+  /** From the root, as records and messages have it. */
+  pathOf(file: string): string {
+    if (!this.#paths.has(file)) this.#paths.set(file, portablePath(this.root, file));
+    return this.#paths.get(file) as string;
   }
 
   /** Gives JavaScript's syntax tree to `read`. */
@@ -40,9 +74,10 @@ export class TypeScriptProject {
     }
   }
 
-  programForSignatures(scripts: string[]): Program {
+  /** Brings `types` up to date. */
+  readTypes(scripts: string[]): void {
     const beside = scripts.map(declarationBeside).filter((file) => file !== undefined);
-    const ambient = this.#config?.fileNames.filter((file) => DECLARATION.test(file)) ?? [];
+    const ambient = [...(this.#config?.fileNames ?? [])].filter((file) => DECLARATION.test(file));
     // Without strictNullChecks the checker erases `null` and `undefined` from every type, and `bind` gives `any` without the other.
     const options = {
       ...this.#options(),
@@ -51,13 +86,14 @@ export class TypeScriptProject {
       strictBindCallApply: true,
       allowJs: true,
     };
-    return this.#createProgram([...scripts, ...beside, ...ambient], options);
+    this.isAccountedFor = false;
+    this.types.update(this.#setUp([...scripts, ...beside, ...ambient], options));
   }
 
   /** The author's whole project under their own settings. Throws its errors. */
   checkedProgram(scripts: string[]): Program {
     const config = this.#config;
-    const listed = config?.file.startsWith(join(this.root, "/")) ? config.fileNames : [];
+    const listed = config?.file.startsWith(join(this.root, "/")) ? [...config.fileNames] : [];
     const files = [...listed.filter((file) => !file.startsWith(join(this.root, "dist", "/"))), ...scripts];
     const emit = {
       noEmit: false,
@@ -72,7 +108,8 @@ export class TypeScriptProject {
       declarationDir: undefined,
       incremental: false,
     };
-    const program = this.#createProgram(files, { ...this.#options(), ...emit, ...output, allowJs: true });
+    const setup = this.#setUp(files, { ...this.#options(), ...emit, ...output, allowJs: true });
+    const program = this.#api.createProgram(setup.rootFiles, setup.compilerOptions, setup.options);
     const errors = [
       program.getSyntacticDiagnostics(),
       program.getGlobalDiagnostics(),
@@ -80,13 +117,6 @@ export class TypeScriptProject {
     ].flat();
     if (errors.length > 0) throw new SetupError(`the type check failed:\n${formatDiagnostics(errors, program).trim()}`);
     return program;
-  }
-
-  /** Without the compiler's own libraries, which change only with this package. */
-  filesOf(program: Program): string[] {
-    const isLibrary = (file: string): boolean =>
-      /[\\/]@typescript[\\/]|^bundled:/.test(file) && basename(file).startsWith("lib.");
-    return program.getSourceFileNames().flatMap((file) => (isLibrary(file) ? [] : [resolve(file)]));
   }
 
   close(): void {
@@ -104,18 +134,18 @@ export class TypeScriptProject {
    * A program has one set of `paths`, and takes the project's name to mean the project. Where a workspace package has
    * `paths` of its own, or a dependency has that name, the checker asks us about each import, which is slower.
    */
-  #createProgram(files: string[], options: Options): Program {
+  #setUp(files: string[], options: Options): ProgramSetup {
     const { name = "" } = readPackageJson(this.root) ?? {};
     const namesake = name ? findPackage(this.root, name) : undefined;
     const others = [...new Set(files.map((file) => this.configs.of(file)))].filter(
       (config): config is Config => config !== this.#config && Object.keys(config?.aliases ?? {}).length > 0,
     );
-    if (!namesake && others.length === 0) return this.#api.createProgram(files, options);
+    if (!namesake && others.length === 0) return { rootFiles: files, compilerOptions: options };
 
     const usual = this.#api.createModuleResolver(options);
     const moduleResolver = this.#api.createModuleResolver(options, {
       resolveModuleName: (specifier, folder, mode, { snapshot }) => {
-        const config = others.find(({ fileNames }) => fileNames.some((file) => dirname(file) === resolve(folder)));
+        const config = others.find(({ fileNames }) => [...fileNames].some((file) => dirname(file) === resolve(folder)));
         const targets = specifier.startsWith(".") ? [] : aliasTargets(config, specifier);
         const own = targets.flatMap((path) => [...importCandidates(path, ".ts"), `${path}.d.ts`]).find(isFile);
         if (own && SCRIPT.test(own)) return { resolvedFileName: own };
@@ -123,7 +153,7 @@ export class TypeScriptProject {
         return usual.resolveModuleName(specifier, from, mode, { snapshot }).resolvedModule;
       },
     });
-    return this.#api.createProgram(files, options, { moduleResolver });
+    return { rootFiles: files, compilerOptions: options, options: { moduleResolver } };
   }
 }
 

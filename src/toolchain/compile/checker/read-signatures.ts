@@ -6,86 +6,101 @@ import {
   type ListedAs,
   type Signature,
   type SignatureTable,
-  signatureKey,
   signatureMarker,
 } from "../../../runtime/extension/signatures.js";
 import { readPackageJson } from "../../../runtime/manifest/package-json.js";
 import type { CompileRequest } from "../../../runtime/modules/record.js";
 import { setOwn } from "../../../runtime/protocol/json.js";
-import { hashOf } from "../../../runtime/util/hash.js";
 import type { Edit } from "../edits.js";
 import { constantOf } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, optionOf, scanFile } from "./functions.js";
 import { commentsOn, docOf } from "./jsdoc.js";
 import { ListedExpressions } from "./listed-expressions.js";
-import { type ListedType, readListedType } from "./listed-types.js";
-import { declarationBeside } from "./project.js";
+import { readListedType } from "./listed-types.js";
+import { declarationBeside, type TypeScriptProject } from "./project.js";
 import { SdkCalls } from "./sdk-calls.js";
 import { placeOf, readSignature, resultSchema } from "./signature.js";
+import { SignatureStore } from "./signature-store.js";
 
 /** Text to put around a node. */
 type Wrapping = { node: ts.Node; before: string; after: string; end?: number };
+
+/** What one file's own functions and calls say. */
+interface Reading {
+  table: SignatureTable;
+  wrappings: Wrapping[];
+  /** The expressions that it gives to this package as tools. */
+  listed: ts.Node[];
+}
 
 /**
  * Reads every function that could be a tool, and the types of what is listed as one. The edits put into each source what
  * lets the running code find them. No line moves, so stack traces stay true.
  */
 export function readSignatures(
-  program: Program,
+  { types, memo }: TypeScriptProject,
   sources: string[],
-  { root, tools, isForVite }: CompileRequest,
+  request: CompileRequest,
 ): { table: SignatureTable; edits: Map<string, Edit[]> } {
+  const { root, tools, isForVite } = request;
+  const { program } = types;
   const { checker } = program.getProject();
-  const packageName = readPackageJson(root)?.name ?? "";
-  const table: SignatureTable = { signatures: {}, errors: {} };
+  const store = new SignatureStore(readPackageJson(root)?.name ?? "");
   const sdk = new SdkCalls(checker);
   const listed = new ListedExpressions(checker, sdk, sources);
   const wrappings: Wrapping[] = [];
 
-  function store(signature: Signature): string {
-    const id = hashOf(JSON.stringify(signature)).slice(0, 12);
-    table.signatures[id] = signature;
-    return signatureKey(packageName, id);
-  }
-  function stored({ signature, members, isOffered }: ListedType): ListedAs {
-    const inner =
-      members && Object.entries(members).map(([name, member]): [string, ListedAs] => [name, stored(member)]);
-    return { key: signature && store(signature), members: inner, isOffered };
-  }
-
   for (const path of sources) {
     const file = program.getSourceFile(path);
     if (!file) continue;
-    const beside = declarationBeside(path);
-    const declarations = beside ? program.getSourceFile(beside) : undefined;
-    const { functions, calls } = scanFile(file, sdk);
-    for (const fn of functions) {
-      const marker = signatureMarker(store(readSignature(checker, sdk, fn, root, declarations)));
-      wrappings.push((isForVite ? markWithDirective : markBody)(fn, marker));
-    }
-    for (const call of calls) {
-      const called = sdk.functionOf(call);
-      if (called === "declareError") noteDeclaredError(checker, call, table);
-      else if (called === "toolset" || called === "add") listed.add(call.arguments[0] as ts.Node);
-      else if (called) {
-        const body = optionOf(call, "run") ?? optionOf(call, "args");
-        if (body) listed.add(body);
-        const label = labelOfMaker(call, root);
-        if (label) wrappings.push(markListed(call, stored({ signature: label })));
-      }
-    }
+    const reading = memo.get(`signatures ${path}`, [file, types.revisionOf(path)], () =>
+      readFile(program, sdk, file, request, new SignatureStore(store.packageName)),
+    );
+    store.merge(reading.table);
+    wrappings.push(...reading.wrappings);
+    for (const expression of reading.listed) listed.add(expression);
     if (tools && path === resolve(root, tools.entry)) listed.addExport(file, tools.exportName);
   }
   for (const expression of listed.found) {
     const type = readListedType(checker, root, expression);
-    if (type) wrappings.push(markListed(expression, stored(type)));
+    if (type) wrappings.push(markListed(expression, store.addListed(type)));
   }
   for (const [expression, name] of isForVite ? listed.imported : []) {
     const type = readListedType(checker, root, expression);
     if (type?.signature && name !== "default") type.signature.name = name;
-    if (type) wrappings.push(markListed(expression, stored(type), "__golemListedMock"));
+    if (type) wrappings.push(markListed(expression, store.addListed(type), "__golemListedMock"));
   }
-  return { table, edits: editsByFile(wrappings, isForVite ? "" : `\n${LISTED_FUNCTION}\n`) };
+  return { table: store.table, edits: editsByFile(wrappings, isForVite ? "" : `\n${LISTED_FUNCTION}\n`) };
+}
+
+function readFile(
+  program: Program,
+  sdk: SdkCalls,
+  file: ts.SourceFile,
+  { root, isForVite }: CompileRequest,
+  store: SignatureStore,
+): Reading {
+  const { checker } = program.getProject();
+  const beside = declarationBeside(file.fileName);
+  const declarations = beside ? program.getSourceFile(beside) : undefined;
+  const { functions, calls } = scanFile(file, sdk);
+  const listed: ts.Node[] = [];
+  const wrappings = functions.map((fn) => {
+    const marker = signatureMarker(store.add(readSignature(checker, sdk, fn, root, declarations)));
+    return (isForVite ? markWithDirective : markBody)(fn, marker);
+  });
+  for (const call of calls) {
+    const called = sdk.functionOf(call);
+    if (called === "declareError") noteDeclaredError(checker, call, store.table);
+    else if (called === "toolset" || called === "add") listed.push(call.arguments[0] as ts.Node);
+    else if (called) {
+      const body = optionOf(call, "run") ?? optionOf(call, "args");
+      if (body) listed.push(body);
+      const label = labelOfMaker(call, root);
+      if (label) wrappings.push(markListed(call, store.addListed({ signature: label })));
+    }
+  }
+  return { table: store.table, wrappings, listed };
 }
 
 function markBody(fn: FunctionNode, marker: string): Wrapping {

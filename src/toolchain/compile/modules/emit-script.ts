@@ -1,4 +1,5 @@
 import { dirname, posix } from "node:path";
+import type { TransformOptions } from "esbuild";
 import { MARKERS } from "../../../runtime/extension/signatures.js";
 import { LOADER_FILE } from "../../../runtime/modules/loader/files.js";
 import { isRelative } from "../../../runtime/modules/loader/module-map.js";
@@ -38,12 +39,14 @@ export async function emitScript(
   ];
   const loader = importsLoader ? JSON.stringify(layout.link(name, layout.prefix + LOADER_FILE)) : undefined;
   const prologue = (script.format === "esm" ? esmPrologue : commonJsPrologue)(script, loader, code).join(" ");
-  const sourceMap = JSON.parse(map) as { mappings: string };
-  const mappings = (prologue && ";") + sourceMap.mappings;
-  return {
-    [name]: `${prologue && `${prologue}\n`}${applyEdits(code, edits)}//# sourceMappingURL=${posix.basename(name)}.map\n`,
-    [`${name}.map`]: JSON.stringify({ ...sourceMap, sources: [layout.urlFrom(name, script.file)], mappings }),
-  };
+  return project.memo.get(`files ${script.file}`, [name, code, map, prologue, JSON.stringify(edits)], () => {
+    const sourceMap = JSON.parse(map) as { mappings: string };
+    const mappings = (prologue && ";") + sourceMap.mappings;
+    return {
+      [name]: `${prologue && `${prologue}\n`}${applyEdits(code, edits)}//# sourceMappingURL=${posix.basename(name)}.map\n`,
+      [`${name}.map`]: JSON.stringify({ ...sourceMap, sources: [layout.urlFrom(name, script.file)], mappings }),
+    };
+  });
 }
 
 export function asksWhereItIs({ scan }: Script): boolean {
@@ -57,15 +60,18 @@ async function transformScript(
   keepNames: boolean,
 ): Promise<{ code: string; map: string; scan: Scan }> {
   const { file, format } = script;
-  const { code, map } = await transformFile(portablePath(project.root, file), marked.replace(/^#!/, "//"), {
+  const options: TransformOptions = {
     tsconfigRaw: project.configs.forTransform(file),
     format: isConverted(script) ? "cjs" : undefined,
     define: format === "cjs" ? { "import.meta": "__golemMeta" } : {},
     sourcemap: "external",
     sourcesContent: false,
     keepNames,
+  };
+  return project.memo.get(`code ${keepNames} ${file}`, [marked, JSON.stringify(options)], async () => {
+    const { code, map } = await transformFile(project.pathOf(file), marked.replace(/^#!/, "//"), options);
+    return { code, map, scan: project.parse(code, scanModule) };
   });
-  return { code, map, scan: project.parse(code, scanModule) };
 }
 
 function relink(layout: Layout, script: Script, { references }: Scan): Edit[] {

@@ -29,10 +29,14 @@ export async function emitModules(
 
   const files: Record<string, string> = {};
   const importsLoader = (script: Script): boolean => needsHooks || asksWhereItIs(script);
+  const codeOf = (asset: Asset): Promise<string> =>
+    project.memo.get(`${asset.kind} ${asset.file}`, [project.files.of(asset.file)], () =>
+      assetCode(project.root, layout, asset),
+    );
   const emitOne = async (module: Script | Asset): Promise<Record<string, string>> =>
     module.kind === "script"
       ? emitScript(project, layout, module, marked.get(module.file) ?? module.text, importsLoader(module))
-      : { [layout.fileOf(module)]: await assetCode(project.root, layout, module) };
+      : { [layout.fileOf(module)]: await codeOf(module) };
   const required = new Set([...graph.imported, ...assetsOf(graph.imported)]);
   const emitted = [...scripts, ...assets].map((module) =>
     emitOne(module).catch((error) => {

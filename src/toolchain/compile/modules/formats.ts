@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { type BuildFailure, build, type Plugin } from "esbuild";
 import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
 import { findUp, readPackageJson } from "../../../runtime/manifest/package-json.js";
+import type { Memo } from "../memo.js";
 import { AS_NODE } from "./resolver.js";
 import { isConverted, type Link, reachableFrom, type Script } from "./types.js";
 
@@ -20,7 +21,7 @@ export function mayBeEsm(file: string): boolean {
 }
 
 /** Whether some script that would run as CommonJS awaits at its top level, or imports something that does. */
-export async function awaitsInCommonJs(scripts: Script[]): Promise<boolean> {
+export async function awaitsInCommonJs(scripts: Script[], memo: Memo): Promise<boolean> {
   const isStatic = ({ reference }: Link): boolean => reference.kind === "import";
   const converted = scripts.filter((script) => isConverted(script) && mayBeEsm(script.file));
   const reached = reachableFrom(converted, isStatic);
@@ -29,7 +30,7 @@ export async function awaitsInCommonJs(scripts: Script[]): Promise<boolean> {
     .flatMap(({ links }) => links.filter(isStatic))
     .flatMap(({ target }) => (target.kind === "external" && target.inPackage?.name !== SDK_NAME ? [target.file] : []));
   const modules = [...new Set(packageFiles)].filter((file) => declaredFormat(file) === "esm");
-  return modules.length > 0 && packagesAwait(modules);
+  return modules.length > 0 && memo.get("packages await", [modules.join("\0")], () => packagesAwait(modules));
 }
 
 /** esbuild refuses to make CommonJS of such code, which is the quickest way to search a package for it. */

@@ -1,5 +1,4 @@
 import { extname, resolve } from "node:path";
-import { readText } from "../../../runtime/manifest/package-json.js";
 import { SCRIPT, TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
 import { isRelative } from "../../../runtime/modules/loader/module-map.js";
 import { portablePath } from "../../../runtime/modules/record.js";
@@ -7,8 +6,8 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 import type { TypeScriptProject } from "../checker/project.js";
 import { awaitsInCommonJs, declaredFormat, mayBeEsm } from "./formats.js";
 import { namesModulesAtRunTime, scriptsNamedBy } from "./named-files.js";
-import { type Resolution, Resolver } from "./resolver.js";
-import { type Reference, scanModule } from "./scan.js";
+import { type Condition, type Resolution, Resolver } from "./resolver.js";
+import { type Reference, type Scan, scanModule } from "./scan.js";
 import { problemAt, transformFile } from "./transform.js";
 import { type Asset, isConverted, type Link, type ModuleGraph, reachableFrom, type Script } from "./types.js";
 
@@ -38,7 +37,7 @@ export function readGraphWithProblems(project: TypeScriptProject, entries: strin
     let graph = await first.read(entries);
     if (
       graph.imported.some((script) => first.needingEsm.has(script.file)) ||
-      (await awaitsInCommonJs(graph.imported))
+      (await awaitsInCommonJs(graph.imported, project.memo))
     ) {
       graph = await new GraphReader(project, resolver, true).read(entries);
     }
@@ -89,23 +88,29 @@ class GraphReader {
 
   /** A fault is only noted, since a script that the code merely may name must not stop the start. */
   async #readScript(file: string): Promise<Script> {
-    const { root, configs } = this.#project;
-    const problems: string[] = [];
-    let text = "";
-    let code = "";
-    try {
-      text = readText(file) ?? "";
-      ({ code } = await transformFile(portablePath(root, file), text, { tsconfigRaw: configs.forTransform(file) }));
-    } catch (error) {
-      if (!(error instanceof SetupError)) throw error;
-      problems.push(error.message);
-    }
-    const scan = this.#project.parse(code, scanModule);
+    const { text, scan, problem } = await this.#scan(file);
     const wantsEsm = scan.hasTopLevelAwait || (this.#prefersEsm && scan.hasModuleSyntax);
-    const declared = declaredFormat(file);
+    const declared = this.#project.memo.get(`format ${file}`, [text], () => declaredFormat(file));
     if (scan.hasTopLevelAwait && declared !== "esm" && mayBeEsm(file)) this.needingEsm.add(file);
     const format = wantsEsm && mayBeEsm(file) ? "esm" : (declared ?? "cjs");
-    return { kind: "script", file, text, format, scan, links: [], problems };
+    return { kind: "script", file, text, format, scan, links: [], problems: problem ? [problem] : [] };
+  }
+
+  async #scan(file: string): Promise<{ text: string; scan: Scan; problem?: string }> {
+    const project = this.#project;
+    let text = "";
+    try {
+      text = project.files.textOf(file);
+      const tsconfigRaw = project.configs.forTransform(file);
+      const scan = await project.memo.get(`scan ${file}`, [text, JSON.stringify(tsconfigRaw)], async () => {
+        const { code } = await transformFile(project.pathOf(file), text, { tsconfigRaw });
+        return project.parse(code, scanModule);
+      });
+      return { text, scan };
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      return { text, scan: project.parse("", scanModule), problem: error.message };
+    }
   }
 
   async #link(script: Script): Promise<void> {
@@ -116,7 +121,7 @@ class GraphReader {
   async #follow(script: Script, reference: Reference): Promise<Link | undefined> {
     const { specifier, kind } = reference;
     const isRequired = kind === "require" || (kind === "import" && isConverted(script));
-    const found = await this.#resolver.resolve(specifier, script.file, isRequired ? "require" : "import");
+    const found = await this.#resolve(script, specifier, isRequired ? "require" : "import");
     if (found === "node") return undefined;
     const target = found && (await this.#targetOf(found, reference));
     if (target) return { reference, target, suffix: found?.suffix };
@@ -127,11 +132,21 @@ class GraphReader {
     }
     if (!found && isRequired && (await this.#resolver.resolve(specifier, script.file, "import")))
       this.needingEsm.add(script.file);
+    if (!found) this.#project.missing.push(...this.#resolver.candidates(specifier, script.file));
     const problem = found
       ? `"${specifier}" is not a script. To get its text, end the import with: with { type: "text" }`
       : `Could not resolve "${specifier}". Correct the path, or install the package with npm.`;
     script.problems.push(problemAt(placeOf(specifier, script, this.#project.root), problem));
     return undefined;
+  }
+
+  /** What was not found is looked for again each time, since no hash would show its arrival. */
+  async #resolve({ file, text }: Script, specifier: string, condition: Condition): ReturnType<Resolver["resolve"]> {
+    const { memo } = this.#project;
+    const name = `resolution ${condition} ${specifier} ${file}`;
+    const found = await memo.get(name, [text], () => this.#resolver.resolve(specifier, file, condition));
+    if (!found) memo.forget(name);
+    return found;
   }
 
   async #targetOf(found: Resolution, { type = "", kind: how }: Reference): Promise<Link["target"] | undefined> {

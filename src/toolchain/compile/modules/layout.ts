@@ -18,6 +18,8 @@ export class Layout {
   readonly base: string;
   /** The folder that holds them all, if dist may hold what the author's own tools have written. */
   readonly prefix: string;
+  /** The compiled files that each one names. */
+  readonly links = new Map<string, Set<string>>();
   readonly #request: CompileRequest;
   readonly #esmExtension: string;
   readonly #taken: Set<string>;
@@ -59,7 +61,8 @@ export class Layout {
 
   /** The specifier by which one compiled file names another. */
   link(from: string, to: string): string {
-    return asRelative(posix.relative(posix.dirname(from), to));
+    this.links.set(from, (this.links.get(from) ?? new Set<string>()).add(to));
+    return asRelative(posix.relative(posix.dirname(`/${from}`), `/${to}`));
   }
 
   /** How a compiled file names one that is not compiled. The cache's folder is chosen later, and a dist may be moved. */

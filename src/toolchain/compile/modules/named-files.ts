@@ -12,17 +12,12 @@ import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
 import { isRelative } from "../../../runtime/modules/loader/module-map.js";
 import { portablePath } from "../../../runtime/modules/record.js";
 import { aliasTargets, type Configs } from "../checker/configs.js";
+import { mentionsOfFiles } from "../file-mentions.js";
 import type { Script } from "./types.js";
 
-const NAMES_A_FILE =
-  /new URL\(\s*["'`]([^"'`$]+)["'`]\s*,\s*import\.meta\.url|(?:import\.meta\.dirname|__dirname)((?:\s*,\s*["'][^"']+["'])+)\s*\)/g;
-
-/** The files that a source is sure to name, as in `new URL("./data.json", import.meta.url)`. */
+/** The files that a source is sure to name, and that are there. */
 export function filesNamedBy({ file, text }: Script): string[] {
-  const paths = [...text.matchAll(NAMES_A_FILE)].map(([, url, parts = ""]) =>
-    join(dirname(file), ...(url ? [url] : parts.split(/["']/).filter((_, index) => index % 2 === 1))),
-  );
-  return paths.filter((path) => existsSync(path));
+  return mentionsOfFiles(file, text).flatMap(({ path }) => (existsSync(path) ? [path] : []));
 }
 
 export function namesModulesAtRunTime({ scan }: Script): boolean {

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type BuildOptions, context, type PluginBuild } from "esbuild";
+import { type BuildContext, type BuildOptions, context, type PluginBuild } from "esbuild";
 import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, packageOfSpecifier } from "../../../runtime/manifest/package-json.js";
 import { importCandidates, isFile } from "../../../runtime/manifest/source-files.js";
@@ -31,36 +31,30 @@ export interface Resolution {
   inPackage?: { name: string; folder: string | undefined };
 }
 
-type Condition = "import" | "require";
+export type Condition = "import" | "require";
 
 /** Finds the file that a specifier means: by TypeScript's rules for paths and aliases, and by Node's for packages. */
 export class Resolver {
   readonly #root: string;
   readonly #configs: Configs;
-  readonly #bundler: PluginBuild;
   readonly #known = new Map<string, Promise<Resolution | undefined>>();
+  #lent: Promise<{ bundler: PluginBuild; lender: BuildContext }> | undefined;
 
-  private constructor(root: string, configs: Configs, bundler: PluginBuild) {
+  private constructor(root: string, configs: Configs) {
     this.#root = root;
     this.#configs = configs;
-    this.#bundler = bundler;
   }
 
-  /** esbuild lends its resolver only to a plugin, for as long as that plugin's build context lives. */
   static async using<Value>(
     root: string,
     configs: Configs,
     work: (resolver: Resolver) => Promise<Value>,
   ): Promise<Value> {
-    let bundler: PluginBuild | undefined;
-    const setup = (given: PluginBuild): void => {
-      bundler = given;
-    };
-    const lender = await context({ ...AS_NODE, absWorkingDir: root, plugins: [{ name: "resolver", setup }] });
+    const resolver = new Resolver(root, configs);
     try {
-      return await work(new Resolver(root, configs, bundler as PluginBuild));
+      return await work(resolver);
     } finally {
-      await lender.dispose();
+      await (await resolver.#lent)?.lender.dispose();
     }
   }
 
@@ -77,14 +71,19 @@ export class Resolver {
     return this.#known.get(key);
   }
 
-  #findFile(specifier: string, importer: string): string | undefined {
+  /** The files that a path or an alias can mean, best first. */
+  candidates(specifier: string, importer: string): string[] {
     const beside = (): string => join(dirname(importer), specifier, /(^|\/)\.\.?$/.test(specifier) ? "/" : "");
     const paths = isAbsolute(specifier)
       ? [specifier]
       : isRelative(specifier)
         ? [beside()]
         : aliasTargets(this.#configs.of(importer), specifier);
-    return paths.flatMap((path) => importCandidates(path, importer)).find(isFile);
+    return paths.flatMap((path) => importCandidates(path, importer));
+  }
+
+  #findFile(specifier: string, importer: string): string | undefined {
+    return this.candidates(specifier, importer).find(isFile);
   }
 
   async #findByNodesRules(specifier: string, importer: string, condition: Condition): Promise<Resolution | undefined> {
@@ -96,10 +95,21 @@ export class Resolver {
     // Seen from inside the installed package, its name cannot mean a project of the same name.
     const resolveDir = borrowsSdk ? SDK_ROOT : (folder ?? dirname(importer));
     const kind = condition === "import" ? "import-statement" : "require-call";
-    const { path: file, errors } = await this.#bundler.resolve(specifier, { kind, resolveDir });
+    this.#lent ??= borrowResolver(this.#root);
+    const { path: file, errors } = await (await this.#lent).bundler.resolve(specifier, { kind, resolveDir });
     if (errors.length > 0) return undefined;
     const isLinked = folder !== undefined && file.startsWith(join(realpathSync(folder), "/"));
     const isPackageCode = !isPath && (borrowsSdk || isLinked || isInNodeModules(portablePath(this.#root, file)));
     return { file, inPackage: isPackageCode ? { name, folder } : undefined };
   }
+}
+
+/** esbuild lends its resolver only to a plugin, for as long as that plugin's build context lives. */
+async function borrowResolver(root: string): Promise<{ bundler: PluginBuild; lender: BuildContext }> {
+  let bundler: PluginBuild | undefined;
+  const setup = (given: PluginBuild): void => {
+    bundler = given;
+  };
+  const lender = await context({ ...AS_NODE, absWorkingDir: root, plugins: [{ name: "resolver", setup }] });
+  return { bundler: bundler as PluginBuild, lender };
 }

@@ -59,6 +59,8 @@ export interface Launch {
   isTrial?: boolean;
   /** Starts this version, and not what is on disk. */
   snapshot?: Snapshot;
+  /** The supervisor compiles for it. A standby also waits for `begin`. */
+  live?: "live" | "standby";
   /** Its start hooks wait for this. */
   beforeStartHooks?(): Promise<void>;
   /** Lets a debugger in. `onChange` is called when `debuggerUrl` has changed. */
@@ -82,16 +84,16 @@ export class ExtensionProcess {
   snapshot: Snapshot | undefined;
   /** The address of its inspector, until it is told to stop: a paused process would not hear of that. */
   debuggerUrl: string | undefined;
-  readonly startedAt = Date.now();
+  startedAt = Date.now();
   /** How it ended, such as `status 1`. */
   readonly exited: Promise<string>;
-  #hasBegun = false;
+  #runsHooks = false;
   #hasChat = false;
   #fatal: string | undefined;
   readonly #lastLines: string[] = [];
   readonly #stages = new Map<ToSupervisor["type"], Deferred<void>>();
   readonly #questions = new Map<number, AbortController>();
-  readonly #launch: Launch;
+  #launch: Launch;
   readonly #child: { kill(signal: NodeJS.Signals): unknown; sendMessage(message: ToExtension): Promise<void> };
 
   constructor(launch: Launch) {
@@ -104,7 +106,7 @@ export class ExtensionProcess {
         ...{ ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token },
         [SUPERVISED]: ask ? "asking" : "silent",
         [REPORTS]: launch.onReport && "all",
-        [LAUNCH]: launch.isTrial ? undefined : snapshot ? "snapshot" : "disk",
+        [LAUNCH]: launch.isTrial ? undefined : snapshot ? "snapshot" : (launch.live ?? "disk"),
         [INSPECT]: inspect?.mode,
       },
       extendEnv: false,
@@ -127,12 +129,15 @@ export class ExtensionProcess {
       this.#setDebuggerUrl(undefined);
       return child.signalCode ?? `status ${child.exitCode}`;
     });
-    // The first release sends no `loaded`.
-    const loaded = Promise.race([this.reaches("loaded"), this.reaches("registered")]);
-    launch.standIn?.chats?.note(
-      folder,
-      loaded.then((hasLoaded) => (hasLoaded ? this.#hasChat : undefined)),
-    );
+    if (launch.live !== "standby") this.#expectChat();
+  }
+
+  /** Makes a standby start. Of `launch`, only what is called back can differ from that which it was spawned with. */
+  begin(launch: Launch): void {
+    this.#launch = launch;
+    this.startedAt = Date.now();
+    this.#expectChat();
+    this.tell({ type: "begin" });
   }
 
   get lastOutput(): string {
@@ -170,7 +175,17 @@ export class ExtensionProcess {
 
   /** Ends a start that is no longer wanted. Until its hooks have begun, it has nothing to finish. */
   abandon(): Promise<void> {
-    return this.#hasBegun ? this.stop() : this.kill();
+    return this.#runsHooks ? this.stop() : this.kill();
+  }
+
+  #expectChat(): void {
+    const { folder, standIn } = this.#launch;
+    // The first release sends no `loaded`.
+    const loaded = Promise.race([this.reaches("loaded"), this.reaches("registered")]);
+    standIn?.chats?.note(
+      folder,
+      loaded.then((hasLoaded) => (hasLoaded ? this.#hasChat : undefined)),
+    );
   }
 
   #stage(stage: ToSupervisor["type"]): Deferred<void> {
@@ -200,7 +215,7 @@ export class ExtensionProcess {
       this.sources ??= message.sources;
     } else if (message.type === "loaded") {
       this.#hasChat = message.hasChat;
-      void this.#begin(message.hasStartHooks);
+      void this.#allowHooks(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
     else if (message.type === "report") this.#reported(message.report);
     else if (message.type === "debuggable") this.#setDebuggerUrl(message.url);
@@ -221,9 +236,9 @@ export class ExtensionProcess {
     this.#launch.onReport?.(report, this);
   }
 
-  async #begin(hasStartHooks: boolean): Promise<void> {
+  async #allowHooks(hasStartHooks: boolean): Promise<void> {
     if (hasStartHooks) await this.#launch.beforeStartHooks?.();
-    this.#hasBegun = true;
+    this.#runsHooks = true;
     this.tell({ type: "start", standsIn: this.#launch.standIn !== undefined });
   }
 

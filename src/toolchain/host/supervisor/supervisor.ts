@@ -6,6 +6,7 @@ import { describeThrown } from "../../../runtime/util/thrown.js";
 import { type Deferred, deferred, seconds, settlesWithin } from "../../../runtime/util/waiting.js";
 import { type DebugPort, WAITING_FOR_DEBUGGER } from "./debug-port.js";
 import { ExtensionProcess, type Launch } from "./extension-process.js";
+import { WarmStarts } from "./warm-starts.js";
 
 export interface Supervision {
   /** Asked at every start, so that changed settings apply. */
@@ -14,6 +15,8 @@ export interface Supervision {
   restarts: "always" | "crashes";
   /** Keeps the channel from starting until `releaseChannel`, so that its first turn finds the other extensions. */
   defersChannel?: boolean;
+  /** Spends memory to make reloads quick. */
+  keepsWarm?: boolean;
   /** Where a debugger reaches the extension. */
   debugPort?: DebugPort;
   report(message: string): void;
@@ -39,6 +42,7 @@ export class Supervisor {
   /** Why the last start failed, or the last version crashed, until one from disk has started. */
   problem: string | undefined;
   readonly #supervision: Supervision;
+  readonly #warm: WarmStarts | undefined;
   readonly #running = new Set<ExtensionProcess>();
   readonly #backoff = new Backoff();
   #restartTimer: NodeJS.Timeout | undefined;
@@ -51,6 +55,7 @@ export class Supervisor {
 
   constructor(supervision: Supervision) {
     this.#supervision = supervision;
+    this.#warm = supervision.keepsWarm ? new WarmStarts(() => this.#lastGood?.snapshot) : undefined;
     if (!supervision.defersChannel) this.releaseChannel();
   }
 
@@ -75,9 +80,10 @@ export class Supervisor {
     this.#stopped = true;
     clearTimeout(this.#restartTimer);
     this.#leadDebugger();
-    await Promise.all(
+    const ended = Promise.all(
       [...this.#running].map((running) => (running === this.starting ? running.abandon() : running.stop())),
     );
+    await Promise.all([ended, this.#warm?.close(ended)]);
   }
 
   /** The promise of the reload that takes over is wrapped, or the queue would wait for what comes after it. */
@@ -92,6 +98,7 @@ export class Supervisor {
       this.#gap?.resolve();
       this.#gap = undefined;
     }
+    this.#warm?.prepareNext();
     return !this.isBroken;
   }
 
@@ -135,7 +142,7 @@ export class Supervisor {
   #spawn(launch: Launch): ExtensionProcess {
     const { debugPort } = this.#supervision;
     const inspect = debugPort && { mode: debugPort.mode, onChange: () => this.#leadDebugger() };
-    const running = new ExtensionProcess({ ...launch, inspect });
+    const running = this.#warm?.start({ ...launch, inspect }) ?? new ExtensionProcess({ ...launch, inspect });
     this.#running.add(running);
     void running.exited.then((ending) => {
       this.#running.delete(running);

@@ -1,55 +1,114 @@
-import { once } from "node:events";
-import { basename, dirname, relative, sep } from "node:path";
-import { watch } from "chokidar";
-import { SCRIPT } from "../../../runtime/manifest/source-files.js";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isFolder, isSourceEntry, SCRIPT } from "../../../runtime/manifest/source-files.js";
+import { errorCode } from "../../../runtime/protocol/errors.js";
+import { FolderWatches } from "./folder-watches.js";
+import { ReadFiles } from "./read-files.js";
 import type { Supervisor } from "./supervisor.js";
 
 /** An editor's save is often several writes. */
 const QUIET_MS = 25;
 
-export interface Watcher {
-  /** Adds what the running and the starting version were made from, which may lie outside the folder. */
-  follow(): void;
-  close(): Promise<void>;
+const LIMITS: Record<string, string> = {
+  ENOSPC: "fs.inotify.max_user_watches",
+  EMFILE: "fs.inotify.max_user_instances",
+};
+
+interface Listeners {
+  onSave(): void;
+  report(problem: string): void;
 }
 
-/** Calls `onSave` when a file that the extension depends on changes. */
-export async function watchExtension(folder: string, supervisor: Supervisor, onSave: () => void): Promise<Watcher> {
-  const isClutter = (path: string): boolean =>
-    relative(folder, path)
-      .split(sep)
-      .some((part) => part === "node_modules" || /^\.(?!\.$|env$)/.test(part));
-  const watcher = watch(folder, { ignoreInitial: true, ignored: isClutter, ignorePermissionErrors: true });
-  let timer: NodeJS.Timeout | undefined;
-  let known = new Set<string>();
-  /** While it works, only its own inputs count, so a tool or a hook that saves data beside them causes no reload. */
-  function matters(path: string): boolean {
-    if (known.has(path) || [".env", "package.json"].includes(basename(path))) return true;
-    // A folder is an input when the code loads whatever scripts it has.
-    if (known.has(dirname(path)) && SCRIPT.test(path)) return true;
-    const { starting, isBroken } = supervisor;
-    // Until it has compiled, nobody knows which files it reads.
-    if (starting && !starting.sources) return SCRIPT.test(path);
-    // While it is broken, the mend may be in any source.
-    return isBroken && (SCRIPT.test(path) || (!starting && path.endsWith(".json")));
+/** Watches the files that an extension depends on, and no others, so a tool that saves data causes no reload. */
+export class Watcher {
+  readonly #folder: string;
+  readonly #supervisor: Supervisor;
+  readonly #listeners: Listeners;
+  readonly #watches: FolderWatches;
+  readonly #readFiles = new ReadFiles();
+  readonly #reported = new Set<string | undefined>();
+  /** What it was compiled from. A folder is among them when the code loads whatever scripts it has. */
+  #sources = new Set<string>();
+  readonly #sourceFolders = new Set<string>();
+  /** What its code names and reads. */
+  #data = new Set<string>();
+  #timer: NodeJS.Timeout | undefined;
+  #isClosed = false;
+
+  constructor(folder: string, supervisor: Supervisor, listeners: Listeners) {
+    this.#folder = folder;
+    this.#supervisor = supervisor;
+    this.#listeners = listeners;
+    this.#watches = new FolderWatches({
+      onEntry: (path) => this.#matters(path) && this.#saved(),
+      onFolder: () => this.#saved(),
+      onError: (error) => this.#report(error),
+    });
+    this.follow();
   }
-  watcher.on("error", () => {});
-  watcher.on("all", (_event, path) => {
-    if (!matters(path)) return;
-    clearTimeout(timer);
-    timer = setTimeout(onSave, QUIET_MS);
-  });
-  await once(watcher, "ready");
-  return {
-    follow() {
-      const sources = [supervisor.current, supervisor.starting].flatMap((running) => running?.sources ?? []);
-      watcher.add(sources.filter((path) => relative(folder, path).startsWith("..") && !known.has(path)));
-      // A version that is broken has no list of its own, so the earlier ones stand.
-      known = new Set(supervisor.isBroken || supervisor.starting ? [...known, ...sources] : sources);
-    },
-    async close() {
-      clearTimeout(timer);
-      await watcher.close();
-    },
-  };
+
+  /** Takes up what the running and the starting version were made from, which may lie outside the folder. */
+  follow(): void {
+    if (this.#isClosed) return;
+    const { current, starting, isBroken } = this.#supervisor;
+    const settings = ["package.json", ".env"].map((name) => join(this.#folder, name));
+    const sources = [
+      ...settings.flatMap((file) => (existsSync(file) ? [file, realpathSync(file)] : [file])),
+      ...[current, starting].flatMap((running) => running?.sources ?? []),
+    ];
+    const added = sources.filter((path) => !this.#sources.has(path));
+    // A start is waiting for this process, and has seldom any file that the last one lacked.
+    if (starting && added.length === 0) return;
+    // A version that is broken has no list of its own, so the earlier ones stand.
+    this.#sources = new Set(isBroken || starting ? [...this.#sources, ...sources] : sources);
+    for (const path of added) if (isFolder(path)) this.#sourceFolders.add(path);
+    if (!starting) this.#data = this.#readFiles.namedBy([...this.#sources].filter((path) => SCRIPT.test(path)));
+    this.#watches.set(this.#foldersToWatch());
+    if (starting && added.some((path) => hasChangedSince(path, starting.startedAt))) this.#saved();
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+    this.#watches.set(new Set());
+  }
+
+  #foldersToWatch(): Set<string> {
+    const folders = new Set([this.#folder]);
+    const isAbove = (folder: string): boolean => join(this.#folder, "/").startsWith(join(folder, "/"));
+    for (const path of [...this.#sources, ...this.#data])
+      folders.add(this.#sourceFolders.has(path) ? path : dirname(path));
+    for (const folder of folders) if (!isAbove(dirname(folder))) folders.add(dirname(folder));
+    return folders;
+  }
+
+  #matters(path: string): boolean {
+    if (this.#sources.has(path)) return true;
+    if (this.#sources.has(dirname(path)))
+      if (isSourceEntry({ name: basename(path), isDirectory: () => isFolder(path) })) return true;
+    const { starting, isBroken } = this.#supervisor;
+    // What a start writes itself would bring on another, for ever.
+    if (starting) return false;
+    return this.#data.has(path) || (isBroken && (SCRIPT.test(path) || path.endsWith(".json")));
+  }
+
+  #saved(): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(this.#listeners.onSave, QUIET_MS);
+  }
+
+  #report(error: Error): void {
+    const code = errorCode(error);
+    if (this.#reported.has(code)) return;
+    this.#reported.add(code);
+    const limit = code && process.platform === "linux" && LIMITS[code];
+    const fix = limit ? ` Close other programs that watch files, or raise ${limit} with sysctl.` : "";
+    this.#listeners.report(`cannot watch for saves, so some will not reload: ${error.message}.${fix}`);
+  }
+}
+
+function hasChangedSince(path: string, time: number): boolean {
+  if (!existsSync(path) || isFolder(path)) return false;
+  const { ctimeMs } = statSync(path);
+  return ctimeMs > time && ctimeMs <= Date.now() + 1;
 }
