@@ -14,10 +14,11 @@ export default defineConfig({
           ...common,
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{unit,templates,interop,releases,models,conformance,browser}/**"],
+          exclude: ["test/{unit,installs,templates,interop,releases,models,conformance,browser}/**"],
         },
       },
       // These install from package registries, so `npm test` leaves them out.
+      { test: { ...common, name: "installs", include: ["test/installs/*.test.ts"] } },
       { test: { ...common, name: "templates", include: ["test/templates/*.test.ts"] } },
       { test: { ...common, name: "interop", include: ["test/interop/*.test.ts"] } },
       { test: { ...common, name: "models", include: ["test/models/*.test.ts"] } },

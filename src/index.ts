@@ -24,7 +24,6 @@ export type { Incoming, IncomingFile, SendOptions } from "./runtime/chat/types.j
 export { Client } from "./runtime/client/client.js";
 export { log } from "./runtime/extension/log.js";
 export type { McpServers } from "./runtime/manifest/mcp-servers.js";
-export type { Apis } from "./runtime/manifest/openapi.js";
 export type { ProgramResult } from "./runtime/programs/execute.js";
 export type { Caller } from "./runtime/protocol/caller.js";
 export { GolemError, SendError, ToolError, type ToolErrorKind, UnsupportedFormat } from "./runtime/protocol/errors.js";

@@ -24,7 +24,7 @@ test("golem-agent-sdk", () => {
       bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool tool toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
-    words(`Apis OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
+    words(`OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions`),
@@ -44,7 +44,7 @@ test("golem-agent-sdk/models", () => {
 test("golem-agent-sdk/testing", async () => {
   expect(Object.keys(testing).sort()).toEqual(words("checkChannel checkProvider startHost"));
   expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(
-    words("ChannelCheck HostOptions ScriptStep TestHost TestUser TurnRecord UserRecord"),
+    words("HostOptions ScriptStep TestHost TestUser TurnRecord UserRecord"),
   );
   const host = await testing.startHost({ extensions: [] });
   await host.close();

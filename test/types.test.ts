@@ -1,7 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "./support/project.js";
 import { typeErrors } from "./support/type-check.js";
 
 test("arguments, results and payloads are typed", async () => {
@@ -74,22 +71,11 @@ toolset([5]);`;
   expect(await typeErrors({ "index.ts": source })).toBe("");
 });
 
-test("the examples in the README and the docs type-check", async () => {
-  const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((page) => `docs/${page}`)];
-  const examples = pages.flatMap((page) =>
-    [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => [
-      `${page}.${index + 1}.ts`,
-      code,
-    ]),
-  );
-  expect(examples.length).toBeGreaterThan(10);
-  expect(await typeErrors(Object.fromEntries(examples))).toBe("");
-});
-
 test("what an extension may export has a type that a declaration file can name", async () => {
   const source = `import * as v from "valibot";
 import { z } from "zod";
 import * as sdk from "golem-agent-sdk";
+import { startHost } from "golem-agent-sdk/testing";
 export const plain = sdk.tool({ run: (count: sdk.Integer) => count });
 export const loose = sdk.tool({ run: (a: string, b: number) => a + b });
 export const zod = sdk.tool({ input: z.object({ id: z.string() }), run: ({ id }) => id });
@@ -104,6 +90,11 @@ export const remote = sdk.remoteTool<{ name: string }, string>("greet");
 export const run = remote.on("other").start({ name: "a" });
 export const results = [await run.collect(), await log.call(), await sdk.discoverTools(), sdk.toolset().surface()] as const;
 export const client = new sdk.Client("", "");
-export const answers = [await client.extensions(), await client.conversation(""), client.streamTurn("")] as const;`;
+export const answers = [await client.extensions(), await client.conversation(""), client.streamTurn("")] as const;
+export const api = sdk.openapi({ pets: { spec: "./pets.yaml" } });
+export const services = { user: sdk.user, log: sdk.log, tell: sdk.user.tell, shell: sdk.bash() };
+export const filesOf = (message: sdk.Incoming) => message.files;
+export const host = await startHost();
+export const seen = { turns: host.turns, user: host.user, said: host.user.messages };`;
   expect(await typeErrors({ "index.ts": source })).toBe("");
 });

@@ -13,13 +13,11 @@ const PACKAGES = [
   "typebox",
   "@sinclair",
   "@opentelemetry",
+  "openai",
 ];
 
-/**
- * Checks files as a strict project that depends on this package would, and that writes declarations as `golem build`
- * does. Gives the errors, or "" when there is none.
- */
-export async function typeErrors(files) {
+/** A strict project that depends on this package, and that writes declarations as `golem build` does. */
+export function strictProject(files) {
   const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2023", types: ["node"] };
   const folder = write(temporaryFolder(), {
     ...files,
@@ -28,7 +26,12 @@ export async function typeErrors(files) {
       compilerOptions: { ...compilerOptions, lib: ["esnext"], skipLibCheck: true, declaration: true },
     },
   });
-  withPackages(folder, ["golem-agent-sdk", ...PACKAGES]);
+  return withPackages(folder, ["golem-agent-sdk", ...PACKAGES]);
+}
+
+/** Checks files in a `strictProject`. Gives the errors, or "" when there is none. */
+export async function typeErrors(files) {
+  const folder = strictProject(files);
   const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
   const { all, exitCode } = await execa(process.execPath, [tsc], { cwd: folder, reject: false, all: true });
   return exitCode === 0 ? "" : all || `tsc exited with ${exitCode}`;

@@ -1,5 +1,5 @@
 export type { TurnRecord } from "../host/turn.js";
-export { type ChannelCheck, checkChannel } from "./check-channel.js";
+export { checkChannel } from "./check-channel.js";
 export { checkProvider } from "./check-provider.js";
 export type { ScriptStep } from "./script.js";
 export { type HostOptions, startHost, type TestHost } from "./test-host.js";

@@ -30,13 +30,22 @@ export async function mirrorForFile() {
 
 /** Someone with a home of their own, whose npm knows only this registry. */
 export function userOf(registry, home = temporaryFolder()) {
+  return newUser(home, { npm_config_registry: registry.url });
+}
+
+/** Someone whose npm asks no registry. */
+export function offlineUser() {
+  return newUser(temporaryFolder(), { npm_config_offline: "true" });
+}
+
+function newUser(home, npmSettings) {
   const env = {
     HOME: home,
     TMPDIR: temporaryFolder(),
     NO_COLOR: "1",
     // Reading them slows the start of each of the many Node.js processes, and loopback needs none.
     NODE_EXTRA_CA_CERTS: undefined,
-    npm_config_registry: registry.url,
+    ...npmSettings,
     npm_config_cache: join(SHARED, "npm-cache"),
     npm_config_noproxy: "127.0.0.1",
     npm_config_fetch_retries: "0",
@@ -120,6 +129,10 @@ export async function usersWith(mirror, options) {
 
 export async function statusOf(user) {
   return JSON.parse((await succeeds(user.golem(["status", "--json"]))).stdout);
+}
+
+export async function problemsOf(user) {
+  return (await statusOf(user)).problems.map(({ problem, fix }) => `${problem} ${fix}`);
 }
 
 /** Every file's text, by its path. */

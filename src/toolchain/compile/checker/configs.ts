@@ -1,6 +1,5 @@
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
-import type { TsconfigRaw } from "esbuild";
 import { type API, JsxEmit, ScriptTarget } from "typescript/sync";
 import { isFile } from "../../../runtime/manifest/source-files.js";
 import { portablePath } from "../../../runtime/modules/record.js";
@@ -14,6 +13,7 @@ export interface Config {
   /** `paths`, with absolute targets. */
   aliases: Record<string, string[]>;
   references: string[];
+  forTransform: string;
 }
 
 /** The settings that change what code means, and that esbuild takes as they are. */
@@ -25,6 +25,8 @@ const JSX_MODES: Record<number, "react-jsx" | "react-jsxdev"> = {
   [JsxEmit.ReactJSX]: "react-jsx",
   [JsxEmit.ReactJSXDev]: "react-jsxdev",
 };
+
+const NO_CONFIG = forTransform({});
 
 /** The tsconfig files that govern a project's sources. A workspace package has its own. */
 export class Configs {
@@ -44,10 +46,11 @@ export class Configs {
     this.files = new Set([join(root, "tsconfig.json")]);
   }
 
-  /** The nearest one from `folder` up or, if that only refers to others, the one that has the file. */
-  of(source: string, folder = dirname(source)): Config | undefined {
-    const key = `${folder}\0${source}`;
+  /** The nearest one from the source's folder, or `from`, up or, if that only refers to others, the one that has the file. */
+  of(source: string, from?: string): Config | undefined {
+    const key = from ? `${from}\0${source}` : source;
     if (!this.#bySource.has(key)) {
+      const folder = from ?? dirname(source);
       if (!this.#nearest.has(folder)) this.#nearest.set(folder, findConfig(folder));
       const nearest = this.#nearest.get(folder);
       const tree = new Set(nearest ? [this.#parse(nearest)] : []);
@@ -60,13 +63,9 @@ export class Configs {
     return this.#bySource.get(key);
   }
 
-  forTransform(source: string): TsconfigRaw {
-    const { jsx, target, ...options } = this.of(source)?.options ?? {};
-    const given = Object.entries(options).filter(([name]) => FOR_TRANSFORM.includes(name));
-    const useDefineForClassFields = typeof target !== "number" || target >= ScriptTarget.ES2022;
-    return {
-      compilerOptions: { useDefineForClassFields, jsx: JSX_MODES[jsx as number], ...Object.fromEntries(given) },
-    };
+  /** As JSON, for esbuild's `tsconfigRaw`. */
+  forTransform(source: string): string {
+    return this.of(source)?.forTransform ?? NO_CONFIG;
   }
 
   #parse(file: string): Config {
@@ -82,6 +81,7 @@ export class Configs {
       file,
       fileNames: new Set(parsed.fileNames.map((name) => resolve(name))),
       options,
+      forTransform: forTransform(options),
       aliases: Object.fromEntries(mapped.map(([name, targets]) => [name, targets.map((to) => resolve(base, to))])),
       references: (parsed.projectReferences ?? []).map(({ path }) =>
         path.endsWith(".json") ? resolve(path) : resolve(path, "tsconfig.json"),
@@ -103,6 +103,14 @@ export class Configs {
     const { extends: bases = [] } = (config ?? {}) as { extends?: string | string[] };
     for (const base of [bases].flat()) this.#readWithBases(resolveBase(file, base), [...seen, file]);
   }
+}
+
+function forTransform({ jsx, target, ...options }: Config["options"]): string {
+  const given = Object.entries(options).filter(([name]) => FOR_TRANSFORM.includes(name));
+  const useDefineForClassFields = typeof target !== "number" || target >= ScriptTarget.ES2022;
+  return JSON.stringify({
+    compilerOptions: { useDefineForClassFields, jsx: JSX_MODES[jsx as number], ...Object.fromEntries(given) },
+  });
 }
 
 /** The paths that `paths` and `baseUrl` give a specifier, best first. */

@@ -1,5 +1,4 @@
 import { dirname, posix } from "node:path";
-import type { TransformOptions } from "esbuild";
 import { MARKERS } from "../../../runtime/extension/signatures.js";
 import { LOADER_FILE } from "../../../runtime/modules/loader/files.js";
 import { isRelative } from "../../../runtime/modules/loader/module-map.js";
@@ -60,16 +59,17 @@ async function transformScript(
   keepNames: boolean,
 ): Promise<{ code: string; map: string; scan: Scan }> {
   const { file, format } = script;
-  const options: TransformOptions = {
-    tsconfigRaw: project.configs.forTransform(file),
-    format: isConverted(script) ? "cjs" : undefined,
-    define: format === "cjs" ? { "import.meta": "__golemMeta" } : {},
-    sourcemap: "external",
-    sourcesContent: false,
-    keepNames,
-  };
-  return project.memo.get(`code ${keepNames} ${file}`, [marked, JSON.stringify(options)], async () => {
-    const { code, map } = await transformFile(project.pathOf(file), marked.replace(/^#!/, "//"), options);
+  const tsconfigRaw = project.configs.forTransform(file);
+  const inputs = [marked, tsconfigRaw, format, isConverted(script)];
+  return project.memo.get(`code ${keepNames} ${file}`, inputs, async () => {
+    const { code, map } = await transformFile(project.pathOf(file), marked.replace(/^#!/, "//"), {
+      tsconfigRaw,
+      format: isConverted(script) ? "cjs" : undefined,
+      define: format === "cjs" ? { "import.meta": "__golemMeta" } : {},
+      sourcemap: "external",
+      sourcesContent: false,
+      keepNames,
+    });
     return { code, map, scan: project.parse(code, scanModule) };
   });
 }

@@ -102,7 +102,7 @@ class GraphReader {
     try {
       text = project.files.textOf(file);
       const tsconfigRaw = project.configs.forTransform(file);
-      const scan = await project.memo.get(`scan ${file}`, [text, JSON.stringify(tsconfigRaw)], async () => {
+      const scan = await project.memo.get(`scan ${file}`, [text, tsconfigRaw], async () => {
         const { code } = await transformFile(project.pathOf(file), text, { tsconfigRaw });
         return project.parse(code, scanModule);
       });

@@ -1,10 +1,10 @@
 import { readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
+import { fails, mirrorForFile, succeeds, usersWith } from "../packaging/support/user.js";
 import { write } from "../support/project.js";
 import { background, eventually, hostFor } from "../support/running.js";
-import { listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
-import { fails, mirrorForFile, succeeds, usersWith } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const newUser = await usersWith(mirror, {

@@ -1,13 +1,21 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { listAsHost, serve } from "../packaging/support/host-launch.js";
+import { filesIn } from "../packaging/support/mirror.js";
+import { leanTarball, SDK, sdkTarball } from "../packaging/support/sdk.js";
+import {
+  built,
+  editPackageJson,
+  fails,
+  mirrorForFile,
+  succeeds,
+  tarballOf,
+  userOf,
+} from "../packaging/support/user.js";
+import { verdaccioForFile } from "../packaging/support/verdaccio.js";
 import { temporaryFolder, write } from "../support/project.js";
 import { isAlive } from "../support/running.js";
-import { listAsHost, serve } from "./support/host-launch.js";
-import { filesIn } from "./support/mirror.js";
-import { leanTarball, SDK, sdkTarball } from "./support/sdk.js";
-import { built, editPackageJson, fails, mirrorForFile, succeeds, tarballOf, userOf } from "./support/user.js";
-import { verdaccioForFile } from "./support/verdaccio.js";
 
 const mirror = await mirrorForFile();
 const registry = await verdaccioForFile(mirror);

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
-import { BIN, temporaryFolder, write } from "../support/project.js";
 import {
   canMount,
   canObeyModes,
@@ -11,8 +10,8 @@ import {
   golemOnSmallDisk,
   golemWithSmallFiles,
   makeReadOnly,
-} from "./support/disks.js";
-import { greeting, listAsHost } from "./support/host-launch.js";
+} from "../packaging/support/disks.js";
+import { greeting, listAsHost } from "../packaging/support/host-launch.js";
 import {
   built,
   fails,
@@ -23,10 +22,11 @@ import {
   tarballOf,
   userOf,
   usersWith,
-} from "./support/user.js";
+} from "../packaging/support/user.js";
+import { BIN, temporaryFolder, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();
-const KILLER = fileURLToPath(new URL("./support/killed-at-rename.cjs", import.meta.url));
+const KILLER = fileURLToPath(new URL("../packaging/support/killed-at-rename.cjs", import.meta.url));
 
 const userWithVersionOne = await usersWith(mirror);
 const earlier = snapshot(userWithVersionOne().extensions);
@@ -132,10 +132,4 @@ test.runIf(canMount)("so does a disk that fills up, which is named", async () =>
   const result = await golemOnSmallDisk(user, user.extensions, ["install", heavy, "--force"]);
   expect(await fails(result)).toMatch(/ENOSPC.*Make room/s);
   expect([readdirSync(result.after), snapshot(result.after)]).toEqual([["greeter"], earlier]);
-});
-
-test("a temporary folder that cannot be used is named", async () => {
-  const user = userOf(mirror);
-  const install = user.golem(["install", next], user.home, { TMPDIR: join(user.home, "missing") });
-  expect(await fails(install)).toContain("Point TMPDIR at a writable one");
 });

@@ -1,9 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
-import { serve } from "./support/host-launch.js";
-import { leanTarball, SDK, sdkTarball } from "./support/sdk.js";
+import { serve } from "../packaging/support/host-launch.js";
+import { leanTarball, SDK, sdkTarball } from "../packaging/support/sdk.js";
 import {
   built,
   builtWithDependencies,
@@ -14,7 +13,8 @@ import {
   project,
   succeeds,
   userOf,
-} from "./support/user.js";
+} from "../packaging/support/user.js";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();
 const user = userOf(mirror);
@@ -104,17 +104,6 @@ test("a package that leaves out its code does not start", async () => {
   expect(await fails(user.golem(["check", folder]))).toMatch(
     /does not start: cannot find the module "\.\/src\/index\.ts"/,
   );
-});
-
-test("a registration over 1 MiB is reported", async () => {
-  const source = `import { tool } from "golem-agent-sdk";
-export const tools = [tool({ name: "big", description: "x".repeat(1_100_000), input: { type: "object" }, run: () => 1 })];`;
-  expect(await fails(user.golem(["check", project({ source })]))).toMatch(/error: .*registration.* 1 MiB/);
-});
-
-test("a build that is older than its source is refused", async () => {
-  const folder = write(await built(), { "src/index.ts": GREET.replace("Hello", "Howdy") });
-  expect(await fails(user.golem(["check", folder]))).toContain("dist is older than its source");
 });
 
 test("a file: dependency on this package warns in check, and stops publish", async () => {

@@ -11,10 +11,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { BIN, temporaryFolder, write } from "../support/project.js";
-import { hostFor } from "../support/running.js";
-import { greeting, listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
-import { leanTarball, sdkTarball } from "./support/sdk.js";
+import { greeting, listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
+import { leanTarball, sdkTarball } from "../packaging/support/sdk.js";
 import {
   built,
   editPackageJson,
@@ -27,7 +25,9 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "./support/user.js";
+} from "../packaging/support/user.js";
+import { BIN, temporaryFolder, write } from "../support/project.js";
+import { hostFor } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 
@@ -182,58 +182,10 @@ test("source with no build, no dependency on this package and a byte order mark 
 });
 
 test.each([
-  [
-    "no golem section",
-    () => editPackageJson(project(), { golem: undefined }),
-    'no package.json with a "golem" section',
-  ],
-  ["no version", () => project({ version: undefined }), 'needs a "version"'],
-  ["a name that climbs", () => tarballOf(project({ name: "../../escape" })), "npm refuses the name"],
-  ["a name too long for the host", () => project({ name: "x".repeat(65) }), "the host refuses the name"],
-  ["a misspelt key", () => project({ golem: { tool: "a:b" } }), 'Did you mean "tools"?'],
-  ["a missing path", () => "./nowhere", "nowhere is neither a tarball nor a folder"],
-  ["a missing tarball", () => "nowhere.tgz", "nowhere.tgz is neither a tarball nor a folder"],
-  ["a file that is no tarball", () => join(project(), "package.json"), "It must be a whole tarball"],
-  [
-    "half a tarball",
-    async () =>
-      join(write(temporaryFolder(), { "a.tgz": readFileSync(await sdkTarball()).subarray(0, 9000) }), "a.tgz"),
-    "It must be a whole tarball",
-  ],
-  ["a name that the registry lacks", () => "no-such-extension", "E404"],
-  ["a package that is no extension", () => "semver", "semver is not a Golem extension"],
-  ["dependencies that its build needs", () => project({ scripts: { prepack: "exit 1" } }), "Run `npm install` in"],
-  ["a stale build", async () => write(await built(), { "src/index.ts": "" }), "dist is older than its source"],
+  ["a name that the registry lacks", "no-such-extension", "E404"],
+  ["a package that is no extension", "semver", "semver is not a Golem extension"],
 ])("refuses %s, and makes no folder", async (_, spec, message) => {
   const user = userOf(mirror);
-  expect(await fails(user.golem(["install", await spec()]))).toContain(message);
+  expect(await fails(user.golem(["install", spec]))).toContain(message);
   expect(readdirSync(user.home)).toEqual([]);
-});
-
-test("a Python extension of the same name is never replaced or removed", async () => {
-  const user = userOf(mirror);
-  write(user.extensions, { "greeter/pyproject.toml": '[project]\nname = "greeter"\n', "greeter/.venv/bin/python": "" });
-  const before = snapshot(user.extensions);
-  for (const args of [
-    ["install", await tarballOf(project()), "--force"],
-    ["uninstall", "greeter"],
-  ])
-    expect(await fails(user.golem(args))).toContain("may be a Python extension, so it is left alone");
-  expect(snapshot(user.extensions)).toEqual(before);
-});
-
-test("uninstall takes only the name of something installed, and suggests the nearest", async () => {
-  const user = userOf(mirror);
-  write(user.extensions, { "greeter/golem-install.json": { format: 1 } });
-  expect(await fails(user.golem(["uninstall", "greter"]))).toMatch(/greter is not installed.*Did you mean "greeter"\?/);
-  for (const name of ["..", "", "../extensions/greeter", "./greeter"])
-    expect(await fails(user.golem(["uninstall", name]))).toContain("is not installed");
-  expect(user.entries()).toEqual(["greeter"]);
-});
-
-test("on Windows it points to golem start", async () => {
-  const user = userOf(mirror);
-  write(user.home, { "windows.cjs": 'Object.defineProperty(process, "platform", { value: "win32" });' });
-  const onWindows = user.run(process.execPath, ["--require", "./windows.cjs", BIN, "install", "greeter"]);
-  expect(await fails(onWindows)).toMatch(/not supported on Windows.*`golem start`/);
 });

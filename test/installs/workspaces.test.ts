@@ -1,9 +1,18 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { serve } from "../packaging/support/host-launch.js";
+import {
+  editPackageJson,
+  fails,
+  GREET,
+  mirrorForFile,
+  project,
+  succeeds,
+  tarballOf,
+  userOf,
+} from "../packaging/support/user.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
-import { serve } from "./support/host-launch.js";
-import { editPackageJson, fails, GREET, mirrorForFile, project, succeeds, tarballOf, userOf } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 

@@ -3,10 +3,8 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { chatExtension, chatService } from "../chat/service.js";
 import { documentOf, startApi } from "../openapi/api.js";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
-import { eventually } from "../support/running.js";
-import { greeting, serve } from "./support/host-launch.js";
-import { SDK, sdkTarball } from "./support/sdk.js";
+import { greeting, serve } from "../packaging/support/host-launch.js";
+import { SDK, sdkTarball } from "../packaging/support/sdk.js";
 import {
   builtWithDependencies,
   editPackageJson,
@@ -18,7 +16,9 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "./support/user.js";
+} from "../packaging/support/user.js";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { eventually } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 mirror.add(await sdkTarball());
@@ -43,51 +43,24 @@ async function installed({ dependencies, isBuilt = true, ...options }) {
   return user;
 }
 
-test("golemRuntime lists the packages that the runtime loads", () => {
-  const sources = readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) =>
-    /^(runtime|toolchain\/openapi)\/.*\.ts$/.test(file),
-  );
-  const code = sources.map((file) => readFileSync(join(ROOT, "src", file), "utf8")).join("\n");
-  const loads = /(?:(?<!typeof )\bimport\(|\brequire\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
-  const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
-  // Only `golem mcp`, and the commands that read a project's .env, load these.
-  const listed = [
-    ...Object.values(SDK.golemRuntime).flat(),
-    "@modelcontextprotocol/server",
-    "@modelcontextprotocol/node",
-    "dotenv",
-  ];
-  expect([...loaded].sort()).toEqual(listed.sort());
-});
-
-describe("install --template", () => {
-  test("tools is ready with no project, in at most 10 MB, with no toolchain and no MCP", async () => {
-    const user = userOf(mirror);
-    await succeeds(user.golem(["install", "--template", "tools"]));
-    expect(readdirSync(user.home)).toEqual([".golem"]);
-    expect(
-      installedAmong(user, [...TOOLCHAIN, MCP, "marked", "minisearch", "yaml", "zod", "vitest", SDK.name]),
-    ).toEqual([SDK.name]);
-    const ofPlugin = ["@jridgewell/sourcemap-codec", `${SDK.name}/dist/vitest.js`, `${SDK.name}/dist/vitest-setup.js`];
-    expect(installedAmong(user, ofPlugin)).toEqual([]);
-    expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
-    const ofInspector = (folder) =>
-      readdirSync(folder, { recursive: true }).filter(
-        (file) => /(^|\/)(inspector|reporter)\b[^/]*$/.test(file) && !file.startsWith("types/"),
-      );
-    expect(ofInspector(join(ROOT, "dist"))).toHaveLength(3);
-    expect(ofInspector(user.extensions)).toEqual([]);
-    const { host } = await serve(user.extensions);
-    expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");
-  });
-
-  test.each([
-    [["--template", "telegarm"], 'Did you mean "telegram"?'],
-    [["--template", "tools", "."], "not both"],
-    [[], "name what to install"],
-  ])("%j is refused", async (args, message) => {
-    expect(await fails(userOf(mirror).golem(["install", ...args]), 2)).toContain(message);
-  });
+test("install --template tools is ready with no project, in at most 10 MB, with no toolchain and no MCP", async () => {
+  const user = userOf(mirror);
+  await succeeds(user.golem(["install", "--template", "tools"]));
+  expect(readdirSync(user.home)).toEqual([".golem"]);
+  expect(installedAmong(user, [...TOOLCHAIN, MCP, "marked", "minisearch", "yaml", "zod", "vitest", SDK.name])).toEqual([
+    SDK.name,
+  ]);
+  const ofPlugin = ["@jridgewell/sourcemap-codec", `${SDK.name}/dist/vitest.js`, `${SDK.name}/dist/vitest-setup.js`];
+  expect(installedAmong(user, ofPlugin)).toEqual([]);
+  expect((await statusOf(user)).extensions[0].bytes).toBeLessThanOrEqual(10e6);
+  const ofInspector = (folder) =>
+    readdirSync(folder, { recursive: true }).filter(
+      (file) => /(^|\/)(inspector|reporter)\b[^/]*$/.test(file) && !file.startsWith("types/"),
+    );
+  expect(ofInspector(join(ROOT, "dist"))).toHaveLength(3);
+  expect(ofInspector(user.extensions)).toEqual([]);
+  const { host } = await serve(user.extensions);
+  expect((await host.send("convert value=100 from=c to=f")).reply).toBe("212 f");
 });
 
 test("all that any extension loads on first use works, in a package that was compiled as it was installed", async () => {

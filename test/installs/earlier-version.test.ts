@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { temporaryFolder, write } from "../support/project.js";
 import {
   built,
   editPackageJson,
@@ -12,7 +11,8 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "./support/user.js";
+} from "../packaging/support/user.js";
+import { temporaryFolder, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();
 const user = userOf(mirror);

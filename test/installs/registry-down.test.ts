@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { built, fails, mirrorForFile, tarballOf, userOf } from "../packaging/support/user.js";
 import { temporaryFolder } from "../support/project.js";
-import { built, fails, mirrorForFile, tarballOf, userOf } from "./support/user.js";
 
 await mirrorForFile();
 const folder = await built();

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { serve } from "../packaging/support/host-launch.js";
+import { golemAtTerminal, hasTerminal } from "../packaging/support/terminal.js";
+import { built, fails, mirrorForFile, succeeds, tarballOf, userOf, usersWith } from "../packaging/support/user.js";
 import { golem, write } from "../support/project.js";
-import { serve } from "./support/host-launch.js";
-import { golemAtTerminal, hasTerminal } from "./support/terminal.js";
-import { built, fails, mirrorForFile, succeeds, tarballOf, userOf, usersWith } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const options = {

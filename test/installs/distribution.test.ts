@@ -2,11 +2,11 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { filesIn } from "../packaging/support/mirror.js";
+import { copyOfRepository, SDK, sdkTarball } from "../packaging/support/sdk.js";
+import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "../packaging/support/user.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { envFor, eventually, hostFor } from "../support/running.js";
-import { filesIn } from "./support/mirror.js";
-import { copyOfRepository, SDK, sdkTarball } from "./support/sdk.js";
-import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "./support/user.js";
 
 const user = userOf(await mirrorForFile());
 const sdkDependencyOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"))).dependencies[SDK.name];
@@ -43,16 +43,6 @@ describe("installed from npm pack's tarball", () => {
   beforeAll(async () => {
     folder = await installIntoEmptyFolder(await sdkTarball());
   }, 600_000);
-
-  test("it holds every file of every template, and no source", async () => {
-    const packed = Object.keys(filesIn(await sdkTarball()));
-    const templates = readdirSync(join(ROOT, "templates"), { recursive: true, withFileTypes: true })
-      .filter((entry) => entry.isFile())
-      .map((entry) => join(entry.parentPath, entry.name).slice(ROOT.length))
-      .filter((path) => !/\/(node_modules|dist)\//.test(path));
-    expect(packed).toEqual(expect.arrayContaining([...templates, "LICENSE", "dist/types/index.d.ts"]));
-    expect(packed.filter((path) => /^(src|test|scripts)\//.test(path))).toEqual([]);
-  });
 
   test("npx golem --name pkg --tools mod:tools answers a turn", () => expectToServeLooseFile(folder));
 

@@ -1,10 +1,19 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
+import {
+  built,
+  fails,
+  mirrorForFile,
+  statusOf,
+  succeeds,
+  tarballOf,
+  userOf,
+  usersWith,
+} from "../packaging/support/user.js";
 import { temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
-import { listAsHost, serve, spawnAsHost } from "./support/host-launch.js";
-import { built, fails, mirrorForFile, statusOf, succeeds, tarballOf, userOf, usersWith } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 

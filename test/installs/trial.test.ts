@@ -1,9 +1,19 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { serve } from "../packaging/support/host-launch.js";
+import {
+  built,
+  fails,
+  GREET,
+  mirrorForFile,
+  snapshot,
+  statusOf,
+  succeeds,
+  userOf,
+  usersWith,
+} from "../packaging/support/user.js";
 import { temporaryFolder, withPackages, write } from "../support/project.js";
-import { serve } from "./support/host-launch.js";
-import { built, fails, GREET, mirrorForFile, snapshot, statusOf, succeeds, userOf, usersWith } from "./support/user.js";
 
 const mirror = await mirrorForFile();
 const newUser = await usersWith(mirror);

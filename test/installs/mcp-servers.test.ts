@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { arrival, onlyServers, script, variable } from "../mcp/import-support.js";
+import { login, oauthService } from "../mcp/oauth-service.js";
 import { serve } from "../packaging/support/host-launch.js";
 import { mirrorForFile, succeeds, userOf } from "../packaging/support/user.js";
 import { temporaryFolder } from "../support/project.js";
 import { eventually } from "../support/running.js";
-import { arrival, onlyServers, script, variable } from "./import-support.js";
-import { login, oauthService } from "./oauth-service.js";
 
 const mirror = await mirrorForFile();
 

@@ -1,0 +1,33 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/project.js";
+import { filesIn } from "./support/mirror.js";
+import { SDK, sdkTarball } from "./support/sdk.js";
+
+test("npm pack's tarball holds every file of every template, and no source", async () => {
+  const packed = Object.keys(filesIn(await sdkTarball()));
+  const templates = readdirSync(join(ROOT, "templates"), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name).slice(ROOT.length))
+    .filter((path) => !/\/(node_modules|dist)\//.test(path));
+  expect(packed).toEqual(expect.arrayContaining([...templates, "LICENSE", "dist/types/index.d.ts"]));
+  expect(packed.filter((path) => /^(src|test|scripts)\//.test(path))).toEqual([]);
+});
+
+test("golemRuntime lists the packages that the runtime loads", () => {
+  const sources = readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) =>
+    /^(runtime|toolchain\/openapi)\/.*\.ts$/.test(file),
+  );
+  const code = sources.map((file) => readFileSync(join(ROOT, "src", file), "utf8")).join("\n");
+  const loads = /(?:(?<!typeof )\bimport\(|\brequire\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
+  const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
+  // Only `golem mcp`, and the commands that read a project's .env, load these.
+  const listed = [
+    ...Object.values(SDK.golemRuntime).flat(),
+    "@modelcontextprotocol/server",
+    "@modelcontextprotocol/node",
+    "dotenv",
+  ];
+  expect([...loaded].sort()).toEqual(listed.sort());
+});
