@@ -1,3 +1,4 @@
+import assert from "node:assert";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -60,6 +61,13 @@ class Measured {
     return (userTicks + systemTicks) * TICK_MS;
   }
 
+  /** All that it printed, once it has ended with status 0. */
+  async output() {
+    const [status] = await this.#closed;
+    if (status !== 0) throw new Error(`${this.#child.spawnargs.join(" ")} failed:\n${this.#printed}`);
+    return this.#printed;
+  }
+
   async stop() {
     this.#child.kill(this.#stopSignal);
     await this.#closed;
@@ -104,6 +112,16 @@ export class Processes {
     await this.#started.pop().stop();
     this.#host.registrations.delete(server.name);
     return endAt - spawnedAt;
+  }
+
+  /** Milliseconds from the spawn to the end of a command that must print `expected`. */
+  async timeCommand(command, folder, expected) {
+    const spawnedAt = performance.now();
+    const output = await this.spawn(command, folder).output();
+    const milliseconds = performance.now() - spawnedAt;
+    this.#started.pop();
+    assert.equal(output, expected);
+    return milliseconds;
   }
 
   async stopAll() {

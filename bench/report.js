@@ -1,7 +1,7 @@
 import { availableParallelism, cpus, loadavg, release, totalmem, type } from "node:os";
 import { median, quantile } from "./sampling.js";
 
-const COLUMNS = { ours: "This package", floor: "Floor", python: "Python SDK", mcp: "MCP server" };
+const COLUMNS = { ours: "This package", floor: "Floor", python: "Python SDK", mcp: "MCP server", fastmcp: "FastMCP" };
 
 /** What counts as linear: ten times the size in at most this many times the time. */
 export const LINEAR = 15;

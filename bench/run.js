@@ -6,13 +6,14 @@ import { execa } from "execa";
 import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
 import { startStubHost } from "./host.js";
 import { inspector } from "./measures/inspector.js";
+import { install } from "./measures/install.js";
 import { installed } from "./measures/installed.js";
 import { latency } from "./measures/latency.js";
 import { growth, idle } from "./measures/memory.js";
 import { openapi } from "./measures/openapi.js";
 import { payloads } from "./measures/payloads.js";
 import { reload } from "./measures/reload.js";
-import { largeStart, start } from "./measures/start.js";
+import { call, largeStart, start } from "./measures/start.js";
 import { streams } from "./measures/streams.js";
 import { throughput } from "./measures/throughput.js";
 import { worst } from "./measures/worst.js";
@@ -23,7 +24,9 @@ import { Workspace } from "./workspace.js";
 // A spawn takes longer from a large process, so the starts come first and the large payloads last.
 const MEASURES = {
   start,
+  call,
   openapi,
+  install,
   installed,
   largeStart,
   reload,
@@ -38,7 +41,7 @@ const MEASURES = {
 };
 
 const command = new Command("npm run bench --")
-  .description("Measures this package beside a bare node:http server, the Python SDK and the MCP TypeScript server.")
+  .description("Measures this package beside a bare node:http server, the Python SDK and two MCP servers.")
   .addOption(new Option("--only <measure...>", "take only these measures").choices(Object.keys(MEASURES)))
   .option("--quick", "few and short samples: shows that it works, and gives no figures to quote")
   .parse();
@@ -82,7 +85,8 @@ console.log(parts.filter(Boolean).join("\n\n"));
 
 async function describeVersions() {
   const { stdout: python } = await execa(await pythonWithSdk(), ["--version"]);
-  const mcp = new URL("../node_modules/@modelcontextprotocol/server/package.json", import.meta.url);
-  const { version } = JSON.parse(readFileSync(mcp, "utf8"));
-  return `Node ${process.versions.node}, ${python} with the SDK ${PYTHON_SDK_VERSION}, MCP server ${version}`;
+  const versionOf = (name) =>
+    JSON.parse(readFileSync(new URL(`../node_modules/${name}/package.json`, import.meta.url), "utf8")).version;
+  const peers = `MCP server ${versionOf("@modelcontextprotocol/server")}, FastMCP ${versionOf("fastmcp")}`;
+  return `Node ${process.versions.node}, ${python} with the SDK ${PYTHON_SDK_VERSION}, ${peers}`;
 }

@@ -23,6 +23,9 @@ export class Workspace {
   constructor(root, host) {
     this.#root = root;
     this.env = { PATH: process.env.PATH, HOME: root, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
+    const npm = { npm_config_userconfig: join(homedir(), ".npmrc"), npm_config_cache: join(homedir(), ".npm") };
+    /** With the user's own npm settings. */
+    this.npmEnv = { ...npm, ...process.env, GOLEM_STATE_DIR: undefined, ...this.env };
   }
 
   /** This package, serving the ten functions and as many more as make `tools`. `importing` adds an import of it. */
@@ -40,12 +43,19 @@ export class Workspace {
     const files = { ...moreModules(count), ...Object.fromEntries(shared) };
     const index = 'import "./part0.js";\nexport * as tools from "./functions.js";\n';
     const ours = await this.#extension({ tools: "./index.ts:tools" }, { ...files, "index.ts": index }, false);
-    const folder = this.#folder();
+    const folder = this.newFolder();
     const floor = `import "./part0.js";\n${readFileSync(join(SOURCES, "floor.js"), "utf8")}`;
     const all = { ...files, "floor.ts": floor, "package.json": '{ "type": "module" }' };
     for (const [name, content] of Object.entries(all)) writeFileSync(join(folder, name), content);
     // The `tsx` command starts a second process, so this is its quicker form.
     return { ours, tsx: { folder, command: [process.execPath, "--import", import.meta.resolve("tsx"), "floor.ts"] } };
+  }
+
+  /** With no rule to allow it, a call would need an approval. */
+  ourGuarded() {
+    const files = ["guarded.js", "shapes.js", "functions.ts"].map((name) => [name, readFileSync(join(SOURCES, name))]);
+    const golem = { tools: "./guarded.js:tools", permissions: { mode: "ask", allow: ["*"] } };
+    return this.#extension(golem, Object.fromEntries(files), true);
   }
 
   ourProvider() {
@@ -68,14 +78,22 @@ export class Workspace {
     return this.#extension({ tools: "./worst.js:tools" }, Object.fromEntries(files), true);
   }
 
-  /** Runs `golem install`, with the user's own npm settings, and gives what the host would launch. */
+  /** Runs `golem install` and gives what the host would launch. */
   async install(name, args) {
-    const npm = { npm_config_userconfig: join(homedir(), ".npmrc"), npm_config_cache: join(homedir(), ".npm") };
-    await this.golem(["install", ...args], {
-      env: { ...npm, ...process.env, GOLEM_STATE_DIR: undefined, ...this.env },
-    });
+    await this.golem(["install", ...args], { env: this.npmEnv });
     const folder = join(this.#root, ".golem/extensions", name);
     return { name, folder, command: [join(folder, ".venv/bin/python"), "-m", "golem"] };
+  }
+
+  /** A project from the `tools` template, which depends on the packed package as it would on the published one. */
+  async templateProject() {
+    const folder = this.newFolder();
+    const npm = (args, cwd) => execa("npm", args, { cwd, env: this.npmEnv, extendEnv: false });
+    const pack = async (cwd) =>
+      join(folder, (await npm(["pack", "--pack-destination", folder], cwd)).stdout.split("\n").at(-1));
+    const project = join(folder, "golem-tools");
+    await this.golem(["new", project, "--template", "tools", "--sdk", await pack(ROOT)], { env: this.npmEnv });
+    return { folder: project, tarball: await pack(project), npm };
   }
 
   golem(args, options) {
@@ -83,19 +101,19 @@ export class Workspace {
   }
 
   async floor() {
-    const folder = this.#folder();
+    const folder = this.newFolder();
     return { folder, command: [process.execPath, await bundle("floor.js", folder)] };
   }
 
-  async mcp() {
-    const folder = this.#folder();
+  async mcp(source = "mcp.js") {
+    const folder = this.newFolder();
     symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-    return { folder, command: [process.execPath, await bundle("mcp.js", folder)], protocol: "mcp" };
+    return { folder, command: [process.execPath, await bundle(source, folder)], protocol: "mcp" };
   }
 
   /** The MCP server from source, as its author would run it while working on it. */
   watchedMcp() {
-    const folder = this.#folder();
+    const folder = this.newFolder();
     symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
     cpSync(SOURCES, folder, { recursive: true });
     writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
@@ -104,7 +122,7 @@ export class Workspace {
 
   /** `nagle: false` changes one socket option, to show how much of a figure is a TCP stall. */
   async python({ provider = false, nagle = true } = {}) {
-    const folder = this.#folder();
+    const folder = this.newFolder();
     cpSync(join(SOURCES, "subject.py"), join(folder, "subject.py"));
     const offers = provider ? ["--provider", "model=subject:Model"] : ["--tools", "subject:tools"];
     return {
@@ -113,24 +131,26 @@ export class Workspace {
     };
   }
 
-  /** The four that most rows compare. */
+  /** The five that most rows compare. */
   async contenders() {
-    return { ours: await this.ours(), floor: await this.floor(), python: await this.python(), mcp: await this.mcp() };
+    const peers = { python: await this.python(), mcp: await this.mcp(), fastmcp: await this.mcp("fastmcp.js") };
+    return { ours: await this.ours(), floor: await this.floor(), ...peers };
   }
 
   /** The provider's own code, to check its answers against. */
   async importModel() {
-    return import(pathToFileURL(await bundle("model.ts", this.#folder())));
+    return import(pathToFileURL(await bundle("model.ts", this.newFolder())));
   }
 
   async #extension(golem, files, built) {
-    const folder = this.#folder();
+    const folder = this.newFolder();
     const packageJson = JSON.stringify({ name: "subject", version: "1.0.0", type: "module", golem });
     const compilerOptions = { strict: true, target: "es2023", module: "nodenext", types: ["node"], skipLibCheck: true };
     const all = { ...files, "package.json": packageJson, "tsconfig.json": JSON.stringify({ compilerOptions }) };
     for (const [name, content] of Object.entries(all)) writeFileSync(join(folder, name), content);
     for (const [name, target] of [
       ["golem-agent-sdk", ROOT],
+      ["zod", join(ROOT, "node_modules/zod")],
       ["@types/node", join(ROOT, "node_modules/@types/node")],
     ]) {
       const link = join(folder, "node_modules", name);
@@ -142,7 +162,7 @@ export class Workspace {
     return { folder, command: [...GOLEM, ...offers], cache: join(folder, "node_modules/.cache") };
   }
 
-  #folder() {
+  newFolder() {
     const folder = join(this.#root, `subject-${this.#count++}`);
     mkdirSync(folder);
     return folder;

@@ -1,2 +1,4 @@
 #!/usr/bin/env node
-import "../dist/cli.js";
+const runsAgain = ["call", "list", "mcp"].includes(process.argv[2]) && !process.env.GOLEM_SHIELDED;
+if (runsAgain) await import("../dist/quick-relaunch.js");
+await import("../dist/cli.js");

@@ -1,6 +1,13 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
+
+const ENTRY_POINTS = {
+  index: "src/index.ts",
+  models: "src/runtime/models/index.ts",
+  testing: "src/toolchain/testing/index.ts",
+  cli: "src/main.ts",
+};
 
 /** Node spends most of a millisecond on each module, so a start-up that loaded our sources one by one would double. */
 export async function bundle(root, outdir) {
@@ -9,16 +16,12 @@ export async function bundle(root, outdir) {
   const results = await Promise.all([
     build({
       ...modules,
-      entryPoints: {
-        index: "src/index.ts",
-        models: "src/runtime/models/index.ts",
-        testing: "src/toolchain/testing/index.ts",
-        cli: "src/main.ts",
-      },
+      entryPoints: ENTRY_POINTS,
       plugins: [coreChunks(join(root, "src"))],
     }),
     build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
     build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi/main.ts" }, splitting: false }),
+    build({ ...modules, entryPoints: { "quick-relaunch": "src/toolchain/cli/quick-relaunch.ts" }, splitting: false }),
     // Each is whole, so that `golem install` can delete them and a launch shares no chunk with them.
     build({
       ...{ ...modules, splitting: false },
@@ -47,7 +50,7 @@ export async function bundle(root, outdir) {
   ]);
   await bundlePage(root, join(outdir, "inspector"));
   for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {
-    const code = withPlainBuiltins(text);
+    const code = withPlainRequires(withPlainBuiltins(text));
     // Every start parses the shared chunks, and their layout alone costs 3 ms. Names stay, so stacks can be read.
     const isShared = basename(path).startsWith("chunk-");
     writeFileSync(path, isShared ? (await transform(code, { minifyWhitespace: true, lineLimit: 120 })).code : code);
@@ -80,6 +83,15 @@ function withPlainBuiltins(code) {
   );
 }
 
+/** To import CommonJS as an ES module, Node first compiles a parser that finds its exports. That takes 10 ms. */
+function withPlainRequires(code) {
+  const require = 'process.getBuiltinModule("node:module").createRequire(import.meta.url)';
+  return code.replace(
+    /^import (\{[^}]*\}) from ("commander"|"dotenv"|"esbuild");$/gm,
+    (_statement, names, name) => `const ${names.replaceAll(" as ", ": ")} = ${require}(${name});`,
+  );
+}
+
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would cut a launch into dozens of files.
  * When every entry point imports all that a launch needs, that is one chunk. The rest of the public API is a second,
@@ -90,15 +102,10 @@ function coreChunks(src) {
   const core = ["./runtime/lifecycle/launch.js", ...publicModules].map((path) => resolve(src, path));
   const imports = core.map((path) => `import ${JSON.stringify(path)};`);
   const importsFor = (entry) => (entry === join(src, "main.ts") ? "" : imports.join("\n"));
-  const entries = new Set();
+  const entries = new Set([...Object.values(ENTRY_POINTS).map((path) => join(src, "..", path)), ...lazyModules(src)]);
   return {
     name: "core chunks",
     setup(bundler) {
-      bundler.onResolve({ filter: /src\/|^\./ }, ({ kind, path, resolveDir }) => {
-        if (kind === "entry-point" || kind === "dynamic-import") {
-          entries.add(resolve(resolveDir, path).replace(/\.js$/, ".ts"));
-        }
-      });
       bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
         entries.has(path)
           ? { contents: `${readFileSync(path, "utf8")}\n${importsFor(path)}`, loader: "ts" }
@@ -106,4 +113,14 @@ function coreChunks(src) {
       );
     },
   };
+}
+
+/** Each module that is loaded with `import()` is an entry point too. */
+function lazyModules(src) {
+  const files = readdirSync(src, { recursive: true }).filter((file) => file.endsWith(".ts"));
+  return files.flatMap((file) =>
+    [...readFileSync(join(src, file), "utf8").matchAll(/import\(\s*"(\.[^"]+)\.js"/g)].map(([, path]) =>
+      resolve(src, file, "..", `${path}.ts`),
+    ),
+  );
 }

@@ -2,6 +2,7 @@ import assert from "node:assert";
 import { existsSync, rmSync } from "node:fs";
 import { atMost } from "../report.js";
 import { interleave } from "../sampling.js";
+import { GOLEM } from "../workspace.js";
 
 export async function start({ workspace, processes, quick }) {
   const subjects = {
@@ -23,7 +24,11 @@ export async function start({ workspace, processes, quick }) {
   const besidePeers = (samples) => [atMost(1.8, samples, floor, "floor"), atMost(0.33, samples, mcp, "MCP")];
   const row = (title, samples, targets) => ({ title, samples: { ours: samples }, targets });
   const rows = [
-    { title: "Spawn to first result, built (ms)", samples: times, targets: besidePeers(ours) },
+    {
+      title: "Spawn to first result, built (ms)",
+      samples: times,
+      targets: [atMost(1.4, ours, floor, "floor"), atMost(0.33, ours, mcp, "MCP")],
+    },
     row("The same from source, warm cache (ms)", warm, besidePeers(warm)),
     row("The same built, when the extension imports this package (ms)", importing),
     row("First start from source (ms)", cold, [atMost(12, cold, floor, "floor")]),
@@ -31,6 +36,18 @@ export async function start({ workspace, processes, quick }) {
     row("Start with 1,000 tools, warm cache (ms)", manyWarm, [atMost(2, manyWarm, warm, "ten tools")]),
   ];
   return { rows };
+}
+
+/** From the spawn until the command has printed its result and ended. */
+export async function call({ workspace, processes, quick }) {
+  const [floor, { folder }] = [await workspace.floor(), await workspace.ours({ built: false })];
+  const timers = {
+    ours: () => processes.timeCommand([...GOLEM, "call", "greet", "Ada"], folder, "Hello, Ada!\n"),
+    floor: () => processes.timeStart(floor),
+  };
+  const samples = await interleave(timers, { rounds: quick ? 3 : 61 }, (time) => time());
+  const targets = [atMost(2.5, samples.ours, samples.floor, "the floor's start")];
+  return { rows: [{ title: "`golem call`, warm cache (ms)", samples, targets }] };
 }
 
 export async function largeStart({ workspace, processes, quick }) {

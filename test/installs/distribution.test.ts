@@ -1,11 +1,11 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { filesIn } from "../packaging/support/mirror.js";
 import { copyOfRepository, SDK, sdkTarball } from "../packaging/support/sdk.js";
 import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "../packaging/support/user.js";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { temporaryFolder, write } from "../support/project.js";
 import { envFor, eventually, hostFor } from "../support/running.js";
 
 const user = userOf(await mirrorForFile());

@@ -1,14 +1,11 @@
-import { chmodSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import BUILT from "../packaging/fixtures/built-format-1.json";
-import INSTALLED from "../packaging/fixtures/installed-format-1.json";
 import HOME from "../packaging/fixtures/installed-format-2.json";
 import { listAsHost, serve } from "../packaging/support/host-launch.js";
 import { RELEASE, storeBuilt, withStoredInstall } from "../packaging/support/stored.js";
 import { built, mirrorForFile, statusOf, succeeds, tarballOf, userOf } from "../packaging/support/user.js";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
-import { hostFor } from "../support/running.js";
+import { write } from "../support/project.js";
 
 const mirror = await mirrorForFile();
 

@@ -12,10 +12,9 @@ import {
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { greeting, listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
-import { leanTarball, sdkTarball } from "../packaging/support/sdk.js";
+import { leanTarball } from "../packaging/support/sdk.js";
 import {
   built,
-  editPackageJson,
   fails,
   GREET,
   gitUrlOf,

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { chatExtension, chatService } from "../chat/service.js";
 import { documentOf, startApi } from "../openapi/api.js";
 import { greeting, serve } from "../packaging/support/host-launch.js";

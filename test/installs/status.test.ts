@@ -10,7 +10,6 @@ import {
   statusOf,
   succeeds,
   tarballOf,
-  userOf,
   usersWith,
 } from "../packaging/support/user.js";
 import { write } from "../support/project.js";

@@ -4,8 +4,6 @@ import { settlesWithin } from "../util/waiting.js";
 
 const FLUSH_MS = 1000;
 
-export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-
 let isExiting = false;
 
 /** Exits though an author's timer or socket is still open, but not before what was printed has left. */

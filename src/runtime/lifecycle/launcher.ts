@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { isRunning } from "../util/processes.js";
 
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
 const POLL_MS = 500;
 
 /** Whatever started this process. */

@@ -9,13 +9,13 @@ import type { ToolError } from "../protocol/errors.js";
 import { withTracing } from "../tracing/load.js";
 import { settlesWithin } from "../util/waiting.js";
 import { logCalls } from "./call-log.js";
+import { hasNodeInspectFlag, takeInspectMode } from "./child-variables.js";
 import { exit } from "./exit.js";
 import { guardProcess } from "./guard.js";
 import { HeartbeatThread } from "./heartbeat/thread.js";
 import { HookRunner } from "./hook-runner.js";
 import type { Launcher } from "./launcher.js";
 import { type LoadedExtension, type LoadOptions, loadExtension } from "./load.js";
-import { hasNodeInspectFlag, takeInspectMode } from "./supervision.js";
 
 /** Something that takes work in, such as the callback server or a channel. */
 export interface Service {

@@ -1,4 +1,4 @@
-import { hasNodeInspectFlag } from "../../runtime/lifecycle/supervision.js";
+import { hasNodeInspectFlag } from "../../runtime/lifecycle/child-variables.js";
 import { DebugPort } from "../host/supervisor/debug-port.js";
 import { paint, say } from "./terminal/style.js";
 

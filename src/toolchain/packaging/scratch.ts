@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync }
 import { constants, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { SCRATCH } from "../../runtime/installed/layout.js";
-import { STOP_SIGNALS } from "../../runtime/lifecycle/exit.js";
+import { STOP_SIGNALS } from "../../runtime/lifecycle/launcher.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { isRunning } from "../../runtime/util/processes.js";
 import { describeThrown } from "../../runtime/util/thrown.js";

@@ -1,7 +1,8 @@
 import type { PreparedModules } from "../../modules/prepare.js";
 import { now } from "../../util/clock.js";
 import { allowForPauses } from "../../util/time-limit.js";
-import type { InspectMode, ToSupervisor } from "../supervision.js";
+import type { InspectMode } from "../child-variables.js";
+import type { ToSupervisor } from "../supervision.js";
 import { breakOnEntry } from "./entry-breakpoint.js";
 
 const TICK_MS = 50;

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { finished } from "node:stream/promises";
 import { runningExtension } from "../../../runtime/extension/extension.js";
 import { writeToStderr } from "../../../runtime/extension/stderr.js";
-import { STOP_SIGNALS } from "../../../runtime/lifecycle/exit.js";
+import { STOP_SIGNALS } from "../../../runtime/lifecycle/launcher.js";
 import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { readManifest } from "../../../runtime/manifest/manifest.js";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import type { InspectMode } from "../../../runtime/lifecycle/supervision.js";
+import type { InspectMode } from "../../../runtime/lifecycle/child-variables.js";
 import { errorCode, SetupError } from "../../../runtime/protocol/errors.js";
 
 const LOOPBACK = "127.0.0.1";

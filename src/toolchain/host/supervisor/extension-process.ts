@@ -2,18 +2,8 @@ import type { Readable } from "node:stream";
 import { execa } from "execa";
 import type { HostAddress } from "../../../runtime/client/address.js";
 import type { Secrets } from "../../../runtime/extension/secrets.js";
-import {
-  type Answer,
-  INSPECT,
-  type InspectMode,
-  LAUNCH,
-  REPORTS,
-  type Request,
-  type Snapshot,
-  SUPERVISED,
-  type ToExtension,
-  type ToSupervisor,
-} from "../../../runtime/lifecycle/supervision.js";
+import { INSPECT, type InspectMode, LAUNCH, REPORTS, SUPERVISED } from "../../../runtime/lifecycle/child-variables.js";
+import type { Answer, Request, Snapshot, ToExtension, ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
 import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
 import type { Environment } from "../../../runtime/manifest/settings.js";
 import { sourcesOf } from "../../../runtime/modules/prepare.js";

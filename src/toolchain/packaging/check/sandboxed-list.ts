@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { execa } from "execa";
-import { RESULT_OUTPUT } from "../../../runtime/lifecycle/supervision.js";
+import { RESULT_OUTPUT } from "../../../runtime/lifecycle/child-variables.js";
 import { readManifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { findPackage, writePackageJson } from "../../../runtime/manifest/package-json.js";
