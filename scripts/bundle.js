@@ -87,7 +87,7 @@ function withPlainBuiltins(code) {
 function withPlainRequires(code) {
   const require = 'process.getBuiltinModule("node:module").createRequire(import.meta.url)';
   return code.replace(
-    /^import (\{[^}]*\}) from ("commander"|"dotenv"|"esbuild");$/gm,
+    /^import (\{[^}]*\}) from ("commander"|"esbuild");$/gm,
     (_statement, names, name) => `const ${names.replaceAll(" as ", ": ")} = ${require}(${name});`,
   );
 }

@@ -20,8 +20,8 @@ const LAYERS = [
 
 /** The only ways into the toolchain from what a deployed extension loads. Each must be an `import()`. */
 const LAZY_ENTRANCES = {
-  "main.ts": "toolchain/cli/program.ts",
-  "runtime/modules/prepare.ts": "toolchain/compile/compile.ts",
+  "main.ts": ["toolchain/cli/program.ts", "toolchain/cli/commands/call.ts"],
+  "runtime/modules/prepare.ts": ["toolchain/compile/compile.ts"],
 };
 
 const src = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));
@@ -46,7 +46,7 @@ function* layerProblems(graph) {
   for (const [file, imports] of graph) {
     if (layerOf(file) === -1) yield `${file} is in no layer. Add its folder to scripts/check-imports.js.`;
     for (const { target, isLazy } of imports) {
-      if (isLazy && LAZY_ENTRANCES[file] === target) continue;
+      if (isLazy && LAZY_ENTRANCES[file]?.includes(target)) continue;
       if (isToolchain(target) && !isToolchain(file)) yield `${file} imports ${target}, which is in the toolchain.`;
       else if (layerOf(target) < layerOf(file)) yield `${file} imports ${target}, which is above it.`;
     }

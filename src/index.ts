@@ -22,7 +22,7 @@ export type {
 } from "./runtime/call/types.js";
 export type { Incoming, IncomingFile, SendOptions } from "./runtime/chat/types.js";
 export { Client } from "./runtime/client/client.js";
-export { log } from "./runtime/extension/log.js";
+export { type Log, log } from "./runtime/extension/log.js";
 export type { McpServers } from "./runtime/manifest/mcp-servers.js";
 export type { ProgramResult } from "./runtime/programs/execute.js";
 export type { Caller } from "./runtime/protocol/caller.js";

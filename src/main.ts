@@ -1,10 +1,14 @@
-import { exitWithError } from "./runtime/lifecycle/exit.js";
+import { exit, exitWithError } from "./runtime/lifecycle/exit.js";
 import { type LaunchFlags, launch, plainLaunchFlags } from "./runtime/lifecycle/launch.js";
 
-// A host starts extensions far more often than a person types a command, so a well-formed launch loads no parser.
+// A launch and a call are the commands that run most often, so in their plain forms they load no parser.
 try {
-  const flags: LaunchFlags | undefined = plainLaunchFlags(process.argv.slice(2));
+  const args = process.argv.slice(2);
+  const [command, tool, ...values] = args;
+  const flags: LaunchFlags | undefined = plainLaunchFlags(args);
   if (flags) await launch(flags);
+  else if (command === "call" && tool && !args.some((word) => word.startsWith("-")))
+    await exit(await (await import("./toolchain/cli/commands/call.js")).run(tool, values, { dir: "." }));
   else await (await import("./toolchain/cli/program.js")).runProgram();
 } catch (error) {
   await exitWithError(error);

@@ -24,7 +24,7 @@ test("golem-agent-sdk", () => {
       bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool tool toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
-    words(`OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
+    words(`Log OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions`),

@@ -9,6 +9,7 @@ import type { Carrier } from "../tracing/carrier.js";
 import { now } from "../util/clock.js";
 import type { PausableTimer } from "../util/pausable-timer.js";
 import { shorten } from "../util/text.js";
+import { CallView } from "./call-view.js";
 import type { Cancellation } from "./cancellation.js";
 import type { Ticket } from "./lock.js";
 import type { Part } from "./results/parts.js";
@@ -134,14 +135,8 @@ export class Call implements CallInfo, CallScope {
   }
 
   /** The call as middleware, `permission` and `approve` see it. */
-  view({ args, meta }: Attempt): ToolCall {
-    const { name, caller, cancellation } = this;
-    return {
-      ...{ name, args, meta, caller },
-      get signal() {
-        return cancellation.signal;
-      },
-    };
+  view(attempt: Attempt): ToolCall {
+    return new CallView(this, attempt);
   }
 
   showAs(value: unknown, parts: Part[]): void {

@@ -40,7 +40,16 @@ export class Cancellation {
   race<Value>(work: PromiseLike<Value>): Promise<Value> {
     return new Promise((resolve, reject) => {
       const stopListening = this.onCancel(reject);
-      work.then(resolve, reject).then(stopListening);
+      work.then(
+        (value) => {
+          stopListening();
+          resolve(value);
+        },
+        (error) => {
+          stopListening();
+          reject(error);
+        },
+      );
     });
   }
 }

@@ -1,5 +1,5 @@
 import { inspectThrown, reportFatal, tellUser } from "../extension/log.js";
-import { GolemError, SetupError } from "../protocol/errors.js";
+import { GolemError, SetupError, UsageError } from "../protocol/errors.js";
 import { settlesWithin } from "../util/waiting.js";
 
 const FLUSH_MS = 1000;
@@ -26,6 +26,10 @@ export function isOwnExit(): boolean {
 
 /** A mistake of the user's is a message; only a fault in code gets a stack. */
 export function exitWithError(error: unknown): Promise<never> {
+  if (error instanceof UsageError) {
+    tellUser(`golem: ${error.message}`);
+    return exit(2);
+  }
   const isSystemError = error instanceof Error && "syscall" in error;
   const isMistake = error instanceof SetupError || error instanceof GolemError || isSystemError;
   const reason = isMistake ? error.message : inspectThrown(error);

@@ -1,5 +1,5 @@
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import { parse } from "dotenv";
 import { readText } from "./package-json.js";
 import type { Environment } from "./settings.js";
 import { givenStateRoot } from "./state-root.js";
@@ -16,6 +16,9 @@ export function environmentOf(folder: string): Environment {
 }
 
 export function readEnvFile(folder: string): Environment {
+  const text = readText(join(folder, ".env"));
+  if (!text) return {};
   // Node 20's own parser silently loses the setting that follows a line of spaces.
-  return parse(readText(join(folder, ".env")) ?? "");
+  const require = createRequire(import.meta.url);
+  return (require("dotenv") as typeof import("dotenv")).parse(text);
 }

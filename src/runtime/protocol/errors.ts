@@ -121,6 +121,9 @@ export class SetupError extends Error {
 }
 brand(SetupError, "SetupError");
 
+/** The command line is wrong. It exits with status 2. */
+export class UsageError extends Error {}
+
 export function errorCode(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
   return typeof code === "string" ? code : undefined;

@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isStructured } from "../protocol/json.js";
 import { ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
+import { type Awaitable, andThen } from "../util/and-then.js";
 import { explainMismatch, formatPath, invalidArguments, preview } from "./explain.js";
 import type { Fitted } from "./findings.js";
 
@@ -25,17 +26,27 @@ export function asStandardSchema(input: unknown): StandardSchemaV1 | undefined {
 }
 
 /** Lets the library decide on a value that has been repaired by its JSON Schema. */
-export async function parseWith(
+export function parseWith(
   library: StandardSchemaV1,
   schema: JsonSchema,
   tool: string,
-  { value, mismatches }: Fitted,
-): Promise<unknown> {
+  fitted: Fitted,
+): Awaitable<unknown> {
+  const { value, mismatches } = fitted;
   const doubts = mismatches.filter(({ problem }) => problem).map((doubt) => explainMismatch(schema, doubt));
   if (doubts.length > 0) throw invalidArguments(tool, doubts);
-  const result = await library["~standard"].validate(value);
-  if (!result.issues) return result.value;
-  const problems = Array.from(result.issues)
+  return andThen(library["~standard"].validate(value), (result) => {
+    if (result.issues) throw invalidArguments(tool, explainIssues(result.issues, schema, fitted));
+    return result.value;
+  });
+}
+
+function explainIssues(
+  issues: readonly StandardSchemaV1.Issue[],
+  schema: JsonSchema,
+  { value, mismatches }: Fitted,
+): string[] {
+  return Array.from(issues)
     .slice(0, ISSUES_EXPLAINED)
     .map(({ message, path = [] }) => {
       const keys = Array.from(path, (segment) => (typeof segment === "object" ? segment.key : segment));
@@ -44,5 +55,4 @@ export async function parseWith(
       if (keys.length === 0) return message;
       return `${formatPath(keys)}: ${message}, got ${preview(keys.map(String).reduce(ownMember, value))}`;
     });
-  throw invalidArguments(tool, problems);
 }

@@ -2,29 +2,28 @@ import { setTimeLimit } from "./time-limit.js";
 
 /** A time limit that does not run while anything has paused it, and starts afresh afterwards. */
 export class PausableTimer {
-  readonly #milliseconds: number;
-  readonly #onExpiry: () => void;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #timer: NodeJS.Timeout;
   #pauses = 0;
 
   constructor(milliseconds: number, onExpiry: () => void) {
-    this.#milliseconds = milliseconds;
-    this.#onExpiry = onExpiry;
-    this.#timer = setTimeLimit(onExpiry, milliseconds);
+    this.#timer = setTimeLimit(() => this.#pauses === 0 && onExpiry(), milliseconds);
   }
 
-  /** A pause that is never resumed stops it for good. */
-  pause(): void {
-    this.#pauses++;
+  readonly stop = (): void => {
+    this.#pauses = Number.POSITIVE_INFINITY;
     clearTimeout(this.#timer);
-  }
+  };
 
-  async pauseDuring<Value>(work: () => Promise<Value>): Promise<Value> {
-    this.pause();
+  pauseDuring<Value>(work: () => Promise<Value>): Promise<Value> {
+    const resume = (): void => void (--this.#pauses === 0 && this.#timer.refresh());
+    this.#pauses++;
     try {
-      return await work();
-    } finally {
-      if (--this.#pauses === 0) this.#timer = setTimeLimit(this.#onExpiry, this.#milliseconds);
+      const working = work();
+      working.then(resume, resume);
+      return working;
+    } catch (error) {
+      resume();
+      throw error;
     }
   }
 }

@@ -1,5 +1,5 @@
 import { type Manifest, readManifest } from "../../runtime/manifest/manifest.js";
-import { UsageError } from "./usage.js";
+import { UsageError } from "../../runtime/protocol/errors.js";
 
 /** The extensions that a command names, or the working directory's. */
 export function readManifests(folders: string[]): Manifest[] {

@@ -1,11 +1,10 @@
 import { Command, CommanderError, Option } from "commander";
-import { tellUser } from "../../runtime/extension/log.js";
 import { exit } from "../../runtime/lifecycle/exit.js";
 import { LAUNCH_FLAGS, type LaunchFlags, launch } from "../../runtime/lifecycle/launch.js";
 import { didYouMean } from "../../runtime/manifest/nearest.js";
 import { sdkVersion } from "../../runtime/manifest/own-package.js";
+import { UsageError } from "../../runtime/protocol/errors.js";
 import { addCommands, DETACHED, examples, withDebugPorts } from "./commands.js";
-import { UsageError } from "./usage.js";
 
 const HOST_COMMANDS = ["serve", "extension", "version"];
 
@@ -14,10 +13,8 @@ export async function runProgram(): Promise<void> {
     refuseHostCommand(process.argv[2]);
     await createProgram().parseAsync(withDebugPorts(process.argv.slice(2)), { from: "user" });
   } catch (error) {
-    if (error instanceof CommanderError) await exit(error.exitCode === 0 ? 0 : 2);
-    if (!(error instanceof UsageError)) throw error;
-    tellUser(`golem: ${error.message}`);
-    await exit(2);
+    if (!(error instanceof CommanderError)) throw error;
+    await exit(error.exitCode === 0 ? 0 : 2);
   }
 }
 

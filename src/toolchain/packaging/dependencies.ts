@@ -10,10 +10,11 @@ import {
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { LocalPackages, newTarballPath, specOf, withDependencies } from "./local-packages.js";
 import { npmOnline } from "./npm.js";
+import { leanCopy } from "./slim/lean-copy.js";
 import { localPathOf, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
 import { packOwnPackage, type Tarball } from "./tarball.js";
 
-interface Installation {
+export interface Installation {
   tarball: Tarball;
   /** An empty or missing folder. */
   into: string;
@@ -25,6 +26,8 @@ interface Installation {
   configured: string;
   registry?: string;
   npmFlags?: string[];
+  /** Leaves out those of this package's own dependencies that only its toolchain loads. */
+  isLean?: boolean;
 }
 
 /** Installs a package with copies of its production dependencies. Gives its folder, and the `golem` that runs it. */
@@ -49,8 +52,12 @@ export async function installWithDependencies(installation: Installation): Promi
       );
     local.push([name, await locals.specFor(path)]);
   }
-  const runner = { [SDK_NAME]: await runnerSpec(sdk, starts, work) };
-  const relocated = { ...Object.fromEntries([...translated, ...local]), ...(sdk && localPathOf(sdk) ? runner : {}) };
+  const whole = await runnerSpec(sdk, starts, work);
+  const runner = {
+    [SDK_NAME]: installation.isLean ? await leanCopy(whole, work, { cwd: configured, registry }) : whole,
+  };
+  const isMoved = sdk && runner[SDK_NAME] !== sdk;
+  const relocated = { ...Object.fromEntries([...translated, ...local]), ...(isMoved ? runner : {}) };
   const file = Object.keys(relocated).length > 0 ? await withDependencies(tarball.file, relocated, work) : tarball.file;
   const dependencies = { [packageJson.name as string]: specOf(file, work), ...runner };
   mkdirSync(into, { recursive: true });

@@ -15,10 +15,12 @@ export interface Tarball {
   unpacked: string;
 }
 
-export async function unpack(file: string, work: string): Promise<Tarball> {
+/** `skipped` matches the paths, from the top of the tarball, to leave out. */
+export async function unpack(file: string, work: string, skipped?: RegExp): Promise<Tarball> {
   const unpacked = mkdtempSync(join(work, "files-"));
   // npm installs no links either.
-  const filter = (_path: string, entry: unknown): boolean => /File$/.test((entry as ReadEntry).type);
+  const filter = (path: string, entry: unknown): boolean =>
+    /File$/.test((entry as ReadEntry).type) && !skipped?.test(path);
   try {
     await extract({ file, cwd: unpacked, strip: 1, strict: true, preserveOwner: false, filter });
   } catch (error) {
@@ -65,5 +67,6 @@ export function packFiles(
 ): Promise<void> {
   // To tar, a name that starts with "@" is another archive.
   const paths = entries.map((entry) => (entry.startsWith("@") ? `./${entry}` : entry));
-  return create({ file, cwd, gzip: true, portable: true, prefix: "package", filter }, paths);
+  // Nobody downloads these, so speed matters more than size.
+  return create({ file, cwd, gzip: { level: 1 }, portable: true, prefix: "package", filter }, paths);
 }

@@ -43,7 +43,6 @@ function newUser(home, npmSettings) {
     HOME: home,
     TMPDIR: temporaryFolder(),
     NO_COLOR: "1",
-    // Reading them slows the start of each of the many Node.js processes, and loopback needs none.
     NODE_EXTRA_CA_CERTS: undefined,
     ...npmSettings,
     npm_config_cache: join(SHARED, "npm-cache"),

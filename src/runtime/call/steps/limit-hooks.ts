@@ -11,7 +11,12 @@ export const limitHooks: Step = (call, attempt, next) => {
 
   const timer = new PausableTimer(tool.timeout, () => cancellation.cancel(timedOut(name, tool.timeout)));
   call.hookTimer = timer;
-  // In an async function, so that a step which throws at once stops the timer too.
-  const onward = async (): Promise<unknown> => next(attempt);
-  return cancellation.race(onward()).finally(() => timer.pause());
+  try {
+    const racing = cancellation.race(next(attempt));
+    racing.then(timer.stop, timer.stop);
+    return racing;
+  } catch (error) {
+    timer.stop();
+    throw error;
+  }
 };

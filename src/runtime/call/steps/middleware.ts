@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { encodeWithin } from "../../protocol/encode.js";
-import { setOwn } from "../../protocol/json.js";
+import { isStructured, setOwn } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { ownMember } from "../../protocol/natives.js";
+import { type Awaitable, andThen } from "../../util/and-then.js";
 import { asArguments } from "../arguments.js";
 import type { Attempt, Step } from "../call.js";
 import { asToolError } from "../failures.js";
@@ -16,21 +17,28 @@ export const applyMiddleware: Step = (call, accepted, next) => {
   const rewriteOf = watchForRewrite(accepted.input ?? {}, accepted.args);
   const backfilled = Object.keys(accepted.meta);
 
-  async function settle(view: ToolCall): Promise<Attempt> {
+  function settle(view: ToolCall): Awaitable<Attempt> {
     const rewritten = rewriteOf(asArguments(call.name, view.args));
-    const final = rewritten ? await prepareAttempt(call, rewritten) : { args: view.args, meta: {} };
-    // Facts about arguments that have since been rewritten no longer hold.
-    const kept = Object.entries(view.meta ?? {}).filter(([key]) => !rewritten || !backfilled.includes(key));
     // A copy of the arguments, so that middleware cannot change them between the permission and the run.
-    return { args: copyOf(final.args), meta: { ...Object.fromEntries(kept), ...final.meta } };
+    if (!rewritten) return { args: copyOf(view.args), meta: { ...view.meta } };
+    return andThen(prepareAttempt(call, rewritten), ({ args, meta }) => {
+      // Facts about arguments that have since been rewritten no longer hold.
+      const kept = Object.entries(view.meta ?? {}).filter(([key]) => !backfilled.includes(key));
+      return { args: copyOf(args), meta: { ...Object.fromEntries(kept), ...meta } };
+    });
   }
 
-  async function runFrom(index: number, view: ToolCall): Promise<unknown> {
+  function fail(error: unknown): Promise<never> {
+    return Promise.reject(asToolError(call.name, error, call));
+  }
+
+  function runFrom(index: number, view: ToolCall): Promise<unknown> {
     try {
       const wrap = middleware[index];
-      return await (wrap ? wrap(view, (onward = view) => runFrom(index + 1, onward)) : next(await settle(view)));
+      const result = wrap ? wrap(view, (onward = view) => runFrom(index + 1, onward)) : andThen(settle(view), next);
+      return Promise.resolve(result).catch(fail);
     } catch (error) {
-      throw asToolError(call.name, error, call);
+      return fail(error);
     }
   }
   return runFrom(0, call.view(accepted));
@@ -38,6 +46,10 @@ export const applyMiddleware: Step = (call, accepted, next) => {
 
 function snapshotOf(args: Arguments): unknown {
   return encodeWithin(args, CALLBACK_BODY_BYTES).json;
+}
+
+function differs(one: unknown, other: unknown): boolean {
+  return !Object.is(one, other) && !isDeepStrictEqual(one, other);
 }
 
 function copyOf(args: Arguments): Arguments {
@@ -49,14 +61,16 @@ function copyOf(args: Arguments): Arguments {
  * changed them, in place or not. Untouched keys come from the original input, so no transform is applied twice.
  */
 function watchForRewrite(input: Arguments, accepted: Arguments): (current: Arguments) => Arguments | undefined {
-  const before = snapshotOf(accepted);
   const originals = { ...accepted };
+  // Only an object can be changed in place, and a snapshot is the dearest part of this.
+  const isFlat = !Object.values(originals).some(isStructured);
+  const before = isFlat ? {} : snapshotOf(accepted);
   return (current) => {
-    const after = snapshotOf(current);
+    const after = isFlat ? {} : snapshotOf(current);
     const changed = Object.keys({ ...originals, ...current }).filter(
       (key) =>
-        !isDeepStrictEqual(ownMember(before, key), ownMember(after, key)) ||
-        !isDeepStrictEqual(ownMember(originals, key), ownMember(current, key)),
+        differs(ownMember(before, key), ownMember(after, key)) ||
+        differs(ownMember(originals, key), ownMember(current, key)),
     );
     if (changed.length === 0) return undefined;
     const rewritten = { ...input };

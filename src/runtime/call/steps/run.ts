@@ -1,6 +1,7 @@
 import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { LOCK_GRACE_MS } from "../../protocol/limits.js";
+import { isThenable } from "../../util/and-then.js";
 import { setTimeLimit } from "../../util/time-limit.js";
 import type { CallScope, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
@@ -30,7 +31,7 @@ export const run: Step = (call, { args, ticket }) => {
     finish();
     throw error;
   }
-  if (typeof (result as Partial<PromiseLike<unknown>> | undefined)?.then !== "function") {
+  if (!isThenable(result)) {
     finish();
     return Promise.resolve(unlessMcpError(name, result));
   }

@@ -2,8 +2,10 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { ToolError } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
 import { preview } from "../../schema/explain.js";
+import type { Fitted } from "../../schema/findings.js";
 import { fitValue } from "../../schema/fit.js";
 import { parseWith } from "../../schema/standard.js";
+import { type Awaitable, andThen } from "../../util/and-then.js";
 import { describeThrown } from "../../util/thrown.js";
 import { asArguments, fitArguments, reportRepairs } from "../arguments.js";
 import type { Attempt, Call, Step } from "../call.js";
@@ -15,37 +17,47 @@ export const validate: Step = (call, _attempt, next) => {
   const { name, tool } = call;
   const { options } = tool;
   const input = options.streams ? takeStdin(name, options.streams, call.args, call) : asArguments(name, call.args);
-  if (tool.library || options.validate || options.backfill) return prepareAttempt(call, input).then(next);
-  return next({ args: fitArguments(name, tool.input, input, call), meta: {}, input });
+  if (!tool.library && !options.validate && !options.backfill)
+    return next({ args: fitArguments(name, tool.input, input, call), meta: {}, input });
+  return Promise.resolve(andThen(prepareAttempt(call, input), next));
 };
 
 /** The schema, then the tool's own `validate`, then its `backfill`. */
-export async function prepareAttempt(call: Call, input: Arguments): Promise<Attempt> {
+export function prepareAttempt(call: Call, input: Arguments): Awaitable<Attempt> {
   const { name, tool } = call;
-  const fitted = tool.library ? await parseByLibrary(call, input) : fitArguments(name, tool.input, input, call);
-  const args = await normalise(tool.options, fitted);
-  return { args, meta: (await tool.options.backfill?.(args)) ?? {}, input };
+  const fitted = tool.library ? parseByLibrary(call, input) : fitArguments(name, tool.input, input, call);
+  if (tool.options.validate || tool.options.backfill) return runHooks(tool.options, fitted, input);
+  return andThen(fitted, (args) => ({ args, meta: {}, input }));
+}
+
+async function runHooks(options: ToolOptions, fitted: Awaitable<Arguments>, input: Arguments): Promise<Attempt> {
+  const args = await normalise(options, await fitted);
+  return { args, meta: (await options.backfill?.(args)) ?? {}, input };
 }
 
 /** Repairs by the JSON Schema, then lets the library decide. */
-async function parseByLibrary(call: Call, input: Arguments): Promise<Arguments> {
-  const { input: schema } = call.tool;
-  const library = call.tool.library as StandardSchemaV1;
-  const fitted = fitValue(schema, input, { shapeOnly: true });
-  if (fitted.hasGuess) {
-    // A library may take more than its JSON Schema says, as with `z.preprocess`, and what it takes needs no guess.
-    const plain = fitValue(schema, input, { shapeOnly: true, guesses: false });
-    const taken = await parseWith(library, schema, call.name, plain).then(
-      (value) => ({ value }),
-      () => undefined,
-    );
-    if (taken) {
-      reportRepairs(call, plain);
-      return taken.value as Arguments;
-    }
-  }
+function parseByLibrary(call: Call, input: Arguments): Awaitable<Arguments> {
+  const fitted = fitValue(call.tool.input, input, { shapeOnly: true });
+  if (fitted.hasGuess) return parseWithGuess(call, input, fitted);
   reportRepairs(call, fitted);
-  return (await parseWith(library, schema, call.name, fitted)) as Arguments;
+  return parseFitted(call, fitted);
+}
+
+/** A library may take more than its JSON Schema says, as with `z.preprocess`, and what it takes needs no guess. */
+async function parseWithGuess(call: Call, input: Arguments, guessed: Fitted): Promise<Arguments> {
+  const plain = fitValue(call.tool.input, input, { shapeOnly: true, guesses: false });
+  try {
+    const args = await parseFitted(call, plain);
+    reportRepairs(call, plain);
+    return args;
+  } catch {
+    reportRepairs(call, guessed);
+    return parseFitted(call, guessed);
+  }
+}
+
+function parseFitted({ name, tool }: Call, fitted: Fitted): Awaitable<Arguments> {
+  return parseWith(tool.library as StandardSchemaV1, tool.input, name, fitted) as Awaitable<Arguments>;
 }
 
 async function normalise(options: ToolOptions, args: Arguments): Promise<Arguments> {

@@ -10,7 +10,7 @@ import { tellUser } from "../../../runtime/extension/log.js";
 import { terminalPrompt } from "../../../runtime/extension/prompts.js";
 import type { LoadedExtension } from "../../../runtime/lifecycle/load.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
-import { ToolError } from "../../../runtime/protocol/errors.js";
+import { ToolError, UsageError } from "../../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
 import { propertiesOf } from "../../../runtime/schema/walk.js";
 import { writeAndWait } from "../../../runtime/streams/pipe.js";
@@ -24,7 +24,6 @@ import { terminalApproval } from "../terminal/approval.js";
 import { oneAtATime, plainQuestion } from "../terminal/questions.js";
 import { say } from "../terminal/style.js";
 import { terminalUser } from "../terminal/user.js";
-import { UsageError } from "../usage.js";
 import { withExtension } from "../with-extension.js";
 
 type Options = { args?: string; dir: string; help?: boolean } & InspectFlags;

@@ -1,7 +1,7 @@
 import { log, tellUser } from "../../../runtime/extension/log.js";
 import { isHidden } from "../../../runtime/installed/stored-settings.js";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import { SETTING_BYTES } from "../../../runtime/protocol/limits.js";
 import { printable } from "../../../runtime/util/text.js";
 import {
@@ -22,7 +22,6 @@ import {
 import { isInstalled } from "../../packaging/install/layout.js";
 import { askForSettings } from "../terminal/settings.js";
 import { paint, print } from "../terminal/style.js";
-import { UsageError } from "../usage.js";
 
 const SOURCES = { "conf.json": "from conf.json", environment: "from the host's environment", default: "the default" };
 

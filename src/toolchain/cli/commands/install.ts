@@ -1,15 +1,16 @@
 import { log, tellUser } from "../../../runtime/extension/log.js";
 import { listSettings } from "../../../runtime/manifest/settings.js";
+import { UsageError } from "../../../runtime/protocol/errors.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { hostConfFile, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
 import { type Installation, type InstallOptions, installExtension } from "../../packaging/install/install.js";
 import { type InstalledExtension, readInstalled } from "../../packaging/install/installed.js";
+import { requireTemplate } from "../../packaging/scaffold/templates.js";
 import { conflictsOf } from "../../packaging/status/status.js";
 import { askForSettings } from "../terminal/settings.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
-import { requireTemplate, UsageError } from "../usage.js";
 
 type Flags = Omit<InstallOptions, "progress"> & { template?: string };
 

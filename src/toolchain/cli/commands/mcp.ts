@@ -6,10 +6,9 @@ import { STOP_SIGNALS } from "../../../runtime/lifecycle/launcher.js";
 import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
 import { readManifest } from "../../../runtime/manifest/manifest.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import type { Serving } from "../../../runtime/transport/mcp/server.js";
 import { inChildProcess, type Output } from "../isolate.js";
-import { UsageError } from "../usage.js";
 import { withExtension } from "../with-extension.js";
 
 interface Flags {

@@ -1,14 +1,13 @@
 import { basename, resolve } from "node:path";
 import { tellUser } from "../../../runtime/extension/log.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import { quoted } from "../../../runtime/util/shell.js";
 import { packageNameProblem } from "../../packaging/identity.js";
 import { npmOnline } from "../../packaging/npm.js";
 import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
-import { DEFAULT_TEMPLATE, listTemplates } from "../../packaging/scaffold/templates.js";
+import { DEFAULT_TEMPLATE, listTemplates, requireTemplate } from "../../packaging/scaffold/templates.js";
 import { answered } from "../terminal/prompts.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
-import { requireTemplate, UsageError } from "../usage.js";
 
 interface Choices {
   dir?: string;

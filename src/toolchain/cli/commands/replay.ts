@@ -2,18 +2,16 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { isFolder } from "../../../runtime/manifest/source-files.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import { counted, listed, printable } from "../../../runtime/util/text.js";
 import { tryModel } from "../../recording/choices.js";
 import { readRecording } from "../../recording/file.js";
 import type { Recording } from "../../recording/recording.js";
 import { replay } from "../../recording/replay.js";
-
 import { readManifests, requireModelName } from "../manifests.js";
 import { type Cast, onStage, standInsFor } from "../replay/stage.js";
 import { stopRequested } from "../stop-signal.js";
 import { paint, print, say } from "../terminal/style.js";
-import { UsageError } from "../usage.js";
 
 const OUTPUT_LINES = 20;
 

@@ -1,13 +1,12 @@
 import { lstatSync } from "node:fs";
 import { format, parse } from "node:path";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import { hashOf, hashOfFile } from "../../../runtime/util/hash.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import type { EmbeddedHost } from "../../host/host.js";
 import { recordingText, replaceFile, requireWritable } from "../../recording/file.js";
 import { Recorder } from "../../recording/recorder.js";
 import { paint } from "../terminal/style.js";
-import { UsageError } from "../usage.js";
 
 /** `golem dev --record`: the whole file is written again after each turn, so however the session ends, it is there. */
 export class RecordFile {

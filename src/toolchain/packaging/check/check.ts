@@ -1,13 +1,12 @@
 import { join } from "node:path";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
-import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import type { Manifest } from "../../../runtime/manifest/manifest.js";
 import { type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { compile } from "../../compile/compile.js";
-import { isBuilt, ownRequest } from "../build.js";
-import { installWithDependencies } from "../dependencies.js";
+import { ownRequest } from "../build.js";
 import { requireNameAndVersion } from "../identity.js";
-import { slim } from "../slim/slim.js";
+import { installSlim } from "../slim/install-slim.js";
 import { packProject } from "../tarball.js";
 import { type Trial, trial } from "../trial.js";
 import { findLocalDependencies, findMissing, findSecrets } from "./contents.js";
@@ -85,9 +84,7 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
   const registries = { own: registry, dependencies: isPublishing ? undefined : registry };
   await attempt("the package, installed by itself, does not start", async () => {
     const place = { into: join(work, "installed"), origin: folder, configured: folder };
-    const installed = await installWithDependencies({ ...place, tarball, work, registry: registries.dependencies });
-    const isUnbuilt = hasCode && !(await isBuilt(readManifest(installed.folder)));
-    await slim(place.into, installed.folder);
+    const installed = await installSlim({ ...place, tarball, work, registry: registries.dependencies });
     if (source) {
       const started = await trial(installed.folder, environment, installed.bin);
       findings.push(
@@ -95,7 +92,7 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
         ...findDifferences(source.registration, started.registration),
       );
     }
-    if (isUnbuilt) findings.push(warning(UNBUILT));
+    if (hasCode && !installed.hadBuild) findings.push(warning(UNBUILT));
   });
   if (!source) return report;
 

@@ -17,10 +17,9 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 import { withoutEmptyLists } from "../../../runtime/protocol/wire.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { isNamedAsSecret } from "../check/contents.js";
-import { installWithDependencies } from "../dependencies.js";
 import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
-import { slim } from "../slim/slim.js";
+import { installSlim } from "../slim/install-slim.js";
 import { type Trial, trial } from "../trial.js";
 import { type Copy, runningCopies } from "./copies.js";
 import { fetchExtension, labelOf, type Source } from "./fetch.js";
@@ -60,8 +59,7 @@ export function installExtension(source: Source, options: InstallOptions): Promi
       const staged = join(realpathSync(scratch), name);
       const release = RELEASE_PREFIX + randomBytes(4).toString("hex");
       const place = { into: join(staged, release), configured: origin ?? process.cwd() };
-      const installed = await installWithDependencies({ ...place, tarball, work, origin, registry });
-      await slim(place.into, installed.folder);
+      const installed = await installSlim({ ...place, tarball, work, origin, registry });
       let tried: Trial | undefined;
       if (options.trial !== false) {
         progress("Trying it");

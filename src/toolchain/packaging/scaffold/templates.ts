@@ -1,7 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { didYouMean } from "../../../runtime/manifest/nearest.js";
 import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
 import { readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { UsageError } from "../../../runtime/protocol/errors.js";
 
 export const TEMPLATES = join(SDK_ROOT, "templates");
 export const DEFAULT_TEMPLATE = "tools";
@@ -13,4 +15,12 @@ export function listTemplates(): { name: string; description?: string }[] {
     const packageJson = readPackageJson(join(TEMPLATES, name));
     return packageJson ? [{ name, description: packageJson.description }] : [];
   });
+}
+
+export function requireTemplate(given: string): string {
+  const names = listTemplates().map(({ name }) => name);
+  if (names.includes(given)) return given;
+  throw new UsageError(
+    `there is no template "${given}".${didYouMean(given, names)} The templates are ${names.join(", ")}.`,
+  );
 }

@@ -54,7 +54,7 @@ async function precompile(manifest: Manifest): Promise<boolean> {
 }
 
 /** `undefined` when the extension uses the toolchain itself. */
-function neededPackages(
+export function neededPackages(
   root: string,
   manifest: Manifest,
 ): { packages: Map<string, PackageJson>; features: Set<string> } | undefined {

@@ -1,0 +1,32 @@
+import { readdirSync } from "node:fs";
+import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
+import { readPackageJson, writePackageJson } from "../../../runtime/manifest/package-json.js";
+import { isFile } from "../../../runtime/manifest/source-files.js";
+import { newTarballPath } from "../local-packages.js";
+import { download, type NpmOptions } from "../npm.js";
+import { localPathOf } from "../specs.js";
+import { packFiles, unpack } from "../tarball.js";
+
+/** Most of its files are these. */
+const ONLY_READ = /^[^/]+\/(dist\/types|templates|docs)\//;
+
+/**
+ * The spec of a copy of this package that depends only on what a built extension may load. Most of an install's time
+ * would otherwise go to fetching the compiler, only to delete it.
+ */
+export async function leanCopy(spec: string, work: string, options: NpmOptions): Promise<string> {
+  const path = localPathOf(spec);
+  if (path && !isFile(path)) return spec;
+  const whole = path ?? (await download(`${SDK_NAME}@${spec}`, work, options));
+  const { unpacked } = await unpack(whole, work, ONLY_READ);
+  const packageJson = readPackageJson(unpacked) ?? {};
+  // The first release does not say what it loads.
+  if (!packageJson.golemRuntime) return spec;
+  const { loader, ...features } = packageJson.golemRuntime as Record<string, string[]>;
+  const loadable = Object.values(features).flat();
+  const dependencies = Object.entries(packageJson.dependencies ?? {}).filter(([name]) => loadable.includes(name));
+  writePackageJson(unpacked, { ...packageJson, dependencies: Object.fromEntries(dependencies) });
+  const file = newTarballPath(work);
+  await packFiles(unpacked, readdirSync(unpacked), file);
+  return `file:${file}`;
+}
