@@ -5,7 +5,7 @@ const common = { globalSetup: "test/support/global-setup.ts", testTimeout: 60_00
 export default defineConfig({
   test: {
     // Most of the time goes to waiting for other processes.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       // These import the source, and start no process.
       { test: { name: "unit", include: ["test/unit/*.test.ts"], testTimeout: common.testTimeout } },

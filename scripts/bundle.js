@@ -19,7 +19,12 @@ export async function bundle(root, outdir) {
       entryPoints: ENTRY_POINTS,
       plugins: [coreChunks(join(root, "src"))],
     }),
-    build({ ...modules, entryPoints: { compiler: "src/toolchain/compile/main.ts" } }),
+    build({
+      ...{ ...modules, splitting: false, packages: "bundle", external: ["esbuild"] },
+      entryPoints: { compiler: "src/toolchain/compile/main.ts" },
+      plugins: [typescriptClient()],
+      footer: { js: licenceOf(root, "typescript") },
+    }),
     build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi/main.ts" }, splitting: false }),
     build({ ...modules, entryPoints: { "quick-relaunch": "src/toolchain/cli/quick-relaunch.ts" }, splitting: false }),
     // Each is whole, so that `golem install` can delete them and a launch shares no chunk with them.
@@ -55,6 +60,25 @@ export async function bundle(root, outdir) {
     const isShared = basename(path).startsWith("chunk-");
     writeFileSync(path, isShared ? (await transform(code, { minifyWhitespace: true, lineLimit: 120 })).code : code);
   }
+}
+
+/**
+ * TypeScript's JavaScript client is many modules, and loading them one by one would be a quarter of a first start. So the
+ * compiler holds it, apart from the one file that finds the checker's program from its own place.
+ */
+function typescriptClient() {
+  const contents = `const home = process.getBuiltinModule("node:module").createRequire(import.meta.url).resolve("typescript/package.json");
+const url = new URL("lib/getExePath.js", process.getBuiltinModule("node:url").pathToFileURL(home));
+export default (await import(url.href)).default;`;
+  return {
+    name: "TypeScript's client",
+    setup: (bundler) => bundler.onLoad({ filter: /typescript[\\/]lib[\\/]getExePath\.js$/ }, () => ({ contents })),
+  };
+}
+
+function licenceOf(root, name) {
+  const licence = readFileSync(join(root, "node_modules", name, "LICENSE"), "utf8");
+  return `/*! This file holds code of the package ${name}, under this licence.\n${licence}*/`;
 }
 
 /** The inspector's page holds its libraries, so that it works offline and they are no dependency of the package. */

@@ -12,6 +12,8 @@ export default function setup({ config }) {
   }
   // Reading them triples the start of each of the thousands of Node.js processes, and loopback needs none.
   if (config.name === "main" || config.name === "installs") delete process.env.NODE_EXTRA_CA_CERTS;
+  // Tests run side by side, so the type checker's own threads would only add work.
+  process.env.GOMAXPROCS = "1";
   Object.assign(process.env, { TEST_REAL_HOME: homedir(), HOME: join(root, "home"), TMPDIR: join(root, "tmp") });
   return () => rmSync(root, { recursive: true, force: true });
 }

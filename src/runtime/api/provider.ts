@@ -1,5 +1,5 @@
-import type { Awaitable } from "../call/types.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../protocol/wire.js";
+import type { Awaitable } from "../util/and-then.js";
 
 /** The last parameter of each method of a `Provider`. */
 export interface ProviderContext {

@@ -4,6 +4,7 @@ import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import type { StdinSource } from "../streams/byte-stream.js";
+import type { Awaitable } from "../util/and-then.js";
 
 /** A whole number. To TypeScript it is a `number`, and in a tool's schema it is an `integer`. */
 export type Integer = number & { readonly "~integer"?: never };
@@ -74,8 +75,6 @@ export type Middleware = (call: ToolCall, next: (call?: ToolCall) => Promise<unk
 
 export type Permission = "allow" | "ask" | "deny";
 export type Approve = (call: ToolCall) => boolean | Promise<boolean>;
-export type Awaitable<Value> = Value | Promise<Value>;
-
 /** The byte streams that a tool uses. It gets them from its `ToolContext`. */
 export interface Streams {
   /** Whether the tool reads an input, and whether a caller must give one. `true` means `"required"`. */

@@ -1,4 +1,4 @@
-export type Awaitable<Value> = Value | PromiseLike<Value>;
+export type Awaitable<Value> = Value | Promise<Value>;
 
 /**
  * As `then`, but goes on at once with a value that is no promise. On Node 20, tracking which call is running makes each
@@ -11,6 +11,6 @@ export function andThen<Value, Result>(
   return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
-export function isThenable<Value>(value: Awaitable<Value>): value is PromiseLike<Value> {
+export function isThenable<Value>(value: Awaitable<Value>): value is Promise<Value> {
   return typeof (value as Partial<PromiseLike<Value>> | undefined)?.then === "function";
 }

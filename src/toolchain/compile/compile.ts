@@ -71,7 +71,12 @@ export class CompilerProcess {
     const { fork } = process.getBuiltinModule("node:child_process");
     // The compiler needs no network, and reading extra certificates doubles Node's start-up.
     const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = process.env;
-    const child = fork(this.#program, { env, execArgv: [], stdio: ["ignore", "ignore", "pipe", "ipc"] });
+    // The checker and esbuild are Go programs, which by default spend a tenth of a short run on collecting garbage.
+    const child = fork(this.#program, {
+      env: { GOGC: "400", ...env },
+      execArgv: [],
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+    });
     let printed = "";
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       printed += text;

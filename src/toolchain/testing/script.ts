@@ -1,5 +1,5 @@
-import type { Awaitable } from "../../runtime/call/types.js";
 import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
+import type { Awaitable } from "../../runtime/util/and-then.js";
 import type { Model } from "../host/agent.js";
 import { toolCall } from "../host/builtin-model.js";
 

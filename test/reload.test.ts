@@ -1,0 +1,266 @@
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { freePort } from "./support/fake-host.js";
+import { extension, golem, write } from "./support/project.js";
+import { dev, eventually, gone, isAlive } from "./support/running.js";
+
+/** Many times what it takes to begin a reload, for a test that none begins. */
+const NO_RELOAD_MS = 1000;
+const onLinux = process.platform === "linux";
+
+const giving = (expression, top = "") => `${top}\nexport const tools = { value: () => ${expression} };`;
+const becomes = (say, text) => eventually(async () => expect(await say("value")).toBe(text));
+const count = (text, part) => text.split(part).length - 1;
+
+function childrenOf(pid) {
+  return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+}
+
+/** Waits until a process stands by and has gone idle, and gives its id. */
+function standbyOf({ child }) {
+  let before = "";
+  return eventually(async () => {
+    const pid = childrenOf(child.pid).findLast((one) =>
+      /bin\/golem/.test(readFileSync(`/proc/${one}/cmdline`, "utf8")),
+    );
+    const threads = readdirSync(`/proc/${pid}/task`).map((id) => readFileSync(`/proc/${pid}/task/${id}/stat`, "utf8"));
+    const now = `${pid} ${readFileSync(`/proc/${pid}/io`, "utf8")}`;
+    const isIdle = now === before && threads.every((stat) => /\) S /.test(stat));
+    before = now;
+    await sleep(300);
+    expect([childrenOf(child.pid).length, isIdle]).toEqual([3, true]);
+    return pid;
+  });
+}
+
+function bytesIn(folder) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return files.reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
+}
+
+/** Its cache is in the project. */
+function cached(source, files = {}) {
+  return extension(source, { files: { "node_modules/.keep": "", ...files } });
+}
+
+describe.runIf(onLinux)("the process that stands by", () => {
+  const noting = (name) => `import { appendFileSync } from "node:fs";\nappendFileSync("ran.log", "${name} ");\n`;
+
+  test("runs no code until a save, then serves, and shares each module's state", async () => {
+    const cwd = cached(
+      giving('[process.pid, a(), b()].join(" ")', 'import { a } from "./a.js"; import { b } from "./b.js";'),
+      {
+        "a.ts": `${noting("a")}import { next } from "./counter.js";\nexport const a = () => "a" + next();`,
+        "b.ts": 'import { next } from "./counter.js";\nexport const b = () => "b" + next();',
+        "counter.ts": "let count = 0;\nexport const next = () => ++count;",
+      },
+    );
+    const running = await dev(cwd);
+    const standby = await standbyOf(running);
+    expect(readFileSync(join(cwd, "ran.log"), "utf8")).toBe("a ");
+
+    write(cwd, { "b.ts": 'import { next } from "./counter.js";\nexport const b = () => "B" + next();' });
+    await running.shows("reloaded");
+    expect((await running.say("value")).replace(/^\d+/, "pid")).toBe("pid a1 B2");
+    expect(readFileSync(join(cwd, "ran.log"), "utf8")).toBe("a a ");
+    expect(await running.say("value")).toBe(`${standby} a3 B4`);
+  });
+
+  test("is not used after a change to a setting, or to a package that it has loaded", async () => {
+    const cwd = cached(giving('word + " " + process.env.MARK', 'import { word } from "lib";'), {
+      "node_modules/lib/package.json": { name: "lib", type: "module", exports: "./index.js" },
+      "node_modules/lib/index.js": 'export { word } from "./deep.js";',
+      "node_modules/lib/deep.js": 'export const word = "old";',
+      ".env": "MARK=1",
+    });
+    const running = await dev(cwd);
+    const first = await standbyOf(running);
+    write(cwd, { "node_modules/lib/deep.js": 'export const word = "new";' });
+    write(cwd, { "index.ts": readFileSync(join(cwd, "index.ts")) });
+    await becomes(running.say, "new 1");
+    await gone(first);
+
+    await standbyOf(running);
+    write(cwd, { ".env": "MARK=2" });
+    await becomes(running.say, "new 2");
+  });
+
+  test.for(["SIGINT", "SIGKILL"])("ends after %s, with the compiler, and leaves no code behind", async (signal) => {
+    const cwd = cached(giving("1"));
+    const running = await dev(cwd);
+    await standbyOf(running);
+    const children = childrenOf(running.child.pid);
+    const sessions = () =>
+      readdirSync(join(cwd, "node_modules/.cache/golem")).filter((name) => name.startsWith("dev-"));
+    expect(sessions()).toHaveLength(1);
+    const all = [...children, ...children.flatMap(childrenOf)];
+    running.child.kill(signal);
+    await gone(...all);
+    expect(sessions()).toEqual([]);
+  });
+
+  test("a save works after it or the compiler was killed, and after the cache was deleted", async () => {
+    const cwd = cached(giving("1"));
+    const running = await dev(cwd);
+    await standbyOf(running);
+    const spare = childrenOf(running.child.pid).slice(1);
+    for (const pid of spare) process.kill(pid, "SIGKILL");
+    await eventually(() => expect(childrenOf(running.child.pid).filter(isAlive)).toHaveLength(1));
+    write(cwd, { "index.ts": giving("2") });
+    await becomes(running.say, "2");
+
+    await standbyOf(running);
+    rmSync(join(cwd, "node_modules/.cache"), { recursive: true });
+    write(cwd, { "index.ts": giving("3") });
+    await becomes(running.say, "3");
+    expect(running.printed()).not.toMatch(/failed|exited/);
+  });
+});
+
+describe("what is watched", () => {
+  test("a file in a dot-folder, one named by a URL, and a folder that is made anew", async () => {
+    const top = `import { readFileSync } from "node:fs";
+import { word } from "./.generated/word.js";
+const prompt = readFileSync(new URL("./prompts/main.txt", import.meta.url), "utf8");`;
+    const cwd = extension(giving("word + prompt", top), {
+      files: { ".generated/word.ts": 'export const word = "a";', "prompts/main.txt": "1" },
+    });
+    const { say, shows } = await dev(cwd);
+    write(cwd, { ".generated/word.ts": 'export const word = "b";' });
+    await shows("reloaded");
+    await becomes(say, "b1");
+    // As an editor saves.
+    renameSync(join(write(cwd, { "prompts/main.tmp": "2" }), "prompts/main.tmp"), join(cwd, "prompts/main.txt"));
+    await becomes(say, "b2");
+    rmSync(join(cwd, ".generated"), { recursive: true });
+    write(cwd, { ".generated/word.ts": 'export const word = "c";' });
+    await becomes(say, "c2");
+    write(cwd, { ".generated/word.ts": 'export const word = "d";' });
+    await becomes(say, "d2");
+  });
+
+  test("a missing import is mended by making its folder and file, also at the first start", async () => {
+    const cwd = extension(giving("word", 'import { word } from "./lib/deep/word.js";'));
+    const { say, shows } = await dev(cwd, ["--ui"], { until: "Save a fix" });
+    write(cwd, { "lib/deep/word.ts": 'export const word = "here";' });
+    await shows("ready: value");
+    expect(await say("value")).toBe("here");
+  });
+
+  test("a file that a tool writes causes no reload, and a prompt beside it does", async () => {
+    const top = `import { readFileSync, writeFileSync } from "node:fs";
+const notes = new URL("./notes.json", import.meta.url);
+const file = new URL("./prompt.txt", import.meta.url);
+const prompt = readFileSync(file, "utf8");`;
+    const cwd = extension(giving('(writeFileSync(notes, "[1]"), prompt)', top), {
+      files: { "notes.json": "[]", "prompt.txt": "a" },
+    });
+    const { say, printed } = await dev(cwd);
+    await say("value");
+    await sleep(NO_RELOAD_MS);
+    expect(printed()).not.toContain("reloaded");
+    write(cwd, { "prompt.txt": "b" });
+    await becomes(say, "b");
+  });
+
+  test("a module that writes a JSON file as it loads, and then throws, starts once", async () => {
+    const top = `import { appendFileSync, writeFileSync } from "node:fs";
+appendFileSync("starts.log", "x");
+writeFileSync(new URL("./state.json", import.meta.url), JSON.stringify(Date.now()));
+throw new Error("no luck");`;
+    const cwd = extension(giving("1", top));
+    // Without a terminal or the inspector, a first start that fails ends the command.
+    const { child } = await dev(cwd, ["--ui"], { until: "Save a fix" });
+    await sleep(2 * NO_RELOAD_MS);
+    expect(readFileSync(join(cwd, "starts.log"), "utf8")).toBe("x");
+    expect(isAlive(child.pid)).toBe(true);
+  });
+
+  test.runIf(onLinux)("data files and their folders take no watches", async () => {
+    const data = Array.from({ length: 300 }, (_, index) => [`data/${index % 50}/${index}.json`, "{}"]);
+    const { child } = await dev(extension(giving("1"), { files: Object.fromEntries(data) }));
+    const info = readdirSync(`/proc/${child.pid}/fdinfo`).map((fd) =>
+      existsSync(`/proc/${child.pid}/fdinfo/${fd}`) ? readFileSync(`/proc/${child.pid}/fdinfo/${fd}`, "utf8") : "",
+    );
+    // The project's folder, and the one above it, where a file of the folder's name would shadow its index.
+    expect(count(info.join(""), "inotify wd:")).toBe(2);
+  });
+
+  test("a watcher's error is shown once, with its fix", async () => {
+    const full = `require("node:fs").watch = () => {
+  throw Object.assign(new Error("ENOSPC: System limit for number of file watchers reached"), { code: "ENOSPC" });
+};`;
+    const files = { "full.cjs": full, "lib/a.ts": "export const a = 1;" };
+    const cwd = extension(giving("a", 'import { a } from "./lib/a.js";'), { files });
+    const { printed } = await dev(cwd, [], { env: { NODE_OPTIONS: `--require ${join(cwd, "full.cjs")}` } });
+    expect(count(printed(), "cannot watch for saves")).toBe(1);
+    expect(printed()).toMatch(onLinux ? /System limit.*max_user_watches/ : /System limit/);
+  });
+});
+
+describe("a fixed port", () => {
+  const server = (port, version, listen) => `import { createServer } from "node:http";
+import { once } from "node:events";
+import { onStart } from "golem-agent-sdk";
+const listen = () => once(createServer((_, response) => response.end("${version}")).listen(${port}, "127.0.0.1"), "listening");
+${listen};
+export const tools = { value: () => 1 };`;
+
+  test("is taken over by the new version, when it listens in onStart", async () => {
+    const port = await freePort();
+    const cwd = extension(server(port, "v1", "onStart(listen)"));
+    const { shows } = await dev(cwd);
+    write(cwd, { "index.ts": server(port, "v2", "onStart(listen)") });
+    await shows("reloaded");
+    expect(await (await fetch(`http://127.0.0.1:${port}`)).text()).toBe("v2");
+  });
+
+  test("at the top of a module, the message says to use onStart", async () => {
+    const port = await freePort();
+    const cwd = extension(server(port, "v1", "await listen()"));
+    const { shows } = await dev(cwd);
+    write(cwd, { "index.ts": server(port, "v2", "await listen()") });
+    await shows(/EADDRINUSE.*Listen in onStart\(\).*keeps serving/s);
+  });
+});
+
+describe("the cache is bounded", () => {
+  const MB = 1_000_000;
+  const data = (version) => ({ "data.json": { version, filler: "x".repeat(MB) } });
+  const source = giving("data.version", 'import data from "./data.json";');
+
+  test("under dev, and a running call still finds the module that it imports late", async () => {
+    const slow = `import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import data from "./data.json";
+export const tools = {
+  value: () => data.version,
+  async late() { console.log("begun"); while (!existsSync("go")) await sleep(20); return (await import("./late.js")).word; },
+};`;
+    const cwd = cached(slow, { ...data(0), "late.ts": 'export const word = "first";' });
+    const { say, shows } = await dev(cwd);
+    write(cwd, data(1));
+    await becomes(say, "1");
+    const late = say("late");
+    await shows("begun");
+    for (let version = 2; version <= 10; version++) {
+      write(cwd, { "late.ts": `export const word = "v${version}";`, ...data(version) });
+      await becomes(say, String(version));
+    }
+    expect(bytesIn(join(cwd, "node_modules/.cache"))).toBeLessThan(7 * MB);
+    write(cwd, { go: "" });
+    expect(await late).toBe("first");
+  });
+
+  test("from one command to the next", async () => {
+    const cwd = cached(source);
+    for (let version = 1; version <= 7; version++) {
+      // A generation that is only moments old is kept, since another start may be filling it.
+      if (version === 7) await sleep(2100);
+      expect((await golem(["call", "value"], { cwd: write(cwd, data(version)) })).stdout).toBe(String(version));
+    }
+    expect(bytesIn(join(cwd, "node_modules/.cache"))).toBeLessThan(4.5 * MB);
+  });
+});
