@@ -1,11 +1,23 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 const common = { globalSetup: "test/support/global-setup.ts", testTimeout: 60_000, hookTimeout: 120_000 };
 
+const LONGEST =
+  /\/(loading\/differential|faults\/(hangs|silent-host|callers|lost-host|host-restart)|chat\/kills|reload)\./;
+
+/** A long file that began last would keep one core busy while the other had nothing left to do. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).toSorted((a, b) => LONGEST.test(b.moduleId) - LONGEST.test(a.moduleId));
+  }
+}
+
 export default defineConfig({
   test: {
-    // Most of the time goes to waiting for other processes.
-    maxWorkers: 4,
+    // Much of the time goes to waiting for other processes.
+    maxWorkers: 5,
+    sequence: { sequencer: LongestFirst },
     projects: [
       // These import the source, and start no process.
       { test: { name: "unit", include: ["test/unit/*.test.ts"], testTimeout: common.testTimeout } },

@@ -119,8 +119,12 @@ export const tools = toolset({
   paid: () => paid,
 }, { approveTimeout: Number(process.env.APPROVE_MS ?? 30_000) });`;
 
+let personal = "";
+
+/** One folder for all the tests of a file, so that it is compiled once. It keeps no data. */
 export function personalExtension() {
-  return extension(PERSONAL_TOOLS, { name: "personal" });
+  personal ||= extension(PERSONAL_TOOLS, { name: "personal" });
+  return personal;
 }
 
 /** A step of a script that waits for `release`. */

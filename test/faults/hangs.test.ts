@@ -21,42 +21,47 @@ export const tools = {
   async bystander() { console.log("standing by"); await sleep(600_000); },
 };`;
 
-describe("a tool that never yields is named, and past its time limit the process ends", () => {
-  test.for([
+// Each of these waits 10 s or more, so the cases of a test run side by side.
+test("a tool that never yields is named, and past its time limit the process ends", async () => {
+  const folder = extension(BLOCKERS);
+  await golem(["list", folder]);
+  const cases = [
     { name: "loop", ending: { exitCode: 1 } },
     { name: "afterAwait", ending: { exitCode: 1 } },
     { name: "promises", ending: { exitCode: 1 } },
     { name: "pattern", ending: { exitCode: 1 } },
     { name: "native", ending: { signal: "SIGKILL" } },
-  ])("$name", async ({ name, ending }) => {
+  ];
+  async function check({ name, ending }) {
     const host = await hostFor();
-    const { child, printed } = await launch(host, extension(BLOCKERS));
+    const { child, printed } = await launch(host, folder);
     const bystander = host.callAsModel("bystander");
     await eventually(() => expect(printed()).toContain("standing by"));
     const answer = await host.callAsModel(name);
 
-    expect(await child).toMatchObject(ending);
+    expect(await child, name).toMatchObject(ending);
     const cause = `${name} has blocked the event loop for 10 s, past the time limit of 1 s`;
     expect(printed().trim().split("\n").at(-1)).toBe(
       `error: ${cause}. Ending the process, so that it can be started again.`,
     );
     const told = ending.exitCode ? `error: the extension has ended: ${cause}` : expect.stringMatching(/^error: /);
     expect([answer, await bystander]).toEqual([told, told]);
-  });
+  }
+  await Promise.all(cases.map(check));
 });
 
-describe("what is no hang", () => {
-  test("a tool that blocks within its time limit is named, and finishes", async () => {
+test("a block within the time limit, a stopped process, a paused debugger and a long call at a save are no hangs", async () => {
+  async function withinItsLimit() {
     const folder = extension(BLOCKERS);
     const host = await hostFor(folder);
     const call = host.call("patient");
     await eventually(() => expect(host.output()).toContain("warning: patient has blocked the event loop for 10 s."));
     write(folder, { go: "" });
     expect(await call).toBe("done");
-  });
+  }
 
   // A machine that sleeps is the same to the process: its clocks jump, and none of its threads has run.
-  test("a stopped process", async () => {
+  async function stoppedProcess() {
     const folder = extension(BLOCKERS);
     const host = await hostFor();
     const { child, printed } = await launch(host, folder);
@@ -70,9 +75,9 @@ describe("what is no hang", () => {
     await call;
     expect(await host.call("patient")).toBe("done");
     expect(printed()).not.toContain("blocked");
-  });
+  }
 
-  test("a paused debugger", async () => {
+  async function pausedDebugger() {
     const source = `import { tool } from "golem-agent-sdk";
 export const tools = { paused: tool({ timeout: 1000, run() { const stillHere = ""; debugger; return stillHere; } }), ping: () => "pong" };`;
     const host = await hostFor();
@@ -95,9 +100,10 @@ export const tools = { paused: tool({ timeout: 1000, run() { const stillHere = "
     await call;
     expect(await host.call("ping")).toBe("pong");
     expect(printed()).not.toContain("blocked");
-  });
+  }
 
-  test("a synchronous call at a save under dev, which outlasts every limit of a stop", async () => {
+  // It outlasts every limit of a stop.
+  async function synchronousCallAtASave() {
     const version = (name) => `import { existsSync } from "node:fs";
 export const tools = { version: () => "${name}", slow() { console.log("begun"); while (!existsSync("go")); return "${name}"; } };`;
     const cwd = extension(version("v1"));
@@ -110,8 +116,10 @@ export const tools = { version: () => "${name}", slow() { console.log("begun"); 
     expect(await say("version")).toBe("v2");
     write(cwd, { go: "" });
     expect(await slow).toBe("v1");
-  });
-});
+  }
+
+  await Promise.all([withinItsLimit(), stoppedProcess(), pausedDebugger(), synchronousCallAtASave()]);
+}, 90_000);
 
 describe("a start that never ends", () => {
   const stuck = (code) =>
