@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { freePort } from "./support/fake-host.js";
 import { extension, golem, write } from "./support/project.js";
-import { dev, eventually, gone, isAlive } from "./support/running.js";
+import { childrenOf, dev, eventually, gone, isAlive } from "./support/running.js";
 
 /** Many times what it takes to begin a reload, for a test that none begins. */
 const NO_RELOAD_MS = 1000;
@@ -14,24 +14,19 @@ const giving = (expression, top = "") => `${top}\nexport const tools = { value: 
 const becomes = (say, text) => eventually(async () => expect(await say("value")).toBe(text));
 const count = (text, part) => text.split(part).length - 1;
 
-function childrenOf(pid) {
-  return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
-}
+const pidsUnder = (pid) => childrenOf(pid).map((child) => child.pid);
 
-/** Waits until a process stands by and has gone idle, and gives its id. */
+/** Waits until there is a process that stands by, and neither it nor the compiler has anything left to do. */
 function standbyOf({ child }) {
-  let before = "";
+  const workOf = (pid) => readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(0, 13).join();
+  const all = () => pidsUnder(child.pid).flatMap((pid) => [pid, ...pidsUnder(pid)]);
   return eventually(async () => {
-    const pid = childrenOf(child.pid).findLast((one) =>
-      /bin\/golem/.test(readFileSync(`/proc/${one}/cmdline`, "utf8")),
-    );
-    const threads = readdirSync(`/proc/${pid}/task`).map((id) => readFileSync(`/proc/${pid}/task/${id}/stat`, "utf8"));
-    const now = `${pid} ${readFileSync(`/proc/${pid}/io`, "utf8")}`;
-    const isIdle = now === before && threads.every((stat) => /\) S /.test(stat));
-    before = now;
-    await sleep(300);
-    expect([childrenOf(child.pid).length, isIdle]).toEqual([3, true]);
-    return pid;
+    const before = all().map(workOf);
+    await sleep(500);
+    expect(all().map(workOf)).toEqual(before.filter((work) => work.startsWith("S")));
+    const [, standby, ...others] = childrenOf(child.pid).filter(({ command }) => !command.includes("compiler.js"));
+    expect([childrenOf(child.pid).length, others]).toEqual([3, []]);
+    return standby.pid;
   });
 }
 
@@ -91,11 +86,11 @@ describe.runIf(onLinux)("the process that stands by", () => {
     const cwd = cached(giving("1"));
     const running = await dev(cwd);
     await standbyOf(running);
-    const children = childrenOf(running.child.pid);
+    const children = pidsUnder(running.child.pid);
     const sessions = () =>
       readdirSync(join(cwd, "node_modules/.cache/golem")).filter((name) => name.startsWith("dev-"));
     expect(sessions()).toHaveLength(1);
-    const all = [...children, ...children.flatMap(childrenOf)];
+    const all = [...children, ...children.flatMap(pidsUnder)];
     running.child.kill(signal);
     await gone(...all);
     expect(sessions()).toEqual([]);
@@ -105,9 +100,9 @@ describe.runIf(onLinux)("the process that stands by", () => {
     const cwd = cached(giving("1"));
     const running = await dev(cwd);
     await standbyOf(running);
-    const spare = childrenOf(running.child.pid).slice(1);
+    const spare = pidsUnder(running.child.pid).slice(1);
     for (const pid of spare) process.kill(pid, "SIGKILL");
-    await eventually(() => expect(childrenOf(running.child.pid).filter(isAlive)).toHaveLength(1));
+    await eventually(() => expect(pidsUnder(running.child.pid).filter(isAlive)).toHaveLength(1));
     write(cwd, { "index.ts": giving("2") });
     await becomes(running.say, "2");
 
@@ -147,6 +142,20 @@ const prompt = readFileSync(new URL("./prompts/main.txt", import.meta.url), "utf
     write(cwd, { "lib/deep/word.ts": 'export const word = "here";' });
     await shows("ready: value");
     expect(await say("value")).toBe("here");
+  });
+
+  test("a named file that is missing is watched for, and a named log is not", async () => {
+    const top = `import { readFileSync } from "node:fs";
+const prompt = readFileSync(new URL("./prompt.txt", import.meta.url), "utf8");
+export const forLibrary = new URL("./app.log", import.meta.url);`;
+    const cwd = extension(giving("prompt", top));
+    const { say, shows, printed } = await dev(cwd, ["--ui"], { until: "Save a fix" });
+    write(cwd, { "prompt.txt": "here" });
+    await shows("ready: value");
+    expect(await say("value")).toBe("here");
+    write(cwd, { "app.log": "a line" });
+    await sleep(NO_RELOAD_MS);
+    expect(printed()).not.toContain("reloaded");
   });
 
   test("a file that a tool writes causes no reload, and a prompt beside it does", async () => {

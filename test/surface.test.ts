@@ -5,7 +5,7 @@ import * as models from "golem-agent-sdk/models";
 import * as testing from "golem-agent-sdk/testing";
 import * as plugin from "golem-agent-sdk/vitest";
 import { expect, test } from "vitest";
-import { golem, ROOT } from "./support/project.js";
+import { extension, golem, ROOT } from "./support/project.js";
 
 // Programs are written against all of these, so a list here may grow and must never shrink.
 
@@ -81,4 +81,16 @@ test.each([
   const { stdout } = await golem([command, "--help"].filter(Boolean));
   expect(stdout).toContain(`Usage: golem ${command}`);
   expect(stdout.match(/(?<=^ {2}(?:-\w, )?)--[\w-]+/gm).sort()).toEqual(words(`${flags} --help`));
+});
+
+test.each([
+  ["golem", 0, "tools provider channel env permissions uses mcpServers openapi"],
+  ["a provider or a channel", { provider: 0 }, "id entrypoint"],
+  ["a setting", { env: { KEY: 0 } }, "description required secret default"],
+  ["permissions", { permissions: 0 }, "mode allow ask deny"],
+  ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers include exclude search maxResult"],
+])("the keys of %s in package.json", async (_what, section, keys) => {
+  const cwd = extension("", { files: { "package.json": { name: "sample", golem: section } } });
+  const [, listed] = /an object with the keys (.*), but/.exec((await golem([], { cwd })).stderr);
+  expect(listed.split(", ").sort()).toEqual(words(keys));
 });

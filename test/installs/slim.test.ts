@@ -116,6 +116,23 @@ export const tools: Tools = {
   ]);
 });
 
+test("for a built extension the compiler is never fetched, and a package that it forgot to declare is", async () => {
+  mirror.requests.length = 0;
+  const source = `import semver from "semver";\nexport const tools = { major: (version: string) => semver.major(version) };`;
+  const user = await installed({ source });
+  expect(mirror.requests.filter((request) => /typescript|esbuild|commander/.test(request))).toEqual([]);
+  expect(await (await serve(user.extensions)).host.call("major", { version: "3.1.4" })).toBe(3);
+});
+
+test("the toolchain is installed after all when a dependency turns out to use it", async () => {
+  const kit = { name: "test-kit", version: "1.0.0", type: "module", peerDependencies: { [SDK.name]: "*" } };
+  const files = { "package.json": kit, "index.js": 'export { startHost } from "golem-agent-sdk/testing";' };
+  mirror.add(await tarballOf(write(temporaryFolder(), files)));
+  const user = await installed({ dependencies: { "test-kit": "1.0.0" } });
+  expect(installedAmong(user, TOOLCHAIN)).toEqual(TOOLCHAIN);
+  expect(await greeting(user)).toBe("Hello, Ada");
+});
+
 test("an entrypoint in another package is found, and that package is compiled as it is installed", async () => {
   const kit = { name: "kit", version: "1.0.0", type: "module", exports: { import: "./index.ts" } };
   mirror.add(await tarballOf(write(temporaryFolder(), { "package.json": kit, "index.ts": GREET })));

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../support/project.js";
 import { hostFor } from "../support/running.js";
+import BUILT_2 from "./fixtures/built-format-2.json";
 import { serve } from "./support/host-launch.js";
 import { storeBuilt, withStoredInstall } from "./support/stored.js";
 import { offlineUser, statusOf, succeeds } from "./support/user.js";
@@ -25,6 +26,16 @@ test("a build of format 1 runs with no source, and keeps its schemas, types, err
   expect(await host.call("order_find", { id: "1", at: [1, 2] })).toMatchObject({ at: [1, 2] });
   await expect(host.call("order_find", { id: "2" })).rejects.toMatchObject({ name: "no_order", payload: { id: "2" } });
   expect((await host.send("hello")).reply).toBe("hello");
+});
+
+test("a build of format 2 runs with no source, with its wrappers, errors, CommonJS, JSON and loader", async () => {
+  const host = await hostFor(storeBuilt(temporaryFolder(), BUILT_2));
+  const [later, wrapped] = host.registrations()[0].tools;
+  expect(later).toMatchObject({ description: "Add days to a date.", parameters: { required: ["from"] } });
+  expect(wrapped).toEqual({ ...later, name: "wrapped" });
+  expect(await host.call("wrapped", { from: "2020-01-01T00:00:00Z" })).toEqual(new Date("2020-01-02T00:00:00Z"));
+  await expect(host.call("find", { id: "2" })).rejects.toMatchObject({ name: "no_order", payload: { id: "2" } });
+  expect(await host.call("where")).toEqual(["src/index.ts", "old", 2]);
 });
 
 test("an install of format 1 launches, is listed, and can be uninstalled", async () => {

@@ -87,6 +87,19 @@ export function isAlive(pid) {
   }
 }
 
+/** The children of a process's main thread, oldest first. Only Linux tells. */
+export function childrenOf(pid) {
+  if (process.platform !== "linux") return [];
+  const pids = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+  return pids.flatMap((child) => {
+    try {
+      return [{ pid: child, command: readFileSync(`/proc/${child}/cmdline`, "utf8") }];
+    } catch {
+      return [];
+    }
+  });
+}
+
 export function gone(...pids) {
   return eventually(() => {
     const alive = pids.filter(isAlive);

@@ -2,6 +2,7 @@ import { readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { extension, golem, toolsOf, withPackages, write } from "../support/project.js";
+import { childrenOf } from "../support/running.js";
 import { config, passes, project, vitest } from "./support.js";
 
 // Each test runs Vitest and the compiler.
@@ -204,10 +205,13 @@ test("show", async () => {
   await shows("seen First. m,s scm");
   write(folder, { "types.ts": 'export type Size = "s" | "xl";' });
   await shows("seen First. s,xl scm");
+  const compilers = () => childrenOf(child.pid).filter(({ command }) => command.includes("compiler.js"));
+  const kept = compilers();
   write(folder, { "index.ts": source("Second.") });
   await shows("seen Second. s,xl scm");
   write(folder, { "unit.txt": "mm" });
   await shows("seen Second. s,xl smm");
+  if (process.platform === "linux") expect([kept.length, compilers()]).toEqual([1, kept]);
 });
 
 test("a tool whose own module is mocked keeps its name, description, schema and defaults", async () => {

@@ -1,6 +1,7 @@
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { SetupError } from "../protocol/errors.js";
+import { replaceFile } from "../util/replace-file.js";
 
 export const PRIVATE_FILE = 0o600;
 
@@ -8,16 +9,9 @@ export function makePrivateFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
-/** A reader sees the old content or the new, and a full disk leaves the old. */
 export function replacePrivateFile(file: string, content: string | Uint8Array, { flush = false } = {}): void {
-  const draft = `${file}.${process.pid}.new`;
   makePrivateFolder(dirname(file));
-  try {
-    writeFileSync(draft, content, { mode: PRIVATE_FILE, flush });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  replaceFile(file, content, { mode: PRIVATE_FILE, flush });
 }
 
 export function newerFormat(file: string, format: unknown): SetupError {

@@ -50,7 +50,6 @@ export class CompilerProcess {
   async close(): Promise<void> {
     this.#isClosed = true;
     const { child, exited } = this.#running ?? {};
-    child?.ref();
     if (child?.connected) child.disconnect();
     await exited;
   }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { quoted } from "../../runtime/util/shell.js";
+import { shellWord } from "../../runtime/util/shell.js";
 import { Refusal, textField } from "../host/refusal.js";
 import { offersTool } from "../host/registrations.js";
 import { writeRecording } from "../recording/file.js";
@@ -109,6 +109,6 @@ function saveTest({ recorder, watched }: Inspection, { conversation, name, repla
   writeRecording(file, recorder.recordingOf(filled(conversation, "a conversation")));
   const folders = [...watched.values()].map(({ folder }) => relative(".", folder) || ".");
   const flags = folders.join() === "." ? [] : folders.flatMap((folder) => ["--dir", folder]);
-  const words = [shown, ...flags].map((word) => (/^[\w./-]+$/.test(word) ? word : quoted(word)));
+  const words = [shown, ...flags].map(shellWord);
   return { file: shown, command: `golem replay ${words.join(" ")}` };
 }

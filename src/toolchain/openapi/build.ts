@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../runtime/manifest/manifest.js";
 import {
@@ -8,6 +8,7 @@ import {
   isBuilt,
   readDocument,
 } from "../../runtime/sources/openapi/store.js";
+import { replaceFile } from "../../runtime/util/replace-file.js";
 
 /** Reads the documents of `golem.openapi` into dist, and gives the files. A start reads any other document anew. */
 export async function buildApis({ folder, openapi = {} }: Manifest): Promise<string[]> {
@@ -32,7 +33,6 @@ async function buildApi(folder: string, spec: string): Promise<string> {
   const file = builtFileOf(folder, spec);
   const bytes = await readDocument(folder, spec);
   mkdirSync(join(folder, BUILT_FOLDER), { recursive: true });
-  writeFileSync(`${file}.new`, bytes);
-  renameSync(`${file}.new`, file);
+  replaceFile(file, bytes);
   return file;
 }

@@ -1,42 +1,43 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { newerFormat } from "../../runtime/extension/state-files.js";
 import { readText } from "../../runtime/manifest/package-json.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { isObject } from "../../runtime/protocol/json.js";
+import { replaceFile } from "../../runtime/util/replace-file.js";
 import { roundedInteger } from "./json-text.js";
 import { FORMAT, type Recording } from "./recording.js";
 import { checkedRecording } from "./shape.js";
 
 /** Replaces the file in one step, and makes the folders that lead to it. */
 export function writeRecording(path: string, recording: Recording): void {
-  replaceFile(path, recordingText(recording));
+  writeRecordingText(path, recordingText(recording));
 }
 
 export function recordingText(recording: Recording): string {
   return `${JSON.stringify(recording, null, 2)}\n`;
 }
 
-export function replaceFile(path: string, text: string): void {
+export function writeRecordingText(path: string, text: string): void {
   const file = existsSync(path) ? realpathSync(path) : path;
-  withDraft(file, text, (draft) => renameSync(draft, file));
+  inFolderOf(file, () => replaceFile(file, text));
 }
 
 /** Throws what `writeRecording` would, and leaves no file. */
 export function requireWritable(path: string): void {
-  withDraft(path, "", () => {});
+  const probe = `${path}.${process.pid}.new`;
+  inFolderOf(path, () => {
+    writeFileSync(probe, "");
+    rmSync(probe);
+  });
 }
 
-function withDraft(file: string, content: string, use: (draft: string) => void): void {
-  const draft = `${file}.${process.pid}.new`;
+function inFolderOf(file: string, write: () => void): void {
   try {
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(draft, content);
-    use(draft);
+    write();
   } catch (error) {
     throw new SetupError(`cannot write ${file}: ${(error as Error).message}. Choose a place that can be written.`);
-  } finally {
-    if (existsSync(draft)) rmSync(draft);
   }
 }
 

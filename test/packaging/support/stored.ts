@@ -8,8 +8,8 @@ import INSTALLED from "../fixtures/installed-format-1.json";
 
 export const RELEASE = "release-dfee5584";
 
-export function storeBuilt(parent) {
-  const folder = write(join(parent, "node_modules/stored"), BUILT);
+export function storeBuilt(parent, files = BUILT) {
+  const folder = write(join(parent, "node_modules/stored"), files);
   symlinkSync(ROOT, join(parent, "node_modules/golem-agent-sdk"));
   return folder;
 }

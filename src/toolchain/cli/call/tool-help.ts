@@ -2,7 +2,7 @@ import { isObject } from "../../../runtime/protocol/json.js";
 import type { JsonSchema, ToolDef } from "../../../runtime/protocol/wire.js";
 import { describeSchema } from "../../../runtime/schema/explain.js";
 import { choicesOf, propertiesOf, requiredOf, typesOf } from "../../../runtime/schema/walk.js";
-import { quoted } from "../../../runtime/util/shell.js";
+import { shellWord } from "../../../runtime/util/shell.js";
 import { shorten } from "../../../runtime/util/text.js";
 import { alternativesOf } from "../../host/alternatives.js";
 import { positionsOf, usageOf } from "../../host/key-values.js";
@@ -80,7 +80,7 @@ function example({ name, parameters }: ToolDef): string {
     const value = sampleOf(parameters, propertiesOf(parameters)[key], key, 0);
     const text = typeof value === "string" ? value : JSON.stringify(value);
     const word = positions[index] === key && !/^[-{]|=/.test(text) ? text : `${key}=${text}`;
-    return /^[\w.,:=@/+-]+$/.test(word) ? word : quoted(word);
+    return shellWord(word);
   });
   const input = requiredOf(parameters).includes("stdin") && !positions.includes("stdin") ? ["< input.txt"] : [];
   return ["golem call", name, ...words, ...input].join(" ");

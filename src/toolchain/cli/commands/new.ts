@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import { tellUser } from "../../../runtime/extension/log.js";
 import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import { quoted } from "../../../runtime/util/shell.js";
+import { quoted, shellWord } from "../../../runtime/util/shell.js";
 import { packageNameProblem } from "../../packaging/identity.js";
 import { npmOnline } from "../../packaging/npm.js";
 import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";
@@ -41,7 +41,7 @@ export async function run(
       );
     });
   }
-  const steps = [`cd ${shellWord(dir)}`, ...(flags.install ? [] : ["npm install"]), "npm test", "npm run dev"];
+  const steps = [`cd ${pathForShell(dir)}`, ...(flags.install ? [] : ["npm install"]), "npm test", "npm run dev"];
   tellUser(`Created ${name} from the ${template} template. Next:\n${steps.map((step) => `  ${step}`).join("\n")}`);
   return 0;
 }
@@ -78,6 +78,6 @@ async function askForTheRest(known: Choices): Promise<Choices> {
   return { dir, template, name };
 }
 
-function shellWord(text: string): string {
-  return /^[\w./@][\w./@-]*$/.test(text) ? text : `-- ${quoted(text)}`;
+function pathForShell(path: string): string {
+  return shellWord(path) === path && !path.startsWith("-") ? path : `-- ${quoted(path)}`;
 }

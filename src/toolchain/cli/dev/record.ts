@@ -4,7 +4,7 @@ import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import { hashOf, hashOfFile } from "../../../runtime/util/hash.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import type { EmbeddedHost } from "../../host/host.js";
-import { recordingText, replaceFile, requireWritable } from "../../recording/file.js";
+import { recordingText, requireWritable, writeRecordingText } from "../../recording/file.js";
 import { Recorder } from "../../recording/recorder.js";
 import { paint } from "../terminal/style.js";
 
@@ -67,7 +67,7 @@ export class RecordFile {
         );
         this.#path = next;
       }
-      replaceFile(this.#path, text);
+      writeRecordingText(this.#path, text);
       this.#written = hashOf(text);
       this.#hasFailed = false;
     } catch (error) {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { isFile } from "../../../runtime/manifest/source-files.js";
+import { DECLARATION, isFile, isFolder } from "../../../runtime/manifest/source-files.js";
 import { stampOfFile } from "../../../runtime/modules/fingerprint.js";
 import { type Mention, mentionsOfFiles } from "../../compile/file-mentions.js";
 
@@ -12,6 +12,8 @@ interface Use {
 
 const WRITES =
   /\b(?:writeFile|appendFile|createWriteStream|rename|copyFile|open|writeJson|outputFile)(?:Sync)?\(|Database|JSONFile/;
+/** A library may write these, where no call in the code shows it. */
+const USUALLY_WRITTEN = /\.(log|db|sqlite3?|jsonl|ndjson)$/;
 /** Ends where the path begins, which may be inside `join(` or `fileURLToPath(`. */
 const READS = /\b(?:readFile|readFileSync|createReadStream)\(\s*(?:[\w.]+\(\s*)*$/;
 const ASSIGNS = /(\bexport\s+)?\bconst\s+(\w+)\s*=\s*(?:[\w.]+\(\s*)*$/;
@@ -26,11 +28,12 @@ export class ReadFiles {
 
   namedBy(scripts: string[]): Set<string> {
     this.#uses = new Map(scripts.flatMap((script) => (isFile(script) ? [[script, this.#useOf(script)]] : [])));
-    const uses = [...this.#uses].flatMap(([script, use]) => (/\.d\.[cm]?ts$/.test(script) ? [] : [use]));
+    const uses = [...this.#uses].flatMap(([script, use]) => (DECLARATION.test(script) ? [] : [use]));
     const named = uses.flatMap((use) => use.named);
-    const written = uses.some(({ writes }) => writes) ? named.filter(({ isOnlyRead }) => !isOnlyRead) : [];
+    const writes = uses.some((use) => use.writes);
+    const written = named.filter(({ path, isOnlyRead }) => !isOnlyRead && (writes || USUALLY_WRITTEN.test(path)));
     const paths = named.map(({ path }) => path);
-    return new Set(paths.filter((path) => isFile(path) && !written.some((other) => other.path === path)));
+    return new Set(paths.filter((path) => !isFolder(path) && !written.some((other) => other.path === path)));
   }
 
   #useOf(script: string): Use {

@@ -18,8 +18,10 @@ interface Installed {
 export async function installSlim(installation: Installation): Promise<Installed> {
   const { into, tarball } = installation;
   const { unpacked } = tarball;
-  const isLean = readDistRecord(unpacked) !== undefined && !needsToolchain(new Set(usageOf(unpacked).features));
-  const installed = await installWithDependencies({ ...installation, isLean });
+  const { features, imports } = usageOf(unpacked);
+  const isLean = readDistRecord(unpacked) !== undefined && !needsToolchain(new Set(features));
+  // Code may import one of this package's dependencies without declaring it.
+  const installed = await installWithDependencies({ ...installation, leanWith: isLean ? imports : undefined });
   const manifest = readManifest(installed.folder);
   const hadBuild = await isBuilt(manifest);
   // Only now can its dependencies' code be read.

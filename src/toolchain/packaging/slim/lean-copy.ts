@@ -14,7 +14,7 @@ const ONLY_READ = /^[^/]+\/(dist\/types|templates|docs)\//;
  * The spec of a copy of this package that depends only on what a built extension may load. Most of an install's time
  * would otherwise go to fetching the compiler, only to delete it.
  */
-export async function leanCopy(spec: string, work: string, options: NpmOptions): Promise<string> {
+export async function leanCopy(spec: string, kept: string[], work: string, options: NpmOptions): Promise<string> {
   const path = localPathOf(spec);
   if (path && !isFile(path)) return spec;
   const whole = path ?? (await download(`${SDK_NAME}@${spec}`, work, options));
@@ -23,7 +23,7 @@ export async function leanCopy(spec: string, work: string, options: NpmOptions):
   // The first release does not say what it loads.
   if (!packageJson.golemRuntime) return spec;
   const { loader, ...features } = packageJson.golemRuntime as Record<string, string[]>;
-  const loadable = Object.values(features).flat();
+  const loadable = [...Object.values(features).flat(), ...kept];
   const dependencies = Object.entries(packageJson.dependencies ?? {}).filter(([name]) => loadable.includes(name));
   writePackageJson(unpacked, { ...packageJson, dependencies: Object.fromEntries(dependencies) });
   const file = newTarballPath(work);

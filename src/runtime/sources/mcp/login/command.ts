@@ -1,11 +1,7 @@
-import { quoted } from "../../../util/shell.js";
+import { shellWord } from "../../../util/shell.js";
 
 /** The command that signs in to a server, ready to paste into a shell. */
 export function loginCommand(server: string, { extension, dir }: { extension?: string; dir?: string }): string {
   const place = extension ? ["--extension", extension] : dir ? ["--dir", dir] : [];
-  return ["golem", "login", server, ...place].map(asWord).join(" ");
-}
-
-function asWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : quoted(text);
+  return ["golem", "login", server, ...place].map(shellWord).join(" ");
 }
