@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { freePort } from "./support/fake-host.js";
-import { extension, golem, write } from "./support/project.js";
+import { extension, golem, temporaryFolder, write } from "./support/project.js";
 import { childrenOf, dev, eventually, gone, isAlive } from "./support/running.js";
 
 /** Many times what it takes to begin a reload, for a test that none begins. */
@@ -16,18 +16,27 @@ const count = (text, part) => text.split(part).length - 1;
 
 const pidsUnder = (pid) => childrenOf(pid).map((child) => child.pid);
 
-/** Waits until there is a process that stands by, and neither it nor the compiler has anything left to do. */
-function standbyOf({ child }) {
-  const workOf = (pid) => readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(0, 13).join();
-  const all = () => pidsUnder(child.pid).flatMap((pid) => [pid, ...pidsUnder(pid)]);
-  return eventually(async () => {
-    const before = all().map(workOf);
-    await sleep(500);
-    expect(all().map(workOf)).toEqual(before.filter((work) => work.startsWith("S")));
-    const [, standby, ...others] = childrenOf(child.pid).filter(({ command }) => !command.includes("compiler.js"));
-    expect([childrenOf(child.pid).length, others]).toEqual([3, []]);
-    return standby.pid;
-  });
+const TELLS_OF_STANDBY = `const send = process.send?.bind(process);
+if (send) process.send = (message, ...rest) => {
+  const result = send(message, ...rest);
+  if (message.type === "standing-by") console.log("standing by as " + process.pid);
+  return result;
+};`;
+
+/** `nextStandby` waits until one more process has told `golem dev` that it stands by, and gives its id. */
+async function devWithStandby(cwd) {
+  const preload = join(write(temporaryFolder(), { "tell.cjs": TELLS_OF_STANDBY }), "tell.cjs");
+  const running = await dev(cwd, [], { env: { NODE_OPTIONS: `--require ${preload}` } });
+  let seen = 0;
+  async function nextStandby() {
+    const all = () => running.printed().match(/(?<=standing by as )\d+/g) ?? [];
+    await eventually(() => expect(all().length).toBeGreaterThan(seen));
+    seen = all().length;
+    // A turn of the supervisor's own, in which it reads the message too.
+    await running.say("none");
+    return Number(all().at(-1));
+  }
+  return { ...running, nextStandby };
 }
 
 function bytesIn(folder) {
@@ -52,8 +61,8 @@ describe.runIf(onLinux)("the process that stands by", () => {
         "counter.ts": "let count = 0;\nexport const next = () => ++count;",
       },
     );
-    const running = await dev(cwd);
-    const standby = await standbyOf(running);
+    const running = await devWithStandby(cwd);
+    const standby = await running.nextStandby();
     expect(readFileSync(join(cwd, "ran.log"), "utf8")).toBe("a ");
 
     write(cwd, { "b.ts": 'import { next } from "./counter.js";\nexport const b = () => "B" + next();' });
@@ -70,22 +79,22 @@ describe.runIf(onLinux)("the process that stands by", () => {
       "node_modules/lib/deep.js": 'export const word = "old";',
       ".env": "MARK=1",
     });
-    const running = await dev(cwd);
-    const first = await standbyOf(running);
+    const running = await devWithStandby(cwd);
+    const first = await running.nextStandby();
     write(cwd, { "node_modules/lib/deep.js": 'export const word = "new";' });
     write(cwd, { "index.ts": readFileSync(join(cwd, "index.ts")) });
     await becomes(running.say, "new 1");
     await gone(first);
 
-    await standbyOf(running);
+    await running.nextStandby();
     write(cwd, { ".env": "MARK=2" });
     await becomes(running.say, "new 2");
   });
 
   test.for(["SIGINT", "SIGKILL"])("ends after %s, with the compiler, and leaves no code behind", async (signal) => {
     const cwd = cached(giving("1"));
-    const running = await dev(cwd);
-    await standbyOf(running);
+    const running = await devWithStandby(cwd);
+    await running.nextStandby();
     const children = pidsUnder(running.child.pid);
     const sessions = () =>
       readdirSync(join(cwd, "node_modules/.cache/golem")).filter((name) => name.startsWith("dev-"));
@@ -98,15 +107,16 @@ describe.runIf(onLinux)("the process that stands by", () => {
 
   test("a save works after it or the compiler was killed, and after the cache was deleted", async () => {
     const cwd = cached(giving("1"));
-    const running = await dev(cwd);
-    await standbyOf(running);
+    const running = await devWithStandby(cwd);
+    await running.nextStandby();
     const spare = pidsUnder(running.child.pid).slice(1);
+    expect(spare).toHaveLength(2);
     for (const pid of spare) process.kill(pid, "SIGKILL");
     await eventually(() => expect(pidsUnder(running.child.pid).filter(isAlive)).toHaveLength(1));
     write(cwd, { "index.ts": giving("2") });
     await becomes(running.say, "2");
 
-    await standbyOf(running);
+    await running.nextStandby();
     rmSync(join(cwd, "node_modules/.cache"), { recursive: true });
     write(cwd, { "index.ts": giving("3") });
     await becomes(running.say, "3");
