@@ -79,3 +79,10 @@ test.each([
 ])("%j is no tool", async (words, shown) => {
   expect(await help(...words, "-h")).toMatchObject({ exitCode: 1, stdout: "", stderr: expect.stringMatching(shown) });
 });
+
+test("the example gives different values to two arguments with the same choices", async () => {
+  const cwd = extension(
+    'type Unit = "c" | "f";\nexport const tools = { convert: (from: Unit, to: Unit) => from + to };',
+  );
+  expect((await golem(["call", "convert", "--help"], { cwd })).stdout).toMatch(/golem call convert c f$/);
+});

@@ -120,7 +120,9 @@ test("for a built extension the compiler is never fetched, and a package that it
   mirror.requests.length = 0;
   const source = `import semver from "semver";\nexport const tools = { major: (version: string) => semver.major(version) };`;
   const user = await installed({ source });
-  expect(mirror.requests.filter((request) => /typescript|esbuild|commander/.test(request))).toEqual([]);
+  expect(
+    mirror.requests.filter((request) => /typescript|esbuild|commander|modelcontextprotocol/.test(request)),
+  ).toEqual([]);
   expect(await (await serve(user.extensions)).host.call("major", { version: "3.1.4" })).toBe(3);
 });
 

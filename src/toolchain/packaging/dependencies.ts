@@ -10,7 +10,7 @@ import {
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { LocalPackages, newTarballPath, specOf, withDependencies } from "./local-packages.js";
 import { npmOnline } from "./npm.js";
-import { leanCopy } from "./slim/lean-copy.js";
+import { leanCopy, type Needs } from "./slim/lean-copy.js";
 import { localPathOf, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
 import { packOwnPackage, type Tarball } from "./tarball.js";
 
@@ -26,13 +26,13 @@ export interface Installation {
   configured: string;
   registry?: string;
   npmFlags?: string[];
-  /** Leaves out those of this package's own dependencies that only its toolchain loads, except for these. */
-  leanWith?: string[];
+  /** Leaves out those of this package's own dependencies that these do not call for. */
+  needs?: Needs;
 }
 
 /** Installs a package with copies of its production dependencies. Gives its folder, and the `golem` that runs it. */
 export async function installWithDependencies(installation: Installation): Promise<{ folder: string; bin: string }> {
-  const { tarball, into, work, origin, configured, registry, npmFlags = [], leanWith } = installation;
+  const { tarball, into, work, origin, configured, registry, npmFlags = [], needs } = installation;
   const packageJson = readPackageJson(tarball.unpacked) as PackageJson;
   const declared = productionDependencies(packageJson);
   const translated = Object.entries(declared).flatMap(([name, spec]) =>
@@ -54,7 +54,7 @@ export async function installWithDependencies(installation: Installation): Promi
   }
   const whole = await runnerSpec(sdk, starts, work);
   const runner = {
-    [SDK_NAME]: leanWith ? await leanCopy(whole, leanWith, work, { cwd: configured, registry }) : whole,
+    [SDK_NAME]: needs ? await leanCopy(whole, needs, work, { cwd: configured, registry }) : whole,
   };
   const isMoved = sdk && runner[SDK_NAME] !== sdk;
   const relocated = { ...Object.fromEntries([...translated, ...local]), ...(isMoved ? runner : {}) };

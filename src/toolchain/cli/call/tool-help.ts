@@ -76,8 +76,14 @@ function describeArgument(root: JsonSchema, schema: unknown, isRequired: boolean
 function example({ name, parameters }: ToolDef): string {
   const positions = positionsOf(parameters);
   const required = positions.filter((key) => requiredOf(parameters).includes(key));
+  const shown = new Set<unknown>();
   const words = (required.length > 0 ? required : positions.slice(0, 1)).map((key, index) => {
-    const value = sampleOf(parameters, propertiesOf(parameters)[key], key, 0);
+    const schema = propertiesOf(parameters)[key];
+    const sample = sampleOf(parameters, schema, key, 0);
+    // Two arguments with the same choices, such as `from` and `to`, are seldom meant to be equal.
+    const choices = alternativesOf(parameters, schema).flatMap((one) => choicesOf(one) ?? []);
+    const value = [sample, ...choices].find((one) => one !== null && !shown.has(one)) ?? sample;
+    if (choices.length > 0) shown.add(value);
     const text = typeof value === "string" ? value : JSON.stringify(value);
     const word = positions[index] === key && !/^[-{]|=/.test(text) ? text : `${key}=${text}`;
     return shellWord(word);

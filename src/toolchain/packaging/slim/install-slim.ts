@@ -1,9 +1,12 @@
 import { realpathSync, rmSync } from "node:fs";
 import { readManifest } from "../../../runtime/manifest/manifest.js";
+import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
 import { readDistRecord } from "../../../runtime/modules/dist.js";
 import { isBuilt } from "../build.js";
 import { type Installation, installWithDependencies } from "../dependencies.js";
-import { neededPackages, slim } from "./slim.js";
+import { productionDependencies } from "../specs.js";
+import type { Needs } from "./lean-copy.js";
+import { neededPackages, OPTIONAL_FEATURES, slim } from "./slim.js";
 import { usageOf } from "./usage.js";
 
 interface Installed {
@@ -17,15 +20,13 @@ interface Installed {
 /** Installs an extension with what it can load, and no more. */
 export async function installSlim(installation: Installation): Promise<Installed> {
   const { into, tarball } = installation;
-  const { unpacked } = tarball;
-  const { features, imports } = usageOf(unpacked);
-  const isLean = readDistRecord(unpacked) !== undefined && !needsToolchain(new Set(features));
-  // Code may import one of this package's dependencies without declaring it.
-  const installed = await installWithDependencies({ ...installation, leanWith: isLean ? imports : undefined });
+  const needs = likelyNeeds(tarball.unpacked);
+  const installed = await installWithDependencies({ ...installation, needs });
   const manifest = readManifest(installed.folder);
   const hadBuild = await isBuilt(manifest);
   // Only now can its dependencies' code be read.
-  if (isLean && (!hadBuild || needsToolchain(neededPackages(realpathSync(into), manifest)?.features))) {
+  const used = needs && hadBuild ? neededPackages(realpathSync(into), manifest)?.features : undefined;
+  if (needs && (!used || OPTIONAL_FEATURES.some((name) => used.has(name) && !needs.features.has(name)))) {
     rmSync(into, { recursive: true });
     await installWithDependencies(installation);
   }
@@ -33,6 +34,14 @@ export async function installSlim(installation: Installation): Promise<Installed
   return { ...installed, hadBuild };
 }
 
-function needsToolchain(features: Set<string> | undefined): boolean {
-  return !features || features.has("toolchain") || features.has("loader");
+/** `undefined` when it needs the toolchain, if only to be compiled. */
+function likelyNeeds(unpacked: string): Needs | undefined {
+  const manifest = readManifest(unpacked);
+  const own = readDistRecord(unpacked) && neededPackages(manifest.folder, manifest)?.features;
+  if (!own) return undefined;
+  const hasDependencies = Object.keys(productionDependencies(manifest.packageJson)).some((name) => name !== SDK_NAME);
+  const others = hasDependencies ? OPTIONAL_FEATURES.filter((name) => name !== "loader") : [];
+  // Its build may lack an API's document, which is then read as it is installed.
+  const features = new Set([...own, ...others, ...(manifest.openapi ? ["openapi"] : [])]);
+  return { features, imports: usageOf(unpacked).imports };
 }

@@ -6,6 +6,14 @@ import { newTarballPath } from "../local-packages.js";
 import { download, type NpmOptions } from "../npm.js";
 import { localPathOf } from "../specs.js";
 import { packFiles, unpack } from "../tarball.js";
+import { loadedBySdk } from "./slim.js";
+
+export interface Needs {
+  /** Keys of `golemRuntime` in this package's package.json. */
+  features: Set<string>;
+  /** The packages that the code imports. It may use one of this package's dependencies without declaring it. */
+  imports: string[];
+}
 
 /** Most of its files are these. */
 const ONLY_READ = /^[^/]+\/(dist\/types|templates|docs)\//;
@@ -14,7 +22,7 @@ const ONLY_READ = /^[^/]+\/(dist\/types|templates|docs)\//;
  * The spec of a copy of this package that depends only on what a built extension may load. Most of an install's time
  * would otherwise go to fetching the compiler, only to delete it.
  */
-export async function leanCopy(spec: string, kept: string[], work: string, options: NpmOptions): Promise<string> {
+export async function leanCopy(spec: string, needs: Needs, work: string, options: NpmOptions): Promise<string> {
   const path = localPathOf(spec);
   if (path && !isFile(path)) return spec;
   const whole = path ?? (await download(`${SDK_NAME}@${spec}`, work, options));
@@ -22,8 +30,7 @@ export async function leanCopy(spec: string, kept: string[], work: string, optio
   const packageJson = readPackageJson(unpacked) ?? {};
   // The first release does not say what it loads.
   if (!packageJson.golemRuntime) return spec;
-  const { loader, ...features } = packageJson.golemRuntime as Record<string, string[]>;
-  const loadable = [...Object.values(features).flat(), ...kept];
+  const loadable = [...loadedBySdk(packageJson, needs.features), ...needs.imports];
   const dependencies = Object.entries(packageJson.dependencies ?? {}).filter(([name]) => loadable.includes(name));
   writePackageJson(unpacked, { ...packageJson, dependencies: Object.fromEntries(dependencies) });
   const file = newTarballPath(work);

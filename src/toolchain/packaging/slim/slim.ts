@@ -17,7 +17,7 @@ const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, ...VITEST_FILES, join("dist
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
-const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader", "search", "openapi"];
+export const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader", "search", "openapi"];
 
 /**
  * Compiles the extension in `folder` if it has no build, and then deletes from the tree at `root` what only an author
@@ -84,7 +84,7 @@ export function neededPackages(
   return { packages, features };
 }
 
-function loadedBySdk({ golemRuntime }: PackageJson, features: Set<string>): string[] {
+export function loadedBySdk({ golemRuntime }: PackageJson, features: Set<string>): string[] {
   // The first release has no such list, and loads nothing that is not on ours.
   const lists = (golemRuntime ?? readPackageJson(SDK_ROOT)?.golemRuntime) as Record<string, string[]>;
   return Object.entries(lists).flatMap(([feature, names]) =>
