@@ -44,8 +44,13 @@ export interface Compilation {
   undeclared?: string;
 }
 
+/** No part of it is empty, `.` or `..`. */
+const PLAIN_PATH = /^[^./\\][^/\\]*(?:[/\\][^./\\][^/\\]*)*$/;
+
 export function portablePath(root: string, file: string): string {
-  return relative(root, file).split(sep).join("/");
+  // `relative` resolves both paths, which is most of the work on an unchanged file in a reload.
+  const inside = file.startsWith(root + sep) ? file.slice(root.length + 1) : "";
+  return (PLAIN_PATH.test(inside) ? inside : relative(root, file)).replaceAll(sep, "/");
 }
 
 export function hasWholeCode(folder: string, { outputs }: BuildRecord): boolean {

@@ -141,12 +141,14 @@ class GraphReader {
   }
 
   /** What was not found is looked for again each time, since no hash would show its arrival. */
-  async #resolve({ file, text }: Script, specifier: string, condition: Condition): ReturnType<Resolver["resolve"]> {
+  #resolve({ file, text }: Script, specifier: string, condition: Condition): ReturnType<Resolver["resolve"]> {
     const { memo } = this.#project;
     const name = `resolution ${condition} ${specifier} ${file}`;
-    const found = await memo.get(name, [text], () => this.#resolver.resolve(specifier, file, condition));
-    if (!found) memo.forget(name);
-    return found;
+    return memo.get(name, [text], async () => {
+      const found = await this.#resolver.resolve(specifier, file, condition);
+      if (!found) memo.forget(name);
+      return found;
+    });
   }
 
   async #targetOf(found: Resolution, { type = "", kind: how }: Reference): Promise<Link["target"] | undefined> {
