@@ -32,7 +32,11 @@ export async function liveVersion(supervisor: Supervisor, overrides: Overrides):
     supervisor.tell({ type: "standing-by", files: loadedFiles(), since });
     await supervisor.waitFor("begin");
   }
-  return prepare();
+  const version = await prepare();
+  // Node walks the whole graph to link it, which takes several times as long once calls are being tracked. A failure
+  // shows again when the code is imported.
+  if (supervisor.launch === "standby") await link(version.modules);
+  return version;
 }
 
 /** Node reads and links a whole graph before it runs any of it, and runs no more once one module has thrown. */
