@@ -122,6 +122,20 @@ describe.runIf(onLinux)("the process that stands by", () => {
     await becomes(running.say, "3");
     expect(running.printed()).not.toMatch(/failed|exited/);
   });
+
+  test.for(["it", "the compiler"])("a save works when %s is killed just as it is given the work", async (victim) => {
+    const cwd = cached(giving("1"));
+    const running = await devWithStandby(cwd);
+    const standby = await running.nextStandby();
+    const compiler = childrenOf(running.child.pid).find(({ command }) => command.includes("compiler.js")).pid;
+    const pid = victim === "it" ? standby : compiler;
+    process.kill(pid, "SIGSTOP");
+    write(cwd, { "index.ts": giving("2") });
+    await sleep(NO_RELOAD_MS);
+    process.kill(pid, "SIGKILL");
+    await becomes(running.say, "2");
+    expect(running.printed()).not.toMatch(/failed|exited/);
+  });
 });
 
 describe("what is watched", () => {

@@ -31,6 +31,7 @@ export async function liveVersion(supervisor: Supervisor, overrides: Overrides):
     if (earlier && !(await link(earlier.modules))) await exit(0);
     supervisor.tell({ type: "standing-by", files: loadedFiles(), since });
     await supervisor.waitFor("begin");
+    supervisor.tell({ type: "begun" });
   }
   const version = await prepare();
   // Node walks the whole graph to link it, which takes several times as long once calls are being tracked. A failure

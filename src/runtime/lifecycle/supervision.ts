@@ -38,6 +38,8 @@ export type ToSupervisor =
   | { type: "compile"; request: CompileRequest; compiler: string }
   /** It has loaded these files, beginning at the time `since`. */
   | { type: "standing-by"; files: string[]; since: number }
+  /** The answer to `begin`. */
+  | { type: "begun" }
   | { type: "compiled"; snapshot: Snapshot }
   /** `url` is the address of its inspector. */
   | { type: "debuggable"; url: string }

@@ -56,13 +56,22 @@ export class CompilerProcess {
 
   async #ask(order: CompilerOrder): Promise<Compilation | Compiled> {
     if (this.#isClosed) throw new SetupError("the compiler has been closed.");
+    const wasKept = this.#running !== undefined;
+    const reply = await this.#send(order).catch((error) => {
+      // One that was kept may have been killed while idle, before we heard of it.
+      if (wasKept && !this.#isClosed) return this.#send(order);
+      throw error;
+    });
+    if ("problem" in reply) throw new SetupError(reply.problem, { files: reply.files });
+    return reply.result;
+  }
+
+  #send(order: CompilerOrder): Promise<CompilerReply> {
     this.#running ??= this.#start();
     this.#reply = deferred();
     // If it cannot be sent, the process has ended, which is reported.
     this.#running.child.send(order, () => {});
-    const reply = await this.#reply.promise;
-    if ("problem" in reply) throw new SetupError(reply.problem, { files: reply.files });
-    return reply.result;
+    return this.#reply.promise;
   }
 
   #start(): { child: ChildProcess; exited: Promise<unknown> } {

@@ -75,6 +75,8 @@ export class ExtensionProcess {
   /** The address of its inspector, until it is told to stop: a paused process would not hear of that. */
   debuggerUrl: string | undefined;
   startedAt = Date.now();
+  /** True of a standby until it has heard `begin`. */
+  isStandingBy: boolean;
   /** How it ended, such as `status 1`. */
   readonly exited: Promise<string>;
   #runsHooks = false;
@@ -89,6 +91,7 @@ export class ExtensionProcess {
   constructor(launch: Launch) {
     const { folder, address, env, bin = SDK_BIN, sharesTerminal, ask, snapshot, inspect } = launch;
     this.#launch = launch;
+    this.isStandingBy = launch.live === "standby";
     const args = [...(inspect ? [QUIET_INSPECTOR] : []), bin, ...(launch.detached ? ["--detached"] : [])];
     const child = execa(process.execPath, args, {
       cwd: folder,
@@ -119,7 +122,7 @@ export class ExtensionProcess {
       this.#setDebuggerUrl(undefined);
       return child.signalCode ?? `status ${child.exitCode}`;
     });
-    if (launch.live !== "standby") this.#expectChat();
+    if (!this.isStandingBy) this.#expectChat();
   }
 
   /** Makes a standby start. Of `launch`, only what is called back can differ from that which it was spawned with. */
@@ -207,6 +210,7 @@ export class ExtensionProcess {
       this.#hasChat = message.hasChat;
       void this.#allowHooks(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
+    else if (message.type === "begun") this.isStandingBy = false;
     else if (message.type === "report") this.#reported(message.report);
     else if (message.type === "debuggable") this.#setDebuggerUrl(message.url);
     else if (message.type === "secret") this.#launch.secrets?.add(message.value);

@@ -124,6 +124,8 @@ export class Supervisor {
     this.starting = undefined;
     if (!isRegistered) {
       if (this.#stopped || this.#waiting) return "superseded";
+      // It ended while it waited, which says nothing about the new code.
+      if (next.isStandingBy) return this.#start(launchOf);
       const ending = await next.exited;
       return this.#failed(ending, next.failure(ending));
     }
