@@ -42,7 +42,7 @@ export async function launchWarm({ processes, quick }, subject) {
   const server = await processes.launch(subject);
   const connections = await openConnections(server);
   const calls = subject.command[0] === process.execPath ? 30_000 : 500;
-  await saturate(server, connections, { calls, milliseconds: quick ? 4000 : 12_000 });
+  await saturate(server, connections, { calls, milliseconds: quick ? 1000 : 12_000 });
   return { server, connections };
 }
 

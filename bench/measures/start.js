@@ -13,7 +13,7 @@ export async function start({ workspace, processes, quick }) {
     many: await workspace.ours({ tools: 1000 }),
     manyWarm: await workspace.ours({ tools: 1000, built: false }),
   };
-  const times = await interleave(subjects, { rounds: quick ? 3 : 61 }, (subject, key) => {
+  const times = await interleave(subjects, { rounds: quick ? 1 : 61 }, (subject, key) => {
     if (key === "cold") rmSync(subject.cache, { recursive: true, force: true });
     return processes.timeStart(subject);
   });
