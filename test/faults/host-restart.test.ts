@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { Client } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
+import { freePort } from "../support/fake-host.js";
 import { write } from "../support/project.js";
 import { background, envFor, eventually } from "../support/running.js";
 import { seededIntegers } from "./seeded.js";
@@ -52,7 +53,7 @@ async function startHostProcess(port, requests) {
 
 test("a host that is killed and restarted under load gets no turn twice, and every send ends once", async () => {
   const requests = [];
-  let host = await startHostProcess(0, requests);
+  let host = await startHostProcess(await freePort(), requests);
   const { folder, journal } = witness({
     more: CHATTER,
     golem: { channel: { id: "chatter", entrypoint: "./index.ts:Chatter" } },

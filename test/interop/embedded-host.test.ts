@@ -1,6 +1,7 @@
 import { UnsupportedFormat } from "golem-agent-sdk";
 import { afterEach, expect, test } from "vitest";
 import { inspector } from "../inspector/inspector.js";
+import { freePort } from "../support/fake-host.js";
 import { extension } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 import { MODEL, startTwin, stopAll, TOOLS } from "./twins.js";
@@ -80,7 +81,7 @@ test("a Python extension is told why the host refuses it", async () => {
 });
 
 test("a Python extension's beat brings it back to a restarted host", async () => {
-  const first = await hostFor();
+  const first = await hostFor({ port: await freePort() });
   await joinPython(first, TOOLS);
   await first.close();
   const second = await hostFor({ port: Number(new URL(first.url).port), token: first.token });
