@@ -1,31 +1,29 @@
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { Tools, Toolset } from "../../runtime/api/toolset.js";
-import { blame } from "../../runtime/call/failures.js";
-import { callable, type StreamingRequest } from "../../runtime/call/tool-run.js";
 import type { Arguments, Callable } from "../../runtime/call/types.js";
 import { Catalog } from "../../runtime/catalog/catalog.js";
 import { Client } from "../../runtime/client/client.js";
 import { runningExtension } from "../../runtime/extension/extension.js";
 import { temporaryStateRoot } from "../../runtime/extension/state.js";
 import { givenStateRoot } from "../../runtime/manifest/state-root.js";
-import { GolemError, SetupError, ToolError } from "../../runtime/protocol/errors.js";
+import { GolemError, SetupError } from "../../runtime/protocol/errors.js";
 import { START_MS } from "../../runtime/protocol/limits.js";
 import type { Registration } from "../../runtime/protocol/wire.js";
-import { callRemote } from "../../runtime/transport/remote/remote-tool.js";
-import { type Deferred, deferred, seconds, settlesWithin } from "../../runtime/util/waiting.js";
+import { seconds } from "../../runtime/util/waiting.js";
 import { runTool } from "../host/agent.js";
-import { isLostConnection, type RemoteProvider } from "../host/extension-calls.js";
+import type { RemoteProvider } from "../host/extension-calls.js";
 import { EmbeddedHost } from "../host/host.js";
-import { offersTool } from "../host/registrations.js";
 import { ExpectedChats } from "../host/supervisor/expected-chats.js";
 import type { Turn, TurnRecord } from "../host/turn.js";
 import type { ReplayOptions } from "../recording/replay.js";
+import { ChannelTurns } from "./channel-turns.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
 import { TestExtension } from "./test-extension.js";
 import { ScriptedUser, type TestUser } from "./test-user.js";
+import { toolCaller } from "./tool-caller.js";
 
 /** The options of `startHost`. */
 export interface HostOptions {
@@ -93,11 +91,9 @@ export class TestHost {
   readonly #ownsState: boolean;
   readonly #runsChannels: boolean;
   readonly #script: ScriptStep[] = [];
-  readonly #arrivals: Deferred<TurnRecord>[] = [];
+  readonly #channelTurns = new ChannelTurns();
   readonly #closing = new AbortController();
   #model: EmbeddedHost["model"];
-  #posted = 0;
-  #awaited = 0;
   #isSending = false;
 
   private constructor(host: EmbeddedHost, { env, channels = true }: HostOptions) {
@@ -144,13 +140,7 @@ export class TestHost {
    * const { stdout } = await host.tool("gzip").start({}, { stdin: "hello" }).collect();
    */
   tool<Args = Arguments, Result = unknown>(name: string): Callable<Args, Result> {
-    return callable((other = name) => (args, request) => {
-      const local = this.#host
-        .agentContext()
-        .localTools()
-        .find((catalog) => catalog.has(other));
-      return local ? local.handler(other)(args, request) : this.#callExtension(other, args, request);
-    });
+    return toolCaller(this.#host, name);
   }
 
   /**
@@ -212,9 +202,8 @@ export class TestHost {
    * const { text, reply } = await host.nextTurn();
    */
   async nextTurn({ timeout = 10_000 } = {}): Promise<TurnRecord> {
-    const { promise } = this.#arrival(this.#awaited++);
-    if (await settlesWithin(promise, timeout)) return promise;
-    this.#awaited--;
+    const turn = await this.#channelTurns.next(timeout);
+    if (turn) return turn;
     throw new GolemError(
       `no turn from a channel ended within ${seconds(timeout)}. The extensions printed:\n${this.output()}`,
     );
@@ -315,30 +304,9 @@ export class TestHost {
     if (this.#runsChannels) for (const extension of extensions) extension.startChannel();
   }
 
-  /** A call that fails because its extension has ended says how that came about. */
-  async #callExtension(name: string, args: unknown, request: StreamingRequest): Promise<unknown> {
-    const explain = async (isExpected: boolean): Promise<void> => {
-      const ending = await this.#host.registrations.endingOf(offersTool(name), { isExpected });
-      if (ending) throw blame(name, new ToolError(`cannot reach ${name}: ${ending}`, { kind: "unavailable" }));
-    };
-    await explain(false);
-    try {
-      return await callRemote(this.#host, name, args, request);
-    } catch (error) {
-      const { kind, cause } = error as ToolError;
-      if (kind === "not_found" || (kind === "unavailable" && cause)) await explain(isLostConnection(cause));
-      throw error;
-    }
-  }
-
   #noteTurn(turn: Turn): void {
     this.turns.push(turn.record);
-    if (!this.#isSending && !turn.options.script) void turn.ended.then(this.#arrival(this.#posted++).resolve);
-  }
-
-  #arrival(index: number): Deferred<TurnRecord> {
-    this.#arrivals[index] ??= deferred();
-    return this.#arrivals[index];
+    if (!this.#isSending && !turn.options.script) this.#channelTurns.add(turn);
   }
 }
 

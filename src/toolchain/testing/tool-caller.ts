@@ -1,0 +1,40 @@
+import { blame } from "../../runtime/call/failures.js";
+import { callable, type StreamingRequest } from "../../runtime/call/tool-run.js";
+import type { Callable } from "../../runtime/call/types.js";
+import { ToolError } from "../../runtime/protocol/errors.js";
+import { callRemote } from "../../runtime/transport/remote/remote-tool.js";
+import { isLostConnection } from "../host/extension-calls.js";
+import type { EmbeddedHost } from "../host/host.js";
+import { offersTool } from "../host/registrations.js";
+
+/** Calls a tool where it runs: in the test's own process, or else in an extension. */
+export function toolCaller<Args, Result>(host: EmbeddedHost, name: string): Callable<Args, Result> {
+  return callable((other = name) => (args, request) => {
+    const local = host
+      .agentContext()
+      .localTools()
+      .find((catalog) => catalog.has(other));
+    return local ? local.handler(other)(args, request) : callExtension(host, other, args, request);
+  });
+}
+
+/** A call that fails because its extension has ended says how that came about. */
+async function callExtension(
+  host: EmbeddedHost,
+  name: string,
+  args: unknown,
+  request: StreamingRequest,
+): Promise<unknown> {
+  const explain = async (isExpected: boolean): Promise<void> => {
+    const ending = await host.registrations.endingOf(offersTool(name), { isExpected });
+    if (ending) throw blame(name, new ToolError(`cannot reach ${name}: ${ending}`, { kind: "unavailable" }));
+  };
+  await explain(false);
+  try {
+    return await callRemote(host, name, args, request);
+  } catch (error) {
+    const { kind, cause } = error as ToolError;
+    if (kind === "not_found" || (kind === "unavailable" && cause)) await explain(isLostConnection(cause));
+    throw error;
+  }
+}
