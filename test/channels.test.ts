@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { freePort } from "./support/fake-host.js";
+import { freePort } from "./support/free-port.js";
 import { extension, golem, ROOT, temporaryFolder } from "./support/project.js";
 import { background, envFor, eventually, hostFor, launch } from "./support/running.js";
 
@@ -36,8 +36,9 @@ describe("starting", () => {
   });
 
   test("run waits for the host, and is not run again when the host restarts", async () => {
-    const absent = await hostFor({ port: await freePort() });
-    const address = { port: Number(new URL(absent.url).port), token: absent.token };
+    const port = await freePort();
+    const absent = await hostFor({ port });
+    const address = { port, token: absent.token };
     await absent.close();
     const { printed } = background([], { cwd: running('console.log("running");'), env: envFor(absent) });
     await eventually(() => expect(printed()).toContain(absent.url));

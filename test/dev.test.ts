@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { freePort } from "./support/fake-host.js";
+import { freePort } from "./support/free-port.js";
 import { extension, golem, write } from "./support/project.js";
 import { background, dev, envFor, eventually, gone, hostFor } from "./support/running.js";
 

@@ -2,7 +2,8 @@ import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { startHost } from "golem-agent-sdk/testing";
 import { describe, expect, test } from "vitest";
-import { fakeHost, freePort } from "./support/fake-host.js";
+import { fakeHost } from "./support/fake-host.js";
+import { freePort } from "./support/free-port.js";
 import { extension, golem, write } from "./support/project.js";
 import { background, dev, eventually, hostFor, launch, stopsListening } from "./support/running.js";
 

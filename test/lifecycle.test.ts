@@ -5,7 +5,8 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { execa } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { fakeHost, freePort, serve } from "./support/fake-host.js";
+import { fakeHost, serve } from "./support/fake-host.js";
+import { freePort } from "./support/free-port.js";
 import { BIN, extension, golem, ROOT, write } from "./support/project.js";
 import { background, eventually, gone, hostFor, isAlive, launch, post, stopsListening } from "./support/running.js";
 

@@ -2,11 +2,11 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } f
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { freePort } from "./support/fake-host.js";
+import { freePort } from "./support/free-port.js";
 import { extension, golem, temporaryFolder, write } from "./support/project.js";
 import { childrenOf, dev, eventually, gone, isAlive } from "./support/running.js";
 
-/** Many times what it takes to begin a reload, for a test that none begins. */
+/** Many times what it takes to begin a reload: after it, one has begun or none will. */
 const NO_RELOAD_MS = 1000;
 const onLinux = process.platform === "linux";
 

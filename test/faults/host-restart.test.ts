@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { Client } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../support/fake-host.js";
+import { freePort } from "../support/free-port.js";
 import { write } from "../support/project.js";
 import { background, envFor, eventually } from "../support/running.js";
 import { seededIntegers } from "./seeded.js";
@@ -53,7 +53,8 @@ async function startHostProcess(port, requests) {
 
 test("a host that is killed and restarted under load gets no turn twice, and every send ends once", async () => {
   const requests = [];
-  let host = await startHostProcess(await freePort(), requests);
+  const port = await freePort();
+  let host = await startHostProcess(port, requests);
   const { folder, journal } = witness({
     more: CHATTER,
     golem: { channel: { id: "chatter", entrypoint: "./index.ts:Chatter" } },
@@ -72,7 +73,7 @@ test("a host that is killed and restarted under load gets no turn twice, and eve
     await sleep(uptime);
     await host.kill();
     await sleep(downtime);
-    host = await startHostProcess(new URL(host.url).port, requests);
+    host = await startHostProcess(port, requests);
   }
   await underLoad();
   write(folder, { enough: "" });

@@ -1,7 +1,7 @@
 import { UnsupportedFormat } from "golem-agent-sdk";
 import { afterEach, expect, test } from "vitest";
 import { inspector } from "../inspector/inspector.js";
-import { freePort } from "../support/fake-host.js";
+import { freePort } from "../support/free-port.js";
 import { extension } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 import { MODEL, startTwin, stopAll, TOOLS } from "./twins.js";
@@ -81,10 +81,11 @@ test("a Python extension is told why the host refuses it", async () => {
 });
 
 test("a Python extension's beat brings it back to a restarted host", async () => {
-  const first = await hostFor({ port: await freePort() });
+  const port = await freePort();
+  const first = await hostFor({ port });
   await joinPython(first, TOOLS);
   await first.close();
-  const second = await hostFor({ port: Number(new URL(first.url).port), token: first.token });
+  const second = await hostFor({ port, token: first.token });
   await eventually(async () => expect(await second.callAsModel("ping")).toBe("pong"));
 });
 

@@ -14,23 +14,6 @@ export async function serve(handler, port = 0) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-const PORTS_PER_WORKER = 200;
-let nextPort = 20_000 + Number(process.env.VITEST_POOL_ID) * PORTS_PER_WORKER;
-
-/** Each worker has its own ports, below those that the system hands out, so nobody else is given one meanwhile. */
-export async function freePort() {
-  const port = nextPort++;
-  const server = createServer().listen(port, "127.0.0.1");
-  try {
-    await once(server, "listening");
-  } catch (error) {
-    if (error.code === "EADDRINUSE") return freePort();
-    throw error;
-  }
-  await once(server.close(), "close");
-  return port;
-}
-
 /** Records what an extension sends to its host. `answer(route)` may give a `[status, body]` other than success. */
 export async function fakeHost({ answer = () => undefined, port, token = "fake-token" } = {}) {
   const host = { token, registered: [], beats: [] };
