@@ -1,4 +1,4 @@
-import { APICallError, embedMany, generateText, jsonSchema, Output, type ToolSet } from "ai";
+import { APICallError, embedMany, type FinishReason, generateText, jsonSchema, Output, type ToolSet } from "ai";
 import {
   type JsonSchemaFormat,
   type Message,
@@ -19,6 +19,13 @@ const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
 /** A vendor reads only its own. Golem has the conversation, so OpenAI need not store it. */
 const OPTIONS = { openai: { store: false } };
 
+/** Why a reply did not come to its end, by its finish reason. */
+const CUT_SHORT: Partial<Record<FinishReason, string>> = {
+  length: "the model ran out of tokens",
+  "content-filter": "the vendor's content filter stopped it",
+  error: "the vendor's server failed",
+};
+
 /** Models that are named `anthropic/…`, `google/…` or `openai/…`. */
 export class Models extends Provider {
   async chat(model: string, given: Message[], offered: ToolDef[], { signal }: ProviderContext): Promise<Reply> {
@@ -36,8 +43,12 @@ export class Models extends Provider {
         providerOptions: OPTIONS,
         abortSignal: signal,
       }).catch((error: unknown) => Promise.reject(explained(model, error)));
-      if (!text && toolCalls.length === 0 && finishReason !== "stop") {
-        throw new Error(`${model} stopped before it wrote anything (${finishReason}).`);
+      const cause = CUT_SHORT[finishReason];
+      // A call that was cut off may look whole, and its tool would run on its defaults.
+      const unmade = toolCalls.length > 0 ? " Its tool calls were not run." : "";
+      if (cause && text) return { content: `${text}\n\n[This reply is incomplete: ${cause}.${unmade}]` };
+      if (cause || (!text && toolCalls.length === 0 && finishReason !== "stop")) {
+        throw new Error(`${model} stopped before it wrote anything (${finishReason}).${unmade}`);
       }
       return { content: text, tool_calls: toolCalls.map(callOf), reasoning: reasoningIn(response.messages) };
     });

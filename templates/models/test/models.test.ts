@@ -73,6 +73,18 @@ test.for(MODELS.slice(0, 2))("%s, cut off before it has written anything, is an 
   );
 });
 
+test.for(MODELS.slice(0, 2))("%s, cut off in a tool call, passes on no call, and says so", async (model) => {
+  const toolCalls = [{ name: "clock", arguments: {} }];
+  mock.onMessage("Hello", { content: "I will", toolCalls, finishReason: "length" });
+  const { content, tool_calls = [] } = await provider.chat(model, messages, [
+    { name: "clock", description: "", parameters: {} },
+  ]);
+  expect(content).toBe(
+    "I will\n\n[This reply is incomplete: the model ran out of tokens. Its tool calls were not run.]",
+  );
+  expect(tool_calls).toEqual([]);
+});
+
 test("Anthropic has no embeddings, and the error names who has", async () => {
   await expect(provider.embed("anthropic/claude-sonnet-5-5", ["a"])).rejects.toThrow("has no embedding models");
 });

@@ -8,6 +8,15 @@ const NAMES_THE_FORMAT = /response[_ ]format|json[_ ]schema|structured[_ ]output
 /** Plain chat would meet these too, whatever their message says. */
 const ACCOUNT_STATUSES = [401, 402, 403, 429];
 
+/** The values of `finish_reason` for a reply that did not come to its end. The last three are other servers' own. */
+const CUT_SHORT = new Map([
+  ["length", "the model ran out of tokens"],
+  ["content_filter", "the server's content filter stopped it"],
+  ["model_length", "the model ran out of tokens"],
+  ["insufficient_system_resource", "the server was overloaded"],
+  ["error", "the server failed"],
+]);
+
 export function firstChoice(completion: OpenAI.ChatCompletion): OpenAI.ChatCompletion.Choice {
   throwIfError(completion);
   const choice = completion?.choices?.[0];
@@ -22,8 +31,12 @@ export function replyOf(
 ): WithReasoning<Reply, Reasoning> {
   const content = textOf(message) || message.refusal;
   const calls = (message.tool_calls ?? []).filter((call) => "function" in call);
-  if (!content && calls.length === 0 && ["length", "content_filter"].includes(finish_reason)) {
-    throw new Error(`${model} stopped before it wrote anything (finish_reason: ${finish_reason}).`);
+  const cause = CUT_SHORT.get(finish_reason);
+  if (cause) {
+    // A call that was cut off may look whole, and its tool would run on its defaults.
+    const unmade = calls.length > 0 ? " Its tool calls were not run." : "";
+    if (content) return { content: `${content}\n\n[This reply is incomplete: ${cause}.${unmade}]` };
+    throw new Error(`${model} stopped before it wrote anything (finish_reason: ${finish_reason}).${unmade}`);
   }
   return { content, tool_calls: calls.map(completeCall), reasoning: reasoningOf(message, calls) };
 }

@@ -101,6 +101,17 @@ describe("chat", () => {
     await expect(routes.chat()).rejects.toThrow("stopped before it wrote anything (finish_reason: length)");
   });
 
+  test.for(["length", "content_filter"])("a reply that ends for %s passes on no call, and says so", async (reason) => {
+    api.answers.push(
+      completion({ content: "I will", tool_calls: [call] }, reason),
+      completion({ tool_calls: [call] }, reason),
+    );
+    const { content, tool_calls = [] } = await routes.chat();
+    expect(content).toMatch(/^I will\n\n\[This reply is incomplete: .* Its tool calls were not run\.\]$/);
+    expect(tool_calls).toEqual([]);
+    await expect(routes.chat()).rejects.toThrow("Its tool calls were not run.");
+  });
+
   test("an error inside a choice is an error, though text came with it", async () => {
     api.answers.push({ body: { choices: [{ message: { content: "Hal" }, error: { message: "upstream hung up" } }] } });
     await expect(routes.chat()).rejects.toThrow("upstream hung up");
