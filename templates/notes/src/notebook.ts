@@ -8,6 +8,9 @@ export interface Note {
   saved: string;
 }
 
+/** These scripts put no spaces between words, so the index has a whole sentence as one word. */
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+
 /** Notes in an SQLite file. Each change is committed before its method returns. */
 export class Notebook {
   readonly #db: Database.Database;
@@ -30,11 +33,16 @@ export class Notebook {
     if (!words) return this.#db.prepare<[number], Note>("SELECT * FROM notes ORDER BY id DESC LIMIT ?").all(limit);
     // In quotes, a word such as NOT or NEAR is no operator.
     const anyWord = words.map((word) => `"${word}"`).join(" OR ");
-    return this.#db
+    const byWord = this.#db
       .prepare<[string, number], Note>(
         "SELECT notes.* FROM words JOIN notes ON notes.id = words.rowid WHERE words MATCH ? ORDER BY rank LIMIT ?",
       )
       .all(anyWord, limit);
+    const holding = this.#db.prepare<[string, number], Note>(
+      "SELECT * FROM notes WHERE instr(topic || ' ' || text, ?) ORDER BY id DESC LIMIT ?",
+    );
+    const byPart = words.filter((word) => UNSPACED.test(word)).flatMap((word) => holding.all(word, limit));
+    return [...new Map([...byWord, ...byPart].map((note) => [note.id, note])).values()].slice(0, limit);
   }
 
   /** Whether there was such a note. */

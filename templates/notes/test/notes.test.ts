@@ -26,6 +26,14 @@ test("finds a note by its words, whatever else is in the query", async () => {
   expect(await found(host)).toEqual(["Water the tomatoes.", "The café opens at nine."]);
 });
 
+test("finds a word in a script that has no spaces", async () => {
+  const host = await start();
+  await host.call("saveNote", { text: "明日は東京で会議があります。" });
+  await host.call("saveNote", { text: "Buy stamps." });
+
+  expect(await found(host, "東京")).toEqual(["明日は東京で会議があります。"]);
+});
+
 test("deletes a note once", async () => {
   const host = await start();
   await host.call("saveNote", { text: "Buy stamps." });
