@@ -60,8 +60,7 @@ describe("arguments", () => {
     ["note", '{"code":"4100","body":"[1,2]"}', '["4100","[1,2]"]'],
     ["either", '{"value":"7","list":"[\\"a\\"]"}', '["7","[\\"a\\"]"]'],
     ["find", '{"q":"a","max":null,"owner":null}', '{"q":"a","max":10,"owner":null}'],
-    ["greet", '{"name":"x","ref":"r1"}', '{"name":"x"}'],
-    ["greet", '{"name":"x","__proto__":{"polluted":1},"constructor":{"prototype":{"polluted":1}}}', '{"name":"x"}'],
+    ["greet", '{"name":"x","ref":""}', '{"name":"x"}'],
     ["keys", '{"pairs":{"__proto__":{"polluted":1}}}', '[["__proto__"],"undefined",null]'],
   ])("%s %s", async (name, body, result) => {
     expect(await call(name, body)).toMatchObject({ status: 200, result });
@@ -74,7 +73,9 @@ describe("arguments", () => {
     ["brew", '{"cups":"9007199254740993","iced":true}', "cups needs a number"],
     ["ship", JSON.stringify({ to: "a", box: JSON.stringify('{"kg":2}') }), "box needs an object with kg"],
     ["ship", '{"to":"a","box":"{\\"kg\\":true}"}', "box.kg needs a number, got true"],
-    ["greet", '{"nmae":"x"}', 'name is missing and needs a string (unknown: "nmae")'],
+    ["greet", '{"nmae":"x"}', 'nmae is not an argument. Did you mean "name"?; name is missing and needs a string'],
+    ["greet", '{"name":"x","ref":"r1"}', "ref is not an argument. The arguments here are name"],
+    ["greet", '{"name":"x","__proto__":{"polluted":1}}', "__proto__ is not an argument"],
     ["greet", "[1]", "they must be a JSON object, got [1]"],
     ["greet", "{", "invalid json"],
   ])("%s refuses %s", async (name, body, message) => {
@@ -111,7 +112,7 @@ describe("arguments", () => {
         else
           expect([status, error.message]).toEqual([
             400,
-            expect.stringMatching(/^invalid arguments for \w+: .*(needs|must be)/s),
+            expect.stringMatching(/^invalid arguments for \w+: .*(needs|must be|is not an argument)/s),
           ]);
       },
     );

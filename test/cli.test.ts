@@ -92,13 +92,13 @@ describe("call", () => {
     expect(await run("call", ...args)).toMatchObject({ exitCode: 0, stdout });
   });
 
-  test("a mistyped key is refused, and a less likely one is pointed out", async () => {
+  test("a mistyped key is refused, and so is one that is like no argument", async () => {
     const refused = await run("call", "echo", "code=a", "cuont=2");
     expect(refused).toMatchObject({ exitCode: 1, stdout: "" });
     expect(refused.stderr).toContain('cuont is not an argument. Did you mean "count"?');
-    const { stdout, stderr } = await run("call", "echo", "code=a", "cnt=2");
-    expect(JSON.parse(stdout).count).toBe(1);
-    expect(stderr).toContain('echo has no argument "cnt". Did you mean "count"?');
+    const unknown = await run("call", "echo", "code=a", "cnt=2");
+    expect(unknown).toMatchObject({ exitCode: 1, stdout: "" });
+    expect(unknown.stderr).toContain("cnt is not an argument. The arguments here are code, count");
   });
 
   test("a long result arrives whole", async () => {

@@ -179,13 +179,13 @@ describe("the callback server", () => {
     }
     expect(await statusBeforeBody(url, { authorization, "content-length": 64 * 2 ** 20 + 1 })).toBe(413);
 
-    const nested = (depth) => `{"a":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}`;
+    const nested = (depth) => `{"_meta":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}`;
     expect(await call("pid", nested(256))).toMatchObject({ status: 200 });
     expect(await call("pid", nested(257))).toMatchObject({
       status: 400,
       error: { message: expect.stringMatching(/deeper than 256/) },
     });
-    expect(await call("pid", { text: "[".repeat(1000) })).toMatchObject({ status: 200 });
+    expect(await call("pid", { _meta: "[".repeat(1000) })).toMatchObject({ status: 200 });
   });
 
   test("a chunked body is cut off at the limit", async () => {

@@ -45,7 +45,7 @@ export const WORST_ARGUMENTS = [
   recursive(
     "recursive `anyOf`, with a repair at the bottom",
     { anyOf: ["a", "b", "c"].map(taggedLast) },
-    tagged({ stray: 1 }),
+    tagged({ stray: null }),
   ),
   recursive("`oneOf` beside `properties`", { ...nested, oneOf: ["a", "c"].map(taggedLast) }, tagged({ of: "[]" })),
   {
@@ -79,12 +79,17 @@ export const WORST_ARGUMENTS = [
     ...{ size: 5000, make: (size) => times(size, (id) => ({ id, tags: ["a"] })), fits: true },
   },
   {
-    title: "repairs and unknown keys",
+    title: "repairs and empty unknown keys",
     schema: {
       type: "array",
       items: { anyOf: [{ type: "null" }, { type: "object", properties: { n: { type: "number" } } }] },
     },
-    ...{ size: 2000, make: (size) => times(size, (n) => JSON.stringify({ n: `${n}`, [`key${n}`]: 1 })), fits: true },
+    ...{ size: 2000, make: (size) => times(size, (n) => JSON.stringify({ n: `${n}`, [`key${n}`]: null })), fits: true },
+  },
+  {
+    title: "unknown keys",
+    schema: { type: "array", items: { type: "object", properties: { n: { type: "number" } } } },
+    ...{ size: 2000, make: (size) => times(size, (n) => ({ n, [`key${n}`]: 1 })), fits: false },
   },
   {
     title: "wrong items",

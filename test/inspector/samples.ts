@@ -99,7 +99,7 @@ export class Scripted extends Provider {
     if (last.role === "tool") return { content: /book/i.test(text) ? last.content : "The AP 131 leaves at 09:39 and costs £26.35." };
     if (/book/i.test(text)) return calling("book", { train: "AP 131", travellers: [{ name: "Traveller" }] });
     if (/late/.test(text)) return calling("delay", { train: "AP 131" });
-    return calling("find_trains", { from: "Lisbon", to: "Porto", currency: "gbp", max_changes: "0", class: "first" });
+    return calling("find_trains", { from: "Lisbon", to: "Porto", currency: "gbp", max_changes: "0", class: "" });
   }
 }
 `;

@@ -135,7 +135,7 @@ describe("they differ on purpose about", () => {
       "/v1/tools/greet",
       { name: "Ada", ref: 1 },
       failure(500, /unexpected keyword/),
-      result("Hello, Ada!"),
+      failure(400, /ref is not an argument.*name$/),
     ],
     ["null as the arguments", "/v1/tools/ping", "null", failure(400, "invalid json"), result("pong")],
     ["a list as the arguments", "/v1/tools/greet", [], failure(400, "invalid json"), failure(400, /object/)],

@@ -99,7 +99,10 @@ export const tools = {
     expect(stderr).toMatch(/"query" at onRow is left out[\s\S]*"signal" is left out/);
     expect(stderr).not.toMatch(/admin|debug/);
     const call = (...args) => golem(["call", ...args], { cwd });
-    expect((await call("find", "text=a", "admin=true", "debug=true")).stdout).toBe('[{"text":"a"},null,false]');
+    expect((await call("find", "text=a")).stdout).toBe('[{"text":"a"},null,false]');
+    expect((await call("find", "text=a", "admin=true", "debug=true")).stderr).toMatch(
+      /admin is not an argument.*debug is not an argument/,
+    );
     expect((await call("open", "admin=true")).stderr).toContain("admin needs to be left out");
   });
 
@@ -207,7 +210,15 @@ export const tools = { echo: tool({ input, run: (args) => args }), loaded: () =>
     );
   });
 
-  test("what a library takes as it is, no guess alters; and TypeBox's functions get a warning", async () => {
+  test("a TypeBox refinement, which would not be checked, stops the start", async () => {
+    const source = `import { tool } from "golem-agent-sdk";
+import Type from "typebox";
+export const tools = { refined: tool({ input: Type.Object({ a: Type.Refine(Type.String(), (a) => a > "m") }), run() {} }) };`;
+    const { exitCode, stderr } = await golem(["list"], { cwd: withPackages(extension(source), ["typebox"]) });
+    expect([exitCode, stderr]).toEqual([1, expect.stringContaining("refinement, which would not be checked")]);
+  });
+
+  test("what a library takes as it is, no guess alters; and TypeBox's codecs get a warning", async () => {
     const { cwd, stderr } = await listed(
       `import { tool } from "golem-agent-sdk";
 import Type from "typebox";
@@ -215,11 +226,11 @@ import { z } from "zod";
 const words = z.preprocess((value) => (typeof value === "string" ? value.split(" ") : value), z.array(z.string()));
 export const tools = {
   split: tool({ input: z.object({ words }), run: (args) => args }),
-  refined: tool({ input: Type.Object({ a: Type.Refine(Type.String(), (a) => a > "m") }), run: (args) => args }),
+  coded: tool({ input: Type.Object({ a: Type.Decode(Type.String(), Number) }), run: (args) => args }),
 };`,
       ["zod", "typebox"],
     );
-    expect(stderr).toMatch(/tool "refined": TypeBox's refinements.*Apply them in `validate`/);
+    expect(stderr).toMatch(/tool "coded": TypeBox's transforms.*Apply them in `validate`/);
     expect((await golem(["call", "split", "words=a b"], { cwd })).stdout).toBe('{"words":["a","b"]}');
   });
 

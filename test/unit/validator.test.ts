@@ -141,7 +141,7 @@ test("a pattern means what it does in JavaScript", () => {
 
 // Exponential work would never end at these sizes. The benchmark has the times.
 test.each(WORST_ARGUMENTS)("the worst input for $title is judged", ({ input, make, size, fits }) => {
-  expect(fitValue(input, { value: make(size * 10) }).mismatches.length === 0).toBe(fits);
+  expect(fitValue(input, { value: make(size * 10) }, { isStrict: true }).mismatches.length === 0).toBe(fits);
 });
 
 test("a check that was given up refuses the value, even under `not`", () => {

@@ -14,8 +14,14 @@ export function asArguments(tool: string, input: unknown): Arguments {
 }
 
 /** Throws unless the input fits the schema or can be repaired. The repairs are reported as the `call`'s. */
-export function fitArguments(tool: string, schema: JsonSchema, input: Arguments, call?: CallInfo): Arguments {
-  const fitted = fitValue(schema, input);
+export function fitArguments(
+  tool: string,
+  schema: JsonSchema,
+  input: Arguments,
+  call?: CallInfo,
+  isStrict = false,
+): Arguments {
+  const fitted = fitValue(schema, input, { isStrict });
   if (call) reportRepairs(call, fitted);
   if (fitted.mismatches.length === 0) return fitted.value as Arguments;
   const problems = fitted.mismatches.map((mismatch) => explainMismatch(schema, mismatch));

@@ -22,6 +22,7 @@ export interface Mismatch {
 
 const PROBLEMS_SHOWN = 12;
 const CHOICES_SHOWN = 20;
+const KEYS_SHOWN = 60;
 const PREVIEW_LENGTH = 60;
 
 const NOUNS: Record<string, string> = {
@@ -67,6 +68,12 @@ export function explainMismatch(
   const isSelfEvident = isObject(schema) && Object.keys(BOUNDS).some((keyword) => keyword in schema);
   const reason = constraint && !isSelfEvident ? ` (${shorten(constraint, 200)})` : "";
   return `${formatPath(path)} needs ${needs}, got ${preview(value)}${reason}`;
+}
+
+/** The problem of a key that an object's schema lacks. */
+export function notAnArgument(taken: string[]): string {
+  if (taken.length === 0) return "is not an argument, and there are none here";
+  return `is not an argument. The arguments here are ${taken.slice(0, KEYS_SHOWN).join(", ")}${taken.length > KEYS_SHOWN ? ", …" : ""}`;
 }
 
 export function formatPath(path: readonly PropertyKey[]): string {

@@ -20,6 +20,8 @@ export interface Job {
   root: JsonSchema;
   shapeOnly: boolean;
   guesses: boolean;
+  /** A key that the schema lacks is a mismatch, unless its value says nothing. Otherwise it is dropped. */
+  isStrict: boolean;
   validator?: Validator;
   /** Without this, a recursive union would try its branches a number of times exponential in the depth. */
   tried?: [alone: Tried, shared: Tried];

@@ -21,22 +21,24 @@ import {
   type Walk,
 } from "./findings.js";
 import { isLongInteger, roundingProblem } from "./integers.js";
+import { dropsUnknownKeys, offeredKeys, refuseKey, sharesKeysWithParts, withKeysAsMeant } from "./keys.js";
 import { CheckAbandoned } from "./matching.js";
 import { booleanMeant, choiceMeant, dateTimeMeant, lacksZone, listMeant } from "./readings.js";
-import { knownKeysOf, readKeys, unwrap } from "./spelling.js";
 import { Validator } from "./validator.js";
 import { branchesOf, choicesOf, itemSchemas, LONG, ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "./walk.js";
 
 const FREE_REFITS = 50_000;
-const SPEAKS_OF_KEYS = ["properties", "patternProperties", "unevaluatedProperties", "allOf"];
-const KEEPS_UNKNOWN_KEYS = ["allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties", "unevaluatedProperties"];
 
 /**
  * Repairs a value as far as its schema leaves no doubt, checks it, fills in defaults and makes native values, in one walk.
  * With `shapeOnly`, defaults and constraints are left to the library that the schema came from.
  */
-export function fitValue(root: JsonSchema, value: unknown, { shapeOnly = false, guesses = true } = {}): Fitted {
-  const job: Job = { root, shapeOnly, guesses, refits: 0, given: value };
+export function fitValue(
+  root: JsonSchema,
+  value: unknown,
+  { shapeOnly = false, guesses = true, isStrict = false } = {},
+): Fitted {
+  const job: Job = { root, shapeOnly, guesses, isStrict, refits: 0, given: value };
   const walk: Walk = {
     job,
     path: [],
@@ -108,10 +110,6 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   return native ? (toNative(native, value) ?? mismatch(walk, { schema, value: given })) : value;
 }
 
-function sharesKeysWithParts({ sharesKeys }: Walk, schema: JsonSchema): boolean {
-  return sharesKeys || SPEAKS_OF_KEYS.some((keyword) => keyword in schema);
-}
-
 /** A value of the wrong type may be a boolean in other letters, or the one item of a list. */
 function fitOtherKind(walk: Walk, schema: JsonSchema, given: unknown): unknown {
   const { job } = walk;
@@ -130,23 +128,6 @@ function respelled(walk: Walk, meant: unknown): unknown {
   if (meant === undefined || !walk.job.guesses) return undefined;
   repaired(walk, { kind: "respelled", path: [] });
   return meant;
-}
-
-function withKeysAsMeant(walk: Walk, schema: JsonSchema, given: JsonObject): JsonObject {
-  const keys = knownKeysOf(walk.job.root, schema);
-  if (!keys || Object.keys(given).every((key) => keys.has(key))) return given;
-  const doubt = (key: string, problem: string): unknown =>
-    adopt(walk, { mismatches: [{ path: [key], schema, value: given[key], problem }] });
-  const envelope = walk.holder === walk.job ? unwrap(keys, given) : undefined;
-  if (envelope) repaired(walk, { kind: "unwrapped", path: [envelope.key] });
-  for (const key of envelope?.clashes ?? []) doubt(key, `came twice, once inside "${envelope?.key}". Send it once`);
-
-  const { value, renamed, doubtful } = readKeys(keys, envelope?.value ?? given);
-  for (const [from, to] of renamed) repaired(walk, { kind: "renamed", path: [to], from });
-  for (const [key, meant] of doubtful) {
-    doubt(key, `is not an argument. Did you mean ${meant.map((name) => JSON.stringify(name)).join(" or ")}?`);
-  }
-  return value;
 }
 
 function brokenConstraint(job: Job, schema: JsonSchema, value: unknown): string | undefined {
@@ -202,6 +183,7 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
     const property = ownMember(properties, key);
     if (value === undefined) continue;
     if (property === undefined && !required.includes(key) && dropsUnknownKeys(walk, schema)) {
+      if (refuseKey(walk, schema, given, key, () => offeredKeys(schema))) continue;
       strays.push(key);
       repaired(walk, { kind: "dropped", path: [key], within: schema });
     } else if (value === null && property && !required.includes(key) && !fits(attempt(walk, property, null))) {
@@ -236,15 +218,6 @@ function meansNothing(walk: Walk, schema: unknown): boolean {
   const isOfOtherKind = ({ constraint, schema: broken }: Mismatch): boolean =>
     !constraint || ownMember(broken, "format") !== undefined;
   return walk.job.guesses && mismatches.length > 0 && mismatches.every(isOfOtherKind);
-}
-
-function dropsUnknownKeys(walk: Walk, schema: JsonSchema): boolean {
-  if (walk.sharesKeys && schema.additionalProperties !== false) return false;
-  if (schema.additionalProperties || KEEPS_UNKNOWN_KEYS.some((keyword) => keyword in schema)) return false;
-  // Below the root, an object that lists no properties is a free-form one.
-  const listsProperties =
-    schema === walk.job.root ? "properties" in schema : Object.keys(propertiesOf(schema)).length > 0;
-  return listsProperties || schema.additionalProperties === false;
 }
 
 /** Takes the branch that needs the least repair, so that a value which fits one is never altered for another. */

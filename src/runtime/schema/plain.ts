@@ -6,7 +6,7 @@ import { mapSchema, resolveRef } from "./walk.js";
 
 /** TypeBox's names for values that JSON lacks. */
 const TYPEBOX_NATIVES: Record<string, JsonSchema> = { Date: NATIVE_SCHEMAS.Date, bigint: NATIVE_SCHEMAS.bigint };
-const TYPEBOX_FUNCTIONS = ["~refine", "~codec", Symbol.for("TypeBox.Transform")];
+const TYPEBOX_CODECS = ["~codec", Symbol.for("TypeBox.Transform")];
 const JSON_TYPES = ["string", "number", "integer", "boolean", "null", "array", "object"];
 
 /**
@@ -14,12 +14,14 @@ const JSON_TYPES = ["string", "number", "integer", "boolean", "null", "array", "
  * in every call.
  */
 export function usableSchema(given: object, warn: (problem: string) => void): JsonSchema {
-  let hasFunctions = false;
+  let hasCodecs = false;
   const text = JSON.stringify(given, (_key, value) => {
-    hasFunctions ||= isObject(value) && TYPEBOX_FUNCTIONS.some((key) => key in value);
+    if (isObject(value) && "~refine" in value)
+      throw new Error("it has a TypeBox refinement, which would not be checked. Use `validate` for that check");
+    hasCodecs ||= isObject(value) && TYPEBOX_CODECS.some((key) => key in value);
     return value;
   });
-  if (hasFunctions) warn("TypeBox's refinements, transforms and codecs are not run. Apply them in `validate`.");
+  if (hasCodecs) warn("TypeBox's transforms and codecs are not run. Apply them in `validate`.");
   const root = withIdsAsPointers(JSON.parse(text));
   return mapSchema(root, (node) => {
     if (typeof node.$ref === "string" && resolveRef(root, node.$ref) === undefined) {

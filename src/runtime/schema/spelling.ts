@@ -7,6 +7,8 @@ import { branchesOf, propertiesOf, requiredOf, resolveRef } from "./walk.js";
 
 /** The keys that a schema names, by their spelling without case or separators. */
 export class KnownKeys {
+  /** Those that a model is shown. */
+  readonly offered: string[];
   readonly #names: Set<string>;
   readonly #bySpelling = new Map<string, string[]>();
   readonly #inner = new Map<string, [holder: string, key: string][]>();
@@ -17,9 +19,8 @@ export class KnownKeys {
       for (const key of [place[1], place.join(".")]) this.#inner.set(fold(key), [...this.oneLevelDown(key), place]);
     }
     this.#names = new Set(names);
-    for (const name of this.#names) {
-      if (!hidden.includes(name)) this.#bySpelling.set(fold(name), [...this.spelledAs(name), name]);
-    }
+    this.offered = [...this.#names].filter((name) => !hidden.includes(name));
+    for (const name of this.offered) this.#bySpelling.set(fold(name), [...this.spelledAs(name), name]);
   }
 
   has(key: string): boolean {
@@ -40,7 +41,7 @@ export class KnownKeys {
   }
 }
 
-/** What to do about an object's unknown keys. Those that it does not mention are of no use to the tool. */
+/** What to do about an object's unknown keys. Those that it does not mention are like no argument. */
 export interface KeyReading {
   value: JsonObject;
   renamed: [from: string, to: string][];
@@ -50,6 +51,11 @@ export interface KeyReading {
 
 /** The keys under which models and clients wrap a whole set of arguments. */
 const ENVELOPES = ["arguments", "args", "input", "inputs", "parameters", "params", "kwargs", "options", "properties"];
+
+/** What MCP clients add to a call by themselves: n8n the first two, Cursor the third, and Gemini CLI the fourth. */
+const ADDED_BY_CLIENTS = ["toolCallId", "chatInput", "random_string", "wait_for_previous", "_meta"];
+/** n8n adds these too. Without one of its other keys, they are more likely a model's, and mean something. */
+const ADDED_BY_N8N = ["sessionId", "action", "tool"];
 
 const known = new WeakMap<JsonSchema, KnownKeys | undefined>();
 
@@ -104,6 +110,14 @@ export function readKeys(keys: KnownKeys, given: JsonObject): KeyReading {
   }
   // The same object again lets the walk reuse what it found.
   return reading.renamed.length > 0 ? reading : { ...reading, value: given };
+}
+
+/** Whether a key that the tool lacks can be dropped without changing what the caller meant. */
+export function saysNothing(given: JsonObject, key: string, isAtRoot: boolean): boolean {
+  const value = given[key] ?? "";
+  if (value === "" || ((Array.isArray(value) || isPlainObject(value)) && Object.keys(value).length === 0)) return true;
+  const isFromN8n = "toolCallId" in given || "chatInput" in given;
+  return isAtRoot && (ADDED_BY_CLIENTS.includes(key) || (isFromN8n && ADDED_BY_N8N.includes(key)));
 }
 
 /** The arguments without their envelope, as in `{ "arguments": { "limit": 3 } }`. */

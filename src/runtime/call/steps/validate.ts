@@ -17,15 +17,19 @@ export const validate: Step = (call, _attempt, next) => {
   const { name, tool } = call;
   const { options } = tool;
   const input = options.streams ? takeStdin(name, options.streams, call.args, call) : asArguments(name, call.args);
+  // A model means something by every key that it sends, and code may pass a wider object.
+  const isStrict = call.wantsText;
   if (!tool.library && !options.validate && !options.backfill)
-    return next({ args: fitArguments(name, tool.input, input, call), meta: {}, input });
-  return Promise.resolve(andThen(prepareAttempt(call, input), next));
+    return next({ args: fitArguments(name, tool.input, input, call, isStrict), meta: {}, input });
+  return Promise.resolve(andThen(prepareAttempt(call, input, isStrict), next));
 };
 
 /** The schema, then the tool's own `validate`, then its `backfill`. */
-export function prepareAttempt(call: Call, input: Arguments): Awaitable<Attempt> {
+export function prepareAttempt(call: Call, input: Arguments, isStrict = false): Awaitable<Attempt> {
   const { name, tool } = call;
-  const fitted = tool.library ? parseByLibrary(call, input) : fitArguments(name, tool.input, input, call);
+  const fitted = tool.library
+    ? parseByLibrary(call, input, isStrict)
+    : fitArguments(name, tool.input, input, call, isStrict);
   if (tool.options.validate || tool.options.backfill) return runHooks(tool.options, fitted, input);
   return andThen(fitted, (args) => ({ args, meta: {}, input }));
 }
@@ -36,16 +40,16 @@ async function runHooks(options: ToolOptions, fitted: Awaitable<Arguments>, inpu
 }
 
 /** Repairs by the JSON Schema, then lets the library decide. */
-function parseByLibrary(call: Call, input: Arguments): Awaitable<Arguments> {
-  const fitted = fitValue(call.tool.input, input, { shapeOnly: true });
-  if (fitted.hasGuess) return parseWithGuess(call, input, fitted);
+function parseByLibrary(call: Call, input: Arguments, isStrict: boolean): Awaitable<Arguments> {
+  const fitted = fitValue(call.tool.input, input, { shapeOnly: true, isStrict });
+  if (fitted.hasGuess) return parseWithGuess(call, input, fitted, isStrict);
   reportRepairs(call, fitted);
   return parseFitted(call, fitted);
 }
 
 /** A library may take more than its JSON Schema says, as with `z.preprocess`, and what it takes needs no guess. */
-async function parseWithGuess(call: Call, input: Arguments, guessed: Fitted): Promise<Arguments> {
-  const plain = fitValue(call.tool.input, input, { shapeOnly: true, guesses: false });
+async function parseWithGuess(call: Call, input: Arguments, guessed: Fitted, isStrict: boolean): Promise<Arguments> {
+  const plain = fitValue(call.tool.input, input, { shapeOnly: true, guesses: false, isStrict });
   try {
     const args = await parseFitted(call, plain);
     reportRepairs(call, plain);
