@@ -32,11 +32,14 @@ export async function bundle(root, outdir) {
       ...{ ...modules, splitting: false },
       entryPoints: { vitest: "src/toolchain/vitest/index.ts", "vitest-setup": "src/toolchain/vitest/setup.ts" },
     }),
-    // `golem install` runs the first, and copies the second into each release.
+    // `golem install` runs the first, and copies the next two into each release.
     build({ ...modules, entryPoints: { precompile: "src/toolchain/compile/precompile.ts" }, splitting: false }),
     build({
       ...{ ...common, target: modules.target, format: "esm", outExtension: { ".js": ".mjs" } },
-      entryPoints: { "golem-wrapper": "src/runtime/installed/wrapper.ts" },
+      entryPoints: {
+        "golem-wrapper": "src/runtime/installed/wrapper.ts",
+        "golem-undo": "src/runtime/installed/undo.ts",
+      },
     }),
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
     build({

@@ -93,7 +93,7 @@ test("the runtime logs each refused, denied and failed call, and each dropped ar
   const host = await hostFor(folder);
   for (const [name, args] of [
     ["echo", { count: 1 }],
-    ["echo", { count: 1, cuont: 2, colour: 3 }],
+    ["echo", { count: 1, cuont: "", colour: null }],
     ["echo", { count: "many" }],
     ["forbidden"],
     ["expected"],

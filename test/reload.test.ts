@@ -198,6 +198,24 @@ const prompt = readFileSync(file, "utf8");`;
     await becomes(say, "b");
   });
 
+  test("a call's write causes no reload, however it is made, and a save of the same file does", async () => {
+    const top = `import { execSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { writeFile as save } from "node:fs/promises";
+import seed from "./seed.json";
+const notes = readFileSync(new URL("./notes.txt", import.meta.url), "utf8");`;
+    const writes = 'execSync("echo own > notes.txt"), save("seed.json", "2").then(() => notes + seed)';
+    const cwd = extension(giving(`(${writes})`, top), { files: { "seed.json": "1", "notes.txt": "a" } });
+    const { say, shows, printed } = await dev(cwd);
+    expect(await say("value")).toBe("a1");
+    await shows("notes.txt changed during a call");
+    await shows("seed.json changed during a call");
+    expect(printed()).not.toContain("reloaded");
+    write(cwd, { "notes.txt": "b" });
+    await shows("reloaded");
+    expect(await say("value")).toBe("b2");
+  });
+
   test("a module that writes a JSON file as it loads, and then throws, starts once", async () => {
     const top = `import { appendFileSync, writeFileSync } from "node:fs";
 appendFileSync("starts.log", "x");

@@ -92,7 +92,7 @@ test.each([
   ["money", /at total is an instance of Money.*toJSON/],
   ["callback", /is a function. Call it/],
 ])("%s cannot be read, and the message says that it ran", async (name, message) => {
-  const text = await answer(name, { path: "/image" });
+  const text = await answer(name, {});
   expect(text).toMatch(`error: ${name} did run, but its result`);
   expect(text).toMatch(message);
   await expect(host.call(name, { path: "/image" })).rejects.toThrow(message);

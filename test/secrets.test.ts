@@ -1,6 +1,11 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { extension } from "./support/project.js";
-import { eventually, hostFor } from "./support/running.js";
+import { inspector } from "./inspector/inspector.js";
+import { listen, onlyServers, variable } from "./mcp/import-support.js";
+import { apiExtension, documentOf, JSON_TYPE } from "./openapi/api.js";
+import { extension, golem, write } from "./support/project.js";
+import { eventually, hostFor, launch, post } from "./support/running.js";
 
 const folder = extension(
   `import { type ToolContext, tool } from "golem-agent-sdk";
@@ -35,3 +40,123 @@ test.each(["HEAD1@Pa$$w0rd /+TAIL2", `HEAD1\\'"é😀TAIL2`, `HEAD1${"k".repeat(
     expect(host.output()).not.toMatch(/HEAD1|TAIL2/);
   },
 );
+
+const KEY = "k3y-0f-the-Sh0p";
+const leaky = extension(
+  `import { type ToolContext, bash, tool, user } from "golem-agent-sdk";
+const key = process.env.SHOP as string;
+const own = tool({ name: "own", run: () => ({ key, bytes: Buffer.from("key=" + key) }) });
+export const tools = {
+  own,
+  viaCode: async () => (await own.call()).key.length,
+  long: tool({ maxResult: 300, run: () => (key + " ").repeat(100) }),
+  file: () => new File([key], key + ".bin", { type: "application/octet-stream" }),
+  tell: () => user.tell("The key is " + key),
+  choose: async () => (await user.ask("Which?", { choices: ["none", key] })) === key,
+  print() {
+    console.log(key);
+    for (const character of key + " done\\n") process.stderr.write(character);
+  },
+  stream: tool({
+    streams: { stdout: true },
+    run({ stdout }: ToolContext) {
+      stdout.write(key.slice(0, 4));
+      stdout.write(key.slice(4) + " " + key.slice(0, 2));
+    },
+  }),
+  postgres_query: (engine: "postgres") => engine + " at postgres://ada:postgres@db",
+  script: bash({ env: { GIVEN: "yes", NAMED_KEY: process.env.NAMED_KEY } }),
+};`,
+  { golem: { env: { SHOP: { secret: true }, DB_PASSWORD: { secret: true }, CITY: {} } } },
+);
+const env = {
+  ...{ SHOP: KEY, DB_PASSWORD: "postgres", CITY: "Lima", NAMED_KEY: "named-in-its-env1", PLAIN: "plain" },
+  ...{ OPENROUTER_API_KEY: "the-hosts-own-key", DATABASE_URL: "mysql://ada:Pa55word@db/shop" },
+};
+
+test("a secret leaves in no result, file, message or stream, and code in the extension has the real one", async () => {
+  const host = await hostFor(leaky, { env });
+  expect(await host.callAsModel("own")).toBe('{"key":"[secret]","bytes":"[secret]"}');
+  expect(await host.call("own")).toEqual({ key: "[secret]", bytes: Buffer.from("key=[secret]") });
+  expect(await host.call("viaCode")).toBe(KEY.length);
+  expect(await host.callAsModel("stream")).toBe("[stdout]\n[secret] k3");
+  expect(String((await host.tool("stream").start().collect()).stdout)).toBe("[secret] k3");
+
+  expect((await host.callAsModel("long")) + (await host.callAsModel("file"))).not.toContain("k3y");
+  const results = join(host.stateDir, "sample/results");
+  const saved = readdirSync(results).map((name) => readFileSync(join(results, name), "utf8"));
+  expect(saved.sort()).toEqual(["[secret]", "[secret] ".repeat(100)]);
+
+  host.user.script("[secret]");
+  await host.call("tell");
+  expect(await host.call("choose")).toBe(true);
+  expect(host.user.messages).toMatchObject([{ text: "The key is [secret]" }, { choices: ["none", "[secret]"] }]);
+});
+
+test("what a tool prints reaches the host's output without the secret, even one character at a time", async () => {
+  const host = await hostFor();
+  const { printed } = await launch(host, leaky, { env });
+  await post(host, "/v1/tools/print", {});
+  await eventually(() => expect(printed().split("\n").sort()).toEqual(["", "[secret]", "[secret] done"]));
+});
+
+test("the inspector lists and runs a tool whose name and schema hold a password that is a plain word", async () => {
+  const { get, post: send, follow } = await inspector(leaky, [], { env });
+  const { parameters } = (await get("tools")).tools.find(({ name }) => name === "postgres_query");
+  expect(JSON.stringify(parameters)).toContain('"postgres"');
+  const feed = await follow();
+  await send("calls", { name: "postgres_query", args: '{"engine":"postgres"}' });
+  expect(await feed.step({ name: "postgres_query", status: "done" })).toMatchObject({
+    input: '{"engine":"postgres"}',
+    output: "postgres at postgres://ada:[secret]@db",
+  });
+});
+
+const namesAmong = (names) => [...Object.keys(env), "GIVEN", "GOLEM_TOKEN"].filter((name) => names.includes(name));
+
+test("a script gets only the secrets that its env names", async () => {
+  const host = await hostFor(leaky, { env });
+  const { stdout } = await host.call("script", { script: "compgen -e" });
+  expect(namesAmong(stdout.split("\n"))).toEqual(["CITY", "NAMED_KEY", "PLAIN", "GIVEN"]);
+});
+
+test("an MCP server gets the ordinary variables, the settings that are not secret, and its own env", async () => {
+  const dumping = (file, more) => ({ command: "sh", args: ["-c", `env > ${file}`], ...more });
+  const servers = { a: dumping("a.txt", { env: { GIVEN: variable("SHOP") }, envFile: "a.env" }), b: dumping("b.txt") };
+  const cwd = write(onlyServers(servers, { env: { SHOP: { secret: true }, CITY: {} } }), { "a.env": "PLAIN='a#b'" });
+  await golem(["list"], { cwd, env });
+  const [a, b] = ["a.txt", "b.txt"].map((file) => readFileSync(join(cwd, file), "utf8"));
+  expect([a, b].map((text) => namesAmong(text.match(/^\w+/gm)))).toEqual([["CITY", "PLAIN", "GIVEN"], ["CITY"]]);
+  expect(a.split("\n")).toEqual(expect.arrayContaining([`GIVEN=${KEY}`, "PLAIN=a#b", `HOME=${process.env.HOME}`]));
+});
+
+const DOCUMENT = documentOf({ echo: ["get", "/echo"] });
+
+test("the keys that an API echoes are hidden, wherever the request had them and whatever their variables are named", async () => {
+  const url = await listen(({ url: path, headers }, response) =>
+    response.writeHead(200, JSON_TYPE).end(JSON.stringify([path, headers["x-emby"], headers["notion-version"]])),
+  );
+  const settings = {
+    baseUrl: `${url}/v3/${variable("A")}?appid=${variable("B")}&units=metric`,
+    headers: { "X-Emby": `MediaBrowser Client="Golem", Token="${variable("C")}"`, "Notion-Version": "2022-06-28" },
+  };
+  const keys = { A: "9f86d081884c7d659a2f", B: "weather-42", C: "media-key-7" };
+  const host = await hostFor(apiExtension(DOCUMENT, settings), { env: keys });
+  expect(JSON.parse(await host.callAsModel("api_echo"))).toEqual([
+    ...["/v3/[secret]/echo?appid=[secret]&units=metric", 'MediaBrowser Client="Golem", Token="[secret]"', "2022-06-28"],
+  ]);
+});
+
+test("a document at a URL cannot send the headers to another origin", async () => {
+  const url = await listen((request, response) => {
+    const servers = [{ url: request.url === "/own" ? "/v1" : "http://127.0.0.1:9/v1" }];
+    response.writeHead(200, JSON_TYPE).end(JSON.stringify({ ...DOCUMENT, servers }));
+  });
+  const list = (path, more) => {
+    const settings = { spec: url + path, baseUrl: undefined, headers: { "X-Key": "a-key" }, ...more };
+    return golem(["list"], { cwd: apiExtension(undefined, settings) });
+  };
+  const [own, other, chosen] = await Promise.all([list("/own"), list("/other"), list("/other", { baseUrl: url })]);
+  expect([own.exitCode, other.exitCode, chosen.exitCode]).toEqual([0, 1, 0]);
+  expect(other.stderr).toMatch(/would send your headers to "http:\/\/127.0.0.1:9\/v1.*Set "baseUrl"/);
+});

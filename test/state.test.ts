@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { extension, golem, temporaryFolder } from "./support/project.js";
 import { background, envFor, eventually, hostFor } from "./support/running.js";
 
@@ -76,6 +76,14 @@ test("each host of the kit has an empty state folder, which lasts across restart
   expect([await first.call("hooks"), await second.call("hooks")]).toEqual(["start stop start start ", "start "]);
   await first.close();
   expect([first.stateDir, second.stateDir].map(existsSync)).toEqual([false, true]);
+});
+
+test("the kit keeps away from the state folder that the shell names", async ({ onTestFinished }) => {
+  const live = temporaryFolder();
+  vi.stubEnv("GOLEM_STATE_DIR", live);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await (await hostFor(extension(SOURCE))).call("hooks")).toBe("start ");
+  expect(readdirSync(live)).toEqual([]);
 });
 
 test("the kit leaves a state folder that it was given", async () => {

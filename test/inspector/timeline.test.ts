@@ -25,7 +25,7 @@ test("turns, calls, questions and settings, as the page is told of them", { time
   });
   await eventually(async () =>
     expect(await get(`steps/${found.id}`)).toMatchObject({
-      input: '{"from":"Lisbon","to":"Porto","currency":"gbp","max_changes":"0","class":"first"}',
+      input: '{"from":"Lisbon","to":"Porto","currency":"gbp","max_changes":"0","class":""}',
       repairs: expect.arrayContaining([
         { isDropped: false, text: 'maxChanges came as "max_changes", and was renamed' },
         { isDropped: true, text: 'find_trains has no argument "class". It was dropped.' },
@@ -111,7 +111,7 @@ test("turns, calls, questions and settings, as the page is told of them", { time
   expect(feed.session.extensions[0].settings.map(({ name, value, source }) => [name, value, source])).toEqual([
     ["TRAINS_API_KEY", undefined, ".env"],
     ["REGION", "iberia", "default"],
-    ["DATABASE_URL", "postgres://app[secret]127.0.0.1/trips", ".env"],
+    ["DATABASE_URL", "postgres://app:[secret]@127.0.0.1/trips", ".env"],
     ["CACHE_DIR", undefined, "unset"],
     ["UNDECLARED", undefined, ".env"],
   ]);

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { extension, golem, temporaryFolder } from "../support/project.js";
+import { extension, golem, ROOT, temporaryFolder } from "../support/project.js";
 import { dev, eventually, hostFor } from "../support/running.js";
 import { arrival, listen, onlyServers, script, variable } from "./import-support.js";
 import { login, oauthService, startLogin } from "./oauth-service.js";
@@ -89,6 +89,17 @@ test("calls in two processes that all find the token expired refresh it once", a
     expect(await Promise.all(calls)).toEqual(Array(6).fill("read"));
     expect(service.refreshes).toBe(round);
   }
+});
+
+test("on a full disk no refresh is begun, so the login is still good when there is room", async () => {
+  const { service, user, call } = await setUp();
+  await login(["wiki"], user);
+  service.access.clear();
+  const GOLEM_STATE_DIR = join(user.env.HOME, ".golem/extension-state");
+  const NODE_OPTIONS = `--require ${JSON.stringify(join(ROOT, "test/support/full-disk.cjs"))}`;
+  const { exitCode, stderr } = await call("read", { GOLEM_STATE_DIR, NODE_OPTIONS, DISK_FULL: user.cwd });
+  expect([exitCode, stderr, service.refreshes]).toEqual([1, expect.stringContaining("ENOSPC"), 0]);
+  expect((await call("read")).stdout).toBe("read");
 });
 
 test("an outage keeps the login; a revoked one asks for another, which the running extension takes", async () => {

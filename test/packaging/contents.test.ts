@@ -22,12 +22,11 @@ test("golemRuntime lists the packages that the runtime loads", () => {
   const code = sources.map((file) => readFileSync(join(ROOT, "src", file), "utf8")).join("\n");
   const loads = /(?:(?<!typeof )\bimport\(|\brequire\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
   const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
-  // Only `golem mcp`, and the commands that read a project's .env, load these.
+  // Only `golem mcp` loads these.
   const listed = [
     ...Object.values(SDK.golemRuntime).flat(),
     "@modelcontextprotocol/server",
     "@modelcontextprotocol/node",
-    "dotenv",
   ];
   expect([...loaded].sort()).toEqual(listed.sort());
 });

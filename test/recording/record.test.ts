@@ -81,7 +81,7 @@ test.runIf(hasTerminal)("answers at the terminal are recorded with their calls, 
   expect(exitCode).toBe(0);
   expect(callsIn(readJson(join(home, FILE))).map(({ questions }) => questions)).toEqual([
     [{ kind: "ask", text: "Which size?", answer: "m" }],
-    [{ kind: "approve", answer: "yes" }],
+    [{ kind: "approve", text: "refund {}", answer: "yes" }],
   ]);
   expect(await golem(["replay", FILE], { cwd: home })).toMatchObject({ exitCode: 0 });
 });
@@ -112,7 +112,7 @@ test("a channel's turn is recorded with the approval that was given in its chat,
   await child;
   const [turn] = readJson(join(folder, FILE)).turns;
   expect(turn).toMatchObject({ conversation: "walkie:ann", channel: "walkie", reply: "refunded" });
-  expect(turn.rounds[0].calls[0].questions).toEqual([{ kind: "approve", answer: "yes" }]);
+  expect(turn.rounds[0].calls[0].questions).toEqual([{ kind: "approve", text: "refund {}", answer: "yes" }]);
   expect(await golem(["replay", "--dir", folder, "--dir", channel])).toMatchObject({ exitCode: 0 });
   expect(readFileSync(join(channel, "listened.txt"), "utf8")).toBe("x");
 });

@@ -130,7 +130,7 @@ describe("a call", () => {
   });
 
   test("has events for repairs and waits", async () => {
-    const span = await only("/v1/tools/asked", { private: 1 });
+    const span = await only("/v1/tools/asked", { private: null });
     expect(span.events).toMatchObject([
       { name: "golem.repaired", attributes: { "golem.repair.count": 1, "golem.repair.kinds": ["dropped"] } },
       { name: "golem.waited", attributes: { "golem.wait.for": "approval" } },

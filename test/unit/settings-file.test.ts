@@ -61,10 +61,19 @@ test("a change keeps comments and other settings as they were written, and an em
   expect(readFileSync(file, "utf8")).toBe("# golem settings, format 1\n# mine\nA = 1 # why\nB=five\n");
 });
 
+test.each([String.raw`C:\temp\bin`, String.raw`C:\new\users`, String.raw`\\nas\files`, String.raw`.\tools`])(
+  "the Windows path %s stays as it is written, in double quotes too",
+  (path) => {
+    writeFileSync(file, `A="${path}"\nB=${JSON.stringify(path)}\nC=${path}\nD=Tr0ub4dor#3xyz\n`);
+    change({ E: "C:\temp", F: path });
+    expect(Object.values(read())).toEqual([path, path, path, "Tr0ub4dor#3xyz", "C:\temp", path]);
+  },
+);
+
 test.each([
   ["an open quote", 'A=1\nKEY="hunter2\n', /settings\.env:2: this line is not NAME=value/],
   ["a line that is no setting", "hunter2\n", /settings\.env:1: this line is not NAME=value/],
-  ["a Windows path in double quotes", 'KEY="C:\\new\\hunter2"\n', /settings\.env:1: a backslash.*Use single quotes/],
+  ["a stray backslash in double quotes", 'KEY="a\\hunter2"\n', /settings\.env:1: a backslash.*Use single quotes/],
   ["a later format", "# golem settings, format 2\nKEY=hunter2\n", /has format 2, which a newer release wrote/],
 ])("%s is named without being quoted, and nothing is written over it", (_, text, message) => {
   writeFileSync(file, text);

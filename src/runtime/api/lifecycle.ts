@@ -1,22 +1,30 @@
 import { runningExtension } from "../extension/extension.js";
 import type { Hook } from "../extension/hooks.js";
 import { placeInAuthorsCode } from "../extension/stacks.js";
+import { boolean, fields, optional } from "../manifest/shape.js";
 import { SetupError } from "../protocol/errors.js";
 
 /**
  * Runs a function before the extension takes its first call. Call it at the top of a module. Hooks run one at a time,
  * in the order given, and one that throws stops the start. `signal` aborts when the extension stops.
+ *
+ * With `exclusive`, only one running copy of the extension runs the hook. Another copy on the same data folder starts
+ * without it, and runs it when the first has ended.
  * @example
  * let rates: unknown;
  * onStart(async ({ signal }) => {
  *   rates = await (await fetch("https://rates.example/today", { signal })).json();
  * });
  */
-export function onStart(hook: (context: { signal: AbortSignal }) => unknown): void {
+export function onStart(
+  hook: (context: { signal: AbortSignal }) => unknown,
+  options: { exclusive?: boolean } = {},
+): void {
   if (runningExtension.hooks.phase === "started") {
     throw new SetupError("onStart() was called after the extension had started. Call it at the top of a module.");
   }
-  addHook("start", hook, onStart);
+  const { exclusive } = fields<typeof options>({ exclusive: optional(boolean) })(options, "onStart(hook, options)");
+  addHook("start", hook, onStart, exclusive);
 }
 
 /**
@@ -42,7 +50,7 @@ export function dataDir(...parts: string[]): string {
   return runningExtension.state.pathIn("data", parts);
 }
 
-function addHook(kind: Hook["kind"], run: Hook["run"], calledAs: (hook: never) => void): void {
+function addHook(kind: Hook["kind"], run: Hook["run"], calledAs: (hook: never) => void, isExclusive?: boolean): void {
   if (typeof run !== "function") {
     throw new TypeError(`${calledAs.name}() needs a function, as in ${calledAs.name}(() => { … }).`);
   }
@@ -50,5 +58,5 @@ function addHook(kind: Hook["kind"], run: Hook["run"], calledAs: (hook: never) =
   Error.captureStackTrace(site, calledAs);
   const place = placeInAuthorsCode(site);
   const label = [`the ${kind} hook`, run.name, place && `at ${place}`].filter(Boolean).join(" ");
-  runningExtension.hooks.add({ kind, label, run });
+  runningExtension.hooks.add({ kind, label, run, isExclusive });
 }

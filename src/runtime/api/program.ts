@@ -13,7 +13,7 @@ import { type Tool, toolOf } from "./tool.js";
 export interface ProgramSettings {
   /** The folder in which the program runs. Default: the extension's folder. */
   cwd?: string;
-  /** Variables to add to the extension's own environment. */
+  /** Variables to add. The program inherits no secret, so give it here those that it needs. */
   env?: Record<string, string | undefined>;
   /** How many bytes to keep of each of stdout and stderr. Default: 256 KiB. */
   maxOutput?: number;

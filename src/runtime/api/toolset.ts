@@ -79,6 +79,7 @@ export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolse
   const problem = optionsProblem(options);
   if (problem) throw new SetupError(`toolset(): ${problem}`);
   const catalog = new Catalog(options);
+  catalog.canGrow = true;
   void catalog.add(tools);
   const view: Toolset = {
     add: (more) => rejectInsteadOfThrow(() => catalog.add(more)),
@@ -98,8 +99,8 @@ export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolse
   return Object.assign(view, { [CATALOG]: catalog });
 }
 
-function isMeant({ name, path, options }: ListedTool, which: unknown): boolean {
-  if (typeof which === "string") return which === name || (path.length > 1 && which === path[0]);
+function isMeant({ path, options }: ListedTool, which: unknown): boolean {
+  if (typeof which === "string") return path.some((_, index) => which === path.slice(0, index + 1).join("_"));
   return which === options.run || Object(which)[DEFINITION] === options;
 }
 

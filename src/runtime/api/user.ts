@@ -1,4 +1,5 @@
 import { currentScope } from "../call/call.js";
+import { runningExtension } from "../extension/extension.js";
 import { ToolError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
 import { APPROVAL_TIMEOUT_MS, LONGEST_TIMER_MS, TELL_MS } from "../protocol/limits.js";
@@ -8,7 +9,8 @@ import type { UserMessage } from "../protocol/user.js";
 export interface UserOptions {
   /**
    * Where to send the message: a conversation's id, or what `context.conversation()` gave. Default: the conversation
-   * that made the call, if that is known and is in a chat; otherwise the owner's private chat.
+   * that made the call, if it is in a chat; otherwise the owner's private chat. If another of a chat's users may have
+   * made the call, the message fails instead.
    */
   conversation?: string | { id: string };
   /**
@@ -49,7 +51,7 @@ export interface User {
     options?: UserOptions & { choices?: readonly Choice[] },
   ): Promise<Choice | undefined>;
   /**
-   * Tells whether a message could be delivered now, to the given conversation or else to the owner. It sends nothing.
+   * Tells whether a message could be delivered now, to the given conversation or else where `tell` would send it. It sends nothing.
    * @example
    * if (!(await user.canReach())) throw new ToolError("no chat is set up, so I cannot report back.");
    */
@@ -67,8 +69,8 @@ export const user: User = {
   confirm: async (text, options) => (await reach({ kind: "confirm", text }, options)) === "yes",
   ask: (text, options) => reach({ kind: "ask", text, choices: options?.choices as never }, options) as Promise<never>,
   canReach: async (conversation) => {
-    const call = currentScope()?.call;
-    return (await import("../user/reach.js")).canReachUser(idOf(conversation), call);
+    const { origin } = runningExtension.activities;
+    return (await import("../user/reach.js")).canReachUser(idOf(conversation), origin);
   },
 };
 
@@ -78,10 +80,11 @@ async function reach(message: UserMessage, options: UserOptions = {}): Promise<s
     throw new ToolError(`user.${message.kind}() needs a timeout in milliseconds, above 0.`, { kind: "invalid_input" });
   }
   const scope = currentScope();
+  const { origin } = runningExtension.activities;
   const { reachUser } = await import("../user/reach.js");
   return reachUser(
     { ...message, conversation: idOf(conversation) },
-    { call: scope?.call, timeout: Math.min(timeout, LONGEST_TIMER_MS), signals: [signal, scope?.cancellation.signal] },
+    { origin, timeout: Math.min(timeout, LONGEST_TIMER_MS), signals: [signal, scope?.cancellation.signal] },
   );
 }
 

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { Activity } from "../extension/activity.js";
 import type { CallInfo, Outcome } from "../extension/events.js";
-import { redact, runningExtension } from "../extension/extension.js";
+import { redactData, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
@@ -122,7 +122,7 @@ export class Call implements CallInfo, CallScope {
   get label(): string {
     if (this.tool) return this.name;
     // Until the tool is found, the name is any text that a caller sent.
-    const name = redact(this.name);
+    const name = redactData(this.name);
     return isToolName(name) ? name : JSON.stringify(shorten(name, TOOL_NAME_LENGTH));
   }
 

@@ -1,6 +1,6 @@
 import { Readable, type Writable } from "node:stream";
 import { Client } from "../client/client.js";
-import { redact, runningExtension } from "../extension/extension.js";
+import { redactData, runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import { LOG_LINE_LENGTH } from "../protocol/limits.js";
 import { shorten } from "../util/text.js";
@@ -48,7 +48,7 @@ export class Context implements ToolContext {
       runningExtension.events.emit("progress", this.#call, {
         done,
         total: Number.isFinite(total) ? total : undefined,
-        message: message === undefined ? undefined : shorten(redact(String(message)), LOG_LINE_LENGTH),
+        message: message === undefined ? undefined : shorten(redactData(String(message)), LOG_LINE_LENGTH),
       });
     };
   }

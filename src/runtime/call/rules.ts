@@ -12,18 +12,31 @@ export interface ToolRules {
   always: Permission | undefined;
 }
 
-/** A tool behind a `search` is run through that search's `_call`, so a rule that names that guards it too. */
-export function rulesFor(
-  rules: PermissionRules,
-  name: string,
-  { readOnly, permission }: ToolOptions,
-  search?: string,
-): ToolRules {
+/** All that an author may know a tool by. */
+export interface ToolNames {
+  name: string;
+  /** The name of the search that it is behind. */
+  search?: string;
+  /** The name of its MCP server or API, and what that calls the tool. */
+  source?: { name: string; tool: string };
+}
+
+/**
+ * Whether a rule is about a tool. `ask` and `deny` take every name that the author could mean. `allow` takes only those
+ * that no other tool has, since a wrong guess there would open a tool up.
+ */
+export function isAbout(list: Permission, pattern: string, { name, search, source }: ToolNames): boolean {
+  const names = [name, search && `${search}_${name}`, source && `${source.name}_${source.tool}`];
+  if (list !== "allow") {
+    // A pattern such as "shop_c*" is meant for some of the tools behind `shop_call`, and not for them all.
+    names.push(source?.tool, search && pattern.endsWith("_call") ? `${search}_call` : undefined);
+  }
+  return names.some((one) => one !== undefined && matchesAny([pattern], one));
+}
+
+export function rulesFor(rules: PermissionRules, names: ToolNames, { readOnly, permission }: ToolOptions): ToolRules {
   const mode = rules.mode ?? "open";
-  const rule = STRONGEST_FIRST.find(
-    (opinion) =>
-      matchesAny(rules[opinion], name) || (search && opinion !== "allow" && rules[opinion]?.includes(`${search}_call`)),
-  );
+  const rule = STRONGEST_FIRST.find((list) => rules[list]?.some((pattern) => isAbout(list, pattern, names)));
   const isOpen = typeof permission === "function" || typeof readOnly === "function";
   const mildest = decide({ mode, rule }, typeof permission === "function" ? "allow" : permission, Boolean(readOnly));
   return { mode, rule, always: mildest === "deny" || !isOpen ? mildest : undefined };
@@ -37,12 +50,4 @@ export function decide(
   if (mode === "read-only" && !readOnly) return "deny";
   const strongest = STRONGEST_FIRST.find((opinion) => opinion === rule || opinion === own);
   return strongest ?? (mode === "ask" && !readOnly ? "ask" : "allow");
-}
-
-export function unmatchedRules(rules: PermissionRules, names: string[]): string[] {
-  return STRONGEST_FIRST.flatMap((list) =>
-    (rules[list] ?? [])
-      .filter((pattern) => !names.some((name) => matchesAny([pattern], name)))
-      .map((pattern) => `the rule ${JSON.stringify(pattern)} in golem.permissions.${list} matches no tool.`),
-  );
 }

@@ -1,6 +1,7 @@
 import { Call, type CallRequest } from "../call/call.js";
 import { type Answer, dispatch } from "../call/dispatch.js";
 import { Lock } from "../call/lock.js";
+import type { ToolNames } from "../call/rules.js";
 import type { Policy, Target, ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { Approve, Middleware, ToolSurface } from "../call/types.js";
@@ -38,6 +39,8 @@ export class Catalog implements ToolLookup, InnerSet {
   /** It was made for a tool that no set lists, and counts only until one does. */
   readonly isStandIn: boolean;
   readonly policy: Policy;
+  /** Whether the author holds a way to add tools later. */
+  canGrow = false;
   readonly #budget: Budget;
   /** What it was made from, for as long as another set could take that over. */
   #given: unknown[] | undefined;
@@ -72,6 +75,7 @@ export class Catalog implements ToolLookup, InnerSet {
     const changed = this.#change([], tools);
     this.#given?.push(given);
     this.#sources.push(...sources);
+    this.canGrow ||= sources.length > 0;
     if (!this.#opened || sources.length === 0) return changed;
     return Promise.all([changed, ...sources.map((source) => this.#openSource(source))]).then(() => {});
   }
@@ -131,6 +135,17 @@ export class Catalog implements ToolLookup, InnerSet {
   /** Hidden ones too. */
   allNames(): string[] {
     return [...this.#set.current.keys()];
+  }
+
+  /** Of every tool that a rule could be about, also those that a source leaves out. `isWhole` when no source may have more. */
+  known(): { tools: ToolNames[]; isWhole: boolean } {
+    const listed = [...this.#set.current.values()].map(({ name, search, options }) => ({
+      name,
+      search,
+      source: options.source,
+    }));
+    const sourced = this.#sources.map(({ source }) => source.namesOfAll?.());
+    return { tools: [...listed, ...sourced.flatMap((tools) => tools ?? [])], isWhole: !sourced.includes(undefined) };
   }
 
   definitions(): ToolDef[] {

@@ -1,3 +1,4 @@
+import type { ToolNames } from "../call/rules.js";
 import { runningExtension } from "../extension/extension.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, isPlainObject, type JsonObject } from "../protocol/json.js";
@@ -18,6 +19,8 @@ export interface ToolSource {
   /** Resolves once every first attempt to get tools has ended. `replace` swaps some of them for others. */
   open(replace: (old: Definition[], fresh: Definition[]) => Promise<void>): Promise<void>;
   close(): Promise<void>;
+  /** The names of all its tools, also those that are left out. `undefined` while it does not know them. */
+  namesOfAll?(): ToolNames[] | undefined;
 }
 
 /** A tool set, as another that lists it sees it. */

@@ -37,8 +37,8 @@ export interface Definition extends ToolOptions {
   invoke(parameters: unknown[], context: ToolContext): unknown;
   /** For a tool whose result has a schema but no return type. A function is for one that is costly to get. */
   output?: JsonSchema | (() => JsonSchema | undefined);
-  /** The MCP server or the API that it comes from, and how a message names that. */
-  source?: { name: string; label: string };
+  /** The MCP server or the API that it comes from, how a message names that, and what that calls the tool. */
+  source?: { name: string; label: string; tool: string };
   /** The name of the search that its source is behind. */
   search?: string;
   /** What holds when neither its source nor its tool set has a setting. */

@@ -110,7 +110,11 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
     hints: { title, readOnly: readOnly === true, destructive, idempotent, openWorld },
     search,
     maxResult: options.maxResult ?? budget.maxResult,
-    rules: rulesFor(runningExtension.permissions ?? {}, name, { readOnly, permission }, search),
+    rules: rulesFor(
+      runningExtension.permissions ?? {},
+      { name, search, source: options.source },
+      { readOnly, permission },
+    ),
     invoke: invokerOf(options, shape.slots),
   };
 }

@@ -4,14 +4,14 @@ import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { SetupError } from "../protocol/errors.js";
 import { CHAT_MEMORY } from "../protocol/limits.js";
-import { type ChatStatus, checkedUserMessage } from "../protocol/user.js";
+import { type ChatStatus, checkedUserMessage, type UserMessage } from "../protocol/user.js";
 import { KeyedQueue } from "../util/keyed-queue.js";
 import { describeThrown } from "../util/thrown.js";
 import { saveFiles } from "./files.js";
 import { Inbox } from "./inbox.js";
 import { checkedIncoming, contentsOf } from "./incoming.js";
 import { Outbox } from "./outbox.js";
-import { Questions } from "./questions.js";
+import { type MayAnswer, Questions } from "./questions.js";
 import { SHORTEST_PIECE } from "./split.js";
 import { type Pending, remember, Store } from "./store.js";
 import { Turns } from "./turns.js";
@@ -27,6 +27,7 @@ export class Bridge implements ChatHandle {
   readonly #questions: Questions;
   readonly #inbox: Inbox;
   readonly #users: Users;
+  readonly #turns: Turns;
   readonly #arrivals = new KeyedQueue();
   #failure: unknown;
 
@@ -44,6 +45,7 @@ export class Bridge implements ChatHandle {
     this.#store = store;
     this.#outbox = outbox;
     this.#questions = questions;
+    this.#turns = turns;
     this.#users = new Users(transport, store, outbox);
     this.#inbox = new Inbox({ transport, store, turns, outbox, questions, stop, onFailure });
   }
@@ -64,8 +66,17 @@ export class Bridge implements ChatHandle {
   }
 
   status(): ChatStatus {
-    const { owner, ownerWroteAt } = this.#users;
-    return { channel: this.#transport.id, isRunning: !this.#stop.signal.aborted, hasOwner: !!owner, ownerWroteAt };
+    const { owner, ownerWroteAt, isShared, ownersLastChat } = this.#users;
+    const channel = this.#transport.id;
+    const ownersConversation = ownersLastChat && `${channel}:${ownersLastChat}`;
+    return {
+      channel,
+      isRunning: !this.#stop.signal.aborted,
+      hasOwner: !!owner,
+      ownerWroteAt,
+      isShared,
+      ownersConversation,
+    };
   }
 
   async deliver(given: unknown, signal: AbortSignal): ReturnType<ChatHandle["deliver"]> {
@@ -75,10 +86,22 @@ export class Bridge implements ChatHandle {
       message.conversation && !isApproval ? this.#chatOf(message.conversation) : await this.#users.ownersChat();
     if (this.#stop.signal.aborted) throw new Error(`the channel ${this.#transport.id} is stopping`);
     if (message.kind !== "tell")
-      return this.#questions.ask(chat, message, { signal, onlyFrom: isApproval ? this.#users.owner : undefined });
+      return this.#questions.ask(chat, message, { signal, mayAnswer: await this.#whoMayAnswer(chat, message) });
     await this.#outbox.send(chat, message.text, { signal });
     this.#questions.noteSaidIn(chat, message.text);
     return {};
+  }
+
+  /** A question belongs to the person whose message began its turn, and one from no turn to the owner. */
+  async #whoMayAnswer(chat: string, { kind, turn }: UserMessage): Promise<MayAnswer> {
+    const { owner, isShared } = this.#users;
+    if (kind === "approve") return ({ sender }) => sender === owner;
+    if (!isShared) return () => true;
+    const asker = turn === "ended" ? undefined : await this.#turns.senderOfRunningTurn(chat);
+    if (asker !== undefined) return ({ sender }) => sender === asker;
+    if (!turn) return ({ sender, isGroup }) => kind === "ask" || !isGroup || sender === owner;
+    if (this.#users.isGroup(chat)) throw new Error("it is not known who in this group the question is for");
+    return ({ isGroup }) => !isGroup;
   }
 
   #chatOf(conversation: string): string {
@@ -134,7 +157,7 @@ export class Bridge implements ChatHandle {
     this.#store.save();
 
     verdict?.settle?.();
-    const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.heldUpNoticeIn(chat) : verdict?.notice;
+    const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.heldUpNoticeFor(message) : verdict?.notice;
     for (const pending of added) this.#inbox.answer(pending);
     if (notice)
       this.#outbox.send(chat, notice).catch((error) => log.warn(`a note was not sent: ${describeThrown(error)}`));

@@ -56,14 +56,14 @@ export class Inbox {
     const { pieces } = message;
     questions.noteSaidIn(chat, pieces.join("\n"));
     try {
-      await outbox.sendStored(chat, pieces, () => {
-        pieces.shift();
-        store.save();
-      });
+      await outbox.sendStored(chat, pieces, (step) => store.saveAfter(step));
     } catch (error) {
       stop.throwIfAborted();
       log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
-      await outbox.send(chat, UNSENT).catch(() => {});
+      await store.saveAfter(async () => {
+        await outbox.send(chat, UNSENT).catch(() => {});
+        pieces.length = 0;
+      });
     }
     store.state.inbox.splice(store.state.inbox.indexOf(message), 1);
     store.save();

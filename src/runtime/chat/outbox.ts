@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { redactData } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { SendError } from "../protocol/errors.js";
 import { CHAT_RETRY_MS, CHAT_SEND_MS } from "../protocol/limits.js";
@@ -40,7 +41,7 @@ export class Outbox {
   }
 
   split(markdown: string): string[] {
-    return splitMarkdown(markdown, this.#transport.maxLength);
+    return splitMarkdown(redactData(markdown), this.#transport.maxLength);
   }
 
   /**
@@ -64,12 +65,15 @@ export class Outbox {
     });
   }
 
-  /** For a stored reply, which outlasts an outage. `onSent` takes the first piece off the list. */
-  sendStored(chat: string, pieces: string[], onSent: () => void): Promise<void> {
+  /** For a stored reply, which outlasts an outage. It takes each piece off the list within `saveAfter`. */
+  sendStored(chat: string, pieces: string[], saveAfter: (step: () => Promise<void>) => Promise<void>): Promise<void> {
     return this.#queues.run(chat, async () => {
-      for (; pieces[0] !== undefined; onSent()) {
+      while (pieces.length > 0) {
         const deadline = Date.now() + CHAT_RETRY_MS;
-        await this.#persist(chat, pieces[0], () => Date.now() < deadline);
+        await saveAfter(async () => {
+          await this.#persist(chat, pieces[0] as string, () => Date.now() < deadline);
+          pieces.shift();
+        });
       }
     });
   }

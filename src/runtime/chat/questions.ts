@@ -16,13 +16,15 @@ const LATE_MS = 24 * 60 * 60_000;
 const OVERTAKE_MS = 1000;
 const QUESTION_MARK = /[?？؟](?!\w)/;
 const UNKNOWN_CODE = "No question in this chat has that code, so this answer changes nothing.";
+const FOR_ANOTHER = "That question is for somebody else, so this answer changes nothing.";
 const CLOSED = "That question is no longer open, so this answer changes nothing.";
+
+export type MayAnswer = (message: Incoming) => boolean;
 
 interface Open {
   asked: Asked;
   text: string;
-  /** Unset when anyone who is admitted may answer. */
-  onlyFrom: string | undefined;
+  mayAnswer: MayAnswer;
   /** The latest attempt to send its last piece. Before the first, nothing in the chat can be an answer to it. */
   attempt?: Promise<unknown>;
   isDelivered?: boolean;
@@ -52,14 +54,14 @@ export class Questions {
   async ask(
     chat: string,
     { kind, text, choices }: UserMessage,
-    { onlyFrom, signal }: { onlyFrom?: string; signal: AbortSignal },
+    { mayAnswer, signal }: { mayAnswer: MayAnswer; signal: AbortSignal },
   ): Promise<{ answer: Promise<string | undefined> }> {
     signal.throwIfAborted();
     const asked: Asked = { id: this.#newId(), chat, kind, choices, askedAt: Date.now() };
     const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
     remember(this.#store.state.questions, asked, REMEMBERED);
     this.#store.save();
-    const open: Open = { asked, text, onlyFrom, answer: deferred() };
+    const open: Open = { asked, text, mayAnswer, answer: deferred() };
     this.#open.add(open);
     const close = (): void => this.#close(open);
     signal.addEventListener("abort", close);
@@ -86,8 +88,8 @@ export class Questions {
   }
 
   /** For a message that is no answer, and has to wait behind the turn that asked. */
-  heldUpNoticeIn(chat: string): string | undefined {
-    const last = this.#shownIn(chat).at(-1);
+  heldUpNoticeFor(message: Incoming): string | undefined {
+    const last = this.#shownIn(message.chat).findLast(({ mayAnswer }) => mayAnswer(message));
     if (!last) return undefined;
     const how = howToAnswer(last.asked, false);
     return `I did not take this as an answer. I will come to it once the question above is answered.\n\n${how}`.trim();
@@ -118,8 +120,12 @@ export class Questions {
   }
 
   /** `undefined` for a message that is no answer. */
-  judge({ chat, sender, text, button }: Incoming): Verdict | undefined {
-    const opens = this.#shownIn(chat).filter(({ onlyFrom }) => (onlyFrom ?? sender) === sender);
+  judge(message: Incoming): Verdict | undefined {
+    const { chat, text, button } = message;
+    const opens = this.#shownIn(chat).filter(({ mayAnswer }) => mayAnswer(message));
+    const isNamed = ({ asked }: Open): boolean =>
+      button === undefined ? codeOf(asked) === splitCode(text).code : button.startsWith(`${asked.id}:`);
+    if (this.#shownIn(chat).some((open) => isNamed(open) && !opens.includes(open))) return { notice: FOR_ANOTHER };
     if (button !== undefined) {
       const [id, index] = button.split(":");
       const open = opens.find(({ asked }) => asked.id === id);

@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { newerFormat, replacePrivateFile } from "../extension/state-files.js";
+import { newerFormat, replacePrivateFile, withRoomFor } from "../extension/state-files.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, parseJson } from "../protocol/json.js";
 import type { UserMessage } from "../protocol/user.js";
 
 const FORMAT = 1;
+const SPARE_BYTES = 4096;
 
 /** A message that has not been answered in full. Each field is saved before the step that it leads to is taken. */
 export interface Pending {
@@ -73,17 +74,39 @@ export class Store {
   save(): void {
     this.throwIfClosed();
     try {
-      replacePrivateFile(this.#file, JSON.stringify({ format: FORMAT, ...this.state }), { flush: true });
+      replacePrivateFile(this.#file, this.#text, { flush: true });
     } catch (error) {
-      this.#closedBy = new Error(`cannot save ${this.#file}`, { cause: error });
-      this.#onFailure(this.#closedBy);
-      throw this.#closedBy;
+      throw this.#fail(error);
     }
+  }
+
+  /** Takes a step that must not be repeated, and saves. On a full disk the step is not taken. */
+  async saveAfter(step: () => Promise<void>): Promise<void> {
+    this.throwIfClosed();
+    let isInStep = false;
+    // Other chats may add to the state meanwhile.
+    const room = 2 * Buffer.byteLength(this.#text) + SPARE_BYTES;
+    await withRoomFor(this.#file, room, async (replace) => {
+      isInStep = true;
+      await step();
+      isInStep = false;
+      replace(this.#text);
+    }).catch((error) => Promise.reject(isInStep ? error : this.#fail(error)));
   }
 
   /** The next process may read the file from now on. */
   close(): void {
     this.#closedBy ??= new Error("the channel has stopped");
+  }
+
+  get #text(): string {
+    return JSON.stringify({ format: FORMAT, ...this.state });
+  }
+
+  #fail(cause: unknown): unknown {
+    this.#closedBy = new Error(`cannot save ${this.#file}`, { cause });
+    this.#onFailure(this.#closedBy);
+    return this.#closedBy;
   }
 }
 

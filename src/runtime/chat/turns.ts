@@ -46,6 +46,17 @@ export class Turns {
     }
   }
 
+  /** Whose message began the turn that is running in a chat. `undefined` when no message of this channel did. */
+  async senderOfRunningTurn(chat: string): Promise<string | undefined> {
+    const message = this.#store.state.inbox.find(
+      (one) => one.chat === chat && one.postedAfter !== undefined && !one.pieces,
+    );
+    if (!message) return undefined;
+    // Its turn may be waiting behind one that another extension has posted.
+    const conversation = await savedConversation(this.#client, this.#idOf(message));
+    return findTurn(conversation, message)?.isOver === false ? message.sender : undefined;
+  }
+
   async #advance(message: Pending): Promise<string> {
     if (message.turn === undefined && message.postedAfter !== undefined) {
       const outcome = await this.#watch(message);

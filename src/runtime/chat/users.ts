@@ -31,6 +31,20 @@ export class Users {
     return this.#lastOfOwner?.wroteAt ?? 0;
   }
 
+  get isShared(): boolean {
+    return new Set(this.#ids).size > 1;
+  }
+
+  /** The private chat in which the owner last wrote. */
+  get ownersLastChat(): string | undefined {
+    return this.#lastOfOwner?.chat;
+  }
+
+  /** As far as the messages since the start show. */
+  isGroup(chat: string): boolean {
+    return this.#groups.has(chat);
+  }
+
   admits(sender: string): boolean {
     return this.#ids.includes(sender);
   }

@@ -10,8 +10,8 @@ export function savedConversation(client: Client, id: string): Promise<Conversat
     .catch((error) => (error instanceof GolemError && error.status === 404 ? undefined : Promise.reject(error)));
 }
 
-export function isRecent({ updated_at }: ConversationSummary, at = Date.now()): boolean {
-  return at - Date.parse(updated_at) < SILENT_TURN_MS;
+export function isRecent({ updated_at }: ConversationSummary): boolean {
+  return Date.now() - Date.parse(updated_at) < SILENT_TURN_MS;
 }
 
 /** The host saves a turn as it starts and after each round, and only its last save ends in the agent's message. */

@@ -8,6 +8,8 @@ export interface Activity {
   /** A timer that it left behind still stems from it, but no longer acts for it. */
   readonly finished: boolean;
   readonly call?: CallInfo;
+  /** It acts for one of several calls, and nobody knows which. */
+  readonly isAnonymous?: boolean;
 }
 
 /** Knows whose code is running. */

@@ -86,6 +86,8 @@ export interface Events {
   "file-saved": [call: CallInfo, path: string, type: string];
   /** The tool works, but probably not as its author means it to. */
   "tool-warning": [tool: string, problem: string];
+  /** An `ask` or a `deny` can match no tool, so what it was written for is unguarded. */
+  "useless-rule": [problem: string];
   /** A tool has said how far it is. */
   progress: [call: CallInfo, progress: Progress];
   /** A call needs approval, and somebody is being asked. */
@@ -99,6 +101,8 @@ export interface Events {
   "files-read": [paths: string[]];
   /** The host has taken it, at the start or after a change of the tools. */
   registered: [registration: Registration];
+  /** Another process that ran this extension on the same state folder has ended. */
+  "copy-ended": [];
   /** The process is about to end because of a fault. */
   fatal: [reason: string];
   log: [line: LogLine];

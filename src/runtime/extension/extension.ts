@@ -1,12 +1,14 @@
 import { EventEmitter } from "node:events";
 import type { PermissionRules } from "../manifest/manifest.js";
+import type { Settings } from "../manifest/settings.js";
+import { SetupError } from "../protocol/errors.js";
 import type { Hints } from "../protocol/hints.js";
 import type { UserAnswer, UserMessage } from "../protocol/user.js";
 import { Activities } from "./activity.js";
 import type { CallInfo, Events, LogLevel } from "./events.js";
 import { Hooks } from "./hooks.js";
 import { RunningCalls } from "./running-calls.js";
-import { Secrets } from "./secrets.js";
+import { Secrets } from "./secrets/secrets.js";
 import { Signatures } from "./signatures.js";
 import { StateFolder } from "./state.js";
 import { printLogLine } from "./stderr.js";
@@ -14,6 +16,10 @@ import { printLogLine } from "./stderr.js";
 export interface CallToApprove {
   name: string;
   args: unknown;
+  /** The arguments before the schema and `validate` made other values of them. */
+  input?: unknown;
+  /** The text of the tool's standard input, or its stream. */
+  stdin?: unknown;
   hints?: Hints;
   signal: AbortSignal;
 }
@@ -56,8 +62,12 @@ export class Extension {
   clientOf?: (call: CallInfo) => CallingClient | undefined;
   /** The log goes to a file too, as that of an installed extension does. */
   isLogKept?: boolean;
+  /** In milliseconds since 1970. Only an installed extension knows it, since the host starts it along with itself. */
+  hostStartedAt = 0;
   /** Set in a test's own process, where the start is put off until a call needs it. Gives what the call must wait for. */
   startLate?: () => Promise<void> | undefined;
+  /** The settings that the manifest declares. */
+  settings: Settings = {};
   /** The settings that have their value from the manifest's default. */
   defaultSettings?: Record<string, string>;
 
@@ -74,11 +84,26 @@ export class Extension {
 
 const SLOT: unique symbol = Symbol.for("golem-agent-sdk.extension");
 const slots = globalThis as { [SLOT]?: Extension };
-slots[SLOT] ??= new Extension();
+if (slots[SLOT]?.secrets.redactData === undefined) {
+  // An earlier release that has only handed its command over to this one has not used its extension yet.
+  if (slots[SLOT]?.name) throw olderLauncher();
+  slots[SLOT] = new Extension();
+}
 
 /** A library of tools may bring a copy of this package, and all copies share this. So its shape may only grow. */
 export const runningExtension: Extension = slots[SLOT];
 
 export function redact(text: string): string {
   return runningExtension.secrets.redact(text);
+}
+
+export function redactData(text: string): string {
+  return runningExtension.secrets.redactData(text);
+}
+
+export function olderLauncher(): SetupError {
+  return new SetupError(
+    "this extension imports a newer golem-agent-sdk than the `golem` that started it. " +
+      "Upgrade that one, or use the project's own: npx golem",
+  );
 }

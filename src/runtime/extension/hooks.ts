@@ -3,6 +3,8 @@ export interface Hook {
   kind: "start" | "stop";
   /** Such as `the start hook at /app/index.ts:4`. */
   label: string;
+  /** Of several copies of the extension, only one at a time runs it. */
+  isExclusive?: boolean;
   /** Only a start hook is given the context. */
   run(context: { signal: AbortSignal }): unknown;
 }

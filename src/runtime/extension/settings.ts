@@ -4,14 +4,14 @@ import { runningExtension } from "./extension.js";
 
 /** Fills in defaults, and notes the secrets. */
 export function applyDefaults(settings: Settings = {}): void {
-  runningExtension.secrets.add(process.env.GOLEM_TOKEN);
-  for (const [name, { secret, default: fallback }] of Object.entries(settings)) {
+  runningExtension.settings = settings;
+  for (const [name, { default: fallback }] of Object.entries(settings)) {
     if (!process.env[name]?.trim() && fallback !== undefined) {
       process.env[name] = fallback;
       runningExtension.defaultSettings = { ...runningExtension.defaultSettings, [name]: fallback };
     }
-    if (secret) runningExtension.secrets.add(process.env[name]);
   }
+  runningExtension.secrets.addEnvironment(process.env, settings);
 }
 
 /** Applies the defaults, and stops when a required setting is missing. */

@@ -1,5 +1,6 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { upgradeAdvice } from "../manifest/origin.js";
 import { SetupError } from "../protocol/errors.js";
 import { replaceFile } from "../util/replace-file.js";
 
@@ -14,8 +15,31 @@ export function replacePrivateFile(file: string, content: string | Uint8Array, {
   replaceFile(file, content, { mode: PRIVATE_FILE, flush });
 }
 
+let lastDraft = 0;
+
+/**
+ * Runs work that cannot be repeated, such as sending a message, only once there is room on the disk to record it. The
+ * work gets the way to replace the file within that room.
+ */
+export async function withRoomFor<Value>(
+  file: string,
+  bytes: number,
+  work: (replace: (content: string) => void) => Promise<Value>,
+): Promise<Value> {
+  const draft = `${file}.${process.pid}.${++lastDraft}.new`;
+  try {
+    makePrivateFolder(dirname(file));
+    writeFileSync(draft, Buffer.alloc(bytes, " "), { mode: PRIVATE_FILE });
+    return await work((content) => {
+      writeFileSync(draft, content, { flag: "r+", flush: true });
+      truncateSync(draft, Buffer.byteLength(content));
+      renameSync(draft, file);
+    });
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
 export function newerFormat(file: string, format: unknown): SetupError {
-  return new SetupError(
-    `${file} has format ${format}, which a newer release wrote. Upgrade this one: npm install golem-agent-sdk@latest`,
-  );
+  return new SetupError(`${file} has format ${format}, which a newer release wrote. ${upgradeAdvice()}`);
 }

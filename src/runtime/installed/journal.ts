@@ -1,5 +1,5 @@
 import type { CallInfo, Outcome } from "../extension/events.js";
-import { Secrets } from "../extension/secrets.js";
+import { Secrets } from "../extension/secrets/secrets.js";
 import type { Serving } from "../lifecycle/serving.js";
 import { LOG_LINE_LENGTH } from "../protocol/limits.js";
 import { now } from "../util/clock.js";
@@ -13,6 +13,8 @@ const REASON_LENGTH = 2000;
 /** Writes down what happens in this process: in the log file, and in the record of the run. */
 export class Journal {
   readonly secrets = new Secrets();
+  /** Called as the process ends, with the reason if it has failed. */
+  onEnd: ((failure: string | undefined) => void) | undefined;
   readonly #file: LogFile;
   readonly #recorder: RunRecorder;
   readonly #flushes: (() => void)[];
@@ -34,11 +36,14 @@ export class Journal {
         this.write(`request: ${method} ${error === undefined ? "ok" : "failed"} in ${Math.round(milliseconds)} ms`),
       )
       .on("registered", ({ tools, providers, channels }) => this.#recorder.registered({ tools, providers, channels }))
-      .on("fatal", (reason) => {
-        this.#fatal ??= reason;
-      });
+      .on("fatal", (reason) => this.noteFatal(reason));
     // The extension's own listener says why it exits, so this one has to come after it.
     process.off("exit", this.#ended).on("exit", this.#ended);
+  }
+
+  /** Gives the reason for an exit that is about to come. */
+  noteFatal(reason: string): void {
+    this.#fatal ??= reason;
   }
 
   write(text: string): void {
@@ -56,6 +61,7 @@ export class Journal {
     const failure = reason && shorten(this.secrets.redact(reason), REASON_LENGTH);
     this.write(`exit: status ${status}${failure ? `: ${failure.split("\n", 1)[0]}` : ""}`);
     this.#recorder.ended(failure);
+    this.onEnd?.(failure);
   };
 }
 

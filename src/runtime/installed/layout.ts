@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { readText } from "../manifest/package-json.js";
 import type { Settings } from "../manifest/settings.js";
 import { isObject, parseJson } from "../protocol/json.js";
@@ -7,16 +7,25 @@ import type { Capabilities } from "../protocol/wire.js";
 // The files of an installed extension's folder.
 
 export const LAUNCHER_FILE = join(".venv", "bin", "python");
+export const PYPROJECT_FILE = "pyproject.toml";
 /** Of a folder that holds one version of the package and its dependencies. */
 export const RELEASE_PREFIX = "release-";
 /** It has this name in this package's dist, and in a release. */
 export const WRAPPER_FILE = "golem-wrapper.mjs";
+/** The same holds for this one. */
+export const UNDO_FILE = "golem-undo.mjs";
 export const RELEASE_RECORD = "golem-release.json";
+/** In a release that has not registered yet: the launcher and pyproject.toml of the release before. */
+export const PREVIOUS_FOLDER = "golem-previous";
+/** It is there once such a release has been started. */
+export const BEGUN_FILE = join(PREVIOUS_FOLDER, "begun");
 
 /** A folder beside the extensions, in which a command works. The number is its process. The host skips such names. */
 export const SCRATCH = /^\.golem-(\d+)-/;
 
 export interface ReleaseRecord {
+  /** Of the package. Format 2 has none. */
+  version?: string;
   settings: Settings;
   /** What it offered in its trial start, if it had one. */
   capabilities?: Capabilities;
@@ -24,7 +33,16 @@ export interface ReleaseRecord {
 
 /** The launcher alone decides which release is in use, in every format. */
 export function currentRelease(folder: string): string | undefined {
-  return /^cd -- "\$golem_home"\/'(release-\w+)\//m.exec(readText(join(folder, LAUNCHER_FILE)) ?? "")?.[1];
+  return releaseOf(join(folder, LAUNCHER_FILE));
+}
+
+/** The release that an unproven one would go back to. */
+export function previousRelease(release: string): string | undefined {
+  return releaseOf(join(release, PREVIOUS_FOLDER, basename(LAUNCHER_FILE)));
+}
+
+function releaseOf(launcher: string): string | undefined {
+  return /^cd -- "\$golem_home"\/'(release-\w+)\//m.exec(readText(launcher) ?? "")?.[1];
 }
 
 /** A release of format 1 has none. */

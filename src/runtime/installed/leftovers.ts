@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isRunning } from "../util/processes.js";
-import { currentRelease, RELEASE_PREFIX, SCRATCH } from "./layout.js";
+import { currentRelease, previousRelease, RELEASE_PREFIX, SCRATCH } from "./layout.js";
 import { listProcesses, usesRelease } from "./processes.js";
 
-/** Deletes an extension's replaced releases, unless a process still uses them. */
+/** Deletes an extension's replaced releases, unless a process still uses them or an upgrade may go back to them. */
 export async function clearLeftovers(folder: string): Promise<void> {
   try {
     const replaced = replacedIn(folder);
@@ -27,7 +27,9 @@ function replacedIn(folder: string): string[] {
   const releases = releasesIn(folder);
   // An install moves its release in before it points the launcher there, so the order of these three looks matters.
   const current = releases.length > 1 && !isAnotherInstalling(dirname(folder)) && currentRelease(folder);
-  return current ? releases.filter((release) => release !== current) : [];
+  const needed = new Set(current ? [current] : releases);
+  for (const release of needed) needed.add(previousRelease(join(folder, release)) ?? release);
+  return releases.filter((release) => !needed.has(release));
 }
 
 function isAnotherInstalling(extensions: string): boolean {

@@ -20,6 +20,8 @@ export interface Run {
   pid: number;
   /** The host's process. */
   parent: number;
+  /** When that process first started this extension. Release 0.1.0 did not record it. */
+  parentSince?: string;
   node: string;
   release: string;
   /** Changes when settings.env does. */
@@ -61,13 +63,20 @@ export class RunRecorder {
       earlier = { ...earlier, ...failed(earlier, KILLED) };
     }
     const isSame = earlier?.release === given.release && earlier.settingsStamp === given.settingsStamp;
+    const startedAt = new Date().toISOString();
     this.#run = {
       ...{ pid: process.pid, parent: process.ppid, node: process.execPath, ...given },
-      startedAt: new Date().toISOString(),
+      parentSince: earlier?.parent === process.ppid ? earlier.parentSince : startedAt,
+      startedAt,
       lastFailure: earlier?.lastFailure,
       failuresInARow: isSame ? (earlier?.failuresInARow ?? 0) : 0,
     };
     this.#save();
+  }
+
+  /** In milliseconds since 1970, or 0 when it is not known. */
+  get hostStartedAt(): number {
+    return Date.parse(this.#run.parentSince ?? "") || 0;
   }
 
   registered(capabilities: Capabilities): void {

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { newerFormat, replacePrivateFile } from "../extension/state-files.js";
+import { isWindowsPath } from "../manifest/env-file.js";
 import { readText } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
 import { parseJson } from "../protocol/json.js";
@@ -64,11 +65,16 @@ function entriesOf(file: string): Entry[] {
 /** The simplest quoting that holds the value, so that other readers of .env files get most values right too. */
 function encode(value: string): string {
   if (/^[\w@%+=:,./-]+$/.test(value)) return value;
-  return /['\p{Cc}]|\\$/u.test(value) ? JSON.stringify(value) : `'${value}'`;
+  if (!/['\p{Cc}]|\\$/u.test(value)) return `'${value}'`;
+  const json = JSON.stringify(value);
+  // An escape after `C:` would be read as a path, so the first character is written as an escape too.
+  const first = `\\u${value.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return isWindowsPath(json.slice(1)) ? `"${first}${JSON.stringify(value.slice(1)).slice(1)}` : json;
 }
 
-/** As JSON, but that it may go over several lines. */
+/** As JSON, but that it may go over several lines, and a Windows path stays as it is written. */
 function decode(escaped: string): string | undefined {
+  if (isWindowsPath(escaped)) return escaped;
   return parseJson(`"${escaped.replace(/\p{Cc}/gu, (control) => JSON.stringify(control).slice(1, -1))}"`) as
     | string
     | undefined;

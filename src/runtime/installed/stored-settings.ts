@@ -28,11 +28,14 @@ export class StoredSettings {
     return Boolean(this.#real[name]?.trim());
   }
 
-  /** Puts them in the environment, and gives their names. */
-  apply(): string[] {
+  get applied(): ReadonlyMap<string, string> {
+    return this.#applied;
+  }
+
+  /** Puts them in the environment. */
+  apply(): void {
     this.#applied = this.#read();
     Object.assign(process.env, Object.fromEntries(this.#applied));
-    return [...this.#applied.keys()];
   }
 
   /** Throws, once for each save, when the file cannot be read. */

@@ -1,22 +1,31 @@
+import { chatOf } from "../chat/types.js";
 import { Client } from "../client/client.js";
 import { inspectThrown, log, reportFatal } from "../extension/log.js";
+import { leaveNote, own } from "../extension/ownership.js";
 import { SHUTDOWN_GRACE_MS } from "../protocol/limits.js";
 import { describeThrown } from "../util/thrown.js";
 import { settlesWithin } from "../util/waiting.js";
 import type { LoadedExtension } from "./load.js";
 import type { Supervisor } from "./supervision.js";
 
-/** Runs an extension's channel, if it has one, at most once. */
+/** Runs an extension's channel, if it has one, at most once, and never while another copy of the extension runs it. */
 export class ChannelLoop {
   readonly #extension: LoadedExtension;
+  readonly #callbackUrl: string;
   readonly #supervisor: Supervisor | undefined;
   readonly #onFailure: () => void;
   #stop: AbortController | undefined;
   #stopped: Promise<unknown> | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(extension: LoadedExtension, supervisor: Supervisor | undefined, onFailure: () => void) {
+  constructor(
+    extension: LoadedExtension,
+    callbackUrl: string,
+    supervisor: Supervisor | undefined,
+    onFailure: () => void,
+  ) {
     this.#extension = extension;
+    this.#callbackUrl = callbackUrl;
     this.#supervisor = supervisor;
     this.#onFailure = onFailure;
   }
@@ -42,7 +51,11 @@ export class ChannelLoop {
     if (!channel) return;
     this.#stop = new AbortController();
     const { signal } = this.#stop;
+    let release: (() => void) | undefined;
     try {
+      release = await own("channel", signal);
+      signal.throwIfAborted();
+      if (chatOf(channel)) leaveNote("channel", this.#callbackUrl);
       const running = this.#extension.activities.runAs(`channel ${channel.id}`, () =>
         channel.run(Client.fromEnv(), signal),
       );
@@ -55,6 +68,10 @@ export class ChannelLoop {
       if (this.#stopped) return;
       reportFatal(`channel ${channel.id} failed: ${describeThrown(error)}`);
       this.#onFailure();
+    } finally {
+      // A `run` that has returned may have left listeners behind, which work on until the stop.
+      if (signal.aborted) release?.();
+      else if (release) signal.addEventListener("abort", release);
     }
   }
 }

@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { runningExtension } from "../extension/extension.js";
 import { inspectThrown, log, reportFatal, tellUser } from "../extension/log.js";
+import { redactWrites } from "../extension/secrets/streams.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { exitAtOnce, ignoreClosedOutputs, isOwnExit } from "./exit.js";
@@ -13,15 +14,19 @@ interface Guarded {
   onSuddenEnd(reason: ToolError): void;
 }
 
-/** Deals with the ways in which one piece of an author's code can bring down the whole process. */
+/** Deals with the ways in which one piece of an author's code can bring down the whole process, or print a secret. */
 export function guardProcess({ onCrash, onSuddenEnd }: Guarded): void {
-  const { activities } = runningExtension;
+  const { activities, secrets } = runningExtension;
   const place = (): string => (activities.culprit ? ` in ${activities.culprit}` : "");
   const ended = (cause: string): ToolError =>
     new ToolError(`the extension has ended: ${cause}`, { kind: "unavailable" });
   ignoreClosedOutputs();
+  const flushes = [process.stdout, process.stderr].map((stream) => redactWrites(stream, secrets, { isLog: true }));
+  process.prependListener("exit", () => {
+    for (const flush of flushes) flush();
+  });
 
-  // Node's own reports would print secrets.
+  // Node's own reports bypass `process.stderr`, and would print secrets.
   process.on("unhandledRejection", (reason) => {
     log.error(
       `unhandled rejection${place()}: ${reason instanceof SetupError ? reason.message : inspectThrown(reason)}`,

@@ -1,5 +1,6 @@
 import { runningExtension } from "../extension/extension.js";
 import { log } from "../extension/log.js";
+import { own } from "../extension/ownership.js";
 import { STOP_HOOKS_MS } from "../protocol/limits.js";
 import { now } from "../util/clock.js";
 import { seconds, settlesWithin } from "../util/waiting.js";
@@ -14,6 +15,8 @@ const LAST_CHANCE_MS = 100;
 export class HookRunner {
   #stopping: AbortController | undefined;
   #starting: Promise<void> | undefined;
+  /** Set once there is an exclusive hook. It is a promise while those hooks wait for another copy, or run late. */
+  #ownership: (() => void) | Promise<() => void> | undefined;
 
   get hasStartHooks(): boolean {
     return runningExtension.hooks.pending.some(({ kind }) => kind === "start");
@@ -29,7 +32,7 @@ export class HookRunner {
     const { hooks, activities } = runningExtension;
     const deadline = now() + STOP_HOOKS_MS;
     this.#stopping?.abort();
-    await settlesWithin(this.#starting, ABORTED_START_MS);
+    await settlesWithin(Promise.allSettled([this.#starting, this.#ownership]), ABORTED_START_MS);
     for (let hook = hooks.due.pop(); hook; hook = hooks.due.pop()) {
       const { label, run } = hook;
       const running = activities
@@ -38,13 +41,17 @@ export class HookRunner {
       if (await settlesWithin(running, Math.max(deadline - now(), LAST_CHANCE_MS))) continue;
       log.warn(`${label} had not finished when the ${seconds(STOP_HOOKS_MS)} for stop hooks ran out.`);
     }
+    Promise.resolve(this.#ownership).then(
+      (release) => release?.(),
+      () => {},
+    );
   }
 
   async #start(): Promise<void> {
     const { hooks } = runningExtension;
     hooks.phase = "starting";
     for (let hook = hooks.pending.shift(); hook; hook = hooks.pending.shift()) {
-      const { kind, label, run } = hook;
+      const { kind, label, run, isExclusive } = hook;
       if (kind === "stop") {
         hooks.due.push(hook);
         continue;
@@ -52,8 +59,30 @@ export class HookRunner {
       this.#stopping ??= new AbortController();
       const { signal } = this.#stopping;
       if (signal.aborted) return;
-      await runStartStep(label, () => run({ signal }));
+      const step = (): Promise<unknown> => runStartStep(label, () => run({ signal }));
+      if (isExclusive) this.#ownership ??= own("hooks", signal);
+      if (isExclusive && this.#ownership instanceof Promise) this.#ownership = runLate(this.#ownership, step, signal);
+      else await step();
     }
     hooks.phase = "started";
   }
+}
+
+/** The start is over by then, so a hook that fails ends the process as an uncaught error does. */
+async function runLate(
+  ownership: Promise<() => void>,
+  step: () => Promise<unknown>,
+  signal: AbortSignal,
+): Promise<() => void> {
+  let release = (): void => {};
+  try {
+    release = await ownership;
+    if (!signal.aborted) await step();
+  } catch (error) {
+    if (!signal.aborted)
+      process.nextTick(() => {
+        throw error;
+      });
+  }
+  return release;
 }

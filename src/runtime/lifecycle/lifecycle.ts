@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { shuttingDown } from "../call/failures.js";
 import { runningExtension } from "../extension/extension.js";
 import { warnOfUnknownLevel } from "../extension/log.js";
@@ -21,8 +21,8 @@ import { type LoadedExtension, type LoadOptions, loadExtension } from "./load.js
 export interface Service {
   /** Takes no more, and resolves when what it took has ended. */
   drain(): Promise<unknown>;
-  /** Resolves when what it has taken so far has ended. It goes on taking more. */
-  catchUp?(): Promise<void>;
+  /** Whether any of what it took is still running. */
+  readonly isBusy?: boolean;
   /** Ends what is left when the grace is over. */
   abort?(reason: ToolError): void;
   /** Answers what is left before it returns, because the process is ending. */
@@ -43,6 +43,8 @@ export interface StartOptions extends LoadOptions {
 const CLEAN_UP_MS = 500;
 /** Longer than it takes to stop an MCP server that resists. */
 const CLOSE_SOURCES_MS = 2000;
+
+const IDLE_POLL_MS = 10;
 
 const nothing = async (): Promise<void> => {};
 
@@ -126,12 +128,15 @@ export class Lifecycle {
   }
 
   /**
-   * Exits when the running calls have had all the time that they need. The host starts another copy only after that, so
-   * this one takes calls for as long as those that it has now keep it here.
+   * Exits at the first moment that no call is running. The host starts another copy only after that, so this one takes
+   * calls until then.
    */
   async retire(): Promise<never> {
-    await Promise.all(this.#services.map((service) => service.catchUp?.()));
-    await this.#drain();
+    const isBusy = (): boolean => this.#services.some((service) => service.isBusy);
+    do {
+      while (isBusy()) await sleep(IDLE_POLL_MS);
+      await runningExtension.calls.idle();
+    } while (isBusy());
     return this.exit(0);
   }
 

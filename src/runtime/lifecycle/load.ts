@@ -1,6 +1,5 @@
 import type { Channel } from "../api/channel.js";
 import type { Provider } from "../api/provider.js";
-import { unmatchedRules } from "../call/rules.js";
 import { Catalog } from "../catalog/catalog.js";
 import { CATALOG } from "../catalog/collect.js";
 import { type Extension, runningExtension } from "../extension/extension.js";
@@ -18,6 +17,7 @@ import { type Capabilities, type ProviderDef, type ToolDef, withoutEmptyLists } 
 import { settlesWithin } from "../util/waiting.js";
 import { withinHostLimit } from "./registration-size.js";
 import { runStartStep } from "./start-step.js";
+import { reportUnmatchedRules } from "./unmatched-rules.js";
 
 const NODE_STACK_FRAMES = 10;
 /** One call's way through this package would use up Node's, and leave no room for the tool that made the call. */
@@ -26,6 +26,7 @@ const STACK_FRAMES = 50;
 /** The running extension, once its code has been imported. */
 export interface LoadedExtension extends Extension {
   manifest: Manifest;
+  modules: PreparedModules;
   catalog: Catalog;
   provider?: Provider;
   channel?: Channel;
@@ -60,7 +61,7 @@ export async function loadExtension(
     const catalog = tools ? await loadTools(modules, tools) : new Catalog();
     if (mcpServers || openapi) void catalog.add((await import("./manifest-sources.js")).sourcesIn(manifest));
     await catalog.prepare();
-    const extension: LoadedExtension = Object.assign(runningExtension, { manifest, catalog });
+    const extension: LoadedExtension = Object.assign(runningExtension, { manifest, modules, catalog });
     if (provider && !toolsOnly) extension.provider = await loadProvider(modules, provider);
     if (channel && !toolsOnly) extension.channel = await loadChannel(modules, channel);
     return extension;
@@ -72,9 +73,9 @@ export async function loadExtension(
 }
 
 /** Waits a while for tools that come from elsewhere, and then warns of rules that match none. */
-export async function settleTools({ catalog, manifest }: LoadedExtension): Promise<void> {
+export async function settleTools({ catalog, manifest, modules }: LoadedExtension): Promise<void> {
   await settlesWithin(catalog.open(), MCP_SETTLE_MS);
-  for (const warning of unmatchedRules(manifest.permissions ?? {}, catalog.allNames())) log.warn(warning);
+  if (manifest.permissions) reportUnmatchedRules(manifest.permissions, catalog, modules);
 }
 
 export function capabilitiesOf(

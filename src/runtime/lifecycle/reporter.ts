@@ -2,7 +2,7 @@ import { formatWithOptions } from "node:util";
 import { isUnexpected } from "../call/failures.js";
 import { pathOf } from "../extension/call-path.js";
 import type { CallInfo, Outcome, Progress } from "../extension/events.js";
-import { redact, runningExtension } from "../extension/extension.js";
+import { redact, redactData, runningExtension } from "../extension/extension.js";
 import { inspectThrown } from "../extension/log.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { REPORTED_LINES, REPORTED_TEXT_LENGTH } from "../protocol/limits.js";
@@ -42,7 +42,10 @@ export function reportEvents(send: (report: Report) => void): void {
 
 function endOf(outcome: Outcome): CallNews {
   if (!("error" in outcome))
-    return { event: "ended", result: outcome.text === undefined ? asJson(outcome.value) : safe(outcome.text) };
+    return {
+      event: "ended",
+      result: outcome.text === undefined ? asJson(outcome.value) : safe(outcome.text, redactData),
+    };
   const { error } = outcome;
   const stack = isUnexpected(error) ? safe(inspectThrown(error.cause)) : undefined;
   return { event: "ended", failure: { kind: error.kind, message: safe(error.message), stack } };
@@ -94,7 +97,7 @@ function reportLines(tell: Tell): void {
 function asJson(value: unknown): string {
   try {
     const { json, isCut } = encodeWithin(value, REPORTED_TEXT_LENGTH);
-    const text = safe(JSON.stringify(json) ?? "undefined");
+    const text = safe(JSON.stringify(json) ?? "undefined", redactData);
     return isCut && !text.endsWith("…") ? `${text}…` : text;
   } catch {
     // Being watched must not fail a call.
@@ -102,6 +105,6 @@ function asJson(value: unknown): string {
   }
 }
 
-function safe(text: string): string {
-  return shorten(redact(text), REPORTED_TEXT_LENGTH);
+function safe(text: string, hide = redact): string {
+  return shorten(hide(text), REPORTED_TEXT_LENGTH);
 }

@@ -33,8 +33,10 @@ export async function serveExtension(overrides: Overrides, { detached = false } 
   for (const signal of STOP_SIGNALS) process.on(signal, detached && signal === "SIGHUP" ? () => {} : stop);
   if (launcher) watchLauncher(launcher, stop);
   const supervisor = connectToSupervisor(stop);
-  const serving: Serving = { events: runningExtension.events, retire: () => void lifecycle.retire() };
+  const { events, secrets } = runningExtension;
+  const serving: Serving = { events, secrets, retire: () => void lifecycle.retire() };
   runningExtension.isLogKept = (process as NodeJS.EventEmitter).emit(SERVING, serving);
+  runningExtension.hostStartedAt = serving.hostStartedAt ?? 0;
   try {
     const version = supervisor && (await supervisedVersion(supervisor, overrides));
     const manifest = version?.manifest ?? readManifest(".", overrides);
@@ -86,7 +88,7 @@ async function serve(
   const server = new CallbackServer(extension, address.token);
   const callbackUrl = await server.listen();
   const lease = new Lease(lifecycle.heartbeat, { address, name: extension.manifest.name });
-  const channel = new ChannelLoop(extension, supervisor, () => lifecycle.exit(1));
+  const channel = new ChannelLoop(extension, callbackUrl, supervisor, () => lifecycle.exit(1));
   for (const service of [lease, server, channel]) lifecycle.add(service);
 
   supervisor?.on("start-channel", () => channel.start());
@@ -129,4 +131,5 @@ async function register(
   });
   await acquired;
   onRegistered(first);
+  extension.events.on("copy-ended", () => lease.change(registrationOf()).catch(() => {}));
 }

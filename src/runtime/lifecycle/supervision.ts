@@ -2,6 +2,7 @@ import type { SourceFailure } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
 import type { Manifest } from "../manifest/manifest.js";
 import type { Compiled } from "../modules/cache.js";
+import { stampOfFile } from "../modules/fingerprint.js";
 import type { PreparedModules } from "../modules/prepare.js";
 import type { CompileRequest } from "../modules/record.js";
 import type { Report } from "../protocol/reports.js";
@@ -50,10 +51,15 @@ export type ToSupervisor =
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   | { type: "settled" }
   | { type: "source-failed"; source: string; message: string; cause?: SourceFailure }
+  | { type: "useless-rule"; problem: string }
   | { type: "files-read"; paths: string[] }
   /** The supervisor must not show or record this value either. */
   | { type: "secret"; value: string }
   | { type: "report"; report: Report }
+  /** A call is running, which may write one of the `data-files`. */
+  | { type: "busy" }
+  /** No call is running any more. It gives the stamps of the `data-files` that have changed since `busy`. */
+  | { type: "idle"; written: [path: string, stamp: string | undefined][] }
   | { type: "channel-started" }
   /** `run` returned. */
   | { type: "channel-ended" }
@@ -69,6 +75,8 @@ export type ToExtension =
   | { type: "begin" }
   /** With `standsIn`, the supervisor takes messages for the person where no chat channel does. */
   | { type: "start"; standsIn?: boolean }
+  /** The files, other than code, whose change causes a reload. */
+  | { type: "data-files"; paths: string[] }
   | { type: "start-channel" }
   /** A newer version takes the name: stop the channel, finish the running calls, and exit. */
   | { type: "retire" }
@@ -133,9 +141,33 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
   runningExtension.secrets.onAdd = (value) => supervisor.tell({ type: "secret", value });
   runningExtension.events
     .on("registered", (registration) => supervisor.tell({ type: "registered", registration }))
+    .on("useless-rule", (problem) => supervisor.tell({ type: "useless-rule", problem }))
     .on("files-read", (paths) => supervisor.tell({ type: "files-read", paths }))
     .on("source-failed", (source, message, cause) =>
       supervisor.tell({ type: "source-failed", source, message, cause }),
     );
+  reportWrites(supervisor);
   return supervisor;
+}
+
+/** Lets the supervisor tell a call's own write from the author's save, however the file was written. */
+function reportWrites(supervisor: Supervisor): void {
+  let paths: string[] = [];
+  let before = new Map<string, string | undefined>();
+  let running = 0;
+  supervisor.on("data-files", (message) => {
+    paths = message.paths;
+  });
+  runningExtension.events
+    .on("call-began", () => {
+      if (running++ > 0 || paths.length === 0) return;
+      before = new Map(paths.map((path) => [path, stampOfFile(path)]));
+      supervisor.tell({ type: "busy" });
+    })
+    .on("call-ended", () => {
+      if (--running > 0 || before.size === 0) return;
+      const now = [...before.keys()].map((path): [string, string | undefined] => [path, stampOfFile(path)]);
+      supervisor.tell({ type: "idle", written: now.filter(([path, stamp]) => stamp !== before.get(path)) });
+      before.clear();
+    });
 }

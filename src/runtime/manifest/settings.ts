@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
+import { isAbsolute } from "node:path";
 import { SetupError } from "../protocol/errors.js";
 import { boolean, fields, mapOf, optional, type Reader, string } from "./shape.js";
 
@@ -13,6 +15,12 @@ export type Settings = Record<string, Setting>;
 export type Environment = Record<string, string | undefined>;
 
 export const SETTING_NAME = /^[A-Za-z_]\w*$/;
+
+const SECRET_WORD =
+  /(token|secret|password|passwd|passphrase|key)(_|\d|$)|(^|_)(pass|pat|auth|authorization|credentials?|cookie)(_|$)|_pwd$/;
+const LABEL_WORD =
+  /(^|_)(id|name|user|username|file|path|dir|folder|url|uri|host|domain|endpoint|sock|type|mode|method|header|version|limit)$/;
+const ORDINARY_KEY = /(^|_)(sort|partition|cache|project|public|index|object|config|hot|mon)_?key(_\d+)?$/;
 
 const scalar: Reader<string> = (value, place) =>
   typeof value === "number" || typeof value === "boolean" ? String(value) : string(value, place);
@@ -39,9 +47,32 @@ export function missingSettings(settings: Settings = {}, environment: Environmen
     .map(([name]) => name);
 }
 
+/** Whether a variable, a header or a key is named like a credential. */
+export function isSecretName(name: string): boolean {
+  const words = snakeCase(name);
+  return SECRET_WORD.test(words) && !LABEL_WORD.test(words) && !ORDINARY_KEY.test(words);
+}
+
+/** Whether it is named like something that says where or which, such as `TOKEN_URL` or `project_id`. */
+export function isLabelName(name: string): boolean {
+  return LABEL_WORD.test(snakeCase(name));
+}
+
+function snakeCase(name: string): string {
+  return name
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replace(/[^A-Za-z\d]+/g, "_")
+    .toLowerCase();
+}
+
 /** Where the author has not said, the name decides. */
 export function isSecret(name: string, settings: Settings): boolean {
-  return settings[name]?.secret ?? /(TOKEN|SECRET|PASSWORD|KEY)$/i.test(name);
+  return settings[name]?.secret ?? isSecretName(name);
+}
+
+/** A variable such as `GOOGLE_APPLICATION_CREDENTIALS` holds only the path of its secret. */
+export function isSecretVariable(name: string, value: string, settings: Settings): boolean {
+  return settings[name]?.secret ?? (isSecretName(name) && !(isAbsolute(value) && existsSync(value)));
 }
 
 export function listSettings(names: string[], settings: Settings = {}): string {

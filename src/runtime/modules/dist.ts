@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { SDK_NAME } from "../manifest/own-package.js";
+import { upgradeAdvice } from "../manifest/origin.js";
 import { readText } from "../manifest/package-json.js";
 import { isFile } from "../manifest/source-files.js";
 import { SetupError } from "../protocol/errors.js";
@@ -21,7 +21,7 @@ export function readDistRecord(root: string): BuildRecord | undefined {
   if (!READABLE_FORMATS.includes(record.format)) {
     throw new SetupError(
       `${file} has format ${JSON.stringify(record.format)}, and this release reads only formats up to ${FORMAT}. ` +
-        `Upgrade it: npm install ${SDK_NAME}@latest`,
+        upgradeAdvice(),
     );
   }
   const isWhole = ["modules", "inputs", "outputs", "signatures", "errors"].every((key) => isObject(record[key]));

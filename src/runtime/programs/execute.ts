@@ -7,6 +7,7 @@ import { ToolError } from "../protocol/errors.js";
 import { invalidArguments } from "../schema/explain.js";
 import { Capture } from "../streams/capture.js";
 import { settlesWithin } from "../util/waiting.js";
+import { environmentForPrograms } from "./environment.js";
 import { startProcessGroup } from "./process-group.js";
 
 /** How a program ended. A non-zero `exitCode` is a result like any other. */
@@ -52,7 +53,8 @@ export async function execute({
     });
   }
   signal.throwIfAborted();
-  const { child, exited, end } = await startProcessGroup(command, args, { cwd, env }).catch((error: Error) => {
+  const surroundings = { cwd, env: { ...environmentForPrograms(), ...env } };
+  const { child, exited, end } = await startProcessGroup(command, args, surroundings).catch((error: Error) => {
     throw new ToolError(error.message, { kind: "unavailable" });
   });
   signal.addEventListener("abort", end);

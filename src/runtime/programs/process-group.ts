@@ -23,15 +23,15 @@ const START_FAILURES: Record<string, string> = {
   E2BIG: "its arguments are longer than the system allows. Pass less at a time",
 };
 
-/** Starts a program in a process group of its own that cannot outlive this process. It does not get GOLEM_TOKEN. */
+/** Starts a program in a process group of its own that cannot outlive this process. `env` is its whole environment. */
 export async function startProcessGroup(
   command: string,
   args: readonly string[],
-  { cwd, env, preferLocal = false }: { cwd?: string; env?: Environment; preferLocal?: boolean },
+  { cwd, env, preferLocal = false }: { cwd?: string; env: Environment; preferLocal?: boolean },
 ): Promise<ProcessGroup> {
   const { execa } = await import("execa");
   const hasGroups = process.platform !== "win32";
-  const { GOLEM_TOKEN, ...environment } = { ...process.env, ...env };
+  const { GOLEM_TOKEN, ...environment } = env;
   const common = { extendEnv: false, detached: hasGroups, buffer: false, reject: false } as const;
   // The guard starts first, so that the program never runs for long without one.
   const guard = hasGroups

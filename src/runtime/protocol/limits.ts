@@ -24,6 +24,11 @@ export const STOP_HOOKS_MS = 3000;
 export const FORCED_STOP_MS = SHUTDOWN_GRACE_MS + STOP_HOOKS_MS + 3000;
 /** How long `golem uninstall` waits for a running copy to finish its calls. */
 export const UNINSTALL_WAIT_MS = 10_000;
+/** For a new release to register before its upgrade is undone, and for `golem install` to see how that went. */
+export const UPGRADE_MS = 10 * 60_000;
+export const UPGRADE_WAIT_MS = 15_000;
+/** What an upgrade's copy of the data leaves free for the rest of the machine. */
+export const UPGRADE_SPARE_BYTES = 64 * MIB;
 /** For a start that a program is waiting on, where nobody reads a warning. */
 export const START_MS = 60_000;
 /** How long the main thread may be blocked before the log says so. */

@@ -17,6 +17,10 @@ export interface ChatStatus {
   hasOwner: boolean;
   /** In milliseconds since 1970, or 0. */
   ownerWroteAt: number;
+  /** Whether it admits anybody but the owner. Release 0.1.0 does not say. */
+  isShared?: boolean;
+  /** The conversation of the private chat in which the owner last wrote. */
+  ownersConversation?: string;
 }
 
 export interface UserMessage {
@@ -27,6 +31,10 @@ export interface UserMessage {
   choices?: string[];
   /** Without one, it is for the owner. */
   conversation?: string;
+  /** Only for `approve`: the tool and its arguments, by which a recording knows what an answer was for. */
+  subject?: string;
+  /** Set when a turn of `conversation` led to a question. It has `ended` for code that a call left running. */
+  turn?: "running" | "ended";
 }
 
 export interface UserAnswer {
@@ -72,7 +80,9 @@ export function isNumbered(choices: string[]): boolean {
 }
 
 export function checkedUserMessage(message: unknown): UserMessage {
-  const { kind, text, choices, conversation } = isObject(message) ? message : ({} as Record<string, unknown>);
+  const { kind, text, choices, conversation, subject, turn } = isObject(message)
+    ? message
+    : ({} as Record<string, unknown>);
   const refuse = (needs: string): never => {
     throw new ToolError(`user.${String(kind)}() needs ${needs}.`, { kind: "invalid_input" });
   };
@@ -84,7 +94,10 @@ export function checkedUserMessage(message: unknown): UserMessage {
     refuse(`a text of at most ${USER_MESSAGE_LENGTH} characters, and this has ${text.length}`);
   if (conversation !== undefined && !isText(conversation))
     return refuse("a conversation's id, or what context.conversation() gave, as its conversation");
-  if (choices === undefined) return { kind, text, conversation };
+  const plain: UserMessage = { kind, text, conversation };
+  if (isText(subject)) plain.subject = subject;
+  if (turn === "running" || turn === "ended") plain.turn = turn;
+  if (choices === undefined) return plain;
   const areUsable =
     Array.isArray(choices) &&
     choices.length > 0 &&
@@ -92,5 +105,5 @@ export function checkedUserMessage(message: unknown): UserMessage {
     choices.every((choice) => isText(choice) && choice.length <= CHOICE_LENGTH) &&
     new Set(choices).size === choices.length;
   if (!areUsable) return refuse(`1 to ${CHOICES} different choices, each a text of 1 to ${CHOICE_LENGTH} characters`);
-  return { kind, text, choices, conversation };
+  return { ...plain, choices };
 }

@@ -7,13 +7,14 @@ export function isIncluded({ include = ["*"], exclude }: SourceOptions, name: st
   return matchesAny(include, name) && !matchesAny(exclude, name);
 }
 
-/** What each tool of a source takes from its options. `label` is how a message names the source. */
+/** What a tool of a source takes from its options. `label` is how a message names the source. */
 export function fromSource(
   name: string,
   label: string,
+  tool: string,
   { search, maxResult }: SourceOptions,
 ): Pick<Definition, "source" | "search" | "maxResult"> {
-  return { source: { name, label }, search: searchNameOf(name, search), maxResult };
+  return { source: { name, label, tool }, search: searchNameOf(name, search), maxResult };
 }
 
 export function searchNameOf(source: string, search: SourceOptions["search"]): string | undefined {

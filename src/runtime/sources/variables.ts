@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { basename, sep } from "node:path";
 import { runningExtension } from "../extension/extension.js";
+import { isSecretVariable } from "../manifest/settings.js";
 import { SetupError } from "../protocol/errors.js";
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
@@ -23,10 +24,6 @@ export function requiredVariables(settings: object): string[] {
   return named.flatMap(([, name = "", fallback]) => (fallback === undefined && !PREDEFINED.has(name) ? [name] : []));
 }
 
-export function isSecretVariable(variable: string): boolean {
-  return /TOKEN|SECRET|PASSWORD|KEY/i.test(variable);
-}
-
 /** Replaces `${VAR}`, `${env:VAR}` and `${VAR:-fallback}` in a source's settings. `label` is how a message names it. */
 export function expandVariables<Settings extends object>(label: string, settings: Settings): Settings {
   function fill(_whole: string, variable: string, fallback: string | undefined): string {
@@ -35,7 +32,7 @@ export function expandVariables<Settings extends object>(label: string, settings
     const value = fallback === undefined ? given : given || fallback;
     if (value === undefined)
       throw new SetupError(`${label} needs ${variable}, which is not set. Set it, or give it a default in golem.env.`);
-    if (isSecretVariable(variable)) runningExtension.secrets.add(value);
+    if (isSecretVariable(variable, value, runningExtension.settings)) runningExtension.secrets.add(value);
     return value;
   }
   return JSON.parse(JSON.stringify(settings), function (this: unknown, _key, value: unknown) {

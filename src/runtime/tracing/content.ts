@@ -1,4 +1,4 @@
-import { redact } from "../extension/extension.js";
+import { redactData } from "../extension/extension.js";
 import { log } from "../extension/log.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { SPAN_CONTENT_LENGTH } from "../protocol/limits.js";
@@ -24,7 +24,7 @@ export function capturesContent(): boolean {
 
 /** A secret that was cut in half would go unrecognised, so the text is shortened last. */
 export function shownText(text: string, length = SPAN_CONTENT_LENGTH): string {
-  return shorten(redact(text), length);
+  return shorten(redactData(text), length);
 }
 
 /** Text as it is, and anything else as JSON. */

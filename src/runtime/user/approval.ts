@@ -1,12 +1,9 @@
 import type { CallInfo } from "../extension/events.js";
 import { type CallToApprove, runningExtension } from "../extension/extension.js";
-import { argumentsForPrompt, hintsForPrompt } from "../extension/prompts.js";
+import { argumentsForPrompt, hintsForPrompt, spellOut } from "../extension/prompts.js";
 import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { reachUser } from "./reach.js";
 import { NobodyThere } from "./routes.js";
-
-/** They would hide or disguise text, or end the block of code that keeps it plain. */
-const MISLEADING = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|`{3,}/gu;
 
 /** The tools for which the owner answered "always". */
 const allowedByOwner = new Set<string>();
@@ -28,12 +25,15 @@ export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<st
     return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a ${client ? "form" : "chat"}`;
   const hints = hintsForPrompt(asked);
   const tool = hints ? `${asked.name} (${hints})` : asked.name;
-  const facts = [`Extension: ${runningExtension.name ?? "unknown"}`, `Tool: ${tool}`, `Arguments: ${args}`];
-  const text = ["Allow this call?", "```", ...facts.map(spellOut), "```"].join("\n");
+  const facts = [`Extension: ${spellOut(runningExtension.name ?? "unknown")}`, `Tool: ${tool}`, `Arguments: ${args}`];
+  const text = ["Allow this call?", "```", ...facts, "```"].join("\n");
   let answer: string | undefined;
   try {
     // The signal carries the time limit.
-    answer = await reachUser({ kind: "approve", text }, { call, timeout: LONGEST_TIMER_MS, signals: [asked.signal] });
+    answer = await reachUser(
+      { kind: "approve", text, subject: `${asked.name} ${args}` },
+      { origin: { finished: false, call }, timeout: LONGEST_TIMER_MS, signals: [asked.signal] },
+    );
   } catch (error) {
     if (error instanceof NobodyThere) return "it needs approval, and there is nobody to ask";
     throw error;
@@ -41,11 +41,4 @@ export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<st
   if (answer === "always") alwaysAllowed?.add(asked.name);
   if (answer === undefined) return "it needs approval, and no answer came";
   return answer === "yes" || answer === "always" ? undefined : "approval was refused";
-}
-
-/** As JSON spells them, so the arguments still say the same. */
-function spellOut(line: string): string {
-  return line.replace(MISLEADING, (found) =>
-    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
 }

@@ -14,12 +14,23 @@ export interface Chat extends ChatStatus {
 /** Channels of another kind, which may log each request that they do not know. */
 const notChats = new Set<string>();
 
-/** The one where the owner last wrote comes first. Throws when there is no host to ask. */
-export async function findChats(signal?: AbortSignal): Promise<Chat[]> {
+export interface Channels {
+  /** The one where the owner last wrote comes first. */
+  chats: Chat[];
+  /** The ids of the running channels of another kind. */
+  otherChannels: string[];
+}
+
+/** Throws when there is no host to ask. */
+export async function findChats(signal?: AbortSignal): Promise<Channels> {
   if (!process.env.GOLEM_TOKEN?.trim() && !process.env.GOLEM_URL?.trim()) throw new Error("there is no Golem host");
   const extensions = await Client.fromEnv().extensions({ signal });
-  const chats = await Promise.all(extensions.map(describeChat));
-  return chats.flat().sort((a, b) => b.ownerWroteAt - a.ownerWroteAt || a.channel.localeCompare(b.channel));
+  const chats = (await Promise.all(extensions.map(describeChat))).flat();
+  const ids = extensions.flatMap(({ channels = [] }) => channels.map(({ id }) => id));
+  return {
+    chats: chats.sort((a, b) => b.ownerWroteAt - a.ownerWroteAt || a.channel.localeCompare(b.channel)),
+    otherChannels: ids.filter((id) => !chats.some(({ channel }) => channel === id)),
+  };
 }
 
 async function describeChat({ callback_url, channels }: Registration): Promise<Chat[]> {

@@ -1,23 +1,27 @@
-import type { CallInfo } from "../extension/events.js";
+import type { Activity } from "../extension/activity.js";
+import { redactData } from "../extension/extension.js";
 import { ToolError } from "../protocol/errors.js";
 import { TELL_MS } from "../protocol/limits.js";
 import { checkedUserMessage, type UserMessage } from "../protocol/user.js";
 import { describeThrown } from "../util/thrown.js";
 import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
-import { callingConversation } from "./conversation.js";
-import { findRoutes, NobodyThere, type Route } from "./routes.js";
+import { possibleCallers } from "./conversation.js";
+import { type Destination, findRoutes, NobodyThere, type Route } from "./routes.js";
+
+/** What the code that sends a message stems from, such as a call. */
+type Origin = Omit<Activity, "label"> | undefined;
 
 interface Reach {
-  /** The call that is running, if any. */
-  call: CallInfo | undefined;
+  origin: Origin;
   timeout: number;
   signals: (AbortSignal | undefined)[];
 }
 
 /** Delivers a message, and gives the answer if one comes in time. It rejects as `unavailable` if it was not delivered. */
-export async function reachUser(given: unknown, { call, timeout, signals }: Reach): Promise<string | undefined> {
-  const message = checkedUserMessage(given);
+export async function reachUser(given: unknown, { origin, timeout, signals }: Reach): Promise<string | undefined> {
+  const asked = checkedUserMessage(given);
+  const message = { ...asked, text: redactData(asked.text), choices: asked.choices?.map(redactData) };
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   const throwIfCancelled = (): void => {
@@ -27,11 +31,10 @@ export async function reachUser(given: unknown, { call, timeout, signals }: Reac
   const timer = setTimeLimit(abort, timeout);
   for (const signal of signals) signal?.addEventListener("abort", abort);
   try {
-    const calling = call && !message.conversation ? (await callingConversation(call))?.id : undefined;
-    const destination = { call, given: message.conversation, calling, isForOwner: message.kind === "approve" };
+    const destination = { ...(await destinationOf(origin, message)), isForOwner: message.kind === "approve" };
     const answer = await deliver(message, await findRoutes(destination, stop.signal), stop.signal);
     if (message.kind !== "tell") throwIfCancelled();
-    return answer;
+    return asked.choices?.[message.choices?.indexOf(answer as string) ?? -1] ?? answer;
   } catch (error) {
     throwIfCancelled();
     if (error instanceof ToolError) throw error;
@@ -43,15 +46,25 @@ export async function reachUser(given: unknown, { call, timeout, signals }: Reac
   }
 }
 
-export async function canReachUser(given: string | undefined, call: CallInfo | undefined): Promise<boolean> {
+export async function canReachUser(given: string | undefined, origin: Origin): Promise<boolean> {
   const signal = AbortSignal.timeout(TELL_MS);
   try {
-    await findRoutes({ call, given }, signal);
+    await findRoutes(await destinationOf(origin, { kind: "tell", conversation: given }), signal);
     return true;
   } catch (error) {
     if (error instanceof NobodyThere || signal.aborted) return false;
     throw error;
   }
+}
+
+async function destinationOf(
+  origin: Origin,
+  { kind, conversation: given }: Omit<UserMessage, "text">,
+): Promise<Destination> {
+  const call = origin?.finished ? undefined : origin?.call;
+  if (given && kind === "tell") return { call, given, callers: [] };
+  const callers = origin?.call ? await possibleCallers(origin.call) : origin?.isAnonymous ? undefined : [];
+  return { call, given, callers };
 }
 
 async function deliver(message: UserMessage, routes: Route[], signal: AbortSignal): Promise<string | undefined> {

@@ -9,6 +9,7 @@ import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import type { Awaitable } from "../../runtime/util/and-then.js";
 import { describeThrown } from "../../runtime/util/thrown.js";
 import type { HostCall, HostEvents, Round } from "./events.js";
+import { headersOf } from "./events.js";
 import type { ExtensionCalls } from "./extension-calls.js";
 import type { Registrations } from "./registrations.js";
 import type { Turn } from "./turn.js";
@@ -96,7 +97,7 @@ async function reachTool({ calls, localTools, signal }: AgentContext, call: Host
   try {
     if (!local) return await calls.tool(call, cancellation.signal);
     const input = args.trim() ? parseJson(args) : {};
-    const request = { caller: directCaller("host"), cancellation, remoteParent: id };
+    const request = { caller: directCaller("host"), cancellation, remoteParent: id, carrier: headersOf(call) };
     return (await local.answer(name, input === undefined ? args : input, request)).text;
   } finally {
     stopFollowing();

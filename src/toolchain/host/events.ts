@@ -1,3 +1,6 @@
+import { MOCKED_HEADER } from "../../runtime/call/caller.js";
+import { PARENT_HEADER } from "../../runtime/extension/call-path.js";
+import { isToolName } from "../../runtime/protocol/names.js";
 import type { UserMessage } from "../../runtime/protocol/user.js";
 import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import type { Turn } from "./turn.js";
@@ -19,6 +22,12 @@ export interface HostCall {
   /** JSON text, as the model wrote it. */
   args: string;
   signal: AbortSignal;
+}
+
+/** What the embedded host tells an extension of a call, beyond what the real host does. */
+export function headersOf({ id, turn }: HostCall): Record<string, string> {
+  const mocked = turn?.options.mocked?.filter(isToolName).join(",");
+  return { [PARENT_HEADER]: id, ...(mocked && { [MOCKED_HEADER]: mocked }) };
 }
 
 /** The id of the host's call that a call's path begins with. */

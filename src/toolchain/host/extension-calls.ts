@@ -1,12 +1,12 @@
 import { requestHeaders } from "../../runtime/client/address.js";
 import { httpRequest } from "../../runtime/client/http.js";
-import { PARENT_HEADER } from "../../runtime/extension/call-path.js";
 import { errorCode, GolemError, UnsupportedFormat } from "../../runtime/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { toolUrl } from "../../runtime/transport/remote/directory.js";
 import type { HostCall } from "./events.js";
+import { headersOf } from "./events.js";
 import { type Offers, offersTool, type Registrations } from "./registrations.js";
 
 interface Abortable {
@@ -40,13 +40,14 @@ export class ExtensionCalls {
   }
 
   /** `undefined` when no extension has the tool. */
-  async tool({ id, name, args }: HostCall, signal: AbortSignal): Promise<string | undefined> {
+  async tool(call: HostCall, signal: AbortSignal): Promise<string | undefined> {
+    const { name, args } = call;
     const answer = await this.#reach(offersTool(name), (url) => {
       if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
       return this.#post(toolUrl(url, name), args.trim() || "{}", {
         signal,
         limit: HOST_BODY_BYTES,
-        headers: { [PARENT_HEADER]: id },
+        headers: headersOf(call),
       });
     });
     if (!answer) return undefined;

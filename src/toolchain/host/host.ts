@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import type { Catalog } from "../../runtime/catalog/catalog.js";
-import { Secrets } from "../../runtime/extension/secrets.js";
+import { Secrets } from "../../runtime/extension/secrets/secrets.js";
 import type { Environment } from "../../runtime/manifest/settings.js";
 import { fullPath } from "../../runtime/manifest/state-root.js";
 import { errorCode, SetupError } from "../../runtime/protocol/errors.js";

@@ -40,6 +40,8 @@ export interface TurnOptions {
   signal?: AbortSignal;
   /** Gives each reply in place of any model, as a replay does. */
   script?(tools: ToolDef[]): Reply;
+  /** The tools that must not run, whoever calls them. */
+  mocked?: string[];
 }
 
 export interface WireEvent {

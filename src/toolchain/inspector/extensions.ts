@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { readEnvFile } from "../../runtime/manifest/env-file.js";
 import type { Manifest } from "../../runtime/manifest/manifest.js";
 import { type Environment, isSecret, missingSettings } from "../../runtime/manifest/settings.js";
@@ -99,7 +100,7 @@ export function viewOf(name: string, registration: Registration | undefined): Ex
 /** The declared settings, and whatever else `.env` holds. Nobody has said that those are no secrets. */
 function settingsOf({ folder, env: declared = {} }: Manifest, env: Environment): SettingView[] {
   const missing = missingSettings(declared, env);
-  return Object.keys({ ...declared, ...readEnvFile(folder) }).map((name) => {
+  return Object.keys({ ...declared, ...readEnvFile(join(folder, ".env")) }).map((name) => {
     const setting = Object.hasOwn(declared, name) ? declared[name] : undefined;
     const given = env[name]?.trim() ? env[name] : undefined;
     const value = given ?? setting?.default;

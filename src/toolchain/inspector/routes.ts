@@ -17,28 +17,22 @@ const TEST_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,59}$/u;
 /** None of these starts a program, or reads or writes a path that the request names. */
 export function routesOf(inspection: Inspection): Route[] {
   const { host, timeline, questions, watched } = inspection;
-  const withoutSecrets = ({ response }: Request, json: object): undefined => {
-    const text = JSON.stringify(json, (_key, value) =>
-      typeof value === "string" ? host.secrets.redact(value) : value,
-    );
-    response.setHeader("content-type", "application/json").end(text);
-  };
   const done = (act: (id: string, body: Request["body"]) => void) => (request: Request) => {
     act(request.ids[0] as string, request.body);
     return {};
   };
   return [
     ["GET", /^\/api\/feed$/, ({ response }) => void feed(response, timeline, () => inspection.session())],
-    ["GET", /^\/api\/tools$/, (request) => withoutSecrets(request, listTools(host.registrations.list(), watched))],
+    ["GET", /^\/api\/tools$/, () => listTools(host.registrations.list(), watched, host.secrets)],
     [
       "GET",
       /^\/api\/output\/([^/]+)$/,
-      (request) => withoutSecrets(request, watched.get(request.ids[0] ?? "")?.output ?? []),
+      ({ ids: [name = ""] }) => (watched.get(name)?.output ?? []).map((line) => host.secrets.redact(line)),
     ],
     [
       "GET",
       /^\/api\/steps\/([^/]+)$/,
-      (request) => withoutSecrets(request, detailsOf(inspection, request.ids[0] ?? "")),
+      ({ ids: [id = ""] }) => host.secrets.redactJson(detailsOf(inspection, id)) as object,
     ],
     ["GET", /^\/api\/steps\/([^/]+)\/images\/(\d+)$/, (request) => sendImage(inspection, request)],
     ["POST", /^\/api\/steps\/([^/]+)\/cancel$/, done((id) => inspection.cancel(id))],

@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import type { Secrets } from "../../runtime/extension/secrets.js";
+import type { Secrets } from "../../runtime/extension/secrets/secrets.js";
 import { TIMELINE_STEPS, TIMELINE_TEXT_LENGTH } from "../../runtime/protocol/limits.js";
 import { shorten } from "../../runtime/util/text.js";
 import type { Details, Step } from "./wire.js";
@@ -85,11 +85,11 @@ export class Timeline {
     if (!entry) return undefined;
     const { step, details } = entry;
     // A secret that was cut in half would go unrecognised, so the text is shortened last.
-    const shown = (text: string): string => shorten(this.#secrets.redact(text), SHOWN_LENGTH[step.kind]);
+    const shown = (text: string): string => shorten(this.#secrets.redactData(text), SHOWN_LENGTH[step.kind]);
     const { progress, choices } = step;
     return {
       ...step,
-      name: this.#secrets.redact(step.name),
+      name: this.#secrets.redactData(step.name),
       input: shown(details.input),
       output: details.output && shown(details.output),
       progress: progress?.message ? { ...progress, message: shown(progress.message) } : progress,

@@ -1,3 +1,4 @@
+import type { Secrets } from "../../runtime/extension/secrets/secrets.js";
 import { FEWER_TOOLS, tooManyTools } from "../../runtime/lifecycle/tool-count.js";
 import { HOST_TOOL_COUNT } from "../../runtime/protocol/limits.js";
 import { byName } from "../../runtime/protocol/names.js";
@@ -10,11 +11,15 @@ import type { ToolList, ToolView } from "./wire.js";
 
 const views = new WeakMap<Registration, ToolView[]>();
 
-/** The tools as the model gets them, with what `golem list` and `golem check` would say of each. */
-export function listTools(registrations: Registration[], watched: Map<string, WatchedExtension>): ToolList {
+/** The tools as the model gets them, with what `golem list` and `golem check` would say of each. Names and schemas are never rewritten, since the page calls a tool by them. */
+export function listTools(
+  registrations: Registration[],
+  watched: Map<string, WatchedExtension>,
+  secrets: Secrets,
+): ToolList {
   const tools = registrations.flatMap(viewsOf).map((tool) => {
     const reported = watched.get(tool.extension)?.warningsOf(tool.name) ?? [];
-    return { ...tool, warnings: [...reported, ...tool.warnings] };
+    return { ...tool, description: secrets.redactData(tool.description), warnings: [...reported, ...tool.warnings] };
   });
   const crowding = tooManyTools(tools.length + HOST_TOOL_COUNT);
   return { tools: tools.sort(byName), warning: crowding && `${crowding} ${FEWER_TOOLS}` };

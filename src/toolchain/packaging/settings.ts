@@ -1,6 +1,6 @@
 import type { GolemSection } from "../../runtime/manifest/manifest.js";
 import type { Settings } from "../../runtime/manifest/settings.js";
-import { isSecretVariable, requiredVariables } from "../../runtime/sources/variables.js";
+import { requiredVariables } from "../../runtime/sources/variables.js";
 
 /** `golem.env`, and each `${VAR}` without a fallback that an MCP server's or an API's settings name. */
 export function settingsOf({ env, mcpServers = {}, openapi = {} }: GolemSection): Settings {
@@ -10,8 +10,8 @@ export function settingsOf({ env, mcpServers = {}, openapi = {} }: GolemSection)
   ];
   const named = sources.flatMap(([source, settings]) =>
     requiredVariables(settings).map((name) => {
-      const { description = `Used by the ${source}.`, secret, ...rest } = env?.[name] ?? {};
-      return [name, { ...rest, description, required: true, secret: secret || isSecretVariable(name) }];
+      const { description = `Used by the ${source}.`, ...rest } = env?.[name] ?? {};
+      return [name, { ...rest, description, required: true }];
     }),
   );
   return { ...env, ...Object.fromEntries(named) };

@@ -20,6 +20,8 @@ export interface Trial {
   serverFailures: Map<string, string>;
   /** Those of them that run but fail the handshake, with no stand-in to explain it. */
   brokenServers: Set<string>;
+  /** What to say of each `ask` or `deny` that can match no tool. */
+  uselessRules: string[];
 }
 
 /** The first release sends no message about a server that failed, and only prints this. */
@@ -53,11 +55,14 @@ async function start(
 ): Promise<Trial> {
   const serverFailures = new Map<string, string>();
   const brokenServers = new Set<string>();
+  const uselessRules: string[] = [];
   const onLine = (line: string): void => {
     const [, failure = "", server] = SERVER_FAILURE.exec(line) ?? [];
     if (server !== undefined && !serverFailures.has(server)) serverFailures.set(server, failure);
   };
   const onMessage = (message: ToSupervisor): void => {
+    if (message.type === "useless-rule")
+      uselessRules.push(`${message.problem} It guards nothing, so correct or remove it.`);
     if (message.type !== "source-failed") return;
     const { source, cause } = message;
     serverFailures.set(source, cause === "login" ? untried(source, bin && manifest.name) : message.message);
@@ -77,7 +82,7 @@ async function start(
     const settled = running.reaches("settled");
     const isInTime = await settlesWithin(settled, START_MS);
     if (isInTime && (await settled))
-      return { registration: running.registration as Registration, serverFailures, brokenServers };
+      return { registration: running.registration as Registration, serverFailures, brokenServers, uselessRules };
     const names = Object.keys(standIns).join(", ");
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,
@@ -99,7 +104,7 @@ function untried(server: string, extension: string | undefined): string {
   return `MCP server "${server}" needs a login, so its tools were not tried. Unless you have signed in, run: ${command}`;
 }
 
-/** A server inherits the whole environment, so a setting that no server names may be meant for it too. */
+/** A server inherits the declared settings, so one that no server names may be meant for it too. */
 function mayReadStandIn({ mcpServers = {} }: Manifest, server: string, standIns: Environment): boolean {
   const own = requiredVariables(mcpServers[server] ?? {});
   const named = Object.values(mcpServers).flatMap(requiredVariables);

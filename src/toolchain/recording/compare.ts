@@ -25,14 +25,20 @@ export function compareTool(old: RecordedTool, now: RecordedTool): Difference[] 
   ].filter(({ lines }) => lines.length > 0);
 }
 
+export function varyingOf(marks: Marks[]): Varying {
+  return readVarying(marks.flatMap(({ varies }) => (Array.isArray(varies) ? varies : [])));
+}
+
 export function compareCall(old: RecordedCall, now: RecordedCall, marks: Marks[]): Difference[] {
-  const varying = readVarying(marks.flatMap(({ varies }) => (Array.isArray(varies) ? varies : [])));
+  const varying = varyingOf(marks);
   const isAllVarying = marks.some(({ varies }) => varies === true);
   const [before, after] = [textOf(old.result), textOf(now.result)];
+  const wordless = old.questions?.flatMap(({ kind, text }) => (text === undefined ? [kind] : [])) ?? [];
   const questionsOf = ({ questions = [] }: RecordedCall): string[] =>
-    questions.map(({ text, ...question }) =>
-      describeQuestion({ ...question, text: isAllVarying ? undefined : text && withoutPatterns(text, varying) }),
-    );
+    questions.map(({ text, ...question }) => {
+      const isCompared = !isAllVarying && !wordless.includes(question.kind);
+      return describeQuestion({ ...question, text: isCompared ? text && withoutPatterns(text, varying) : undefined });
+    });
   const differences = [{ what: "the questions have changed", lines: unmatched(questionsOf(old), questionsOf(now)) }];
   if (Boolean(old.failed) !== Boolean(now.failed)) {
     const what = now.failed ? "it fails now" : "it no longer fails";
@@ -69,7 +75,7 @@ function steady(value: unknown, paths: PathStep[][], varying: Varying): unknown 
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, member(key, item)]));
 }
 
-function withoutPatterns(text: string, { patterns }: Varying): string {
+export function withoutPatterns(text: string, { patterns }: Varying): string {
   return patterns.reduce((rest, pattern) => rest.replace(pattern, (found) => found && VARIES), text);
 }
 

@@ -3,10 +3,21 @@ import { readAnswer, type UserMessage } from "../../runtime/protocol/user.js";
 import type { Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import type { HostCall } from "../host/events.js";
 import type { EmbeddedHost } from "../host/host.js";
+import { varyingOf, withoutPatterns } from "./compare.js";
 import { inJson } from "./json-text.js";
 import { Mask } from "./mask.js";
 import { questionOf, type SeenCall } from "./recorder.js";
-import { isMocked, type RecordedCall, type RecordedTurn, type Recording, textOf, wireCall } from "./recording.js";
+import {
+  isMocked,
+  type Marks,
+  marksOf,
+  type RecordedCall,
+  type RecordedQuestion,
+  type RecordedTurn,
+  type Recording,
+  textOf,
+  wireCall,
+} from "./recording.js";
 
 /** Where a recording is played. */
 export interface Stage {
@@ -57,7 +68,7 @@ async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTu
   };
   const seen = (call: RecordedCall): SeenCall => played.get(call) as SeenCall;
   const onCalled = ({ id, turn: owner }: HostCall): void => {
-    if (owner === turn && due[0]) answerers.set(id, answererOf(due[0], seen(due[0]), mask));
+    if (owner === turn && due[0]) answerers.set(id, answererOf(due[0], marksOf(recording, due[0]), seen(due[0]), mask));
   };
   const onAnswered = ({ id, turn: owner }: HostCall, text: string, hasFailed: boolean): void => {
     if (owner !== turn) return;
@@ -65,24 +76,43 @@ async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTu
     Object.assign(seen(due.shift() as RecordedCall), { text, hasFailed });
   };
 
+  const mocked = Object.keys(recording.tools).filter((name) => recording.tools[name]?.mock);
   const { conversation, channel, user } = recorded;
-  const turn = host.postTurn({ conversation, channel, text: mask.restore(user) }, { script });
+  const turn = host.postTurn({ conversation, channel, text: mask.restore(user) }, { script, mocked });
   host.events.on("tool-called", onCalled).on("tool-answered", onAnswered);
   const { error } = await turn.ended;
   host.events.off("tool-called", onCalled).off("tool-answered", onAnswered);
   if (!hasEnded) throw new GolemError(`the replay was cut short: ${error}`);
 }
 
-/** Gives each recorded answer once: to the question with the same words, or else to the next of its kind. */
-function answererOf(call: RecordedCall, seen: SeenCall, mask: Mask): (message: UserMessage) => string | undefined {
-  const left = [...(call.questions ?? [])];
+/** Gives each recorded answer once, to the question that it was given to. */
+function answererOf(
+  call: RecordedCall,
+  marks: Marks[],
+  seen: SeenCall,
+  mask: Mask,
+): (message: UserMessage) => string | undefined {
+  const all = call.questions ?? [];
+  const left = [...all];
+  const varying = varyingOf(marks);
+  const steady = (text = ""): string => withoutPatterns(mask.hide(text), varying);
+
+  function recordedFor({ kind, text }: RecordedQuestion): RecordedQuestion | undefined {
+    const alike = left.filter((question) => question.kind === kind);
+    const same = alike.find((question) => question.text !== undefined && steady(question.text) === steady(text));
+    if (same || kind === "ask") return same ?? alike[0];
+    // Consent goes to other words only if no answer could be mistaken for another.
+    const isUnanimous = all.every((question) => question.kind !== kind || question.answer === alike[0]?.answer);
+    const mayDiffer = kind === "confirm" || alike[0]?.text === undefined || marks.some(({ varies }) => varies === true);
+    return isUnanimous && mayDiffer ? alike[0] : undefined;
+  }
+
   return (message) => {
-    const alike = left.filter(({ kind }) => kind === message.kind);
-    const recorded = alike.find(({ text }) => text === mask.hide(message.text)) ?? alike[0];
+    const question = questionOf(message, undefined) as RecordedQuestion;
+    const recorded = recordedFor(question);
     if (recorded) left.splice(left.indexOf(recorded), 1);
     const answer = recorded?.answer === undefined ? undefined : readAnswer(message, mask.restore(recorded.answer));
-    const question = questionOf(message, answer);
-    if (question) seen.questions.push(question);
+    seen.questions.push({ ...question, ...(answer !== undefined && { answer }) });
     return answer;
   };
 }

@@ -99,9 +99,13 @@ export class Recorder {
 }
 
 /** `undefined` for a message that takes no answer. */
-export function questionOf({ kind, text }: UserMessage, answer: string | undefined): RecordedQuestion | undefined {
+export function questionOf(
+  { kind, text, subject }: UserMessage,
+  answer: string | undefined,
+): RecordedQuestion | undefined {
   if (kind === "tell") return undefined;
-  return { kind, ...(kind !== "approve" && { text }), ...(answer !== undefined && { answer }) };
+  const words = kind === "approve" ? subject : text;
+  return { kind, ...(words !== undefined && { text: words }), ...(answer !== undefined && { answer }) };
 }
 
 export function recordedTool({ description, parameters }: ToolDef, { hide }: Mask): RecordedTool {

@@ -21,7 +21,7 @@ export interface RecordedTool extends Marks {
 
 export interface RecordedQuestion {
   kind: "ask" | "confirm" | "approve";
-  /** An approval has none, since its words depend on where it was asked. */
+  /** For an approval, the tool and its arguments. Release 0.1.0 recorded none for an approval. */
   text?: string;
   /** It is absent when nobody answered. */
   answer?: string;

@@ -23,9 +23,12 @@ import {
   type RecordedTurn,
   type Recording,
   type Stored,
+  textOf,
   toolsOf,
 } from "./recording.js";
 import { readVarying } from "./varying.js";
+
+const CANCELLED = /^error: .*the caller cancelled the call/;
 
 const stored: Reader<Stored> = (value, place) =>
   typeof value === "string" || isStructured(value) ? value : refuse(place, "a string, an object or a list", value);
@@ -96,6 +99,10 @@ export function checkedRecording(value: unknown): Recording {
     if (called.has(name) || parameters || !(mock || varies)) continue;
     const fix = didYouMean(name, [...called]) || " Correct the name, or remove it.";
     throw new SetupError(`$.tools marks ${JSON.stringify(name)}, which no call here names.${fix}`);
+  }
+  // The calls that a stop cut short or kept from running must not run now.
+  for (const { rounds } of recording.turns.filter(({ error }) => error !== undefined)) {
+    for (const one of rounds.at(-1)?.calls ?? []) if (one.failed && CANCELLED.test(textOf(one.result))) one.mock = true;
   }
   const channels = new Map<string, string>();
   for (const [index, { conversation, channel }] of recording.turns.entries()) {

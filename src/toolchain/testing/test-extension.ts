@@ -3,7 +3,6 @@ import type { Environment } from "../../runtime/manifest/settings.js";
 import { SetupError } from "../../runtime/protocol/errors.js";
 import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../host/host.js";
-import { noteSecrets } from "../host/secrets.js";
 import type { ExpectedChats } from "../host/supervisor/expected-chats.js";
 import { ExtensionProcess, type Launch } from "../host/supervisor/extension-process.js";
 import type { ScriptedUser } from "./test-user.js";
@@ -27,7 +26,7 @@ export class TestExtension {
 
   constructor(path: string, setting: TestSetting) {
     const { folder, name, env } = readManifest(path);
-    noteSecrets(setting.host.secrets, setting.env, env);
+    setting.host.secrets.addEnvironment(setting.env, env);
     setting.host.noteFolders({ name, folder }, setting.env);
     this.name = name;
     this.#folder = folder;

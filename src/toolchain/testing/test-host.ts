@@ -76,7 +76,7 @@ export class TestHost {
   readonly token: string;
   /** A client for this host's API. */
   readonly client: Client;
-  /** The folder that holds each extension's state. It is a new temporary one, unless `GOLEM_STATE_DIR` is set. */
+  /** The folder that holds each extension's state. It is a new temporary one, unless `env` has `GOLEM_STATE_DIR`. */
   readonly stateDir: string;
   /** Every turn that was posted, by `send`, `replay` or a channel, in order. */
   readonly turns: TurnRecord[] = [];
@@ -97,7 +97,8 @@ export class TestHost {
   #isSending = false;
 
   private constructor(host: EmbeddedHost, { env, channels = true }: HostOptions) {
-    const given = givenStateRoot({ ...process.env, ...env });
+    // The shell's own may lead to the data of installed extensions.
+    const given = givenStateRoot(env ?? {});
     this.stateDir = given ?? temporaryStateRoot();
     this.#ownsState = given === undefined;
     this.#runsChannels = channels;

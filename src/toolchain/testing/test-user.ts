@@ -42,7 +42,8 @@ export class ScriptedUser implements TestUser {
   }
 
   receive(extension: string, message: UserMessage, call?: string): UserAnswer {
-    const record: UserRecord = { extension, ...message };
+    const { subject, turn, ...said } = message;
+    const record: UserRecord = { extension, ...said };
     this.messages.push(record);
     const answerer = this.answerers.get(hostCallOf(call)) ?? (() => this.#answers.shift());
     const scripted = message.kind === "tell" ? undefined : answerer(message);

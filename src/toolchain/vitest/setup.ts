@@ -29,6 +29,8 @@ let hasRunHooks = false;
 
 process.env.GOLEM_URL = NO_HOST;
 delete process.env.GOLEM_TOKEN;
+// Logins are looked for there, and a test must not spend the user's own.
+process.env.GOLEM_STATE_DIR = state;
 applyDefaults(manifest.env);
 Object.assign(runningExtension, { name, permissions, uses });
 runningExtension.state.location = { root: state, name };

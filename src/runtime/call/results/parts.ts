@@ -22,6 +22,15 @@ export function isBinary(part: Part): part is Attachment {
   return typeof part !== "string" && part.text === undefined;
 }
 
+export function redactPart(part: Part): Part {
+  const { secrets } = runningExtension;
+  if (typeof part === "string") return secrets.redactData(part);
+  const [text, name, uri] = [part.text, part.name, part.uri].map((field) => field && secrets.redactData(field));
+  // Text in an encoding such as UTF-16 has secrets that its bytes do not show.
+  const bytes = text === part.text ? secrets.redactBytes(part.bytes) : Buffer.from(text ?? "");
+  return { type: part.type, bytes, text, name, uri };
+}
+
 /** The line that stands for binary content in a text. */
 export function describeAttachment({ type, bytes }: Attachment, whereabouts: string): string {
   return `[${type}, ${bytes.length} bytes, ${whereabouts}]`;
@@ -39,7 +48,7 @@ export function joinParts(parts: Part[], whereabouts: (part: Attachment) => stri
 export async function textOfParts(parts: Part[], call?: CallInfo): Promise<string> {
   const files = parts.some(isBinary) ? await import("./files.js") : undefined;
   return joinParts(parts, (part) => {
-    const path = files?.saveResult(part) as string;
+    const path = files?.saveResult(redactPart(part) as Attachment) as string;
     if (call) runningExtension.events.emit("file-saved", call, path, part.type);
     return `saved as ${path}`;
   });

@@ -1,7 +1,15 @@
 import type { Unread } from "../../protocol/encode.js";
 import type { Call } from "../call.js";
 import { plainContent, withContents } from "./contents.js";
-import { type Attachment, describeAttachment, isBinary, joinParts, type Part, textOfParts } from "./parts.js";
+import {
+  type Attachment,
+  describeAttachment,
+  isBinary,
+  joinParts,
+  type Part,
+  redactPart,
+  textOfParts,
+} from "./parts.js";
 import { NOTHING } from "./text.js";
 
 /** A result with its contents read: as `parts` if it is a file or a list of files and strings, and else as data. */
@@ -30,7 +38,8 @@ export async function readForModel(call: Call, result: unknown, unread: Unread[]
   return { data, parts, attachments: [] };
 }
 
-export async function showParts(call: Call, parts: Part[]): Promise<void> {
+export async function showParts(call: Call, given: Part[]): Promise<void> {
+  const parts = given.map(redactPart);
   if (call.takesFiles && parts.length > 0) call.parts = parts;
   call.text = (call.takesFiles ? joinParts(parts, () => "attached") : await textOfParts(parts, call)) || NOTHING;
 }

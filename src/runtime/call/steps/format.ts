@@ -1,4 +1,5 @@
-import { redact } from "../../extension/extension.js";
+import { redact, redactData, runningExtension } from "../../extension/extension.js";
+import { redactWrites } from "../../extension/secrets/streams.js";
 import { encodeWithin, tooLarge, type Unread } from "../../protocol/encode.js";
 import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB, MEASURED_RESULT_BYTES } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
@@ -7,19 +8,30 @@ import type { Call, Step } from "../call.js";
 import { asToolError, timedOut, withMessage } from "../failures.js";
 import { plainContent, unreadable, withContents } from "../results/contents.js";
 import { isMcpResult, partsOfMcpResult } from "../results/mcp-result.js";
+import { redactPart } from "../results/parts.js";
 import { readForModel, showParts } from "../results/show.js";
 import { cutToFit, jsonBytes, NOTHING, resultText } from "../results/text.js";
 
 /** Room for labels and for the JSON around the text. */
 const TEXT_BYTES = HOST_BODY_BYTES - KIB;
 
-/** Makes the text that a model reads, for a caller that wants it. Code in this process gets the value as it is. */
+/** Makes the text that a model reads, for a caller that wants it. Only code in this process gets secrets too. */
 export const format: Step = (call, attempt, next) => {
-  if (!call.wantsText)
-    return call.isRemote ? next(attempt).then((value) => readForSending(call, value)) : next(attempt);
-  if (call.tool.options.streams && !call.stdout) return formatWithOutputs(call, () => next(attempt));
-  return next(attempt).then((value) => setText(call, value));
+  if (!call.wantsText && !call.isRemote) return next(attempt);
+  if (call.tool.options.streams) {
+    if (!call.stdout) return formatWithOutputs(call, async () => next(attempt));
+    redactOutputs(call);
+  }
+  return next(attempt).then((value) => (call.wantsText ? setText(call, value) : readForSending(call, value)));
 };
+
+/** Returns the way to write what is held back. */
+function redactOutputs({ stdout, stderr }: Call): () => void {
+  const flushes = [stdout, stderr].map((stream) => stream && redactWrites(stream, runningExtension.secrets));
+  return () => {
+    for (const flush of flushes) flush?.();
+  };
+}
 
 function readForSending(call: Call, value: unknown): unknown {
   refuseCode(call, value);
@@ -50,7 +62,7 @@ function show(call: Call, result: unknown): unknown {
   const { text, isCut, unread } = resultText(result, needsAll ? CALLBACK_BODY_BYTES : MEASURED_RESULT_BYTES);
   if (unread.length > 0) return showContents(call, result, unread);
   if (isCut && needsAll) throw tooLarge(`the result of ${call.name}`);
-  call.text = isCut ? cutToFit(text, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : text;
+  call.text = isCut ? cutToFit(redactData(text), TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : redactData(text);
   return result;
 }
 
@@ -58,7 +70,7 @@ async function showContents(call: Call, result: unknown, unread: Unread[]): Prom
   const { data, parts, attachments } = await readForModel(call, result, unread);
   if (parts) return showParts(call, parts).then(() => data);
   const shown = await show(call, data);
-  if (attachments.length > 0) call.parts = [call.text as string, ...attachments];
+  if (attachments.length > 0) call.parts = [call.text as string, ...attachments.map(redactPart)];
   return shown;
 }
 
@@ -73,8 +85,9 @@ function refuseCode({ name }: Call, result: unknown): void {
 async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): Promise<unknown> {
   const outputs = { stdout: new Capture(TEXT_BYTES), stderr: new Capture(TEXT_BYTES) };
   Object.assign(call, outputs);
+  const flush = redactOutputs(call);
   try {
-    const value = await setText(call, await runTool());
+    const value = await setText(call, await runTool().finally(flush));
     const isSilent = value === undefined && !call.tool.options.format;
     call.text = withOutputs(isSilent ? "" : (call.text ?? ""), outputs) || NOTHING;
     call.parts &&= [...call.parts, withOutputs("", outputs)].filter(Boolean);

@@ -20,11 +20,11 @@ export const applyMiddleware: Step = (call, accepted, next) => {
   function settle(view: ToolCall): Awaitable<Attempt> {
     const rewritten = rewriteOf(asArguments(call.name, view.args));
     // A copy of the arguments, so that middleware cannot change them between the permission and the run.
-    if (!rewritten) return { args: copyOf(view.args), meta: { ...view.meta } };
+    if (!rewritten) return { args: copyOf(view.args), meta: { ...view.meta }, input: accepted.input };
     return andThen(prepareAttempt(call, rewritten), ({ args, meta }) => {
       // Facts about arguments that have since been rewritten no longer hold.
       const kept = Object.entries(view.meta ?? {}).filter(([key]) => !backfilled.includes(key));
-      return { args: copyOf(args), meta: { ...Object.fromEntries(kept), ...meta } };
+      return { args: copyOf(args), meta: { ...Object.fromEntries(kept), ...meta }, input: rewritten };
     });
   }
 

@@ -1,6 +1,6 @@
 import { runningExtension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
-import { deepCopy } from "../../protocol/natives.js";
+import { deepCopy, ownMember } from "../../protocol/natives.js";
 import { describeThrown } from "../../util/thrown.js";
 import { setTimeLimit } from "../../util/time-limit.js";
 import { seconds } from "../../util/waiting.js";
@@ -29,8 +29,10 @@ async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   if ((await judge(call.tool, view())) === "allow") return permitted(call, attempt);
   const { approve, timeout } = call.tools.policy.approver;
   const approver: Approver = async (asked) => {
-    if (!approve) return (await import("../../user/approval.js")).askOwner(call, { ...asked, hints: call.tool.hints });
-    return (await approve(asked)) === true ? undefined : "approval was refused";
+    if (approve) return (await approve(asked)) === true ? undefined : "approval was refused";
+    const stdin = call.stdin && (ownMember(call.args, "stdin") ?? call.stdin);
+    const shown = { ...asked, input: attempt.input, stdin, hints: call.tool.hints };
+    return (await import("../../user/approval.js")).askOwner(call, shown);
   };
   runningExtension.events.emit("question", call);
   const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approver, timeout, view()));

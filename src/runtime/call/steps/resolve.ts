@@ -1,6 +1,6 @@
 import { runningExtension } from "../../extension/extension.js";
 import type { Step } from "../call.js";
-import { refuseEndlessChain } from "../caller.js";
+import { refuseEndlessChain, refuseMocked } from "../caller.js";
 import { unwantedStdin } from "../stdin.js";
 
 /** Finds the tool, and runs the other steps in its name. */
@@ -8,5 +8,6 @@ export const resolve: Step = (call, attempt, next) => {
   call.tool = call.tools.find(call.name);
   if (call.stdin && !call.tool.options.streams?.stdin) throw unwantedStdin(call.name);
   refuseEndlessChain(call.caller, call.name);
+  refuseMocked(call.parent, call.name);
   return runningExtension.activities.run(call, () => next(attempt));
 };

@@ -3,6 +3,7 @@ import { runningExtension } from "../../extension/extension.js";
 import { didYouMean } from "../../manifest/nearest.js";
 import { ToolError } from "../../protocol/errors.js";
 import { isPlainObject, parseJson } from "../../protocol/json.js";
+import { matchesAny } from "../../protocol/names.js";
 import type { ToolDef } from "../../protocol/wire.js";
 import { wordsOf } from "../../util/text.js";
 import { defineFunction } from "../definition.js";
@@ -73,7 +74,12 @@ function searchTools(name: string, all: ListedTool[], usable: () => ListedTool[]
   });
   // A pattern such as "api_s*" is meant for the tools behind these two, and each of those is judged in its own name.
   const { deny, ask } = runningExtension.permissions ?? {};
-  const verdict = deny?.includes(searching.name) ? "deny" : ask?.includes(searching.name) ? "ask" : "allow";
+  const names = (patterns: string[] = []): boolean =>
+    matchesAny(
+      patterns.filter((pattern) => pattern.endsWith("_search")),
+      searching.name,
+    );
+  const verdict = names(deny) ? "deny" : names(ask) ? "ask" : "allow";
   return [
     { ...searching, offers: name, rules: { ...searching.rules, rule: verdict, always: verdict } },
     { ...calling, offers: name, rules: { ...calling.rules, always: "allow" } },

@@ -115,13 +115,13 @@ export class Calls {
     if (first && scope && candidates.length === 1) return first.questions.run(() => activities.run(scope, ask));
     const label = `MCP server "${this.#server}"`;
     // Any of them may be the one that asks, so the question outlasts the call that stands for them all.
-    const shared = scope && (await shareConversation(candidates)) ? { call: scope.call } : {};
+    const shared =
+      scope && (await shareConversation(candidates)) ? { call: scope.call } : { isAnonymous: candidates.length > 0 };
     const activity = { label, finished: false, cancellation: new Cancellation(), ...shared };
     return this.#otherQuestions.run(() => activities.run(activity, ask));
   }
 }
 
-/** If they do not, a question goes to the owner, and not to a guess. */
 async function shareConversation(calls: RunningCall[]): Promise<boolean> {
   const [first, ...others] = await Promise.all(calls.map(({ context }) => context.conversation()));
   return first !== undefined && others.every((other) => other?.id === first.id);

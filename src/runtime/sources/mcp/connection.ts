@@ -23,6 +23,8 @@ const RELISTEN_MS = 1000;
 /** One MCP server, kept connected until it is closed. */
 export class Connection {
   tools: Definition[] = [];
+  /** Of all the tools that the server has listed, wanted or not. */
+  names: string[] | undefined;
   /** Called when `tools` has changed. */
   onTools: () => void = () => {};
   readonly #name: string;
@@ -147,6 +149,7 @@ export class Connection {
     return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
       this.tools = definitionsOf(this.#name, this.#server, tools, this.#calls);
+      this.names = tools.map(({ name }) => name);
       this.onTools();
     });
   }

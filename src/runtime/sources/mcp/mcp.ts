@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { ToolNames } from "../../call/rules.js";
 import { SOURCE, type ToolSource } from "../../catalog/collect.js";
 import type { Definition } from "../../catalog/definition.js";
 import { runningExtension } from "../../extension/extension.js";
@@ -7,6 +8,7 @@ import { MCP_SETTLE_MS } from "../../protocol/limits.js";
 import { Queue } from "../../util/queue.js";
 import { expandVariables } from "../variables.js";
 import type { Connection } from "./connection.js";
+import { importedName } from "./names.js";
 
 /** The tools of some MCP servers. List it among your tools. */
 export interface McpTools {
@@ -31,7 +33,8 @@ type Connections = Map<string, { server: McpServer; connection: Connection }>;
  * export const tools = [mcp({ files: { command: "mcp-server-filesystem", args: ["./notes"] } })];
  */
 export function mcp(servers: McpServers): McpTools {
-  const source = new McpSource(settingsOf(servers));
+  const enabled = settingsOf(servers);
+  const source = new McpSource(enabled, Object.keys(enabled).length < Object.keys(servers).length);
   const tools = { [SOURCE]: source, reload: async (next: McpServers) => source.reload(settingsOf(next)) };
   return tools as unknown as McpTools;
 }
@@ -41,12 +44,18 @@ function settingsOf(servers: McpServers): McpServers {
   const enabled = checked
     .filter(([, { disabled }]) => !disabled)
     .map(([name, server]) => [name, expandVariables(`MCP server "${name}"`, server)] as const);
-  for (const [name, server] of enabled) runningExtension.events.emit("mcp-server", name, server);
+  const { secrets, events } = runningExtension;
+  for (const [name, server] of enabled) {
+    if ("url" in server) secrets.addRequest(server.url, server.headers);
+    else secrets.addEnvironment({ ...server.env, arguments: server.args?.join(" ") });
+    events.emit("mcp-server", name, server);
+  }
   return Object.fromEntries(enabled);
 }
 
 class McpSource implements ToolSource {
   #servers: McpServers;
+  readonly #hasDisabled: boolean;
   #connections: Connections = new Map();
   #published = new Set<Definition>();
   #replace: Parameters<ToolSource["open"]>[0] | undefined;
@@ -54,7 +63,8 @@ class McpSource implements ToolSource {
   /** Also those on their way in or out. */
   readonly #all = new Set<Connection>();
 
-  constructor(servers: McpServers) {
+  constructor(servers: McpServers, hasDisabled: boolean) {
+    this.#hasDisabled = hasDisabled;
     this.#servers = servers;
   }
 
@@ -92,6 +102,15 @@ class McpSource implements ToolSource {
       await Promise.all(fresh.map((connection) => this.#drop(connection)));
       throw error;
     }
+  }
+
+  namesOfAll(): ToolNames[] | undefined {
+    const lists = Object.keys(this.#servers).map((name) =>
+      this.#connections
+        .get(name)
+        ?.connection.names?.map((tool) => ({ name: importedName(name, tool), source: { name, tool } })),
+    );
+    return this.#hasDisabled || lists.includes(undefined) ? undefined : (lists.flat() as ToolNames[]);
   }
 
   async close(): Promise<void> {

@@ -18,7 +18,6 @@ const MOST_SECONDS = 3600;
 
 /** Those of a server's tools that are wanted and can be called, as tools of ours. */
 export function definitionsOf(name: string, server: McpServer, tools: McpTool[], calls: Calls): Definition[] {
-  const shared = fromSource(name, `MCP server "${name}"`, server);
   const timeout = server.timeout && millisecondsOf(server.timeout);
   return tools.flatMap((tool) => {
     if (!isIncluded(server, tool.name)) return [];
@@ -39,6 +38,7 @@ export function definitionsOf(name: string, server: McpServer, tools: McpTool[],
       openWorld: hints.openWorldHint,
       timeout,
     };
+    const shared = fromSource(name, `MCP server "${name}"`, tool.name, server);
     const input = withoutForeignPatterns(tool.inputSchema);
     return [{ ...defineFunction(run, options), ...shared, input, output: tool.outputSchema }];
   });

@@ -1,6 +1,7 @@
 import { SOURCE, type ToolSource } from "../../catalog/collect.js";
 import type { Definition } from "../../catalog/definition.js";
 import { type Apis, readApis } from "../../manifest/openapi.js";
+import type { ApiTools } from "./tools.js";
 
 /** The tools of some HTTP APIs. List it among your tools. */
 export interface OpenApiTools {
@@ -16,11 +17,18 @@ export interface OpenApiTools {
 export function openapi(apis: Apis): OpenApiTools {
   const checked = readApis(apis, "openapi(apis)");
   const folder = process.cwd();
-  let tools: Promise<Definition[]> | undefined;
-  const prepare = (): Promise<Definition[]> => {
-    tools ??= import("./tools.js").then(({ toolsOfApis }) => toolsOfApis(folder, checked));
-    return tools;
+  let reading: Promise<ApiTools> | undefined;
+  let read: ApiTools | undefined;
+  const prepare = async (): Promise<Definition[]> => {
+    reading ??= import("./tools.js").then(({ toolsOfApis }) => toolsOfApis(folder, checked));
+    read = await reading;
+    return read.tools;
   };
-  const source: ToolSource = { prepare, open: async (replace) => replace([], await prepare()), close: async () => {} };
+  const source: ToolSource = {
+    prepare,
+    open: async (replace) => replace([], await prepare()),
+    close: async () => {},
+    namesOfAll: () => read?.names,
+  };
   return { [SOURCE]: source } as unknown as OpenApiTools;
 }

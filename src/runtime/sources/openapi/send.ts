@@ -1,6 +1,5 @@
 import { bodyIn } from "../../call/results/contents.js";
 import { patientFetch } from "../../client/patient-fetch.js";
-import type { Secrets } from "../../extension/secrets.js";
 import { isWebAddress } from "../../manifest/openapi.js";
 import { ToolError } from "../../protocol/errors.js";
 import { parseJson, quoteLongIntegers } from "../../protocol/json.js";
@@ -17,10 +16,9 @@ export async function send(call: ApiCall): Promise<unknown> {
   try {
     const response = await follow(request, signal);
     const body = await bodyIn(response, name, signal);
-    if (!body?.bytes.length) return withoutBody(request, response, service.keys);
-    const { type, bytes } = body;
-    if (body.text === undefined) return new Blob([bytes], { type });
-    const text = service.keys.redact(body.text);
+    if (!body?.bytes.length) return withoutBody(request, response);
+    const { type, bytes, text } = body;
+    if (text === undefined) return new Blob([bytes], { type });
     const json = /json/.test(type) ? parseJson(quoteLongIntegers(text)) : undefined;
     return json === undefined ? text : json;
   } catch (error) {
@@ -30,10 +28,8 @@ export async function send(call: ApiCall): Promise<unknown> {
   }
 }
 
-function withoutBody({ method }: ApiRequest, { status, headers }: Response, keys: Secrets): unknown {
-  const { "set-cookie": cookie, ...shown } = Object.fromEntries(
-    [...headers].map(([name, value]) => [name, keys.redact(value)]),
-  );
+function withoutBody({ method }: ApiRequest, { status, headers }: Response): unknown {
+  const { "set-cookie": cookie, ...shown } = Object.fromEntries(headers);
   if (method === "HEAD") return { status, headers: shown };
   return shown.location ? { status, location: shown.location } : undefined;
 }

@@ -1,13 +1,9 @@
 import { runningExtension } from "../../extension/extension.js";
-import { Secrets } from "../../extension/secrets.js";
 import { type Api, isWebAddress } from "../../manifest/openapi.js";
 import { SetupError } from "../../protocol/errors.js";
 import { expandVariables } from "../variables.js";
 import type { Parameter } from "./operations.js";
 
-const CREDENTIAL = /auth|token|secret|key|cookie|password/i;
-/** A shorter value, such as a user's or a project's name, may be data in an answer. */
-const KEY_LENGTH = 12;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** Where an API's requests go, and what the author has fixed in them. */
@@ -16,8 +12,6 @@ export interface Service {
   baseUrl: URL | undefined;
   /** By their names in lower case. */
   headers: Record<string, string>;
-  /** To be hidden in its answers, which may repeat a request. */
-  keys: Secrets;
 }
 
 export function serviceOf(name: string, api: Api): Service {
@@ -30,13 +24,8 @@ export function serviceOf(name: string, api: Api): Service {
     return [header.toLowerCase(), value] as const;
   });
   const url = baseUrl ? readBaseUrl(label, baseUrl) : undefined;
-  const keys = new Secrets();
-  for (const [key, value] of [...checked, ...(url?.searchParams ?? [])]) {
-    const secret = CREDENTIAL.test(key) ? value.replace(/^\w+ +/, "") : "";
-    runningExtension.secrets.add(secret);
-    if (secret.length >= KEY_LENGTH) keys.add(secret);
-  }
-  return { label, baseUrl: url, headers: Object.fromEntries(checked), keys };
+  runningExtension.secrets.addRequest(baseUrl, headers);
+  return { label, baseUrl: url, headers: Object.fromEntries(checked) };
 }
 
 /** The value is not shown, since it may hold a key. */

@@ -1,11 +1,14 @@
 import { resolve } from "node:path";
+import type { ToolNames } from "../../call/rules.js";
 import type { Arguments, ToolContext } from "../../call/types.js";
 import { type Definition, defineFunction } from "../../catalog/definition.js";
 import { runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { type Api, type Apis, isWebAddress } from "../../manifest/openapi.js";
-import { matchesAny } from "../../protocol/names.js";
+import { SetupError } from "../../protocol/errors.js";
+import { matchesAny, withValidCharacters } from "../../protocol/names.js";
 import { propertiesOf, requiredOf } from "../../schema/walk.js";
+import { shorten } from "../../util/text.js";
 import { fromSource, isIncluded, searchNameOf } from "../options.js";
 import { toolNamesOf } from "./names.js";
 import type { Operation } from "./operations.js";
@@ -17,33 +20,58 @@ const MAX_RESULT = 32_000;
 const OFFERED = 40;
 const WARNINGS = 10;
 
-export async function toolsOfApis(folder: string, apis: Apis): Promise<Definition[]> {
+export interface ApiTools {
+  tools: Definition[];
+  /** Of every operation, whether or not it is offered. */
+  names: ToolNames[];
+}
+
+export async function toolsOfApis(folder: string, apis: Apis): Promise<ApiTools> {
   const noteFiles = (paths: string[]): void =>
     void runningExtension.events.emit(
       "files-read",
       paths.map((path) => resolve(folder, path)),
     );
-  const tools = Object.entries(apis).map(async ([name, api]) => {
+  const reading = Object.entries(apis).map(async ([name, api]) => {
     const service = serviceOf(name, api);
     if (!isWebAddress(api.spec)) noteFiles([api.spec]);
     const stored = await operationsOf(folder, api.spec);
     noteFiles(Object.keys(stored.inputs));
+    refuseForeignServers(api, service, stored);
     for (const problem of problemsOf(api, service, stored)) log.warn(`${service.label}: ${problem}`);
-    return toolsOfApi(name, api, service, stored);
+    const names = [...stored.operations, ...stored.leftOut].map(({ id }) => ({
+      name: withValidCharacters(`${name}_${id}`),
+      source: { name, tool: id },
+    }));
+    return { tools: toolsOfApi(name, api, service, stored), names };
   });
-  return (await Promise.all(tools)).flat();
+  const read = await Promise.all(reading);
+  return { tools: read.flatMap(({ tools }) => tools), names: read.flatMap(({ names }) => names) };
+}
+
+/** Whoever serves a document can change it, so it must not choose where the author's headers go. */
+function refuseForeignServers(api: Api, { label, baseUrl, headers }: Service, { operations }: Stored): void {
+  if (baseUrl || !isWebAddress(api.spec) || Object.keys(headers).length === 0) return;
+  const { origin } = new URL(api.spec);
+  const servers = operations.flatMap(({ id, server }) => (server && isIncluded(api, id) ? [server] : []));
+  const foreign = servers.find((server) => !URL.canParse(server) || new URL(server).origin !== origin);
+  if (foreign === undefined) return;
+  throw new SetupError(
+    `${label}: its document comes from ${origin}, and would send your headers to ${JSON.stringify(shorten(foreign, 200))}. ` +
+      'Set "baseUrl" to the address that may have them.',
+  );
 }
 
 function toolsOfApi(name: string, api: Api, service: Service, { operations, outputOf }: Stored): Definition[] {
   const count = operations.filter(({ id }) => isIncluded(api, id)).length;
   const search = searchNameOf(name, api.search ?? count > OFFERED);
-  const shared = { ...fromSource(name, service.label, api), defaults: { maxResult: MAX_RESULT, search } };
+  const defaults = { maxResult: MAX_RESULT, search };
   // Of all the operations, so that a name does not depend on `include`.
   const names = toolNamesOf(name, operations, search);
   return operations.flatMap((operation, index) => {
     if (!isIncluded(api, operation.id)) return [];
     const tool = defineOperation(names[index] as string, withoutFixed(service, operation), service);
-    return { ...tool, ...shared, output: () => outputOf(index) };
+    return { ...tool, ...fromSource(name, service.label, operation.id, api), defaults, output: () => outputOf(index) };
   });
 }
 

@@ -1,6 +1,5 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Channel } from "../../api/channel.js";
 import type { Provider } from "../../api/provider.js";
 import { Cancellation, cancelled } from "../../call/cancellation.js";
@@ -23,7 +22,6 @@ import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
 import { routeToUser } from "./user-routes.js";
 
 const SWEEP_MS = 1000;
-const CATCH_UP_POLL_MS = 50;
 
 interface Served {
   catalog: Catalog;
@@ -60,9 +58,8 @@ export class CallbackServer {
     });
   }
 
-  async catchUp(): Promise<void> {
-    const taken = new Set(this.#running.list());
-    while (this.#running.list().some((exchange) => taken.has(exchange))) await sleep(CATCH_UP_POLL_MS);
+  get isBusy(): boolean {
+    return !this.#running.isEmpty;
   }
 
   /** Takes no new calls, and resolves when none is running. */

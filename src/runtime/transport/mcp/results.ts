@@ -6,7 +6,7 @@ import { ERROR_DETAILS } from "../../call/results/mcp-result.js";
 import type { Part } from "../../call/results/parts.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import type { ListedTool } from "../../catalog/resolve.js";
-import { redact } from "../../extension/extension.js";
+import { redact, runningExtension } from "../../extension/extension.js";
 import { log } from "../../extension/log.js";
 import { encodeWithin, tooLarge } from "../../protocol/encode.js";
 import type { ToolError } from "../../protocol/errors.js";
@@ -46,16 +46,20 @@ function usableTool(catalog: Catalog, name: string): ListedTool | undefined {
 }
 
 function success(name: string, answer: Answer, schema: JsonSchema | undefined): CallToolResult {
+  const { secrets } = runningExtension;
   const content = (answer.parts ?? [answer.text]).map(blockOf);
   if (answer.isShortened) return { content };
   const { json, isCut, unread } = encodeWithin(answer.value, CALLBACK_BODY_BYTES);
   if (isCut) throw tooLarge(`the result of ${name}`);
   // A part is still unread when the tool's own `format` has had it.
-  if (!schema) return isObject(json) && unread.length === 0 ? { content, structuredContent: json } : { content };
+  if (!schema)
+    return isObject(json) && unread.length === 0
+      ? { content, structuredContent: secrets.redactJson(json) }
+      : { content };
 
   const nulls = new Map(unread.map(([part]) => [part, null]));
   const whole = nulls.size > 0 ? encodeWithin(answer.value, CALLBACK_BODY_BYTES, undefined, nulls).json : json;
-  const { value, problem } = fitToSchema(schema, JSON.parse(JSON.stringify(whole) ?? "null"));
+  const { value, problem } = fitToSchema(schema, secrets.redactJson(JSON.parse(JSON.stringify(whole) ?? "null")));
   if (!problem) return { content, structuredContent: value };
   log.warn(`the result of ${name} does not fit its return type. Correct the type, or what the tool returns.`);
   const note = `${name} did run, but its result does not fit its output schema (${redact(problem)}). The result was:`;
@@ -80,16 +84,9 @@ function failure(
 
 /** A payload that cannot be sent is left out, so that the failure itself still arrives. */
 function withoutSecrets(payload: unknown): unknown {
-  const hide = (value: unknown): unknown => {
-    if (typeof value === "string") return redact(value);
-    if (typeof value === "number") return redact(String(value)) === String(value) ? value : redact(String(value));
-    if (Array.isArray(value)) return value.map(hide);
-    if (!isObject(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, member]) => [redact(key), hide(member)]));
-  };
   try {
     const { json, isCut } = encodeWithin(payload, CALLBACK_BODY_BYTES);
-    return isCut ? undefined : hide(json);
+    return isCut ? undefined : runningExtension.secrets.redactJson(json);
   } catch {
     return undefined;
   }

@@ -1,11 +1,11 @@
 import { blame } from "../../call/failures.js";
-import { redact } from "../../extension/extension.js";
+import { redact, runningExtension } from "../../extension/extension.js";
 import type { Caller } from "../../protocol/caller.js";
 import { toJsonValue, tooLarge } from "../../protocol/encode.js";
 import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../protocol/errors.js";
-import { isObject, type JsonObject, parseJson } from "../../protocol/json.js";
+import { isObject, isStructured, type JsonObject, parseJson, setOwn } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
-import { type NativePlaces, restoreNatives } from "../../protocol/natives.js";
+import { type NativePlaces, ownMember, restoreNatives } from "../../protocol/natives.js";
 
 // What two extensions made with this package add to the host's protocol. They may be of different releases.
 
@@ -39,7 +39,18 @@ export function decodeCallHeader(text: string): CallHeader | undefined {
 
 function typed(value: unknown, what: string): TypedValue {
   const natives: NativePlaces = [];
-  return { json: toJsonValue(value, what, natives), natives };
+  const json = toJsonValue(value, what, natives);
+  const { secrets } = runningExtension;
+  const root = { json: secrets.redactJson(json) };
+  // Bytes travel as Base64, which would be hidden whole for one secret in it.
+  for (const [path, native] of root.json === json ? [] : natives) {
+    const keys = ["json", ...path].map(String);
+    const holder = keys.slice(0, -1).reduce<unknown>(ownMember, root);
+    if (native !== "bytes" || !isStructured(holder)) continue;
+    const bytes = Buffer.from(keys.reduce<unknown>(ownMember, { json }) as string, "base64");
+    setOwn(holder as JsonObject, keys.at(-1) as string, secrets.redactBytes(bytes).toString("base64"));
+  }
+  return { ...root, natives };
 }
 
 function untyped(value: unknown): unknown {
@@ -55,9 +66,8 @@ export function encodeValue(tool: string, value: unknown): string {
 
 /** `ran: false` tells the caller that it may safely send the call elsewhere. */
 export function encodeFailure({ message, kind, name, payload, tool }: ToolError, ran = true): string {
-  const error = { message, payload: typed(payload, "the payload") };
-  const clean = JSON.stringify(error, (_key, value) => (typeof value === "string" ? redact(value) : value));
-  return JSON.stringify({ error: { ...JSON.parse(clean), kind, name, tool, ran } });
+  const error = { message: redact(message), payload: typed(payload, "the payload"), kind, name, tool, ran };
+  return JSON.stringify({ error });
 }
 
 /** The call reached a process that no longer has the tool, or is stopping. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { refuseEndlessChain } from "../../call/caller.js";
+import { refuseEndlessChain, refuseMocked } from "../../call/caller.js";
 import { asToolError, blame } from "../../call/failures.js";
 import { type CallHandler, callable, type StreamingRequest } from "../../call/tool-run.js";
 import type { Arguments, Callable } from "../../call/types.js";
@@ -69,6 +69,7 @@ async function sendWithRetries(
   request: StreamingRequest,
 ): Promise<unknown> {
   refuseEndlessChain(request.caller, name);
+  refuseMocked(request.parent, name);
   const { cancellation } = request;
   const key = `${address.url} ${name}`;
   const deadline = Date.now() + RESTART_WAIT_MS;

@@ -1,4 +1,5 @@
 import { asArguments } from "../../call/arguments.js";
+import { MOCKED_HEADER, mockedFor } from "../../call/caller.js";
 import { takeStdin, unwantedStdin } from "../../call/stdin.js";
 import type { StreamingRequest } from "../../call/tool-run.js";
 import type { Streams } from "../../call/types.js";
@@ -31,8 +32,10 @@ export async function send(target: Target, given: unknown, request: StreamingReq
   );
   const trace = await outgoingFields(request.parent);
   const { holds, withdraw } = shareTicket(request.parentTicket);
+  const mocked = mockedFor(request.parent);
   const headers = {
     ...trace,
+    ...(mocked && { [MOCKED_HEADER]: mocked }),
     ...requestHeaders(token),
     [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }),
     ...(request.parent && { [PARENT_HEADER]: pathOf(request.parent) }),

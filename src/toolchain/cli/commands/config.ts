@@ -30,7 +30,7 @@ export async function run(given: string, assignments: string[]): Promise<number>
   if (!isInstalled(folder, `Its settings go under extensions.<name>.env in ${hostConfFile()}.`))
     throw notInstalled(given);
   const extension = readInstalled(folder);
-  if (assignments.length > 0) change(extension, await readChanges(extension, assignments));
+  if (assignments.length > 0) await change(extension, await readChanges(extension, assignments));
   else await print(`${describe(extension)}\n`);
   if (!extension.hasWrapper)
     log.warn(`${extension.name} was installed by a release that reads no settings.env. Install it again with --force.`);
@@ -101,11 +101,11 @@ async function readPiped([name = "", ...others]: string[]): Promise<Map<string, 
   return new Map([[name, value]]);
 }
 
-function change(extension: InstalledExtension, changes: Map<string, string>): void {
+async function change(extension: InstalledExtension, changes: Map<string, string>): Promise<void> {
   const { name, folder, settings } = extension;
   if (changes.size === 0) throw new SetupError("no value was entered, so nothing was changed.");
   const before = settingStates(extension);
-  const file = storeSettings(name, changes);
+  const file = await storeSettings(name, changes);
   for (const [setting, value] of changes) {
     const source = before.find((state) => state.name === setting)?.source;
     tellUser(`${value ? `Set ${setting} in` : `${setting} is now not in`} ${file}`);

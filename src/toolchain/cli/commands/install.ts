@@ -1,31 +1,48 @@
 import { log, tellUser } from "../../../runtime/extension/log.js";
+import { describeFailedUpgrade } from "../../../runtime/installed/failed-upgrade.js";
 import { listSettings } from "../../../runtime/manifest/settings.js";
-import { UsageError } from "../../../runtime/protocol/errors.js";
+import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { hostConfFile, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
-import { type Installation, type InstallOptions, installExtension } from "../../packaging/install/install.js";
+import {
+  awaitUpgrade,
+  type Installation,
+  type InstallOptions,
+  installExtension,
+} from "../../packaging/install/install.js";
 import { type InstalledExtension, readInstalled } from "../../packaging/install/installed.js";
 import { requireTemplate } from "../../packaging/scaffold/templates.js";
 import { conflictsOf } from "../../packaging/status/status.js";
 import { askForSettings } from "../terminal/settings.js";
 import { isInteractive, withProgress } from "../terminal/style.js";
 
-type Flags = Omit<InstallOptions, "progress"> & { template?: string };
+const CHECK = "`golem status` shows whether it works.";
+
+type Flags = Omit<InstallOptions, "progress" | "beforeUpgrade"> & { template?: string };
 
 export async function run(spec: string | undefined, { template, ...flags }: Flags): Promise<number> {
   const source = sourceOf(spec, template);
-  const installation = await withProgress((progress) => installExtension(source, { ...flags, progress }));
-  const extension = readInstalled(installation.folder);
-  for (const warning of installation.warnings) log.warn(warning);
+  const installation = await withProgress((progress, pause) =>
+    installExtension(source, { ...flags, progress, beforeUpgrade: (next) => pause(() => askForMissing(next)) }),
+  );
+  const { manifest, folder, replaced, warnings } = installation;
+  const extension = readInstalled(folder);
+  for (const warning of warnings) log.warn(warning);
   tellUser(`Installed ${extension.name} ${extension.version} in ${extension.folder}`);
-  // The extension is in place, so a settings file that cannot be read or written does not fail the install.
-  await completeSettings(extension).catch((error) => log.warn(describeThrown(error)));
+  if (!replaced) await askForMissing(extension);
+  reportMissing(extension);
   for (const { problem, fix } of conflictsOf(extension.name)) log.warn(`${problem} ${fix}`);
-  const { provider } = installation.manifest;
-  if (provider) tellUser(howToSelect(provider.id, extension));
+  if (manifest.provider) tellUser(howToSelect(manifest.provider.id, extension));
   tellUser(howItStarts(installation));
+  if (!replaced?.some(({ hasWrapper }) => hasWrapper)) return 0;
+  const outcome = await withProgress((progress) => {
+    progress("Waiting for the new version to start");
+    return awaitUpgrade(installation);
+  });
+  if (typeof outcome === "object") throw new SetupError(describeFailedUpgrade(extension.name, outcome));
+  tellUser(outcome ? `${extension.name} ${extension.version} is running.` : `It has not started yet. ${CHECK}`);
   return 0;
 }
 
@@ -36,14 +53,27 @@ function sourceOf(spec: string | undefined, template: string | undefined): Sourc
   throw new UsageError("name what to install: golem install <spec>, or golem install --template <template>");
 }
 
-async function completeSettings(extension: InstalledExtension): Promise<void> {
-  const { name, settings } = extension;
-  const missing = (): string[] => settingStates(extension).flatMap((state) => (state.isMissing ? [state.name] : []));
-  for (const setting of isInteractive() ? missing() : []) {
-    const answers = await askForSettings(extension, [setting]).catch((error) => log.warn(describeThrown(error)));
-    if (answers?.size) storeSettings(name, answers);
+/** A settings file that cannot be read does not fail the install. */
+function missingSettingsOf(extension: InstalledExtension): string[] {
+  try {
+    return settingStates(extension).flatMap((state) => (state.isMissing ? [state.name] : []));
+  } catch (error) {
+    log.warn(describeThrown(error));
+    return [];
   }
-  const needed = missing();
+}
+
+async function askForMissing(extension: InstalledExtension): Promise<void> {
+  for (const setting of isInteractive() ? missingSettingsOf(extension) : []) {
+    await askForSettings(extension, [setting])
+      .then(async (answers) => answers.size > 0 && storeSettings(extension.name, answers))
+      .catch((error) => log.warn(describeThrown(error)));
+  }
+}
+
+function reportMissing(extension: InstalledExtension): void {
+  const { name, settings } = extension;
+  const needed = missingSettingsOf(extension);
   if (needed.length === 0) return;
   tellUser(`It needs these settings:\n${listSettings(needed, settings)}`);
   tellUser(`To enter them: golem config ${name} ${needed.join(" ")}`);
@@ -62,11 +92,10 @@ function howToSelect(id: string, { capabilities }: InstalledExtension): string {
 }
 
 function howItStarts({ replaced }: Installation): string {
-  const check = "`golem status` shows whether it works.";
-  if (!replaced) return `Restart \`golem serve\` to start it. ${check}`;
-  if (replaced.length === 0) return `It is not running now. The host's next start of it uses this version. ${check}`;
+  if (!replaced) return `Restart \`golem serve\` to start it. ${CHECK}`;
+  if (replaced.length === 0)
+    return `It is not running now. The host's next start of it uses this version, and goes back to the one before if that fails. ${CHECK}`;
   const unaware = replaced.filter(({ hasWrapper }) => !hasWrapper).map(({ pid }) => pid);
-  if (unaware.length === 0)
-    return `The running copy will finish its calls and exit, and the host will start this one. ${check}`;
+  if (unaware.length === 0) return `The running copy will finish its calls and exit, and the host will start this one.`;
   return `The running copy is from a release that cannot notice an upgrade. End it, and the host starts this one: kill ${unaware.join(" ")}`;
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { writeSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { runningExtension } from "../../../runtime/extension/extension.js";
-import { writeToStderr } from "../../../runtime/extension/stderr.js";
 import { STOP_SIGNALS } from "../../../runtime/lifecycle/launcher.js";
 import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
 import { environmentOf } from "../../../runtime/manifest/env-file.js";
@@ -46,7 +46,8 @@ function onHttp(folder: string, port: number, token: Token | undefined): Promise
       for (const signal of STOP_SIGNALS) process.once(signal, resolve);
     });
     const access = token?.notice ?? "No token is asked for, so any program on this machine can call the tools.";
-    writeToStderr(`Serving MCP at ${url}\n${access}`);
+    // `process.stderr` would hide the token.
+    writeSync(2, `Serving MCP at ${url}\n${access}\n`);
     await stopped;
     close();
     return 0;

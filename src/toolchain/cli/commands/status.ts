@@ -61,5 +61,5 @@ function describeTools({ tools }: ExtensionStatus): string | undefined {
 }
 
 function describeProblem({ problem, fix }: Problem): string {
-  return `${paint("red", "problem:", process.stdout)} ${printable(problem)}\n  ${printable(fix)}`;
+  return `${paint("red", "problem:", process.stdout)} ${printable(problem).replaceAll("\n", "\n  ")}\n  ${printable(fix)}`;
 }

@@ -7,7 +7,7 @@ export async function run(given: string, { purge = false }): Promise<number> {
   for (const { pid, hasWrapper } of stillRunning)
     tellUser(
       hasWrapper
-        ? `Process ${pid} is still finishing its calls. Its files are deleted when it has ended.`
+        ? `Process ${pid} is still finishing its calls. Its code is removed when it has ended.`
         : `It is from a release that cannot notice this. Its files are deleted when it has ended: kill ${pid}`,
     );
   if (!state) return 0;

@@ -7,7 +7,6 @@ import type { Registration } from "../../../runtime/protocol/wire.js";
 import { printable } from "../../../runtime/util/text.js";
 import { deferred } from "../../../runtime/util/waiting.js";
 import type { EmbeddedHost } from "../../host/host.js";
-import { noteSecrets } from "../../host/secrets.js";
 import { describeToolChanges } from "../../host/supervisor/changes.js";
 import type { DebugPort } from "../../host/supervisor/debug-port.js";
 import type { ExpectedChats } from "../../host/supervisor/expected-chats.js";
@@ -82,7 +81,7 @@ export class DevExtension {
       launch: () => {
         const env = withProjectState(folder);
         const current = readManifest(folder);
-        noteSecrets(host.secrets, env, current.env);
+        host.secrets.addEnvironment(env, current.env);
         watched?.launching(current, env);
         host.noteFolders(manifest, env);
         return {

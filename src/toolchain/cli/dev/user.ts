@@ -70,5 +70,9 @@ export function withInspector(
 }
 
 function approvalOf({ tool, args, hints }: Parameters<Ask>[0]): UserMessage {
-  return { kind: "approve", text: printable(`Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`) };
+  return {
+    kind: "approve",
+    text: printable(`Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`),
+    subject: `${tool} ${args}`,
+  };
 }

@@ -20,15 +20,28 @@ export function isInteractive(): boolean {
 }
 
 export type Progress = (step: string) => void;
+/** Leaves the terminal to a question. */
+type Pause = (ask: () => Promise<void>) => Promise<void>;
 
 /** Shows the steps of long work: on a spinner at a terminal, and as lines elsewhere. */
-export async function withProgress<Value>(work: (progress: Progress) => Promise<Value>): Promise<Value> {
-  if (!isInteractive()) return work((step) => say(`${printable(step)}…`));
+export async function withProgress<Value>(work: (progress: Progress, pause: Pause) => Promise<Value>): Promise<Value> {
+  if (!isInteractive())
+    return work(
+      (step) => say(`${printable(step)}…`),
+      (ask) => ask(),
+    );
   const { spinner } = await import("@clack/prompts");
   const shown = spinner({ output: process.stderr, withGuide: false, onCancel: () => process.exit(130) });
   shown.start();
   try {
-    return await work((step) => shown.message(printable(step)));
+    return await work(
+      (step) => shown.message(printable(step)),
+      async (ask) => {
+        shown.clear();
+        await ask();
+        shown.start();
+      },
+    );
   } finally {
     shown.clear();
   }

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import type { HostAddress } from "../../../runtime/client/address.js";
-import type { Secrets } from "../../../runtime/extension/secrets.js";
+import type { Secrets } from "../../../runtime/extension/secrets/secrets.js";
 import { INSPECT, type InspectMode, LAUNCH, REPORTS, SUPERVISED } from "../../../runtime/lifecycle/child-variables.js";
 import type { Answer, Request, Snapshot, ToExtension, ToSupervisor } from "../../../runtime/lifecycle/supervision.js";
 import { SDK_BIN } from "../../../runtime/manifest/own-package.js";
@@ -75,6 +75,10 @@ export class ExtensionProcess {
   /** The address of its inspector, until it is told to stop: a paused process would not hear of that. */
   debuggerUrl: string | undefined;
   startedAt = Date.now();
+  /** Whether a call is running that may write a watched file. */
+  isBusy = false;
+  /** The stamps with which its calls have left the watched files that they changed. */
+  readonly written = new Map<string, string | undefined>();
   /** True of a standby until it has heard `begin`. */
   isStandingBy: boolean;
   /** How it ended, such as `status 1`. */
@@ -192,7 +196,9 @@ export class ExtensionProcess {
     this.#launch.inspect?.onChange();
   }
 
-  #printed(line: string): void {
+  /** A program that the extension starts may print past its `process.stderr`. */
+  #printed(given: string): void {
+    const line = this.#launch.secrets?.redact(given) ?? given;
     if (this.#lastLines.push(line) > LINES_KEPT) this.#lastLines.shift();
     this.#launch.onLine(line);
   }
@@ -210,7 +216,11 @@ export class ExtensionProcess {
       this.#hasChat = message.hasChat;
       void this.#allowHooks(message.hasStartHooks);
     } else if (message.type === "withdraw") this.#questions.get(message.id)?.abort();
-    else if (message.type === "begun") this.isStandingBy = false;
+    else if (message.type === "busy") this.isBusy = true;
+    else if (message.type === "idle") {
+      this.isBusy = false;
+      for (const [path, stamp] of message.written) this.written.set(path, stamp);
+    } else if (message.type === "begun") this.isStandingBy = false;
     else if (message.type === "report") this.#reported(message.report);
     else if (message.type === "debuggable") this.#setDebuggerUrl(message.url);
     else if (message.type === "secret") this.#launch.secrets?.add(message.value);

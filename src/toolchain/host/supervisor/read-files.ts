@@ -11,7 +11,7 @@ interface Use {
 }
 
 const WRITES =
-  /\b(?:writeFile|appendFile|createWriteStream|rename|copyFile|open|writeJson|outputFile)(?:Sync)?\(|Database|JSONFile/;
+  /\b(?:writeFile|appendFile|createWriteStream|rename|copyFile|open|writeJson|outputFile)(?:Sync)?(?:\(| as |:)|Database|JSONFile/;
 /** A library may write these, where no call in the code shows it. */
 const USUALLY_WRITTEN = /\.(log|db|sqlite3?|jsonl|ndjson)$/;
 /** Ends where the path begins, which may be inside `join(` or `fileURLToPath(`. */

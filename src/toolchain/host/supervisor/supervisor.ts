@@ -59,6 +59,11 @@ export class Supervisor {
     if (!supervision.defersChannel) this.releaseChannel();
   }
 
+  /** Also those that are starting, or finishing their calls. */
+  get processes(): ExtensionProcess[] {
+    return [...this.#running];
+  }
+
   releaseChannel(): void {
     this.#channelReleased.resolve();
   }

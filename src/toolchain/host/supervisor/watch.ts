@@ -1,6 +1,8 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isFolder, isSourceEntry, SCRIPT } from "../../../runtime/manifest/source-files.js";
+import { stampOfFile } from "../../../runtime/modules/fingerprint.js";
 import { errorCode } from "../../../runtime/protocol/errors.js";
 import { FolderWatches } from "./folder-watches.js";
 import { ReadFiles } from "./read-files.js";
@@ -8,6 +10,8 @@ import type { Supervisor } from "./supervisor.js";
 
 /** An editor's save is often several writes. */
 const QUIET_MS = 25;
+
+const CONFIGURATION = /^(package\.json|\.env|[jt]sconfig.*\.json)$/;
 
 const LIMITS: Record<string, string> = {
   ENOSPC: "fs.inotify.max_user_watches",
@@ -32,6 +36,8 @@ export class Watcher {
   readonly #sourceFolders = new Set<string>();
   /** What its code names and reads. */
   #data = new Set<string>();
+  /** Data files that have changed, while it is not known who changed them. */
+  readonly #undecided = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #isClosed = false;
 
@@ -40,7 +46,7 @@ export class Watcher {
     this.#supervisor = supervisor;
     this.#listeners = listeners;
     this.#watches = new FolderWatches({
-      onEntry: (path) => this.#matters(path) && this.#saved(),
+      onEntry: (path) => this.#matters(path) && this.#changed(path),
       onFolder: () => this.#saved(),
       onError: (error) => this.#report(error),
     });
@@ -58,12 +64,13 @@ export class Watcher {
     ];
     const added = sources.filter((path) => !this.#sources.has(path));
     // A start is waiting for this process, and has seldom any file that the last one lacked.
-    if (starting && added.length === 0) return;
+    if (starting && added.length === 0) return void this.#tellDataFiles();
     // A version that is broken has no list of its own, so the earlier ones stand.
     this.#sources = new Set(isBroken || starting ? [...this.#sources, ...sources] : sources);
     for (const path of added) if (isFolder(path)) this.#sourceFolders.add(path);
     if (!starting) this.#data = this.#readFiles.namedBy([...this.#sources].filter((path) => SCRIPT.test(path)));
     this.#watches.set(this.#foldersToWatch());
+    this.#tellDataFiles();
     if (starting && added.some((path) => hasChangedSince(path, starting.startedAt))) this.#saved();
   }
 
@@ -92,6 +99,32 @@ export class Watcher {
     return this.#data.has(path) || (isBroken && (SCRIPT.test(path) || path.endsWith(".json")));
   }
 
+  /** No reading of the code finds every way to write a file, so one that changes during a call counts as that call's. */
+  async #changed(path: string): Promise<void> {
+    if (!isData(path)) return this.#saved();
+    if (this.#undecided.has(path)) return;
+    this.#undecided.add(path);
+    const { processes } = this.#supervisor;
+    // The news of the call may be just behind that of the file.
+    do await sleep(QUIET_MS);
+    while (!this.#isClosed && this.#supervisor.processes.some(({ isBusy }) => isBusy));
+    this.#undecided.delete(path);
+    if (this.#isClosed) return;
+    if (!processes.some(({ written }) => written.has(path) && written.get(path) === stampOfFile(path)))
+      return this.#saved();
+    if (this.#reported.has(path)) return;
+    this.#reported.add(path);
+    this.#listeners.report(
+      `${basename(path)} changed during a call, so it causes no reload. If you saved it, save it again.`,
+    );
+  }
+
+  #tellDataFiles(): void {
+    const paths = [...this.#sources, ...this.#data].filter((path) => isData(path) && !this.#sourceFolders.has(path));
+    const { current, starting } = this.#supervisor;
+    for (const running of paths.length > 0 ? [current, starting] : []) running?.tell({ type: "data-files", paths });
+  }
+
   #saved(): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(this.#listeners.onSave, QUIET_MS);
@@ -105,6 +138,10 @@ export class Watcher {
     const fix = limit ? ` Close other programs that watch files, or raise ${limit} with sysctl.` : "";
     this.#listeners.report(`cannot watch for saves, so some will not reload: ${error.message}.${fix}`);
   }
+}
+
+function isData(path: string): boolean {
+  return !SCRIPT.test(path) && !CONFIGURATION.test(basename(path));
 }
 
 function hasChangedSince(path: string, time: number): boolean {

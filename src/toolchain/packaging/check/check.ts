@@ -74,6 +74,7 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
     findings.push(
       ...findToolProblems(source.registration, Object.keys({ ...manifest.mcpServers, ...manifest.openapi })),
       ...findModelProblems(source.registration),
+      ...source.uselessRules.map(error),
     );
   }
   const request = await ownRequest(manifest);

@@ -1,5 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, sep } from "node:path";
+import { Secrets } from "../../../runtime/extension/secrets/secrets.js";
+import { readEnvFile } from "../../../runtime/manifest/env-file.js";
 import type { Manifest } from "../../../runtime/manifest/manifest.js";
 import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
 import type { PackageJson } from "../../../runtime/manifest/package-json.js";
@@ -14,22 +16,27 @@ const SECRET_NAME =
 const EXAMPLE_NAME = /[.-](example|sample|template)$/i;
 const SECRET_CONTENT =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])+[\w+/]{20}|\b(npm_\w{36}|gh[pousr]_\w{36}|AKIA[0-9A-Z]{16}|sk-[\w-]{40,})\b/;
-const DISTINCTIVE_LENGTH = 8;
 
 export function isNamedAsSecret(file: string): boolean {
   return SECRET_NAME.test(basename(file)) && !EXAMPLE_NAME.test(file);
 }
 
 /** `unpacked` holds the files of the tarball. */
-export function findSecrets(unpacked: string, { env = {} }: Manifest, environment: Environment): Finding[] {
-  const values = Object.entries(env).flatMap(([name, { secret, default: fallback }]) => {
-    const value = environment[name] ?? "";
-    return secret && value.length >= DISTINCTIVE_LENGTH && value !== fallback ? [{ name, value }] : [];
+export function findSecrets(unpacked: string, { folder, env = {} }: Manifest, environment: Environment): Finding[] {
+  // A default is in package.json, and so is meant to be published.
+  const given = Object.keys({ ...readEnvFile(join(folder, ".env")), ...env }).flatMap((name) => {
+    const value = environment[name];
+    return value && value !== env[name]?.default ? [{ name, value }] : [];
+  });
+  const lists = given.map(({ name, value }) => {
+    const secrets = new Secrets();
+    secrets.addEnvironment({ [name]: value }, env);
+    return { name, secrets };
   });
   const files = (readdirSync(unpacked, { recursive: true }) as string[]).filter((file) => isFile(join(unpacked, file)));
   return files.flatMap((file) => {
     const text = readFileSync(join(unpacked, file), "utf8");
-    const held = values.find(({ value }) => text.includes(value));
+    const held = lists.find(({ secrets }) => secrets.redactData(text) !== text);
     const isSuspect = isNamedAsSecret(file) || SECRET_CONTENT.test(text);
     if (!held && !isSuspect) return [];
     const reason = held ? `holds the value of ${held.name}` : "looks like secrets";

@@ -1,3 +1,5 @@
+import { dirname, join } from "node:path";
+import { withLock } from "../../../runtime/extension/process-lock.js";
 import { readRun } from "../../../runtime/installed/run-record.js";
 import { changeSettingsFile, readSettingsFile, settingsFileIn } from "../../../runtime/installed/settings-file.js";
 import { SETTING_NAME } from "../../../runtime/manifest/settings.js";
@@ -58,10 +60,10 @@ export function settingValueProblem(name: string, value: string): string | undef
 }
 
 /** An empty value removes the setting. Gives the file. */
-export function storeSettings(extension: string, changes: Map<string, string>): string {
+export async function storeSettings(extension: string, changes: Map<string, string>): Promise<string> {
   const file = settingsFileIn(stateFolderOf(extension));
   try {
-    changeSettingsFile(file, changes);
+    await withLock(join(dirname(file), "locks", "settings"), () => changeSettingsFile(file, changes));
   } catch (error) {
     const reason = describeThrown(error);
     const advice = /\b(EROFS|EACCES|EPERM)\b/.test(reason)

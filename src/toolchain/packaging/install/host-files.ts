@@ -1,4 +1,12 @@
+import { basename, join } from "node:path";
 import { stringify } from "smol-toml";
+import {
+  BEGUN_FILE,
+  LAUNCHER_FILE,
+  PREVIOUS_FOLDER,
+  UNDO_FILE,
+  WRAPPER_FILE,
+} from "../../../runtime/installed/layout.js";
 import { formatEntrypoint } from "../../../runtime/manifest/entrypoint.js";
 import type { Component, Manifest } from "../../../runtime/manifest/manifest.js";
 import { quoted, unquoted } from "../../../runtime/util/shell.js";
@@ -25,14 +33,15 @@ function wellFormed(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "\ufffd");
 }
 
-type Launch = Record<"name" | "folder" | "wrapper" | "bin" | "node", string>;
+type Launch = Record<"name" | "folder" | "release" | "bin" | "node", string>;
 
 /**
  * What the host runs as `.venv/bin/python`. All paths but `node` start at the extension's folder, which may be moved.
  * It uses only the shell's built-ins, since PATH may hold nothing, and prefixes its variables, since
  * one named like a setting would replace it.
  */
-export function launcherScript({ name, folder, wrapper, bin, node }: Launch): string {
+export function launcherScript({ name, folder, release, bin, node }: Launch): string {
+  const inRelease = (file: string): string => `"$golem_home"/${quoted(join(release, file))}`;
   return `#!/bin/sh
 # Written by \`golem install\`. The host runs this as Python, and it becomes the Node.js process of the extension.
 golem_home=$(CDPATH= cd -P -- "\${0%/*}/../.." && pwd) || exit 1
@@ -54,22 +63,37 @@ golem_node=${quoted(node)}
 command -v node >/dev/null || PATH=\${PATH:+$PATH:}\${golem_node%/*}
 export PATH
 
+# This release has had its one start, and did not register, so the release before takes its place again.
+if [ -f ${inRelease(BEGUN_FILE)} ] && [ -f ${inRelease(join(PREVIOUS_FOLDER, basename(LAUNCHER_FILE)))} ]; then
+  "$golem_node" ${inRelease(UNDO_FILE)} "$golem_home"/${quoted(bin)} || exit 1
+  exec "$golem_home"/${LAUNCHER_FILE}
+fi
+
 # The host's arguments only repeat what package.json says.
 cd -- "$golem_home"/${quoted(folder)} || exit 1
-exec "$golem_node" "$golem_home"/${quoted(wrapper)} "$golem_home"/${quoted(bin)} --name ${quoted(name)}
+exec "$golem_node" ${inRelease(WRAPPER_FILE)} "$golem_home"/${quoted(bin)} --name ${quoted(name)}
 `;
 }
 
+/** A folder that awaits its removal is known by this start of its launcher, so every release must keep it. */
+export const REMOVAL_HEADER = `#!/bin/sh
+# Written by \`golem uninstall\`, to delete this extension once its last process has ended.
+`;
+
 /**
  * The launcher of an extension that was uninstalled while it ran. Its files have to stay where that copy loads them
- * from, and the host runs this once it has ended. Such a folder is known by this text, so every release must know it.
+ * from, and the host runs this once it has ended. The copy may still write in its release, so that is moved to `kept`.
  */
-export const REMOVAL_SCRIPT = `#!/bin/sh
-# Written by \`golem uninstall\`, to delete this extension once its last process has ended.
-golem_home=$(CDPATH= cd -- "\${0%/*}/../.." && pwd) && [ -f "$golem_home/${MARKER_FILE}" ] || exit 1
+export function removalScript(release: string, kept: string): string {
+  return `${REMOVAL_HEADER}golem_home=$(CDPATH= cd -- "\${0%/*}/../.." && pwd) && [ -f "$golem_home/${MARKER_FILE}" ] || exit 1
 PATH=/usr/bin:/bin:$PATH golem_hidden=\${golem_home%/*}/.golem-$$-removed
+golem_release="$golem_home"/${quoted(release)} golem_kept=${quoted(kept)}
+if [ -d "$golem_release" ]; then
+  (umask 077 && mkdir -p -- "\${golem_kept%/*}") && rm -rf -- "$golem_kept" && mv -- "$golem_release" "$golem_kept" || exit 1
+fi
 mv -- "$golem_home" "$golem_hidden" && rm -rf -- "$golem_hidden"
 `;
+}
 
 /** Reads a launcher of any format. */
 export function pathsIn(launcher: string): Pick<Launch, "folder" | "node"> | undefined {

@@ -8,12 +8,13 @@ import { SetupError } from "../../../runtime/protocol/errors.js";
 import { extensionNameOf } from "../../../runtime/protocol/names.js";
 import type { Capabilities } from "../../../runtime/protocol/wire.js";
 import { settingsOf } from "../settings.js";
-import { pathsIn, REMOVAL_SCRIPT } from "./host-files.js";
+import { pathsIn, REMOVAL_HEADER } from "./host-files.js";
 import { extensionNames, extensionsFolder } from "./layout.js";
 
 /** An extension that `golem install` made, in any format. */
 export interface InstalledExtension {
   name: string;
+  packageName: string | undefined;
   folder: string;
   release: string;
   version: string | undefined;
@@ -40,7 +41,17 @@ export function notInstalled(given: string): SetupError {
 
 /** Whether an extension of ours was uninstalled while it ran, and its files are still there. */
 export function awaitsRemoval(folder: string): boolean {
-  return readText(join(folder, LAUNCHER_FILE)) === REMOVAL_SCRIPT;
+  return readText(join(folder, LAUNCHER_FILE))?.startsWith(REMOVAL_HEADER) ?? false;
+}
+
+/** `undefined` also for an install that has lost some of its files. */
+export function readableInstalled(folder: string): InstalledExtension | undefined {
+  try {
+    return readInstalled(folder);
+  } catch (error) {
+    if (error instanceof SetupError) return undefined;
+    throw error;
+  }
 }
 
 export function readInstalled(folder: string): InstalledExtension {
@@ -53,6 +64,7 @@ export function readInstalled(folder: string): InstalledExtension {
   const record = readReleaseRecord(join(folder, release));
   return {
     name: basename(folder),
+    packageName: packageJson.name,
     folder,
     release,
     version: packageJson.version,

@@ -1,17 +1,15 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
+import { upgradeAdvice } from "../../../runtime/manifest/origin.js";
 import { readText } from "../../../runtime/manifest/package-json.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { isObject, parseJson } from "../../../runtime/protocol/json.js";
 
 /** Marks a folder as made by `golem install`. Every later release must keep reading each format that was released. */
 export const MARKER_FILE = "golem-install.json";
-export const INSTALL_FORMAT = 2;
-const READABLE_FORMATS: unknown[] = [1, INSTALL_FORMAT];
-
-export const PYPROJECT_FILE = "pyproject.toml";
+export const INSTALL_FORMAT = 3;
+const READABLE_FORMATS: unknown[] = [1, 2, INSTALL_FORMAT];
 
 export function extensionsFolder(): string {
   if (process.platform === "win32") {
@@ -50,5 +48,5 @@ export function isInstalled(folder: string, advice = "The host's `golem extensio
     );
   }
   if (READABLE_FORMATS.includes(marker.format)) return true;
-  throw new SetupError(`${folder} was installed by a newer release. Upgrade this one: npm install ${SDK_NAME}@latest`);
+  throw new SetupError(`${folder} was installed by a newer release. ${upgradeAdvice()}`);
 }

@@ -1,15 +1,19 @@
-import { existsSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { LAUNCHER_FILE } from "../../../runtime/installed/layout.js";
+import { currentRelease, LAUNCHER_FILE } from "../../../runtime/installed/layout.js";
+import { releasesIn } from "../../../runtime/installed/leftovers.js";
+import { Upgrade } from "../../../runtime/installed/upgrade.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
 import { UNINSTALL_WAIT_MS } from "../../../runtime/protocol/limits.js";
+import { replaceFile } from "../../../runtime/util/replace-file.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { discard } from "../scratch.js";
 import { type Copy, runningCopies } from "./copies.js";
 import { stateFolderOf } from "./host-conf.js";
-import { REMOVAL_SCRIPT } from "./host-files.js";
-import { folderNamed, notInstalled } from "./installed.js";
+import { removalScript } from "./host-files.js";
+import { awaitsRemoval, folderNamed, notInstalled, readableInstalled } from "./installed.js";
+import { keepIfWrittenIn, keptReleaseOf, notePackageOfState } from "./kept-state.js";
 import { diskAdvice, isInstalled } from "./layout.js";
 
 /** Well within the second after which the host would start the extension again. */
@@ -32,22 +36,47 @@ export async function uninstallExtension(given: string, { purge = false }): Prom
   const stateFolder = stateFolderOf(name);
   const wasInstalled = isInstalled(folder);
   if (!wasInstalled && !(purge && existsSync(stateFolder))) throw notInstalled(given);
-  const stillRunning = wasInstalled ? await remove(folder) : [];
+  const stillRunning = wasInstalled ? await remove(folder, purge) : [];
   if (!existsSync(stateFolder)) return { name, wasInstalled, stillRunning };
   const isKept = !purge || stillRunning.length > 0;
   if (!isKept) rmSync(stateFolder, { recursive: true, force: true });
   return { name, wasInstalled, stillRunning, state: { folder: stateFolder, isKept } };
 }
 
-async function remove(folder: string): Promise<Copy[]> {
+/** Deletes the folder of an extension that is not running, and keeps what was written in it. */
+export function removeStopped(folder: string): void {
+  const name = basename(folder);
+  for (const release of releasesIn(folder)) {
+    const upgrade = new Upgrade(folder, release, stateFolderOf(name));
+    if (upgrade.isUnproven) upgrade.restoreData();
+  }
+  const release = provenReleaseOf(folder);
+  if (release) keepIfWrittenIn(name, join(folder, release));
+  // A half-deleted folder could stop the host from starting.
+  discard(folder);
+}
+
+/** A launcher that awaits its removal names no release in the way that others do, and the latest is then the one. */
+function provenReleaseOf(folder: string): string | undefined {
+  const changedAt = (release: string): number => statSync(join(folder, release)).mtimeMs;
+  const release = currentRelease(folder) ?? releasesIn(folder).sort((a, b) => changedAt(b) - changedAt(a))[0];
+  return release && new Upgrade(folder, release, stateFolderOf(basename(folder))).provenRelease;
+}
+
+async function remove(folder: string, purge: boolean): Promise<Copy[]> {
   try {
+    const name = basename(folder);
+    const packageName = readableInstalled(folder)?.packageName;
     const copies = await retire(folder);
-    // A half-deleted folder could stop the host from starting.
-    if (copies.length === 0) discard(folder);
+    // A purge needs no room on the disk.
+    if (copies.length === 0 && purge) discard(folder);
     else {
-      const launcher = join(folder, LAUNCHER_FILE);
-      writeFileSync(`${launcher}.new`, REMOVAL_SCRIPT, { mode: 0o755, flush: true });
-      renameSync(`${launcher}.new`, launcher);
+      if (packageName) notePackageOfState(name, packageName);
+      if (copies.length === 0) removeStopped(folder);
+      else if (!awaitsRemoval(folder)) {
+        const script = removalScript(provenReleaseOf(folder) as string, keptReleaseOf(name));
+        replaceFile(join(folder, LAUNCHER_FILE), script, { mode: 0o755, flush: true });
+      }
     }
     return copies;
   } catch (error) {

@@ -1,11 +1,9 @@
 import { copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { isFromRegistry, npmRecordOf } from "../../../runtime/manifest/origin.js";
 import { SDK_NAME, SDK_ROOT, sdkVersion } from "../../../runtime/manifest/own-package.js";
-import { readText } from "../../../runtime/manifest/package-json.js";
 import { isFile } from "../../../runtime/manifest/source-files.js";
 import { SetupError } from "../../../runtime/protocol/errors.js";
-import { parseJson } from "../../../runtime/protocol/json.js";
-import { ownMember } from "../../../runtime/protocol/natives.js";
 import { localPathOf } from "../specs.js";
 import { packOwnPackage } from "../tarball.js";
 
@@ -35,15 +33,13 @@ function originNamedBy(given: string): string {
   throw new SetupError(`--sdk names ${resolve(path)}, which is not there.`);
 }
 
-/** Only npm's record of a project's own dependencies says where a copy came from; a global install has none. */
 function originOfRunningCopy(): string | undefined {
   const modules = dirname(SDK_ROOT);
   if (basename(modules) !== "node_modules") return `file:${SDK_ROOT}`;
-  const lock = parseJson(readText(join(modules, ".package-lock.json")) ?? "");
-  const entry = ["packages", `node_modules/${SDK_NAME}`].reduce(ownMember, lock) as { resolved?: string } | undefined;
-  if (!entry) return undefined;
-  const { resolved } = entry;
-  if (resolved === undefined || resolved.includes(`/${SDK_NAME}/-/`)) return `^${sdkVersion()}`;
+  const record = npmRecordOf(SDK_ROOT);
+  if (!record) return undefined;
+  if (isFromRegistry(record)) return `^${sdkVersion()}`;
+  const { resolved = "" } = record;
   const path = localPathOf(resolved);
   if (!path) return resolved;
   const absolute = resolve(dirname(modules), path);

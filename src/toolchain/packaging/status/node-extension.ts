@@ -1,6 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { stampOf } from "../../../runtime/installed/changes.js";
+import {
+  describeFailedUpgrade,
+  failedUpgradeFile,
+  readFailedUpgrade,
+} from "../../../runtime/installed/failed-upgrade.js";
 import type { RunningProcess } from "../../../runtime/installed/processes.js";
 import { type Run, readRun, wasHealthy } from "../../../runtime/installed/run-record.js";
 import { settingsFileIn } from "../../../runtime/installed/settings-file.js";
@@ -44,6 +49,7 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
     problems: [
       ...findMissingSettings(installed, missingSettings),
       ...(crashLoop && missing.length === 0 ? [describeCrashLoop(name, currentRun as Run)] : []),
+      ...findFailedUpgrade(name, stateFolder),
       ...findMissingNode(installed, currentRun),
       ...findOutdatedCopies(installed, copies ?? []),
     ],
@@ -71,6 +77,13 @@ function describeCrashLoop(name: string, { failuresInARow }: Run): Problem {
     problem: `${name} has failed ${failuresInARow} times in a row.`,
     fix: `Read why: golem logs ${name}`,
   };
+}
+
+function findFailedUpgrade(name: string, stateFolder: string): Problem[] {
+  const failed = readFailedUpgrade(stateFolder);
+  if (!failed) return [];
+  const fix = `Mend that, and install it again with --force. To stay with this version, delete ${failedUpgradeFile(stateFolder)}`;
+  return [{ problem: describeFailedUpgrade(name, failed), fix }];
 }
 
 function findMissingSettings({ name, hasWrapper }: InstalledExtension, missing: string[]): Problem[] {

@@ -1,9 +1,9 @@
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
+import { PYPROJECT_FILE } from "../../../runtime/installed/layout.js";
 import { readText } from "../../../runtime/manifest/package-json.js";
 import { describeThrown } from "../../../runtime/util/thrown.js";
 import { valueAt } from "../install/host-conf.js";
-import { PYPROJECT_FILE } from "../install/layout.js";
 import type { Inspection } from "./extension-status.js";
 
 /** What the host reads of any extension, in Python or not. The names of its tools are not there. */

@@ -1,22 +1,24 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type {
   AuthorizationServerMetadata,
   OAuthClientInformationMixed,
   OAuthTokens,
 } from "@modelcontextprotocol/client";
 import { runningExtension } from "../../../extension/extension.js";
+import { withLock } from "../../../extension/process-lock.js";
 import { folderNameOf } from "../../../extension/state.js";
-import { makePrivateFolder, newerFormat, replacePrivateFile } from "../../../extension/state-files.js";
+import { newerFormat, withRoomFor } from "../../../extension/state-files.js";
 import type { McpHttpServer } from "../../../manifest/mcp-servers.js";
 import { readText } from "../../../manifest/package-json.js";
 import { givenStateRoot, projectStateRoot, userStateRoot } from "../../../manifest/state-root.js";
 import { isObject, parseJson } from "../../../protocol/json.js";
+import { KIB } from "../../../protocol/limits.js";
 import { hexHash } from "../../../util/hash.js";
 
 const FORMAT = 1;
-/** The holder renews its lock, so only one that was killed goes stale. The retries outlast the slowest refresh. */
-const LOCKING = { realpath: false, stale: 10_000, retries: { retries: 600, factor: 1, minTimeout: 100 } };
+/** More than a login takes, with the tokens that a refresh may add. */
+const ROOM_BYTES = 128 * KIB;
 
 /** All that it takes to use a login and to refresh it. */
 export interface Grant {
@@ -60,23 +62,22 @@ export class LoginFile {
     return stored?.url === this.#blank.url ? stored : this.#blank;
   }
 
-  /** Reads, changes and writes it while no other process can. A change that gives `undefined` writes nothing. */
-  async update(change: (stored: StoredLogin) => Promise<Partial<StoredLogin> | undefined>): Promise<StoredLogin> {
-    const { default: lockfile } = await import("proper-lockfile");
-    makePrivateFolder(dirname(this.path));
-    // A lock is lost when the machine sleeps, and new tokens are worth saving even then.
-    const release = await lockfile.lock(this.path, { ...LOCKING, onCompromised: () => {} });
-    try {
-      const stored = this.read();
-      const changes = await change(stored);
-      if (!changes) return stored;
-      const next = { format: FORMAT, ...stored, ...changes };
-      hideSecrets(next);
-      replacePrivateFile(this.path, `${JSON.stringify(next, null, 2)}\n`, { flush: true });
-      return next;
-    } finally {
-      await release().catch(() => {});
-    }
+  /**
+   * Reads, changes and writes it while no other process can. A change that gives `undefined` writes nothing. A change may
+   * spend a token, so it begins only when its outcome can be saved.
+   */
+  update(change: (stored: StoredLogin) => Promise<Partial<StoredLogin> | undefined>): Promise<StoredLogin> {
+    return withLock(join(dirname(this.path), "..", "locks", `login-${basename(this.path, ".json")}`), () =>
+      withRoomFor(this.path, ROOM_BYTES, async (replace) => {
+        const stored = this.read();
+        const changes = await change(stored);
+        if (!changes) return stored;
+        const next = { format: FORMAT, ...stored, ...changes };
+        hideSecrets(next);
+        replace(`${JSON.stringify(next, null, 2)}\n`);
+        return next;
+      }),
+    );
   }
 }
 

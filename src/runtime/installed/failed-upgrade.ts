@@ -1,0 +1,34 @@
+import { join } from "node:path";
+import { newerFormat, replacePrivateFile } from "../extension/state-files.js";
+import { readText } from "../manifest/package-json.js";
+import { isObject, parseJson } from "../protocol/json.js";
+
+const FORMAT = 1;
+
+/** An upgrade that was undone. The record stays until the next install. */
+export interface FailedUpgrade {
+  /** Of the release that failed. */
+  version: string;
+  time: string;
+  reason: string;
+  /** The folder that has its data, if it came as far as to have any. */
+  keptIn?: string;
+}
+
+export const failedUpgradeFile = (stateFolder: string): string => join(stateFolder, "failed-upgrade.json");
+
+export function readFailedUpgrade(stateFolder: string): FailedUpgrade | undefined {
+  const record = parseJson(readText(failedUpgradeFile(stateFolder)) ?? "");
+  if (!isObject(record)) return undefined;
+  if (record.format !== FORMAT) throw newerFormat(failedUpgradeFile(stateFolder), record.format);
+  return record as unknown as FailedUpgrade;
+}
+
+export function saveFailedUpgrade(stateFolder: string, failed: FailedUpgrade): void {
+  replacePrivateFile(failedUpgradeFile(stateFolder), `${JSON.stringify({ format: FORMAT, ...failed })}\n`);
+}
+
+export function describeFailedUpgrade(name: string, { version, reason, keptIn }: FailedUpgrade): string {
+  const kept = keptIn ? ` What ${version} left is kept in ${keptIn}` : "";
+  return `The upgrade of ${name} to ${version} was undone: ${reason}\nThe version before is back, with its data as it was.${kept}`;
+}

@@ -1,0 +1,50 @@
+import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { makePrivateFolder, newerFormat, replacePrivateFile } from "../../../runtime/extension/state-files.js";
+import { copyWritten, writtenIn } from "../../../runtime/installed/written-files.js";
+import { readText } from "../../../runtime/manifest/package-json.js";
+import { errorCode } from "../../../runtime/protocol/errors.js";
+import { isObject, parseJson } from "../../../runtime/protocol/json.js";
+import { stateFolderOf } from "./host-conf.js";
+
+// What an extension's state folder remembers of an install, for the next install under that name.
+
+const FORMAT = 1;
+
+const packageFileOf = (name: string): string => join(stateFolderOf(name), "installed.json");
+
+/** The package that the state belongs to. Several packages can have one extension's name. */
+export function packageOfState(name: string): string | undefined {
+  const record = parseJson(readText(packageFileOf(name)) ?? "");
+  if (!isObject(record)) return undefined;
+  if (record.format !== FORMAT) throw newerFormat(packageFileOf(name), record.format);
+  return String(record.package);
+}
+
+export function notePackageOfState(name: string, packageName: string): void {
+  if (packageOfState(name) !== packageName)
+    replacePrivateFile(packageFileOf(name), `${JSON.stringify({ format: FORMAT, package: packageName })}\n`);
+}
+
+/** Where an uninstalled release stays, for the sake of the files that were written in it. */
+export function keptReleaseOf(name: string): string {
+  return join(stateFolderOf(name), "uninstalled");
+}
+
+export function keepIfWrittenIn(name: string, release: string): void {
+  if (!existsSync(release) || writtenIn(release).length === 0) return;
+  const kept = keptReleaseOf(name);
+  makePrivateFolder(dirname(kept));
+  rmSync(kept, { recursive: true, force: true });
+  try {
+    renameSync(release, kept);
+  } catch (error) {
+    if (errorCode(error) !== "EXDEV") throw error;
+    cpSync(release, kept, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true });
+  }
+}
+
+/** Gives a new install the files that were written in the one that was uninstalled. */
+export function bringBackWritten(name: string, release: string): void {
+  if (existsSync(keptReleaseOf(name))) copyWritten(keptReleaseOf(name), release);
+}
