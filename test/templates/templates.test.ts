@@ -172,6 +172,22 @@ describe("telegram, reminders and the host, as three processes", () => {
     expectInTopic({ telegram, host }, [REPLY, REMINDER]);
   });
 
+  test("no reminder is set while it could be either of two users'", async () => {
+    const telegram = await BotApi.start();
+    onTestFinished(() => telegram.close());
+    const env = { TELEGRAM_API_URL: telegram.url, TELEGRAM_BOT_TOKEN: TOKEN, TELEGRAM_ALLOWED_USERS: `${OWNER},77` };
+    const host = await hostFor(await scaffolded("telegram"), await scaffolded("reminders"), { env });
+    const owners = held();
+    host.script(owners.step, { call: "setReminder", args: { text: "See the doctor.", inMinutes: 60 } }, REPLY);
+    telegram.receive("Wait.");
+    await eventually(() => expect(host.modelRequests).toHaveLength(1));
+    telegram.receive("Remind me about the doctor.", { user: 77 });
+    await eventually(() => expect(host.modelRequests).toHaveLength(3));
+    expect(host.modelRequests[2].messages.at(-1).content).toContain("no reminder was set");
+    owners.release("Done.");
+    await noneLeft(host);
+  });
+
   test("a reminder that Telegram refuses stays due until it is delivered", async () => {
     // The agent's reply is held back, so that the refusals meet only the reminder.
     const reply = held();

@@ -15,9 +15,15 @@ onStart(() => {
   } catch (error) {
     throw new Error(`REMINDERS_TIME_ZONE: ${(error as Error).message}`);
   }
-  void scheduler.run();
 });
-onStop(() => scheduler.stop());
+
+// A copy with no host, as under `golem mcp`, could deliver nothing, and would keep the others from doing so.
+if (process.env.GOLEM_URL || process.env.GOLEM_TOKEN) onStart(startDelivering, { exclusive: true });
+
+function startDelivering(): void {
+  void scheduler.run();
+  onStop(() => scheduler.stop());
+}
 
 interface NewReminder {
   /** What to tell the user. With isPrompt, what you are to do then. @minLength 1 @maxLength 4000 */
@@ -81,6 +87,9 @@ async function destinationOf(
   if (caller && (await user.canReach(caller)))
     return { conversation: caller, note: "It will come in this conversation." };
   if (!(await user.canReach())) {
+    if (!caller) throw new ToolError("no reminder was set, since it is not known where to deliver it. Try again.");
+    if (caller.id.startsWith(`${caller.channel}:`))
+      return { conversation: caller, note: "It will come in this conversation, once its chat channel is running." };
     return {
       note: "No chat channel is running. It will go to the owner's private chat once one is; tell the user so.",
     };

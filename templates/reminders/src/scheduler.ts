@@ -1,7 +1,8 @@
+import { watch } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { log, user } from "golem-agent-sdk";
+import { dataDir, log, user } from "golem-agent-sdk";
 import { replyTo } from "./prompt.js";
-import { type Reminder, readAll, remove, update } from "./store.js";
+import { prepareUpdate, type Reminder, readAll, remove } from "./store.js";
 import { nextOf, show } from "./times.js";
 
 /** A timer does not count the time that a machine sleeps, so the clock is read this often. */
@@ -22,6 +23,8 @@ export class Scheduler {
   /** Deliveries begin in this loop, and never in a tool's call, whose conversation they would be taken to belong to. */
   async run(): Promise<void> {
     for (const problem of readAll().problems) log.warn(problem);
+    // Another copy on the same data folder may set a reminder.
+    watch(dataDir(), { signal: this.#stop.signal }, () => this.wake()).on("error", () => {});
     while (!this.#stop.signal.aborted) {
       const now = Date.now();
       let wait = LOOK_MS;
@@ -92,10 +95,13 @@ async function deliver(reminder: Reminder, signal: AbortSignal, cancelled: Abort
   const wasLate = Date.now() - Date.parse(due) > LATE_MS;
   const reply = isPrompt ? await replyTo(reminder, signal) : undefined;
   const heading = wasLate ? `Late reminder, due ${show(due, timeZone)}:\n\n` : isPrompt ? "" : "Reminder: ";
-  await user.tell(heading + shortened(reply ?? text), { conversation, timeout: TELL_MS, signal: cancelled });
   const next = cron && nextOf(cron, timeZone);
-  if (next) update({ ...reminder, due: next.toISOString(), run: undefined });
-  else remove(reminder);
+  // It is written first, so that on a full disk nothing is sent that could not be marked as sent.
+  const moveOn = next
+    ? prepareUpdate({ ...reminder, due: next.toISOString(), run: undefined })
+    : () => remove(reminder);
+  await user.tell(heading + shortened(reply ?? text), { conversation, timeout: TELL_MS, signal: cancelled });
+  moveOn();
 }
 
 function shortened(reply: string): string {

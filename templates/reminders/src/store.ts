@@ -34,19 +34,28 @@ export function readAll(): { reminders: Reminder[]; problems: string[] } {
 }
 
 /** Golem stops an extension with SIGKILL, so the file is replaced in one step. */
-export function save({ id, ...fields }: Reminder): void {
-  const draft = `${pathOf(id)}.new`;
-  writeFileSync(draft, `${JSON.stringify({ format: FORMAT, ...fields }, null, 2)}\n`, { flush: true });
-  renameSync(draft, pathOf(id));
+export function save(reminder: Reminder): void {
+  renameSync(writeDraft(reminder), pathOf(reminder.id));
 }
 
-/** One that was cancelled meanwhile stays cancelled. */
 export function update(reminder: Reminder): void {
-  if (existsSync(pathOf(reminder.id))) save(reminder);
+  prepareUpdate(reminder)();
+}
+
+/** Gives the way to put the change in place, which needs no room on the disk. One that was cancelled stays cancelled. */
+export function prepareUpdate(reminder: Reminder): () => void {
+  const draft = writeDraft(reminder);
+  return () => (existsSync(pathOf(reminder.id)) ? renameSync(draft, pathOf(reminder.id)) : remove(reminder));
 }
 
 export function remove({ id }: Reminder): void {
-  rmSync(pathOf(id), { force: true });
+  for (const path of [pathOf(id), `${pathOf(id)}.new`]) rmSync(path, { force: true });
+}
+
+function writeDraft({ id, ...fields }: Reminder): string {
+  const draft = `${pathOf(id)}.new`;
+  writeFileSync(draft, `${JSON.stringify({ format: FORMAT, ...fields }, null, 2)}\n`, { flush: true });
+  return draft;
 }
 
 function read(id: string): Reminder {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startHost, type TestHost } from "golem-agent-sdk/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -8,7 +8,7 @@ vi.setConfig({ testTimeout: 60_000 });
 const SOON = 0.001;
 const CHAT = { conversation: "chat:7", channel: "chat" };
 
-async function start(env = { REMINDERS_TIME_ZONE: "Asia/Tokyo" }): Promise<TestHost> {
+async function start(env: Record<string, string> = { REMINDERS_TIME_ZONE: "Asia/Tokyo" }): Promise<TestHost> {
   const host = await startHost({ env });
   onTestFinished(() => host.close());
   return host;
@@ -85,6 +85,30 @@ test("after years of downtime each is sent once, marked late, and one that repea
     expect(Date.parse(due)).toBeGreaterThan(Date.now());
   });
   expect(host.user.messages).toHaveLength(2);
+});
+
+test("of two copies on one folder, one delivers what either has set, and the other takes over", async () => {
+  const first = await start();
+  const second = await start({ GOLEM_STATE_DIR: first.stateDir });
+  await second.call("setReminder", { text: "One.", inMinutes: SOON });
+  expect(await told(first, 1)).toEqual(["Reminder: One."]);
+  await noneLeft(second);
+  await first.restart({ kill: true });
+  await first.call("setReminder", { text: "Two.", inMinutes: SOON });
+  expect(await told(second, 1)).toEqual(["Reminder: Two."]);
+  expect(first.user.messages).toHaveLength(1);
+});
+
+test("one that repeats is not sent while its next time cannot be saved", async () => {
+  const host = await start();
+  // A folder in the draft's place refuses the write, as a full disk would.
+  const draft = join(folderOf(host), "yearly.json.new");
+  mkdirSync(draft);
+  await restartWith(host, { yearly: { text: "Pay.", cron: "0 9 6 1 *" } });
+  await eventually(() => expect(host.output()).toContain("yearly stays due"));
+  expect(host.user.messages).toEqual([]);
+  rmdirSync(draft);
+  await told(host, 1);
 });
 
 test("a prompt runs once in its conversation, though the extension is killed during the turn", async () => {
