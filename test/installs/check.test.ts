@@ -14,7 +14,7 @@ import {
   succeeds,
   userOf,
 } from "../packaging/support/user.js";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { ROOT, temporaryFolder, withPackages, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();
 const user = userOf(mirror);
@@ -56,6 +56,7 @@ export const tools = { bare, late, either, ...(existsSync("flag") ? { extra } : 
     "config/.env.local": "A=1",
     "config/account.json": { key },
     "config/notes.md": "Try correct-horse-battery.",
+    "config/request.txt": `Authorization: Basic ${btoa("ada:correct-horse-battery")}`,
     "config/words/package.json": { name: "words", version: "1.0.0" },
   };
   let report = "";
@@ -71,6 +72,7 @@ export const tools = { bare, late, either, ...(existsSync("flag") ? { extra } : 
     "error: config/.env.local looks like secrets",
     "error: config/account.json looks like secrets",
     "error: config/notes.md holds the value of API_KEY",
+    "error: config/request.txt holds the value of API_KEY",
     'error: the dependency words is "file:config/words"',
     "error: tool bare has no description",
     'error: tool either has a schema that model APIs refuse: it has "anyOf" at its root',
@@ -79,7 +81,7 @@ export const tools = { bare, late, either, ...(existsSync("flag") ? { extra } : 
     "error: the code imports smol-toml, which users will not get",
     "error: the code reads data.txt, which is missing from the package",
     "error: the package registers something other than the source does (removed extra)",
-    "greeter@1.0.0 failed the check, with 11 to mend.",
+    "greeter@1.0.0 failed the check, with 12 to mend.",
   ])("%s", (line) => expect(report).toContain(line));
 
   test("without printing a secret", () => expect(report).not.toContain("correct-horse"));
@@ -89,6 +91,22 @@ test("a development dependency that the code imports keeps the installed package
   const source = `import "smol-toml";\n${GREET}`;
   const folder = await builtWithDependencies({ source, devDependencies: { "smol-toml": "*" } });
   expect(await fails(user.golem(["check", folder]))).toMatch(/installed by itself, does not start: .*smol-toml/);
+});
+
+test("an ask or a deny that can match nothing fails check and install, unless its tool may come later", async () => {
+  const golem = { permissions: { deny: ["wipe"] } };
+  const folder = await built({ golem });
+  for (const command of ["check", "install"])
+    expect(await fails(user.golem([command, folder]))).toContain('"wipe" in golem.permissions.deny matches no tool');
+  expect(user.entries()).toEqual([]);
+
+  const source = `// @ts-nocheck
+import { onStart, toolset } from "golem-agent-sdk";
+/** Greets. */
+const greet = () => "Hello";
+export const tools = toolset({ greet });
+onStart(() => tools.add({ wipe: greet }));`;
+  await succeeds(user.golem(["check", withPackages(await built({ golem, source }), [SDK.name])]));
 });
 
 test("a worker's source need not be published, since the build has it", async () => {

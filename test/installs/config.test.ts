@@ -88,6 +88,17 @@ test.each([
   expect(existsSync(fileOf(user))).toBe(false);
 });
 
+test("settings that several commands store at once are all kept", async () => {
+  const user = newUser();
+  const settings = ["A=1", "B=2", "C=3", "D=4", "E=5", "F=6"];
+  await Promise.all(settings.map((setting) => succeeds(config(user, setting))));
+  expect(
+    readFileSync(fileOf(user), "utf8")
+      .match(/^\w=\d$/gm)
+      .sort(),
+  ).toEqual(settings);
+});
+
 test("a name that is not installed gets the nearest", async () => {
   expect(await fails(newUser().golem(["config", "greter"]))).toContain('Did you mean "greeter"?');
 });
@@ -120,3 +131,21 @@ test.runIf(hasTerminal)("at a terminal, install asks for what is missing, and ec
   expect(shown).not.toMatch(/hunter|UNITS|It needs these settings/);
   expect(await settingIn((await serve(user.extensions)).host, "API_KEY")).toBe("hunter2");
 });
+
+test.runIf(hasTerminal)(
+  "an upgrade asks for a missing setting while the version before is still in place",
+  async () => {
+    const user = newUser();
+    await succeeds(config(user, "API_KEY=hunter2", "CITY=Oslo"));
+    const old = await serve(user.extensions);
+    const golem = { env: { ...options.golem.env, STREET: { required: true } } };
+    const next = await tarballOf(await built({ ...options, golem, version: "2.0.0" }));
+    const installing = golemAtTerminal(user, ["install", next, "--force"], { "STREET:": "Storgata\r" });
+    await old.closed;
+    expect(await settingIn((await serve(user.extensions)).host, "STREET")).toBe("Storgata");
+    expect(await installing).toMatchObject({
+      exitCode: 0,
+      shown: expect.stringContaining("greeter 2.0.0 is running."),
+    });
+  },
+);

@@ -1,11 +1,23 @@
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import FAILED from "../packaging/fixtures/failed-upgrade-format-1.json";
 import HOME from "../packaging/fixtures/installed-format-2.json";
+import HALF_UPGRADED from "../packaging/fixtures/installed-format-3.json";
 import { listAsHost, serve } from "../packaging/support/host-launch.js";
 import { RELEASE, storeBuilt, withStoredInstall } from "../packaging/support/stored.js";
-import { built, mirrorForFile, statusOf, succeeds, tarballOf, userOf } from "../packaging/support/user.js";
-import { write } from "../support/project.js";
+import {
+  built,
+  fails,
+  mirrorForFile,
+  problemsOf,
+  statusOf,
+  succeeds,
+  tarballOf,
+  userOf,
+} from "../packaging/support/user.js";
+import { ROOT, write } from "../support/project.js";
+import { eventually } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 
@@ -15,8 +27,8 @@ test("an install of format 1 can be replaced", async () => {
     user.golem(["install", "--force", await tarballOf(await built({ name: "stored", version: "2.0.0" }))]),
   );
   expect(listAsHost(user.extensions)).toMatchObject([{ name: "stored", version: "2.0.0" }]);
-  expect(readdirSync(join(user.extensions, "stored"))).not.toContain(RELEASE);
   expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Hello, Ada");
+  await eventually(() => expect(readdirSync(join(user.extensions, "stored"))).not.toContain(RELEASE));
 });
 
 test("an install of format 2 and its state of format 1 are read, and it launches and is replaced with its state whole", async () => {
@@ -38,4 +50,36 @@ test("an install of format 2 and its state of format 1 are read, and it launches
   expect((await succeeds(user.golem(["logs", "stored"]))).stdout).toMatch(
     /^2026-12-29T02:47:27\.469Z start: stored.*call: \[stored #1\] ok/s,
   );
+});
+
+/** Version 2.0.0 has migrated half the data and failed, and the host has yet to start it again. */
+function halfUpgradedUser() {
+  const user = userOf(mirror);
+  const folder = join(write(join(user.home, ".golem"), HALF_UPGRADED), "extensions/me-stored");
+  for (const file of Object.keys(HALF_UPGRADED).filter((path) => path.endsWith("/python")))
+    chmodSync(join(user.home, ".golem", file), 0o755);
+  for (const release of readdirSync(folder).filter((name) => name.startsWith("release-")))
+    symlinkSync(ROOT, join(folder, release, "node_modules/golem-agent-sdk"));
+  return user;
+}
+
+test("an install of format 3 whose upgrade has failed goes back, or is replaced with the data from before", async () => {
+  expect(await (await serve(halfUpgradedUser().extensions)).host.call("about")).toBe("v1 x x x");
+
+  const user = halfUpgradedUser();
+  const source = `// @ts-nocheck
+import { readFileSync } from "node:fs";
+import { dataDir } from "golem-agent-sdk";
+export const tools = { kept: () => [dataDir("a"), "notes/b"].map((file) => readFileSync(file, "utf8")) };`;
+  await succeeds(user.golem(["install", "--force", await tarballOf(await built({ name: "@me/stored", source }))]));
+  expect(await (await serve(user.extensions)).host.call("kept")).toEqual(["x", "x"]);
+});
+
+test("the state's records of format 1 still name its package and its failed upgrade", async () => {
+  const user = halfUpgradedUser();
+  write(user.stateOf("me-stored"), { "failed-upgrade.json": FAILED });
+  expect((await problemsOf(user)).join("\n")).toMatch(/to 2\.0\.0 was undone: .*the migration broke.*failed-upgrade-/s);
+  rmSync(user.extensions, { recursive: true });
+  const other = await tarballOf(await built({ name: "me-stored" }));
+  expect(await fails(user.golem(["install", other]))).toContain("belong to @me/stored");
 });

@@ -1,6 +1,5 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import {
@@ -9,9 +8,10 @@ import {
   golemObeyingModes,
   golemOnSmallDisk,
   golemWithSmallFiles,
+  killedAt,
   makeReadOnly,
 } from "../packaging/support/disks.js";
-import { greeting, listAsHost } from "../packaging/support/host-launch.js";
+import { greeting, listAsHost, serve } from "../packaging/support/host-launch.js";
 import {
   built,
   fails,
@@ -24,9 +24,9 @@ import {
   usersWith,
 } from "../packaging/support/user.js";
 import { BIN, temporaryFolder, write } from "../support/project.js";
+import { eventually } from "../support/running.js";
 
 const mirror = await mirrorForFile();
-const KILLER = fileURLToPath(new URL("../packaging/support/killed-at-rename.cjs", import.meta.url));
 
 const userWithVersionOne = await usersWith(mirror);
 const earlier = snapshot(userWithVersionOne().extensions);
@@ -82,18 +82,18 @@ test("Ctrl-C leaves nothing behind", async () => {
 });
 
 test("killed before any step of a replacement, one whole version still serves", async () => {
-  const user = userWithVersionOne();
   const seen = [];
-  // The steps move in the release, the marker, the launcher and pyproject.toml.
-  for (const step of ["1", "2", "3", "4"]) {
-    const args = ["--require", KILLER, BIN, "install", next, "--force"];
-    expect((await user.run(process.execPath, args, user.home, { KILLED_AT_RENAME: step })).signal).toBe("SIGKILL");
+  for (let step = 1, isKilled = true; isKilled; step++) {
+    const user = userWithVersionOne();
+    const folder = join(user.extensions, "greeter");
+    isKilled = (await user.golem(["install", next, "--force"], user.home, killedAt(step, folder))).signal === "SIGKILL";
     seen.push(await greeting(user));
+    await succeeds(user.golem(["install", next, "--force"]));
+    expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Howdy, Ada");
+    expect(user.entries()).toEqual(["greeter"]);
+    await eventually(() => expect(readdirSync(folder).filter((name) => name.startsWith("release-"))).toHaveLength(1));
   }
-  expect(seen).toEqual(["Hello, Ada", "Hello, Ada", "Hello, Ada", "Howdy, Ada"]);
-  await succeeds(user.golem(["install", next, "--force"]));
-  expect(user.entries()).toEqual(["greeter"]);
-  expect(readdirSync(join(user.extensions, "greeter")).filter((name) => name.startsWith("release-"))).toHaveLength(1);
+  expect(seen.filter((greeted, at) => greeted !== seen[at - 1])).toEqual(["Hello, Ada", "Howdy, Ada"]);
 });
 
 test("an install that another one overtakes leaves that one alone", async () => {

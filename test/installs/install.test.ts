@@ -10,9 +10,11 @@ import {
   symlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
+import { held } from "../chat/service.js";
 import { greeting, listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
-import { leanTarball } from "../packaging/support/sdk.js";
+import { leanTarball, SDK } from "../packaging/support/sdk.js";
 import {
   built,
   fails,
@@ -26,7 +28,7 @@ import {
   userOf,
 } from "../packaging/support/user.js";
 import { BIN, temporaryFolder, write } from "../support/project.js";
-import { hostFor } from "../support/running.js";
+import { eventually, hostFor } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 
@@ -103,7 +105,9 @@ export class Quiet { run() {} }`;
   test("after its Node.js and its home have moved, it takes the node on PATH, or says that there is none", async () => {
     expect((await succeeds(user.golem(["status"]))).stdout).not.toContain("which has gone");
     rmSync(node);
-    expect((await succeeds(user.golem(["status"]))).stdout).toContain(`the Node.js at ${node}, which has gone`);
+    expect((await succeeds(user.golem(["status"]))).stdout).toContain(
+      `the Node.js at ${node.replace("\n", "\n  ")}, which has gone`,
+    );
     const extensions = join(temporaryFolder(), "moved #2\n%41");
     renameSync(user.extensions, extensions);
     const bin = temporaryFolder();
@@ -128,8 +132,26 @@ test("installs a tarball under any name, and --force replaces it with nothing le
     "next start of it uses this version",
   );
   expect(listAsHost(user.extensions)).toMatchObject([{ version: "2.0.0" }]);
-  expect(await greeting(user)).toBe("Howdy, Ada");
-  expect(Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'))).toEqual([]);
+  expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Howdy, Ada");
+  const oldCode = () => Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'));
+  await eventually(() => expect(oldCode()).toEqual([]));
+});
+
+test("a turn that was left unfinished before the host started the extension is not taken for the caller", async () => {
+  const source = `import type { ToolContext } from "golem-agent-sdk";
+/** Names the conversation. */
+export const where = async (context: ToolContext) => (await context.conversation())?.id ?? "unknown";
+export const tools = [where];`;
+  const user = userOf(mirror);
+  const tarball = await tarballOf(await built({ source, dependencies: { undici: SDK.dependencies.undici } }));
+  const [host, dead] = [await hostFor(), held()];
+  host.script(dead.step, { call: "where" }, "Done.");
+  await host.client.postTurn("dead", "web", "Wait.");
+  // The host's times count in whole seconds.
+  await Promise.all([succeeds(user.golem(["install", tarball])), sleep(1100)]);
+  await serve(user.extensions, { host });
+  expect((await host.send("Where?", { conversation: "alive" })).calls).toMatchObject([{ result: "alive" }]);
+  dead.release("Over.");
 });
 
 test("a .env that is packed with the extension is named, and only the user can read its copy", async () => {

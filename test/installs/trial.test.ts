@@ -64,7 +64,7 @@ onStop(() => mark("stopped"));\n${GREET}`;
   await succeeds(user.golem(["install", folder]));
   await succeeds(user.golem(["check", folder]));
   expect(readdirSync(marks)).toEqual(["loaded"]);
-  expect(readdirSync(join(user.home, ".golem"))).toEqual(["extensions"]);
+  expect(readdirSync(user.stateOf("greeter"))).toEqual(["installed.json"]);
   expect(readdirSync(user.env.TMPDIR).filter((name) => name.startsWith("golem-"))).toEqual([]);
 });
 

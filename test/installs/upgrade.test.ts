@@ -81,6 +81,19 @@ test("a changed setting ends a copy in the same way", async () => {
   expect(await (await serve(user.extensions, { host: old.host })).host.call("about")).toMatchObject({ city: "Lima" });
 });
 
+test("a copy that is to exit takes calls for as long as any is running", async () => {
+  const user = newUser();
+  const old = await busyCopy(user);
+  await succeeds(user.golem(["config", "greeter", "CITY=Lima"]));
+  await old.notices();
+  const following = old.host.call("slow", { until: join(user.home, "later") });
+  await eventually(() => expect(old.printed.match(/waiting/g)).toHaveLength(2));
+  await old.finish();
+  expect(await old.host.call("about")).toEqual({ version: "1.0.0" });
+  write(user.home, { later: "" });
+  expect([await following, await old.closed]).toEqual(["1.0.0", [0, null]]);
+});
+
 test("a settings file that is saved broken leaves the copy running, until it is mended", async () => {
   const user = newUser();
   const running = await serve(user.extensions);

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Client as McpClient } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { firstRelease } from "../../scripts/first-release.js";
 import { serve } from "../packaging/support/host-launch.js";
 import { startMirror } from "../packaging/support/mirror.js";
-import { project, statusOf, succeeds, userOf } from "../packaging/support/user.js";
+import { fails, project, statusOf, succeeds, userOf } from "../packaging/support/user.js";
 import { BIN, extension, golem, ROOT, temporaryFolder, write } from "../support/project.js";
 import { background, eventually, hostFor } from "../support/running.js";
 
@@ -70,6 +70,14 @@ describe("what it stored", () => {
     const folder = using(release.folder, project({ source: SHOP, golem: RULES, dependencies }));
     await succeeds(oldGolem(["build", folder]));
     await succeeds(oldGolem(["install", folder], { env: user.env, cwd: user.home }));
+    const other = userOf(mirror);
+    cpSync(user.extensions, other.extensions, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+    const leaving = await serve(other.extensions);
+    expect((await succeeds(other.golem(["uninstall", "greeter"]))).stderr).toContain(`kill ${leaving.pid}`);
+    expect(await fails(other.golem(["install", folder]))).toContain(`kill ${leaving.pid}`);
+    await expectShop(leaving.host);
+    await leaving.kill();
+
     const first = await serve(user.extensions);
     expect((await statusOf(user)).extensions).toMatchObject([{ version: "1.0.0", running: true, pid: first.pid }]);
 
@@ -77,9 +85,7 @@ describe("what it stored", () => {
     const [firstFolder] = releases();
     const files = () => readdirSync(join(user.extensions, "greeter", firstFolder), { recursive: true });
     const before = files();
-    const { stderr } = await succeeds(user.golem(["uninstall", "greeter"]));
-    expect(stderr).toContain(`kill ${first.pid}`);
-    expect((await succeeds(user.golem(["install", folder]))).stderr).toContain(`kill ${first.pid}`);
+    expect((await succeeds(user.golem(["install", folder, "--force"]))).stderr).toContain(`kill ${first.pid}`);
     expect(files()).toEqual(before);
     await expectShop(first.host);
     await first.kill();

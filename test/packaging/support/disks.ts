@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { execa, execaSync } from "execa";
 import { onTestFinished } from "vitest";
-import { BIN, temporaryFolder } from "../../support/project.js";
+import { BIN, ROOT, temporaryFolder } from "../../support/project.js";
+import { envFor } from "../../support/running.js";
 
 const works = ([program, ...args]) => !execaSync(program, args, { reject: false }).failed;
 
@@ -31,7 +32,16 @@ export function golemWithSmallFiles(user, args) {
 }
 
 /** Runs with `folder` on a disk of its own that has 512 KiB free. `after` is a copy of what the folder then held. */
-export async function golemOnSmallDisk(user, folder, args) {
+export function golemOnSmallDisk(user, folder, args) {
+  return onSmallDisk(user, folder, [process.execPath, BIN, ...args]);
+}
+
+/** The same for one start of an installed extension that ends by itself. */
+export function launchOnSmallDisk(user, folder, name, host) {
+  return onSmallDisk(user, folder, [join(user.extensions, name, ".venv/bin/python")], envFor(host));
+}
+
+async function onSmallDisk(user, folder, command, env) {
   const copies = temporaryFolder();
   const script = `
     folder=$1 copies=$2; shift 2
@@ -40,6 +50,13 @@ export async function golemOnSmallDisk(user, folder, args) {
       cp -a "$copies/before/." "$folder" || exit 99
     "$@"; status=$?
     cp -a "$folder" "$copies/after"; exit $status`;
-  const result = await golemUnder(user, [...OWN_MOUNTS, "sh", "-c", script, "sh", folder, copies], args);
+  const [program, ...args] = [...OWN_MOUNTS, "sh", "-c", script, "sh"];
+  const result = await user.run(program, [...args, folder, copies, ...command], user.home, env);
   return { ...result, after: join(copies, "after") };
+}
+
+/** The environment in which Node.js is killed just before its nth change under a folder. */
+export function killedAt(step, folder) {
+  const NODE_OPTIONS = `--require ${JSON.stringify(join(ROOT, "test/packaging/support/killed-at-step.cjs"))}`;
+  return { PATH: process.env.PATH, NODE_OPTIONS, KILLED_AT_STEP: String(step), KILLED_IN: folder };
 }

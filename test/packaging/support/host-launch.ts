@@ -52,16 +52,26 @@ export function spawnAsHost({ name, folder, args }, host, env = { PATH: process.
   return Object.assign(running, { kill });
 }
 
-/** Starts the one installed extension, and waits until it has registered. Calling it again with `host` is step 4. */
-export async function serve(extensions, { env, host: given } = {}) {
-  const host = given ?? (await hostFor());
+/** Starts the one installed extension, and waits until it has registered or ended. */
+export async function startAsHost(extensions, host, env) {
   const [extension, ...others] = listAsHost(extensions);
   expect(others).toEqual([]);
   const addressOf = () => host.registrations().find(({ name }) => name === extension.name)?.callback_url;
   const earlier = addressOf();
   const running = spawnAsHost(extension, host, env);
-  await eventually(() => expect(addressOf(), running.printed).not.toBe(earlier));
-  return Object.assign(running, { host });
+  let hasEnded = false;
+  running.closed.then(() => {
+    hasEnded = true;
+  });
+  await eventually(() => expect(hasEnded || addressOf() !== earlier, running.printed).toBe(true));
+  return Object.assign(running, { host, hasRegistered: addressOf() !== earlier });
+}
+
+/** The same for one that must register. Calling it again with `host` is step 4. */
+export async function serve(extensions, { env, host } = {}) {
+  const running = await startAsHost(extensions, host ?? (await hostFor()), env);
+  expect(running.hasRegistered, running.printed).toBe(true);
+  return running;
 }
 
 /** What the user's one extension says to Ada. It is not left running. */
