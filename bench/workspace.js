@@ -5,6 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { execa } from "execa";
 import { pythonWithSdk } from "../scripts/python-sdk.js";
+import { SECRETS } from "./subjects/secrets.js";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const SOURCES = join(ROOT, "bench/subjects");
@@ -22,7 +23,7 @@ export class Workspace {
   /** Only these variables reach a program: NODE_EXTRA_CA_CERTS, for one, would add 50 ms to every start of Node. */
   constructor(root, host) {
     this.#root = root;
-    this.env = { PATH: process.env.PATH, HOME: root, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
+    this.env = { PATH: process.env.PATH, HOME: root, GOLEM_URL: host.url, GOLEM_TOKEN: host.token, ...SECRETS };
     const npm = { npm_config_userconfig: join(homedir(), ".npmrc"), npm_config_cache: join(homedir(), ".npm") };
     /** With the user's own npm settings. */
     this.npmEnv = { ...npm, ...process.env, GOLEM_STATE_DIR: undefined, ...this.env };

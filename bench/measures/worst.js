@@ -15,6 +15,7 @@ const INPUTS = [
   })),
   sized("a result of rows with a `Date` and a `Set`", "rows", 1000, (size) => new RegExp(`id\\\\":${size - 1},`)),
   sized("a result whose parts all list each other, up to its budget", "school", 7, () => /\[truncated: /),
+  sized("a result full of secrets and near misses", "secrets", 90_000, () => /\[secret\]/),
   sized("nested calls at once, half to a tool that runs alone", "fanOut", 1000, (size) => new RegExp(`"${size}"`)),
 ];
 

@@ -19,6 +19,14 @@ async function fanOut({ size }) {
   return (await Promise.all(times(size, (index) => (index % 2 ? together : alone).call({ size })))).length;
 }
 
+/** Each secret in three forms, after texts that match it nearly to its end. */
+function secrets({ size }) {
+  const values = [process.env.SHOP_API_KEY, process.env.MAIL_PASSWORD];
+  const forms = values.flatMap((value) => [value, btoa(value), encodeURIComponent(value)]);
+  const unit = forms.map((form) => `${form.slice(0, -4).repeat(2)} ${form} `).join("");
+  return unit.repeat(size / unit.length);
+}
+
 export const tools = {
   ...Object.fromEntries(
     WORST_ARGUMENTS.map(({ input }, index) => [`check${index}`, tool({ input, run: () => "fits" })]),
@@ -27,5 +35,6 @@ export const tools = {
   together,
   school: tool({ input, run: school }),
   rows: tool({ input, run: ({ size }) => times(size, (id) => ({ id, at: new Date(id), tags: new Set(["\u0000"]) })) }),
+  secrets: tool({ input, run: secrets }),
   fanOut: tool({ input, run: fanOut }),
 };
