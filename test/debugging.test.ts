@@ -132,6 +132,22 @@ test("call --inspect-brk debugs a build, and ends with the debugger attached, pa
   }
 });
 
+test.each([
+  ["SIGINT", 130],
+  ["SIGTERM", 143],
+  ["SIGHUP", 129],
+])("call --inspect-brk ends on a %s that comes just as its address is announced", async (signal, exitCode) => {
+  const preload = `const { send } = process;
+if (send) process.send = (message, ...rest) => {
+  send.call(process, message, ...rest);
+  if (message.type === "debuggable") process.kill(process.pid, "${signal}");
+};`;
+  const cwd = project(source("one"), { files: { "signal.cjs": preload } });
+  const env = { NODE_OPTIONS: "--require ./signal.cjs" };
+  const { child } = background(["call", "--inspect-brk=0", "add", "2", "3"], { cwd, env });
+  expect(await child).toMatchObject({ exitCode, stdout: "" });
+});
+
 test("start gives each extension a port, and what an extension starts gets none", async () => {
   const forks = `import { execFileSync } from "node:child_process";
 const probe = "require('inspector').url() + ' ' + process.env.GOLEM_INSPECT";

@@ -2,6 +2,7 @@ import type { PreparedModules } from "../../modules/prepare.js";
 import { now } from "../../util/clock.js";
 import { allowForPauses } from "../../util/time-limit.js";
 import type { InspectMode } from "../child-variables.js";
+import { STOP_SIGNALS } from "../launcher.js";
 import type { ToSupervisor } from "../supervision.js";
 import { breakOnEntry } from "./entry-breakpoint.js";
 
@@ -21,9 +22,14 @@ export async function prepareForDebugger(mode: InspectMode | undefined, modules:
   // Or Node would wait for the debugger to disconnect.
   process.on("exit", () => inspector.close());
   const message: ToSupervisor = { type: "debuggable", url: inspector.url() as string };
-  await new Promise((resolve) => process.send?.(message, undefined, undefined, resolve));
-  if (mode === "run") return;
-  endingOnSignal(() => inspector.waitForDebugger());
+  const announce = (): Promise<void> =>
+    new Promise((resolve) => process.send?.(message, undefined, undefined, () => resolve()));
+  if (mode === "run") return announce();
+  // The announcement is inside, because a signal that is caught just before the listeners go is never delivered.
+  await endingOnSignal(async () => {
+    await announce();
+    inspector.waitForDebugger();
+  });
   breakOnEntry(new inspector.Session(), modules);
 }
 
@@ -41,9 +47,9 @@ function pauseCounter(): () => number {
 }
 
 /** No listener can run while the thread is blocked. With none, a signal ends the process, which has nothing to finish. */
-function endingOnSignal(block: () => void): void {
-  const held = (["SIGINT", "SIGTERM"] as const).map((signal) => ({ signal, listeners: process.listeners(signal) }));
+async function endingOnSignal(block: () => Promise<void>): Promise<void> {
+  const held = STOP_SIGNALS.map((signal) => ({ signal, listeners: process.listeners(signal) }));
   for (const { signal } of held) process.removeAllListeners(signal);
-  block();
+  await block();
   for (const { signal, listeners } of held) for (const listener of listeners) process.on(signal, listener);
 }
