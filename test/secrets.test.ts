@@ -100,6 +100,51 @@ test("what a tool prints reaches the host's output without the secret, even one 
   await eventually(() => expect(printed().split("\n").sort()).toEqual(["", "[secret]", "[secret] done"]));
 });
 
+const awkward = extension(
+  `import { setTimeout as sleep } from "node:timers/promises";
+import { Provider, type ToolContext, tool } from "golem-agent-sdk";
+const key = process.env.SHOP as string;
+async function slowly(stream: { write(text: string): unknown }, pieces: string[]) {
+  for (const piece of pieces) await sleep(120, stream.write(piece));
+}
+export const tools = {
+  writes: tool({ streams: { stdout: true }, run: (pieces: string[], { stdout }: ToolContext) => slowly(stdout, pieces) }),
+  prints: (pieces: string[]) => slowly(process.stderr, pieces),
+};
+export class Echo extends Provider {
+  chat = () => ({ content: "Bad key " + key });
+  chatStructured = () => ({ note: key });
+}`,
+  { golem: { env: { SHOP: { secret: true } }, provider: { id: "echo", entrypoint: "./index.ts:Echo" } } },
+);
+
+test.each([
+  [["k3y-0f", "-the-Sh0p\n"], "[secret]\n"],
+  [["k3", "y-0f-the-Sh0p\n"], "k3[secret]\n"],
+  [["k3y-0f", "", "-the-Sh0p\n"], "k3y-0f[secret]\n"],
+  [["ends in k3y-0f"], "ends in k3y-0f"],
+  [["k", "3", "y-0f", " no key\n"], "k3y-0f no key\n"],
+])("a pause between the writes of %j lets no whole secret out, and loses no other text", async (pieces, shown) => {
+  const host = await hostFor(awkward, { env });
+  expect(String((await host.tool("writes").start({ pieces }).collect()).stdout)).toBe(shown);
+  expect(await host.callAsModel("writes", { pieces })).toBe(`[stdout]\n${pieces.join("").replace(KEY, "[secret]")}`);
+});
+
+test("a NUL byte in an output hides no secret from the search, for the model or in what is printed", async () => {
+  const host = await hostFor();
+  const { printed } = await launch(host, awkward, { env });
+  const pieces = [`CITY=Lima\0SHOP=${KEY}\0\n`];
+  expect(await host.callAsModel("writes", { pieces })).toBe("[stdout]\nCITY=Lima\0SHOP=[secret]\0\n");
+  await host.call("prints", { pieces });
+  await eventually(() => expect(printed()).toContain("SHOP=[secret]"));
+});
+
+test("a provider's reply loses its secrets", async () => {
+  const echo = (await hostFor(awkward, { env })).provider("echo");
+  expect(await echo.chat("any", [])).toMatchObject({ content: "Bad key [secret]" });
+  expect(await echo.chatStructured("any", [], { name: "note", schema: {} })).toEqual({ note: "[secret]" });
+});
+
 test("the inspector lists and runs a tool whose name and schema hold a password that is a plain word", async () => {
   const { get, post: send, follow } = await inspector(leaky, [], { env });
   const { parameters } = (await get("tools")).tools.find(({ name }) => name === "postgres_query");

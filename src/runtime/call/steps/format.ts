@@ -19,19 +19,11 @@ const TEXT_BYTES = HOST_BODY_BYTES - KIB;
 export const format: Step = (call, attempt, next) => {
   if (!call.wantsText && !call.isRemote) return next(attempt);
   if (call.tool.options.streams) {
-    if (!call.stdout) return formatWithOutputs(call, async () => next(attempt));
-    redactOutputs(call);
+    if (!call.stdout) return formatWithOutputs(call, () => next(attempt));
+    for (const stream of [call.stdout, call.stderr]) if (stream) redactWrites(stream, runningExtension.secrets);
   }
   return next(attempt).then((value) => (call.wantsText ? setText(call, value) : readForSending(call, value)));
 };
-
-/** Returns the way to write what is held back. */
-function redactOutputs({ stdout, stderr }: Call): () => void {
-  const flushes = [stdout, stderr].map((stream) => stream && redactWrites(stream, runningExtension.secrets));
-  return () => {
-    for (const flush of flushes) flush?.();
-  };
-}
 
 function readForSending(call: Call, value: unknown): unknown {
   refuseCode(call, value);
@@ -85,9 +77,8 @@ function refuseCode({ name }: Call, result: unknown): void {
 async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): Promise<unknown> {
   const outputs = { stdout: new Capture(TEXT_BYTES), stderr: new Capture(TEXT_BYTES) };
   Object.assign(call, outputs);
-  const flush = redactOutputs(call);
   try {
-    const value = await setText(call, await runTool().finally(flush));
+    const value = await setText(call, await runTool());
     const isSilent = value === undefined && !call.tool.options.format;
     call.text = withOutputs(isSilent ? "" : (call.text ?? ""), outputs) || NOTHING;
     call.parts &&= [...call.parts, withOutputs("", outputs)].filter(Boolean);
@@ -102,7 +93,8 @@ async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): P
 function withOutputs(lead: string, outputs: Record<string, Capture>): string {
   const parts: { label: string; text: string; fullBytes?: number }[] = lead ? [{ label: "", text: lead }] : [];
   for (const [name, output] of Object.entries(outputs)) {
-    const text = output.keptText();
+    // The mark lets a secret be recognised that the limit has cut in two.
+    const text = redactData(output.keptText() + (output.fullBytesIfCut ? "…" : ""));
     const failure = output.errored ? `, which failed: ${redact(output.errored.message).slice(0, 100)}` : "";
     if (text || failure) parts.push({ label: `[${name}${failure}]\n`, text, fullBytes: output.fullBytesIfCut });
   }

@@ -94,9 +94,9 @@ export class Secrets {
     return this.#inData.find(JSON.stringify(json) ?? "").length > 0 ? hide(json) : json;
   }
 
-  /** As `redactData`, or as `redact` for a log. Binary content stays as it is, since a change would ruin it. */
+  /** As `redactData`, or as `redact` for a log. Binary data stays as it is, since a change would ruin it. */
   redactBytes(bytes: Buffer, { isLog = false } = {}): Buffer {
-    if (bytes.includes(0)) return bytes;
+    if (!isLog && bytes.includes(0)) return bytes;
     // Each byte becomes one character, so that the rest comes back unchanged in any encoding.
     const text = bytes.toString("latin1");
     const shown = isLog ? this.redact(text) : this.redactData(text);

@@ -1,7 +1,8 @@
 import type { Writable } from "node:stream";
 import type { Secrets } from "./secrets.js";
 
-/** How long bytes that may be the start of a secret wait for the rest of it. */
+/** So few bytes may begin a secret by chance, as at the end of a prompt. They wait only this long for the rest of it. */
+const CHANCE_LENGTH = 3;
 const HOLD_MS = 50;
 
 /**
@@ -10,13 +11,15 @@ const HOLD_MS = 50;
  */
 export function redactWrites(stream: Writable, secrets: Secrets, options?: { isLog: boolean }): () => void {
   const [write, end, destroy] = [stream.write.bind(stream), stream.end.bind(stream), stream.destroy.bind(stream)];
+  /** The last bytes, which may be the start of a secret, and how many of them have been written all the same. */
   let held: Buffer = Buffer.alloc(0);
+  let written = 0;
   let timer: NodeJS.Timeout | undefined;
 
   function flush(): void {
     clearTimeout(timer);
-    if (held.length > 0 && stream.writable) write(secrets.redactBytes(held, options));
-    held = Buffer.alloc(0);
+    if (held.length > written && stream.writable) write(held.subarray(written));
+    written = held.length;
   }
 
   stream.write = (chunk: unknown, ...rest: unknown[]): boolean => {
@@ -28,12 +31,17 @@ export function redactWrites(stream: Writable, secrets: Secrets, options?: { isL
       typeof chunk === "string"
         ? Buffer.from(chunk, encoding)
         : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+    // An empty write is how a caller waits for all that came before it.
+    if (fresh.length === 0) flush();
     const bytes = secrets.redactBytes(held.length > 0 ? Buffer.concat([held, fresh]) : fresh, options);
-    const ready = bytes.length - (fresh.length > 0 ? secrets.unfinishedLength(bytes) : 0);
+    let start = 0;
+    while (start < written && bytes[start] === held[start]) start++;
+    const ready = bytes.length - secrets.unfinishedLength(bytes);
     clearTimeout(timer);
     held = Buffer.from(bytes.subarray(ready));
-    if (held.length > 0) timer = setTimeout(flush, HOLD_MS);
-    return write(bytes.subarray(0, ready), done);
+    written = Math.max(start - ready, 0);
+    if (held.length > written && held.length <= CHANCE_LENGTH) timer = setTimeout(flush, HOLD_MS);
+    return write(bytes.subarray(start, ready), done);
   };
   stream.end = (...parameters: unknown[]): Writable => {
     const [chunk, encoding] = parameters.filter((parameter) => typeof parameter !== "function");

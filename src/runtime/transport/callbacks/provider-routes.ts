@@ -106,7 +106,7 @@ async function call(
   );
   if (data === undefined)
     throw new MalformedReply("chatStructured", "it returned nothing, and must return a JSON value");
-  return { data };
+  return { data: runningExtension.secrets.redactJson(data) };
 }
 
 function listIn<Item>(body: JsonObject, key: string, items: string, isItem: (item: unknown) => item is Item): Item[] {

@@ -1,3 +1,4 @@
+import { redactData } from "../../extension/extension.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { MessageToolCall, Reply } from "../../protocol/wire.js";
 import { preview } from "../../schema/explain.js";
@@ -11,7 +12,10 @@ export class MalformedReply extends Error {
   }
 }
 
-/** The reply as the wire has it: known fields only, and no empty ones. */
+/**
+ * The reply as the wire has it: known fields only, and no empty ones. Its text loses its secrets. Its calls do not, since
+ * a tool would then run on other arguments than the model gave.
+ */
 export function checkedReply(reply: unknown): Reply {
   const refuse = (field: string, needs: string, value: unknown): never => {
     throw new MalformedReply("chat", `${field} must be ${needs}, got ${preview(value)}`);
@@ -37,7 +41,7 @@ export function checkedReply(reply: unknown): Reply {
   });
   return {
     role: "assistant",
-    ...(content ? { content: content as string } : {}),
+    ...(content ? { content: redactData(content as string) } : {}),
     ...(calls.length > 0 ? { tool_calls: calls } : {}),
   };
 }
