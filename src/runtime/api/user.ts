@@ -51,7 +51,8 @@ export interface User {
     options?: UserOptions & { choices?: readonly Choice[] },
   ): Promise<Choice | undefined>;
   /**
-   * Tells whether a message could be delivered now, to the given conversation or else where `tell` would send it. It sends nothing.
+   * Tells whether a message could be delivered now, to the given conversation or else where `tell` would send it.
+   * It sends nothing.
    * @example
    * if (!(await user.canReach())) throw new ToolError("no chat is set up, so I cannot report back.");
    */

@@ -122,10 +122,11 @@ export class Questions {
   /** `undefined` for a message that is no answer. */
   judge(message: Incoming): Verdict | undefined {
     const { chat, text, button } = message;
-    const opens = this.#shownIn(chat).filter(({ mayAnswer }) => mayAnswer(message));
+    const shown = this.#shownIn(chat);
+    const opens = shown.filter(({ mayAnswer }) => mayAnswer(message));
     const isNamed = ({ asked }: Open): boolean =>
       button === undefined ? codeOf(asked) === splitCode(text).code : button.startsWith(`${asked.id}:`);
-    if (this.#shownIn(chat).some((open) => isNamed(open) && !opens.includes(open))) return { notice: FOR_ANOTHER };
+    if (shown.some((open) => isNamed(open) && !opens.includes(open))) return { notice: FOR_ANOTHER };
     if (button !== undefined) {
       const [id, index] = button.split(":");
       const open = opens.find(({ asked }) => asked.id === id);

@@ -1,7 +1,9 @@
 import { mkdirSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { upgradeAdvice } from "../manifest/origin.js";
+import { readText } from "../manifest/package-json.js";
 import { SetupError } from "../protocol/errors.js";
+import { isObject, parseJson } from "../protocol/json.js";
 import { replaceFile } from "../util/replace-file.js";
 
 export const PRIVATE_FILE = 0o600;
@@ -38,6 +40,14 @@ export async function withRoomFor<Value>(
   } finally {
     rmSync(draft, { force: true });
   }
+}
+
+/** The content of a JSON file that has a `format` number. `undefined` when the file is missing or damaged. */
+export function readRecord<Content>(file: string, format: number): Content | undefined {
+  const record = parseJson(readText(file) ?? "");
+  if (!isObject(record)) return undefined;
+  if (record.format !== format) throw newerFormat(file, record.format);
+  return record as Content;
 }
 
 export function newerFormat(file: string, format: unknown): SetupError {

@@ -1,7 +1,5 @@
 import { join } from "node:path";
-import { newerFormat, replacePrivateFile } from "../extension/state-files.js";
-import { readText } from "../manifest/package-json.js";
-import { isObject, parseJson } from "../protocol/json.js";
+import { readRecord, replacePrivateFile } from "../extension/state-files.js";
 
 const FORMAT = 1;
 
@@ -18,10 +16,7 @@ export interface FailedUpgrade {
 export const failedUpgradeFile = (stateFolder: string): string => join(stateFolder, "failed-upgrade.json");
 
 export function readFailedUpgrade(stateFolder: string): FailedUpgrade | undefined {
-  const record = parseJson(readText(failedUpgradeFile(stateFolder)) ?? "");
-  if (!isObject(record)) return undefined;
-  if (record.format !== FORMAT) throw newerFormat(failedUpgradeFile(stateFolder), record.format);
-  return record as unknown as FailedUpgrade;
+  return readRecord(failedUpgradeFile(stateFolder), FORMAT);
 }
 
 export function saveFailedUpgrade(stateFolder: string, failed: FailedUpgrade): void {

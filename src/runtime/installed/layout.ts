@@ -17,6 +17,7 @@ export const UNDO_FILE = "golem-undo.mjs";
 export const RELEASE_RECORD = "golem-release.json";
 /** In a release that has not registered yet: the launcher and pyproject.toml of the release before. */
 export const PREVIOUS_FOLDER = "golem-previous";
+export const PREVIOUS_LAUNCHER = join(PREVIOUS_FOLDER, basename(LAUNCHER_FILE));
 /** It is there once such a release has been started. */
 export const BEGUN_FILE = join(PREVIOUS_FOLDER, "begun");
 
@@ -38,7 +39,7 @@ export function currentRelease(folder: string): string | undefined {
 
 /** The release that an unproven one would go back to. */
 export function previousRelease(release: string): string | undefined {
-  return releaseOf(join(release, PREVIOUS_FOLDER, basename(LAUNCHER_FILE)));
+  return releaseOf(join(release, PREVIOUS_LAUNCHER));
 }
 
 function releaseOf(launcher: string): string | undefined {

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { rm } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { withLock } from "../extension/process-lock.js";
 import { makePrivateFolder, PRIVATE_FILE } from "../extension/state-files.js";
 import { readText } from "../manifest/package-json.js";
@@ -18,6 +18,7 @@ import {
   BEGUN_FILE,
   LAUNCHER_FILE,
   PREVIOUS_FOLDER,
+  PREVIOUS_LAUNCHER,
   PYPROJECT_FILE,
   previousRelease,
   RELEASE_PREFIX,
@@ -29,7 +30,6 @@ import { copyFiles, copyWritten } from "./written-files.js";
 // a kill at any moment leaves either the new release on its data or the way back to the old one on its own.
 
 const WAITING_FILE = join(PREVIOUS_FOLDER, "waiting");
-const PREVIOUS_LAUNCHER = join(PREVIOUS_FOLDER, basename(LAUNCHER_FILE));
 const PREVIOUS_PYPROJECT = join(PREVIOUS_FOLDER, PYPROJECT_FILE);
 
 /** Runs work that changes which release of an installed extension is in use. */

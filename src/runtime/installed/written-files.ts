@@ -11,9 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { newerFormat } from "../extension/state-files.js";
-import { readText } from "../manifest/package-json.js";
-import { isObject, parseJson } from "../protocol/json.js";
+import { readRecord } from "../extension/state-files.js";
 import { KIB, UPGRADE_SPARE_BYTES } from "../protocol/limits.js";
 import { hashOfFile } from "../util/hash.js";
 import { RELEASE_RECORD } from "./layout.js";
@@ -86,10 +84,8 @@ export function copyFiles(source: string, target: string, paths = pathsIn(source
 }
 
 function readList(release: string): Map<string, string> | undefined {
-  const list = parseJson(readText(join(release, FILE_LIST)) ?? "");
-  if (!isObject(list)) return undefined;
-  if (list.format !== FORMAT) throw newerFormat(join(release, FILE_LIST), list.format);
-  return new Map(Object.entries(list.files as object));
+  const list = readRecord<{ files: Record<string, string> }>(join(release, FILE_LIST), FORMAT);
+  return list && new Map(Object.entries(list.files));
 }
 
 /** Release 0.1.0 made no list. It installed a release's package.json first, and wrote its record last. */

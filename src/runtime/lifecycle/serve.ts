@@ -15,6 +15,7 @@ import { Lease } from "./heartbeat/lease.js";
 import { currentLauncher, STOP_SIGNALS, watchLauncher } from "./launcher.js";
 import { Lifecycle, type StartOptions } from "./lifecycle.js";
 import { capabilitiesOf, type LoadedExtension, settleTools } from "./load.js";
+import { reportWrites } from "./report-writes.js";
 import { SERVING, type Serving } from "./serving.js";
 import { SupervisedUser } from "./supervised-user.js";
 import { connectToSupervisor, type Snapshot, type Supervisor } from "./supervision.js";
@@ -33,6 +34,7 @@ export async function serveExtension(overrides: Overrides, { detached = false } 
   for (const signal of STOP_SIGNALS) process.on(signal, detached && signal === "SIGHUP" ? () => {} : stop);
   if (launcher) watchLauncher(launcher, stop);
   const supervisor = connectToSupervisor(stop);
+  if (supervisor) reportWrites(supervisor);
   const { events, secrets } = runningExtension;
   const serving: Serving = { events, secrets, retire: () => void lifecycle.retire() };
   runningExtension.isLogKept = (process as NodeJS.EventEmitter).emit(SERVING, serving);

@@ -2,7 +2,6 @@ import type { SourceFailure } from "../extension/events.js";
 import { runningExtension } from "../extension/extension.js";
 import type { Manifest } from "../manifest/manifest.js";
 import type { Compiled } from "../modules/cache.js";
-import { stampOfFile } from "../modules/fingerprint.js";
 import type { PreparedModules } from "../modules/prepare.js";
 import type { CompileRequest } from "../modules/record.js";
 import type { Report } from "../protocol/reports.js";
@@ -146,28 +145,5 @@ export function connectToSupervisor(onGone: () => void): Supervisor | undefined 
     .on("source-failed", (source, message, cause) =>
       supervisor.tell({ type: "source-failed", source, message, cause }),
     );
-  reportWrites(supervisor);
   return supervisor;
-}
-
-/** Lets the supervisor tell a call's own write from the author's save, however the file was written. */
-function reportWrites(supervisor: Supervisor): void {
-  let paths: string[] = [];
-  let before = new Map<string, string | undefined>();
-  let running = 0;
-  supervisor.on("data-files", (message) => {
-    paths = message.paths;
-  });
-  runningExtension.events
-    .on("call-began", () => {
-      if (running++ > 0 || paths.length === 0) return;
-      before = new Map(paths.map((path) => [path, stampOfFile(path)]));
-      supervisor.tell({ type: "busy" });
-    })
-    .on("call-ended", () => {
-      if (--running > 0 || before.size === 0) return;
-      const now = [...before.keys()].map((path): [string, string | undefined] => [path, stampOfFile(path)]);
-      supervisor.tell({ type: "idle", written: now.filter(([path, stamp]) => stamp !== before.get(path)) });
-      before.clear();
-    });
 }

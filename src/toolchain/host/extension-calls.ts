@@ -5,8 +5,7 @@ import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/jso
 import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
 import { toolUrl } from "../../runtime/transport/remote/directory.js";
-import type { HostCall } from "./events.js";
-import { headersOf } from "./events.js";
+import { type HostCall, headersOf } from "./events.js";
 import { type Offers, offersTool, type Registrations } from "./registrations.js";
 
 interface Abortable {

@@ -11,7 +11,10 @@ import type { ToolList, ToolView } from "./wire.js";
 
 const views = new WeakMap<Registration, ToolView[]>();
 
-/** The tools as the model gets them, with what `golem list` and `golem check` would say of each. Names and schemas are never rewritten, since the page calls a tool by them. */
+/**
+ * The tools as the model gets them, with what `golem list` and `golem check` would say of each. Names and schemas are
+ * never rewritten, since the page calls a tool by them.
+ */
 export function listTools(
   registrations: Registration[],
   watched: Map<string, WatchedExtension>,

@@ -1,9 +1,9 @@
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { stringify } from "smol-toml";
 import {
   BEGUN_FILE,
   LAUNCHER_FILE,
-  PREVIOUS_FOLDER,
+  PREVIOUS_LAUNCHER,
   UNDO_FILE,
   WRAPPER_FILE,
 } from "../../../runtime/installed/layout.js";
@@ -64,7 +64,7 @@ command -v node >/dev/null || PATH=\${PATH:+$PATH:}\${golem_node%/*}
 export PATH
 
 # This release has had its one start, and did not register, so the release before takes its place again.
-if [ -f ${inRelease(BEGUN_FILE)} ] && [ -f ${inRelease(join(PREVIOUS_FOLDER, basename(LAUNCHER_FILE)))} ]; then
+if [ -f ${inRelease(BEGUN_FILE)} ] && [ -f ${inRelease(PREVIOUS_LAUNCHER)} ]; then
   "$golem_node" ${inRelease(UNDO_FILE)} "$golem_home"/${quoted(bin)} || exit 1
   exec "$golem_home"/${LAUNCHER_FILE}
 fi

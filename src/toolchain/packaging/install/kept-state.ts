@@ -1,10 +1,8 @@
 import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { makePrivateFolder, newerFormat, replacePrivateFile } from "../../../runtime/extension/state-files.js";
+import { makePrivateFolder, readRecord, replacePrivateFile } from "../../../runtime/extension/state-files.js";
 import { copyWritten, writtenIn } from "../../../runtime/installed/written-files.js";
-import { readText } from "../../../runtime/manifest/package-json.js";
 import { errorCode } from "../../../runtime/protocol/errors.js";
-import { isObject, parseJson } from "../../../runtime/protocol/json.js";
 import { stateFolderOf } from "./host-conf.js";
 
 // What an extension's state folder remembers of an install, for the next install under that name.
@@ -15,10 +13,8 @@ const packageFileOf = (name: string): string => join(stateFolderOf(name), "insta
 
 /** The package that the state belongs to. Several packages can have one extension's name. */
 export function packageOfState(name: string): string | undefined {
-  const record = parseJson(readText(packageFileOf(name)) ?? "");
-  if (!isObject(record)) return undefined;
-  if (record.format !== FORMAT) throw newerFormat(packageFileOf(name), record.format);
-  return String(record.package);
+  const record = readRecord<{ package: unknown }>(packageFileOf(name), FORMAT);
+  return record && String(record.package);
 }
 
 export function notePackageOfState(name: string, packageName: string): void {
