@@ -29,7 +29,8 @@ export class Lease {
     for (let attempt = 0; !this.#released; attempt++) {
       const reply = await postToHost(address, "register", body);
       if (isRefusal(reply)) throw refusal(reply.status, reply.body);
-      if (reply.status === 200 && !this.#released) return this.#thread.order({ held: body, terms: this.#terms });
+      if (this.#released) return;
+      if (reply.status === 200) return this.#thread.order({ held: body, terms: this.#terms });
       if (attempt === 0)
         log.info(`waiting for the Golem host at ${address.url}. To try an extension with no host, run \`golem dev\`.`);
       await sleep(WAITING_POLL_MS);
