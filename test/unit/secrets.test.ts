@@ -1,7 +1,9 @@
+import { PassThrough } from "node:stream";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/runtime/extension/secrets/secrets.js";
+import { redactWrites } from "../../src/runtime/extension/secrets/streams.js";
 import { isSecretName } from "../../src/runtime/manifest/settings.js";
 
 function secretsOf(environment, declared = { S: { secret: true } }) {
@@ -90,6 +92,33 @@ test("JSON loses its secrets in keys and numbers too, text keeps its other bytes
   const around = (text) => Buffer.concat([Buffer.of(0xff), Buffer.from(text)]);
   expect(secrets.redactBytes(around("é clé-secrète"))).toEqual(around("é [secret]"));
   expect(secrets.redactBytes(around("\0 73059182"))).toEqual(around("\0 73059182"));
+});
+
+test("a write that ends by chance as a secret begins goes out whole, and the rest of that secret does not follow", () => {
+  const chunks = [];
+  const stream = new PassThrough().on("data", (chunk) => chunks.push(String(chunk)));
+  redactWrites(stream, secretsOf({ API_KEY: "e5c1-the-key" }));
+  for (const piece of ["one", "two", "one", "5c1-the-key."]) stream.write(piece);
+  expect(chunks).toEqual(["one", "two", "one", "[secret]."]);
+});
+
+test("however a text is split into writes and flushed, a stream loses its secrets and nothing else", () => {
+  const S = "abab-c-abd1";
+  const piece = fc.constantFrom("a", "b", "ab", "-c-", "abab", "abd1", "-c-abd1", "x", "\n", "", S);
+  const property = fc.property(fc.array(piece, { maxLength: 20 }), (pieces) => {
+    let shown = "";
+    const stream = new PassThrough().on("data", (chunk) => {
+      shown += chunk;
+    });
+    const flush = redactWrites(stream, secretsOf({ S }));
+    for (const one of pieces) stream.write(one);
+    flush();
+    // The start of a secret may have gone out before the rest was known.
+    const kept = pieces.join("").split(S);
+    const starts = [...S].map((_, length) => S.slice(0, length)).join("|");
+    expect(shown).toMatch(new RegExp(`^${kept.join(`(${starts})\\[secret]`)}$`));
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
 test("a secret of backslashes is hidden in a text full of them, where a pattern would never end", () => {

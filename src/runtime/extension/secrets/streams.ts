@@ -1,8 +1,9 @@
 import type { Writable } from "node:stream";
 import type { Secrets } from "./secrets.js";
 
-/** So few bytes may begin a secret by chance, as at the end of a prompt. They wait only this long for the rest of it. */
+/** So few bytes may begin a secret by chance, as at the end of a prompt, and a reader may be waiting for them. */
 const CHANCE_LENGTH = 3;
+/** How long a write of nothing but such bytes waits for the rest of the secret. */
 const HOLD_MS = 50;
 
 /**
@@ -39,9 +40,11 @@ export function redactWrites(stream: Writable, secrets: Secrets, options?: { isL
     const ready = bytes.length - secrets.unfinishedLength(bytes);
     clearTimeout(timer);
     held = Buffer.from(bytes.subarray(ready));
-    written = Math.max(start - ready, 0);
-    if (held.length > written && held.length <= CHANCE_LENGTH) timer = setTimeout(flush, HOLD_MS);
-    return write(bytes.subarray(start, ready), done);
+    const isByChance = held.length <= CHANCE_LENGTH;
+    const until = isByChance && ready > start ? bytes.length : Math.max(start, ready);
+    written = until - ready;
+    if (isByChance && held.length > written) timer = setTimeout(flush, HOLD_MS);
+    return write(bytes.subarray(start, until), done);
   };
   stream.end = (...parameters: unknown[]): Writable => {
     const [chunk, encoding] = parameters.filter((parameter) => typeof parameter !== "function");
