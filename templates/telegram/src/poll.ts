@@ -24,7 +24,6 @@ export async function poll(api: Api, stop: AbortSignal, handle: (update: Update)
   // grammY's types name a stand-in for AbortSignal, and it takes the real one.
   const signal = stop as never;
   const { username } = await persist("getMe", stop, () => api.getMe(signal));
-  await persist("deleteWebhook", stop, () => api.deleteWebhook({}, signal));
   log.info(`listening as @${username}`);
   let begun = new Map<number, Handling>();
   for (let offset: number | undefined; ; ) {
@@ -59,6 +58,12 @@ async function persist<Result>(method: string, stop: AbortSignal, call: () => Pr
       const refusal = error instanceof GrammyError ? error : undefined;
       if (refusal && [401, 404].includes(refusal.error_code)) {
         throw new Error(`Telegram refuses TELEGRAM_BOT_TOKEN (${refusal.description}). Copy it again from @BotFather.`);
+      }
+      // The webhook is another program's, and its secret cannot be read back, so only the owner may remove it.
+      if (refusal?.error_code === 409 && /webhook/i.test(refusal.description)) {
+        throw new Error(
+          "this bot has a webhook, so its messages go to another program. Make Golem a bot of its own with @BotFather, or remove the webhook by opening https://api.telegram.org/bot<token>/deleteWebhook",
+        );
       }
       const seconds = refusal?.parameters.retry_after ?? backoff;
       const hint = refusal?.error_code === 409 ? " (is another program using this bot's token?)" : "";

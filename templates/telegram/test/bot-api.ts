@@ -30,6 +30,8 @@ export class BotApi {
   unconfirmed: { update_id: number }[] = [];
   /** The names of the methods that were called. */
   readonly called: string[] = [];
+  /** While the bot has a webhook, Telegram refuses every poll. */
+  hasWebhook = false;
   readonly #files = new Map<string, string | Promise<string>>();
   #last = {};
   readonly #faults = new Map<string, Fault[]>();
@@ -112,9 +114,12 @@ export class BotApi {
         return { result: { file_id: payload.file_id, file_path: payload.file_id } };
       case "answerCallbackQuery":
       case "editMessageReplyMarkup":
+        return { result: true };
       case "deleteWebhook":
+        this.hasWebhook = false;
         return { result: true };
       case "getUpdates":
+        if (this.hasWebhook) return refusal(409, "Conflict: can't use getUpdates method while webhook is active");
         this.unconfirmed = this.unconfirmed.filter(({ update_id }) => update_id >= offset);
         if (timeout && this.unconfirmed.length === 0) await once(this.#events, "update");
         return { result: this.unconfirmed };

@@ -182,6 +182,16 @@ describe("trouble", () => {
     expect(host.output()).not.toContain("revoked-token");
   });
 
+  test("another program's webhook is kept, and ends the process with the fix", async () => {
+    const api = await startApi();
+    api.hasWebhook = true;
+    const host = await startBot(api);
+    await eventually(() => expect(api.called).toContain("getUpdates"));
+    expect(api.hasWebhook).toBe(true);
+    await eventually(() => expect(host.registrations()).toEqual([]));
+    expect(host.output()).toMatch(/has a webhook.*@BotFather.*bot<token>\/deleteWebhook/);
+  });
+
   test("a 409 while polling is backed off", async () => {
     const api = await startApi();
     api.fail("getUpdates", refusal(409, "Conflict"), refusal(409, "Conflict"));
