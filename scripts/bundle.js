@@ -4,7 +4,7 @@ import { build, transform } from "esbuild";
 
 const ENTRY_POINTS = {
   index: "src/index.ts",
-  models: "src/runtime/models/index.ts",
+  models: "src/features/models/index.ts",
   testing: "src/toolchain/testing/index.ts",
   cli: "src/main.ts",
 };
@@ -25,7 +25,7 @@ export async function bundle(root, outdir) {
       plugins: [typescriptClient()],
       footer: { js: licenceOf(root, "typescript") },
     }),
-    build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi/main.ts" }, splitting: false }),
+    build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi-reader/main.ts" }, splitting: false }),
     build({ ...modules, entryPoints: { "quick-relaunch": "src/toolchain/cli/quick-relaunch.ts" }, splitting: false }),
     // Each is whole, so that `golem install` can delete them and a launch shares no chunk with them.
     build({
@@ -37,23 +37,23 @@ export async function bundle(root, outdir) {
     build({
       ...{ ...common, target: modules.target, format: "esm", outExtension: { ".js": ".mjs" } },
       entryPoints: {
-        "golem-wrapper": "src/runtime/installed/wrapper.ts",
-        "golem-undo": "src/runtime/installed/undo.ts",
+        "golem-wrapper": "src/installed/wrapper.ts",
+        "golem-undo": "src/installed/undo.ts",
       },
     }),
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
     build({
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
-      entryPoints: { heartbeat: "src/runtime/lifecycle/heartbeat/worker.ts" },
+      entryPoints: { heartbeat: "src/start/heartbeat/worker.ts" },
     }),
     // The compiler copies these two beside the modules that need them.
     build({
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
-      entryPoints: { "golem-loader": "src/runtime/modules/loader/main.ts" },
+      entryPoints: { "golem-loader": "src/start/modules/loader/main.ts" },
     }),
     build({
       ...{ ...common, target: modules.target, format: "esm", outExtension: { ".js": ".mjs" } },
-      entryPoints: { "golem-import-hooks": "src/runtime/modules/loader/import-hooks.ts" },
+      entryPoints: { "golem-import-hooks": "src/start/modules/loader/import-hooks.ts" },
     }),
   ]);
   await bundlePage(root, join(outdir, "inspector"));
@@ -126,7 +126,7 @@ function withPlainRequires(code) {
  */
 function coreChunks(src) {
   const publicModules = readFileSync(join(src, "index.ts"), "utf8").match(/(?<=from ")[^"]+/g);
-  const core = ["./runtime/lifecycle/launch.js", ...publicModules].map((path) => resolve(src, path));
+  const core = ["./start/launch.js", ...publicModules].map((path) => resolve(src, path));
   const imports = core.map((path) => `import ${JSON.stringify(path)};`);
   const importsFor = (entry) => (entry === join(src, "main.ts") ? "" : imports.join("\n"));
   const entries = new Set([...Object.values(ENTRY_POINTS).map((path) => join(src, "..", path)), ...lazyModules(src)]);

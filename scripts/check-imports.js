@@ -6,26 +6,23 @@ import { fileURLToPath } from "node:url";
 const LAYERS = [
   "main.ts",
   "index.ts",
-  ...["vitest", "cli", "inspector", "testing", "recording", "packaging", "host", "compile", "openapi"].map(
-    (folder) => `toolchain/${folder}/`,
-  ),
-  "runtime/installed/",
-  ...["models", "lifecycle", "modules", "transport", "sources", "api", "chat", "programs", "catalog", "call"].map(
-    (folder) => `runtime/${folder}/`,
-  ),
-  ...["tracing", "user", "streams", "schema", "extension", "client", "manifest", "protocol", "util"].map(
-    (folder) => `runtime/${folder}/`,
-  ),
+  ...within("toolchain", "vitest cli inspector testing recording packaging dev embedded-host compile openapi-reader"),
+  "installed/",
+  /^(start|api|features|host|core)\//,
 ];
+
+function within(parent, folders) {
+  return folders.split(" ").map((folder) => `${parent}/${folder}/`);
+}
 
 /** The only ways into the toolchain from what a deployed extension loads. Each must be an `import()`. */
 const LAZY_ENTRANCES = {
   "main.ts": ["toolchain/cli/program.ts", "toolchain/cli/commands/call.ts"],
-  "runtime/modules/prepare.ts": ["toolchain/compile/compile.ts"],
+  "start/modules/prepare.ts": ["toolchain/compile/compile.ts"],
 };
 
 const src = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));
-const layerOf = (file) => LAYERS.findIndex((layer) => file.startsWith(layer));
+const layerOf = (file) => LAYERS.findIndex((layer) => file.search(layer) === 0);
 const isToolchain = (file) => file.startsWith("toolchain/");
 
 function sourceOf(script) {

@@ -1,5 +1,5 @@
-import { exit, exitWithError } from "./runtime/lifecycle/exit.js";
-import { type LaunchFlags, launch, plainLaunchFlags } from "./runtime/lifecycle/launch.js";
+import { exit, exitWithError } from "./start/exit.js";
+import { type LaunchFlags, launch, plainLaunchFlags } from "./start/launch.js";
 
 // A launch and a call are the commands that run most often, so in their plain forms they load no parser.
 try {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { runningExtension } from "../src/runtime/extension/extension.js";
-import { log } from "../src/runtime/extension/log.js";
+import { runningExtension } from "../src/core/extension/extension.js";
+import { log } from "../src/core/extension/log.js";
 import { extension, golem } from "./support/project.js";
 import { eventually, hostFor } from "./support/running.js";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { runningExtension } from "../src/runtime/extension/extension.js";
+import { runningExtension } from "../src/core/extension/extension.js";
 import { terminalApproval } from "../src/toolchain/cli/terminal/approval.js";
 import { extension } from "./support/project.js";
 import { eventually, hostFor, post } from "./support/running.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Blockage } from "../../src/runtime/lifecycle/heartbeat/blockage.js";
+import { Blockage } from "../../src/start/watchdog/blockage.js";
 
 const NO_CALL = { id: 0, timeLimit: 0 };
 const call = (id, seconds) => ({ id, timeLimit: seconds * 1000 });

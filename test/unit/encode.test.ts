@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodeWithin } from "../../src/runtime/protocol/encode.js";
-import { matchesAny } from "../../src/runtime/protocol/names.js";
+import { encodeWithin } from "../../src/core/protocol/encode.js";
+import { matchesAny } from "../../src/core/protocol/names.js";
 
 test("a value is whole when its text fits the budget, and otherwise starts as its text does", () => {
   const property = fc.property(fc.jsonValue(), fc.nat(60), (value, budget) => {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { readEnvFile } from "../../src/runtime/manifest/env-file.js";
+import { readEnvFile } from "../../src/core/environment/env-file.js";
 import { temporaryFolder, write } from "../support/project.js";
 
 const folder = temporaryFolder();

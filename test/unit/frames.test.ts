@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FRAME, frame, framesOf, readFrames } from "../../src/runtime/transport/remote/frames.js";
+import { FRAME, frame, framesOf, readFrames } from "../../src/host/remote/frames.js";
 
 const isData = (kind) => [FRAME.stdin, FRAME.stdout, FRAME.stderr].includes(kind);
 

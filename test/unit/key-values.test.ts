@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { withDebugPorts } from "../../src/toolchain/cli/commands.js";
-import { builtinModel } from "../../src/toolchain/host/builtin-model.js";
-import { argumentsFromWords, splitWords } from "../../src/toolchain/host/key-values.js";
+import { builtinModel } from "../../src/toolchain/embedded-host/builtin-model.js";
+import { argumentsFromWords, splitWords } from "../../src/toolchain/embedded-host/key-values.js";
 
 const [text, number] = [{ type: "string" }, { type: "number" }];
 const object = (properties, more) => ({ type: "object", properties, ...more });

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { log } from "../../src/runtime/extension/log.js";
-import { Lease } from "../../src/runtime/lifecycle/heartbeat/lease.js";
+import { log } from "../../src/core/extension/log.js";
+import { Lease } from "../../src/start/lease/lease.js";
 import { fakeHost } from "../support/fake-host.js";
 
 test("a registration that is answered during a stop starts no heartbeat, and does not say that it waits", async () => {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
-import { onEachLine } from "../../src/runtime/util/lines.js";
+import { onEachLine } from "../../src/core/util/lines.js";
 
 async function linesOf(chunks) {
   const lines = [];

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Cancellation, cancelled } from "../../src/runtime/call/cancellation.js";
-import { Lock } from "../../src/runtime/call/lock.js";
+import { Cancellation, cancelled } from "../../src/core/call/cancellation.js";
+import { Lock } from "../../src/core/call/lock.js";
 
 /** A name in capitals is exclusive. `a/B` is B, called by a. `running()` lists who holds the lock, in order of entry. */
 function setUp() {

@@ -3,10 +3,10 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { toStrictJsonSchema } from "openai/lib/transform";
 import { describe, expect, test } from "vitest";
-import { lower, lowerSchema } from "../../src/runtime/models/schema/lower.js";
-import { TARGETS } from "../../src/runtime/models/schema/targets.js";
-import { UnsupportedFormat } from "../../src/runtime/protocol/errors.js";
-import { mapSchema } from "../../src/runtime/schema/walk.js";
+import { UnsupportedFormat } from "../../src/core/protocol/errors.js";
+import { mapSchema } from "../../src/core/schema/walk.js";
+import { lower, lowerSchema } from "../../src/features/models/schema/lower.js";
+import { TARGETS } from "../../src/features/models/schema/targets.js";
 import { AWKWARD, object } from "../support/awkward-schemas.js";
 
 const ALL = Object.keys(TARGETS);

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { upgradeAdvice } from "../../src/runtime/manifest/origin.js";
+import { upgradeAdvice } from "../../src/core/environment/origin.js";
 import { temporaryFolder, write } from "../support/project.js";
 
 const COPY = "node_modules/golem-agent-sdk";

@@ -1,8 +1,8 @@
 import Ajv from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { explainMismatch } from "../../src/runtime/schema/explain.js";
-import { fitValue } from "../../src/runtime/schema/fit.js";
+import { explainMismatch } from "../../src/core/schema/explain.js";
+import { fitValue } from "../../src/core/schema/fit.js";
 
 const [string, number, integer, boolean] = ["string", "number", "integer", "boolean"].map((type) => ({ type }));
 const object = (properties, required = []) => ({ type: "object", properties, required });

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Roster } from "../../src/runtime/util/roster.js";
+import { Roster } from "../../src/core/util/roster.js";
 
 test("it holds what a Set would, whatever is removed and however often", () => {
   const steps = fc.array(fc.option(fc.nat(20), { freq: 2 }), { maxLength: 60, size: "max" });

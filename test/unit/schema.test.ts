@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { explainMismatch } from "../../src/runtime/schema/explain.js";
-import { fitValue } from "../../src/runtime/schema/fit.js";
-import { usablePattern } from "../../src/runtime/schema/patterns.js";
-import { resolveRef, schemaForModels } from "../../src/runtime/schema/walk.js";
+import { explainMismatch } from "../../src/core/schema/explain.js";
+import { fitValue } from "../../src/core/schema/fit.js";
+import { usablePattern } from "../../src/core/schema/patterns.js";
+import { resolveRef, schemaForModels } from "../../src/core/schema/walk.js";
 
 const [string, number] = [{ type: "string" }, { type: "number" }];
 const object = (properties, required = []) => ({ type: "object", properties, required });

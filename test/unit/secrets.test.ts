@@ -2,9 +2,9 @@ import { PassThrough } from "node:stream";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Secrets } from "../../src/runtime/extension/secrets/secrets.js";
-import { redactWrites } from "../../src/runtime/extension/secrets/streams.js";
-import { isSecretName } from "../../src/runtime/manifest/settings.js";
+import { isSecretName } from "../../src/core/environment/settings.js";
+import { Secrets } from "../../src/core/extension/secrets/secrets.js";
+import { redactWrites } from "../../src/core/extension/secrets/streams.js";
 
 function secretsOf(environment, declared = { S: { secret: true } }) {
   const secrets = new Secrets();

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse } from "dotenv";
 import fc from "fast-check";
 import { afterAll, beforeEach, expect, test } from "vitest";
-import { changeSettingsFile, readSettingsFile } from "../../src/runtime/installed/settings-file.js";
+import { changeSettingsFile, readSettingsFile } from "../../src/installed/settings-file.js";
 
 const folder = mkdtempSync(join(tmpdir(), "settings-"));
 const file = join(folder, "settings.env");

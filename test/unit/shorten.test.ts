@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shortenJson } from "../../src/runtime/call/results/shorten.js";
-import { quoteLongIntegers } from "../../src/runtime/protocol/json.js";
+import { shortenJson } from "../../src/core/call/results/shorten.js";
+import { quoteLongIntegers } from "../../src/core/protocol/json.js";
 
 const RUNS = { seed: 16, numRuns: 300 };
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { marked } from "marked";
 import { expect, test } from "vitest";
-import { splitMarkdown } from "../../src/runtime/chat/split.js";
+import { splitMarkdown } from "../../src/features/chat/split.js";
 
 const word = fc.oneof(
   fc.integer({ min: 0, max: 99 }).map((number) => `w${number}`),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { explainMismatch } from "../../src/runtime/schema/explain.js";
-import { fitValue } from "../../src/runtime/schema/fit.js";
+import { explainMismatch } from "../../src/core/schema/explain.js";
+import { fitValue } from "../../src/core/schema/fit.js";
 
 const text = { type: "string" };
 const object = (properties, more) => ({ type: "object", properties, ...more });

@@ -2,9 +2,9 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { WORST_ARGUMENTS } from "../../bench/subjects/worst-arguments.js";
-import { fitValue } from "../../src/runtime/schema/fit.js";
-import { PatternMatcher } from "../../src/runtime/schema/matching.js";
-import { Validator } from "../../src/runtime/schema/validator.js";
+import { fitValue } from "../../src/core/schema/fit.js";
+import { PatternMatcher } from "../../src/core/schema/matching.js";
+import { Validator } from "../../src/core/schema/validator.js";
 
 const key = fc.constantFrom("a", "b", "ab");
 const { value } = fc.letrec((tie) => ({

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { copyWritten, listInstalledFiles } from "../../src/runtime/installed/written-files.js";
+import { copyWritten, listInstalledFiles } from "../../src/installed/written-files.js";
 import { temporaryFolder, write } from "../support/project.js";
 
 const OWN = "node_modules/own";

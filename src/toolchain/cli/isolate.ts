@@ -1,12 +1,12 @@
 import { Socket } from "node:net";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { tellUser } from "../../runtime/extension/log.js";
-import { INSPECT, RESULT_OUTPUT } from "../../runtime/lifecycle/child-variables.js";
-import { currentLauncher, watchLauncher } from "../../runtime/lifecycle/launcher.js";
-import { handOverToOwnCopy } from "../../runtime/lifecycle/own-copy.js";
-import type { ToSupervisor } from "../../runtime/lifecycle/supervision.js";
-import { type DebugPort, QUIET_INSPECTOR, WAITING_FOR_DEBUGGER } from "../host/supervisor/debug-port.js";
+import { tellUser } from "../../core/extension/log.js";
+import { INSPECT, RESULT_OUTPUT } from "../../start/child-variables.js";
+import { currentLauncher, watchLauncher } from "../../start/launcher.js";
+import { handOverToOwnCopy } from "../../start/own-copy.js";
+import type { ToSupervisor } from "../../start/supervision.js";
+import { type DebugPort, QUIET_INSPECTOR, WAITING_FOR_DEBUGGER } from "../dev/debug-port.js";
 import { type InspectFlags, openDebugPorts } from "./inspect.js";
 import { type Debugging, relaunch } from "./relaunch.js";
 

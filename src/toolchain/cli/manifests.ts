@@ -1,5 +1,5 @@
-import { type Manifest, readManifest } from "../../runtime/manifest/manifest.js";
-import { UsageError } from "../../runtime/protocol/errors.js";
+import { UsageError } from "../../core/protocol/errors.js";
+import { type Manifest, readManifest } from "../../start/manifest/manifest.js";
 
 /** The extensions that a command names, or the working directory's. */
 export function readManifests(folders: string[]): Manifest[] {

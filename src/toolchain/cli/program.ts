@@ -1,9 +1,9 @@
 import { Command, CommanderError, Option } from "commander";
-import { exit } from "../../runtime/lifecycle/exit.js";
-import { LAUNCH_FLAGS, type LaunchFlags, launch } from "../../runtime/lifecycle/launch.js";
-import { didYouMean } from "../../runtime/manifest/nearest.js";
-import { sdkVersion } from "../../runtime/manifest/own-package.js";
-import { UsageError } from "../../runtime/protocol/errors.js";
+import { sdkVersion } from "../../core/environment/own-package.js";
+import { UsageError } from "../../core/protocol/errors.js";
+import { didYouMean } from "../../core/util/nearest.js";
+import { exit } from "../../start/exit.js";
+import { LAUNCH_FLAGS, type LaunchFlags, launch } from "../../start/launch.js";
 import { addCommands, DETACHED, examples, withDebugPorts } from "./commands.js";
 
 const HOST_COMMANDS = ["serve", "extension", "version"];

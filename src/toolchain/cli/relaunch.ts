@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
-import { RESULT_OUTPUT } from "../../runtime/lifecycle/child-variables.js";
-import { currentLauncher, STOP_SIGNALS, watchLauncher } from "../../runtime/lifecycle/launcher.js";
+import { RESULT_OUTPUT } from "../../start/child-variables.js";
+import { currentLauncher, STOP_SIGNALS, watchLauncher } from "../../start/launcher.js";
 
 /** Longer than it takes to stop an MCP server that resists. */
 const FORCE_AFTER_MS = 5000;

@@ -1,5 +1,5 @@
-import { ignoreClosedOutputs } from "../../runtime/lifecycle/exit.js";
-import { currentLauncher, watchLauncher } from "../../runtime/lifecycle/launcher.js";
+import { ignoreClosedOutputs } from "../../start/exit.js";
+import { currentLauncher, watchLauncher } from "../../start/launcher.js";
 
 /** Resolves on Ctrl-C, SIGTERM or SIGHUP, or when whatever started this process is gone. */
 export function stopRequested({ detached = false } = {}): Promise<void> {

@@ -1,18 +1,18 @@
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { callerCancelled } from "../../runtime/call/cancellation.js";
-import { runningExtension } from "../../runtime/extension/extension.js";
-import { currentLauncher, STOP_SIGNALS } from "../../runtime/lifecycle/launcher.js";
-import { Lifecycle } from "../../runtime/lifecycle/lifecycle.js";
-import type { LoadedExtension } from "../../runtime/lifecycle/load.js";
-import { environmentOf } from "../../runtime/manifest/env-file.js";
-import { readManifest } from "../../runtime/manifest/manifest.js";
-import { addressSettings } from "../../runtime/manifest/openapi.js";
-import { placeholderSettings } from "../../runtime/manifest/settings.js";
-import { projectStateRoot, userStateRoot } from "../../runtime/manifest/state-root.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { START_MS } from "../../runtime/protocol/limits.js";
-import { seconds } from "../../runtime/util/waiting.js";
+import { callerCancelled } from "../../core/call/cancellation.js";
+import { environmentOf } from "../../core/environment/env-file.js";
+import { placeholderSettings } from "../../core/environment/settings.js";
+import { projectStateRoot, userStateRoot } from "../../core/environment/state-root.js";
+import { runningExtension } from "../../core/extension/extension.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { START_MS } from "../../core/protocol/limits.js";
+import { seconds } from "../../core/util/waiting.js";
+import { addressSettings } from "../../features/openapi/config.js";
+import { currentLauncher, STOP_SIGNALS } from "../../start/launcher.js";
+import { Lifecycle } from "../../start/lifecycle.js";
+import type { LoadedExtension } from "../../start/load.js";
+import { readManifest } from "../../start/manifest/manifest.js";
 
 /** To `look` at what an extension offers, to `call` a tool once, or to `serve` its tools to a client. */
 type Purpose = "look" | "call" | "serve";

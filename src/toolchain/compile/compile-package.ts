@@ -1,12 +1,12 @@
-import { TYPESCRIPT } from "../../runtime/manifest/source-files.js";
+import { TYPESCRIPT } from "../../core/environment/source-files.js";
+import { hashOf } from "../../core/util/hash.js";
 import {
   type BuildRecord,
   type Compilation,
   type CompileRequest,
   FORMAT,
   portablePath,
-} from "../../runtime/modules/record.js";
-import { hashOf } from "../../runtime/util/hash.js";
+} from "../../start/modules/record.js";
 import { checkAndDeclare } from "./checker/declarations.js";
 import { markSources } from "./checker/marked-sources.js";
 import type { TypeScriptProject } from "./checker/project.js";

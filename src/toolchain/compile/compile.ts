@@ -1,11 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { join } from "node:path";
-import { COMPILER_FILE, SDK_ROOT } from "../../runtime/manifest/own-package.js";
-import type { Compiled } from "../../runtime/modules/cache.js";
-import type { Compilation, CompileRequest } from "../../runtime/modules/record.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { Queue } from "../../runtime/util/queue.js";
-import { type Deferred, deferred } from "../../runtime/util/waiting.js";
+import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { Queue } from "../../core/util/queue.js";
+import { type Deferred, deferred } from "../../core/util/waiting.js";
+import type { Compiled } from "../../start/modules/cache.js";
+import type { Compilation, CompileRequest } from "../../start/modules/record.js";
 import type { GenerationOptions } from "./generations.js";
 
 export interface CompilerOrder {

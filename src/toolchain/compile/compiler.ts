@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { isInNodeModules } from "../../runtime/modules/fingerprint.js";
-import type { CompileRequest } from "../../runtime/modules/record.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { isInNodeModules } from "../../start/modules/fingerprint.js";
+import type { CompileRequest } from "../../start/modules/record.js";
 import { TypeScriptProject } from "./checker/project.js";
 import { compilePackage, type LinkedCompilation } from "./compile-package.js";
 import { markForVite } from "./mark-for-vite.js";

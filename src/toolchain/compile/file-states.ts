@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { readText } from "../../runtime/manifest/package-json.js";
-import { stampOfFile } from "../../runtime/modules/fingerprint.js";
-import { hashOfFile } from "../../runtime/util/hash.js";
+import { readText } from "../../core/environment/package-json.js";
+import { hashOfFile } from "../../core/util/hash.js";
+import { stampOfFile } from "../../start/modules/fingerprint.js";
 
 interface State {
   stamp: string | undefined;

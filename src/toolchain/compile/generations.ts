@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { cacheFolders } from "../../runtime/manifest/cache-folders.js";
-import { type Compiled, storeIn, writeFiles } from "../../runtime/modules/cache.js";
-import { isRunning } from "../../runtime/util/processes.js";
+import { cacheFolders } from "../../core/environment/cache-folders.js";
+import { isRunning } from "../../core/util/processes.js";
+import { type Compiled, storeIn, writeFiles } from "../../start/modules/cache.js";
 import type { LinkedCompilation } from "./compile-package.js";
 
 export interface GenerationOptions {

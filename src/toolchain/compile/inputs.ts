@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from "node:path";
-import { findPackage, findUp, readPackageJson } from "../../runtime/manifest/package-json.js";
-import { hashOfListing, isInNodeModules } from "../../runtime/modules/fingerprint.js";
-import type { CompileRequest } from "../../runtime/modules/record.js";
+import { findPackage, findUp, readPackageJson } from "../../core/environment/package-json.js";
+import { hashOfListing, isInNodeModules } from "../../start/modules/fingerprint.js";
+import type { CompileRequest } from "../../start/modules/record.js";
 import type { TypeScriptProject } from "./checker/project.js";
 import { assetsOf, externalsOf, type ModuleGraph } from "./modules/types.js";
 

@@ -1,4 +1,4 @@
-import { SetupError } from "../../runtime/protocol/errors.js";
+import { SetupError } from "../../core/protocol/errors.js";
 import type { CompilerOrder, CompilerReply } from "./compile.js";
 import { Compiler } from "./compiler.js";
 import { Generations } from "./generations.js";

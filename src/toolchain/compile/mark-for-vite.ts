@@ -1,7 +1,7 @@
 import * as ts from "typescript/ast";
-import type { SignatureTable } from "../../runtime/extension/signatures.js";
-import { isRelative } from "../../runtime/modules/loader/module-map.js";
-import { type CompileRequest, FORMAT } from "../../runtime/modules/record.js";
+import type { SignatureTable } from "../../core/extension/signatures.js";
+import { isRelative } from "../../start/modules/loader/module-map.js";
+import { type CompileRequest, FORMAT } from "../../start/modules/record.js";
 import { markSources } from "./checker/marked-sources.js";
 import type { TypeScriptProject } from "./checker/project.js";
 import type { LinkedCompilation } from "./compile-package.js";

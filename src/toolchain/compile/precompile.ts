@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { exitWithError } from "../../runtime/lifecycle/exit.js";
-import { readManifest } from "../../runtime/manifest/manifest.js";
-import { writeFiles } from "../../runtime/modules/cache.js";
-import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../runtime/modules/dist.js";
-import { locateEntrypoints } from "../../runtime/modules/locate.js";
-import { requestFor } from "../../runtime/modules/prepare.js";
-import { buildMissingApis } from "../openapi/build.js";
+import { exitWithError } from "../../start/exit.js";
+import { readManifest } from "../../start/manifest/manifest.js";
+import { writeFiles } from "../../start/modules/cache.js";
+import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../start/modules/dist.js";
+import { locateEntrypoints } from "../../start/modules/locate.js";
+import { requestFor } from "../../start/modules/prepare.js";
+import { buildMissingApis } from "../openapi-reader/build.js";
 import { compile } from "./compile.js";
 
 // Gives a build to each package of the working folder's extension that lacks one. `golem install` runs the extension's

@@ -1,5 +1,5 @@
-import type { SignatureTable } from "../../runtime/extension/signatures.js";
-import type { BuildRecord } from "../../runtime/modules/record.js";
+import type { SignatureTable } from "../../core/extension/signatures.js";
+import type { BuildRecord } from "../../start/modules/record.js";
 import type { Edit } from "./edits.js";
 
 /** A source as Vite needs it. */

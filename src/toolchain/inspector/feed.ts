@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { TIMELINE_STEPS } from "../../runtime/protocol/limits.js";
+import { TIMELINE_STEPS } from "../../core/protocol/limits.js";
 import type { Timeline } from "./timeline.js";
 import type { Session, Step, Update } from "./wire.js";
 

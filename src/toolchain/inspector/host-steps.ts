@@ -1,9 +1,9 @@
-import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
-import { counted } from "../../runtime/util/text.js";
-import type { Round } from "../host/events.js";
-import { chatBody } from "../host/extension-calls.js";
-import type { EmbeddedHost } from "../host/host.js";
-import { offersTool } from "../host/registrations.js";
+import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import { counted } from "../../core/util/text.js";
+import type { Round } from "../embedded-host/events.js";
+import { chatBody } from "../embedded-host/extension-calls.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
+import { offersTool } from "../embedded-host/registrations.js";
 import type { Timeline } from "./timeline.js";
 
 const BUILT_IN = "built-in";

@@ -1,9 +1,9 @@
-import type { Manifest } from "../../runtime/manifest/manifest.js";
-import type { Registration } from "../../runtime/protocol/wire.js";
-import { runTool } from "../host/agent.js";
-import type { EmbeddedHost } from "../host/host.js";
-import { Refusal } from "../host/refusal.js";
-import type { Supervisor } from "../host/supervisor/supervisor.js";
+import type { Registration } from "../../core/protocol/wire.js";
+import type { Manifest } from "../../start/manifest/manifest.js";
+import type { Supervisor } from "../dev/supervisor.js";
+import { runTool } from "../embedded-host/agent.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
+import { Refusal } from "../embedded-host/refusal.js";
 import { Recorder } from "../recording/recorder.js";
 import { viewOf, WatchedExtension } from "./extensions.js";
 import { followHost } from "./host-steps.js";

@@ -1,4 +1,4 @@
-import type { EmbeddedHost } from "../host/host.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
 import { Inspection } from "./inspection.js";
 import { PAGE_ROUTES } from "./page.js";
 import { routesOf } from "./routes.js";

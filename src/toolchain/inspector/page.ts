@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import { SDK_ROOT } from "../../core/environment/own-package.js";
 import type { Request, Route } from "./server.js";
 
 const TYPES: Record<string, string> = { js: "text/javascript", css: "text/css", svg: "image/svg+xml" };

@@ -1,6 +1,6 @@
-import { choicesOf, type UserMessage } from "../../runtime/protocol/user.js";
-import { deferred } from "../../runtime/util/waiting.js";
-import { Refusal } from "../host/refusal.js";
+import { choicesOf, type UserMessage } from "../../core/protocol/user.js";
+import { deferred } from "../../core/util/waiting.js";
+import { Refusal } from "../embedded-host/refusal.js";
 import { stepAt } from "./reported-steps.js";
 import type { Timeline } from "./timeline.js";
 

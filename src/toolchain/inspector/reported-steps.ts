@@ -1,4 +1,4 @@
-import type { CallReport } from "../../runtime/protocol/reports.js";
+import type { CallReport } from "../../core/protocol/reports.js";
 import type { Entry, Timeline } from "./timeline.js";
 
 const LIST_LENGTH = 100;

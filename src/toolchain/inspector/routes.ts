@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { shellWord } from "../../runtime/util/shell.js";
-import { Refusal, textField } from "../host/refusal.js";
-import { offersTool } from "../host/registrations.js";
+import { shellWord } from "../../core/util/shell.js";
+import { Refusal, textField } from "../embedded-host/refusal.js";
+import { offersTool } from "../embedded-host/registrations.js";
 import { writeRecording } from "../recording/file.js";
 import { feed } from "./feed.js";
 import type { Inspection } from "./inspection.js";

@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { isObject, type JsonObject, parseJson } from "../../runtime/protocol/json.js";
-import { HOST_BODY_BYTES } from "../../runtime/protocol/limits.js";
-import { bearerCheck } from "../../runtime/transport/callbacks/access.js";
-import { describeThrown } from "../../runtime/util/thrown.js";
-import { Refusal } from "../host/refusal.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
+import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import { bearerCheck } from "../../host/callbacks/access.js";
+import { Refusal } from "../embedded-host/refusal.js";
 
 export interface Request {
   /** The decoded path segments that the route's pattern captured. */

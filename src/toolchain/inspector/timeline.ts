@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
-import type { Secrets } from "../../runtime/extension/secrets/secrets.js";
-import { TIMELINE_STEPS, TIMELINE_TEXT_LENGTH } from "../../runtime/protocol/limits.js";
-import { shorten } from "../../runtime/util/text.js";
+import type { Secrets } from "../../core/extension/secrets/secrets.js";
+import { TIMELINE_STEPS, TIMELINE_TEXT_LENGTH } from "../../core/protocol/limits.js";
+import { shorten } from "../../core/util/text.js";
 import type { Details, Step } from "./wire.js";
 
 /** The chat shows a turn or a question from its step alone. */

@@ -1,8 +1,8 @@
-import type { Secrets } from "../../runtime/extension/secrets/secrets.js";
-import { FEWER_TOOLS, tooManyTools } from "../../runtime/lifecycle/tool-count.js";
-import { HOST_TOOL_COUNT } from "../../runtime/protocol/limits.js";
-import { byName } from "../../runtime/protocol/names.js";
-import type { Registration } from "../../runtime/protocol/wire.js";
+import type { Secrets } from "../../core/extension/secrets/secrets.js";
+import { HOST_TOOL_COUNT } from "../../core/protocol/limits.js";
+import { byName } from "../../core/protocol/names.js";
+import type { Registration } from "../../core/protocol/wire.js";
+import { FEWER_TOOLS, tooManyTools } from "../../start/tool-count.js";
 import { findModelProblems } from "../packaging/check/model-fit.js";
 import { findToolProblems } from "../packaging/check/tool-rules.js";
 import { estimateTokens } from "../packaging/tokens.js";

@@ -1,5 +1,5 @@
-import type { Failure, RepairReport } from "../../runtime/protocol/reports.js";
-import type { ProviderDef, ToolDef } from "../../runtime/protocol/wire.js";
+import type { Failure, RepairReport } from "../../core/protocol/reports.js";
+import type { ProviderDef, ToolDef } from "../../core/protocol/wire.js";
 
 // What the inspector's server and its page say to each other. They ship together, so this is free to change.
 

@@ -1,14 +1,14 @@
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { log } from "../../runtime/extension/log.js";
-import type { Manifest } from "../../runtime/manifest/manifest.js";
-import { writeFiles } from "../../runtime/modules/cache.js";
-import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../runtime/modules/dist.js";
-import { locateEntrypoints } from "../../runtime/modules/locate.js";
-import { requestFor } from "../../runtime/modules/prepare.js";
-import type { CompileRequest } from "../../runtime/modules/record.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { describeThrown } from "../../runtime/util/thrown.js";
+import { log } from "../../core/extension/log.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import type { Manifest } from "../../start/manifest/manifest.js";
+import { writeFiles } from "../../start/modules/cache.js";
+import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../start/modules/dist.js";
+import { locateEntrypoints } from "../../start/modules/locate.js";
+import { requestFor } from "../../start/modules/prepare.js";
+import type { CompileRequest } from "../../start/modules/record.js";
 import { compile } from "../compile/compile.js";
 import { inScratchFolder } from "./scratch.js";
 

@@ -1,13 +1,13 @@
 import { copyFileSync, existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { SDK_NAME, SDK_ROOT } from "../../runtime/manifest/own-package.js";
+import { SDK_NAME, SDK_ROOT } from "../../core/environment/own-package.js";
 import {
   findPackage,
   type PackageJson,
   readPackageJson,
   writePackageJson,
-} from "../../runtime/manifest/package-json.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
+} from "../../core/environment/package-json.js";
+import { SetupError } from "../../core/protocol/errors.js";
 import { LocalPackages, newTarballPath, specOf, withDependencies } from "./local-packages.js";
 import { npmOnline } from "./npm.js";
 import { leanCopy, type Needs } from "./slim/lean-copy.js";

@@ -1,9 +1,9 @@
 import semver from "semver";
 import validatePackageName from "validate-npm-package-name";
-import type { Manifest } from "../../runtime/manifest/manifest.js";
-import { SDK_NAME } from "../../runtime/manifest/own-package.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { extensionNameOf, extensionNameProblem } from "../../runtime/protocol/names.js";
+import { SDK_NAME } from "../../core/environment/own-package.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { extensionNameOf, extensionNameProblem } from "../../core/protocol/names.js";
+import type { Manifest } from "../../start/manifest/manifest.js";
 
 /** Throws unless both npm and the host take the package's name and version. */
 export function requireNameAndVersion({ packageJson: { name = "", version } }: Manifest): void {

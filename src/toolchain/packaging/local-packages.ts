@@ -1,8 +1,8 @@
 import { copyFileSync, mkdtempSync, readdirSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { type PackageJson, readPackageJson, writePackageJson } from "../../runtime/manifest/package-json.js";
-import { isFile } from "../../runtime/manifest/source-files.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
+import { type PackageJson, readPackageJson, writePackageJson } from "../../core/environment/package-json.js";
+import { isFile } from "../../core/environment/source-files.js";
+import { SetupError } from "../../core/protocol/errors.js";
 import { packFolder } from "./npm.js";
 import { localPathOf, PRODUCTION_KINDS, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
 import { packFiles, unpack } from "./tarball.js";

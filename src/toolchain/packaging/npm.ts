@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { execa } from "execa";
-import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
+import { errorCode, SetupError } from "../../core/protocol/errors.js";
 
 export interface NpmOptions {
   cwd: string;

@@ -1,11 +1,11 @@
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { SCRATCH } from "../../runtime/installed/layout.js";
-import { STOP_SIGNALS } from "../../runtime/lifecycle/launcher.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { isRunning } from "../../runtime/util/processes.js";
-import { describeThrown } from "../../runtime/util/thrown.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { isRunning } from "../../core/util/processes.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import { SCRATCH } from "../../installed/layout.js";
+import { STOP_SIGNALS } from "../../start/launcher.js";
 
 type Work<Value> = (folder: string) => Value | Promise<Value>;
 

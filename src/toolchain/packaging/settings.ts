@@ -1,6 +1,6 @@
-import type { GolemSection } from "../../runtime/manifest/manifest.js";
-import type { Settings } from "../../runtime/manifest/settings.js";
-import { requiredVariables } from "../../runtime/sources/variables.js";
+import type { Settings } from "../../core/environment/settings.js";
+import { requiredVariables } from "../../features/sources/variables.js";
+import type { GolemSection } from "../../start/manifest/manifest.js";
 
 /** `golem.env`, and each `${VAR}` without a fallback that an MCP server's or an API's settings name. */
 export function settingsOf({ env, mcpServers = {}, openapi = {} }: GolemSection): Settings {

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { findPackage, type PackageJson, readPackageJson } from "../../runtime/manifest/package-json.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
+import { findPackage, type PackageJson, readPackageJson } from "../../core/environment/package-json.js";
+import { SetupError } from "../../core/protocol/errors.js";
 
 /** Of a name in several, the last counts. */
 export const PRODUCTION_KINDS = ["peerDependencies", "dependencies", "optionalDependencies"];

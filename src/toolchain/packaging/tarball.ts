@@ -1,12 +1,12 @@
 import { existsSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { create, extract, type ReadEntry } from "tar";
-import type { Manifest } from "../../runtime/manifest/manifest.js";
-import { SDK_ROOT } from "../../runtime/manifest/own-package.js";
-import { findPackage, readPackageJson } from "../../runtime/manifest/package-json.js";
-import { DIST, isBuiltFrom, readDistRecord } from "../../runtime/modules/dist.js";
-import { errorCode, SetupError } from "../../runtime/protocol/errors.js";
-import { describeThrown } from "../../runtime/util/thrown.js";
+import { SDK_ROOT } from "../../core/environment/own-package.js";
+import { findPackage, readPackageJson } from "../../core/environment/package-json.js";
+import { errorCode, SetupError } from "../../core/protocol/errors.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import type { Manifest } from "../../start/manifest/manifest.js";
+import { DIST, isBuiltFrom, readDistRecord } from "../../start/modules/dist.js";
 import { packFolder } from "./npm.js";
 
 export interface Tarball {

@@ -1,8 +1,8 @@
 import { copyFileSync, mkdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import type { Environment } from "../../runtime/manifest/settings.js";
-import { KIB } from "../../runtime/protocol/limits.js";
+import type { Environment } from "../../core/environment/settings.js";
+import { KIB } from "../../core/protocol/limits.js";
 
 /** Without these, libraries look under the home. */
 const OTHER_HOMES = /^(XDG_\w+_HOME|XDG_RUNTIME_DIR|PWD|OLDPWD|INIT_CWD|npm_config_local_prefix)$/;

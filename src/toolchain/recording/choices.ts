@@ -1,9 +1,9 @@
-import { isObject, quoteLongIntegers } from "../../runtime/protocol/json.js";
-import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
-import { counted, printable, shorten } from "../../runtime/util/text.js";
-import { describeThrown } from "../../runtime/util/thrown.js";
-import { liveTools, type Model, SYSTEM } from "../host/agent.js";
-import type { EmbeddedHost } from "../host/host.js";
+import { isObject, quoteLongIntegers } from "../../core/protocol/json.js";
+import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import { counted, printable, shorten } from "../../core/util/text.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import { liveTools, type Model, SYSTEM } from "../embedded-host/agent.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
 import { structureOf } from "./json-text.js";
 import { Mask } from "./mask.js";
 import { describeCall, type RecordedCall, type Recording, textOf, wireCall } from "./recording.js";

@@ -1,4 +1,4 @@
-import { isObject, isStructured, quoteLongIntegers } from "../../runtime/protocol/json.js";
+import { isObject, isStructured, quoteLongIntegers } from "../../core/protocol/json.js";
 import { diffJson, diffText } from "./diff.js";
 import { structureOf } from "./json-text.js";
 import { type Marks, type RecordedCall, type RecordedQuestion, type RecordedTool, textOf } from "./recording.js";

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { diffArrays } from "diff";
-import { isObject } from "../../runtime/protocol/json.js";
-import { ownMember } from "../../runtime/protocol/natives.js";
-import { shorten } from "../../runtime/util/text.js";
+import { isObject } from "../../core/protocol/json.js";
+import { ownMember } from "../../core/protocol/natives.js";
+import { shorten } from "../../core/util/text.js";
 import { spellStep } from "./varying.js";
 
 const LINE_LENGTH = 200;

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { newerFormat } from "../../runtime/extension/state-files.js";
-import { readText } from "../../runtime/manifest/package-json.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { isObject } from "../../runtime/protocol/json.js";
-import { replaceFile } from "../../runtime/util/replace-file.js";
+import { readText } from "../../core/environment/package-json.js";
+import { newerFormat } from "../../core/extension/state-files.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { isObject } from "../../core/protocol/json.js";
+import { replaceFile } from "../../core/util/replace-file.js";
 import { roundedInteger } from "./json-text.js";
 import { FORMAT, type Recording } from "./recording.js";
 import { checkedRecording } from "./shape.js";

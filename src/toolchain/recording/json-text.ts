@@ -1,4 +1,4 @@
-import { isStructured, nestsTooDeeply, parseJson } from "../../runtime/protocol/json.js";
+import { isStructured, nestsTooDeeply, parseJson } from "../../core/protocol/json.js";
 import type { Stored } from "./recording.js";
 
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;

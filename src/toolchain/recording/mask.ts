@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { pathToFileURL } from "node:url";
-import type { Secrets } from "../../runtime/extension/secrets/secrets.js";
-import type { EmbeddedHost } from "../host/host.js";
+import type { Secrets } from "../../core/extension/secrets/secrets.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
 import { inJson } from "./json-text.js";
 
 /** Takes out of a text what a host knows to be secret or to belong to this machine. */

@@ -1,8 +1,8 @@
-import { GolemError } from "../../runtime/protocol/errors.js";
-import { readAnswer, type UserMessage } from "../../runtime/protocol/user.js";
-import type { Reply, ToolDef } from "../../runtime/protocol/wire.js";
-import type { HostCall } from "../host/events.js";
-import type { EmbeddedHost } from "../host/host.js";
+import { GolemError } from "../../core/protocol/errors.js";
+import { readAnswer, type UserMessage } from "../../core/protocol/user.js";
+import type { Reply, ToolDef } from "../../core/protocol/wire.js";
+import type { HostCall } from "../embedded-host/events.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
 import { varyingOf, withoutPatterns } from "./compare.js";
 import { inJson } from "./json-text.js";
 import { Mask } from "./mask.js";

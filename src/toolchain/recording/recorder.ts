@@ -1,9 +1,9 @@
-import { SetupError } from "../../runtime/protocol/errors.js";
-import type { UserMessage } from "../../runtime/protocol/user.js";
-import type { ToolDef } from "../../runtime/protocol/wire.js";
-import { type HostCall, hostCallOf } from "../host/events.js";
-import type { EmbeddedHost } from "../host/host.js";
-import type { Turn, TurnRecord } from "../host/turn.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import type { UserMessage } from "../../core/protocol/user.js";
+import type { ToolDef } from "../../core/protocol/wire.js";
+import { type HostCall, hostCallOf } from "../embedded-host/events.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
+import type { Turn, TurnRecord } from "../embedded-host/turn.js";
 import { mapStrings, toStored } from "./json-text.js";
 import { Mask } from "./mask.js";
 import {

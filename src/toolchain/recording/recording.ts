@@ -1,6 +1,6 @@
-import { isObject, parseJson } from "../../runtime/protocol/json.js";
-import type { JsonSchema, MessageToolCall } from "../../runtime/protocol/wire.js";
-import { shorten } from "../../runtime/util/text.js";
+import { isObject, parseJson } from "../../core/protocol/json.js";
+import type { JsonSchema, MessageToolCall } from "../../core/protocol/wire.js";
+import { shorten } from "../../core/util/text.js";
 
 export const FORMAT = 1;
 const ARGUMENTS_SHOWN = 300;

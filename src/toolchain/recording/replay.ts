@@ -1,4 +1,4 @@
-import { setOwn } from "../../runtime/protocol/json.js";
+import { setOwn } from "../../core/protocol/json.js";
 import { compareCall, compareTool, type Difference } from "./compare.js";
 import { readRecording, writeRecording } from "./file.js";
 import { mapStrings } from "./json-text.js";

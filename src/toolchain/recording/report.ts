@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { folderNameOf } from "../../runtime/extension/state.js";
-import { projectStateRoot } from "../../runtime/manifest/state-root.js";
-import { counted, printable } from "../../runtime/util/text.js";
-import type { EmbeddedHost } from "../host/host.js";
+import { projectStateRoot } from "../../core/environment/state-root.js";
+import { folderNameOf } from "../../core/extension/state.js";
+import { counted, printable } from "../../core/util/text.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
 import type { Difference } from "./compare.js";
 import { callsOf, isMocked, type Recording, textOf } from "./recording.js";
 

@@ -1,4 +1,5 @@
-import { didYouMean } from "../../runtime/manifest/nearest.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { isObject, isStructured } from "../../core/protocol/json.js";
 import {
   boolean,
   fields,
@@ -9,9 +10,8 @@ import {
   type Reader,
   refuse,
   string,
-} from "../../runtime/manifest/shape.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { isObject, isStructured } from "../../runtime/protocol/json.js";
+} from "../../core/protocol/shape.js";
+import { didYouMean } from "../../core/util/nearest.js";
 import {
   callsOf,
   FORMAT,

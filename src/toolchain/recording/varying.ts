@@ -1,5 +1,5 @@
-import { refuse } from "../../runtime/manifest/shape.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { refuse } from "../../core/protocol/shape.js";
 
 /** A key or an index, or `null` for any. */
 export type PathStep = string | null;

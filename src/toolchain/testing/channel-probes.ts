@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { sep } from "node:path";
-import type { UserMessage } from "../../runtime/protocol/user.js";
-import { deferred } from "../../runtime/util/waiting.js";
+import type { UserMessage } from "../../core/protocol/user.js";
+import { deferred } from "../../core/util/waiting.js";
 import type { TestHost } from "./test-host.js";
 
 /** Your stand-in for a chat service. It must hold a message until the channel is connected to take it. */

@@ -1,5 +1,5 @@
-import { type Deferred, deferred, settlesWithin } from "../../runtime/util/waiting.js";
-import type { Turn, TurnRecord } from "../host/turn.js";
+import { type Deferred, deferred, settlesWithin } from "../../core/util/waiting.js";
+import type { Turn, TurnRecord } from "../embedded-host/turn.js";
 
 /** Hands out the turns that channels post, each once and in order, whether it is asked before or after they come. */
 export class ChannelTurns {

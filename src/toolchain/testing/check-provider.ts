@@ -1,11 +1,11 @@
-import { GolemError, UnsupportedFormat } from "../../runtime/protocol/errors.js";
-import { parseJson } from "../../runtime/protocol/json.js";
-import type { JsonSchema, Message, ToolDef } from "../../runtime/protocol/wire.js";
-import { explainMismatch } from "../../runtime/schema/explain.js";
-import { fitValue } from "../../runtime/schema/fit.js";
-import { checkedReply, checkedVectors } from "../../runtime/transport/callbacks/replies.js";
-import { describeThrown } from "../../runtime/util/thrown.js";
-import type { RemoteProvider } from "../host/extension-calls.js";
+import { GolemError, UnsupportedFormat } from "../../core/protocol/errors.js";
+import { parseJson } from "../../core/protocol/json.js";
+import type { JsonSchema, Message, ToolDef } from "../../core/protocol/wire.js";
+import { explainMismatch } from "../../core/schema/explain.js";
+import { fitValue } from "../../core/schema/fit.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import { checkedReply, checkedVectors } from "../../host/callbacks/replies.js";
+import type { RemoteProvider } from "../embedded-host/extension-calls.js";
 import { MEMORY, MEMORY_FORMAT, requestOf, type Shape, TURN_SHAPES } from "./request-shapes.js";
 import type { TestHost } from "./test-host.js";
 

@@ -1,4 +1,4 @@
-export type { TurnRecord } from "../host/turn.js";
+export type { TurnRecord } from "../embedded-host/turn.js";
 export { checkChannel } from "./check-channel.js";
 export { checkProvider } from "./check-provider.js";
 export type { ScriptStep } from "./script.js";

@@ -1,4 +1,4 @@
-import type { Message, ToolDef } from "../../runtime/protocol/wire.js";
+import type { Message, ToolDef } from "../../core/protocol/wire.js";
 
 /** What the model was sent in one round of a turn. */
 export interface ModelRequest {

@@ -1,5 +1,5 @@
-import { byName } from "../../runtime/protocol/names.js";
-import type { JsonSchema, JsonSchemaFormat, Message, MessageToolCall, ToolDef } from "../../runtime/protocol/wire.js";
+import { byName } from "../../core/protocol/names.js";
+import type { JsonSchema, JsonSchemaFormat, Message, MessageToolCall, ToolDef } from "../../core/protocol/wire.js";
 
 /** Something that the host sends, and that a plain greeting does not show. */
 export interface Shape {

@@ -1,7 +1,7 @@
-import type { Message, Reply, ToolDef } from "../../runtime/protocol/wire.js";
-import type { Awaitable } from "../../runtime/util/and-then.js";
-import type { Model } from "../host/agent.js";
-import { toolCall } from "../host/builtin-model.js";
+import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import type { Awaitable } from "../../core/util/and-then.js";
+import type { Model } from "../embedded-host/agent.js";
+import { toolCall } from "../embedded-host/builtin-model.js";
 
 type ScriptedCall = { call: string; args?: unknown };
 type PlainStep = string | ScriptedCall | ScriptedCall[] | Error;

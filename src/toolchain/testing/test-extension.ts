@@ -1,10 +1,10 @@
-import { readManifest } from "../../runtime/manifest/manifest.js";
-import type { Environment } from "../../runtime/manifest/settings.js";
-import { SetupError } from "../../runtime/protocol/errors.js";
-import { seconds, settlesWithin } from "../../runtime/util/waiting.js";
-import type { EmbeddedHost } from "../host/host.js";
-import type { ExpectedChats } from "../host/supervisor/expected-chats.js";
-import { ExtensionProcess, type Launch } from "../host/supervisor/extension-process.js";
+import type { Environment } from "../../core/environment/settings.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { seconds, settlesWithin } from "../../core/util/waiting.js";
+import { readManifest } from "../../start/manifest/manifest.js";
+import type { ExpectedChats } from "../dev/expected-chats.js";
+import { ExtensionProcess, type Launch } from "../dev/extension-process.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
 import type { ScriptedUser } from "./test-user.js";
 
 export interface TestSetting {

@@ -1,5 +1,5 @@
-import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../runtime/protocol/user.js";
-import { hostCallOf } from "../host/events.js";
+import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../core/protocol/user.js";
+import { hostCallOf } from "../embedded-host/events.js";
 
 /** Something that an extension said to the person. */
 export interface UserRecord {

@@ -1,11 +1,11 @@
-import { blame } from "../../runtime/call/failures.js";
-import { callable, type StreamingRequest } from "../../runtime/call/tool-run.js";
-import type { Callable } from "../../runtime/call/types.js";
-import { ToolError } from "../../runtime/protocol/errors.js";
-import { callRemote } from "../../runtime/transport/remote/remote-tool.js";
-import { isLostConnection } from "../host/extension-calls.js";
-import type { EmbeddedHost } from "../host/host.js";
-import { offersTool } from "../host/registrations.js";
+import { blame } from "../../core/call/failures.js";
+import { callable, type StreamingRequest } from "../../core/call/tool-run.js";
+import type { Callable } from "../../core/call/types.js";
+import { ToolError } from "../../core/protocol/errors.js";
+import { callRemote } from "../../host/remote/remote-tool.js";
+import { isLostConnection } from "../embedded-host/extension-calls.js";
+import type { EmbeddedHost } from "../embedded-host/host.js";
+import { offersTool } from "../embedded-host/registrations.js";
 
 /** Calls a tool where it runs: in the test's own process, or else in an extension. */
 export function toolCaller<Args, Result>(host: EmbeddedHost, name: string): Callable<Args, Result> {

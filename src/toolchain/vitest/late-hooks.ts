@@ -1,5 +1,5 @@
-import { runningExtension } from "../../runtime/extension/extension.js";
-import { HookRunner } from "../../runtime/lifecycle/hook-runner.js";
+import { runningExtension } from "../../core/extension/extension.js";
+import { HookRunner } from "../../start/hook-runner.js";
 
 /**
  * One test file's hooks. They wait for a call, because a file that only imports a constant, or that runs the extension

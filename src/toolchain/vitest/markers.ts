@@ -1,4 +1,4 @@
-import { LISTED_FUNCTION, MARKERS, type SignatureTable } from "../../runtime/extension/signatures.js";
+import { LISTED_FUNCTION, MARKERS, type SignatureTable } from "../../core/extension/signatures.js";
 import type { Edit } from "../compile/edits.js";
 
 /** A mock has none of its original's source, so its type at the place that lists it must speak for it. */

@@ -1,6 +1,6 @@
 import { resolve, sep } from "node:path";
 import type { TestProject } from "vitest/node";
-import { SCRIPT } from "../../runtime/manifest/source-files.js";
+import { SCRIPT } from "../../core/environment/source-files.js";
 import type { Sources } from "./sources.js";
 
 type Server = TestProject["vite"];

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
-import { editDistance } from "../../../runtime/manifest/nearest.js";
+import { editDistance } from "../../../core/util/nearest.js";
+import { type LoadedExtension, settleTools } from "../../../start/load.js";
 
 /** A name has at most 64 characters. */
 const NAME_WORDS = 32;

@@ -1,6 +1,6 @@
-import { tellUser } from "../../../runtime/extension/log.js";
-import { readManifest } from "../../../runtime/manifest/manifest.js";
-import { buildApis } from "../../openapi/build.js";
+import { tellUser } from "../../../core/extension/log.js";
+import { readManifest } from "../../../start/manifest/manifest.js";
+import { buildApis } from "../../openapi-reader/build.js";
 import { buildExtension } from "../../packaging/build.js";
 
 export async function run(folder = "."): Promise<number> {

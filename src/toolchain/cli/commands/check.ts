@@ -1,4 +1,4 @@
-import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
+import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
 import { type CheckOptions, checkExtension } from "../../packaging/check/check.js";
 import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { sayFindings } from "../terminal/findings.js";

@@ -1,9 +1,9 @@
-import { log, tellUser } from "../../../runtime/extension/log.js";
-import { isHidden } from "../../../runtime/installed/stored-settings.js";
-import { didYouMean } from "../../../runtime/manifest/nearest.js";
-import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import { SETTING_BYTES } from "../../../runtime/protocol/limits.js";
-import { printable } from "../../../runtime/util/text.js";
+import { log, tellUser } from "../../../core/extension/log.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import { SETTING_BYTES } from "../../../core/protocol/limits.js";
+import { didYouMean } from "../../../core/util/nearest.js";
+import { printable } from "../../../core/util/text.js";
+import { isHidden } from "../../../installed/stored-settings.js";
 import {
   type SettingState,
   settingNameProblem,

@@ -1,8 +1,8 @@
-import { log, tellUser } from "../../../runtime/extension/log.js";
-import { describeFailedUpgrade } from "../../../runtime/installed/failed-upgrade.js";
-import { listSettings } from "../../../runtime/manifest/settings.js";
-import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import { describeThrown } from "../../../runtime/util/thrown.js";
+import { listSettings } from "../../../core/environment/settings.js";
+import { log, tellUser } from "../../../core/extension/log.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import { describeThrown } from "../../../core/util/thrown.js";
+import { describeFailedUpgrade } from "../../../installed/failed-upgrade.js";
 import { settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { hostConfFile, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";

@@ -1,6 +1,6 @@
-import { capabilitiesOf, settleTools } from "../../../runtime/lifecycle/load.js";
-import type { Capabilities } from "../../../runtime/protocol/wire.js";
-import { printable } from "../../../runtime/util/text.js";
+import type { Capabilities } from "../../../core/protocol/wire.js";
+import { printable } from "../../../core/util/text.js";
+import { capabilitiesOf, settleTools } from "../../../start/load.js";
 import { findModelProblems } from "../../packaging/check/model-fit.js";
 import { describeCost, estimateTokens } from "../../packaging/tokens.js";
 import { inChildProcess, type Output } from "../isolate.js";

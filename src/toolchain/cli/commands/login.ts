@@ -1,8 +1,8 @@
-import { tellUser } from "../../../runtime/extension/log.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { briefly } from "../../../runtime/sources/mcp/failures.js";
-import { hasOwnAuthorization } from "../../../runtime/sources/mcp/login/login.js";
-import { LoginFile } from "../../../runtime/sources/mcp/login/store.js";
+import { tellUser } from "../../../core/extension/log.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { briefly } from "../../../features/mcp/client/failures.js";
+import { hasOwnAuthorization } from "../../../features/mcp/client/login/login.js";
+import { LoginFile } from "../../../features/mcp/client/login/store.js";
 import { openBrowser } from "../login/browser.js";
 import { findServer, type Place } from "../login/find-server.js";
 import { Redirect } from "../login/redirect.js";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { tellUser } from "../../../runtime/extension/log.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { printable } from "../../../runtime/util/text.js";
+import { tellUser } from "../../../core/extension/log.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { printable } from "../../../core/util/text.js";
 import { stateFolderOf } from "../../packaging/install/host-conf.js";
 import { folderNamed, notInstalled, readInstalled } from "../../packaging/install/installed.js";
 import { isInstalled } from "../../packaging/install/layout.js";

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { writeSync } from "node:fs";
 import { finished } from "node:stream/promises";
-import { runningExtension } from "../../../runtime/extension/extension.js";
-import { STOP_SIGNALS } from "../../../runtime/lifecycle/launcher.js";
-import { type LoadedExtension, settleTools } from "../../../runtime/lifecycle/load.js";
-import { environmentOf } from "../../../runtime/manifest/env-file.js";
-import { readManifest } from "../../../runtime/manifest/manifest.js";
-import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import type { Serving } from "../../../runtime/transport/mcp/server.js";
+import { environmentOf } from "../../../core/environment/env-file.js";
+import { runningExtension } from "../../../core/extension/extension.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import type { Serving } from "../../../features/mcp/server/server.js";
+import { STOP_SIGNALS } from "../../../start/launcher.js";
+import { type LoadedExtension, settleTools } from "../../../start/load.js";
+import { readManifest } from "../../../start/manifest/manifest.js";
 import { inChildProcess, type Output } from "../isolate.js";
 import { withExtension } from "../with-extension.js";
 
@@ -28,7 +28,7 @@ export function run(folder: string | undefined = ".", { http, auth }: Flags): Pr
 }
 
 function onStdio(folder: string, output: Output): Promise<number> {
-  const transport = import("../../../runtime/transport/mcp/stdio.js");
+  const transport = import("../../../features/mcp/server/stdio.js");
   return withExtension(folder, "serve", async (extension) => {
     (await transport).serveOnStdio(servingOf(extension), process.stdin, output);
     await finished(process.stdin).catch(() => {});
@@ -37,7 +37,7 @@ function onStdio(folder: string, output: Output): Promise<number> {
 }
 
 function onHttp(folder: string, port: number, token: Token | undefined): Promise<number> {
-  const transport = import("../../../runtime/transport/mcp/http/listen.js");
+  const transport = import("../../../features/mcp/server/http/listen.js");
   return withExtension(folder, "serve", async (extension) => {
     // The programs and MCP servers that the tools start must not inherit the way to call them.
     delete process.env.GOLEM_MCP_TOKEN;

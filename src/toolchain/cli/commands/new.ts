@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
-import { tellUser } from "../../../runtime/extension/log.js";
-import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import { quoted, shellWord } from "../../../runtime/util/shell.js";
+import { tellUser } from "../../../core/extension/log.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import { quoted, shellWord } from "../../../core/util/shell.js";
 import { packageNameProblem } from "../../packaging/identity.js";
 import { npmOnline } from "../../packaging/npm.js";
 import { folderProblem, scaffold } from "../../packaging/scaffold/scaffold.js";

@@ -1,4 +1,4 @@
-import { readManifest } from "../../../runtime/manifest/manifest.js";
+import { readManifest } from "../../../start/manifest/manifest.js";
 import { type PublishFlags, publishTarball } from "../../packaging/publish.js";
 import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { say } from "../terminal/style.js";

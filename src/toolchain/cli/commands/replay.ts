@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { didYouMean } from "../../../runtime/manifest/nearest.js";
-import { isFolder } from "../../../runtime/manifest/source-files.js";
-import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import { counted, listed, printable } from "../../../runtime/util/text.js";
+import { isFolder } from "../../../core/environment/source-files.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import { didYouMean } from "../../../core/util/nearest.js";
+import { counted, listed, printable } from "../../../core/util/text.js";
 import { tryModel } from "../../recording/choices.js";
 import { readRecording } from "../../recording/file.js";
 import type { Recording } from "../../recording/recording.js";

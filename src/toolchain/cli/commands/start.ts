@@ -1,7 +1,7 @@
-import { hostAddressFromEnv } from "../../../runtime/client/address.js";
-import { environmentOf } from "../../../runtime/manifest/env-file.js";
-import { printable } from "../../../runtime/util/text.js";
-import { Supervisor } from "../../host/supervisor/supervisor.js";
+import { environmentOf } from "../../../core/environment/env-file.js";
+import { printable } from "../../../core/util/text.js";
+import { hostAddressFromEnv } from "../../../host/client/address.js";
+import { Supervisor } from "../../dev/supervisor.js";
 import { type InspectFlags, openDebugPorts } from "../inspect.js";
 import { readManifests } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";

@@ -1,4 +1,4 @@
-import { printable, shorten } from "../../../runtime/util/text.js";
+import { printable, shorten } from "../../../core/util/text.js";
 import { extensionsFolder } from "../../packaging/install/layout.js";
 import type { ExtensionStatus, Problem } from "../../packaging/status/extension-status.js";
 import { readStatus, type Status } from "../../packaging/status/status.js";

@@ -1,9 +1,9 @@
 import { lstatSync } from "node:fs";
 import { format, parse } from "node:path";
-import { SetupError, UsageError } from "../../../runtime/protocol/errors.js";
-import { hashOf, hashOfFile } from "../../../runtime/util/hash.js";
-import { describeThrown } from "../../../runtime/util/thrown.js";
-import type { EmbeddedHost } from "../../host/host.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import { hashOf, hashOfFile } from "../../../core/util/hash.js";
+import { describeThrown } from "../../../core/util/thrown.js";
+import type { EmbeddedHost } from "../../embedded-host/host.js";
 import { recordingText, requireWritable, writeRecordingText } from "../../recording/file.js";
 import { Recorder } from "../../recording/recorder.js";
 import { paint } from "../terminal/style.js";

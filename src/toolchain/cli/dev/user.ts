@@ -1,7 +1,7 @@
-import type { UserMessage } from "../../../runtime/protocol/user.js";
-import { printable } from "../../../runtime/util/text.js";
-import type { EmbeddedHost } from "../../host/host.js";
-import type { Ask, Deliver, Witness } from "../../host/supervisor/extension-process.js";
+import type { UserMessage } from "../../../core/protocol/user.js";
+import { printable } from "../../../core/util/text.js";
+import type { Ask, Deliver, Witness } from "../../dev/extension-process.js";
+import type { EmbeddedHost } from "../../embedded-host/host.js";
 import type { Questions } from "../../inspector/questions.js";
 
 /** The ways from an extension to the person who runs `golem dev`. */

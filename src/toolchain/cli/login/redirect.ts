@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
-import { tellUser } from "../../../runtime/extension/log.js";
-import { errorCode, SetupError } from "../../../runtime/protocol/errors.js";
-import { deferred, settlesWithin } from "../../../runtime/util/waiting.js";
+import { tellUser } from "../../../core/extension/log.js";
+import { errorCode, SetupError } from "../../../core/protocol/errors.js";
+import { deferred, settlesWithin } from "../../../core/util/waiting.js";
 
 const PATH = "/callback";
 const WAIT_MINUTES = 10;

@@ -9,14 +9,14 @@ import {
   type OAuthDiscoveryState,
   type OAuthTokens,
 } from "@modelcontextprotocol/client";
-import { patientFetch } from "../../../runtime/client/patient-fetch.js";
-import { runningExtension } from "../../../runtime/extension/extension.js";
-import type { McpHttpServer } from "../../../runtime/manifest/mcp-servers.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { briefly } from "../../../runtime/sources/mcp/failures.js";
-import { connect } from "../../../runtime/sources/mcp/handshake.js";
-import { oauthFetch } from "../../../runtime/sources/mcp/login/login.js";
-import { expiryOf, type Grant, type StoredLogin } from "../../../runtime/sources/mcp/login/store.js";
+import { runningExtension } from "../../../core/extension/extension.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { briefly } from "../../../features/mcp/client/failures.js";
+import { connect } from "../../../features/mcp/client/handshake.js";
+import { oauthFetch } from "../../../features/mcp/client/login/login.js";
+import { expiryOf, type Grant, type StoredLogin } from "../../../features/mcp/client/login/store.js";
+import type { McpHttpServer } from "../../../features/mcp/config.js";
+import { patientFetch } from "../../../host/client/patient-fetch.js";
 import type { Redirect } from "./redirect.js";
 
 type Challenge = ReturnType<typeof extractWWWAuthenticateParams>;

@@ -1,5 +1,5 @@
-import { Queue } from "../../../runtime/util/queue.js";
-import type { Ask } from "../../host/supervisor/extension-process.js";
+import { Queue } from "../../../core/util/queue.js";
+import type { Ask } from "../../dev/extension-process.js";
 import type { Question } from "./questions.js";
 import { paint } from "./style.js";
 

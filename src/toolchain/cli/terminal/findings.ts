@@ -1,4 +1,4 @@
-import { printable } from "../../../runtime/util/text.js";
+import { printable } from "../../../core/util/text.js";
 import type { Finding } from "../../packaging/check/finding.js";
 import { paint, say } from "./style.js";
 

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { Queue } from "../../../runtime/util/queue.js";
+import { Queue } from "../../../core/util/queue.js";
 import { isInteractive } from "./style.js";
 
 /** Gives the typed line, which is empty if the question was cut short, or `undefined` when the terminal cannot be asked. */

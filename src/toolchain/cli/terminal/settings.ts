@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
-import { isHidden } from "../../../runtime/installed/stored-settings.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { printable } from "../../../runtime/util/text.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { printable } from "../../../core/util/text.js";
+import { isHidden } from "../../../installed/stored-settings.js";
 import { settingValueProblem } from "../../packaging/install/config.js";
 import type { InstalledExtension } from "../../packaging/install/installed.js";
 import { answered } from "./prompts.js";

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import { ignoreClosedOutputs } from "../../../runtime/lifecycle/exit.js";
-import { printable } from "../../../runtime/util/text.js";
+import { printable } from "../../../core/util/text.js";
+import { ignoreClosedOutputs } from "../../../start/exit.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 

@@ -1,4 +1,4 @@
-import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../../runtime/protocol/user.js";
+import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../../core/protocol/user.js";
 import type { Question } from "./questions.js";
 import { paint } from "./style.js";
 

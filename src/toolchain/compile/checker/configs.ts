@@ -1,9 +1,9 @@
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { type API, JsxEmit, ScriptTarget } from "typescript/sync";
-import { isFile } from "../../../runtime/manifest/source-files.js";
-import { portablePath } from "../../../runtime/modules/record.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { portablePath } from "../../../start/modules/record.js";
 import type { FileStates } from "../file-states.js";
 
 export interface Config {

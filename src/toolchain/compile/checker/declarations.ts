@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { formatDiagnostics } from "typescript/sync";
-import { readText } from "../../../runtime/manifest/package-json.js";
-import { DECLARATION, SCRIPT } from "../../../runtime/manifest/source-files.js";
-import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
-import { type BuildRecord, type Compilation, portablePath } from "../../../runtime/modules/record.js";
+import { readText } from "../../../core/environment/package-json.js";
+import { DECLARATION, SCRIPT } from "../../../core/environment/source-files.js";
+import { isInNodeModules } from "../../../start/modules/fingerprint.js";
+import { type BuildRecord, type Compilation, portablePath } from "../../../start/modules/record.js";
 import type { Layout } from "../modules/layout.js";
 import { filesOf } from "./live-program.js";
 import type { TypeScriptProject } from "./project.js";

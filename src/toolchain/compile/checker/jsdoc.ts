@@ -1,6 +1,6 @@
 import type { Node } from "typescript/ast";
-import type { Signature } from "../../../runtime/extension/signatures.js";
-import { usablePattern } from "../../../runtime/schema/patterns.js";
+import type { Signature } from "../../../core/extension/signatures.js";
+import { usablePattern } from "../../../core/schema/patterns.js";
 
 export interface Doc {
   /** The text before the first tag. */

@@ -1,6 +1,6 @@
 import * as ts from "typescript/ast";
 import { type Checker, SymbolFlags, type Type, type Symbol as TypeSymbol } from "typescript/sync";
-import type { Signature } from "../../../runtime/extension/signatures.js";
+import type { Signature } from "../../../core/extension/signatures.js";
 import { readCallable } from "./callable.js";
 import { symbolOf } from "./constants.js";
 import { commentHolders, declaredName } from "./functions.js";

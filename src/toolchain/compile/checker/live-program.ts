@@ -2,9 +2,9 @@ import { isBuiltin } from "node:module";
 import { basename, resolve } from "node:path";
 import type { SourceFile, StringLiteralLikeNode } from "typescript/ast";
 import type { API, Program, Snapshot } from "typescript/sync";
-import { DECLARATION, SCRIPT } from "../../../runtime/manifest/source-files.js";
-import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
-import { portablePath } from "../../../runtime/modules/record.js";
+import { DECLARATION, SCRIPT } from "../../../core/environment/source-files.js";
+import { isInNodeModules } from "../../../start/modules/fingerprint.js";
+import { portablePath } from "../../../start/modules/record.js";
 
 export interface ProgramSetup {
   rootFiles: string[];

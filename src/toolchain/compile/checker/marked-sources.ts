@@ -1,7 +1,7 @@
 import * as ts from "typescript/ast";
-import type { SignatureTable } from "../../../runtime/extension/signatures.js";
-import { TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
-import type { CompileRequest } from "../../../runtime/modules/record.js";
+import { TYPESCRIPT } from "../../../core/environment/source-files.js";
+import type { SignatureTable } from "../../../core/extension/signatures.js";
+import type { CompileRequest } from "../../../start/modules/record.js";
 import { applyEdits, type Edit } from "../edits.js";
 import type { ModuleGraph } from "../modules/types.js";
 import type { TypeScriptProject } from "./project.js";

@@ -1,8 +1,8 @@
 import { type Node, SyntaxKind } from "typescript/ast";
 import { ObjectFlags, SymbolFlags, type Type, type Symbol as TypeSymbol } from "typescript/sync";
-import { setOwn } from "../../../runtime/protocol/json.js";
-import type { JsonSchema } from "../../../runtime/protocol/wire.js";
-import { branchesOf } from "../../../runtime/schema/walk.js";
+import { setOwn } from "../../../core/protocol/json.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
+import { branchesOf } from "../../../core/schema/walk.js";
 import { nameText } from "./constants.js";
 import { constraintsOf, type Doc, descriptionOf, docOf, hasTag, parseDoc } from "./jsdoc.js";
 import { type MemberWriter, membersOf, presentMembersOf } from "./types.js";

@@ -1,10 +1,10 @@
 import * as ts from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
-import { ALL_ARGUMENTS, CONTEXT, LEFT_OUT, type Slot } from "../../../runtime/extension/signatures.js";
-import { isObject, setOwn } from "../../../runtime/protocol/json.js";
-import { NATIVE, ownMember } from "../../../runtime/protocol/natives.js";
-import type { JsonSchema } from "../../../runtime/protocol/wire.js";
-import { ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "../../../runtime/schema/walk.js";
+import { ALL_ARGUMENTS, CONTEXT, LEFT_OUT, type Slot } from "../../../core/extension/signatures.js";
+import { isObject, setOwn } from "../../../core/protocol/json.js";
+import { NATIVE, ownMember } from "../../../core/protocol/natives.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
+import { ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "../../../core/schema/walk.js";
 import { constantOf, nameText } from "./constants.js";
 import type { FunctionNode } from "./functions.js";
 import { type Doc, docOf } from "./jsdoc.js";

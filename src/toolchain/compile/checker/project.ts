@@ -1,12 +1,12 @@
 import { basename, dirname, join, posix, resolve } from "node:path";
 import type { SourceFile } from "typescript/ast";
 import { API, formatDiagnostics, ModuleKind, ModuleResolutionKind, type Program, ScriptTarget } from "typescript/sync";
-import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { findPackage, packageOfSpecifier, readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { DECLARATION, importCandidates, isFile, SCRIPT } from "../../../runtime/manifest/source-files.js";
-import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
-import { portablePath } from "../../../runtime/modules/record.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SDK_NAME, SDK_ROOT } from "../../../core/environment/own-package.js";
+import { findPackage, packageOfSpecifier, readPackageJson } from "../../../core/environment/package-json.js";
+import { DECLARATION, importCandidates, isFile, SCRIPT } from "../../../core/environment/source-files.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { isInNodeModules } from "../../../start/modules/fingerprint.js";
+import { portablePath } from "../../../start/modules/record.js";
 import { FileStates } from "../file-states.js";
 import { Memo } from "../memo.js";
 import { aliasTargets, type Config, Configs } from "./configs.js";

@@ -1,16 +1,16 @@
 import { resolve } from "node:path";
 import * as ts from "typescript/ast";
 import type { Checker, Program } from "typescript/sync";
+import { readPackageJson } from "../../../core/environment/package-json.js";
 import {
   LISTED_FUNCTION,
   type ListedAs,
   type Signature,
   type SignatureTable,
   signatureMarker,
-} from "../../../runtime/extension/signatures.js";
-import { readPackageJson } from "../../../runtime/manifest/package-json.js";
-import type { CompileRequest } from "../../../runtime/modules/record.js";
-import { setOwn } from "../../../runtime/protocol/json.js";
+} from "../../../core/extension/signatures.js";
+import { setOwn } from "../../../core/protocol/json.js";
+import type { CompileRequest } from "../../../start/modules/record.js";
 import type { Edit } from "../edits.js";
 import { constantOf } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, optionOf, scanFile } from "./functions.js";

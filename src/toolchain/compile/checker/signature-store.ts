@@ -3,9 +3,9 @@ import {
   type Signature,
   type SignatureTable,
   signatureKey,
-} from "../../../runtime/extension/signatures.js";
-import { setOwn } from "../../../runtime/protocol/json.js";
-import { hashOf } from "../../../runtime/util/hash.js";
+} from "../../../core/extension/signatures.js";
+import { setOwn } from "../../../core/protocol/json.js";
+import { hashOf } from "../../../core/util/hash.js";
 import type { ListedType } from "./listed-types.js";
 
 /** Fills a table of signatures, and gives the keys by which the running code finds them. */

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import * as ts from "typescript/ast";
 import type { Checker, Type } from "typescript/sync";
-import { GENERATOR, type Signature } from "../../../runtime/extension/signatures.js";
-import { portablePath } from "../../../runtime/modules/record.js";
-import type { JsonSchema } from "../../../runtime/protocol/wire.js";
-import { schemaForModels } from "../../../runtime/schema/walk.js";
+import { GENERATOR, type Signature } from "../../../core/extension/signatures.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
+import { schemaForModels } from "../../../core/schema/walk.js";
+import { portablePath } from "../../../start/modules/record.js";
 import { type Callable, OVERLOADED } from "./callable.js";
 import { nameText } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, makerCallOf, optionOf } from "./functions.js";

@@ -1,8 +1,8 @@
 import type { Node } from "typescript/ast";
 import { type Checker, ElementFlags, type Type, TypeFlags, type TypeReference } from "typescript/sync";
-import { NATIVE, NATIVE_SCHEMAS } from "../../../runtime/protocol/natives.js";
-import type { JsonSchema } from "../../../runtime/protocol/wire.js";
-import { distinct } from "../../../runtime/schema/walk.js";
+import { NATIVE, NATIVE_SCHEMAS } from "../../../core/protocol/natives.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
+import { distinct } from "../../../core/schema/walk.js";
 import { inWrittenOrder } from "./constants.js";
 import { objectSchema } from "./object-schema.js";
 import { membersOf, NotJson, presentMembersOf, Unsupported } from "./types.js";

@@ -1,6 +1,6 @@
 import type { Node } from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
-import type { JsonSchema } from "../../../runtime/protocol/wire.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
 
 /** A type that cannot be a tool's. The message names the parameter and the fix. */
 export class Unsupported extends Error {}

@@ -1,8 +1,8 @@
 import { dirname, posix } from "node:path";
-import { MARKERS } from "../../../runtime/extension/signatures.js";
-import { LOADER_FILE } from "../../../runtime/modules/loader/files.js";
-import { isRelative } from "../../../runtime/modules/loader/module-map.js";
-import { portablePath } from "../../../runtime/modules/record.js";
+import { MARKERS } from "../../../core/extension/signatures.js";
+import { LOADER_FILE } from "../../../start/modules/loader/files.js";
+import { isRelative } from "../../../start/modules/loader/module-map.js";
+import { portablePath } from "../../../start/modules/record.js";
 import type { TypeScriptProject } from "../checker/project.js";
 import { applyEdits, type Edit } from "../edits.js";
 import { declaredFormat } from "./formats.js";

@@ -1,8 +1,8 @@
 import { extname, resolve } from "node:path";
-import { SCRIPT, TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
-import { isRelative } from "../../../runtime/modules/loader/module-map.js";
-import { portablePath } from "../../../runtime/modules/record.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SCRIPT, TYPESCRIPT } from "../../../core/environment/source-files.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { isRelative } from "../../../start/modules/loader/module-map.js";
+import { portablePath } from "../../../start/modules/record.js";
 import type { TypeScriptProject } from "../checker/project.js";
 import { awaitsInCommonJs, declaredFormat, mayBeEsm } from "./formats.js";
 import { namesModulesAtRunTime, scriptsNamedBy } from "./named-files.js";

@@ -1,12 +1,12 @@
 import { realpathSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { pathToFileURL } from "node:url";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
-import { findPackage, findUp, readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { SCRIPT } from "../../../runtime/manifest/source-files.js";
-import { DIST } from "../../../runtime/modules/dist.js";
-import { IMPORT_HOOKS_FILE, LOADER_FILE } from "../../../runtime/modules/loader/files.js";
-import { type CompileRequest, portablePath } from "../../../runtime/modules/record.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { findPackage, findUp, readPackageJson } from "../../../core/environment/package-json.js";
+import { SCRIPT } from "../../../core/environment/source-files.js";
+import { DIST } from "../../../start/modules/dist.js";
+import { IMPORT_HOOKS_FILE, LOADER_FILE } from "../../../start/modules/loader/files.js";
+import { type CompileRequest, portablePath } from "../../../start/modules/record.js";
 import type { Asset, External, ModuleGraph, Script } from "./types.js";
 
 /** npm would not pack the first, and the second would lead out of the folder. */

@@ -7,10 +7,10 @@ import {
   isFolder,
   isSourceEntry,
   SCRIPT,
-} from "../../../runtime/manifest/source-files.js";
-import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
-import { isRelative } from "../../../runtime/modules/loader/module-map.js";
-import { portablePath } from "../../../runtime/modules/record.js";
+} from "../../../core/environment/source-files.js";
+import { isInNodeModules } from "../../../start/modules/fingerprint.js";
+import { isRelative } from "../../../start/modules/loader/module-map.js";
+import { portablePath } from "../../../start/modules/record.js";
 import { aliasTargets, type Configs } from "../checker/configs.js";
 import { mentionsOfFiles } from "../file-mentions.js";
 import type { Script } from "./types.js";

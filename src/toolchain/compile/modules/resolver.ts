@@ -3,12 +3,12 @@ import { isBuiltin } from "node:module";
 import { dirname, isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildContext, type BuildOptions, context, type PluginBuild } from "esbuild";
-import { SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { findPackage, packageOfSpecifier } from "../../../runtime/manifest/package-json.js";
-import { importCandidates, isFile } from "../../../runtime/manifest/source-files.js";
-import { isInNodeModules } from "../../../runtime/modules/fingerprint.js";
-import { isRelative } from "../../../runtime/modules/loader/module-map.js";
-import { portablePath } from "../../../runtime/modules/record.js";
+import { SDK_NAME, SDK_ROOT } from "../../../core/environment/own-package.js";
+import { findPackage, packageOfSpecifier } from "../../../core/environment/package-json.js";
+import { importCandidates, isFile } from "../../../core/environment/source-files.js";
+import { isInNodeModules } from "../../../start/modules/fingerprint.js";
+import { isRelative } from "../../../start/modules/loader/module-map.js";
+import { portablePath } from "../../../start/modules/record.js";
 import { aliasTargets, type Configs } from "../checker/configs.js";
 
 /** Node's own rules, without the "module" condition and field that only bundlers follow. */

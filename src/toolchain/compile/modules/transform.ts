@@ -1,5 +1,5 @@
 import { type Message, type TransformFailure, type TransformOptions, type TransformResult, transform } from "esbuild";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError } from "../../../core/protocol/errors.js";
 
 /** Turns one file into JavaScript. `path` is its name in messages. Throws its syntax errors. */
 export async function transformFile(

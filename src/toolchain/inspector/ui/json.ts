@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../../runtime/protocol/json.js";
+import { isObject, type JsonObject } from "../../../core/protocol/json.js";
 
 declare global {
   interface JSON {

@@ -1,8 +1,8 @@
 import { type Schema, Validator } from "@cfworker/json-schema";
-import { isObject } from "../../../runtime/protocol/json.js";
-import { ownMember } from "../../../runtime/protocol/natives.js";
-import type { Capabilities, JsonSchema } from "../../../runtime/protocol/wire.js";
-import { branchesOf, choicesOf, propertiesOf, requiredOf, resolveRef, typesOf } from "../../../runtime/schema/walk.js";
+import { isObject } from "../../../core/protocol/json.js";
+import { ownMember } from "../../../core/protocol/natives.js";
+import type { Capabilities, JsonSchema } from "../../../core/protocol/wire.js";
+import { branchesOf, choicesOf, propertiesOf, requiredOf, resolveRef, typesOf } from "../../../core/schema/walk.js";
 
 const LOWER_BOUNDS = ["minimum", "exclusiveMinimum", "minLength", "minItems"];
 const UPPER_BOUNDS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems"];

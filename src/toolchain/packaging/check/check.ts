@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { environmentOf } from "../../../runtime/manifest/env-file.js";
-import type { Manifest } from "../../../runtime/manifest/manifest.js";
-import { type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { environmentOf } from "../../../core/environment/env-file.js";
+import { type PackageJson, readPackageJson } from "../../../core/environment/package-json.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import type { Manifest } from "../../../start/manifest/manifest.js";
 import { compile } from "../../compile/compile.js";
 import { ownRequest } from "../build.js";
 import { requireNameAndVersion } from "../identity.js";

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, sep } from "node:path";
-import { Secrets } from "../../../runtime/extension/secrets/secrets.js";
-import { readEnvFile } from "../../../runtime/manifest/env-file.js";
-import type { Manifest } from "../../../runtime/manifest/manifest.js";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
-import type { PackageJson } from "../../../runtime/manifest/package-json.js";
-import type { Environment } from "../../../runtime/manifest/settings.js";
-import { isFile } from "../../../runtime/manifest/source-files.js";
-import type { Compilation } from "../../../runtime/modules/record.js";
+import { readEnvFile } from "../../../core/environment/env-file.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import type { PackageJson } from "../../../core/environment/package-json.js";
+import type { Environment } from "../../../core/environment/settings.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { Secrets } from "../../../core/extension/secrets/secrets.js";
+import type { Manifest } from "../../../start/manifest/manifest.js";
+import type { Compilation } from "../../../start/modules/record.js";
 import { localPathOf, productionDependencies } from "../specs.js";
 import { error, type Finding, warning } from "./finding.js";
 

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import semver from "semver";
-import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
-import { readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { parseJson } from "../../../runtime/protocol/json.js";
-import type { Capabilities } from "../../../runtime/protocol/wire.js";
-import { describeThrown } from "../../../runtime/util/thrown.js";
+import { readPackageJson } from "../../../core/environment/package-json.js";
+import { parseJson } from "../../../core/protocol/json.js";
+import type { Capabilities } from "../../../core/protocol/wire.js";
+import { describeThrown } from "../../../core/util/thrown.js";
+import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
 import { installWithDependencies } from "../dependencies.js";
 import { download, type NpmOptions, tryNpm } from "../npm.js";
 import { type Tarball, unpack } from "../tarball.js";

@@ -1,9 +1,9 @@
-import { FEWER_TOOLS, tooManyTools } from "../../../runtime/lifecycle/tool-count.js";
-import { lowerTool } from "../../../runtime/models/request.js";
-import { type ModelTarget, TARGETS } from "../../../runtime/models/schema/targets.js";
-import { HOST_TOOL_COUNT } from "../../../runtime/protocol/limits.js";
-import type { Capabilities, ToolDef } from "../../../runtime/protocol/wire.js";
-import { listed } from "../../../runtime/util/text.js";
+import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
+import type { Capabilities, ToolDef } from "../../../core/protocol/wire.js";
+import { listed } from "../../../core/util/text.js";
+import { lowerTool } from "../../../features/models/request.js";
+import { type ModelTarget, TARGETS } from "../../../features/models/schema/targets.js";
+import { FEWER_TOOLS, tooManyTools } from "../../../start/tool-count.js";
 import { type Finding, note, warning } from "./finding.js";
 
 /** Of one level, since an imported set may have a thousand tools with the same trait. */

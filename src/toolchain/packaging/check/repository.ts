@@ -1,5 +1,5 @@
 import { execa } from "execa";
-import type { Manifest } from "../../../runtime/manifest/manifest.js";
+import type { Manifest } from "../../../start/manifest/manifest.js";
 import { type Finding, warning } from "./finding.js";
 
 /** The host and path of `https://user@host/path`, `ssh://git@host/path` or `git@host:path`. A password stays out. */

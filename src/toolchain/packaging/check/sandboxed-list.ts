@@ -1,13 +1,13 @@
 import { existsSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { execa } from "execa";
-import { RESULT_OUTPUT } from "../../../runtime/lifecycle/child-variables.js";
-import { readManifest } from "../../../runtime/manifest/manifest.js";
-import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { findPackage, writePackageJson } from "../../../runtime/manifest/package-json.js";
-import { prepareModules, sourcesOf } from "../../../runtime/modules/prepare.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import type { Capabilities } from "../../../runtime/protocol/wire.js";
+import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../core/environment/own-package.js";
+import { findPackage, writePackageJson } from "../../../core/environment/package-json.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import type { Capabilities } from "../../../core/protocol/wire.js";
+import { RESULT_OUTPUT } from "../../../start/child-variables.js";
+import { readManifest } from "../../../start/manifest/manifest.js";
+import { prepareModules, sourcesOf } from "../../../start/modules/prepare.js";
 import { settingsOf } from "../settings.js";
 
 const LIST_MS = 30_000;

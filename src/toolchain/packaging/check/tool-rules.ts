@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { JSON_TYPES } from "../../../runtime/models/schema/keywords.js";
-import { ARGUMENT_NAME, withValidCharacters } from "../../../runtime/protocol/names.js";
-import type { Capabilities, JsonSchema } from "../../../runtime/protocol/wire.js";
-import { mapSchema, propertiesOf, requiredOf, typesOf } from "../../../runtime/schema/walk.js";
-import { importedName } from "../../../runtime/sources/mcp/names.js";
-import { describeToolChanges } from "../../host/supervisor/changes.js";
+import { ARGUMENT_NAME, withValidCharacters } from "../../../core/protocol/names.js";
+import type { Capabilities, JsonSchema } from "../../../core/protocol/wire.js";
+import { mapSchema, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
+import { importedName } from "../../../features/mcp/client/names.js";
+import { JSON_TYPES } from "../../../features/models/schema/keywords.js";
+import { describeToolChanges } from "../../dev/changes.js";
 import { error, type Finding, warning } from "./finding.js";
 
 const REFUSED_AT_ROOT = ["anyOf", "oneOf", "allOf", "enum", "not"];

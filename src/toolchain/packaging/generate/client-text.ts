@@ -1,5 +1,5 @@
-import type { ToolSurface } from "../../../runtime/call/types.js";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
+import type { ToolSurface } from "../../../core/call/types.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
 import { comment, declareType, keyText, literal, Names } from "./type-text.js";
 
 export const GENERATED_HEADER = "// Written by `golem generate`. Run it again instead of editing this file.";

@@ -1,6 +1,6 @@
-import { isObject } from "../../../runtime/protocol/json.js";
-import { NATIVE } from "../../../runtime/protocol/natives.js";
-import type { JsonSchema } from "../../../runtime/protocol/wire.js";
+import { isObject } from "../../../core/protocol/json.js";
+import { NATIVE } from "../../../core/protocol/natives.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
 import {
   branchesOf,
   choicesOf,
@@ -9,7 +9,7 @@ import {
   requiredOf,
   resolveRef,
   typesOf,
-} from "../../../runtime/schema/walk.js";
+} from "../../../core/schema/walk.js";
 
 // Every piece of a schema is somebody else's text. It reaches the file only through `literal`, `comment` or `Names`.
 

@@ -1,11 +1,11 @@
 import { dirname, join } from "node:path";
-import { withLock } from "../../../runtime/extension/process-lock.js";
-import { readRun } from "../../../runtime/installed/run-record.js";
-import { changeSettingsFile, readSettingsFile, settingsFileIn } from "../../../runtime/installed/settings-file.js";
-import { SETTING_NAME } from "../../../runtime/manifest/settings.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { KIB, SETTING_BYTES } from "../../../runtime/protocol/limits.js";
-import { describeThrown } from "../../../runtime/util/thrown.js";
+import { SETTING_NAME } from "../../../core/environment/settings.js";
+import { withLock } from "../../../core/extension/process-lock.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { KIB, SETTING_BYTES } from "../../../core/protocol/limits.js";
+import { describeThrown } from "../../../core/util/thrown.js";
+import { readRun } from "../../../installed/run-record.js";
+import { changeSettingsFile, readSettingsFile, settingsFileIn } from "../../../installed/settings-file.js";
 import { hostConfFile, hostEnvironmentOf, stateFolderOf } from "./host-conf.js";
 import type { InstalledExtension } from "./installed.js";
 import { diskAdvice } from "./layout.js";

@@ -1,8 +1,8 @@
 import { basename, join } from "node:path";
-import { readReleaseRecord } from "../../../runtime/installed/layout.js";
-import { releasesIn } from "../../../runtime/installed/leftovers.js";
-import { listProcesses, usesRelease } from "../../../runtime/installed/processes.js";
-import { readableRun } from "../../../runtime/installed/run-record.js";
+import { readReleaseRecord } from "../../../installed/layout.js";
+import { releasesIn } from "../../../installed/leftovers.js";
+import { listProcesses, usesRelease } from "../../../installed/processes.js";
+import { readableRun } from "../../../installed/run-record.js";
 import { stateFolderOf } from "./host-conf.js";
 
 /** A process that the launcher of an installed extension became. */

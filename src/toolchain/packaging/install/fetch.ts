@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
-import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { isFile } from "../../../runtime/manifest/source-files.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SDK_ROOT } from "../../../core/environment/own-package.js";
+import { readPackageJson } from "../../../core/environment/package-json.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
 import { requireNameAndVersion } from "../identity.js";
 import { download } from "../npm.js";
 import { scaffold } from "../scaffold/scaffold.js";

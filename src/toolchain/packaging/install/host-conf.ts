@@ -1,11 +1,11 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { readText } from "../../../runtime/manifest/package-json.js";
-import type { Environment } from "../../../runtime/manifest/settings.js";
-import { givenStateRoot, userStateRoot } from "../../../runtime/manifest/state-root.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { isObject, type JsonObject, parseJson } from "../../../runtime/protocol/json.js";
-import { ownMember } from "../../../runtime/protocol/natives.js";
+import { readText } from "../../../core/environment/package-json.js";
+import type { Environment } from "../../../core/environment/settings.js";
+import { givenStateRoot, userStateRoot } from "../../../core/environment/state-root.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { isObject, type JsonObject, parseJson } from "../../../core/protocol/json.js";
+import { ownMember } from "../../../core/protocol/natives.js";
 
 // The host rewrites conf.json under a lock of its own, so it is only ever read here.
 

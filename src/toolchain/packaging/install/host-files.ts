@@ -1,15 +1,9 @@
 import { join } from "node:path";
 import { stringify } from "smol-toml";
-import {
-  BEGUN_FILE,
-  LAUNCHER_FILE,
-  PREVIOUS_LAUNCHER,
-  UNDO_FILE,
-  WRAPPER_FILE,
-} from "../../../runtime/installed/layout.js";
-import { formatEntrypoint } from "../../../runtime/manifest/entrypoint.js";
-import type { Component, Manifest } from "../../../runtime/manifest/manifest.js";
-import { quoted, unquoted } from "../../../runtime/util/shell.js";
+import { quoted, unquoted } from "../../../core/util/shell.js";
+import { BEGUN_FILE, LAUNCHER_FILE, PREVIOUS_LAUNCHER, UNDO_FILE, WRAPPER_FILE } from "../../../installed/layout.js";
+import { formatEntrypoint } from "../../../start/manifest/entrypoint.js";
+import type { Component, Manifest } from "../../../start/manifest/manifest.js";
 import { MARKER_FILE } from "./layout.js";
 
 /** The host insists on an entrypoint, which an extension of MCP servers or APIs alone does not have. */

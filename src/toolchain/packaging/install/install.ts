@@ -12,8 +12,14 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PRIVATE_FILE } from "../../../runtime/extension/state-files.js";
-import { type FailedUpgrade, failedUpgradeFile, readFailedUpgrade } from "../../../runtime/installed/failed-upgrade.js";
+import { SDK_ROOT } from "../../../core/environment/own-package.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { PRIVATE_FILE } from "../../../core/extension/state-files.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { UPGRADE_WAIT_MS } from "../../../core/protocol/limits.js";
+import { withoutEmptyLists } from "../../../core/protocol/wire.js";
+import { describeThrown } from "../../../core/util/thrown.js";
+import { type FailedUpgrade, failedUpgradeFile, readFailedUpgrade } from "../../../installed/failed-upgrade.js";
 import {
   currentRelease,
   LAUNCHER_FILE,
@@ -23,17 +29,11 @@ import {
   type ReleaseRecord,
   UNDO_FILE,
   WRAPPER_FILE,
-} from "../../../runtime/installed/layout.js";
-import { clearLeftovers } from "../../../runtime/installed/leftovers.js";
-import { Upgrade, withInstallLock } from "../../../runtime/installed/upgrade.js";
-import { listInstalledFiles, removeAdded } from "../../../runtime/installed/written-files.js";
-import type { Manifest } from "../../../runtime/manifest/manifest.js";
-import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { isFile } from "../../../runtime/manifest/source-files.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { UPGRADE_WAIT_MS } from "../../../runtime/protocol/limits.js";
-import { withoutEmptyLists } from "../../../runtime/protocol/wire.js";
-import { describeThrown } from "../../../runtime/util/thrown.js";
+} from "../../../installed/layout.js";
+import { clearLeftovers } from "../../../installed/leftovers.js";
+import { Upgrade, withInstallLock } from "../../../installed/upgrade.js";
+import { listInstalledFiles, removeAdded } from "../../../installed/written-files.js";
+import type { Manifest } from "../../../start/manifest/manifest.js";
 import { isNamedAsSecret } from "../check/contents.js";
 import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";

@@ -1,8 +1,8 @@
 import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { makePrivateFolder, readRecord, replacePrivateFile } from "../../../runtime/extension/state-files.js";
-import { copyWritten, writtenIn } from "../../../runtime/installed/written-files.js";
-import { errorCode } from "../../../runtime/protocol/errors.js";
+import { makePrivateFolder, readRecord, replacePrivateFile } from "../../../core/extension/state-files.js";
+import { errorCode } from "../../../core/protocol/errors.js";
+import { copyWritten, writtenIn } from "../../../installed/written-files.js";
 import { stateFolderOf } from "./host-conf.js";
 
 // What an extension's state folder remembers of an install, for the next install under that name.

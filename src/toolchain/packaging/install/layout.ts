@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { upgradeAdvice } from "../../../runtime/manifest/origin.js";
-import { readText } from "../../../runtime/manifest/package-json.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
-import { isObject, parseJson } from "../../../runtime/protocol/json.js";
+import { upgradeAdvice } from "../../../core/environment/origin.js";
+import { readText } from "../../../core/environment/package-json.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { isObject, parseJson } from "../../../core/protocol/json.js";
 
 /** Marks a folder as made by `golem install`. Every later release must keep reading each format that was released. */
 export const MARKER_FILE = "golem-install.json";

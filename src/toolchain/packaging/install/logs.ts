@@ -1,8 +1,8 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
-import { newerFormat } from "../../../runtime/extension/state-files.js";
-import { LOG_HEADER, logFilesIn } from "../../../runtime/installed/log-file.js";
-import { errorCode } from "../../../runtime/protocol/errors.js";
+import { newerFormat } from "../../../core/extension/state-files.js";
+import { errorCode } from "../../../core/protocol/errors.js";
+import { LOG_HEADER, logFilesIn } from "../../../installed/log-file.js";
 
 const POLL_MS = 200;
 

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
-import { type PackageJson, readPackageJson, writePackageJson } from "../../../runtime/manifest/package-json.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { type PackageJson, readPackageJson, writePackageJson } from "../../../core/environment/package-json.js";
+import { SetupError } from "../../../core/protocol/errors.js";
 import { sdkDependency } from "./sdk-spec.js";
 import { TEMPLATES } from "./templates.js";
 

@@ -1,9 +1,9 @@
 import { copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isFromRegistry, npmRecordOf } from "../../../runtime/manifest/origin.js";
-import { SDK_NAME, SDK_ROOT, sdkVersion } from "../../../runtime/manifest/own-package.js";
-import { isFile } from "../../../runtime/manifest/source-files.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { isFromRegistry, npmRecordOf } from "../../../core/environment/origin.js";
+import { SDK_NAME, SDK_ROOT, sdkVersion } from "../../../core/environment/own-package.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { SetupError } from "../../../core/protocol/errors.js";
 import { localPathOf } from "../specs.js";
 import { packOwnPackage } from "../tarball.js";
 

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { didYouMean } from "../../../runtime/manifest/nearest.js";
-import { SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { UsageError } from "../../../runtime/protocol/errors.js";
+import { SDK_ROOT } from "../../../core/environment/own-package.js";
+import { readPackageJson } from "../../../core/environment/package-json.js";
+import { UsageError } from "../../../core/protocol/errors.js";
+import { didYouMean } from "../../../core/util/nearest.js";
 
 export const TEMPLATES = join(SDK_ROOT, "templates");
 export const DEFAULT_TEMPLATE = "tools";

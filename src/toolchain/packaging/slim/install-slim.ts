@@ -1,7 +1,7 @@
 import { realpathSync, rmSync } from "node:fs";
-import { readManifest } from "../../../runtime/manifest/manifest.js";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
-import { readDistRecord } from "../../../runtime/modules/dist.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { readManifest } from "../../../start/manifest/manifest.js";
+import { readDistRecord } from "../../../start/modules/dist.js";
 import { isBuilt } from "../build.js";
 import { type Installation, installWithDependencies } from "../dependencies.js";
 import { productionDependencies } from "../specs.js";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
-import { readPackageJson, writePackageJson } from "../../../runtime/manifest/package-json.js";
-import { isFile } from "../../../runtime/manifest/source-files.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { readPackageJson, writePackageJson } from "../../../core/environment/package-json.js";
+import { isFile } from "../../../core/environment/source-files.js";
 import { newTarballPath } from "../local-packages.js";
 import { download, type NpmOptions } from "../npm.js";
 import { localPathOf } from "../specs.js";

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
+import { findPackage, type PackageJson, readPackageJson } from "../../../core/environment/package-json.js";
 import { productionDependencies } from "../specs.js";
 
 /** The folders of the packages in a `node_modules` tree, each before those that are nested in it. */

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { type Manifest, readManifest } from "../../../runtime/manifest/manifest.js";
-import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME, SDK_ROOT } from "../../../runtime/manifest/own-package.js";
-import { findPackage, type PackageJson, readPackageJson } from "../../../runtime/manifest/package-json.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME, SDK_ROOT } from "../../../core/environment/own-package.js";
+import { findPackage, type PackageJson, readPackageJson } from "../../../core/environment/package-json.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
 import { isBuilt } from "../build.js";
 import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
 import { usageOf } from "./usage.js";

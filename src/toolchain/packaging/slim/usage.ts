@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { SDK_NAME } from "../../../runtime/manifest/own-package.js";
-import { packageOfSpecifier } from "../../../runtime/manifest/package-json.js";
-import { DECLARATION, SCRIPT, TYPESCRIPT } from "../../../runtime/manifest/source-files.js";
-import { IMPORT_HOOKS_FILE } from "../../../runtime/modules/loader/files.js";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { packageOfSpecifier } from "../../../core/environment/package-json.js";
+import { DECLARATION, SCRIPT, TYPESCRIPT } from "../../../core/environment/source-files.js";
+import { IMPORT_HOOKS_FILE } from "../../../start/modules/loader/files.js";
 
 // These read text, and not syntax, since the code may be anybody's build. A wrong match only keeps a package too many.
 const IMPORT = /\b(?:from|import|\w*require\w*|resolve)\s*\(?\s*["'`]([@\w][^"'`\s]*)["'`]/gi;

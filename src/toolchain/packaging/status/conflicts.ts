@@ -1,7 +1,7 @@
-import { FEWER_TOOLS, tooManyTools } from "../../../runtime/lifecycle/tool-count.js";
-import type { JsonObject } from "../../../runtime/protocol/json.js";
-import { HOST_TOOL_COUNT } from "../../../runtime/protocol/limits.js";
-import { listed } from "../../../runtime/util/text.js";
+import type { JsonObject } from "../../../core/protocol/json.js";
+import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
+import { listed } from "../../../core/util/text.js";
+import { FEWER_TOOLS, tooManyTools } from "../../../start/tool-count.js";
 import { hostConfFile, MODEL_SETTINGS, valueAt } from "../install/host-conf.js";
 import type { Offer, Problem } from "./extension-status.js";
 

@@ -1,4 +1,4 @@
-import type { Capabilities } from "../../../runtime/protocol/wire.js";
+import type { Capabilities } from "../../../core/protocol/wire.js";
 import { estimateTokens } from "../tokens.js";
 
 /** Something that will not work, or does not. */

@@ -1,14 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { stampOf } from "../../../runtime/installed/changes.js";
-import {
-  describeFailedUpgrade,
-  failedUpgradeFile,
-  readFailedUpgrade,
-} from "../../../runtime/installed/failed-upgrade.js";
-import type { RunningProcess } from "../../../runtime/installed/processes.js";
-import { type Run, readRun, wasHealthy } from "../../../runtime/installed/run-record.js";
-import { settingsFileIn } from "../../../runtime/installed/settings-file.js";
+import { stampOf } from "../../../installed/changes.js";
+import { describeFailedUpgrade, failedUpgradeFile, readFailedUpgrade } from "../../../installed/failed-upgrade.js";
+import type { RunningProcess } from "../../../installed/processes.js";
+import { type Run, readRun, wasHealthy } from "../../../installed/run-record.js";
+import { settingsFileIn } from "../../../installed/settings-file.js";
 import { settingStates } from "../install/config.js";
 import { type Copy, runningCopies } from "../install/copies.js";
 import { stateFolderOf } from "../install/host-conf.js";

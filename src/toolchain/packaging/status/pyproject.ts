@@ -1,8 +1,8 @@
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
-import { PYPROJECT_FILE } from "../../../runtime/installed/layout.js";
-import { readText } from "../../../runtime/manifest/package-json.js";
-import { describeThrown } from "../../../runtime/util/thrown.js";
+import { readText } from "../../../core/environment/package-json.js";
+import { describeThrown } from "../../../core/util/thrown.js";
+import { PYPROJECT_FILE } from "../../../installed/layout.js";
 import { valueAt } from "../install/host-conf.js";
 import type { Inspection } from "./extension-status.js";
 

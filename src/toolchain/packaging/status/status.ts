@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { listProcesses, type RunningProcess } from "../../../runtime/installed/processes.js";
-import { SetupError } from "../../../runtime/protocol/errors.js";
+import { SetupError } from "../../../core/protocol/errors.js";
+import { listProcesses, type RunningProcess } from "../../../installed/processes.js";
 import { readHostConf } from "../install/host-conf.js";
 import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
 import { findSharedNames, findTooManyTools, findUnofferedProviders } from "./conflicts.js";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { wordsOf } from "../../../../runtime/util/text.js";
+import { wordsOf } from "../../../../core/util/text.js";
 import type { SavedTest, Step } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
 import { Text } from "../parts/text.js";

@@ -1,7 +1,7 @@
 import { computed } from "@preact/signals";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { shorten } from "../../../../runtime/util/text.js";
+import { shorten } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { useFollowEnd } from "../parts/follow-end.js";
 import { Icon } from "../parts/icon.js";

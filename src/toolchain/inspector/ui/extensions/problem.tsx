@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { printable } from "../../../../runtime/util/text.js";
+import { printable } from "../../../../core/util/text.js";
 import type { ExtensionView } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { counted } from "../../../../runtime/util/text.js";
+import { counted } from "../../../../core/util/text.js";
 import type { ExtensionView } from "../../wire.js";
 import { Facts, Section, Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";

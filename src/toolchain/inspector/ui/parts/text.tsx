@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { printable, shorten } from "../../../../runtime/util/text.js";
+import { printable, shorten } from "../../../../core/util/text.js";
 import { laidOut } from "../json.js";
 
 /** Laying out a megabyte of text takes a browser most of a second. */

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { printable } from "../../../../runtime/util/text.js";
+import { printable } from "../../../../core/util/text.js";
 import type { Details, Step } from "../../wire.js";
 import { formatDuration } from "../format.js";
 import { laidOut } from "../json.js";

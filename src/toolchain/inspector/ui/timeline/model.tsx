@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { parseJson } from "../../../../runtime/protocol/json.js";
-import type { Reply, ToolDef } from "../../../../runtime/protocol/wire.js";
-import { printable, shorten } from "../../../../runtime/util/text.js";
+import { parseJson } from "../../../../core/protocol/json.js";
+import type { Reply, ToolDef } from "../../../../core/protocol/wire.js";
+import { printable, shorten } from "../../../../core/util/text.js";
 import type { Details, Step } from "../../wire.js";
 import { Section } from "../parts/layout.js";
 import { Text } from "../parts/text.js";

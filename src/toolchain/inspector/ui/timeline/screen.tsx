@@ -1,6 +1,6 @@
 import { computed, signal } from "@preact/signals";
 import type { JSX } from "preact";
-import { counted } from "../../../../runtime/util/text.js";
+import { counted } from "../../../../core/util/text.js";
 import { formatTime } from "../format.js";
 import { Icon } from "../parts/icon.js";
 import { Split } from "../parts/layout.js";

@@ -1,8 +1,8 @@
 import type { Signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import type { JsonObject } from "../../../../runtime/protocol/json.js";
-import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
+import type { JsonObject } from "../../../../core/protocol/json.js";
+import type { JsonSchema } from "../../../../core/protocol/wire.js";
 import { isRecord, parseExactly, toText } from "../json.js";
 import { Section } from "../parts/layout.js";
 import { HiddenSecret, Notice } from "../parts/notice.js";

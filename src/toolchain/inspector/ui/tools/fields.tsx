@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useId, useState } from "preact/hooks";
-import type { JsonObject } from "../../../../runtime/protocol/json.js";
-import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
-import { propertiesOf, requiredOf } from "../../../../runtime/schema/walk.js";
+import type { JsonObject } from "../../../../core/protocol/json.js";
+import type { JsonSchema } from "../../../../core/protocol/wire.js";
+import { propertiesOf, requiredOf } from "../../../../core/schema/walk.js";
 import { isRecord } from "../json.js";
 import { Icon } from "../parts/icon.js";
 import { ChoiceInput, type FieldProps, JsonInput, NumberInput, StringInput } from "./inputs.js";

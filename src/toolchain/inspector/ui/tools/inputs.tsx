@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
+import type { JsonSchema } from "../../../../core/protocol/wire.js";
 import { isNumber, parseExactly, toText } from "../json.js";
 import { valuesOf } from "./schema.js";
 

@@ -1,13 +1,6 @@
-import { isObject, type JsonObject } from "../../../../runtime/protocol/json.js";
-import type { JsonSchema } from "../../../../runtime/protocol/wire.js";
-import {
-  branchesOf,
-  choicesOf,
-  propertiesOf,
-  requiredOf,
-  resolveRef,
-  typesOf,
-} from "../../../../runtime/schema/walk.js";
+import { isObject, type JsonObject } from "../../../../core/protocol/json.js";
+import type { JsonSchema } from "../../../../core/protocol/wire.js";
+import { branchesOf, choicesOf, propertiesOf, requiredOf, resolveRef, typesOf } from "../../../../core/schema/walk.js";
 import { isNumber, isRecord, toText } from "../json.js";
 
 /** References may go in a circle. */

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { counted } from "../../../../runtime/util/text.js";
+import { counted } from "../../../../core/util/text.js";
 import type { ToolList, ToolView } from "../../wire.js";
 import { Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";

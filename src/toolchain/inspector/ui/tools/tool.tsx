@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { printable } from "../../../../runtime/util/text.js";
+import { printable } from "../../../../core/util/text.js";
 import type { Details, Step, ToolView } from "../../wire.js";
 import { formatTime } from "../format.js";
 import { laidOut } from "../json.js";

@@ -1,0 +1,30 @@
+import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../core/protocol/wire.js";
+import type { Awaitable } from "../core/util/and-then.js";
+
+/** The last parameter of each method of a `Provider`. */
+export interface ProviderContext {
+  /** Aborts when the host closes the connection, and at shutdown. */
+  readonly signal: AbortSignal;
+}
+
+/**
+ * The base class of a provider, which connects Golem to a model. Write at least one of its methods; the host is told
+ * only of those that you write. Name your class under `golem.provider` in package.json; it is constructed with no
+ * arguments.
+ * @example
+ * export class Echo extends Provider {
+ *   chat(model: string, messages: Message[]): Reply {
+ *     return { content: `${model} heard: ${messages.at(-1)?.content}` };
+ *   }
+ * }
+ */
+export abstract class Provider {
+  /** Gives the model's next reply to a conversation: text, tool calls or both. `tools` may be empty. */
+  chat?(model: string, messages: Message[], tools: ToolDef[], context: ProviderContext): Awaitable<Reply>;
+
+  /** Gives a value that fits the schema. Throw `UnsupportedFormat` to make the host use `chat` instead. */
+  chatStructured?(model: string, messages: Message[], schema: JsonSchemaFormat, context: ProviderContext): unknown;
+
+  /** Gives one vector for each text, in order. A vector may be a typed array. */
+  embed?(model: string, texts: string[], context: ProviderContext): Awaitable<readonly ArrayLike<number>[]>;
+}

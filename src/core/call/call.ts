@@ -1,0 +1,166 @@
+import type { Readable, Writable } from "node:stream";
+import type { Carrier } from "../../features/tracing/carrier.js";
+import type { Activity } from "../extension/activity.js";
+import type { CallInfo, Outcome } from "../extension/events.js";
+import { redactData, runningExtension } from "../extension/extension.js";
+import type { Caller } from "../protocol/caller.js";
+import type { ToolError } from "../protocol/errors.js";
+import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
+import { now } from "../util/clock.js";
+import type { PausableTimer } from "../util/pausable-timer.js";
+import { shorten } from "../util/text.js";
+import { CallView } from "./call-view.js";
+import type { Cancellation } from "./cancellation.js";
+import type { Ticket } from "./lock.js";
+import type { Part } from "./results/parts.js";
+import type { ResolvedTool, ToolLookup } from "./tool.js";
+import type { Arguments, ToolCall } from "./types.js";
+
+/** What a caller brings to a call besides its arguments. */
+export interface CallRequest {
+  caller: Caller;
+  cancellation: Cancellation;
+  /** The running call that makes this one. */
+  parent?: Call;
+  /** Its path, if it runs in another process. */
+  remoteParent?: string;
+  /** It may name a trace for the call to continue. */
+  carrier?: Carrier;
+  /** Its claim on the lock, which this call must not wait for. */
+  parentTicket?: Ticket;
+  stdin?: Readable;
+  stdout?: Writable;
+  stderr?: Writable;
+  /** Asks for the text that a model reads. Outputs that have no stream become labelled parts of it. */
+  wantsText?: boolean;
+  /** The caller takes images and files beside the text, as an MCP client does. */
+  takesFiles?: boolean;
+  /** The caller is code in another process, to which the value travels as JSON. */
+  isRemote?: boolean;
+}
+
+/** Running code of a tool, as seen by the calls that it makes. */
+export interface CallScope extends Activity {
+  readonly call: Call;
+  readonly cancellation: Cancellation;
+  readonly ticket: Ticket | undefined;
+  /** What a program that it runs has printed so far, for the message if its time runs out. */
+  outputSoFar?: () => string;
+}
+
+/** What travels down the steps. It is not part of the call, because middleware may send several at once. */
+export interface Attempt {
+  args: Arguments;
+  meta: Record<string, unknown>;
+  /** The arguments before validation. */
+  input?: Arguments;
+  ticket?: Ticket;
+}
+
+/** One stage of a call. It may throw or reject. One that has nothing to do returns `next(attempt)`, at no cost. */
+export type Step = (call: Call, attempt: Attempt, next: (attempt: Attempt) => Promise<unknown>) => Promise<unknown>;
+
+let lastId = 0;
+
+/** One call of a tool, from any caller. It is the scope of the tool's hooks; each run of the tool has one of its own. */
+export class Call implements CallInfo, CallScope {
+  readonly id = ++lastId;
+  readonly startedAt = now();
+  readonly tools: ToolLookup;
+  readonly name: string;
+  readonly args: unknown;
+  readonly caller: Caller;
+  readonly cancellation: Cancellation;
+  readonly parent: Call | undefined;
+  readonly remoteParent: string | undefined;
+  readonly carrier: Carrier | undefined;
+  readonly ticket: Ticket | undefined;
+  readonly wantsText: boolean;
+  readonly takesFiles: boolean;
+  readonly isRemote: boolean;
+  stdin: Readable | undefined;
+  stdout: Writable | undefined;
+  stderr: Writable | undefined;
+  /** Set by the first step. */
+  tool!: ResolvedTool;
+  /** Limits the tool's hooks and middleware, if it has any. */
+  hookTimer: PausableTimer | undefined;
+  text: string | undefined;
+  /** For a caller that takes files, when the result is more than one text. */
+  parts: Part[] | undefined;
+  /** The text is only the start of a result that was over `maxResult`. */
+  isShortened = false;
+  /** What a model is shown for a value that the tool returns, if middleware leaves that value as it is. */
+  shownAs: Map<unknown, Part[]> | undefined;
+  outcome: Outcome | undefined;
+  /** What the calls that it made have failed with. */
+  nestedFailures: WeakSet<ToolError> | undefined;
+
+  constructor(tools: ToolLookup, name: string, args: unknown, request: CallRequest) {
+    this.tools = tools;
+    const target = tools.targetOf?.(name, args);
+    this.name = target ? target.name : name;
+    this.args = target ? target.args : args;
+    this.caller = request.caller;
+    this.cancellation = request.cancellation;
+    this.parent = request.parent;
+    this.remoteParent = request.remoteParent;
+    this.carrier = request.carrier;
+    this.ticket = request.parentTicket;
+    this.wantsText = request.wantsText ?? false;
+    this.takesFiles = request.takesFiles ?? false;
+    this.isRemote = request.isRemote ?? false;
+    this.stdin = request.stdin;
+    this.stdout = request.stdout;
+    this.stderr = request.stderr;
+  }
+
+  get call(): Call {
+    return this;
+  }
+
+  get label(): string {
+    if (this.tool) return this.name;
+    // Until the tool is found, the name is any text that a caller sent.
+    const name = redactData(this.name);
+    return isToolName(name) ? name : JSON.stringify(shorten(name, TOOL_NAME_LENGTH));
+  }
+
+  get timeLimit(): number {
+    return this.tool?.timeout ?? 0;
+  }
+
+  get finished(): boolean {
+    return this.outcome !== undefined;
+  }
+
+  /** The call as middleware, `permission` and `approve` see it. */
+  view(attempt: Attempt): ToolCall {
+    return new CallView(this, attempt);
+  }
+
+  showAs(value: unknown, parts: Part[]): void {
+    this.shownAs ??= new Map();
+    this.shownAs.set(value, parts);
+  }
+
+  noteNestedFailure(error: ToolError): void {
+    this.nestedFailures ??= new WeakSet();
+    this.nestedFailures.add(error);
+  }
+
+  /** Waits, and tells the subscribers for how long. */
+  async waitFor(what: "lock" | "approval", waiting: Promise<unknown>): Promise<void> {
+    const startedAt = now();
+    try {
+      await waiting;
+    } finally {
+      runningExtension.events.emit("call-waited", this, what, now() - startedAt);
+    }
+  }
+}
+
+export function currentScope(): CallScope | undefined {
+  const activity = runningExtension.activities.current;
+  return activity?.call ? (activity as CallScope) : undefined;
+}

@@ -1,0 +1,80 @@
+import { runningExtension } from "../../extension/extension.js";
+import { ToolError } from "../../protocol/errors.js";
+import { deepCopy, ownMember } from "../../protocol/natives.js";
+import { describeThrown } from "../../util/thrown.js";
+import { setTimeLimit } from "../../util/time-limit.js";
+import { seconds } from "../../util/waiting.js";
+import type { Attempt, Call, Step } from "../call.js";
+import { Cancellation } from "../cancellation.js";
+import { decide, STRONGEST_FIRST } from "../rules.js";
+import type { ResolvedTool } from "../tool.js";
+import type { Permission, ToolCall } from "../types.js";
+
+/** Gives the reason for a denial, or nothing if the call is approved. */
+type Approver = (call: ToolCall) => Promise<string | undefined>;
+
+/** Decides whether the call may run, and asks somebody if the rules say so. */
+export const permit: Step = (call, attempt, next) =>
+  call.tool.rules.always === "allow" ? next(permitted(call, attempt)) : checkPermission(call, attempt).then(next);
+
+function permitted(call: Call, attempt: Attempt, isApproved = false): Attempt {
+  runningExtension.events.emit("call-permitted", call, attempt.args, isApproved);
+  return attempt;
+}
+
+/** Each judge gets a copy of the arguments and the tool another, so that what was validated and shown is what runs. */
+async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
+  const attempt = { ...given, args: deepCopy(given.args) };
+  const view = (): ToolCall => call.view({ ...attempt, args: deepCopy(attempt.args) });
+  if ((await judge(call.tool, view())) === "allow") return permitted(call, attempt);
+  const { approve, timeout } = call.tools.policy.approver;
+  const approver: Approver = async (asked) => {
+    if (approve) return (await approve(asked)) === true ? undefined : "approval was refused";
+    const stdin = call.stdin && (ownMember(call.args, "stdin") ?? call.stdin);
+    const shown = { ...asked, input: attempt.input, stdin, hints: call.tool.hints };
+    return (await import("../../person/approval.js")).askOwner(call, shown);
+  };
+  runningExtension.events.emit("question", call);
+  const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approver, timeout, view()));
+  await (call.hookTimer ? call.hookTimer.pauseDuring(ask) : ask());
+  return permitted(call, attempt, true);
+}
+
+/** The verdict on one call. A denial is thrown with its reason. */
+async function judge({ rules, options, hints }: ResolvedTool, call: ToolCall): Promise<"allow" | "ask"> {
+  if (rules.rule === "deny") throw denied(call.name, "the extension's permission rules forbid it");
+  let own: Permission | undefined;
+  let readOnly: boolean;
+  try {
+    own = typeof options.permission === "function" ? await options.permission(call) : options.permission;
+    readOnly = typeof options.readOnly === "function" ? (await options.readOnly(call.args)) === true : hints.readOnly;
+    if (own !== undefined && !STRONGEST_FIRST.includes(own)) throw new Error(`it returned ${JSON.stringify(own)}`);
+  } catch (error) {
+    throw denied(call.name, `its permission check failed (${describeThrown(error)})`);
+  }
+  const verdict = decide(rules, own, readOnly);
+  if (verdict !== "deny") return verdict;
+  if (own === "deny") throw denied(call.name, "the tool does not permit this call");
+  throw denied(call.name, "the extension is in read-only mode, and this call is not read-only");
+}
+
+async function obtainApproval(approver: Approver, timeout: number, call: ToolCall): Promise<void> {
+  const question = new Cancellation();
+  const stopFollowing = question.follow(call.signal);
+  const late = denied(call.name, `it needs approval, and the question timed out after ${seconds(timeout)}`);
+  const timer = setTimeLimit(() => question.cancel(late), timeout);
+  let refusal: string | undefined;
+  try {
+    refusal = await question.race(approver({ ...call, signal: question.signal }));
+  } catch (error) {
+    throw question.reason ?? denied(call.name, `it needs approval, and asking failed (${describeThrown(error)})`);
+  } finally {
+    clearTimeout(timer);
+    stopFollowing();
+  }
+  if (refusal !== undefined) throw denied(call.name, refusal);
+}
+
+function denied(tool: string, reason: string): ToolError {
+  return new ToolError(`${tool} was denied: ${reason}`, { kind: "denied" });
+}

@@ -1,0 +1,109 @@
+import type { McpServer } from "../../features/mcp/config.js";
+import type { Caller } from "../protocol/caller.js";
+import type { ToolError } from "../protocol/errors.js";
+import type { JsonSchema, Registration } from "../protocol/wire.js";
+
+/** How a call ended. `text` is what a model was given. */
+export type Outcome = { value: unknown; text?: string } | { error: ToolError };
+
+/** What a subscriber can know about a call. */
+export interface CallInfo {
+  /** Counts up from 1 in each process. */
+  readonly id: number;
+  /** The call in this process that made this one. */
+  readonly parent: CallInfo | undefined;
+  /** The path of the call in another process that made this one, where that is known. */
+  readonly remoteParent: string | undefined;
+  /** The tool's name. */
+  readonly name: string;
+  /** The name, made fit for a message: a caller may ask for a tool of any name. */
+  readonly label: string;
+  readonly caller: Caller;
+  /** As the caller sent them. */
+  readonly args: unknown;
+  /** In milliseconds since the process began. */
+  readonly startedAt: number;
+  /** In milliseconds. */
+  readonly timeLimit: number;
+  readonly outcome: Outcome | undefined;
+}
+
+/** One change that made an argument fit its schema. */
+export interface Repair {
+  /**
+   * A key was `dropped` as unknown, `renamed` from another spelling, or `unwrapped` from around the arguments. JSON text
+   * was `parsed`. A `null` was `omitted`, and "" `emptied`, as if absent. One value was `listed` as the only item, or
+   * `respelled` as the choice, boolean or date that it stood for.
+   */
+  kind: "dropped" | "renamed" | "unwrapped" | "parsed" | "omitted" | "emptied" | "listed" | "respelled";
+  path: (string | number)[];
+  /** The schema of the object that held a dropped key. */
+  within?: JsonSchema;
+  /** How a renamed key was spelled. */
+  from?: string;
+}
+
+export interface Progress {
+  done: number;
+  total?: number;
+  /** With secrets hidden. */
+  message?: string;
+}
+
+export type LogLevel = "debug" | "info" | "warn" | "error";
+
+export interface LogLine {
+  level: LogLevel;
+  /** With secrets hidden. */
+  text: string;
+  /** The call whose code wrote it, or that it is about. */
+  call: CallInfo | undefined;
+  /** It is ours, and puts into words what other events say of the call. */
+  isAboutCall?: boolean;
+}
+
+interface ProviderRequest {
+  method: "chat" | "chatStructured" | "embed";
+  body: unknown;
+  milliseconds: number;
+  /** What it failed with, if it did. */
+  error?: unknown;
+}
+
+/** It needs a `login`, or its program runs but fails the `handshake`. */
+export type SourceFailure = "login" | "handshake";
+
+/** All that happens in an extension. Whatever shows or records it subscribes to these, and parses no text. */
+export interface Events {
+  "call-began": [call: CallInfo];
+  /** `repairs` holds the first few of `count`. */
+  "call-repaired": [call: CallInfo, repairs: Repair[], count: number];
+  /** The rules, and the person if they were asked, let it run with these arguments. */
+  "call-permitted": [call: CallInfo, args: unknown, isApproved: boolean];
+  "call-waited": [call: CallInfo, waitedFor: "lock" | "approval", milliseconds: number];
+  "call-ended": [call: CallInfo, outcome: Outcome];
+  /** Binary content of a result was saved, for a caller that takes only text. */
+  "file-saved": [call: CallInfo, path: string, type: string];
+  /** The tool works, but probably not as its author means it to. */
+  "tool-warning": [tool: string, problem: string];
+  /** An `ask` or a `deny` can match no tool, so what it was written for is unguarded. */
+  "useless-rule": [problem: string];
+  /** A tool has said how far it is. */
+  progress: [call: CallInfo, progress: Progress];
+  /** A call needs approval, and somebody is being asked. */
+  question: [call: CallInfo];
+  "provider-request": [request: ProviderRequest];
+  /** A source of tools, such as an MCP server, did not start or has stopped. */
+  "source-failed": [source: string, message: string, cause?: SourceFailure];
+  /** The manifest or the code has named an MCP server. Its variables are filled in, so it may hold secrets. */
+  "mcp-server": [name: string, server: McpServer];
+  /** Tools were made from these files, or could not be, so a change to one calls for a reload. */
+  "files-read": [paths: string[]];
+  /** The host has taken it, at the start or after a change of the tools. */
+  registered: [registration: Registration];
+  /** Another process that ran this extension on the same state folder has ended. */
+  "copy-ended": [];
+  /** The process is about to end because of a fault. */
+  fatal: [reason: string];
+  log: [line: LogLine];
+}

@@ -1,0 +1,55 @@
+import { mkdirSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { upgradeAdvice } from "../environment/origin.js";
+import { readText } from "../environment/package-json.js";
+import { SetupError } from "../protocol/errors.js";
+import { isObject, parseJson } from "../protocol/json.js";
+import { replaceFile } from "../util/replace-file.js";
+
+export const PRIVATE_FILE = 0o600;
+
+export function makePrivateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
+export function replacePrivateFile(file: string, content: string | Uint8Array, { flush = false } = {}): void {
+  makePrivateFolder(dirname(file));
+  replaceFile(file, content, { mode: PRIVATE_FILE, flush });
+}
+
+let lastDraft = 0;
+
+/**
+ * Runs work that cannot be repeated, such as sending a message, only once there is room on the disk to record it. The
+ * work gets the way to replace the file within that room.
+ */
+export async function withRoomFor<Value>(
+  file: string,
+  bytes: number,
+  work: (replace: (content: string) => void) => Promise<Value>,
+): Promise<Value> {
+  const draft = `${file}.${process.pid}.${++lastDraft}.new`;
+  try {
+    makePrivateFolder(dirname(file));
+    writeFileSync(draft, Buffer.alloc(bytes, " "), { mode: PRIVATE_FILE });
+    return await work((content) => {
+      writeFileSync(draft, content, { flag: "r+", flush: true });
+      truncateSync(draft, Buffer.byteLength(content));
+      renameSync(draft, file);
+    });
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** The content of a JSON file that has a `format` number. `undefined` when the file is missing or damaged. */
+export function readRecord<Content>(file: string, format: number): Content | undefined {
+  const record = parseJson(readText(file) ?? "");
+  if (!isObject(record)) return undefined;
+  if (record.format !== format) throw newerFormat(file, record.format);
+  return record as Content;
+}
+
+export function newerFormat(file: string, format: unknown): SetupError {
+  return new SetupError(`${file} has format ${format}, which a newer release wrote. ${upgradeAdvice()}`);
+}

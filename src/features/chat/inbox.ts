@@ -1,0 +1,80 @@
+import { log } from "../../core/extension/log.js";
+import { KeyedQueue } from "../../core/util/keyed-queue.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import type { Outbox } from "./outbox.js";
+import type { Questions } from "./questions.js";
+import type { Pending, Store } from "./store.js";
+import type { Turns } from "./turns.js";
+import type { Transport } from "./types.js";
+
+/** Telegram shows the indicator for five seconds, and other services for longer. */
+const TYPING_MS = 4000;
+const UNSENT = "The reply could not be sent here. The cause is in this channel's log.";
+
+interface Parts {
+  transport: Transport;
+  store: Store;
+  turns: Turns;
+  outbox: Outbox;
+  questions: Questions;
+  stop: AbortSignal;
+  onFailure(error: unknown): void;
+}
+
+/** Answers the stored messages: those of one chat in order, and chats side by side. */
+export class Inbox {
+  readonly #parts: Parts;
+  readonly #queues = new KeyedQueue();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** The message must be in the store, where it stays until it has been answered. */
+  answer(message: Pending): void {
+    this.#queues
+      .run(message.chat, () => this.#answer(message))
+      .catch((error) => this.#parts.stop.aborted || this.#parts.onFailure(error));
+  }
+
+  isBusyIn(chat: string): boolean {
+    return this.#queues.isBusy(chat);
+  }
+
+  idle(): Promise<void> {
+    return this.#queues.idle();
+  }
+
+  async #answer(message: Pending): Promise<void> {
+    const { store, turns, outbox, questions, stop } = this.#parts;
+    const { chat } = message;
+    stop.throwIfAborted();
+    if (!message.pieces) {
+      message.pieces = outbox.split(await this.#whileTyping(chat, turns.replyTo(message)));
+      store.save();
+    }
+    const { pieces } = message;
+    questions.noteSaidIn(chat, pieces.join("\n"));
+    try {
+      await outbox.sendStored(chat, pieces, (step) => store.saveAfter(step));
+    } catch (error) {
+      stop.throwIfAborted();
+      log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
+      await store.saveAfter(async () => {
+        await outbox.send(chat, UNSENT).catch(() => {});
+        pieces.length = 0;
+      });
+    }
+    store.state.inbox.splice(store.state.inbox.indexOf(message), 1);
+    store.save();
+  }
+
+  async #whileTyping(chat: string, reply: Promise<string>): Promise<string> {
+    const { transport, questions } = this.#parts;
+    const show = async (): Promise<unknown> => questions.isWaitingIn(chat) || transport.typing?.(chat);
+    const tick = (): void => void show().catch((error) => log.debug(`typing failed: ${describeThrown(error)}`));
+    const timer = setInterval(tick, TYPING_MS);
+    tick();
+    return reply.finally(() => clearInterval(timer));
+  }
+}

@@ -1,0 +1,204 @@
+import { randomBytes, randomInt } from "node:crypto";
+import { asksConsent, choicesOf, readAnswer, type UserMessage } from "../../core/protocol/user.js";
+import { shorten } from "../../core/util/text.js";
+import { type Deferred, deferred, settlesWithin } from "../../core/util/waiting.js";
+import { codeOf, givesConsent, howToAnswer, splitCode } from "./answers.js";
+import { escapeMarkdown } from "./markdown.js";
+import type { Outbox } from "./outbox.js";
+import { type Asked, remember, type Store } from "./store.js";
+import type { Incoming } from "./types.js";
+
+const REMEMBERED = 100;
+/** How long a bare "yes" may still be meant for a question that was answered, or for one that was not. */
+const REPEAT_MS = 60_000;
+const LATE_MS = 24 * 60 * 60_000;
+/** An answer can overtake the service's word that its question has arrived. */
+const OVERTAKE_MS = 1000;
+const QUESTION_MARK = /[?？؟](?!\w)/;
+const UNKNOWN_CODE = "No question in this chat has that code, so this answer changes nothing.";
+const FOR_ANOTHER = "That question is for somebody else, so this answer changes nothing.";
+const CLOSED = "That question is no longer open, so this answer changes nothing.";
+
+export type MayAnswer = (message: Incoming) => boolean;
+
+interface Open {
+  asked: Asked;
+  text: string;
+  mayAnswer: MayAnswer;
+  /** The latest attempt to send its last piece. Before the first, nothing in the chat can be an answer to it. */
+  attempt?: Promise<unknown>;
+  isDelivered?: boolean;
+  answer: Deferred<string | undefined>;
+}
+
+/** What becomes of a message that belongs to a question. It does not go to the agent. */
+export interface Verdict {
+  /** To tell the sender. */
+  notice?: string;
+  /** Gives the answer to who asked. Call it once the message is stored as seen. */
+  settle?(): void;
+}
+
+/** The questions that are put in chats, and which messages answer them. */
+export class Questions {
+  readonly #store: Store;
+  readonly #outbox: Outbox;
+  readonly #open = new Set<Open>();
+
+  constructor(store: Store, outbox: Outbox) {
+    this.#store = store;
+    this.#outbox = outbox;
+  }
+
+  /** Resolves once it is delivered. It closes with no answer when `signal` aborts. */
+  async ask(
+    chat: string,
+    { kind, text, choices }: UserMessage,
+    { mayAnswer, signal }: { mayAnswer: MayAnswer; signal: AbortSignal },
+  ): Promise<{ answer: Promise<string | undefined> }> {
+    signal.throwIfAborted();
+    const asked: Asked = { id: this.#newId(), chat, kind, choices, askedAt: Date.now() };
+    const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
+    remember(this.#store.state.questions, asked, REMEMBERED);
+    this.#store.save();
+    const open: Open = { asked, text, mayAnswer, answer: deferred() };
+    this.#open.add(open);
+    const close = (): void => this.#close(open);
+    signal.addEventListener("abort", close);
+    void open.answer.promise.then(() => signal.removeEventListener("abort", close));
+    // Sent back as text, a choice must still name its question, for a service whose buttons do no more than that.
+    const labels = choicesOf(asked)?.map((choice) => (needsCode ? `${choice} #${codeOf(asked)}` : choice));
+    try {
+      await this.#outbox.send(chat, [text, howToAnswer(asked, needsCode)].filter(Boolean).join("\n\n"), {
+        signal,
+        buttons: { choices: labels, buttonId: (index) => `${asked.id}:${index}` },
+        onLastAttempt(attempt) {
+          open.attempt = attempt.then(() => Object.assign(open, { isDelivered: true })).catch(() => {});
+        },
+      });
+    } catch (error) {
+      close();
+      if (!asked.wasAnswered) throw error;
+    }
+    return { answer: open.answer.promise };
+  }
+
+  isWaitingIn(chat: string): boolean {
+    return this.#shownIn(chat).length > 0;
+  }
+
+  /** For a message that is no answer, and has to wait behind the turn that asked. */
+  heldUpNoticeFor(message: Incoming): string | undefined {
+    const last = this.#shownIn(message.chat).findLast(({ mayAnswer }) => mayAnswer(message));
+    if (!last) return undefined;
+    const how = howToAnswer(last.asked, false);
+    return `I did not take this as an answer. I will come to it once the question above is answered.\n\n${how}`.trim();
+  }
+
+  /** A bare "yes" belongs to what the agent said last, and no longer to a question before it. */
+  noteSaidIn(chat: string, text: string): void {
+    const { state } = this.#store;
+    for (const asked of state.questions) if (asked.chat === chat) asked.isSuperseded = true;
+    if (QUESTION_MARK.test(text) && !state.awaitingReply.includes(chat))
+      remember(state.awaitingReply, chat, REMEMBERED);
+  }
+
+  /** A message has come for the agent. The caller saves the store. */
+  noteTurnIn(chat: string): void {
+    const { state } = this.#store;
+    state.awaitingReply = state.awaitingReply.filter((other) => other !== chat);
+  }
+
+  /** Wait for this before `judge`. */
+  async settledIn(chat: string): Promise<void> {
+    const attempts = this.#shownIn(chat).map(({ attempt }) => attempt);
+    if (attempts.length > 0) await settlesWithin(Promise.all(attempts), OVERTAKE_MS);
+  }
+
+  closeAll(): void {
+    for (const open of this.#open) this.#close(open);
+  }
+
+  /** `undefined` for a message that is no answer. */
+  judge(message: Incoming): Verdict | undefined {
+    const { chat, text, button } = message;
+    const shown = this.#shownIn(chat);
+    const opens = shown.filter(({ mayAnswer }) => mayAnswer(message));
+    const isNamed = ({ asked }: Open): boolean =>
+      button === undefined ? codeOf(asked) === splitCode(text).code : button.startsWith(`${asked.id}:`);
+    if (shown.some((open) => isNamed(open) && !opens.includes(open))) return { notice: FOR_ANOTHER };
+    if (button !== undefined) {
+      const [id, index] = button.split(":");
+      const open = opens.find(({ asked }) => asked.id === id);
+      return this.#accept(open, open && choicesOf(open.asked)?.[Number(index)]) ?? { notice: CLOSED };
+    }
+    const { code, rest } = splitCode(text);
+    const named = opens.find(({ asked }) => codeOf(asked) === code);
+    if (named) return this.#accept(named, readAnswer(named.asked, rest)) ?? { notice: howToAnswer(named.asked, true) };
+    if (code !== undefined) {
+      const fits = (asked: Asked): boolean => codeOf(asked) === code && readAnswer(asked, rest) !== undefined;
+      if (this.#askedIn(chat).some(fits)) return { notice: CLOSED };
+      // "No 1234" may be the whole answer to a question that takes any text.
+      const isFreeText = opens.some(({ asked }) => !choicesOf(asked)) && !text.includes("#");
+      if (readAnswer({ kind: "approve" }, rest) && !isFreeText) return { notice: UNKNOWN_CODE };
+    }
+    return this.#judgeBare(chat, text, opens);
+  }
+
+  /** Text with no code counts only where it can mean one thing. */
+  #judgeBare(chat: string, text: string, opens: Open[]): Verdict | undefined {
+    const fits = (asked: Asked): boolean => readAnswer(asked, text) !== undefined;
+    const fitting = opens.filter(({ asked, isDelivered }) => fits(asked) && (isDelivered || choicesOf(asked)));
+    const closed = this.#askedIn(chat).filter((asked) => fits(asked) && this.#mayStillBeMeant(asked));
+    const [only, another] = fitting;
+    if (!only) {
+      const isAlways = readAnswer({ kind: "approve" }, text) === "always";
+      const isLate = closed.some((asked) => asksConsent(asked) && (isAlways || !asked.isSuperseded));
+      return isLate ? { notice: CLOSED } : undefined;
+    }
+    const answer = readAnswer(only.asked, text);
+    const hasRival = closed.length > 0 || only.asked.isSuperseded || this.#store.state.awaitingReply.includes(chat);
+    const isDoubtful = asksConsent(only.asked) && answer !== "no" && hasRival;
+    if (!another && only.isDelivered && !isDoubtful) return this.#accept(only, answer);
+    const ways = fitting.map((open) => {
+      const title = escapeMarkdown(shorten(open.text.replace(/(?:```|\s)+/g, " ").trim(), 100));
+      return `- ${title}\n  ${howToAnswer(open.asked, true).split("\n").at(-1)}`;
+    });
+    return { notice: `That could be meant for another question, so I have not counted it.\n\n${ways.join("\n")}` };
+  }
+
+  #mayStillBeMeant(asked: Asked): boolean {
+    if ([...this.#open].some((open) => open.asked === asked)) return false;
+    if (asked.wasAnswered && !asksConsent(asked) && !asked.gotConsent) return false;
+    return Date.now() - (asked.closedAt ?? asked.askedAt) < (asked.wasAnswered ? REPEAT_MS : LATE_MS);
+  }
+
+  #accept(open: Open | undefined, answer: string | undefined): Verdict | undefined {
+    if (!open || answer === undefined) return undefined;
+    Object.assign(open.asked, { wasAnswered: true, gotConsent: givesConsent(answer), closedAt: Date.now() });
+    return { settle: () => this.#close(open, answer) };
+  }
+
+  #close(open: Open, answer?: string): void {
+    open.asked.closedAt ??= Date.now();
+    this.#open.delete(open);
+    open.answer.resolve(answer);
+  }
+
+  #shownIn(chat: string): Open[] {
+    return [...this.#open].filter(({ asked, attempt }) => attempt && asked.chat === chat);
+  }
+
+  #askedIn(chat: string): Asked[] {
+    return this.#store.state.questions.filter((asked) => asked.chat === chat);
+  }
+
+  #newId(): string {
+    const taken = new Set([...this.#store.state.questions, ...[...this.#open].map(({ asked }) => asked)].map(codeOf));
+    if (this.#open.size >= REMEMBERED) throw new Error(`${REMEMBERED} questions are open already`);
+    for (;;) {
+      const code = String(randomInt(1000, 10_000));
+      if (!taken.has(code)) return code + randomBytes(6).toString("hex");
+    }
+  }
+}

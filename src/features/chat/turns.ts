@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { redact } from "../../core/extension/extension.js";
+import { log } from "../../core/extension/log.js";
+import { errorCode, GolemError } from "../../core/protocol/errors.js";
+import type { Conversation } from "../../core/protocol/wire.js";
+import { Backoff } from "../../core/util/backoff.js";
+import { seconds } from "../../core/util/waiting.js";
+import type { Client } from "../../host/client/client.js";
+import { endsMidTurn, isRecent, savedConversation } from "../../host/client/saved-turns.js";
+import { escapeMarkdown } from "./markdown.js";
+import type { Pending, Store } from "./store.js";
+
+/** The host saves a turn that it has accepted within a moment, unless another of that conversation is running. */
+const LOOK_AGAIN_MS = 1000;
+const LOST =
+  "Golem was stopped before it answered this, and may have done part of it. Send it again if you still want it.";
+
+/** Takes each message through its one turn, from whatever step an earlier process reached. */
+export class Turns {
+  readonly #channel: string;
+  readonly #client: Client;
+  readonly #store: Store;
+  readonly #stop: AbortSignal;
+
+  constructor(channel: string, client: Client, store: Store, stop: AbortSignal) {
+    this.#channel = channel;
+    this.#client = client;
+    this.#store = store;
+    this.#stop = stop;
+  }
+
+  /** What to tell the person. It waits for a host that is away, and rejects only when the channel stops. */
+  async replyTo(message: Pending): Promise<string> {
+    for (const backoff = new Backoff(); ; ) {
+      try {
+        const reply = await this.#advance(message);
+        return reply.trim() ? reply : "The agent finished without a reply.";
+      } catch (error) {
+        this.#stop.throwIfAborted();
+        if (!(error instanceof GolemError)) throw error;
+        if (!mayPass(error)) return `That failed: ${escapeMarkdown(redact(error.message))}`;
+        const pause = backoff.delayAfter(0);
+        log.warn(`a message of ${this.#idOf(message)} waits: ${error.message}. Trying again in ${seconds(pause)}.`);
+        await sleep(pause, undefined, { signal: this.#stop });
+      }
+    }
+  }
+
+  /** Whose message began the turn that is running in a chat. `undefined` when no message of this channel did. */
+  async senderOfRunningTurn(chat: string): Promise<string | undefined> {
+    const message = this.#store.state.inbox.find(
+      (one) => one.chat === chat && one.postedAfter !== undefined && !one.pieces,
+    );
+    if (!message) return undefined;
+    // Its turn may be waiting behind one that another extension has posted.
+    const conversation = await savedConversation(this.#client, this.#idOf(message));
+    return findTurn(conversation, message)?.isOver === false ? message.sender : undefined;
+  }
+
+  async #advance(message: Pending): Promise<string> {
+    if (message.turn === undefined && message.postedAfter !== undefined) {
+      const outcome = await this.#watch(message);
+      if (outcome !== undefined) return outcome;
+    }
+    const turn = message.turn ?? (await this.#post(message));
+    try {
+      let reply = "";
+      for await (const event of this.#client.streamTurn(turn, { signal: this.#stop })) {
+        if (event.type === "done") reply = event.text;
+      }
+      return reply;
+    } catch (error) {
+      if (!(error instanceof GolemError) || error.status !== 404) throw error;
+      // The turn ended over five minutes ago, or the host has been restarted.
+      return findTurn(await savedConversation(this.#client, this.#idOf(message)), message)?.reply ?? LOST;
+    }
+  }
+
+  /** A stop does not cut the request, since only its answer tells for sure that the turn was posted. */
+  async #post(message: Pending): Promise<string> {
+    const id = this.#idOf(message);
+    const before = await savedConversation(this.#client, id);
+    this.#stop.throwIfAborted();
+    message.postedAfter = before?.messages.length ?? 0;
+    this.#store.save();
+    try {
+      message.turn = await this.#client.postTurn(id, this.#channel, message.text);
+      return message.turn;
+    } catch (error) {
+      const { status, cause } = error as GolemError;
+      if (status !== undefined || errorCode(cause) === "ECONNREFUSED") message.postedAfter = undefined;
+      throw error;
+    } finally {
+      this.#store.save();
+    }
+  }
+
+  /** Follows a turn whose id was never learnt. `undefined` when the host is seen not to have it. */
+  async #watch(message: Pending): Promise<string | undefined> {
+    for (let idleAt: number | undefined; ; await sleep(LOOK_AGAIN_MS, undefined, { signal: this.#stop })) {
+      const conversation = await savedConversation(this.#client, this.#idOf(message));
+      const found = findTurn(conversation, message);
+      if (found?.reply !== undefined) return found.reply;
+      const isIdle = !conversation || !endsMidTurn(conversation) || !isRecent(conversation);
+      if (found && (isIdle || found.isOver)) return LOST;
+      const length = conversation?.messages.length ?? 0;
+      if (isIdle && idleAt === length) return undefined;
+      idleAt = isIdle ? length : undefined;
+    }
+  }
+
+  #idOf({ chat }: Pending): string {
+    return `${this.#channel}:${chat}`;
+  }
+}
+
+/** The host could not be reached or was unwell, as opposed to a refusal or a turn that failed. */
+function mayPass({ status, cause }: GolemError): boolean {
+  return status === undefined ? cause !== undefined : status === 401 || status >= 500;
+}
+
+function findTurn(
+  conversation: Conversation | undefined,
+  { text, postedAfter }: Pending,
+): { reply: string | undefined; isOver: boolean } | undefined {
+  const since = conversation?.messages.slice(postedAfter) ?? [];
+  const start = since.findIndex(({ role, content }) => role === "user" && content.trim() === text);
+  if (start === -1) return undefined;
+  const end = since
+    .slice(start + 1)
+    .find(({ role, tool_calls }) => role === "user" || (role === "assistant" && !tool_calls?.length));
+  return { reply: end?.role === "assistant" ? end.content : undefined, isOver: end !== undefined };
+}

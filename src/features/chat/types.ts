@@ -1,0 +1,71 @@
+import type { ChatStatus } from "../../core/protocol/user.js";
+
+/** A message from a chat service. */
+export interface Incoming {
+  /** The message's id. It must be unique in its chat, and the same if the service delivers the message again. */
+  id: string;
+  /** The id of the chat, to which the reply is sent. The conversation's id is `${channel.id}:${chat}`. */
+  chat: string;
+  /** The id of the person who wrote it, which is checked against `users`. Use an id that a sender cannot choose. */
+  sender: string;
+  /** What they wrote. */
+  text: string;
+  /** Whether other people can read this chat. */
+  isGroup?: boolean;
+  /** The photos and files that came with the message. */
+  files?: IncomingFile[];
+  /** If this is a press of a button, the id that `SendOptions.buttonId` gave that button. `text` is then ignored. */
+  button?: string;
+  /** Markdown to answer with, such as a greeting. If it is set, the agent does not get the message. */
+  reply?: string;
+}
+
+/** A photo or file of a message. */
+export interface IncomingFile {
+  /** The name that the sender gave the file. It is made safe before it is used in a path. */
+  name: string;
+  /** The size in bytes, if the service gives it. */
+  size?: number;
+  /** Fetches the file. It is called only if the sender is one of the channel's `users`. */
+  download(signal: AbortSignal): Promise<Response>;
+}
+
+/** What a `ChatChannel`'s `send` gets beside the text. */
+export interface SendOptions {
+  /**
+   * If the message is a question, its possible answers. You may show them as buttons, but need not, since the text says
+   * how to type one.
+   */
+  choices?: string[];
+  /**
+   * Gives a short ASCII id for the button of `choices[index]`. When it is pressed, pass the id as `Incoming.button`.
+   */
+  buttonId(index: number): string;
+  /** Aborts when the message is no longer wanted, or has taken too long. */
+  signal: AbortSignal;
+}
+
+/** What a `ChatChannel`'s author writes. */
+export interface Transport {
+  id: string;
+  users: readonly string[];
+  maxLength: number;
+  maxFileSize: number;
+  listen(receive: (message: Incoming) => Promise<void>, stop: AbortSignal): unknown;
+  send(chat: string, markdown: string, options: SendOptions): unknown;
+  typing?(chat: string): unknown;
+  privateChat?(user: string): string | Promise<string>;
+}
+
+/** What the callback server needs of a `ChatChannel`, which may come from another copy of this package. */
+export interface ChatHandle {
+  status(): ChatStatus;
+  /** Resolves once the message is delivered. */
+  deliver(message: unknown, signal: AbortSignal): Promise<{ answer?: Promise<string | undefined> }>;
+}
+
+export const CHAT: unique symbol = Symbol.for("golem-agent-sdk.chat");
+
+export function chatOf(channel: object | undefined): ChatHandle | undefined {
+  return (channel as { [CHAT]?: ChatHandle } | undefined)?.[CHAT];
+}

@@ -1,0 +1,172 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, SseError } from "@modelcontextprotocol/client";
+import type { Definition } from "../../../core/catalog/definition.js";
+import type { SourceFailure } from "../../../core/extension/events.js";
+import { runningExtension } from "../../../core/extension/extension.js";
+import { log } from "../../../core/extension/log.js";
+import { ToolError } from "../../../core/protocol/errors.js";
+import { MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
+import { Backoff } from "../../../core/util/backoff.js";
+import { Queue } from "../../../core/util/queue.js";
+import { listed } from "../../../core/util/text.js";
+import { type Deferred, deferred, seconds } from "../../../core/util/waiting.js";
+import type { McpServer } from "../config.js";
+import { Calls } from "./calls.js";
+import { briefly } from "./failures.js";
+import { connect, isRefusal } from "./handshake.js";
+import { Login, LoginNeeded } from "./login/login.js";
+import { definitionsOf } from "./tools.js";
+
+const MOST_PAGES = 1000;
+const RELISTEN_MS = 1000;
+
+/** One MCP server, kept connected until it is closed. */
+export class Connection {
+  tools: Definition[] = [];
+  /** Of all the tools that the server has listed, wanted or not. */
+  names: string[] | undefined;
+  /** Called when `tools` has changed. */
+  onTools: () => void = () => {};
+  readonly #name: string;
+  readonly #label: string;
+  readonly #server: McpServer;
+  readonly #calls: Calls;
+  readonly #login: Login | undefined;
+  readonly #closing = new AbortController();
+  readonly #firstAttempt = deferred();
+  readonly #listings = new Queue();
+  /** Those of this session, since a handshake may take several. */
+  readonly #clients = new Set<Client>();
+  #hasOutcome = false;
+
+  constructor(name: string, server: McpServer) {
+    this.#name = name;
+    this.#label = `MCP server "${name}"`;
+    this.#server = server;
+    this.#calls = new Calls(name, "url" in server ? server.url : undefined);
+    this.#login = "url" in server ? new Login(name, server) : undefined;
+  }
+
+  /** Settles as the first attempt does. Attempts go on after a failure. */
+  open(): Promise<void> {
+    const ignored = this.#server.ignoredKeys?.map((key) => JSON.stringify(key));
+    if (ignored) log.warn(`${this.#label}: ${listed(ignored)} ${ignored.length > 1 ? "are" : "is"} ignored here.`);
+    void this.#keepConnected();
+    return this.#firstAttempt.promise;
+  }
+
+  async close({ afterRunningCalls = false } = {}): Promise<void> {
+    this.#closing.abort();
+    if (afterRunningCalls) await this.#calls.idle();
+    await Promise.all([this.#closeClients(), this.#login?.idle()]);
+  }
+
+  reportIfSilent(waited: number): void {
+    if (this.#hasOutcome || this.#closing.signal.aborted) return;
+    this.#report(`${this.#label} has not answered within ${seconds(waited)}.`, this.#login ? undefined : "handshake");
+  }
+
+  async #keepConnected(): Promise<void> {
+    const backoff = new Backoff();
+    const { signal } = this.#closing;
+    let hasAskedForLogin = false;
+    while (!signal.aborted) {
+      const startedAt = Date.now();
+      const ending = await this.#session(() => (hasAskedForLogin = false)).catch((error) => error);
+      // The SSE transport keeps only the message of an error.
+      const reason = (ending instanceof SseError && this.#login?.lastRefusal) || ending;
+      const needsLogin = reason instanceof LoginNeeded;
+      const failure = needsLogin
+        ? reason.message
+        : `${this.#label} ${reason ? `failed: ${briefly(reason)}` : "stopped"}`;
+      this.#calls.disconnect(needsLogin ? failure : undefined);
+      const delay = backoff.delayAfter(Date.now() - startedAt);
+      // Reported first, because a command that waits only for this attempt ends as soon as it has failed.
+      if (needsLogin && !hasAskedForLogin) this.#report(failure, "login");
+      const cause = isRefusal(reason) && !this.#login ? "handshake" : undefined;
+      if (!needsLogin) this.#report(`${failure}.`, cause, ` Trying again in ${seconds(delay)}.`);
+      hasAskedForLogin ||= needsLogin;
+      this.#hasOutcome = true;
+      this.#firstAttempt.reject(new ToolError(failure, { kind: "unavailable" }));
+      await this.#closeClients();
+      await (needsLogin ? this.#login?.changed(signal) : sleep(delay, undefined, { signal }))?.catch(() => {});
+    }
+  }
+
+  #report(message: string, cause: SourceFailure | undefined, more = ""): void {
+    if (this.#closing.signal.aborted) return;
+    runningExtension.events.emit("source-failed", this.#name, message, cause);
+    log.warn(message + more);
+  }
+
+  async #closeClients(): Promise<void> {
+    const clients = [...this.#clients];
+    await Promise.allSettled(clients.map((client) => client.close()));
+    for (const client of clients) this.#clients.delete(client);
+  }
+
+  /** Lasts as long as the connection does. */
+  async #session(onReady: () => void): Promise<void> {
+    const ended = deferred();
+    let client: Client | undefined;
+    const onChanged = (): void => void (client && this.#list(client).catch(ended.reject));
+    client = await connect({
+      name: this.#name,
+      server: this.#server,
+      fetch: this.#login?.fetch,
+      options: { listMaxPages: MOST_PAGES, listChanged: { tools: { autoRefresh: false, debounceMs: 50, onChanged } } },
+      prepare: (fresh) => {
+        this.#closing.signal.throwIfAborted();
+        this.#clients.add(fresh);
+        this.#calls.serve(fresh);
+      },
+    });
+    this.#closing.signal.throwIfAborted();
+    client.onclose = ended.resolve;
+    if (this.#login) probeAfterTrouble(client, ended);
+    this.#calls.connect(client);
+    await this.#list(client);
+    onReady();
+    this.#hasOutcome = true;
+    this.#firstAttempt.resolve();
+    this.#keepListening(client).catch(ended.reject);
+    await ended.promise;
+  }
+
+  /** In the newer revision, changes come on a stream that a proxy may cut, and the library does not open it again. */
+  async #keepListening(client: Client): Promise<void> {
+    let subscription = client.autoOpenedSubscription;
+    while (subscription && (await subscription.closed) !== "local") {
+      await sleep(RELISTEN_MS, undefined, { signal: this.#closing.signal }).catch(() => {});
+      if (this.#closing.signal.aborted) return;
+      subscription = await client.listen({ toolsListChanged: true }, { timeout: MCP_CONNECT_MS });
+      await this.#list(client);
+    }
+  }
+
+  /** One at a time, so that an older list never overwrites a newer. */
+  #list(client: Client): Promise<unknown> {
+    return this.#listings.run(async () => {
+      const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
+      this.tools = definitionsOf(this.#name, this.#server, tools, this.#calls);
+      this.names = tools.map(({ name }) => name);
+      this.onTools();
+    });
+  }
+}
+
+/** Over HTTP nothing closes when the server dies or forgets the session, so any trouble is followed by a probe. */
+function probeAfterTrouble(client: Client, ended: Deferred<void>): void {
+  let probe: Promise<unknown> | undefined;
+  const options = { timeout: MCP_CONNECT_MS };
+  client.onerror = (error) => {
+    // The call says what to do, and the session is good again after the login.
+    if (error instanceof LoginNeeded) return;
+    // A stream that the library opens again belongs to a new session, which has had no handshake.
+    if (error instanceof SseError) return ended.reject(error);
+    probe ??= (client.getProtocolEra() === "modern" ? client.discover(options) : client.ping(options)).then(
+      () => (probe = undefined),
+      ended.reject,
+    );
+  };
+}

@@ -1,0 +1,59 @@
+import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
+import { currentScope } from "../../../core/call/call.js";
+import { partsOfMcpResult } from "../../../core/call/results/mcp-result.js";
+import { textOfParts } from "../../../core/call/results/parts.js";
+import type { Arguments, ToolContext } from "../../../core/call/types.js";
+import { type Definition, defineFunction } from "../../../core/catalog/definition.js";
+import { log } from "../../../core/extension/log.js";
+import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
+import { withoutForeignPatterns } from "../../../core/schema/patterns.js";
+import { fromSource, isIncluded } from "../../sources/options.js";
+import type { McpServer } from "../config.js";
+import type { Calls } from "./calls.js";
+import { errorOfResult } from "./failures.js";
+import { importedName } from "./names.js";
+
+/** The clients that count `timeout` in seconds allow an hour. */
+const MOST_SECONDS = 3600;
+
+/** Those of a server's tools that are wanted and can be called, as tools of ours. */
+export function definitionsOf(name: string, server: McpServer, tools: McpTool[], calls: Calls): Definition[] {
+  const timeout = server.timeout && millisecondsOf(server.timeout);
+  return tools.flatMap((tool) => {
+    if (!isIncluded(server, tool.name)) return [];
+    if (tool.execution?.taskSupport === "required") {
+      log.debug(`MCP server "${name}": ${JSON.stringify(tool.name)} is left out, since it runs only as a task.`);
+      return [];
+    }
+    const run = async (args: Arguments, context: ToolContext): Promise<unknown> =>
+      valueOfResult(tool, await calls.run(tool, args, context));
+    const { annotations: hints = {} } = tool;
+    const options = {
+      name: importedName(name, tool.name),
+      description: tool.description ?? tool.title ?? "",
+      title: tool.title ?? hints.title,
+      readOnly: hints.readOnlyHint === true,
+      destructive: hints.destructiveHint,
+      idempotent: hints.idempotentHint,
+      openWorld: hints.openWorldHint,
+      timeout,
+    };
+    const shared = fromSource(name, `MCP server "${name}"`, tool.name, server);
+    const input = withoutForeignPatterns(tool.inputSchema);
+    return [{ ...defineFunction(run, options), ...shared, input, output: tool.outputSchema }];
+  });
+}
+
+function millisecondsOf(timeout: number): number {
+  return Math.min(Math.ceil(timeout <= MOST_SECONDS ? timeout * 1000 : timeout), LONGEST_TIMER_MS);
+}
+
+/** Typed callers get the structured result or else the text, and a model gets the server's own content. */
+async function valueOfResult(tool: McpTool, given: CallToolResult): Promise<unknown> {
+  const result = { ...given, content: given.content ?? [] };
+  if (result.isError) throw errorOfResult(tool.name, result);
+  const parts = partsOfMcpResult(result);
+  const { structuredContent: value = await textOfParts(parts) } = result;
+  if (parts.some(Boolean)) currentScope()?.call.showAs(value, parts);
+  return value;
+}

@@ -1,0 +1,132 @@
+import type { ClientCapabilities, LoggingLevel, Notification, ServerContext } from "@modelcontextprotocol/server";
+import { directCaller } from "../../../core/call/caller.js";
+import { Cancellation } from "../../../core/call/cancellation.js";
+import type { CallInfo, LogLevel, Progress } from "../../../core/extension/events.js";
+import { type CallingClient, runningExtension } from "../../../core/extension/extension.js";
+import type { Caller } from "../../../core/protocol/caller.js";
+import type { UserAnswer, UserMessage } from "../../../core/protocol/user.js";
+import { now } from "../../../core/util/clock.js";
+import { type Ask, answerIn, formFor, showsForms } from "./forms.js";
+
+export type Request = ServerContext["mcpReq"];
+
+/** What is known of the client that makes a call. */
+export interface Peer {
+  capabilities: ClientCapabilities | undefined;
+  alwaysAllowed: Set<string> | undefined;
+  /** The lowest level of the log that it wants, if it wants any. */
+  levelOf(request: Request): LoggingLevel | undefined;
+}
+
+const LEVELS: LoggingLevel[] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+/** A loop may report each of a million items, so the reports after these are spaced out. */
+const FREE_REPORTS = 100;
+const REPORT_MS = 100;
+
+const byCaller = new WeakMap<Caller, ClientCall>();
+
+/** Lets the code of a call find the client that made it. */
+export function followCalls(): void {
+  const clientOf = (call: CallInfo): ClientCall | undefined =>
+    call.parent ? clientOf(call.parent) : byCaller.get(call.caller);
+  runningExtension.clientOf = clientOf;
+  // A nested call counts on a scale of its own, and a client has one bar for the whole request.
+  runningExtension.events.on("progress", (call, progress) => call.parent || clientOf(call)?.report(progress));
+}
+
+/** One call of a tool by an MCP client, and the way back to that client. */
+export class ClientCall implements CallingClient {
+  readonly caller = directCaller("mcp");
+  readonly cancellation = new Cancellation();
+  readonly #peer: Peer;
+  readonly #ask: Ask;
+  readonly #openForms = new Set<AbortController>();
+  #hasEnded = false;
+  /** The request that waits for the call. Between two rounds there is none. */
+  #request: Request | undefined;
+  #sent: Promise<unknown> | undefined;
+  #reported = { done: -Infinity, count: 0, at: 0 };
+
+  constructor(peer: Peer, ask: Ask) {
+    this.#peer = peer;
+    this.#ask = ask;
+    byCaller.set(this.caller, this);
+  }
+
+  get alwaysAllowed(): Set<string> | undefined {
+    return this.#peer.alwaysAllowed;
+  }
+
+  get whyUnreachable(): string | undefined {
+    if (!showsForms(this.#peer.capabilities)) return "this MCP client does not support elicitation with forms";
+    return this.#hasEnded ? "the MCP client's call has ended" : undefined;
+  }
+
+  /** Runs the tool, and then withdraws the questions that it left open. */
+  async run<Result>(work: () => Promise<Result>): Promise<Result> {
+    try {
+      return await work();
+    } finally {
+      this.#hasEnded = true;
+      for (const form of this.#openForms) form.abort();
+    }
+  }
+
+  /** Until `wait` settles, the request carries the call's notices, and cancelling it cancels the call. */
+  async during<Result>(request: Request, wait: () => Promise<Result>): Promise<Result> {
+    this.#request = request;
+    const stopFollowing = this.cancellation.follow(request.signal);
+    try {
+      return await wait();
+    } finally {
+      this.#request = undefined;
+      await this.#sent;
+      stopFollowing();
+    }
+  }
+
+  async deliver(message: UserMessage, signal: AbortSignal): Promise<UserAnswer> {
+    signal.throwIfAborted();
+    if (this.whyUnreachable) throw new Error(this.whyUnreachable);
+    const open = new AbortController();
+    const withdraw = (): void => open.abort();
+    signal.addEventListener("abort", withdraw);
+    this.#openForms.add(open);
+    try {
+      const reply = await this.#ask(formFor(message, this.alwaysAllowed !== undefined), open.signal);
+      return { answer: reply && answerIn(reply, message) };
+    } finally {
+      signal.removeEventListener("abort", withdraw);
+      this.#openForms.delete(open);
+    }
+  }
+
+  wantsLog(level: LogLevel): boolean {
+    const lowest = this.#request && this.#peer.levelOf(this.#request);
+    return lowest !== undefined && LEVELS.indexOf(mcpLevel(level)) >= LEVELS.indexOf(lowest);
+  }
+
+  log(level: LogLevel, text: string): void {
+    const params = { level: mcpLevel(level), logger: runningExtension.name, data: text };
+    this.#notify({ method: "notifications/message", params });
+  }
+
+  report({ done, total, message }: Progress): void {
+    const progressToken = this.#request?._meta?.progressToken;
+    const last = this.#reported;
+    // MCP requires each report to be higher than the one before.
+    if (progressToken === undefined || done <= last.done) return;
+    if (last.count >= FREE_REPORTS && done !== total && now() - last.at < REPORT_MS) return;
+    this.#reported = { done, count: last.count + 1, at: now() };
+    this.#notify({ method: "notifications/progress", params: { progressToken, progress: done, total, message } });
+  }
+
+  /** A client that has gone is no reason to fail the call. */
+  #notify(notification: Notification): void {
+    this.#sent = this.#request?.notify(notification).catch(() => {});
+  }
+}
+
+function mcpLevel(level: LogLevel): LoggingLevel {
+  return level === "warn" ? "warning" : level;
+}

@@ -1,0 +1,66 @@
+import { randomUUID } from "node:crypto";
+import { isObject, isStructured } from "../../core/protocol/json.js";
+import type { Style } from "./operations.js";
+
+type Encode = (text: string) => string;
+
+/** A key as it is, and a value that is ready for a URL. */
+export type Pair = [key: string, encoded: string];
+
+const DELIMITERS: Record<string, string> = { spaceDelimited: " ", pipeDelimited: "|", tabDelimited: "\t" };
+
+/** Not `encodeURIComponent`, which throws on half a surrogate pair. */
+export function encode(text: string): string {
+  return new URLSearchParams({ text }).toString().slice("text=".length).replaceAll("+", "%20");
+}
+
+export function textOf(value: unknown): string {
+  return isStructured(value) ? jsonOf(value) : String(value ?? "");
+}
+
+/** With a `bigint` as the number that it is, for which Node 20's `JSON.stringify` has no way. */
+export function jsonOf(value: unknown): string {
+  const mark = randomUUID();
+  const text = JSON.stringify(value, (_key, member) => (typeof member === "bigint" ? `${mark}${member}` : member));
+  return text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+}
+
+function piecesOf(value: unknown, explode: boolean, escaped: Encode): string[] {
+  if (!isObject(value)) return (Array.isArray(value) ? value : [value]).map((item) => escaped(textOf(item)));
+  return Object.entries(value).map(([key, member]) => escaped(key) + (explode ? "=" : ",") + escaped(textOf(member)));
+}
+
+/** For a path or a header. */
+export function inSimpleStyle(name: string, value: unknown, { style, explode }: Style, escaped: Encode): string {
+  const pieces = piecesOf(value, explode, escaped);
+  if (style === "label") return `.${pieces.join(explode ? "." : ",")}`;
+  if (style !== "matrix") return pieces.join(delimiterOf(style, escaped));
+  if (explode && isObject(value)) return `;${pieces.join(";")}`;
+  return (explode ? pieces : [pieces.join(",")]).map((piece) => `;${escaped(name)}${piece && `=${piece}`}`).join("");
+}
+
+function delimiterOf(style: string, escaped: Encode): string {
+  return escaped(DELIMITERS[style] ?? "") || ",";
+}
+
+/** For a query, a cookie or a form. */
+export function inFormStyle(name: string, value: unknown, { style, explode }: Style): Pair[] {
+  if (value === null || value === undefined) return [];
+  if (!isStructured(value)) return [[name, encode(textOf(value))]];
+  const members = Object.entries(value);
+  if (style === "deepObject")
+    return members.flatMap(([key, member]) => inFormStyle(`${name}[${key}]`, member, { style, explode }));
+  if (explode) {
+    return members.flatMap(([key, member]) =>
+      (Array.isArray(member) && isObject(value) ? member : [member]).map(
+        (item): Pair => [isObject(value) ? key : name, encode(textOf(item))],
+      ),
+    );
+  }
+  const pieces = (isObject(value) ? members.flat() : Object.values(value)).map((piece) => encode(textOf(piece)));
+  return pieces.length > 0 ? [[name, pieces.join(delimiterOf(style, encode))]] : [];
+}
+
+export function joinPairs(pairs: Pair[], separator: string): string {
+  return pairs.map(([key, encoded]) => `${encode(key)}=${encoded}`).join(separator);
+}

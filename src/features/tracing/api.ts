@@ -1,0 +1,33 @@
+import type { ContextManager, TextMapPropagator, TracerProvider } from "@opentelemetry/api";
+import { log } from "../../core/extension/log.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import { registered } from "./global.js";
+
+interface Provider extends TracerProvider {
+  /** The API registers a proxy, and the SDK's provider is behind it. */
+  getDelegate?(): Provider;
+  forceFlush?(): Promise<void>;
+}
+
+interface Api {
+  trace?: Provider;
+  context?: ContextManager;
+  propagation?: TextMapPropagator;
+}
+
+export function api(): Api {
+  return (registered() ?? {}) as Api;
+}
+
+let hasWarned = false;
+
+/** A fault in the author's sampler, exporter or propagator is no reason to fail a call. */
+export function safely<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch (error) {
+    log[hasWarned ? "debug" : "warn"](`tracing failed, and the call goes on: ${describeThrown(error)}`);
+    hasWarned = true;
+    return undefined;
+  }
+}

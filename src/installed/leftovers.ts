@@ -1,0 +1,38 @@
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isRunning } from "../core/util/processes.js";
+import { currentRelease, previousRelease, RELEASE_PREFIX, SCRATCH } from "./layout.js";
+import { listProcesses, usesRelease } from "./processes.js";
+
+/** Deletes an extension's replaced releases, unless a process still uses them or an upgrade may go back to them. */
+export async function clearLeftovers(folder: string): Promise<void> {
+  try {
+    const replaced = replacedIn(folder);
+    const processes = replaced.length > 0 ? listProcesses() : undefined;
+    if (!processes) return;
+    for (const release of replaced) {
+      if (processes.some((running) => usesRelease(running, release))) continue;
+      await process.getBuiltinModule("node:fs/promises").rm(join(folder, release), { recursive: true, force: true });
+    }
+  } catch {
+    // They do no harm, and the next start or install tries again.
+  }
+}
+
+export function releasesIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).filter((name) => name.startsWith(RELEASE_PREFIX)) : [];
+}
+
+function replacedIn(folder: string): string[] {
+  const releases = releasesIn(folder);
+  // An install moves its release in before it points the launcher there, so the order of these three looks matters.
+  const current = releases.length > 1 && !isAnotherInstalling(dirname(folder)) && currentRelease(folder);
+  const needed = new Set(current ? [current] : releases);
+  for (const release of needed) needed.add(previousRelease(join(folder, release)) ?? release);
+  return releases.filter((release) => !needed.has(release));
+}
+
+function isAnotherInstalling(extensions: string): boolean {
+  const owners = readdirSync(extensions).flatMap((name) => SCRATCH.exec(name)?.[1] ?? []);
+  return owners.map(Number).some((owner) => owner !== process.pid && isRunning(owner));
+}

@@ -1,0 +1,169 @@
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { rm } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { readText } from "../core/environment/package-json.js";
+import { withLock } from "../core/extension/process-lock.js";
+import { makePrivateFolder, PRIVATE_FILE } from "../core/extension/state-files.js";
+import {
+  BEGUN_FILE,
+  LAUNCHER_FILE,
+  PREVIOUS_FOLDER,
+  PREVIOUS_LAUNCHER,
+  PYPROJECT_FILE,
+  previousRelease,
+  RELEASE_PREFIX,
+} from "./layout.js";
+import { copyFiles, copyWritten } from "./written-files.js";
+
+// A release that replaces another is unproven until it has registered. For that long it holds the launcher and the
+// pyproject.toml of the one before, and a copy of the data is kept. Each step is one rename, and can be taken again, so
+// a kill at any moment leaves either the new release on its data or the way back to the old one on its own.
+
+const WAITING_FILE = join(PREVIOUS_FOLDER, "waiting");
+const PREVIOUS_PYPROJECT = join(PREVIOUS_FOLDER, PYPROJECT_FILE);
+
+/** Runs work that changes which release of an installed extension is in use. */
+export function withInstallLock<Value>(folder: string, work: () => Value | Promise<Value>): Promise<Value> {
+  return withLock(join(folder, "locks"), work);
+}
+
+/** The way from one release of an installed extension back to the release before it. */
+export class Upgrade {
+  readonly #folder: string;
+  readonly #release: string;
+  readonly #stateFolder: string;
+
+  constructor(folder: string, release: string, stateFolder: string) {
+    this.#folder = folder;
+    this.#release = release;
+    this.#stateFolder = stateFolder;
+  }
+
+  /** Makes a release that is not in place yet the successor of the one that `folder` runs now. */
+  static prepare(staged: string, folder: string): void {
+    mkdirSync(join(staged, PREVIOUS_FOLDER));
+    writeFileSync(join(staged, WAITING_FILE), "", { mode: PRIVATE_FILE });
+    writeFileSync(join(staged, PREVIOUS_LAUNCHER), readFileSync(join(folder, LAUNCHER_FILE)), {
+      mode: 0o755,
+      flush: true,
+    });
+    if (existsSync(join(folder, PYPROJECT_FILE)))
+      writeFileSync(join(staged, PREVIOUS_PYPROJECT), readFileSync(join(folder, PYPROJECT_FILE)), { flush: true });
+  }
+
+  get isUnproven(): boolean {
+    return this.#previous !== undefined;
+  }
+
+  get hasBegun(): boolean {
+    return existsSync(this.#path(BEGUN_FILE));
+  }
+
+  /** What `noteFailure` was given. */
+  get failure(): string | undefined {
+    return readText(this.#path(BEGUN_FILE))?.trim() || undefined;
+  }
+
+  /** The latest release that has been proven, which has the files that were written. */
+  get provenRelease(): string {
+    return this.#previous?.provenRelease ?? this.#release;
+  }
+
+  /** Copies the data, and takes over the files that were written in the release before. Call it before any code runs. */
+  begin(): void {
+    this.skipUnproven({ evenBegun: true });
+    renameSync(this.#path(WAITING_FILE), this.#path(BEGUN_FILE));
+    const { data, copy } = this.#places;
+    makePrivateFolder(data);
+    if (statSync(data).dev !== statSync(dirname(data)).dev)
+      throw new Error(`${data} is a disk of its own, so a copy of it could not be put back`);
+    copyFiles(data, `${copy}.new`);
+    renameSync(`${copy}.new`, copy);
+    copyWritten(join(this.#folder, this.provenRelease), this.#path());
+  }
+
+  /** Leads back to the latest proven release, past those that were replaced before they were proven. */
+  skipUnproven({ evenBegun }: { evenBegun: boolean }): void {
+    for (let previous = this.#previous; previous?.isUnproven; previous = this.#previous) {
+      if (previous.hasBegun && !evenBegun) return;
+      previous.restoreData();
+      moveIfThere(previous.#path(PREVIOUS_PYPROJECT), this.#path(PREVIOUS_PYPROJECT));
+      renameSync(previous.#path(PREVIOUS_LAUNCHER), this.#path(PREVIOUS_LAUNCHER));
+    }
+  }
+
+  /** From here on there is no way back. It also clears what a kill left of an earlier call. */
+  async finish(): Promise<void> {
+    if (!existsSync(this.#path(PREVIOUS_FOLDER))) return;
+    rmSync(this.#path(PREVIOUS_LAUNCHER), { force: true });
+    rmSync(this.#path(BEGUN_FILE), { force: true });
+    for (const path of [this.#places.copy, this.#path(PREVIOUS_FOLDER)])
+      await rm(path, { recursive: true, force: true });
+  }
+
+  noteFailure(reason: string): void {
+    try {
+      writeFileSync(this.#path(BEGUN_FILE), reason, { flag: "r+" });
+    } catch {
+      // It is undone all the same.
+    }
+  }
+
+  /** Puts the data back as it was before this release ran. Gives the folder that keeps what this release left, if any. */
+  restoreData(): string | undefined {
+    const { data, copy, aside } = this.#places;
+    rmSync(`${copy}.new`, { recursive: true, force: true });
+    if (existsSync(copy)) {
+      makePrivateFolder(aside);
+      // Another copy of the extension may have made the folder again since a kill.
+      moveIfThere(data, join(aside, existsSync(join(aside, "data")) ? `data-${Date.now()}` : "data"));
+      renameSync(copy, data);
+    }
+    if (!existsSync(aside)) return undefined;
+    try {
+      copyWritten(this.#path(), join(aside, "files"));
+    } catch {
+      // A full disk must not keep the release before from running, and that one has the files as they were.
+    }
+    return aside;
+  }
+
+  /** Has the host start the release before. */
+  switchBack(): void {
+    moveIfThere(this.#path(PREVIOUS_PYPROJECT), join(this.#folder, PYPROJECT_FILE));
+    renameSync(this.#path(PREVIOUS_LAUNCHER), join(this.#folder, LAUNCHER_FILE));
+  }
+
+  get #previous(): Upgrade | undefined {
+    const release = previousRelease(this.#path());
+    return release ? new Upgrade(this.#folder, release, this.#stateFolder) : undefined;
+  }
+
+  /** The user may keep the data on another disk, behind a link. The copies lie beside it, within reach of a rename. */
+  get #places(): { data: string; copy: string; aside: string } {
+    const named = join(this.#stateFolder, "data");
+    const isLink = lstatSync(named, { throwIfNoEntry: false })?.isSymbolicLink();
+    const data = isLink ? resolve(this.#stateFolder, readlinkSync(named)) : named;
+    const beside = (name: string): string =>
+      join(dirname(data), `${name}-${this.#release.slice(RELEASE_PREFIX.length)}`);
+    return { data, copy: beside("before-upgrade"), aside: beside("failed-upgrade") };
+  }
+
+  #path(entry = ""): string {
+    return join(this.#folder, this.#release, entry);
+  }
+}
+
+function moveIfThere(from: string, to: string): void {
+  if (existsSync(from)) renameSync(from, to);
+}

@@ -1,0 +1,110 @@
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { givenStateRoot, userStateRoot } from "../core/environment/state-root.js";
+import type { Secrets } from "../core/extension/secrets/secrets.js";
+import { UPGRADE_MS } from "../core/protocol/limits.js";
+import { describeThrown } from "../core/util/thrown.js";
+import { SERVING, type Serving } from "../start/serving.js";
+import { watchForChanges } from "./changes.js";
+import { Journal } from "./journal.js";
+import { currentRelease, readReleaseRecord } from "./layout.js";
+import { clearLeftovers } from "./leftovers.js";
+import { LogFile } from "./log-file.js";
+import { KILLED, RunRecorder } from "./run-record.js";
+import { StoredSettings } from "./stored-settings.js";
+import { Upgrade, withInstallLock } from "./upgrade.js";
+
+// What the launcher runs, as `golem-wrapper.mjs <golem.js> --name <name>`. `golem install` copies it into each release,
+// so settings, logs and upgrades work whichever release of this package the extension depends on. That is also why it
+// must not import `runningExtension`, which belongs to the extension's own copy.
+
+const releaseFolder = dirname(fileURLToPath(import.meta.url));
+const [folder, release] = [dirname(releaseFolder), basename(releaseFolder)];
+process.argv.splice(1, 1);
+const [, bin = "", , name = ""] = process.argv;
+const stateFolder = join(givenStateRoot() ?? userStateRoot(), name);
+
+const declared = readReleaseRecord(releaseFolder)?.settings ?? {};
+const settings = new StoredSettings(stateFolder);
+const fromEnvironment = Object.keys(declared).filter((setting) => settings.isInRealEnvironment(setting));
+const recorder = new RunRecorder(stateFolder, { release, settingsStamp: settings.stamp, fromEnvironment });
+const journal = new Journal(new LogFile(stateFolder), recorder);
+const upgrade = new Upgrade(folder, release, stateFolder);
+let deadline: NodeJS.Timeout | undefined;
+
+let hasEvents = false;
+// The first release can only be stopped, which gives its calls a few seconds.
+let retire = (): void => void process.kill(process.pid, "SIGTERM");
+(process as NodeJS.EventEmitter).once(SERVING, (serving: Serving) => {
+  hasEvents = true;
+  retire = serving.retire;
+  serving.hostStartedAt = recorder.hostStartedAt;
+  journal.follow(serving);
+  if (deadline) serving.events.once("registered", prove);
+  if (serving.secrets) addSecrets(serving.secrets);
+});
+
+try {
+  if (recorder.killed) journal.write(`exit: process ${recorder.killed}: ${KILLED}`);
+  journal.write(`start: ${name}, process ${process.pid}`);
+  settings.apply();
+  addSecrets(journal.secrets);
+  watchForChanges({ folder, release, hasOtherSettings }, (why) => {
+    console.error(`info: ${name} will finish its calls and exit, because ${why}.`);
+    retire();
+  });
+  if (upgrade.isUnproven) await beginUpgrade();
+  else prove();
+  await import(pathToFileURL(bin).href);
+  // The first release has no events, and comes here once it has registered.
+  if (deadline && !hasEvents) prove();
+} catch (error) {
+  console.error(`golem: ${describeThrown(error)}`);
+  process.exit(1);
+}
+
+/** If this process ends before `prove`, the launcher undoes the upgrade at the host's next start. */
+async function beginUpgrade(): Promise<void> {
+  journal.onEnd = (failure) => failure && upgrade.noteFailure(failure);
+  await withInstallLock(folder, () => {
+    // The host starts the launcher again, which knows what to do.
+    if (currentRelease(folder) !== release || upgrade.hasBegun) process.exit(0);
+    try {
+      upgrade.begin();
+    } catch (error) {
+      const fix = "To upgrade with no way back, run `golem uninstall` and then `golem install`.";
+      throw new Error(`its data could not be kept safe: ${describeThrown(error)}. ${fix}`);
+    }
+  });
+  deadline = setTimeout(() => {
+    journal.noteFatal(`it had not registered after ${UPGRADE_MS / 60_000} minutes.`);
+    process.exit(1);
+  }, UPGRADE_MS).unref();
+}
+
+function prove(): void {
+  clearTimeout(deadline);
+  deadline = undefined;
+  journal.onEnd = undefined;
+  upgrade.finish().then(
+    () => clearLeftovers(folder),
+    (error) => console.error(`warning: ${name} could not clear up after its upgrade: ${describeThrown(error)}`),
+  );
+}
+
+function addSecrets(secrets: Secrets): void {
+  secrets.addEnvironment(process.env, declared);
+  for (const [setting, value] of settings.applied)
+    if (!Object.hasOwn(declared, setting)) secrets.addUndeclared(setting, value);
+}
+
+function hasOtherSettings(): boolean {
+  // To exit now would undo the upgrade.
+  if (journal.onEnd) return false;
+  try {
+    return settings.haveChanged();
+  } catch (error) {
+    console.error(`warning: ${name} keeps the settings that it started with: ${describeThrown(error)}`);
+    return false;
+  }
+}

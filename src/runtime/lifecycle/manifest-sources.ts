@@ -1,8 +1,0 @@
-import type { Manifest } from "../manifest/manifest.js";
-import { mcp } from "../sources/mcp/mcp.js";
-import { openapi } from "../sources/openapi/openapi.js";
-
-/** The MCP servers and APIs that package.json names, as tools. A start that has none does not load this. */
-export function sourcesIn({ mcpServers, openapi: apis }: Manifest): unknown[] {
-  return [mcpServers && mcp(mcpServers), apis && openapi(apis)].filter(Boolean);
-}

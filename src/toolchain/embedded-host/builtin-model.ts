@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import { isObject, parseJson } from "../../core/protocol/json.js";
+import type { Message, MessageToolCall, Reply, ToolDef } from "../../core/protocol/wire.js";
+import { didYouMean } from "../../core/util/nearest.js";
+import { argumentsFromWords, splitWords } from "./key-values.js";
+
+const NAME_SEARCHED = 200;
+const HOW_TO = 'Type `name value`, `name key=value` or `name {"key": "value"}` to call a tool.';
+
+/** Stands in for a model: it calls the tool that a message names, and replies with the result. */
+export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
+  const last = messages.at(-1);
+  if (last?.role === "tool") return { content: last.content };
+  const { name, rest } = splitName(last?.content.trim() ?? "", tools);
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (!tool) {
+    const names = tools.map((candidate) => candidate.name);
+    const choice = names.length > 0 ? `The tools are: ${names.join(", ")}.` : "There are no tools yet.";
+    return { content: `This built-in provider is not a language model. ${HOW_TO} ${choice}${didYouMean(name, names)}` };
+  }
+  try {
+    const args = rest.startsWith("{") ? parseJson(rest) : argumentsFromWords(splitWords(rest), tool.parameters);
+    if (!isObject(args)) throw new Error("The arguments are not valid JSON.");
+    return { tool_calls: [toolCall(name, args)] };
+  } catch (error) {
+    return { content: `${(error as Error).message} ${HOW_TO}` };
+  }
+}
+
+/** The leading words name the tool, as for `golem call`, so `stock show 7` calls `stock_show`. */
+function splitName(text: string, tools: ToolDef[]): { name: string; rest: string } {
+  const words = [...text.slice(0, NAME_SEARCHED).matchAll(/\s*([^\s{]+)/gy)];
+  const readings = words.map((word, last) => ({
+    name: words
+      .slice(0, last + 1)
+      .map((one) => one[1])
+      .join("_"),
+    rest: text.slice(word.index + word[0].length).trim(),
+  }));
+  return (
+    readings.findLast(({ name }) => tools.some((tool) => tool.name === name)) ?? readings[0] ?? { name: "", rest: text }
+  );
+}
+
+export function toolCall(name: string, args: unknown = {}): MessageToolCall {
+  return {
+    id: `call_${randomUUID().slice(0, 8)}`,
+    type: "function",
+    function: { name, arguments: JSON.stringify(args) },
+  };
+}

@@ -1,0 +1,58 @@
+import { MOCKED_HEADER } from "../../core/call/caller.js";
+import { PARENT_HEADER } from "../../core/extension/call-path.js";
+import { isToolName } from "../../core/protocol/names.js";
+import type { UserMessage } from "../../core/protocol/user.js";
+import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import type { Turn } from "./turn.js";
+
+/** One request to the model. */
+export interface Round {
+  turn: Turn;
+  messages: Message[];
+  tools: ToolDef[];
+}
+
+/** A tool call that the host makes. */
+export interface HostCall {
+  /** Such as `host.4`. It begins the path of each call that this one leads to. */
+  id: string;
+  /** Unset when no model asked for it. */
+  turn: Turn | undefined;
+  name: string;
+  /** JSON text, as the model wrote it. */
+  args: string;
+  signal: AbortSignal;
+}
+
+/** What the embedded host tells an extension of a call, beyond what the real host does. */
+export function headersOf({ id, turn }: HostCall): Record<string, string> {
+  const mocked = turn?.options.mocked?.filter(isToolName).join(",");
+  return { [PARENT_HEADER]: id, ...(mocked && { [MOCKED_HEADER]: mocked }) };
+}
+
+/** The id of the host's call that a call's path begins with. */
+export function hostCallOf(path = ""): string {
+  return path.split("/")[0] ?? "";
+}
+
+/** Something that an extension said to the person, or an approval, and how it was answered. */
+interface UserExchange {
+  extension: string;
+  /** The path of the call that was running, if any. */
+  call: string | undefined;
+  message: UserMessage;
+  /** It is absent when nobody answered. */
+  answer: string | undefined;
+}
+
+/** All that happens in the embedded host. The terminal, the inspector and recordings subscribe to these. */
+export interface HostEvents {
+  /** It runs when the earlier turns of its conversation have ended. */
+  "turn-posted": [turn: Turn];
+  "model-asked": [round: Round];
+  "model-answered": [round: Round, outcome: { reply: Reply } | { error: string }];
+  "tool-called": [call: HostCall];
+  /** `text` is what the model gets, which for a failure is `error: <message>`. */
+  "tool-answered": [call: HostCall, text: string, hasFailed: boolean];
+  "user-answered": [exchange: UserExchange];
+}

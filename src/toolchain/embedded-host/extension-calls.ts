@@ -1,0 +1,145 @@
+import { errorCode, GolemError, UnsupportedFormat } from "../../core/protocol/errors.js";
+import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
+import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
+import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import { requestHeaders } from "../../host/client/address.js";
+import { httpRequest } from "../../host/client/http.js";
+import { toolUrl } from "../../host/remote/directory.js";
+import { type HostCall, headersOf } from "./events.js";
+import { type Offers, offersTool, type Registrations } from "./registrations.js";
+
+interface Abortable {
+  signal?: AbortSignal;
+}
+
+interface PostOptions extends Abortable {
+  /** How many bytes of the answer are read. */
+  limit?: number;
+  headers?: Record<string, string>;
+}
+
+/** A provider in a running extension, which is called over HTTP as the host calls it. */
+export interface RemoteProvider {
+  /** Asks for the model's next reply. */
+  chat(model: string, messages: Message[], tools?: ToolDef[], options?: Abortable): Promise<Message>;
+  /** Asks for a value that fits the schema. */
+  chatStructured(model: string, messages: Message[], schema: JsonSchemaFormat, options?: Abortable): Promise<unknown>;
+  /** Asks for one vector for each text. */
+  embed(model: string, texts: string[], options?: Abortable): Promise<number[][]>;
+}
+
+/** The host's side of the routes on an extension. The address is looked up at each call, since a reload changes it. */
+export class ExtensionCalls {
+  readonly #registrations: Registrations;
+  readonly #token: string;
+
+  constructor(registrations: Registrations, token: string) {
+    this.#registrations = registrations;
+    this.#token = token;
+  }
+
+  /** `undefined` when no extension has the tool. */
+  async tool(call: HostCall, signal: AbortSignal): Promise<string | undefined> {
+    const { name, args } = call;
+    const answer = await this.#reach(offersTool(name), (url) => {
+      if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
+      return this.#post(toolUrl(url, name), args.trim() || "{}", {
+        signal,
+        limit: HOST_BODY_BYTES,
+        headers: headersOf(call),
+      });
+    });
+    if (!answer) return undefined;
+    const { result } = answer;
+    if (typeof result !== "string") throw new GolemError("the tool's result is not a string");
+    return result;
+  }
+
+  provider(id: string): RemoteProvider {
+    const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
+      const answer = await this.#reach(
+        ({ providers = [] }) => providers.some((provider) => provider.id === id),
+        (url) => this.#post(`${url}/v1/${route}`, JSON.stringify(body), { signal }),
+      );
+      if (!answer) throw new GolemError(`no running extension has the provider "${id}"`);
+      return answer;
+    };
+    return {
+      async chat(model, messages, tools = [], options) {
+        return readMessage(await post("chat", chatBody(model, messages, tools), options));
+      },
+      async chatStructured(model, messages, schema, options) {
+        return (await post("chat/structured", { model, messages: messages.map(onTheWire), schema }, options)).data;
+      },
+      async embed(model, texts, options) {
+        return (await post("embed", { model, texts }, options)).vectors as number[][];
+      },
+    };
+  }
+
+  /** `undefined` when no extension offers it. Throws how the one that did has ended. */
+  async #reach(offers: Offers, post: (url: string) => Promise<JsonObject>): Promise<JsonObject | undefined> {
+    const explain = async (isExpected: boolean): Promise<void> => {
+      const ending = await this.#registrations.endingOf(offers, { isExpected });
+      if (ending) throw new GolemError(ending);
+    };
+    const owner = await this.#registrations.owner(offers);
+    if (!owner) return explain(false).then(() => undefined);
+    try {
+      return await post(owner.callback_url);
+    } catch (error) {
+      if (isLostConnection(error)) await explain(true);
+      throw error;
+    }
+  }
+
+  async #post(url: string, body: string, options: PostOptions): Promise<JsonObject> {
+    const { signal, limit = Number.POSITIVE_INFINITY } = options;
+    const headers = { ...requestHeaders(this.#token), ...options.headers };
+    const response = await httpRequest(url, { method: "POST", headers, body, signal });
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of response.body) {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes >= limit) break;
+    }
+    const answer = parseJson(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
+    const status = response.statusCode;
+    if (isObject(answer) && isObject(answer.error)) {
+      const message = String(answer.error.message ?? "");
+      throw answer.error.code === "unsupported_format"
+        ? new UnsupportedFormat(message)
+        : new GolemError(message, { status });
+    }
+    if (!isObject(answer) || answer.error || status !== 200) throw new GolemError(`status ${status}`, { status });
+    return answer;
+  }
+}
+
+export function isLostConnection(error: unknown): boolean {
+  return ["ECONNREFUSED", "ECONNRESET", "EPIPE", "UND_ERR_SOCKET"].includes(errorCode(error) ?? "");
+}
+
+export function chatBody(model: string, messages: Message[], tools: ToolDef[]): object {
+  return { model, messages: messages.map(onTheWire), ...(tools.length > 0 ? { tools } : {}) };
+}
+
+export function onTheWire({ content, ...message }: Message): Reply {
+  return content ? { ...message, content } : message;
+}
+
+/** Refuses what Go could not decode. */
+function readMessage({ role, content, tool_calls }: JsonObject): Message {
+  const calls = tool_calls ?? [];
+  const isCall = (call: unknown): boolean =>
+    isObject(call) && isObject(call.function) && [call.id, call.function.name, call.function.arguments].every(isText);
+  if (!isText(role) || !isText(content) || !Array.isArray(calls) || !calls.every(isCall)) {
+    throw new GolemError("the provider's reply is not a message");
+  }
+  return { role: role ?? "", content: content ?? "", ...(calls.length > 0 ? { tool_calls: calls } : {}) } as Message;
+}
+
+function isText(value: unknown): boolean {
+  return typeof (value ?? "") === "string";
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from "node:crypto";
+import { EventEmitter, once, setMaxListeners } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { resolve } from "node:path";
+import type { Catalog } from "../../core/catalog/catalog.js";
+import type { Environment } from "../../core/environment/settings.js";
+import { fullPath } from "../../core/environment/state-root.js";
+import { Secrets } from "../../core/extension/secrets/secrets.js";
+import { errorCode, SetupError } from "../../core/protocol/errors.js";
+import { IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
+import { bearerCheck } from "../../host/callbacks/access.js";
+import { type AgentContext, answerTurn, type Model } from "./agent.js";
+import { builtinModel } from "./builtin-model.js";
+import { Conversations } from "./conversations.js";
+import type { HostEvents } from "./events.js";
+import { ExtensionCalls } from "./extension-calls.js";
+import { Registrations } from "./registrations.js";
+import { handleRequest } from "./routes.js";
+import { Turn, type TurnOptions, type TurnRecord } from "./turn.js";
+
+/** The host's routes, registry and agent loop, on loopback and in memory. */
+export class EmbeddedHost {
+  url = "";
+  readonly token: string;
+  readonly isAuthorized: (header: string | undefined) => boolean;
+  readonly registrations = new Registrations();
+  readonly calls: ExtensionCalls;
+  readonly conversations = new Conversations((turn, ...rest) => answerTurn(this.agentContext(turn), turn, ...rest));
+  /** Tools in this process, for one conversation or for all. */
+  readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
+  model: Model = builtinModel;
+  readonly events = new EventEmitter<HostEvents>();
+  /** Those of every extension that has been started for it, to be kept out of all that is shown or recorded. */
+  readonly secrets = new Secrets();
+  /** By name, where each of those extensions and its state are, so that a recording holds no path of this machine. */
+  readonly folders = new Map<string, { folder: string; stateRoot: string }>();
+  readonly #closing = new AbortController();
+  readonly #server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (request, response) => {
+    void handleRequest(this, request, response);
+  });
+
+  private constructor(token: string) {
+    this.token = token;
+    this.secrets.add(token);
+    this.isAuthorized = bearerCheck(token);
+    this.calls = new ExtensionCalls(this.registrations, token);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  static async start({ port = 0, token = randomBytes(18).toString("hex") } = {}): Promise<EmbeddedHost> {
+    const host = new EmbeddedHost(token);
+    await once(host.#server.listen(port, "127.0.0.1"), "listening").catch((error) => {
+      throw errorCode(error) === "EADDRINUSE" ? new SetupError(`port ${port} is in use. Choose another.`) : error;
+    });
+    host.url = `http://127.0.0.1:${(host.#server.address() as AddressInfo).port}`;
+    return host;
+  }
+
+  /** `provider:model`, where the model's own name may hold colons. */
+  providerModel(choice: string): Model {
+    const [, id, model] = /^([^:]+):(.+)$/.exec(choice) ?? [];
+    if (!id || !model) throw new SetupError(`a model is named as provider:model, and "${choice}" is not.`);
+    return (messages, tools, signal) => this.calls.provider(id).chat(model, messages, tools, { signal });
+  }
+
+  /** `env` is what the extension runs with, in its own folder. */
+  noteFolders({ name, folder }: { name: string; folder: string }, env: Environment): void {
+    const given = env.GOLEM_STATE_DIR?.trim() ?? "";
+    this.folders.set(name, { folder, stateRoot: given.startsWith("~") ? fullPath(given) : resolve(folder, given) });
+  }
+
+  postTurn(posted: Omit<TurnRecord, "calls">, options?: TurnOptions): Turn {
+    const turn = new Turn(posted, options);
+    this.conversations.post(turn);
+    this.events.emit("turn-posted", turn);
+    return turn;
+  }
+
+  agentContext(turn?: Turn): AgentContext {
+    const extrasOf = (scope: string | undefined): Catalog[] =>
+      [...this.extraTools].filter(({ conversation }) => conversation === scope).map(({ catalog }) => catalog);
+    const { tools, model, script, signal = this.#closing.signal } = turn?.options ?? {};
+    return {
+      model: (...request) =>
+        script?.(request[1]) ??
+        (model === undefined ? this.model : model === null ? builtinModel : this.providerModel(model))(...request),
+      events: this.events,
+      registrations: this.registrations,
+      calls: this.calls,
+      localTools: () => [
+        ...(tools ? [tools] : []),
+        ...(turn ? extrasOf(turn.record.conversation) : []),
+        ...extrasOf(undefined),
+      ],
+      signal,
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new Error("the host was closed"));
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    this.#server.closeAllConnections();
+    await closed;
+  }
+}

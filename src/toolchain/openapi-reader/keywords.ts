@@ -1,0 +1,61 @@
+import { isObject, type JsonObject } from "../../core/protocol/json.js";
+import type { JsonSchema } from "../../core/protocol/wire.js";
+import { usablePattern } from "../../core/schema/patterns.js";
+import { LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
+import { isWellFormed, JSON_TYPES, modernized } from "../../features/models/schema/keywords.js";
+import { prose } from "./prose.js";
+
+/** A request's schema is for a model, and an answer's only for typed clients. */
+export type Side = "input" | "output";
+
+const FOR_TYPES = ["enum", "const"];
+const NOT_FOR_MODELS = ["title", "examples"];
+
+/** The keywords of a node that hold no schema. One that is malformed is dropped, since it would refuse every call. */
+export function ownKeywords(given: JsonObject, side: Side): JsonSchema {
+  const type = jsonTypesOf(given);
+  const nullable = given.nullable ?? given["x-nullable"];
+  const node = modernized({ ...given, type, nullable, pattern: patternOf(given), enum: choicesAs(type, given.enum) });
+  const isWanted = (keyword: string): boolean =>
+    side === "input" ? !NOT_FOR_MODELS.includes(keyword) : FOR_TYPES.includes(keyword);
+  const kept = Object.entries(node).filter(([keyword, value]) => isWanted(keyword) && isWellFormed(keyword, value));
+  const typed = node.type === undefined ? {} : { type: node.type };
+  if (side === "output") return { ...typed, ...Object.fromEntries(kept) };
+  const description = prose(given.description);
+  return {
+    ...typed,
+    ...(description && { description }),
+    ...Object.fromEntries(kept),
+    ...(isFile(given) && { format: "binary" }),
+    ...(type.includes("integer") && given.format !== "int32" && { [LONG]: true }),
+    // Sent, a default would overwrite what a PATCH means to leave alone.
+    ...(node.default !== undefined && { [ONLY_SHOWN]: true }),
+  };
+}
+
+export function isFile(schema: unknown): boolean {
+  if (!isObject(schema) || schema.properties) return false;
+  const { type, format, contentMediaType, contentEncoding } = schema;
+  return type === "file" || format === "binary" || (contentMediaType !== undefined && !contentEncoding);
+}
+
+function jsonTypesOf(given: JsonObject): string[] {
+  // Kubernetes writes a port so.
+  if (given.format === "int-or-string") return ["integer", "string"];
+  return typesOf(given).flatMap((one) => (one === "file" ? "string" : JSON_TYPES.includes(one) ? one : []));
+}
+
+/** YAML reads an unquoted `1` or `true` as no string, though the type says that it is one. */
+function choicesAs(types: string[], choices: unknown): unknown {
+  if (types.join() !== "string" || !Array.isArray(choices)) return choices;
+  return choices.map((choice) => (typeof choice === "number" || typeof choice === "boolean" ? String(choice) : choice));
+}
+
+/** A pattern in another language's dialect is left to the API. */
+function patternOf({ pattern }: JsonObject): string | undefined {
+  try {
+    return typeof pattern === "string" ? usablePattern(pattern) : undefined;
+  } catch {
+    return undefined;
+  }
+}

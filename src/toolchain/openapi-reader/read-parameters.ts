@@ -1,0 +1,53 @@
+import type { JsonObject } from "../../core/protocol/json.js";
+import { ONLY_SHOWN } from "../../core/schema/walk.js";
+import type { Parameter } from "../../features/openapi/operations.js";
+import { isHeaderName } from "../../features/openapi/service.js";
+import type { Arguments } from "./arguments.js";
+import type { Document } from "./document.js";
+import { chooseMedia } from "./media.js";
+import { prose } from "./prose.js";
+import type { SchemaBuilder } from "./schemas.js";
+
+/** The default style of each place, in the order in which parameters get their names. */
+const STYLES = { path: "simple", query: "form", header: "simple", cookie: "form" };
+
+/** OpenAPI says to ignore the first three. The others would change where a request goes, or what it does. */
+const RESERVED_HEADER =
+  /^(accept|content-type|authorization|host|cookie|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|proxy-.*|x-forwarded-host|x-(original|rewrite)-url|x-(http-)?method(-override)?)$/i;
+
+export function readParameters(
+  document: Document,
+  path: string,
+  declared: JsonObject[],
+  schemas: SchemaBuilder,
+  args: Arguments,
+): Parameter[] {
+  const unknown = declared.find(
+    ({ name, in: place }) => typeof name !== "string" || !Object.hasOwn(STYLES, String(place)),
+  );
+  if (unknown) throw new Error(`its parameter ${JSON.stringify(unknown.name)} is in ${JSON.stringify(unknown.in)}`);
+  if (/\{[^}]*[/?]/.test(path) || declared.some((one) => one.in === "path" && one["x-ms-skip-url-encoding"]))
+    throw new Error("a parameter of it spans several parts of the path, which would let a model choose the path");
+  const inPath = [...new Set([...path.matchAll(/\{([^}]+)\}/g)].map(([, name]) => name))].map((name) => ({
+    ...(declared.find((one) => one.in === "path" && one.name === name) ?? { schema: { type: "string" } }),
+    ...{ name, in: "path", required: true },
+  }));
+  const others = ["query", "header", "cookie"].flatMap((place) => declared.filter((one) => one.in === place));
+  const isReserved = ({ name, in: place }: JsonObject): boolean =>
+    place === "header" && (RESERVED_HEADER.test(String(name)) || !isHeaderName(String(name)));
+  return [...inPath, ...others.filter((one) => !isReserved(one))].map((one) =>
+    readParameter(document, one, schemas, args),
+  );
+}
+
+function readParameter(document: Document, given: JsonObject, schemas: SchemaBuilder, args: Arguments): Parameter {
+  const { name, in: place, style = STYLES[place], explode = style === "form" } = given as unknown as Parameter;
+  const media = chooseMedia(document, given.content);
+  const schema = schemas.convert(media ? media.details.schema : given.schema);
+  schema.description = prose(given.description) ?? schema.description;
+  // One that has to be sent, such as a version, gets its default.
+  const isFilled = given.required === true && schema.default !== undefined && place !== "path";
+  if (isFilled) delete schema[ONLY_SHOWN];
+  const argument = args.add(name, place, schema, given.required === true && !isFilled);
+  return { name, in: place, argument, style, explode, isJson: media?.encoding === "json" || undefined };
+}
