@@ -1,9 +1,12 @@
 import * as ts from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
+import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { readPackageJson } from "../../../core/environment/package-json.js";
 import { calleeName } from "./constants.js";
 
 const NAMES = ["tool", "program", "toolset", "add", "declareError"] as const;
-const IN_SDK = /\/dist\/types\/runtime\/api\/[\w-]+\.d\.ts$/;
+/** Captures the package's folder. Earlier releases of this package have these declarations under `runtime`. */
+const API_DECLARATION = /^(.*)\/dist\/types\/(?:runtime\/)?api\/[\w-]+\.d\.ts$/s;
 
 type SdkFunction = (typeof NAMES)[number];
 
@@ -36,7 +39,9 @@ export class SdkCalls {
 }
 
 export function isFromSdk(type: Type): boolean {
-  return Boolean((type.getAliasSymbol() ?? type.getSymbol())?.declarations.some(({ path }) => IN_SDK.test(path)));
+  const declarations = (type.getAliasSymbol() ?? type.getSymbol())?.declarations ?? [];
+  const packages = declarations.flatMap(({ path }) => API_DECLARATION.exec(path)?.[1] ?? []);
+  return packages.some((folder) => readPackageJson(folder)?.name === SDK_NAME);
 }
 
 /** Each question to the checker is a round trip to its process, and a large project has thousands of calls. */
