@@ -26,7 +26,7 @@ export default defineConfig({
           ...common,
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{unit,installs,templates,interop,releases,models,conformance,browser}/**"],
+          exclude: ["test/{unit,installs,templates,interop,models,conformance,browser}/**"],
         },
       },
       // These install from package registries, so `npm test` leaves them out.
@@ -38,7 +38,6 @@ export default defineConfig({
       { test: { ...common, name: "browser", include: ["test/browser/*.test.ts"] } },
       // The MCP conformance suite needs Node 24.
       { test: { ...common, name: "conformance", include: ["test/conformance/*.test.ts"] } },
-      { test: { ...common, name: "releases", include: ["test/releases/*.test.ts"] } },
     ],
   },
 });

@@ -18,7 +18,7 @@ export class Journal {
   readonly #file: LogFile;
   readonly #recorder: RunRecorder;
   readonly #flushes: (() => void)[];
-  /** The first release has no events, and prints the reason for a failure last. */
+  /** A process that fails before it serves has sent no `fatal` event, so what it printed last is the reason. */
   #lastOutput = "";
   #fatal: string | undefined;
 

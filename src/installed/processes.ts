@@ -8,8 +8,8 @@ export interface RunningProcess {
 }
 
 /**
- * This machine's processes, or `undefined` when they cannot be listed. A copy that the first release installed leaves
- * no other trace, and a file with a process id would outlast the SIGKILL by which the host stops an extension.
+ * This machine's processes, or `undefined` when they cannot be listed. They show which installed files are in use. A
+ * file with a process id would not, since it outlasts the SIGKILL by which the host stops an extension.
  */
 export function listProcesses(): RunningProcess[] | undefined {
   try {

@@ -16,7 +16,7 @@ import { Upgrade, withInstallLock } from "./upgrade.js";
 
 // What the launcher runs, as `golem-wrapper.mjs <golem.js> --name <name>`. `golem install` copies it into each release,
 // so settings, logs and upgrades work whichever release of this package the extension depends on. That is also why it
-// must not import `runningExtension`, which belongs to the extension's own copy.
+// reaches the extension only through `Serving`: the extension belongs to another copy of this package.
 
 const releaseFolder = dirname(fileURLToPath(import.meta.url));
 const [folder, release] = [dirname(releaseFolder), basename(releaseFolder)];
@@ -32,11 +32,9 @@ const journal = new Journal(new LogFile(stateFolder), recorder);
 const upgrade = new Upgrade(folder, release, stateFolder);
 let deadline: NodeJS.Timeout | undefined;
 
-let hasEvents = false;
-// The first release can only be stopped, which gives its calls a few seconds.
+// Until the extension serves, it has no calls to finish.
 let retire = (): void => void process.kill(process.pid, "SIGTERM");
 (process as NodeJS.EventEmitter).once(SERVING, (serving: Serving) => {
-  hasEvents = true;
   retire = serving.retire;
   serving.hostStartedAt = recorder.hostStartedAt;
   journal.follow(serving);
@@ -56,8 +54,6 @@ try {
   if (upgrade.isUnproven) await beginUpgrade();
   else prove();
   await import(pathToFileURL(bin).href);
-  // The first release has no events, and comes here once it has registered.
-  if (deadline && !hasEvents) prove();
 } catch (error) {
   console.error(`golem: ${describeThrown(error)}`);
   process.exit(1);

@@ -11,6 +11,7 @@ import {
   fails,
   mirrorForFile,
   problemsOf,
+  snapshot,
   statusOf,
   succeeds,
   tarballOf,
@@ -29,6 +30,37 @@ test("an install of format 1 can be replaced", async () => {
   expect(listAsHost(user.extensions)).toMatchObject([{ name: "stored", version: "2.0.0" }]);
   expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Hello, Ada");
   await eventually(() => expect(readdirSync(join(user.extensions, "stored"))).not.toContain(RELEASE));
+});
+
+test("an install of format 1 is never deleted from under a running copy, and the way to end that is printed", async () => {
+  const next = await tarballOf(await built({ name: "stored", version: "2.0.0" }));
+  const expectServing = async ({ host }) =>
+    expect(await host.callAsModel("order_find", { id: "1" })).toBe('{"origin":"host"}');
+
+  const other = withStoredInstall(userOf(mirror));
+  const leaving = await serve(other.extensions);
+  expect((await succeeds(other.golem(["uninstall", "stored"]))).stderr).toContain(`kill ${leaving.pid}`);
+  expect(await fails(other.golem(["install", next]))).toContain(`kill ${leaving.pid}`);
+  await expectServing(leaving);
+  await leaving.kill();
+
+  const user = withStoredInstall(userOf(mirror));
+  const first = await serve(user.extensions);
+  expect((await statusOf(user)).extensions).toMatchObject([{ version: "1.0.0", running: true, pid: first.pid }]);
+  const files = () => snapshot(join(user.extensions, "stored", RELEASE, "node_modules/stored"));
+  const before = files();
+  expect((await succeeds(user.golem(["install", next, "--force"]))).stderr).toContain(`kill ${first.pid}`);
+  expect(files()).toEqual(before);
+  await expectServing(first);
+  await first.kill();
+
+  const second = await serve(user.extensions);
+  await eventually(() => expect(readdirSync(join(user.extensions, "stored"))).not.toContain(RELEASE));
+  await succeeds(user.golem(["config", "stored", "CITY=Lima"]));
+  expect(await second.closed).toEqual([0, null]);
+  expect((await succeeds(user.golem(["logs", "stored"]))).stdout).toContain("its settings have changed");
+  await succeeds(user.golem(["uninstall", "stored"]));
+  expect(user.entries()).toEqual([]);
 });
 
 test("an install of format 2 and its state of format 1 are read, and it launches and is replaced with its state whole", async () => {

@@ -105,12 +105,9 @@ test("asks for memories as the host does", async () => {
   ]);
 });
 
-test("passes the answers that a test of the first release queued", async () => {
+test("a check that passes makes two chat requests and one structured, so a test can queue its answers", async () => {
   const host = await hostFor();
-  const queue = [
-    ...["Hello.", "Nine."].map((content) => ({ role: "assistant", content })),
-    { data: { answer: "Hello." } },
-  ];
+  const queue = [...["Hello.", "Nine."].map((content) => ({ role: "assistant", content })), { data: { memories: [] } }];
   await join(host, { chat: () => queue.shift(), structured: () => queue.shift() });
   expect([await checkProvider(host), queue]).toEqual([["chat", "structured"], []]);
 });

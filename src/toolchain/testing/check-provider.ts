@@ -24,14 +24,6 @@ export interface ProviderCheck {
 type Route = "chat" | "structured" | "embed";
 type Probe = (provider: RemoteProvider, model: string, options: () => { signal: AbortSignal }) => Promise<void>;
 
-/** A test that was written against the first release has a canned reply of this form. */
-const FIRST_RELEASE_ANSWER = {
-  type: "object",
-  properties: { answer: { type: "string" } },
-  required: ["answer"],
-  additionalProperties: false,
-};
-
 /** A test may queue its server's answers, so a check that passes always makes the same number of requests. */
 const PROBES: Record<Route, Probe> = {
   async chat(provider, model, options) {
@@ -51,8 +43,7 @@ const PROBES: Record<Route, Probe> = {
     try {
       const data = await provider.chatStructured(model, requestOf([MEMORY]).messages, MEMORY_FORMAT, options());
       const problem = misfit(MEMORY_FORMAT.schema, data);
-      if (problem && misfit(FIRST_RELEASE_ANSWER, data))
-        throw new Error(`the data does not fit the schema: ${problem}`);
+      if (problem) throw new Error(`the data does not fit the schema: ${problem}`);
     } catch (error) {
       if (!(error instanceof UnsupportedFormat)) throw new Error(`given ${MEMORY.name}`, { cause: error });
     }
