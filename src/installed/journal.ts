@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import type { CallInfo, Outcome } from "../core/extension/events.js";
 import { Secrets } from "../core/extension/secrets/secrets.js";
 import { LOG_LINE_LENGTH } from "../core/protocol/limits.js";
@@ -5,7 +6,6 @@ import { now } from "../core/util/clock.js";
 import { shorten } from "../core/util/text.js";
 import type { Serving } from "../start/serving.js";
 import type { LogFile } from "./log-file.js";
-import { copyOutput } from "./output.js";
 import type { RunRecorder } from "./run-record.js";
 
 const REASON_LENGTH = 2000;
@@ -69,4 +69,27 @@ function describeCall({ label, id, startedAt }: CallInfo, outcome: Outcome): str
   const kind = "error" in outcome ? outcome.error.kind : undefined;
   const verdict = kind === undefined ? "ok" : kind === "failed" ? kind : `failed (${kind})`;
   return `call: [${label} #${id}] ${verdict} in ${Math.round(now() - startedAt)} ms`;
+}
+
+/** Gives `onLines` a copy of what this process writes to a stream, in whole lines. Returns the way to get the rest. */
+function copyOutput(stream: NodeJS.WriteStream, onLines: (text: string) => void): () => void {
+  const decoder = new StringDecoder();
+  const write = stream.write.bind(stream) as (...parameters: unknown[]) => boolean;
+  let unfinished = "";
+
+  function flush(): void {
+    if (unfinished) onLines(unfinished);
+    unfinished = "";
+  }
+
+  stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+    const hasRoom = write(chunk, ...rest);
+    const text = unfinished + (typeof chunk === "string" ? chunk : decoder.write(chunk));
+    const end = text.lastIndexOf("\n");
+    unfinished = text.slice(end + 1);
+    if (end !== -1) onLines(text.slice(0, end));
+    if (unfinished.length > LOG_LINE_LENGTH) flush();
+    return hasRoom;
+  };
+  return flush;
 }

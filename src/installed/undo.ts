@@ -5,10 +5,9 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { givenStateRoot, userStateRoot } from "../core/environment/state-root.js";
 import { describeThrown } from "../core/util/thrown.js";
 import { escapeMarkdown } from "../features/chat/markdown.js";
-import { describeFailedUpgrade, saveFailedUpgrade } from "./failed-upgrade.js";
 import { currentRelease, readReleaseRecord } from "./layout.js";
 import { LogFile } from "./log-file.js";
-import { Upgrade, withInstallLock } from "./upgrade.js";
+import { describeFailedUpgrade, saveFailedUpgrade, Upgrade, withInstallLock } from "./upgrade.js";
 
 // What the launcher runs, as `golem-undo.mjs <golem.js>`, when an unproven release has had its one start. The process
 // that failed cannot do this itself, since its libraries may write to their files until the moment that it ends.

@@ -13,7 +13,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { readText } from "../core/environment/package-json.js";
 import { withLock } from "../core/extension/process-lock.js";
-import { makePrivateFolder, PRIVATE_FILE } from "../core/extension/state-files.js";
+import { makePrivateFolder, PRIVATE_FILE, readRecord, replacePrivateFile } from "../core/extension/state-files.js";
 import {
   BEGUN_FILE,
   LAUNCHER_FILE,
@@ -29,6 +29,7 @@ import { copyFiles, copyWritten } from "./written-files.js";
 // pyproject.toml of the one before, and a copy of the data is kept. Each step is one rename, and can be taken again, so
 // a kill at any moment leaves either the new release on its data or the way back to the old one on its own.
 
+const FAILED_UPGRADE_FORMAT = 1;
 const WAITING_FILE = join(PREVIOUS_FOLDER, "waiting");
 const PREVIOUS_PYPROJECT = join(PREVIOUS_FOLDER, PYPROJECT_FILE);
 
@@ -166,4 +167,32 @@ export class Upgrade {
 
 function moveIfThere(from: string, to: string): void {
   if (existsSync(from)) renameSync(from, to);
+}
+
+/** An upgrade that was undone. The record stays until the next install. */
+export interface FailedUpgrade {
+  /** Of the release that failed. */
+  version: string;
+  time: string;
+  reason: string;
+  /** The folder that has its data, if it came as far as to have any. */
+  keptIn?: string;
+}
+
+export const failedUpgradeFile = (stateFolder: string): string => join(stateFolder, "failed-upgrade.json");
+
+export function readFailedUpgrade(stateFolder: string): FailedUpgrade | undefined {
+  return readRecord(failedUpgradeFile(stateFolder), FAILED_UPGRADE_FORMAT);
+}
+
+export function saveFailedUpgrade(stateFolder: string, failed: FailedUpgrade): void {
+  replacePrivateFile(
+    failedUpgradeFile(stateFolder),
+    `${JSON.stringify({ format: FAILED_UPGRADE_FORMAT, ...failed })}\n`,
+  );
+}
+
+export function describeFailedUpgrade(name: string, { version, reason, keptIn }: FailedUpgrade): string {
+  const kept = keptIn ? ` What ${version} left is kept in ${keptIn}` : "";
+  return `The upgrade of ${name} to ${version} was undone: ${reason}\nThe version before is back, with its data as it was.${kept}`;
 }

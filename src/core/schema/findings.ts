@@ -1,8 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Repair } from "../extension/events.js";
+import { isObject } from "../protocol/json.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import type { JsonText } from "./coerce.js";
 import type { Mismatch } from "./explain.js";
 import type { Validator } from "./validator.js";
+import { choicesOf } from "./walk.js";
 
 export interface Fitted {
   value: unknown;
@@ -104,4 +107,26 @@ export function mismatch(walk: Walk, found: Omit<Mismatch, "path">): unknown {
 
 export function fits({ mismatches }: Fitted): boolean {
   return mismatches.length === 0;
+}
+
+/** Of how a value fared with each branch of a union, the outcome that stands. `undefined` when none was clearly meant. */
+export function chooseBranch(outcomes: Fitted[]): Fitted | undefined {
+  const [best, ...others] = outcomes.filter(fits).sort((a, b) => a.cost - b.cost);
+  const near = outcomes.filter((outcome) => !fits(outcome) && outcome.mismatches.every(isNearMiss));
+  if (!best)
+    return near.length === 1 ? near[0] : near.find(({ mismatches }) => mismatches.every(({ problem }) => problem));
+
+  // A key that is wrong or misspelt for one branch must not be lost to another that drops it.
+  const dropped = best.repairs.flatMap(({ kind, path }) => (kind === "dropped" && path.length === 1 ? path : []));
+  const meant = near.find(({ mismatches }) => mismatches.every(({ path: [key = ""] }) => dropped.includes(key)));
+  if (meant) return meant;
+  const isRival = (other: Fitted): boolean =>
+    other.cost - best.cost < DROP / 2 && !isDeepStrictEqual(other.value, best.value);
+  return best.hasGuess && others.some(isRival) ? undefined : best;
+}
+
+/** A wrong type, or a wrong tag such as `op: "dim"`, says that the branch was not the one meant. */
+function isNearMiss({ path, schema, problem }: Mismatch): boolean {
+  const isTag = isObject(schema) && choicesOf(schema)?.length === 1;
+  return problem !== undefined || path.length > 1 || (path.length === 1 && !isTag);
 }

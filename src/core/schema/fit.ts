@@ -3,12 +3,12 @@ import { isObject, isPlainObject, isStructured, type JsonObject, setOwn } from "
 import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
 import { fromNative, NATIVE, type Native, nativeOf, ownMember, toNative } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import { chooseBranch } from "./branches.js";
+import { remainderOf } from "./assertions.js";
 import { hasType, JsonText } from "./coerce.js";
-import { remainderOf } from "./constraints.js";
 import type { Mismatch } from "./explain.js";
 import {
   adopt,
+  chooseBranch,
   DROP,
   FINDINGS_KEPT,
   type Fitted,
@@ -20,10 +20,17 @@ import {
   repaired,
   type Walk,
 } from "./findings.js";
-import { isLongInteger, roundingProblem } from "./integers.js";
 import { dropsUnknownKeys, offeredKeys, refuseKey, sharesKeysWithParts, withKeysAsMeant } from "./keys.js";
 import { CheckAbandoned } from "./matching.js";
-import { booleanMeant, choiceMeant, dateTimeMeant, lacksZone, listMeant } from "./readings.js";
+import {
+  booleanMeant,
+  choiceMeant,
+  dateTimeMeant,
+  isLongInteger,
+  lacksZone,
+  listMeant,
+  roundingProblem,
+} from "./readings.js";
 import { Validator } from "./validator.js";
 import { branchesOf, choicesOf, itemSchemas, LONG, ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "./walk.js";
 

@@ -91,6 +91,16 @@ export function resolveRef(root: JsonSchema, ref: string): unknown {
   return keys.map((key) => decodeURIComponent(key).replaceAll("~1", "/").replaceAll("~0", "~")).reduce(ownMember, root);
 }
 
+/** A schema, and all that it stands for through references, unions and `allOf`. */
+export function alternativesOf(root: JsonSchema, schema: unknown): JsonSchema[] {
+  const found = new Set([schema].filter(isObject));
+  for (const one of found) {
+    const target = typeof one.$ref === "string" ? resolveRef(root, one.$ref) : undefined;
+    for (const inner of [target, branchesOf(one), one.allOf].flat().filter(isObject)) found.add(inner);
+  }
+  return [...found];
+}
+
 export function distinct<Item>(items: Item[]): Item[] {
   return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 }

@@ -3,8 +3,7 @@ import { ownMember } from "../../core/protocol/natives.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { preview } from "../../core/schema/explain.js";
 import { fold, knownKeysOf } from "../../core/schema/spelling.js";
-import { itemSchemas, propertiesOf, requiredOf, typesOf } from "../../core/schema/walk.js";
-import { alternativesOf } from "./alternatives.js";
+import { alternativesOf, itemSchemas, propertiesOf, requiredOf, typesOf } from "../../core/schema/walk.js";
 
 const WORD = /(?:[^\s"'=]*=)?(?:"(?:[^"\\]|\\.)*"|'[^']*')(?=\s|$)|\S+/g;
 const QUOTED = /^([^\s"'=]*=)?(?:"(.*)"|'(.*)')$/s;

@@ -1,8 +1,10 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { SDK_ROOT } from "../../core/environment/own-package.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { Inspection } from "./inspection.js";
-import { PAGE_ROUTES } from "./page.js";
 import { routesOf } from "./routes.js";
-import { listen } from "./server.js";
+import { listen, type Request, type Route } from "./server.js";
 
 export interface Inspector {
   /** With its token. */
@@ -23,4 +25,30 @@ export async function startInspector(host: EmbeddedHost, model?: string): Promis
       return close();
     },
   };
+}
+
+const TYPES: Record<string, string> = { js: "text/javascript", css: "text/css", svg: "image/svg+xml" };
+
+const PAGE_ROUTES: Route[] = [
+  ["GET", /^\/$/, sendPage],
+  ["GET", /^\/(page\.js|page\.css|icon\.svg)$/, sendAsset],
+];
+
+function sendPage({ response, token }: Request): undefined {
+  response.setHeader("content-type", "text/html; charset=utf-8").end(`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Golem inspector</title>
+<link rel="icon" href="icon.svg?token=${token}">
+<link rel="stylesheet" href="page.css?token=${token}">
+<script type="module" src="page.js?token=${token}"></script>
+<body></body>
+</html>
+`);
+}
+
+async function sendAsset({ ids: [name = ""], response }: Request): Promise<undefined> {
+  const content = await readFile(join(SDK_ROOT, "dist", "inspector", name));
+  response.setHeader("content-type", `${TYPES[name.split(".")[1] ?? ""]}; charset=utf-8`).end(content);
 }

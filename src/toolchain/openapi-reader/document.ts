@@ -8,6 +8,7 @@ import { resolveRef } from "../../core/schema/walk.js";
 import { hashOf } from "../../core/util/hash.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { isWebAddress, withoutQuery } from "../../features/openapi/config.js";
+import type { Body } from "../../features/openapi/operations.js";
 import { portablePath } from "../../start/modules/record.js";
 import { download, parseDocument, readLocal } from "./files.js";
 
@@ -131,4 +132,31 @@ export function membersOf(node: unknown): [string, unknown][] {
 /** The items of what should be a list. */
 export function itemsOf(node: unknown): unknown[] {
   return Array.isArray(node) ? node : [];
+}
+
+/** Best first. */
+const ENCODINGS: [Body["encoding"], RegExp][] = [
+  ["json", /^application\/json\s*(;|$)/i],
+  ["json", /merge-patch\+json/i],
+  ["json", /[/+]json\s*(;|$)|^(\*|application)\/\*/i],
+  ["form", /^application\/x-www-form-urlencoded/i],
+  ["multipart", /^multipart\/form-data/i],
+  ["text", /^text\/[^*]|[/+](xml|(x-)?yaml)\s*(;|$)/i],
+  ["file", /./],
+];
+
+interface Media {
+  type: string;
+  encoding: Body["encoding"];
+  details: JsonObject;
+}
+
+/** The media type that suits a model best, of those in a `content`. */
+export function chooseMedia(document: Document, content: unknown): Media | undefined {
+  const offered = membersOf(content);
+  for (const [encoding, pattern] of ENCODINGS) {
+    const [type, details] = offered.find(([name]) => pattern.test(name)) ?? [];
+    if (type !== undefined) return { type, encoding, details: document.resolve(details) };
+  }
+  return undefined;
 }

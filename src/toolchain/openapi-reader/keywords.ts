@@ -2,12 +2,13 @@ import { isObject, type JsonObject } from "../../core/protocol/json.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { usablePattern } from "../../core/schema/patterns.js";
 import { LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
+import { shorten } from "../../core/util/text.js";
 import { isWellFormed, JSON_TYPES, modernized } from "../../features/models/schema/keywords.js";
-import { prose } from "./prose.js";
 
 /** A request's schema is for a model, and an answer's only for typed clients. */
 export type Side = "input" | "output";
 
+const ARGUMENT_LENGTH = 400;
 const FOR_TYPES = ["enum", "const"];
 const NOT_FOR_MODELS = ["title", "examples"];
 
@@ -58,4 +59,14 @@ function patternOf({ pattern }: JsonObject): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** A document's Markdown as a model needs it: on one line, short, and without the addresses of its links. */
+export function prose(text: unknown, length = ARGUMENT_LENGTH): string | undefined {
+  if (typeof text !== "string") return undefined;
+  const plain = text
+    .slice(0, length * 10)
+    .replace(/\[([^[\]]*)\]\([^()\s]*\)/g, "$1")
+    .replace(/\s+/g, " ");
+  return shorten(plain.trim(), length) || undefined;
 }

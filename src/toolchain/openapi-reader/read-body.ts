@@ -4,9 +4,8 @@ import type { JsonSchema } from "../../core/protocol/wire.js";
 import { propertiesOf, requiredOf, typesOf } from "../../core/schema/walk.js";
 import type { Body, Field } from "../../features/openapi/operations.js";
 import type { Arguments } from "./arguments.js";
-import { type Document, itemsOf, membersOf } from "./document.js";
-import { chooseMedia } from "./media.js";
-import { prose } from "./prose.js";
+import { chooseMedia, type Document, itemsOf, membersOf } from "./document.js";
+import { prose } from "./keywords.js";
 import { isAbsent, type SchemaBuilder } from "./schemas.js";
 
 const FILE_HELP = "The file's content, not its path: text, or bytes as data:<type>;name=<file name>;base64,<data>";

@@ -4,8 +4,8 @@ import type { Parameter } from "../../features/openapi/operations.js";
 import { isHeaderName } from "../../features/openapi/service.js";
 import type { Arguments } from "./arguments.js";
 import type { Document } from "./document.js";
-import { chooseMedia } from "./media.js";
-import { prose } from "./prose.js";
+import { chooseMedia } from "./document.js";
+import { prose } from "./keywords.js";
 import type { SchemaBuilder } from "./schemas.js";
 
 /** The default style of each place, in the order in which parameters get their names. */

@@ -1,10 +1,9 @@
 import { isObject } from "../../../core/protocol/json.js";
 import type { JsonSchema, ToolDef } from "../../../core/protocol/wire.js";
 import { describeSchema } from "../../../core/schema/explain.js";
-import { choicesOf, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
+import { alternativesOf, choicesOf, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
 import { shellWord } from "../../../core/util/shell.js";
 import { shorten } from "../../../core/util/text.js";
-import { alternativesOf } from "../../embedded-host/alternatives.js";
 import { positionsOf, usageOf } from "../../embedded-host/key-values.js";
 
 /** How many levels of objects within an argument are spelt out. */

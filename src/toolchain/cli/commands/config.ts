@@ -11,13 +11,13 @@ import {
   settingValueProblem,
   storeSettings,
 } from "../../packaging/install/config.js";
-import { runningCopies } from "../../packaging/install/copies.js";
 import { hostConfFile } from "../../packaging/install/host-conf.js";
 import {
   folderNamed,
   type InstalledExtension,
   notInstalled,
   readInstalled,
+  runningCopies,
 } from "../../packaging/install/installed.js";
 import { isInstalled } from "../../packaging/install/layout.js";
 import { askForSettings } from "../terminal/settings.js";

@@ -2,7 +2,7 @@ import { listSettings } from "../../../core/environment/settings.js";
 import { log, tellUser } from "../../../core/extension/log.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { describeThrown } from "../../../core/util/thrown.js";
-import { describeFailedUpgrade } from "../../../installed/failed-upgrade.js";
+import { describeFailedUpgrade } from "../../../installed/upgrade.js";
 import { settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { hostConfFile, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";

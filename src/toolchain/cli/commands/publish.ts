@@ -1,5 +1,5 @@
 import { readManifest } from "../../../start/manifest/manifest.js";
-import { type PublishFlags, publishTarball } from "../../packaging/publish.js";
+import { type PublishFlags, publishTarball } from "../../packaging/npm.js";
 import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { say } from "../terminal/style.js";
 import { checkAndReport } from "./check.js";

@@ -1,7 +1,6 @@
 import * as ts from "typescript/ast";
 import { type Checker, ElementFlags, type Signature, type Type } from "typescript/sync";
-import { isChosenAtRunTime, operandsOf } from "./chosen.js";
-import { initializerOf, unwrapped } from "./constants.js";
+import { calleeName, constInitializer, initializerOf, symbolOf, unwrapped } from "./constants.js";
 import { type FunctionNode, hasOwnParameters } from "./functions.js";
 import { isLoose, type Parameter, parameterOf, withoutThis } from "./parameters.js";
 import { presentMembersOf } from "./types.js";
@@ -26,6 +25,7 @@ export interface Callable {
 type Given = Callable & { order: number[] | undefined };
 
 const WRAPPERS_FOLLOWED = 8;
+const CONSTANTS_FOLLOWED = 8;
 
 export const OVERLOADED = "it has overloads, and a tool has one signature. Use optional parameters or a union.";
 const CHOSEN =
@@ -158,4 +158,28 @@ function keyOf(type: Type): string {
 function losesTypes(parameters: Parameter[], original: Callable): boolean {
   const needed = original.parameters.filter(({ isOptional }) => !isOptional).length;
   return parameters.length >= Math.max(needed, 1) && parameters.every(isLoose) && !original.parameters.every(isLoose);
+}
+
+/** What a call may wrap: its arguments, or the function that it binds. */
+function operandsOf(call: ts.CallExpression): readonly ts.Node[] {
+  const { expression: callee } = call;
+  return ts.isPropertyAccessExpression(callee) && calleeName(call) === "bind" ? [callee.expression] : call.arguments;
+}
+
+/** Whether an expression gives, or wraps, one of several functions: by a condition, an index, a variable or a loop. */
+function isChosenAtRunTime(checker: Checker, expression: ts.Node, followed = 0): boolean {
+  const node = unwrapped(expression);
+  if (ts.isConditionalExpression(node) || ts.isBinaryExpression(node) || ts.isElementAccessExpression(node))
+    return true;
+  if (ts.isCallExpression(node)) {
+    const functions = operandsOf(node).filter((one) => checker.getTypeAtLocation(one).getCallSignatures().length > 0);
+    return functions.some((one) => isChosenAtRunTime(checker, one, followed));
+  }
+  if (!ts.isIdentifier(node) && !ts.isPropertyAccessExpression(node)) return false;
+  const declaration = symbolOf(checker, node)?.declarations[0]?.resolve();
+  if (!declaration || ts.isIndexSignatureDeclaration(declaration) || ts.isMappedTypeNode(declaration)) return true;
+  if (declaration.getSourceFile().isDeclarationFile) return false;
+  if (!ts.isVariableDeclaration(declaration)) return ts.isParameterDeclaration(declaration);
+  const initializer = constInitializer(declaration);
+  return !initializer || (followed < CONSTANTS_FOLLOWED && isChosenAtRunTime(checker, initializer, followed + 1));
 }

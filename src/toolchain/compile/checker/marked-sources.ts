@@ -1,13 +1,14 @@
 import * as ts from "typescript/ast";
+import { type Checker, SymbolFlags } from "typescript/sync";
 import { TYPESCRIPT } from "../../../core/environment/source-files.js";
 import type { SignatureTable } from "../../../core/extension/signatures.js";
 import type { CompileRequest } from "../../../start/modules/record.js";
 import { applyEdits, type Edit } from "../edits.js";
 import type { ModuleGraph } from "../modules/types.js";
+import { throughImports } from "./constants.js";
 import type { TypeScriptProject } from "./project.js";
 import { readSignatures } from "./read-signatures.js";
 import { placeOf } from "./signature.js";
-import { markTypeOnlyNames } from "./type-only.js";
 
 interface MarkedSources {
   table: SignatureTable;
@@ -50,4 +51,26 @@ function metadataWarning(place: string): string {
     `${place}: "emitDecoratorMetadata" is ignored, so decorators get no types at run time. Give each its type, as in ` +
     "@inject(Clock), or compile with tsc and name its output as the entrypoint."
   );
+}
+
+/**
+ * Puts `type` before each name in `export { Name }` that is only a type. A file that is compiled by itself cannot tell,
+ * and Node refuses a name that the other module does not have. `keepsImports` asks for the same in imports.
+ */
+function markTypeOnlyNames(checker: Checker, file: ts.SourceFile, keepsImports: boolean): Edit[] {
+  const specifiers = file.statements.flatMap((statement): readonly (ts.ExportSpecifier | ts.ImportSpecifier)[] => {
+    if (ts.isExportDeclaration(statement) && !statement.isTypeOnly) {
+      return statement.exportClause && ts.isNamedExports(statement.exportClause) ? statement.exportClause.elements : [];
+    }
+    const clause = keepsImports && ts.isImportDeclaration(statement) ? statement.importClause : undefined;
+    return clause?.namedBindings && ts.isNamedImports(clause.namedBindings) && !clause.phaseModifier
+      ? clause.namedBindings.elements
+      : [];
+  });
+  return specifiers.flatMap((specifier) => {
+    const alias = specifier.isTypeOnly ? undefined : checker.getSymbolAtLocation(specifier.name);
+    const symbol = alias && throughImports(checker, alias);
+    const isType = symbol && !checker.isUnknownSymbol(symbol) && !(symbol.flags & SymbolFlags.Value);
+    return isType ? [{ start: specifier.getStart(), text: "type " }] : [];
+  });
 }

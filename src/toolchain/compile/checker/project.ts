@@ -8,7 +8,6 @@ import { SetupError } from "../../../core/protocol/errors.js";
 import { isInNodeModules } from "../../../start/modules/fingerprint.js";
 import { portablePath } from "../../../start/modules/record.js";
 import { FileStates } from "../file-states.js";
-import { Memo } from "../memo.js";
 import { aliasTargets, type Config, Configs } from "./configs.js";
 import { LiveProgram, type ProgramSetup } from "./live-program.js";
 
@@ -16,6 +15,24 @@ type Options = ProgramSetup["compilerOptions"];
 
 /** Resolves imports as leniently as our own resolver does. */
 const LENIENT = { module: ModuleKind.Preserve, moduleResolution: ModuleResolutionKind.Bundler };
+
+/** Results that outlive one compilation. It keeps only the latest under each name, so it grows with the files alone. */
+export class Memo {
+  readonly #kept = new Map<string, { inputs: unknown[]; value: unknown }>();
+
+  /** Calls `make` unless each of the inputs is the same as last time. */
+  get<Value>(name: string, inputs: unknown[], make: () => Value): Value {
+    const kept = this.#kept.get(name);
+    if (kept && inputs.every((input, index) => input === kept.inputs[index])) return kept.value as Value;
+    const value = make();
+    this.#kept.set(name, { inputs, value });
+    return value;
+  }
+
+  forget(name: string): void {
+    this.#kept.delete(name);
+  }
+}
 
 /** A package's TypeScript settings, the checker's process, and all that one compilation leaves for the next. */
 export class TypeScriptProject {

@@ -7,20 +7,21 @@ import {
   type ListedAs,
   type Signature,
   type SignatureTable,
+  signatureKey,
   signatureMarker,
 } from "../../../core/extension/signatures.js";
 import { setOwn } from "../../../core/protocol/json.js";
+import { hashOf } from "../../../core/util/hash.js";
 import type { CompileRequest } from "../../../start/modules/record.js";
 import type { Edit } from "../edits.js";
 import { constantOf } from "./constants.js";
 import { commentHolders, declaredName, type FunctionNode, optionOf, scanFile } from "./functions.js";
 import { commentsOn, docOf } from "./jsdoc.js";
 import { ListedExpressions } from "./listed-expressions.js";
-import { readListedType } from "./listed-types.js";
+import { type ListedType, readListedType } from "./listed-types.js";
 import { declarationBeside, type TypeScriptProject } from "./project.js";
 import { SdkCalls } from "./sdk-calls.js";
 import { placeOf, readSignature, resultSchema } from "./signature.js";
-import { SignatureStore } from "./signature-store.js";
 
 /** Text to put around a node. */
 type Wrapping = { node: ts.Node; before: string; after: string; end?: number };
@@ -31,6 +32,33 @@ interface Reading {
   wrappings: Wrapping[];
   /** The expressions that it gives to this package as tools. */
   listed: ts.Node[];
+}
+
+/** Fills a table of signatures, and gives the keys by which the running code finds them. */
+class SignatureStore {
+  readonly table: SignatureTable = { signatures: {}, errors: {} };
+  readonly packageName: string;
+
+  constructor(packageName: string) {
+    this.packageName = packageName;
+  }
+
+  add(signature: Signature): string {
+    const id = hashOf(JSON.stringify(signature)).slice(0, 12);
+    this.table.signatures[id] = signature;
+    return signatureKey(this.packageName, id);
+  }
+
+  addListed({ signature, members, isOffered }: ListedType): ListedAs {
+    const inner =
+      members && Object.entries(members).map(([name, member]): [string, ListedAs] => [name, this.addListed(member)]);
+    return { key: signature && this.add(signature), members: inner, isOffered };
+  }
+
+  merge({ signatures, errors }: SignatureTable): void {
+    Object.assign(this.table.signatures, signatures);
+    for (const [name, schema] of Object.entries(errors)) setOwn(this.table.errors, name, schema);
+  }
 }
 
 /**

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { type BuildFailure, build, type Plugin } from "esbuild";
 import { SDK_NAME } from "../../../core/environment/own-package.js";
 import { findUp, readPackageJson } from "../../../core/environment/package-json.js";
-import type { Memo } from "../memo.js";
+import type { Memo } from "../checker/project.js";
 import { AS_NODE } from "./resolver.js";
 import { isConverted, type Link, reachableFrom, type Script } from "./types.js";
 

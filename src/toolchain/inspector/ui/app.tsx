@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import { printable } from "../../../core/util/text.js";
+import type { ExtensionView } from "../wire.js";
 import { ChatScreen } from "./chat/screen.js";
-import { Problem } from "./extensions/problem.js";
 import { ExtensionsScreen } from "./extensions/screen.js";
 import { Icon } from "./parts/icon.js";
 import { Notice } from "./parts/notice.js";
@@ -83,5 +84,22 @@ function ThemeButton(): JSX.Element {
     >
       <Icon name="theme" />
     </button>
+  );
+}
+
+function Problem({ extension: { name, state, isServing, problem = "" } }: { extension: ExtensionView }): JSX.Element {
+  const next = {
+    starting: "It is being started again…",
+    crashed: "It will be started again in a moment.",
+    broken: isServing ? "The last good version keeps serving. Save a fix to try again." : "Save a fix to try again.",
+  };
+  return (
+    <Notice tone="error">
+      <strong>
+        {name} {state === "crashed" ? "has crashed" : "did not start"}.
+      </strong>{" "}
+      {next[state as keyof typeof next]}
+      <pre>{printable(problem)}</pre>
+    </Notice>
   );
 }

@@ -1,8 +1,6 @@
 import { render } from "preact";
 import { App } from "./app.js";
-import { keepFocusNearby } from "./focus.js";
-import { ignoreRepeats } from "./repeats.js";
-import { listenForShortcuts } from "./shortcuts.js";
+import { ignoreRepeats, keepFocusNearby, listenForShortcuts } from "./input.js";
 import { connect } from "./state/feed.js";
 
 connect();

@@ -9,11 +9,10 @@ import { requireNameAndVersion } from "../identity.js";
 import { installSlim } from "../slim/install-slim.js";
 import { packProject } from "../tarball.js";
 import { type Trial, trial } from "../trial.js";
-import { findLocalDependencies, findMissing, findSecrets } from "./contents.js";
+import { findLocalDependencies, findMissing, findMissingRepository, findSecrets } from "./contents.js";
 import { compareWithPublished } from "./earlier-version.js";
 import { error, type Finding, warning } from "./finding.js";
 import { findModelProblems } from "./model-fit.js";
-import { findMissingRepository } from "./repository.js";
 import { findDifferences, findToolProblems } from "./tool-rules.js";
 
 export interface CheckOptions {

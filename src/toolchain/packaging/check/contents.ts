@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, sep } from "node:path";
+import { execa } from "execa";
 import { readEnvFile } from "../../../core/environment/env-file.js";
 import { SDK_NAME } from "../../../core/environment/own-package.js";
 import type { PackageJson } from "../../../core/environment/package-json.js";
@@ -78,5 +79,26 @@ export function findMissing(
       .map((file) =>
         error(`the code reads ${file}, which is missing from the package. Add it to "files" in package.json.`),
       ),
+  ];
+}
+
+/** The host and path of `https://user@host/path`, `ssh://git@host/path` or `git@host:path`. A password stays out. */
+const REMOTE = /^(?:(?:https?|ssh|git):\/\/(?:[^/]*@)?([^/:]+)(?::\d+)?\/|[^@/]+@([^:/]+):\/?)(.+?)(?:\.git)?\/?$/;
+
+/** With trusted publishing, npm compares this field with the repository that the workflow runs in. */
+export async function findMissingRepository({ folder, packageJson }: Manifest): Promise<Finding[]> {
+  if (packageJson.repository) return [];
+  const git = async (...args: string[]): Promise<string> =>
+    (await execa("git", args, { cwd: folder, reject: false })).stdout ?? "";
+  const remotes = (await git("remote")).split("\n").filter(Boolean);
+  const remote = remotes.includes("origin") ? "origin" : remotes[0];
+  const [, host, sshHost, path] = (remote && REMOTE.exec(await git("remote", "get-url", "--", remote))) || [];
+  if (!path) return [];
+  const directory = (await git("rev-parse", "--show-prefix")).replace(/\/$/, "") || undefined;
+  const value = JSON.stringify({ type: "git", url: `git+https://${host ?? sshHost}/${path}.git`, directory });
+  return [
+    warning(
+      `package.json has no "repository", so npm will refuse trusted publishing from a public repository. Add "repository": ${value}`,
+    ),
   ];
 }

@@ -19,7 +19,6 @@ import { SetupError } from "../../../core/protocol/errors.js";
 import { UPGRADE_WAIT_MS } from "../../../core/protocol/limits.js";
 import { withoutEmptyLists } from "../../../core/protocol/wire.js";
 import { describeThrown } from "../../../core/util/thrown.js";
-import { type FailedUpgrade, failedUpgradeFile, readFailedUpgrade } from "../../../installed/failed-upgrade.js";
 import {
   currentRelease,
   LAUNCHER_FILE,
@@ -31,7 +30,13 @@ import {
   WRAPPER_FILE,
 } from "../../../installed/layout.js";
 import { clearLeftovers } from "../../../installed/leftovers.js";
-import { Upgrade, withInstallLock } from "../../../installed/upgrade.js";
+import {
+  type FailedUpgrade,
+  failedUpgradeFile,
+  readFailedUpgrade,
+  Upgrade,
+  withInstallLock,
+} from "../../../installed/upgrade.js";
 import { listInstalledFiles, removeAdded } from "../../../installed/written-files.js";
 import type { Manifest } from "../../../start/manifest/manifest.js";
 import { isNamedAsSecret } from "../check/contents.js";
@@ -39,11 +44,17 @@ import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
 import { installSlim } from "../slim/install-slim.js";
 import { type Trial, trial } from "../trial.js";
-import { type Copy, runningCopies } from "./copies.js";
 import { fetchExtension, labelOf, type Source } from "./fetch.js";
 import { stateFolderOf } from "./host-conf.js";
 import { launcherScript, pyproject } from "./host-files.js";
-import { awaitsRemoval, type InstalledExtension, readableInstalled, readInstalled } from "./installed.js";
+import {
+  awaitsRemoval,
+  type Copy,
+  type InstalledExtension,
+  readableInstalled,
+  readInstalled,
+  runningCopies,
+} from "./installed.js";
 import { bringBackWritten, keptReleaseOf, notePackageOfState, packageOfState } from "./kept-state.js";
 import { diskAdvice, extensionsFolder, INSTALL_FORMAT, isInstalled, MARKER_FILE } from "./layout.js";
 import { removeStopped } from "./uninstall.js";

@@ -9,10 +9,9 @@ import { currentRelease, LAUNCHER_FILE } from "../../../installed/layout.js";
 import { releasesIn } from "../../../installed/leftovers.js";
 import { Upgrade } from "../../../installed/upgrade.js";
 import { discard } from "../scratch.js";
-import { type Copy, runningCopies } from "./copies.js";
 import { stateFolderOf } from "./host-conf.js";
 import { removalScript } from "./host-files.js";
-import { awaitsRemoval, folderNamed, notInstalled, readableInstalled } from "./installed.js";
+import { awaitsRemoval, type Copy, folderNamed, notInstalled, readableInstalled, runningCopies } from "./installed.js";
 import { keepIfWrittenIn, keptReleaseOf, notePackageOfState } from "./kept-state.js";
 import { diskAdvice, isInstalled } from "./layout.js";
 

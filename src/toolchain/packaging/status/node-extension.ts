@@ -1,14 +1,19 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { stampOf } from "../../../installed/changes.js";
-import { describeFailedUpgrade, failedUpgradeFile, readFailedUpgrade } from "../../../installed/failed-upgrade.js";
 import type { RunningProcess } from "../../../installed/processes.js";
 import { type Run, readRun, wasHealthy } from "../../../installed/run-record.js";
 import { settingsFileIn } from "../../../installed/settings-file.js";
+import { describeFailedUpgrade, failedUpgradeFile, readFailedUpgrade } from "../../../installed/upgrade.js";
 import { settingStates } from "../install/config.js";
-import { type Copy, runningCopies } from "../install/copies.js";
 import { stateFolderOf } from "../install/host-conf.js";
-import { awaitsRemoval, type InstalledExtension, readInstalled } from "../install/installed.js";
+import {
+  awaitsRemoval,
+  type Copy,
+  type InstalledExtension,
+  readInstalled,
+  runningCopies,
+} from "../install/installed.js";
 import { type Inspection, offersIn, type Problem } from "./extension-status.js";
 
 const CRASH_LOOP_FAILURES = 3;

@@ -1,13 +1,14 @@
 import type { JSX } from "preact";
-import { counted } from "../../../../core/util/text.js";
+import { counted, printable } from "../../../../core/util/text.js";
 import type { ExtensionView } from "../../wire.js";
+import { useFollowEnd } from "../parts/follow-end.js";
 import { Facts, Section, Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";
 import { Badge } from "../parts/notice.js";
+import { useFetched } from "../state/api.js";
 import { draft } from "../state/drafts.js";
 import { session } from "../state/feed.js";
 import { go, linkTo, route } from "../state/route.js";
-import { Output } from "./output.js";
 import { Settings } from "./settings.js";
 
 const TONES = { starting: "plain", running: "good", broken: "error", crashed: "error", joined: "good" } as const;
@@ -86,5 +87,25 @@ function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
         </>
       )}
     </>
+  );
+}
+
+function Output({ extension: { name, printed } }: { extension: ExtensionView }): JSX.Element {
+  const { value: lines = [] } = useFetched<string[]>(["output", name], printed);
+  const scroller = useFollowEnd<HTMLPreElement>();
+  if (printed === 0)
+    return (
+      <p class="muted">
+        It has printed nothing. What it writes with <code>log</code> or <code>console</code> appears here.
+      </p>
+    );
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which a keyboard can do only with the focus
+    <pre class="output" ref={scroller} tabIndex={0}>
+      {lines.length > 0 && printed > lines.length && (
+        <span class="muted">{"The earlier lines are in the terminal.\n"}</span>
+      )}
+      {printable(lines.join("\n"))}
+    </pre>
   );
 }

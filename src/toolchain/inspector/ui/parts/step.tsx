@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
 import type { Step } from "../../wire.js";
-import { formatDuration } from "../format.js";
 import { addressOf, post, useAction } from "../state/api.js";
 import { Icon } from "./icon.js";
 import { Badge, Notice } from "./notice.js";
@@ -14,6 +13,17 @@ const QUESTION_TITLES: Record<string, string> = {
 
 export function titleOf({ kind, name }: Step): string {
   return kind === "question" ? (QUESTION_TITLES[name] ?? name) : name;
+}
+
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < 1) return "<1 ms";
+  if (milliseconds < 999.5) return `${Math.round(milliseconds)} ms`;
+  if (milliseconds < 60_000) return `${(milliseconds / 1000).toFixed(1)} s`;
+  return `${Math.floor(milliseconds / 60_000)} min ${Math.floor((milliseconds % 60_000) / 1000)} s`;
+}
+
+export function formatTime(time: number): string {
+  return new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
 }
 
 export function durationOf({ startedAt, endedAt }: Step): string | undefined {

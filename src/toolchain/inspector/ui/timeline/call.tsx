@@ -1,11 +1,10 @@
 import type { JSX } from "preact";
 import { printable } from "../../../../core/util/text.js";
 import type { Details, Step } from "../../wire.js";
-import { formatDuration } from "../format.js";
 import { laidOut } from "../json.js";
 import { Section } from "../parts/layout.js";
 import { Badge } from "../parts/notice.js";
-import { durationOf, Images, StepLine } from "../parts/step.js";
+import { durationOf, formatDuration, Images, StepLine } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { childrenOf, stepOf } from "../state/feed.js";
 import { linkTo } from "../state/route.js";

@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
 import type { Details, Step } from "../../wire.js";
-import { formatTime } from "../format.js";
 import { laidOut } from "../json.js";
 import { Facts, Section } from "../parts/layout.js";
 import { Notice } from "../parts/notice.js";
-import { CancelButton, durationOf, Marks, titleOf } from "../parts/step.js";
+import { CancelButton, durationOf, formatTime, Marks, titleOf } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { post, useAction, useFetched } from "../state/api.js";
 import { argumentsDraft } from "../state/drafts.js";

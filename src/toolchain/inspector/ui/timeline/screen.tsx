@@ -1,18 +1,45 @@
 import { computed, signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { counted } from "../../../../core/util/text.js";
-import { formatTime } from "../format.js";
+import type { Step } from "../../wire.js";
 import { Icon } from "../parts/icon.js";
 import { Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";
 import { Empty } from "../parts/notice.js";
 import { matcher, Search } from "../parts/search.js";
-import { durationOf, StepLine } from "../parts/step.js";
+import { durationOf, formatTime, StepLine } from "../parts/step.js";
 import { draft } from "../state/drafts.js";
 import { allSteps, childrenOf, isPartial, stepOf } from "../state/feed.js";
 import { go, linkTo, route } from "../state/route.js";
 import { StepDetails } from "./details.js";
-import { type Row, rowsOf } from "./rows.js";
+
+interface Row {
+  step: Step;
+  /** The step that its bar is measured against. */
+  root: Step;
+  depth: number;
+  /** Unset when nothing is under it. */
+  isOpen?: boolean;
+}
+
+/** The tree as a list. A step that is wanted comes with the steps above it, so that it keeps its context. */
+function rowsOf(
+  children: Map<string | undefined, Step[]>,
+  closed: Set<string>,
+  isWanted: (step: Step) => boolean,
+): Row[] {
+  const rows: Row[] = [];
+  function add(step: Step, root: Step, depth: number): void {
+    const under = children.get(step.id);
+    const isOpen = under && !closed.has(step.id);
+    const count = rows.push({ step, root, depth, isOpen });
+    for (const child of under ?? []) add(child, root, depth + 1);
+    if (rows.length === count && !isWanted(step)) rows.pop();
+    else if (!isOpen) rows.length = count;
+  }
+  for (const root of children.get(undefined) ?? []) add(root, root, 0);
+  return rows;
+}
 
 const query = draft("timeline-query");
 const onlyProblems = signal(false);
