@@ -4,7 +4,10 @@ import { currentRelease, LAUNCHER_FILE } from "./layout.js";
 
 const POLL_MS = 500;
 
-/** Changes when a file is written, replaced or touched. It is empty for one that is not there. */
+/**
+ * Changes when a file is written, replaced or touched, and is empty for a missing file. run.json stores this stamp for
+ * any later release to compare, so its form must stay, and it cannot be `stampOfFile`.
+ */
 export function stampOf(file: string): string {
   try {
     const stats = statSync(file, { throwIfNoEntry: false });

@@ -1,7 +1,5 @@
 import { join } from "node:path";
-import { readText } from "../core/environment/package-json.js";
-import { newerFormat, replacePrivateFile } from "../core/extension/state-files.js";
-import { isObject, parseJson } from "../core/protocol/json.js";
+import { readRecord, writeRecord } from "../core/extension/state-files.js";
 import type { Capabilities } from "../core/protocol/wire.js";
 import { HEALTHY_MS } from "../core/util/backoff.js";
 
@@ -41,10 +39,7 @@ export interface Run {
 const fileIn = (stateFolder: string): string => join(stateFolder, "run.json");
 
 export function readRun(stateFolder: string): Run | undefined {
-  const run = parseJson(readText(fileIn(stateFolder)) ?? "");
-  if (!isObject(run) || run.format === undefined) return undefined;
-  if (run.format !== FORMAT) throw newerFormat(fileIn(stateFolder), run.format);
-  return run as unknown as Run;
+  return readRecord(fileIn(stateFolder), FORMAT);
 }
 
 /** Keeps the record of this process's run. It never throws. */
@@ -91,7 +86,7 @@ export class RunRecorder {
 
   #save(): void {
     try {
-      replacePrivateFile(fileIn(this.#stateFolder), `${JSON.stringify({ format: FORMAT, ...this.#run })}\n`);
+      writeRecord(fileIn(this.#stateFolder), FORMAT, this.#run);
     } catch {
       // The extension matters more than the record of it.
     }

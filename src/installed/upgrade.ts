@@ -13,7 +13,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { readText } from "../core/environment/package-json.js";
 import { withLock } from "../core/extension/process-lock.js";
-import { makePrivateFolder, PRIVATE_FILE, readRecord, replacePrivateFile } from "../core/extension/state-files.js";
+import { makePrivateFolder, PRIVATE_FILE, readRecord, writeRecord } from "../core/extension/state-files.js";
 import {
   BEGUN_FILE,
   LAUNCHER_FILE,
@@ -186,10 +186,7 @@ export function readFailedUpgrade(stateFolder: string): FailedUpgrade | undefine
 }
 
 export function saveFailedUpgrade(stateFolder: string, failed: FailedUpgrade): void {
-  replacePrivateFile(
-    failedUpgradeFile(stateFolder),
-    `${JSON.stringify({ format: FAILED_UPGRADE_FORMAT, ...failed })}\n`,
-  );
+  writeRecord(failedUpgradeFile(stateFolder), FAILED_UPGRADE_FORMAT, failed);
 }
 
 export function describeFailedUpgrade(name: string, { version, reason, keptIn }: FailedUpgrade): string {

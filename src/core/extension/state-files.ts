@@ -45,9 +45,13 @@ export async function withRoomFor<Value>(
 /** The content of a JSON file that has a `format` number. `undefined` when the file is missing or damaged. */
 export function readRecord<Content>(file: string, format: number): Content | undefined {
   const record = parseJson(readText(file) ?? "");
-  if (!isObject(record)) return undefined;
+  if (!isObject(record) || record.format === undefined) return undefined;
   if (record.format !== format) throw newerFormat(file, record.format);
   return record as Content;
+}
+
+export function writeRecord(file: string, format: number, content: object): void {
+  replacePrivateFile(file, `${JSON.stringify({ format, ...content })}\n`);
 }
 
 export function newerFormat(file: string, format: unknown): SetupError {

@@ -1,8 +1,8 @@
-import { createRequire } from "node:module";
 import { isStructured } from "../protocol/json.js";
 import { REGEX_LENGTH } from "../protocol/limits.js";
 import { isUrl, NATIVE, NATIVE_SCHEMAS, ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
+import { lazyRequire } from "../util/lazy-require.js";
 import { preview } from "./explain.js";
 import { CheckAbandoned } from "./matching.js";
 import { choicesOf, LONG, ONLY_SHOWN } from "./walk.js";
@@ -28,7 +28,7 @@ let library: Library | undefined;
 export function brokenAssertion(schema: JsonSchema, value: unknown): string | undefined {
   const simple = simplePartOf(schema);
   if (!simple) return undefined;
-  library ??= load();
+  library ??= lazyRequire<Library>("@cfworker/json-schema");
   const ownFormat = ownMember(OWN_FORMATS, String(schema.format)) as (typeof OWN_FORMATS)[string] | undefined;
   const wrongFormat = (): string => `String does not match format "${schema.format}".`;
   if (typeof value === "string" && ownFormat?.(value, library) === false) return wrongFormat();
@@ -49,11 +49,6 @@ function simplePartOf(schema: JsonSchema): JsonSchema | null {
   if (simple && Object.hasOwn(OWN_FORMATS, String(simple.format))) simple.format = undefined;
   simpleParts.set(schema, simple);
   return simple;
-}
-
-function load(): Library {
-  const require = createRequire(import.meta.url);
-  return require("@cfworker/json-schema");
 }
 
 /** What repair has to follow anyway, and so checks as it goes, and what asserts nothing. */

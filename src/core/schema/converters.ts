@@ -1,7 +1,7 @@
-import { createRequire } from "node:module";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { NATIVE, NATIVE_SCHEMAS } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
+import { lazyRequire } from "../util/lazy-require.js";
 
 const TARGET = "draft-2020-12";
 
@@ -42,31 +42,28 @@ export function jsonSchemaOf(schema: StandardSchemaV1): JsonSchema {
 }
 
 function valibotConverter(schema: StandardSchemaV1): StandardJSONSchemaV1.Converter {
-  const require = createRequire(import.meta.url);
-  const { toStandardJsonSchema } = require("@valibot/to-json-schema") as {
+  const { toStandardJsonSchema } = lazyRequire<{
     toStandardJsonSchema(schema: unknown): StandardJSONSchemaV1;
-  };
+  }>("@valibot/to-json-schema");
   return toStandardJsonSchema(schema)["~standard"].jsonSchema;
 }
 
 /** For `zod/mini`, and for Zod before 4.2. */
 function ofZod4(schema: object): JsonSchema {
-  const require = createRequire(import.meta.url);
-  const { toJSONSchema, globalRegistry } = require("zod/v4/core") as {
+  const { toJSONSchema, globalRegistry } = lazyRequire<{
     toJSONSchema(schema: object, options: object): JsonSchema;
     globalRegistry: { get(schema: object): unknown };
-  };
+  }>("zod/v4/core");
   // Before 4.1.13 each copy of Zod had a registry of its own, which only the schema can reach.
   const metadata = { get: (part: { meta?(): unknown }): unknown => part.meta?.() ?? globalRegistry.get(part) };
   return toJSONSchema(schema, { ...LIBRARY_OPTIONS.zod, target: TARGET, io: "input", metadata });
 }
 
 function ofZod3(schema: object): JsonSchema {
-  const require = createRequire(import.meta.url);
-  const { zodToJsonSchema, ignoreOverride } = require("zod-to-json-schema") as {
+  const { zodToJsonSchema, ignoreOverride } = lazyRequire<{
     zodToJsonSchema(schema: object, options: object): JsonSchema;
     ignoreOverride: symbol;
-  };
+  }>("zod-to-json-schema");
   type Definition = { typeName: string; description?: string };
   function override(
     { typeName, description }: Definition,

@@ -46,19 +46,7 @@ export function fitValue(
   { shapeOnly = false, guesses = true, isStrict = false } = {},
 ): Fitted {
   const job: Job = { root, shapeOnly, guesses, isStrict, refits: 0, given: value };
-  const walk: Walk = {
-    job,
-    path: [],
-    holder: job,
-    key: "",
-    isRefit: false,
-    sharesKeys: false,
-    mismatches: [],
-    repairs: [],
-    repairCount: 0,
-    cost: 0,
-    hasGuess: false,
-  };
+  const walk: Walk = { job, path: [], holder: job, key: "", isRefit: false, sharesKeys: false, ...noFindings() };
   try {
     return outcomeOf(walk, fitNode(walk, root, value));
   } catch (error) {

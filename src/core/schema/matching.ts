@@ -1,7 +1,7 @@
-import { createRequire } from "node:module";
 import { errorCode } from "../protocol/errors.js";
 import { BACKTRACKING_MS } from "../protocol/limits.js";
 import { now } from "../util/clock.js";
+import { lazyRequire } from "../util/lazy-require.js";
 import { preview } from "./explain.js";
 
 // JavaScript's own engine can take exponential time on a pattern such as ^(a+)+$, and quadratic time on most others.
@@ -52,8 +52,7 @@ export class PatternMatcher {
 
 function linearMatcherOf(pattern: string): { test(text: string): boolean } | undefined {
   if (MISREAD.test(pattern)) return undefined;
-  const require = createRequire(import.meta.url);
-  const { RE2JS } = require("re2js") as typeof import("re2js");
+  const { RE2JS } = lazyRequire<typeof import("re2js")>("re2js");
   const respelt = pattern.replace(/\[((?:\\.|[^\]\\])*)\]|\\.|\./gs, (token, members: string | undefined) =>
     members === undefined ? (OUTSIDE[token] ?? token) : `[${members.replace(/\\.|\[/gs, (one) => INSIDE[one] ?? one)}]`,
   );

@@ -2,12 +2,11 @@ import { isObject } from "../protocol/json.js";
 import { NATIVE_SCHEMAS } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { usablePattern } from "./patterns.js";
-import { mapSchema, resolveRef } from "./walk.js";
+import { JSON_TYPES, mapSchema, resolveRef } from "./walk.js";
 
 /** TypeBox's names for values that JSON lacks. */
 const TYPEBOX_NATIVES: Record<string, JsonSchema> = { Date: NATIVE_SCHEMAS.Date, bigint: NATIVE_SCHEMAS.bigint };
 const TYPEBOX_CODECS = ["~codec", Symbol.for("TypeBox.Transform")];
-const JSON_TYPES = ["string", "number", "integer", "boolean", "null", "array", "object"];
 
 /**
  * Our own copy of a JSON Schema, as an author or TypeBox wrote it. Throws on what would otherwise fail, or silently pass,

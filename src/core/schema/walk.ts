@@ -8,6 +8,8 @@ export const ONLY_SHOWN = "x-default-only-shown";
 /** Marks an integer that may come as a string of too many digits for a number, and is then a `bigint`. Nor is this seen. */
 export const LONG = "x-long";
 
+export const JSON_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
+
 const HOLDS_SCHEMAS = new Set([
   ...["items", "prefixItems", "additionalItems", "additionalProperties", "contains"],
   ...["anyOf", "oneOf", "allOf", "not", "if", "then", "else"],

@@ -10,6 +10,11 @@ export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
 }
 
+/** A regular expression's source that matches just this text. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
 /** Such as "a, b and c". */
 export function listed(names: string[]): string {
   return new Intl.ListFormat("en-GB").format(names);

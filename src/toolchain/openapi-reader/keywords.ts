@@ -1,9 +1,9 @@
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { usablePattern } from "../../core/schema/patterns.js";
-import { LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
+import { JSON_TYPES, LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
-import { isWellFormed, JSON_TYPES, modernized } from "../../features/models/schema/keywords.js";
+import { isWellFormed, modernized } from "../../features/models/schema/keywords.js";
 
 /** A request's schema is for a model, and an answer's only for typed clients. */
 export type Side = "input" | "output";

@@ -8,11 +8,11 @@ import {
   writePackageJson,
 } from "../../core/environment/package-json.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { LocalPackages, newTarballPath, specOf, withDependencies } from "./local-packages.js";
+import { LocalPackages, specOf, withDependencies } from "./local-packages.js";
 import { npmOnline } from "./npm.js";
 import { leanCopy, type Needs } from "./slim/lean-copy.js";
 import { localPathOf, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
-import { packOwnPackage, type Tarball } from "./tarball.js";
+import { newTarballPath, packOwnPackage, type Tarball } from "./tarball.js";
 
 export interface Installation {
   tarball: Tarball;

@@ -1,11 +1,11 @@
-import { copyFileSync, mkdtempSync, readdirSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { type PackageJson, readPackageJson, writePackageJson } from "../../core/environment/package-json.js";
+import { copyFileSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { readPackageJson } from "../../core/environment/package-json.js";
 import { isFile } from "../../core/environment/source-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { packFolder } from "./npm.js";
 import { localPathOf, PRODUCTION_KINDS, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
-import { packFiles, unpack } from "./tarball.js";
+import { newTarballPath, repack } from "./tarball.js";
 
 /** Gives npm the folders and tarballs that a package depends on. */
 export class LocalPackages {
@@ -26,13 +26,13 @@ export class LocalPackages {
     }
     const spec =
       this.#specs.get(path) ??
-      (hasWorkspaceSpecs(path) ? await this.#repack(path, dependents) : specOf(path, this.#work));
+      (hasWorkspaceSpecs(path) ? await this.#packWithNpmSpecs(path, dependents) : specOf(path, this.#work));
     this.#specs.set(path, spec);
     return spec;
   }
 
   /** npm reads a folder's package.json as it is. */
-  async #repack(folder: string, dependents: string[]): Promise<string> {
+  async #packWithNpmSpecs(folder: string, dependents: string[]): Promise<string> {
     const specs: Record<string, string> = {};
     for (const [name, declared] of Object.entries(productionDependencies(readPackageJson(folder) ?? {}))) {
       const spec = WORKSPACE_SPEC.test(declared) ? specForNpm(name, declared, folder) : declared;
@@ -53,17 +53,13 @@ function hasWorkspaceSpecs(path: string, seen = new Set<string>()): boolean {
 }
 
 /** npm would look for a relative path beside the tarball, and its `overrides` do not reach a folder's. */
-export async function withDependencies(tarball: string, specs: Record<string, string>, work: string): Promise<string> {
-  const { unpacked } = await unpack(tarball, work);
-  const packageJson = readPackageJson(unpacked) as PackageJson;
-  for (const kind of PRODUCTION_KINDS) {
-    const declared = (packageJson[kind] ?? {}) as Record<string, string>;
-    for (const [name, spec] of Object.entries(specs)) if (Object.hasOwn(declared, name)) declared[name] = spec;
-  }
-  writePackageJson(unpacked, packageJson);
-  const file = newTarballPath(work);
-  await packFiles(unpacked, readdirSync(unpacked), file);
-  return file;
+export function withDependencies(tarball: string, specs: Record<string, string>, work: string): Promise<string> {
+  return repack(tarball, work, (packageJson) => {
+    for (const kind of PRODUCTION_KINDS) {
+      const declared = (packageJson[kind] ?? {}) as Record<string, string>;
+      for (const [name, spec] of Object.entries(specs)) if (Object.hasOwn(declared, name)) declared[name] = spec;
+    }
+  });
 }
 
 /** npm knows a tarball by the end of its name, and takes some characters of a path for parts of a URL. */
@@ -72,8 +68,4 @@ export function specOf(path: string, work: string): string {
   const copy = newTarballPath(work);
   copyFileSync(path, copy);
   return `file:${copy}`;
-}
-
-export function newTarballPath(work: string): string {
-  return join(mkdtempSync(join(work, "local-")), "package.tgz");
 }

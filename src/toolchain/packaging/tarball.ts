@@ -1,8 +1,13 @@
-import { existsSync, mkdtempSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { create, extract, type ReadEntry } from "tar";
 import { SDK_ROOT } from "../../core/environment/own-package.js";
-import { findPackage, readPackageJson } from "../../core/environment/package-json.js";
+import {
+  findPackage,
+  type PackageJson,
+  readPackageJson,
+  writePackageJson,
+} from "../../core/environment/package-json.js";
 import { errorCode, SetupError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { Manifest } from "../../start/manifest/manifest.js";
@@ -57,6 +62,26 @@ export async function packOwnPackage(file: string): Promise<void> {
   // In a checkout, someone may have installed a template's dependencies or given it real settings.
   const filter = (path: string): boolean => !/(^|\/)(node_modules|\.env)$/.test(path);
   await packFiles(SDK_ROOT, present, file, filter);
+}
+
+/** Gives a copy of a tarball in which `edit` has changed the package.json. `skipped` is as for `unpack`. */
+export async function repack(
+  tarball: string,
+  work: string,
+  edit: (packageJson: PackageJson) => void,
+  skipped?: RegExp,
+): Promise<string> {
+  const { unpacked } = await unpack(tarball, work, skipped);
+  const packageJson = readPackageJson(unpacked) ?? {};
+  edit(packageJson);
+  writePackageJson(unpacked, packageJson);
+  const file = newTarballPath(work);
+  await packFiles(unpacked, readdirSync(unpacked), file);
+  return file;
+}
+
+export function newTarballPath(work: string): string {
+  return join(mkdtempSync(join(work, "local-")), "package.tgz");
 }
 
 export function packFiles(

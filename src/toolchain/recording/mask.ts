@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { pathToFileURL } from "node:url";
 import type { Secrets } from "../../core/extension/secrets/secrets.js";
+import { escapeRegExp } from "../../core/util/text.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { inJson } from "./json-text.js";
 
@@ -21,7 +22,7 @@ export class Mask {
       this.#name(stateRoot, "[golem:state]");
     }
     const paths = [...this.#placeholders.keys()].sort((a, b) => b.length - a.length);
-    const any = paths.map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|") || "(?!)";
+    const any = paths.map(escapeRegExp).join("|") || "(?!)";
     // A path counts only as a whole, though in JSON it may follow the `n` of a line break.
     this.#pathPattern = new RegExp(`(?:(?<![\\w.-])|(?<=\\\\[nrt]))(?:${any})(?![\\w-]|\\.\\w)`, "g");
   }

@@ -2,8 +2,6 @@ import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { isUsable } from "../../../core/schema/patterns.js";
 import { choicesOf, distinct, typesOf } from "../../../core/schema/walk.js";
 
-export const JSON_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
-
 /** These say nothing about a value. */
 const UNSPOKEN = /^(x-.*|\$(schema|id|comment|anchor|defs)|definitions|discriminator|xml|externalDocs)$/s;
 

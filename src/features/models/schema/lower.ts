@@ -2,10 +2,10 @@ import { UnsupportedFormat } from "../../../core/protocol/errors.js";
 import { isObject } from "../../../core/protocol/json.js";
 import { JSON_DEPTH } from "../../../core/protocol/limits.js";
 import type { JsonSchema } from "../../../core/protocol/wire.js";
-import { distinct, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
+import { distinct, JSON_TYPES, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
 import { mergeBranches, mergeParts, withUniformItems } from "./combine.js";
 import { DIALECTS } from "./dialects.js";
-import { described, isWellFormed, JSON_TYPES, modernized, remark, withoutUnspoken } from "./keywords.js";
+import { described, isWellFormed, modernized, remark, withoutUnspoken } from "./keywords.js";
 import { type Reach, References, TooLarge, type Trail } from "./references.js";
 import { type ModelTarget, type Target, targetOf } from "./targets.js";
 

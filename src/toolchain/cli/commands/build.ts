@@ -1,4 +1,5 @@
 import { tellUser } from "../../../core/extension/log.js";
+import { counted } from "../../../core/util/text.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { buildApis } from "../../openapi-reader/build.js";
 import { buildExtension } from "../../packaging/build.js";
@@ -8,7 +9,7 @@ export async function run(folder = "."): Promise<number> {
   const files = [...(await buildExtension(manifest)), ...(await buildApis(manifest))];
   tellUser(
     files.length > 0
-      ? `Built ${manifest.name}: ${files.length} ${files.length === 1 ? "file" : "files"} in dist/.`
+      ? `Built ${manifest.name}: ${counted(files.length, "file")} in dist/.`
       : `${manifest.name} has no code to build.`,
   );
   return 0;

@@ -3,6 +3,7 @@ import { type Checker, ElementFlags, type Type, TypeFlags, type TypeReference } 
 import { NATIVE, NATIVE_SCHEMAS } from "../../../core/protocol/natives.js";
 import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { distinct } from "../../../core/schema/walk.js";
+import { escapeRegExp } from "../../../core/util/text.js";
 import { inWrittenOrder } from "./constants.js";
 import { objectSchema } from "./object-schema.js";
 import { membersOf, NotJson, presentMembersOf, Unsupported } from "./types.js";
@@ -166,7 +167,7 @@ export class SchemaWriter {
       const holes = type
         .getTypes()
         .map((hole) => (hole.flags & TypeFlags.NumberLike ? "-?[0-9]+(?:\\.[0-9]+)?" : "[\\s\\S]*"));
-      const parts = type.texts.map((text, index) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + (holes[index] ?? ""));
+      const parts = type.texts.map((text, index) => escapeRegExp(text) + (holes[index] ?? ""));
       return { type: "string", pattern: `^${parts.join("")}$` };
     }
     if (flags & TypeFlags.StringLike) return { type: "string" };

@@ -62,8 +62,7 @@ export class Layout {
   /** The specifier by which one compiled file names another. */
   link(from: string, to: string): string {
     this.links.set(from, (this.links.get(from) ?? new Set<string>()).add(to));
-    const folder = from.slice(0, from.lastIndexOf("/") + 1);
-    return asRelative(to.startsWith(folder) ? to.slice(folder.length) : posix.relative(`/${folder}`, `/${to}`));
+    return asRelative(posix.relative(posix.dirname(`/${from}`), `/${to}`));
   }
 
   /** How a compiled file names one that is not compiled. The cache's folder is chosen later, and a dist may be moved. */

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { ARGUMENT_NAME, withValidCharacters } from "../../../core/protocol/names.js";
 import type { Capabilities, JsonSchema } from "../../../core/protocol/wire.js";
-import { mapSchema, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
+import { JSON_TYPES, mapSchema, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
 import { importedName } from "../../../features/mcp/client/names.js";
-import { JSON_TYPES } from "../../../features/models/schema/keywords.js";
 import { describeToolChanges } from "../../dev/changes.js";
 import { error, type Finding, warning } from "./finding.js";
 

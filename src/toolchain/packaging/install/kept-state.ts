@@ -1,6 +1,6 @@
 import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { makePrivateFolder, readRecord, replacePrivateFile } from "../../../core/extension/state-files.js";
+import { makePrivateFolder, readRecord, writeRecord } from "../../../core/extension/state-files.js";
 import { errorCode } from "../../../core/protocol/errors.js";
 import { copyWritten, writtenIn } from "../../../installed/written-files.js";
 import { stateFolderOf } from "./host-conf.js";
@@ -18,8 +18,7 @@ export function packageOfState(name: string): string | undefined {
 }
 
 export function notePackageOfState(name: string, packageName: string): void {
-  if (packageOfState(name) !== packageName)
-    replacePrivateFile(packageFileOf(name), `${JSON.stringify({ format: FORMAT, package: packageName })}\n`);
+  if (packageOfState(name) !== packageName) writeRecord(packageFileOf(name), FORMAT, { package: packageName });
 }
 
 /** Where an uninstalled release stays, for the sake of the files that were written in it. */

@@ -3,7 +3,7 @@ import type { Step } from "../../wire.js";
 import { HiddenSecret, Notice } from "../parts/notice.js";
 import { CancelButton } from "../parts/step.js";
 import { post, useAction } from "../state/api.js";
-import { draft } from "../state/drafts.js";
+import { boundTo, draft } from "../state/drafts.js";
 import { chosenModel } from "./model-choice.js";
 
 export function Composer({ conversation, turns }: { conversation: string; turns: Step[] }): JSX.Element {
@@ -39,10 +39,7 @@ export function Composer({ conversation, turns }: { conversation: string; turns:
           aria-label="Message"
           rows={1}
           placeholder={model ? "Write a message" : "name key=value"}
-          value={text.value}
-          onInput={({ currentTarget }) => {
-            text.value = currentTarget.value;
-          }}
+          {...boundTo(text)}
           onKeyDown={onKeyDown}
         />
         <CancelButton label="Stop" step={turns.find(({ endedAt }) => endedAt === undefined)} />

@@ -1,6 +1,6 @@
 import type { Signal } from "@preact/signals";
 import type { JSX } from "preact";
-import { draft } from "../state/drafts.js";
+import { boundTo, draft } from "../state/drafts.js";
 import { session } from "../state/feed.js";
 
 /** As `provider:model`, or `undefined` for the built-in one. */
@@ -33,15 +33,7 @@ export function ModelChoice(): JSX.Element {
         ))}
       </select>
       {provider.value && (
-        <input
-          aria-label="Model"
-          placeholder="The model's name"
-          spellcheck={false}
-          value={model.value}
-          onInput={({ currentTarget }) => {
-            model.value = currentTarget.value;
-          }}
-        />
+        <input aria-label="Model" placeholder="The model's name" spellcheck={false} {...boundTo(model)} />
       )}
     </div>
   );

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
-import { durationOf, Images, StepLine } from "../parts/step.js";
+import { durationOf, Images, StepLink } from "../parts/step.js";
 import { linkTo } from "../state/route.js";
 
 const STEPS_SHOWN = 12;
@@ -43,10 +43,7 @@ export function Turn({ turn, under }: { turn: Step; under: Children }): JSX.Elem
 function Call({ step }: { step: Step }): JSX.Element {
   return (
     <>
-      <a class="call-line" href={linkTo("timeline", step.id)}>
-        <StepLine step={step} />
-        <span class="duration">{durationOf(step)}</span>
-      </a>
+      <StepLink step={step} />
       <Images step={step} />
     </>
   );

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { post, useAction } from "../state/api.js";
-import { draft } from "../state/drafts.js";
+import { boundTo, draft } from "../state/drafts.js";
 import { openQuestions } from "../state/feed.js";
 import { linkTo } from "../state/route.js";
 import { Notice } from "./notice.js";
@@ -49,13 +49,7 @@ function Question({ step }: { step: Step }): JSX.Element {
           </button>
         )) ?? (
           <>
-            <input
-              aria-label="Your answer"
-              value={typed.value}
-              onInput={({ currentTarget }) => {
-                typed.value = currentTarget.value;
-              }}
-            />
+            <input aria-label="Your answer" {...boundTo(typed)} />
             <button type="submit" class="primary">
               Answer
             </button>

@@ -1,5 +1,6 @@
 import type { Signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { boundTo } from "../state/drafts.js";
 
 /** Down or Enter goes on to the list below it. */
 export function Search({ label, query }: { label: string; query: Signal<string> }): JSX.Element {
@@ -16,10 +17,7 @@ export function Search({ label, query }: { label: string; query: Signal<string> 
       data-main-field
       aria-label={label}
       placeholder={`${label}  ( / )`}
-      value={query.value}
-      onInput={({ currentTarget }) => {
-        query.value = currentTarget.value;
-      }}
+      {...boundTo(query)}
       onKeyDown={onKeyDown}
     />
   );

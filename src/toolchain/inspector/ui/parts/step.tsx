@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Step } from "../../wire.js";
 import { addressOf, post, useAction } from "../state/api.js";
+import { linkTo } from "../state/route.js";
 import { Icon } from "./icon.js";
 import { Badge, Notice } from "./notice.js";
 
@@ -45,6 +46,16 @@ export function StepLine({ step }: { step: Step }): JSX.Element {
       </span>
       <Marks step={step} />
     </>
+  );
+}
+
+/** A step's line with its duration, which opens the step in the timeline. */
+export function StepLink({ step }: { step: Step }): JSX.Element {
+  return (
+    <a class="call-line" href={linkTo("timeline", step.id)}>
+      <StepLine step={step} />
+      <span class="duration">{durationOf(step)}</span>
+    </a>
   );
 }
 

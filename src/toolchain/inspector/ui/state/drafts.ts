@@ -19,6 +19,16 @@ export function draft(key: string, initial = ""): Signal<string> {
   return made;
 }
 
+/** The attributes of a text field that shows a draft and edits it. */
+export function boundTo(text: Signal<string>): { value: string; onInput(event: Event): void } {
+  return {
+    value: text.value,
+    onInput({ currentTarget }) {
+      text.value = (currentTarget as HTMLInputElement | HTMLTextAreaElement).value;
+    },
+  };
+}
+
 export function argumentsDraft(tool: string): Signal<string> {
   return draft(`arguments:${tool}`, "{}");
 }

@@ -4,10 +4,9 @@ import type { Details, Step } from "../../wire.js";
 import { laidOut } from "../json.js";
 import { Section } from "../parts/layout.js";
 import { Badge } from "../parts/notice.js";
-import { durationOf, formatDuration, Images, StepLine } from "../parts/step.js";
+import { formatDuration, Images, StepLink } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { childrenOf, stepOf } from "../state/feed.js";
-import { linkTo } from "../state/route.js";
 
 const NESTED_SHOWN = 20;
 const CAUSES: Record<string, string> = {
@@ -76,10 +75,7 @@ export function CallBody({
           aside={nested.length > NESTED_SHOWN && `the last ${NESTED_SHOWN} of ${nested.length}`}
         >
           {nested.slice(-NESTED_SHOWN).map((child) => (
-            <a key={child.id} class="call-line" href={linkTo("timeline", child.id)}>
-              <StepLine step={child} />
-              <span class="duration">{durationOf(child)}</span>
-            </a>
+            <StepLink key={child.id} step={child} />
           ))}
         </Section>
       )}

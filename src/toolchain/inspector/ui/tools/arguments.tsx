@@ -6,6 +6,7 @@ import type { JsonSchema } from "../../../../core/protocol/wire.js";
 import { isRecord, parseExactly, toText } from "../json.js";
 import { Section } from "../parts/layout.js";
 import { HiddenSecret, Notice } from "../parts/notice.js";
+import { boundTo } from "../state/drafts.js";
 import { Members } from "./fields.js";
 import { resolved } from "./schema.js";
 
@@ -46,10 +47,7 @@ export function Arguments({ schema, text }: { schema: JsonSchema; text: Signal<s
           aria-label="Arguments as JSON"
           aria-invalid={problem !== undefined}
           spellcheck={false}
-          value={text.value}
-          onInput={({ currentTarget }) => {
-            text.value = currentTarget.value;
-          }}
+          {...boundTo(text)}
         />
         <Notice tone="warning">{problem && `${problem}. The form waits until this is mended.`}</Notice>
         <HiddenSecret text={text.value} />
