@@ -4,9 +4,11 @@ import { build, transform } from "esbuild";
 
 const ENTRY_POINTS = {
   index: "src/index.ts",
-  models: "src/features/models/index.ts",
+  models: "src/api/models.ts",
   testing: "src/toolchain/testing/index.ts",
   cli: "src/main.ts",
+  internal: "src/internal.ts",
+  supervised: "src/toolchain/dev/child.ts",
 };
 
 /** Node spends most of a millisecond on each module, so a start-up that loaded our sources one by one would double. */
@@ -44,7 +46,7 @@ export async function bundle(root, outdir) {
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.
     build({
       ...{ ...common, target: modules.target, format: "cjs", outExtension: { ".js": ".cjs" } },
-      entryPoints: { heartbeat: "src/start/heartbeat/worker.ts" },
+      entryPoints: { heartbeat: "src/start/process/heartbeat-worker.ts" },
     }),
     // The compiler copies these two beside the modules that need them.
     build({

@@ -5,10 +5,22 @@ import { fileURLToPath } from "node:url";
 // A folder may import from those after it, and never from those before.
 const LAYERS = [
   "main.ts",
+  "internal.ts",
   "index.ts",
   ...within("toolchain", "vitest cli inspector testing recording packaging dev embedded-host compile openapi-reader"),
   "installed/",
-  /^(start|api|features|host|core)\//,
+  /^start\/(?!manifest\/)/,
+  "host/callbacks/",
+  "api/",
+  "start/manifest/",
+  "create-extension.ts",
+  ...within("features", "models mcp openapi sources chat programs"),
+  ...within("host", "remote http person"),
+  "features/tracing/",
+  ...within("core", "catalog call"),
+  /^core\/(person|streams|schema|extension)\//,
+  "host/client/",
+  ...within("core", "environment protocol util"),
 ];
 
 function within(parent, folders) {
@@ -23,7 +35,7 @@ const LAZY_ENTRANCES = {
 
 const src = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));
 const layerOf = (file) => LAYERS.findIndex((layer) => file.search(layer) === 0);
-const isToolchain = (file) => file.startsWith("toolchain/");
+const isToolchain = (file) => file.startsWith("toolchain/") || file === "internal.ts";
 
 function sourceOf(script) {
   const plain = script.replace(/\.js$/, ".ts");

@@ -38,7 +38,7 @@ test("golem-agent-sdk", () => {
 
 test("golem-agent-sdk/models", () => {
   expect(Object.keys(models).sort()).toEqual(words("lowerRequest lowerSchema patientFetch withReasoning"));
-  expect(typesIn("features/models/index.d.ts", models)).toEqual(words("ModelTarget WithReasoning"));
+  expect(typesIn("api/models.d.ts", models)).toEqual(words("ModelTarget WithReasoning"));
 });
 
 test("golem-agent-sdk/testing", async () => {

@@ -7,6 +7,7 @@ import { define } from "../core/catalog/definition.js";
 import { LONGEST_TIMER_MS, PROGRAM_OUTPUT_BYTES, TOOL_TIMEOUT_MS } from "../core/protocol/limits.js";
 import { setTimeLimit } from "../core/util/time-limit.js";
 import { execute, type ProgramResult } from "../features/programs/execute.js";
+import { currentExtension } from "./ambient.js";
 import { PROGRAM_RESULT, type ProgramSettings } from "./program.js";
 import { type Tool, toolOf } from "./tool.js";
 
@@ -57,7 +58,7 @@ export function bash(
     );
     try {
       const folder = resolve(base ?? "", cwd ?? "");
-      return await execute({
+      return await execute(currentExtension(), {
         command: "bash",
         args: ["-c", "--", script],
         cwd: folder,
@@ -72,6 +73,6 @@ export function bash(
   }
 
   const description = "Run a bash script, and get its exit code and output.";
-  const definition = define({ description, ...(options as ToolOptions), input, run });
+  const definition = define(currentExtension(), { description, ...(options as ToolOptions), input, run });
   return toolOf({ ...definition, defaultName: "bash", output: PROGRAM_RESULT });
 }

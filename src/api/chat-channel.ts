@@ -1,6 +1,7 @@
 import { CHAT_FILE_BYTES } from "../core/protocol/limits.js";
 import { CHAT, type ChatHandle, type Incoming, type SendOptions } from "../features/chat/types.js";
 import type { Client } from "../host/client/client.js";
+import { currentExtension } from "./ambient.js";
 import { Channel } from "./channel.js";
 
 /**
@@ -62,9 +63,10 @@ export abstract class ChatChannel extends Channel {
 
   /** Runs the channel. The SDK calls it, and you need not override it. */
   async run(client: Client, stop: AbortSignal): Promise<void> {
+    const extension = currentExtension();
     const { Bridge } = await import("../features/chat/bridge.js");
     if (stop.aborted) return;
-    const bridge = new Bridge(this, client);
+    const bridge = new Bridge(extension, this, client);
     this.#running = bridge;
     await bridge.run(stop);
   }

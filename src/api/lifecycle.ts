@@ -1,8 +1,7 @@
-import { runningExtension } from "../core/extension/extension.js";
 import type { Hook } from "../core/extension/hooks.js";
 import { placeInAuthorsCode } from "../core/extension/stacks.js";
-import { SetupError } from "../core/protocol/errors.js";
 import { boolean, fields, optional } from "../core/protocol/shape.js";
+import { currentExtension } from "./ambient.js";
 
 /**
  * Runs a function before the extension takes its first call. Call it at the top of a module. Hooks run one at a time,
@@ -20,9 +19,6 @@ export function onStart(
   hook: (context: { signal: AbortSignal }) => unknown,
   options: { exclusive?: boolean } = {},
 ): void {
-  if (runningExtension.hooks.phase === "started") {
-    throw new SetupError("onStart() was called after the extension had started. Call it at the top of a module.");
-  }
   const { exclusive } = fields<typeof options>({ exclusive: optional(boolean) })(options, "onStart(hook, options)");
   addHook("start", hook, onStart, exclusive);
 }
@@ -47,7 +43,7 @@ export function onStop(hook: () => unknown): void {
  * await writeFile(dataDir("notes", "today.txt"), "Buy stamps.");
  */
 export function dataDir(...parts: string[]): string {
-  return runningExtension.state.pathIn("data", parts);
+  return currentExtension().state.pathIn("data", parts);
 }
 
 function addHook(kind: Hook["kind"], run: Hook["run"], calledAs: (hook: never) => void, isExclusive?: boolean): void {
@@ -58,5 +54,5 @@ function addHook(kind: Hook["kind"], run: Hook["run"], calledAs: (hook: never) =
   Error.captureStackTrace(site, calledAs);
   const place = placeInAuthorsCode(site);
   const label = [`the ${kind} hook`, run.name, place && `at ${place}`].filter(Boolean).join(" ");
-  runningExtension.hooks.add({ kind, label, run, isExclusive });
+  currentExtension().hooks.add({ kind, label, run, isExclusive });
 }

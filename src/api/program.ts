@@ -5,6 +5,7 @@ import { SetupError } from "../core/protocol/errors.js";
 import { PROGRAM_OUTPUT_BYTES } from "../core/protocol/limits.js";
 import type { JsonSchema } from "../core/protocol/wire.js";
 import { execute, type ProgramResult } from "../features/programs/execute.js";
+import { currentExtension } from "./ambient.js";
 import type { ArgumentsOfSchema, EarlyZodSchema } from "./infer.js";
 import type { ArgumentsOf, Introspected } from "./introspected.js";
 import { type Tool, toolOf } from "./tool.js";
@@ -100,14 +101,14 @@ export function program(given: object): Tool<unknown, ProgramResult> {
   const input = options.input ?? (isFixed ? { type: "object", properties: {} } : undefined);
   const { streams } = options;
   return toolOf({
-    ...define({ ...(options as ToolOptions), input, run }),
+    ...define(currentExtension(), { ...(options as ToolOptions), input, run }),
     output: PROGRAM_RESULT,
     invoke(parameters, context) {
       const list: unknown = Reflect.apply(run, undefined, parameters);
       if (!Array.isArray(list) || list.some((arg) => typeof arg !== "string")) {
         throw new TypeError(`the \`args\` of ${command} must be a list of strings`);
       }
-      return execute({
+      return execute(currentExtension(), {
         ...{ command, args: list, cwd, env, maxOutput, signal: context.signal },
         stdin: streams?.stdin ? context.stdin : undefined,
         stdout: streams?.stdout ? context.stdout : undefined,

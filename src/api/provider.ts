@@ -1,5 +1,5 @@
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../core/protocol/wire.js";
-import type { Awaitable } from "../core/util/and-then.js";
+import type { Awaitable } from "../core/util/waiting.js";
 
 /** The last parameter of each method of a `Provider`. */
 export interface ProviderContext {

@@ -5,6 +5,7 @@ import type { Arguments, Callable, ToolContext, ToolOptions } from "../core/call
 import { Catalog } from "../core/catalog/catalog.js";
 import { type AnyFunction, DEFINITION, type Definition, define } from "../core/catalog/definition.js";
 import { handlerOf } from "../core/catalog/listing.js";
+import { currentExtension } from "./ambient.js";
 import type { ArgumentsOfSchema, EarlyZodSchema } from "./infer.js";
 import type { ArgumentsOf, Introspected } from "./introspected.js";
 
@@ -75,7 +76,7 @@ export function tool<Parameters extends unknown[], Result>(
   options: Options<ArgumentsOf<Parameters>, Result> & { input?: never; run: Introspected<Parameters, Result> },
 ): Tool<ArgumentsOf<Parameters>, Awaited<Result>>;
 export function tool(options: object): Tool {
-  return toolOf(define(options as ToolOptions & { run: AnyFunction }));
+  return toolOf(define(currentExtension(), options as ToolOptions & { run: AnyFunction }));
 }
 
 export function toolOf<Args, Result>(definition: Definition): Tool<Args, Result> {
@@ -84,12 +85,12 @@ export function toolOf<Args, Result>(definition: Definition): Tool<Args, Result>
       try {
         // A tool that no set lists is a set of its own, where no model needs its name.
         if (!definition.listings) {
-          void new Catalog({}, { isStandIn: true }).add(
+          void new Catalog(currentExtension(), {}, { isImplicit: true }).add(
             (definition.name ?? definition.defaultName) ? self : { tool: self },
           );
         }
       } catch (error) {
-        throw asToolError(definition.name ?? "tool", error);
+        throw asToolError({ extension: currentExtension(), name: definition.name ?? "tool" }, error);
       }
       return handlerOf(definition, otherName)(args, request);
     }),

@@ -4,10 +4,9 @@ import { Catalog, type ToolsetOptions } from "../core/catalog/catalog.js";
 import { CATALOG } from "../core/catalog/collect.js";
 import { type AnyFunction, DEFINITION } from "../core/catalog/definition.js";
 import type { ListedTool } from "../core/catalog/resolve.js";
-import { SetupError } from "../core/protocol/errors.js";
-import { isByteCount, LONGEST_TIMER_MS } from "../core/protocol/limits.js";
 import { byName, isSearchName, SEARCH_NAME_RULE } from "../core/protocol/names.js";
-import { unknownKeyProblem } from "../core/util/nearest.js";
+import { byteCount, isFunction, milliseconds, option, optionsOf } from "../core/protocol/shape.js";
+import { currentExtension } from "./ambient.js";
 import type { Introspected } from "./introspected.js";
 
 /** TypeScript has no type for "a class instance", so this is any object except an array, a promise or a remote tool. */
@@ -65,6 +64,14 @@ export interface Toolset {
   call<Result = unknown>(name: string, args?: object, options?: CallOptions): Promise<Result>;
 }
 
+const readOptions = optionsOf({
+  middleware: option("a list of functions", (value) => Array.isArray(value) && value.every(isFunction)),
+  approve: option("a function", isFunction),
+  approveTimeout: milliseconds,
+  search: option(SEARCH_NAME_RULE, isSearchName),
+  maxResult: byteCount,
+});
+
 /**
  * Makes a set of tools that share middleware, approval and limits. The set can change while the extension runs.
  * @example
@@ -76,9 +83,8 @@ export interface Toolset {
  * export const tools = toolset({ double: (count: number) => count * 2 }, { middleware: [logCalls] });
  */
 export function toolset(tools: Tools = [], options: ToolsetOptions = {}): Toolset {
-  const problem = optionsProblem(options);
-  if (problem) throw new SetupError(`toolset(): ${problem}`);
-  const catalog = new Catalog(options);
+  readOptions(options, "toolset()");
+  const catalog = new Catalog(currentExtension(), options);
   catalog.canGrow = true;
   void catalog.add(tools);
   const view: Toolset = {
@@ -114,18 +120,4 @@ function rejectInsteadOfThrow(change: () => Promise<void>): Promise<void> {
   } catch (error) {
     return Promise.reject(error);
   }
-}
-
-function optionsProblem(options: ToolsetOptions): string | undefined {
-  const { middleware = [], approve = () => true, approveTimeout = 1, search, maxResult = 1 } = options;
-  if (!Array.isArray(middleware) || middleware.some((one) => typeof one !== "function")) {
-    return "`middleware` must be a list of functions.";
-  }
-  if (typeof approve !== "function") return "`approve` must be a function.";
-  if (!(approveTimeout >= 1 && approveTimeout <= LONGEST_TIMER_MS)) {
-    return `\`approveTimeout\` must be a number of milliseconds from 1 to ${LONGEST_TIMER_MS}.`;
-  }
-  if (search !== undefined && !isSearchName(search)) return `\`search\` must be ${SEARCH_NAME_RULE}.`;
-  if (!isByteCount(maxResult)) return "`maxResult` must be a number of bytes, such as 32000.";
-  return unknownKeyProblem(options, ["middleware", "approve", "approveTimeout", "search", "maxResult"]);
 }

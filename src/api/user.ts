@@ -1,9 +1,10 @@
 import { currentScope } from "../core/call/call.js";
-import { runningExtension } from "../core/extension/extension.js";
+import { originActivity } from "../core/extension/activity.js";
 import { ToolError } from "../core/protocol/errors.js";
 import { isObject } from "../core/protocol/json.js";
 import { APPROVAL_TIMEOUT_MS, LONGEST_TIMER_MS, TELL_MS } from "../core/protocol/limits.js";
 import type { UserMessage } from "../core/protocol/user.js";
+import { currentExtension } from "./ambient.js";
 
 /** The options of `user.tell`, `user.confirm` and `user.ask`. */
 export interface UserOptions {
@@ -70,8 +71,8 @@ export const user: User = {
   confirm: async (text, options) => (await reach({ kind: "confirm", text }, options)) === "yes",
   ask: (text, options) => reach({ kind: "ask", text, choices: options?.choices as never }, options) as Promise<never>,
   canReach: async (conversation) => {
-    const { origin } = runningExtension.activities;
-    return (await import("../core/person/reach.js")).canReachUser(idOf(conversation), origin);
+    const [extension, origin] = [currentExtension(), originActivity()];
+    return (await import("../core/person/reach.js")).canReachUser(extension, idOf(conversation), origin);
   },
 };
 
@@ -81,9 +82,10 @@ async function reach(message: UserMessage, options: UserOptions = {}): Promise<s
     throw new ToolError(`user.${message.kind}() needs a timeout in milliseconds, above 0.`, { kind: "invalid_input" });
   }
   const scope = currentScope();
-  const { origin } = runningExtension.activities;
+  const [extension, origin] = [currentExtension(), originActivity()];
   const { reachUser } = await import("../core/person/reach.js");
   return reachUser(
+    extension,
     { ...message, conversation: idOf(conversation) },
     { origin, timeout: Math.min(timeout, LONGEST_TIMER_MS), signals: [signal, scope?.cancellation.signal] },
   );

@@ -1,7 +1,7 @@
 import { isUnexpected } from "../core/call/failures.js";
 import type { CallInfo, Outcome, Progress, Repair } from "../core/extension/events.js";
-import { type Extension, runningExtension } from "../core/extension/extension.js";
-import { isLogged, log, logFor } from "../core/extension/log.js";
+import type { Extension } from "../core/extension/extension.js";
+import type { Logger } from "../core/extension/log.js";
 import type { ToolErrorKind } from "../core/protocol/errors.js";
 import { formatPath } from "../core/schema/explain.js";
 import { propertiesOf } from "../core/schema/walk.js";
@@ -31,27 +31,31 @@ const REPAIRS: Record<Exclude<Repair["kind"], "dropped" | "renamed">, string> = 
 };
 
 /** Puts in the log what happens to calls. */
-export function logCalls({ events }: Extension): void {
-  events.on("call-repaired", logRepairs).on("call-ended", logFailure).on("progress", logProgress);
-  if (!isLogged("debug")) return;
+export function logCalls(extension: Extension): void {
+  const { events, log } = extension;
   events
-    .on("call-began", (call) => logFor(call, "debug", `called by ${call.parent?.label ?? call.caller.origin}`))
-    .on("call-waited", (call, what, time) => logFor(call, "debug", `waited ${Math.round(time)} ms for the ${what}`))
-    .on("call-ended", (call) => logFor(call, "debug", `ended after ${Math.round(now() - call.startedAt)} ms`))
+    .on("call-repaired", (call, repairs, count) => logRepairs(log, call, repairs, count))
+    .on("call-ended", (call, outcome) => logFailure(extension, call, outcome))
+    .on("progress", (call, progress) => logProgress(extension, call, progress));
+  if (!log.takes("debug")) return;
+  events
+    .on("call-began", (call) => log.about(call, "debug", `called by ${call.parent?.label ?? call.caller.origin}`))
+    .on("call-waited", (call, what, time) => log.about(call, "debug", `waited ${Math.round(time)} ms for the ${what}`))
+    .on("call-ended", (call) => log.about(call, "debug", `ended after ${Math.round(now() - call.startedAt)} ms`))
     .on("provider-request", ({ method, milliseconds }) => log.debug(`${method} took ${Math.round(milliseconds)} ms`));
 }
 
 const progressLoggedAt = new WeakMap<CallInfo, number>();
 
-/** It is for somebody who is watching, so a log that is kept gets it only at the debug level. */
-function logProgress(call: CallInfo, { done, total, message }: Progress): void {
+/** Progress is for somebody who is watching, so a log that is kept gets it only at the debug level. */
+function logProgress({ log, installed }: Extension, call: CallInfo, { done, total, message }: Progress): void {
   if (done !== total && now() - (progressLoggedAt.get(call) ?? -Infinity) < PROGRESS_MS) return;
   progressLoggedAt.set(call, now());
   const count = total === undefined ? done : `${done}/${total}`;
-  logFor(call, runningExtension.isLogKept ? "debug" : "info", `progress ${count}${message ? `: ${message}` : ""}`);
+  log.about(call, installed ? "debug" : "info", `progress ${count}${message ? `: ${message}` : ""}`);
 }
 
-function logFailure(call: CallInfo, outcome: Outcome): void {
+function logFailure({ log, installed }: Extension, call: CallInfo, outcome: Outcome): void {
   if (!("error" in outcome) || isUnexpected(outcome.error)) return;
   // `golem call` prints its own call's failure as its answer.
   if (call.caller.origin === "cli" && !call.parent) return;
@@ -59,22 +63,21 @@ function logFailure(call: CallInfo, outcome: Outcome): void {
   // A tool's own message is written for the model, and often quotes the user's data.
   const isToolsOwn = kind === "failed" || kind === "declared";
   // A refusal quotes the arguments, which a file would keep.
-  const isWithheld =
-    (isToolsOwn || (runningExtension.isLogKept && QUOTING_ARGUMENTS.includes(kind))) && !isLogged("debug");
+  const isWithheld = (isToolsOwn || (installed && QUOTING_ARGUMENTS.includes(kind))) && !log.takes("debug");
   // The output of a program that timed out, which follows the first line, may hold the user's data too.
   const shown = kind === "timeout" ? message.split("\n", 1)[0] : message;
   const text = isWithheld
     ? `failed with ${isToolsOwn ? name : kind}. GOLEM_LOG=debug shows its message.`
     : `${VERDICTS[kind] ?? "failed"}: ${shown}`;
-  logFor(call, kind === "cancelled" ? "info" : "warn", text);
+  log.about(call, kind === "cancelled" ? "info" : "warn", text);
 }
 
-function logRepairs(call: CallInfo, repairs: Repair[], count: number): void {
+function logRepairs(log: Logger, call: CallInfo, repairs: Repair[], count: number): void {
   const dropped = repairs.filter(({ kind }) => kind === "dropped").slice(0, DROPPED_SHOWN);
-  for (const repair of dropped) logFor(call, "warn", describeRepair(call, repair));
+  for (const repair of dropped) log.about(call, "warn", describeRepair(call, repair));
   if (dropped.length === DROPPED_SHOWN && count > DROPPED_SHOWN)
-    logFor(call, "warn", `${count - DROPPED_SHOWN} more arguments were dropped or repaired.`);
-  for (const repair of repairs) if (repair.kind !== "dropped") logFor(call, "debug", describeRepair(call, repair));
+    log.about(call, "warn", `${count - DROPPED_SHOWN} more arguments were dropped or repaired.`);
+  for (const repair of repairs) if (repair.kind !== "dropped") log.about(call, "debug", describeRepair(call, repair));
 }
 
 export function describeRepair(call: CallInfo, { kind, path, from, within = {} }: Repair): string {

@@ -1,32 +1,23 @@
-import { inspectThrown, log, reportFatal } from "../core/extension/log.js";
-import { leaveNote, own } from "../core/extension/ownership.js";
-import { SHUTDOWN_GRACE_MS } from "../core/protocol/limits.js";
+import { runAs } from "../core/extension/activity.js";
+import { inspectThrown } from "../core/extension/log.js";
 import { describeThrown } from "../core/util/thrown.js";
 import { settlesWithin } from "../core/util/waiting.js";
 import { chatOf } from "../features/chat/types.js";
-import { Client } from "../host/client/client.js";
-import type { LoadedExtension } from "./load.js";
-import type { Supervisor } from "./supervision.js";
+import type { Service } from "./lifecycle.js";
+import type { Started } from "./start.js";
 
 /** Runs an extension's channel, if it has one, at most once, and never while another copy of the extension runs it. */
-export class ChannelLoop {
-  readonly #extension: LoadedExtension;
+export class ChannelLoop implements Service {
+  readonly #started: Started;
   readonly #callbackUrl: string;
-  readonly #supervisor: Supervisor | undefined;
-  readonly #onFailure: () => void;
+  readonly #onFailure: (reason: string) => void;
   #stop: AbortController | undefined;
   #stopped: Promise<unknown> | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(
-    extension: LoadedExtension,
-    callbackUrl: string,
-    supervisor: Supervisor | undefined,
-    onFailure: () => void,
-  ) {
-    this.#extension = extension;
+  constructor(started: Started, callbackUrl: string, onFailure: (reason: string) => void) {
+    this.#started = started;
     this.#callbackUrl = callbackUrl;
-    this.#supervisor = supervisor;
     this.#onFailure = onFailure;
   }
 
@@ -36,42 +27,39 @@ export class ChannelLoop {
 
   /** Resolves when the channel has returned, or has had its time to. */
   drain(): Promise<unknown> {
-    this.#stopped ??= settlesWithin(this.#abortAndWait(), SHUTDOWN_GRACE_MS);
+    this.#stopped ??= settlesWithin(this.#abortAndWait(), this.#started.extension.limits.shutdownGrace);
     return this.#stopped;
   }
 
   async #abortAndWait(): Promise<void> {
     this.#stop?.abort();
     await this.#running;
-    this.#supervisor?.tell({ type: "channel-stopped" });
+    this.#started.extension.events.emit("channel", "stopped");
   }
 
   async #run(): Promise<void> {
-    const { channel } = this.#extension;
+    const { extension, channel } = this.#started;
     if (!channel) return;
+    const { ownership, events, log } = extension;
     this.#stop = new AbortController();
     const { signal } = this.#stop;
-    let release: (() => void) | undefined;
+    let unlock: (() => void) | undefined;
     try {
-      release = await own("channel", signal);
+      unlock = await ownership.take("channel", signal);
       signal.throwIfAborted();
-      if (chatOf(channel)) leaveNote("channel", this.#callbackUrl);
-      const running = this.#extension.activities.runAs(`channel ${channel.id}`, () =>
-        channel.run(Client.fromEnv(), signal),
-      );
-      this.#supervisor?.tell({ type: "channel-started" });
+      if (chatOf(channel)) ownership.leaveNote("channel", this.#callbackUrl);
+      const running = runAs(extension, `channel ${channel.id}`, () => channel.run(extension.client, signal));
+      events.emit("channel", "started");
       await running;
-      if (!this.#stopped) this.#supervisor?.tell({ type: "channel-ended" });
+      if (!this.#stopped) events.emit("channel", "returned");
     } catch (error) {
       if (!this.#stopped || (error as Error | undefined)?.name !== "AbortError")
         log.error(`channel ${channel.id} failed: ${inspectThrown(error)}`);
-      if (this.#stopped) return;
-      reportFatal(`channel ${channel.id} failed: ${describeThrown(error)}`);
-      this.#onFailure();
+      if (!this.#stopped) this.#onFailure(`channel ${channel.id} failed: ${describeThrown(error)}`);
     } finally {
       // A `run` that has returned may have left listeners behind, which work on until the stop.
-      if (signal.aborted) release?.();
-      else if (release) signal.addEventListener("abort", release);
+      if (signal.aborted) unlock?.();
+      else if (unlock) signal.addEventListener("abort", unlock);
     }
   }
 }

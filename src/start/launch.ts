@@ -1,37 +1,31 @@
-import { refuse, word } from "../core/protocol/shape.js";
-import { readEntrypoint } from "./manifest/entrypoint.js";
-import type { Component, Overrides } from "./manifest/manifest.js";
-import { handOverToOwnCopy } from "./own-copy.js";
-import { serveExtension } from "./serve.js";
+import { userStateRoot } from "../core/environment/state-root.js";
+import type { TimeLimits } from "../core/protocol/limits.js";
+import type { LaunchFlags } from "./launch-flags.js";
+import { readManifest } from "./manifest/manifest.js";
+import { OwnProcess } from "./process/own-process.js";
+import type { Serving } from "./serving.js";
+import { SERVING } from "./serving.js";
+import { isTrial, reportTrial } from "./trial.js";
 
-export type LaunchFlags = Overrides & { detached?: boolean };
-
-function readComponent(value: string, flag: string): Component {
-  const [, id, entrypoint] = /^\s*([^=]*[^=\s])\s*=(.+)$/s.exec(value) ?? [];
-  if (!id) refuse(flag, 'id=module:Class, such as "echo=./src/index.ts:Echo"', value);
-  return { id, entrypoint: readEntrypoint(entrypoint, flag) };
-}
-
-export const LAUNCH_FLAGS = { name: word, tools: readEntrypoint, provider: readComponent, channel: readComponent };
-
-/** `undefined` for anything but distinct, valid `--flag value` pairs: the full parser then explains or runs it. */
-export function plainLaunchFlags(args: string[]): LaunchFlags | undefined {
-  const flags: Record<string, unknown> = {};
-  for (let index = 0; index < args.length; index += 2) {
-    const [flag = "", value = "-"] = args.slice(index);
-    const key = flag.slice(2) as keyof typeof LAUNCH_FLAGS;
-    if (!flag.startsWith("--") || !Object.hasOwn(LAUNCH_FLAGS, key) || key in flags || value.startsWith("-"))
-      return undefined;
-    try {
-      flags[key] = LAUNCH_FLAGS[key](value, flag);
-    } catch {
-      return undefined;
-    }
+/** Runs this folder's extension for the host that launched this process, until it is told to stop. */
+export async function launch({ detached, ...overrides }: LaunchFlags, limits?: Partial<TimeLimits>): Promise<void> {
+  const isTried = isTrial();
+  const manifest = readManifest(".", overrides);
+  const installed = process.listenerCount(SERVING) > 0 ? {} : undefined;
+  const own = new OwnProcess(manifest, {
+    stateRoot: isTried ? undefined : userStateRoot(),
+    installed,
+    limits,
+    detached,
+  });
+  const { extension, lifecycle } = own;
+  if (isTried) reportTrial(extension);
+  if (installed) {
+    // The host starts another copy only when this one has exited, so this one takes calls until then.
+    const retire = (): void => void lifecycle.stopWhenIdle().then(() => own.exit(0));
+    const serving: Serving = Object.assign(installed, { events: extension.events, secrets: extension.secrets, retire });
+    (process as NodeJS.EventEmitter).emit(SERVING, serving);
   }
-  return flags;
-}
-
-export async function launch({ detached, ...overrides }: LaunchFlags): Promise<void> {
-  await handOverToOwnCopy(".");
-  await serveExtension(overrides, { detached });
+  const { channel } = await own.serve({ skipsHooks: isTried });
+  if (!isTried) channel.start();
 }

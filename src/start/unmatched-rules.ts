@@ -3,11 +3,9 @@ import { join } from "node:path";
 import { isAbout, STRONGEST_FIRST } from "../core/call/rules.js";
 import type { Catalog } from "../core/catalog/catalog.js";
 import { SCRIPT } from "../core/environment/source-files.js";
-import { runningExtension } from "../core/extension/extension.js";
-import { log } from "../core/extension/log.js";
+import type { PermissionRules } from "../core/extension/extension.js";
 import { LISTED_FUNCTION } from "../core/extension/signatures.js";
 import { didYouMean, editDistance } from "../core/util/nearest.js";
-import type { PermissionRules } from "./manifest/manifest.js";
 import type { PreparedModules } from "./modules/prepare.js";
 
 /** How code adds tools while it runs: by a tool set's `add`, or by the `reload` of `mcp()`. */
@@ -15,6 +13,7 @@ const ADDS_TOOLS = /\.(add|reload)\s*\(/;
 
 /** Warns of each rule that matches no tool, and reports an `ask` or a `deny` that never will. */
 export function reportUnmatchedRules(rules: PermissionRules, catalog: Catalog, modules: PreparedModules): void {
+  const { log, events } = catalog.extension;
   const { tools, isWhole } = catalog.known();
   const names = tools.map(({ name }) => name);
   for (const list of STRONGEST_FIRST) {
@@ -25,7 +24,7 @@ export function reportUnmatchedRules(rules: PermissionRules, catalog: Catalog, m
       log.warn(problem);
       const isSlip = group || names.some((name) => editDistance(name.toLowerCase(), pattern.toLowerCase()) <= 1);
       if (list !== "allow" && isWhole && (isSlip || !(catalog.canGrow && mayAddTools(modules))))
-        runningExtension.events.emit("useless-rule", problem);
+        events.emit("useless-rule", problem);
     }
   }
 }

@@ -1,10 +1,9 @@
-import type { CallInfo } from "../extension/events.js";
-import { runningExtension } from "../extension/extension.js";
 import { isPlainObject } from "../protocol/json.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { explainMismatch, invalidArguments, preview } from "../schema/explain.js";
 import type { Fitted } from "../schema/findings.js";
 import { fitValue } from "../schema/fit.js";
+import type { Call } from "./call.js";
 import type { Arguments } from "./types.js";
 
 export function asArguments(tool: string, input: unknown): Arguments {
@@ -18,7 +17,7 @@ export function fitArguments(
   tool: string,
   schema: JsonSchema,
   input: Arguments,
-  call?: CallInfo,
+  call?: Call,
   isStrict = false,
 ): Arguments {
   const fitted = fitValue(schema, input, { isStrict });
@@ -28,6 +27,6 @@ export function fitArguments(
   throw invalidArguments(tool, problems);
 }
 
-export function reportRepairs(call: CallInfo, { repairs, repairCount }: Fitted): void {
-  if (repairCount > 0) runningExtension.events.emit("call-repaired", call, repairs, repairCount);
+export function reportRepairs(call: Call, { repairs, repairCount }: Fitted): void {
+  if (repairCount > 0) call.extension.events.emit("call-repaired", call, repairs, repairCount);
 }

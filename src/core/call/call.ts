@@ -1,8 +1,8 @@
 import type { Readable, Writable } from "node:stream";
-import type { Carrier } from "../../features/tracing/carrier.js";
-import type { Activity } from "../extension/activity.js";
-import type { CallInfo, Outcome } from "../extension/events.js";
-import { redactData, runningExtension } from "../extension/extension.js";
+import { currentActivity } from "../extension/activity.js";
+import type { CallInfo, Carrier, Outcome } from "../extension/events.js";
+import type { Extension } from "../extension/extension.js";
+import type { Activity } from "../extension/shared.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
@@ -22,11 +22,10 @@ export interface CallRequest {
   cancellation: Cancellation;
   /** The running call that makes this one. */
   parent?: Call;
-  /** Its path, if it runs in another process. */
+  /** The path of the call that makes this one, if that runs in another process. */
   remoteParent?: string;
-  /** It may name a trace for the call to continue. */
   carrier?: Carrier;
-  /** Its claim on the lock, which this call must not wait for. */
+  /** The parent's claim on the lock, which this call must not wait for. */
   parentTicket?: Ticket;
   stdin?: Readable;
   stdout?: Writable;
@@ -41,11 +40,14 @@ export interface CallRequest {
 
 /** Running code of a tool, as seen by the calls that it makes. */
 export interface CallScope extends Activity {
+  readonly extension: Extension;
   readonly call: Call;
   readonly cancellation: Cancellation;
   readonly ticket: Ticket | undefined;
   /** What a program that it runs has printed so far, for the message if its time runs out. */
   outputSoFar?: () => string;
+  /** What a model is to be shown in place of the value that the tool returns. */
+  shown?: Part[];
 }
 
 /** What travels down the steps. It is not part of the call, because middleware may send several at once. */
@@ -54,11 +56,25 @@ export interface Attempt {
   meta: Record<string, unknown>;
   /** The arguments before validation. */
   input?: Arguments;
-  ticket?: Ticket;
+  /** Limits the tool's hooks and middleware, if it has any. */
+  hookTimer?: PausableTimer;
+}
+
+/** What travels back up the steps. */
+export interface Result {
+  value: unknown;
+  /** What the tool wants a model to be shown in place of `value`. */
+  shown?: Part[];
+  /** What a model reads, if the caller wanted that. */
+  text?: string;
+  /** For a caller that takes files: what to show in place of `text`, when that is more than one text. */
+  parts?: Part[];
+  /** `value` is over the tool's `maxResult`, so `text` is only its start. */
+  isShortened?: boolean;
 }
 
 /** One stage of a call. It may throw or reject. One that has nothing to do returns `next(attempt)`, at no cost. */
-export type Step = (call: Call, attempt: Attempt, next: (attempt: Attempt) => Promise<unknown>) => Promise<unknown>;
+export type Step = (call: Call, attempt: Attempt, next: (attempt: Attempt) => Promise<Result>) => Promise<Result>;
 
 let lastId = 0;
 
@@ -66,6 +82,7 @@ let lastId = 0;
 export class Call implements CallInfo, CallScope {
   readonly id = ++lastId;
   readonly startedAt = now();
+  readonly extension: Extension;
   readonly tools: ToolLookup;
   readonly name: string;
   readonly args: unknown;
@@ -83,20 +100,12 @@ export class Call implements CallInfo, CallScope {
   stderr: Writable | undefined;
   /** Set by the first step. */
   tool!: ResolvedTool;
-  /** Limits the tool's hooks and middleware, if it has any. */
-  hookTimer: PausableTimer | undefined;
-  text: string | undefined;
-  /** For a caller that takes files, when the result is more than one text. */
-  parts: Part[] | undefined;
-  /** The text is only the start of a result that was over `maxResult`. */
-  isShortened = false;
-  /** What a model is shown for a value that the tool returns, if middleware leaves that value as it is. */
-  shownAs: Map<unknown, Part[]> | undefined;
   outcome: Outcome | undefined;
   /** What the calls that it made have failed with. */
   nestedFailures: WeakSet<ToolError> | undefined;
 
   constructor(tools: ToolLookup, name: string, args: unknown, request: CallRequest) {
+    this.extension = tools.extension;
     this.tools = tools;
     const target = tools.targetOf?.(name, args);
     this.name = target ? target.name : name;
@@ -122,7 +131,7 @@ export class Call implements CallInfo, CallScope {
   get label(): string {
     if (this.tool) return this.name;
     // Until the tool is found, the name is any text that a caller sent.
-    const name = redactData(this.name);
+    const name = this.extension.secrets.redactData(this.name);
     return isToolName(name) ? name : JSON.stringify(shorten(name, TOOL_NAME_LENGTH));
   }
 
@@ -139,11 +148,6 @@ export class Call implements CallInfo, CallScope {
     return new CallView(this, attempt);
   }
 
-  showAs(value: unknown, parts: Part[]): void {
-    this.shownAs ??= new Map();
-    this.shownAs.set(value, parts);
-  }
-
   noteNestedFailure(error: ToolError): void {
     this.nestedFailures ??= new WeakSet();
     this.nestedFailures.add(error);
@@ -155,12 +159,12 @@ export class Call implements CallInfo, CallScope {
     try {
       await waiting;
     } finally {
-      runningExtension.events.emit("call-waited", this, what, now() - startedAt);
+      this.extension.events.emit("call-waited", this, what, now() - startedAt);
     }
   }
 }
 
 export function currentScope(): CallScope | undefined {
-  const activity = runningExtension.activities.current;
+  const activity = currentActivity();
   return activity?.call ? (activity as CallScope) : undefined;
 }

@@ -1,30 +1,29 @@
-import type { Carrying } from "../../features/tracing/carrier.js";
 import type { CallInfo } from "../extension/events.js";
-import { runningExtension } from "../extension/extension.js";
 import type { Caller } from "../protocol/caller.js";
 import { ToolError } from "../protocol/errors.js";
 import { CALL_DEPTH } from "../protocol/limits.js";
+import type { Call } from "./call.js";
 
 export function directCaller(origin: Caller["origin"]): Caller {
   return Object.freeze({ origin, chain: Object.freeze([]) });
 }
 
 /** The caller of a call that is made by the running `parent`, or by code outside any tool. */
-export function callerWithin(parent: CallInfo | undefined): Caller {
+export function callerWithin(parent: Call | undefined): Caller {
   if (!parent) return directCaller("code");
   const { origin, chain } = parent.caller;
-  return { origin, chain: [...chain, { extension: runningExtension.name ?? "", tool: parent.name }] };
+  return { origin, chain: [...chain, { extension: parent.extension.manifest.name, tool: parent.name }] };
 }
 
 /** A replay lists in this header the tools that must not run. The real host sends none. */
 export const MOCKED_HEADER = "golem-mocked";
 
 /** The value of that header in the request that led to a call. */
-export function mockedFor(call: Carrying | undefined): string | undefined {
+export function mockedFor(call: CallInfo | undefined): string | undefined {
   return call?.parent ? mockedFor(call.parent) : call?.carrier?.[MOCKED_HEADER]?.toString();
 }
 
-export function refuseMocked(parent: Carrying | undefined, tool: string): void {
+export function refuseMocked(parent: CallInfo | undefined, tool: string): void {
   if (!mockedFor(parent)?.split(",").includes(tool)) return;
   throw new ToolError(`${tool} is mocked in this recording, so it did not run. Mock the tool that calls it too.`, {
     kind: "denied",

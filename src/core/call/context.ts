@@ -1,6 +1,5 @@
 import { Readable, type Writable } from "node:stream";
-import { Client } from "../../host/client/client.js";
-import { redactData, runningExtension } from "../extension/extension.js";
+import type { Client } from "../../host/client/client.js";
 import type { Caller } from "../protocol/caller.js";
 import { LOG_LINE_LENGTH } from "../protocol/limits.js";
 import { shorten } from "../util/text.js";
@@ -34,21 +33,23 @@ export class Context implements ToolContext {
   }
 
   get client(): Client {
-    return Client.fromEnv();
+    return this.#call.extension.client;
   }
 
   get conversation(): ToolContext["conversation"] {
-    return async () => (await import("../person/conversation.js")).callingConversation(this.#call);
+    return async () =>
+      (await import("../person/conversation.js")).callingConversation(this.#call.extension, this.#call);
   }
 
   get progress(): ToolContext["progress"] {
     return (done, total, message) => {
       // A count such as 0 / 0 is no reason to fail a call, and JSON cannot carry it.
       if (this.#call.finished || !Number.isFinite(done)) return;
-      runningExtension.events.emit("progress", this.#call, {
+      const { events, secrets } = this.#call.extension;
+      events.emit("progress", this.#call, {
         done,
         total: Number.isFinite(total) ? total : undefined,
-        message: message === undefined ? undefined : shorten(redactData(String(message)), LOG_LINE_LENGTH),
+        message: message === undefined ? undefined : shorten(secrets.redactData(String(message)), LOG_LINE_LENGTH),
       });
     };
   }

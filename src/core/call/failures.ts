@@ -1,15 +1,17 @@
-import type { CallInfo } from "../extension/events.js";
-import { inspectThrown, logFor } from "../extension/log.js";
+import type { Extension } from "../extension/extension.js";
+import { inspectThrown } from "../extension/log.js";
 import { STATUS_OF_KIND, ToolError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { seconds } from "../util/waiting.js";
+import type { Call } from "./call.js";
 
 const UNEXPECTED = Symbol.for("golem-agent-sdk.unexpected");
 
 /** A `ToolError` passes. Anything else is a fault of the tool: its stack is logged, and callers get its message. */
-export function asToolError(tool: string, thrown: unknown, call?: CallInfo): ToolError {
+export function asToolError(where: Call | { extension: Extension; name: string }, thrown: unknown): ToolError {
+  const { extension, name: tool } = where;
   if (thrown instanceof ToolError) return thrown.tool === undefined ? blame(tool, thrown) : thrown;
-  logFor(call, "error", `${tool} failed: ${inspectThrown(thrown)}`);
+  extension.log.about("id" in where ? where : undefined, "error", `${tool} failed: ${inspectThrown(thrown)}`);
   const error = blame(tool, new ToolError(describeThrown(thrown), { cause: thrown }));
   return Object.defineProperty(error, UNEXPECTED, { value: true });
 }
@@ -20,7 +22,7 @@ export function blame(tool: string, error: ToolError): ToolError {
   return error;
 }
 
-/** Whether it stands for a fault in a tool's code, whose stack is in the log already. */
+/** Whether the error stands for a fault in a tool's code, whose stack is in the log already. */
 export function isUnexpected(error: ToolError): boolean {
   return UNEXPECTED in error;
 }

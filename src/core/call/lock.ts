@@ -8,7 +8,7 @@ export interface Ticket {
   parent: Ticket | undefined;
   /** On the ticket that stands for a caller in another extension: the names of the tickets in its chain. */
   remoteNames?: string[];
-  /** One for each lock that it holds. A `Map` in the lock would cost what a `Set` does; see `Roster`. */
+  /** One for each lock that it holds. */
   holds?: Holder[];
 }
 
@@ -66,7 +66,7 @@ export class Lock {
     });
   }
 
-  release(ticket: Ticket): void {
+  unlock(ticket: Ticket): void {
     const holder = this.#holderOf(ticket);
     if (!holder) return;
     ticket.holds = ticket.holds?.filter((other) => other !== holder);

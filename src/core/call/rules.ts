@@ -1,4 +1,4 @@
-import type { PermissionRules } from "../../start/manifest/manifest.js";
+import type { PermissionRules } from "../extension/extension.js";
 import { matchesAny } from "../protocol/names.js";
 import type { Permission, ToolOptions } from "./types.js";
 

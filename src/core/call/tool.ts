@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Extension } from "../extension/extension.js";
 import type { Hints } from "../protocol/hints.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import type { Lock } from "./lock.js";
@@ -28,7 +29,7 @@ interface Approver {
 export interface Policy {
   middleware: readonly Middleware[];
   approver: Approver;
-  lock: Pick<Lock, "acquire" | "release">;
+  lock: Pick<Lock, "acquire" | "unlock">;
 }
 
 export interface Target {
@@ -38,6 +39,7 @@ export interface Target {
 
 /** Where a call finds its tool. */
 export interface ToolLookup {
+  readonly extension: Extension;
   readonly policy: Policy;
   /** Throws a `ToolError` for a tool that is unknown or disabled. */
   find(name: string): ResolvedTool;

@@ -4,7 +4,7 @@ import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import type { StdinSource } from "../streams/byte-stream.js";
-import type { Awaitable } from "../util/and-then.js";
+import type { Awaitable } from "../util/waiting.js";
 
 /** A whole number. To TypeScript it is a `number`, and in a tool's schema it is an `integer`. */
 export type Integer = number & { readonly "~integer"?: never };
@@ -144,16 +144,15 @@ export interface CallOptions {
   stdin?: StdinSource;
 }
 
-// Not an interface: an author's declaration file can spell out a type alias that this package does not export.
 /** The outcome of a call and of each of its outputs. Each has its own error, so one failure does not hide the rest. */
-type Collected<Result> = {
+export interface Collected<Result> {
   result: Result | undefined;
   error: ToolError | undefined;
   stdout: Buffer;
   stdoutError: Error | undefined;
   stderr: Buffer;
   stderrError: Error | undefined;
-};
+}
 
 /**
  * A call in progress. Once you use `stdout` or `stderr`, read it to its end or destroy it, or else the tool will wait

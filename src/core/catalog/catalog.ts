@@ -1,11 +1,12 @@
+import type { Result } from "../call/call.js";
 import { Call, type CallRequest } from "../call/call.js";
-import { type Answer, dispatch } from "../call/dispatch.js";
+import { dispatch } from "../call/dispatch.js";
 import { Lock } from "../call/lock.js";
 import type { ToolNames } from "../call/rules.js";
 import type { Policy, Target, ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { Approve, Middleware, ToolSurface } from "../call/types.js";
-import { log } from "../extension/log.js";
+import type { Extension } from "../extension/extension.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
 import { APPROVAL_TIMEOUT_MS } from "../protocol/limits.js";
 import { byName } from "../protocol/names.js";
@@ -36,42 +37,47 @@ let lastId = 0;
 /** A tool set as the runtime drives it. The `Toolset` that authors see is a view of one. */
 export class Catalog implements ToolLookup, InnerSet {
   readonly id = ++lastId;
-  /** It was made for a tool that no set lists, and counts only until one does. */
-  readonly isStandIn: boolean;
+  readonly extension: Extension;
+  /** The set was made for a tool that no set lists, and counts only until one does. */
+  readonly isImplicit: boolean;
   readonly policy: Policy;
   /** Whether the author holds a way to add tools later. */
   canGrow = false;
   readonly #budget: Budget;
-  /** What it was made from, for as long as another set could take that over. */
+  /** What the set was made from, for as long as another set could take that over. */
   #given: unknown[] | undefined;
   #isHandedOver = false;
-  readonly #set = new LiveSet();
+  readonly #set: LiveSet;
   readonly #sources: Collection["sources"] = [];
-  readonly #switches = new Switches();
+  readonly #switches: Switches;
   #opened: Promise<unknown> | undefined;
   #publisher: Publisher | undefined;
 
   constructor(
+    extension: Extension,
     { middleware = [], approve, approveTimeout = APPROVAL_TIMEOUT_MS, search, maxResult }: ToolsetOptions = {},
-    { isStandIn = false } = {},
+    { isImplicit = false } = {},
   ) {
-    this.isStandIn = isStandIn;
+    this.extension = extension;
+    this.#set = new LiveSet(extension.log);
+    this.#switches = new Switches(extension.log);
+    this.isImplicit = isImplicit;
     this.#budget = { ...(search && { search }), ...(maxResult && { maxResult }) };
     if ((search || maxResult) && middleware.length === 0 && !approve) this.#given = [];
     this.policy = { middleware, approver: { approve, timeout: approveTimeout }, lock: new Lock() };
   }
 
   /** The catalog behind a `toolset()`, or a new one for any other arrangement of tools. */
-  static of(tools: unknown): Catalog {
+  static of(extension: Extension, tools: unknown): Catalog {
     const existing = (tools as { [CATALOG]?: Catalog } | undefined)?.[CATALOG];
     if (existing) return existing;
-    const catalog = new Catalog();
+    const catalog = new Catalog(extension);
     void catalog.add(tools);
     return catalog;
   }
 
   add(given: unknown): Promise<void> {
-    const { tools, sources } = collectTools(given, this.#budget);
+    const { tools, sources } = collectTools(this.extension, given, this.#budget);
     const changed = this.#change([], tools);
     this.#given?.push(given);
     this.#sources.push(...sources);
@@ -121,18 +127,17 @@ export class Catalog implements ToolLookup, InnerSet {
     return this.#set.current.size === 0 && this.#sources.length === 0;
   }
 
-  /** Hidden ones count. */
+  /** A tool that is disabled or behind a search counts. */
   has(name: string, definition?: Definition): boolean {
     const tool = this.#set.current.get(name);
     return tool !== undefined && (!definition || tool.options === definition);
   }
 
-  /** Whether it is enabled or not. */
+  /** Gives a disabled tool too. */
   get(name: string): ListedTool | undefined {
     return this.#set.current.get(name);
   }
 
-  /** Hidden ones too. */
   allNames(): string[] {
     return [...this.#set.current.keys()];
   }
@@ -155,7 +160,7 @@ export class Catalog implements ToolLookup, InnerSet {
   /** For code, which also calls the tools that are behind a search. */
   surface(only?: string): ToolSurface[] {
     const tools = this.#usable().filter(({ name }) => !only || name === only);
-    return tools.sort(byName).map(surfaceOf);
+    return tools.sort(byName).map((tool) => surfaceOf(this.extension, tool));
   }
 
   sourceOf(name: string): Definition["source"] {
@@ -184,7 +189,7 @@ export class Catalog implements ToolLookup, InnerSet {
     name: string,
     args: unknown,
     { caller, cancellation, remoteParent, carrier, takesFiles }: CallRequest,
-  ): Promise<Answer> {
+  ): Promise<Result> {
     return dispatch(
       new Call(this, name, args, { caller, cancellation, remoteParent, carrier, takesFiles, wantsText: true }),
     );
@@ -211,7 +216,9 @@ export class Catalog implements ToolLookup, InnerSet {
       throw new SetupError(
         "this toolset is inside another, so it cannot change. Add to the outer one, or remove from that.",
       );
-    const changed = this.#set.change(...withSearchTools(this.#set.current, [remove, add], () => this.#usable()));
+    const changed = this.#set.change(
+      ...withSearchTools(this.extension, this.#set.current, [remove, add], () => this.#usable()),
+    );
     for (const { options, name } of add) addListing(options, { catalog: this, name });
     return changed;
   }
@@ -225,12 +232,12 @@ export class Catalog implements ToolLookup, InnerSet {
       // A source's tools are not the author's to correct, so one that cannot be used is left out and the rest stay.
       const add = fresh.flatMap((definition) => {
         try {
-          const tool = resolveTool(definition, { groups, budget });
+          const tool = resolveTool(this.extension, definition, { groups, budget });
           if (taken.has(tool.name)) throw new Error(`another tool is named "${tool.name}"`);
           taken.add(tool.name);
           return [tool];
         } catch (error) {
-          log.warn(`left out ${definition.name}: ${describeThrown(error)}`);
+          this.extension.log.warn(`left out ${definition.name}: ${describeThrown(error)}`);
           return [];
         }
       });

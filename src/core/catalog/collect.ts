@@ -1,5 +1,5 @@
 import type { ToolNames } from "../call/rules.js";
-import { runningExtension } from "../extension/extension.js";
+import type { Extension } from "../extension/extension.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, isPlainObject, type JsonObject } from "../protocol/json.js";
 import { preview } from "../schema/explain.js";
@@ -8,7 +8,6 @@ import { type ListedTool, resolveTool } from "./resolve.js";
 
 export const SOURCE = Symbol.for("golem-agent-sdk.source");
 export const CATALOG = Symbol.for("golem-agent-sdk.catalog");
-const FIRST_RELEASE_TOOLSET = Symbol.for("golem-agent-sdk.registry");
 
 const ACCEPTED = "Use a function, a tool(), or an array or object of them.";
 
@@ -35,9 +34,15 @@ export interface Collection {
 }
 
 /** Flattens any accepted arrangement of tools. Keys are names, and the keys above them are groups. */
-export function collectTools(root: unknown, budget: Budget, outer: string[] = [], rootPlace = "tools"): Collection {
+export function collectTools(
+  extension: Extension,
+  root: unknown,
+  budget: Budget,
+  outer: string[] = [],
+  rootPlace = "tools",
+): Collection {
   const collection: Collection = { tools: [], sources: [] };
-  const { signatures } = runningExtension;
+  const { signatures } = extension;
 
   function visit(value: unknown, groups: string[], key: string | undefined, place: string, holder?: object): void {
     const marks = Object(value) as { [DEFINITION]?: Definition; [SOURCE]?: ToolSource; [CATALOG]?: InnerSet };
@@ -45,18 +50,14 @@ export function collectTools(root: unknown, budget: Budget, outer: string[] = []
     // A module that a test has mocked throws when a member that it lacks is read.
     if (DEFINITION in marks && marks[DEFINITION]) {
       collection.tools.push(
-        resolveTool(marks[DEFINITION], { groups, key, place, budget, labels: signatures.listed(value) }),
+        resolveTool(extension, marks[DEFINITION], { groups, key, place, budget, labels: signatures.listed(value) }),
       );
     } else if (SOURCE in marks && marks[SOURCE])
       collection.sources.push({ source: marks[SOURCE], groups: inner, budget });
     else if (CATALOG in marks) visitSet(marks[CATALOG], inner, place);
-    else if (FIRST_RELEASE_TOOLSET in marks) {
-      throw new SetupError(
-        `${place} is a toolset from an older copy of golem-agent-sdk. Run \`npm dedupe\`, or upgrade the package that made it.`,
-      );
-    } else if (typeof value === "function") {
+    else if (typeof value === "function") {
       collection.tools.push(
-        resolveTool(defineFunction(value as AnyFunction, {}, holder), { groups, key, place, budget }),
+        resolveTool(extension, defineFunction(value as AnyFunction, {}, holder), { groups, key, place, budget }),
       );
     } else if (Array.isArray(value)) {
       for (const [index, item] of value.entries()) visit(item, inner, undefined, `${place}[${index}]`);
@@ -75,7 +76,7 @@ export function collectTools(root: unknown, budget: Budget, outer: string[] = []
         `${place} is a toolset inside another. List its tools instead. Only one whose options are just \`search\` and \`maxResult\` can be there.`,
       );
     }
-    const { tools, sources } = collectTools(given.tools, { ...budget, ...given.budget }, groups, place);
+    const { tools, sources } = collectTools(extension, given.tools, { ...budget, ...given.budget }, groups, place);
     collection.tools.push(...tools);
     collection.sources.push(...sources);
   }
@@ -92,7 +93,7 @@ export function collectTools(root: unknown, budget: Budget, outer: string[] = []
       const method = instance[key];
       if (typeof method !== "function") continue;
       const definition = { ...defineFunction(method as AnyFunction, {}, instance), signature };
-      collection.tools.push(resolveTool(definition, { groups, key, place: `${place}.${key}`, budget }));
+      collection.tools.push(resolveTool(extension, definition, { groups, key, place: `${place}.${key}`, budget }));
     }
   }
 

@@ -1,11 +1,12 @@
+import { STRONGEST_FIRST } from "../call/rules.js";
 import type { ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
-import type { ToolContext, ToolOptions } from "../call/types.js";
-import { runningExtension } from "../extension/extension.js";
+import type { Permission, ToolContext, ToolOptions } from "../call/types.js";
+import type { Extension } from "../extension/extension.js";
 import type { Signature } from "../extension/signatures.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
-import { isByteCount, LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { byteCount, isFunction, milliseconds, option, optionsOf } from "../protocol/shape.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { unknownKeyProblem } from "../util/nearest.js";
 
@@ -51,7 +52,7 @@ export interface Definition extends ToolOptions {
 export interface Listing {
   catalog: ToolLookup & {
     readonly id: number;
-    readonly isStandIn: boolean;
+    readonly isImplicit: boolean;
     has(name: string, definition?: Definition): boolean;
     handler(name: string): CallHandler;
   };
@@ -60,66 +61,60 @@ export interface Listing {
 
 export const DEFINITION = Symbol.for("golem-agent-sdk.definition");
 
-const isFunction = (value: unknown): boolean => typeof value === "function";
 const isFlag = (value: unknown): boolean => typeof value === "boolean";
-const isFlagOrFunction = (value: unknown): boolean => isFlag(value) || isFunction(value);
 const isString = (value: unknown): boolean => typeof value === "string";
+const flag = option("a boolean", isFlag);
+const text = option("a string", isString);
+const flagOrFunction = option("a boolean or a function", isFlag, isFunction);
+const hook = option("a function", isFunction);
 
-const OPTIONS: Record<string, [needs: string, accepts: (value: unknown) => boolean]> = {
-  name: ["a string", isString],
-  description: ["a string or a function", (value) => isString(value) || isFunction(value)],
-  input: ["a schema", (value) => isObject(value) || isFunction(value)],
-  errors: [
+const readOptions = optionsOf({
+  name: text,
+  description: option("a string or a function", isString, isFunction),
+  input: option("a schema", isObject, isFunction),
+  errors: option(
     "a list of classes from declareError",
     (value) => Array.isArray(value) && value.every((one) => one?.errorName),
-  ],
-  readOnly: ["a boolean or a function", isFlagOrFunction],
-  title: ["a string", isString],
-  destructive: ["a boolean", isFlag],
-  idempotent: ["a boolean", isFlag],
-  openWorld: ["a boolean", isFlag],
-  maxResult: ["a number of bytes, such as 32000", isByteCount],
-  concurrencySafe: ["a boolean or a function", isFlagOrFunction],
-  enabled: ["a boolean or a function", isFlagOrFunction],
-  timeout: [
-    `a number of milliseconds from 1 to ${LONGEST_TIMER_MS}`,
-    (value) => typeof value === "number" && value >= 1 && value <= LONGEST_TIMER_MS,
-  ],
-  validate: ["a function", isFunction],
-  backfill: ["a function", isFunction],
-  permission: [
-    '"allow", "ask", "deny" or a function',
-    (value) => isFunction(value) || ["allow", "ask", "deny"].includes(value as string),
-  ],
-  format: ["a function", isFunction],
-  streams: [
+  ),
+  readOnly: flagOrFunction,
+  title: text,
+  destructive: flag,
+  idempotent: flag,
+  openWorld: flag,
+  maxResult: byteCount,
+  concurrencySafe: flagOrFunction,
+  enabled: flagOrFunction,
+  timeout: milliseconds,
+  validate: hook,
+  backfill: hook,
+  permission: option('"allow", "ask", "deny" or a function', isFunction, (value) =>
+    STRONGEST_FIRST.includes(value as Permission),
+  ),
+  format: hook,
+  streams: option(
     '{ stdin?: "required" | "optional", stdout?: boolean, stderr?: boolean }',
     (value) =>
       isObject(value) &&
       !unknownKeyProblem(value, ["stdin", "stdout", "stderr"]) &&
       [undefined, true, false, "required", "optional"].includes(value.stdin as string),
-  ],
-  run: ["a function", isFunction],
-};
+  ),
+  run: hook,
+});
 
 /** JavaScript authors get no type errors, and a misspelt `permission` would silently guard nothing. */
-export function define(options: ToolOptions & { input?: unknown; run: AnyFunction }): Definition {
-  const problem = isFunction(options?.run) ? optionsProblem(options) : "`run` must be a function.";
-  if (!problem) return defineFunction(options.run, options, options);
-  const signature = isFunction(options?.run) ? runningExtension.signatures.of(options.run) : undefined;
+export function define(
+  { signatures }: Extension,
+  options: ToolOptions & { input?: unknown; run: AnyFunction },
+): Definition {
+  const signature = isFunction(options?.run) ? signatures.of(options.run) : undefined;
   const name = options?.name ?? signature?.name;
-  throw new SetupError(`${signature ? `${signature.at}: ` : ""}${name ? `tool "${name}"` : "tool()"}: ${problem}`);
+  const place = `${signature ? `${signature.at}: ` : ""}${name ? `tool "${name}"` : "tool()"}`;
+  if (!isFunction(options?.run)) throw new SetupError(`${place}: \`run\` must be a function.`);
+  readOptions(options, place);
+  return defineFunction(options.run, options, options);
 }
 
 /** `holder` is the object that the function is a method of. */
 export function defineFunction(run: AnyFunction, options: ToolOptions, holder?: object): Definition {
   return { ...options, run, invoke: (parameters) => Reflect.apply(run, holder, parameters) };
-}
-
-function optionsProblem(options: object): string | undefined {
-  for (const [key, value] of Object.entries(options)) {
-    const [needs, accepts] = OPTIONS[key] ?? [];
-    if (value !== undefined && accepts?.(value) === false) return `\`${key}\` must be ${needs}.`;
-  }
-  return unknownKeyProblem(options, Object.keys(OPTIONS));
 }

@@ -1,9 +1,10 @@
-import { log } from "../extension/log.js";
+import type { Logger } from "../extension/log.js";
 import { preview } from "../schema/explain.js";
 import { describeThrown } from "../util/thrown.js";
 
 /** A tool's description that a function computes. A fault in it costs the tool only its newest text. */
 export class LiveDescription {
+  readonly #log: Logger;
   readonly #tool: string;
   readonly #compute: () => unknown;
   #lastGood: string;
@@ -12,7 +13,8 @@ export class LiveDescription {
   #isFailing = false;
 
   /** `fallback` stands until the function has given a text. */
-  constructor(tool: string, compute: () => unknown, fallback: string) {
+  constructor(log: Logger, tool: string, compute: () => unknown, fallback: string) {
+    this.#log = log;
     this.#tool = tool;
     this.#compute = compute;
     this.#lastGood = fallback;
@@ -36,7 +38,7 @@ export class LiveDescription {
       this.#lastGood = text;
       this.#isFailing = false;
     } catch (error) {
-      if (!this.#isFailing) log.warn(`the \`description\` of ${this.#tool} failed: ${describeThrown(error)}`);
+      if (!this.#isFailing) this.#log.warn(`the \`description\` of ${this.#tool} failed: ${describeThrown(error)}`);
       this.#isFailing = true;
     }
     return this.#lastGood === this.#refused ? this.#accepted : this.#lastGood;

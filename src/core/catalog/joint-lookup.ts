@@ -21,6 +21,7 @@ export function jointLookup(listings: Listing[]): ToolLookup {
     return true;
   };
   return {
+    extension: (listings[0] as Listing).catalog.extension,
     policy: {
       middleware: bySet.flatMap(({ catalog, name }) => catalog.policy.middleware.map((wrap) => underName(name, wrap))),
       approver: {
@@ -52,8 +53,8 @@ function renamed(call: ToolCall, name: string): ToolCall {
 }
 
 function allOf(locks: Policy["lock"][]): Policy["lock"] {
-  const release = (ticket: Ticket): void => {
-    for (const lock of locks) lock.release(ticket);
+  const unlock = (ticket: Ticket): void => {
+    for (const lock of locks) lock.unlock(ticket);
   };
   function acquire(ticket: Ticket, cancellation: Cancellation, from = 0): Promise<void> | undefined {
     for (let index = from; index < locks.length; index++) {
@@ -62,12 +63,12 @@ function allOf(locks: Policy["lock"][]): Policy["lock"] {
       return waiting.then(
         () => acquire(ticket, cancellation, index + 1),
         (reason) => {
-          release(ticket);
+          unlock(ticket);
           throw reason;
         },
       );
     }
     return undefined;
   }
-  return { acquire, release };
+  return { acquire, unlock };
 }

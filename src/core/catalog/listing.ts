@@ -1,5 +1,4 @@
-import { Call, currentScope } from "../call/call.js";
-import { callerWithin } from "../call/caller.js";
+import { Call } from "../call/call.js";
 import { dispatch } from "../call/dispatch.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { Definition, Listing } from "./definition.js";
@@ -8,24 +7,9 @@ import { jointLookup } from "./joint-lookup.js";
 /** Records that a tool set holds the tool, so that its own `call` goes through that set. */
 export function addListing(definition: Definition, listing: Listing): void {
   const others = currentListings(definition).filter(
-    ({ catalog, name }) => !catalog.isStandIn && (catalog !== listing.catalog || name !== listing.name),
+    ({ catalog, name }) => !catalog.isImplicit && (catalog !== listing.catalog || name !== listing.name),
   );
   definition.listings = [...others, listing];
-  // A `tool()` made by a copy of the first release looks here, and does not know which of our calls is running.
-  const performer =
-    (name: string): CallHandler =>
-    (args, request) => {
-      const scope = currentScope();
-      const unlink = scope?.cancellation.onCancel((reason) => request.cancellation.cancel(reason));
-      const nested = {
-        ...request,
-        caller: callerWithin(scope?.call),
-        parent: scope?.call,
-        parentTicket: scope?.ticket,
-      };
-      return handlerOf(definition, name === listing.name ? undefined : name)(args, nested).finally(unlink);
-    };
-  Object.assign(definition, { home: { name: listing.name, registry: { performer } } });
 }
 
 /** Calls a listed tool, or another of its sets. */

@@ -1,4 +1,4 @@
-import { log } from "../extension/log.js";
+import type { Logger } from "../extension/log.js";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 import { type Deferred, deferred } from "../util/waiting.js";
@@ -20,6 +20,11 @@ export class LiveSet {
   #accepted: ToolsByName = new Map();
   #pending: Change[] = [];
   #flushing = false;
+  readonly #log: Logger;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
 
   /** Throws on a clash. The promise resolves when the host has the change. */
   change(remove: ListedTool[], add: ListedTool[]): Promise<void> {
@@ -46,7 +51,7 @@ export class LiveSet {
         this.#accepted = proposed;
         for (const { outcome } of batch) outcome.resolve();
       } catch (error) {
-        log.warn(`the change of tools was refused, and the earlier set stands: ${describeThrown(error)}`);
+        this.#log.warn(`the change of tools was refused, and the earlier set stands: ${describeThrown(error)}`);
         this.#replayPending();
         for (const { outcome } of batch) outcome.reject(error);
       }

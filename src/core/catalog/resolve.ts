@@ -3,8 +3,7 @@ import { rulesFor } from "../call/rules.js";
 import { withStdinArgument } from "../call/stdin.js";
 import type { ResolvedTool } from "../call/tool.js";
 import type { Arguments, ToolContext, ToolSurface } from "../call/types.js";
-import { runningExtension } from "../extension/extension.js";
-import { log } from "../extension/log.js";
+import type { Extension } from "../extension/extension.js";
 import { ALL_ARGUMENTS, CONTEXT, GENERATOR, LEFT_OUT, type Signature, type Slot } from "../extension/signatures.js";
 import { SetupError } from "../protocol/errors.js";
 import { isPlainObject } from "../protocol/json.js";
@@ -56,10 +55,10 @@ const UNTRACEABLE =
   "did not load. List the instance, bind the method, write a typed function that calls it, or use tool({ input, run }). " +
   'In a test, add the plugin from "golem-agent-sdk/vitest" to vitest.config.ts.';
 
-export function resolveTool(options: Definition, position: Position = {}): ListedTool {
+export function resolveTool(extension: Extension, options: Definition, position: Position = {}): ListedTool {
   const { groups = [], key, place, labels = [] } = position;
   const budget = { ...options.defaults, ...position.budget };
-  const signature = options.signature ?? runningExtension.signatures.of(options.run);
+  const signature = options.signature ?? extension.signatures.of(options.run);
   const written = signature ? signature.name : options.run.name.replace(/^(run|args)$/, "");
   // A function that is named after the option that holds it says nothing of the tool.
   const declared = written && !/^(run|args)$/.test(written) ? undefined : labels.find(({ name }) => name)?.name;
@@ -69,8 +68,8 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
   const at = signature?.at ?? place;
   const label = `${at ? `${at}: ` : ""}${ownName ? `tool "${name}"` : "a tool"}`;
   const warn = (problem: string): void => {
-    log.warn(`${label}: ${problem}`);
-    runningExtension.events.emit("tool-warning", name, `${label}: ${problem}`);
+    extension.log.warn(`${label}: ${problem}`);
+    extension.events.emit("tool-warning", name, `${label}: ${problem}`);
   };
   const refuse = (problem: string): never => {
     throw new SetupError(`${label}: ${problem}`);
@@ -95,7 +94,8 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
   return {
     name,
     path,
-    description: typeof description === "function" ? new LiveDescription(name, description, jsDoc) : description,
+    description:
+      typeof description === "function" ? new LiveDescription(extension.log, name, description, jsDoc) : description,
     at: signature?.at,
     input: shape.input,
     // Made when first read, since most of the tools behind a search are never shown.
@@ -111,7 +111,7 @@ export function resolveTool(options: Definition, position: Position = {}): Liste
     search,
     maxResult: options.maxResult ?? budget.maxResult,
     rules: rulesFor(
-      runningExtension.permissions ?? {},
+      extension.manifest.permissions ?? {},
       { name, search, source: options.source },
       { readOnly, permission },
     ),
@@ -177,11 +177,11 @@ export function definitionOf(tool: ListedTool): ToolDef {
   return { name: tool.name, description: descriptionOf(tool), parameters: tool.parameters };
 }
 
-export function surfaceOf(tool: ListedTool): ToolSurface {
+export function surfaceOf({ signatures }: Extension, tool: ListedTool): ToolSurface {
   const { name, path, input, hints, options } = tool;
   const errors = (options.errors ?? []).map(({ errorName }) => ({
     name: errorName,
-    payload: runningExtension.signatures.payloadOf(errorName),
+    payload: signatures.payloadOf(errorName),
   }));
   return {
     name,

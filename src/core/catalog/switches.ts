@@ -1,4 +1,4 @@
-import { log } from "../extension/log.js";
+import type { Logger } from "../extension/log.js";
 import { describeThrown } from "../util/thrown.js";
 import type { ListedTool } from "./resolve.js";
 
@@ -6,6 +6,11 @@ import type { ListedTool } from "./resolve.js";
 export class Switches {
   readonly #warned = new WeakSet<ListedTool>();
   readonly #refused = new WeakSet<ListedTool>();
+  readonly #log: Logger;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
 
   isOn(tool: ListedTool): boolean {
     if (this.#isEnabled(tool)) return !this.#refused.has(tool);
@@ -26,7 +31,7 @@ export class Switches {
   /** Left on, the tool would be in every later registration, and have that refused too. */
   keepOff(tool: ListedTool): void {
     this.#refused.add(tool);
-    log.warn(`${tool.name} stays disabled until its \`enabled\` turns false and true again.`);
+    this.#log.warn(`${tool.name} stays disabled until its \`enabled\` turns false and true again.`);
   }
 
   #isEnabled(tool: ListedTool): boolean {
@@ -36,7 +41,8 @@ export class Switches {
       if (answer instanceof Promise) throw new Error("it returned a promise, and must answer at once");
       return Boolean(answer);
     } catch (error) {
-      if (!this.#warned.has(tool)) log.warn(`${tool.name} is disabled: \`enabled\` failed: ${describeThrown(error)}`);
+      if (!this.#warned.has(tool))
+        this.#log.warn(`${tool.name} is disabled: \`enabled\` failed: ${describeThrown(error)}`);
       this.#warned.add(tool);
       return false;
     }

@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { SetupError } from "../protocol/errors.js";
 import { findUp, readPackageJson } from "./package-json.js";
 
 export const SDK_NAME = "golem-agent-sdk";
@@ -14,4 +15,13 @@ export const OPENAPI_READER_FILE = join("dist", "openapi-reader.js");
 
 export function sdkVersion(): string {
   return readPackageJson(SDK_ROOT)?.version as string;
+}
+
+/** The error for a copy of this package, in the folder `other` if that is known, that cannot work with the running one. */
+export function incompatibleCopy(other?: string): SetupError {
+  const describe = (root: string): string => `${readPackageJson(root)?.version} in ${root}`;
+  return new SetupError(
+    `two copies of ${SDK_NAME} cannot work together: ${describe(SDK_ROOT)}, and ${other ? describe(other) : "another release"}. ` +
+      `Have everything depend on one version (\`npm ls ${SDK_NAME}\` shows them), and run the project's own: npx golem`,
+  );
 }

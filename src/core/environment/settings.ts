@@ -47,6 +47,16 @@ export function missingSettings(settings: Settings = {}, environment: Environmen
     .map(([name]) => name);
 }
 
+export function requireSettings(settings: Settings | undefined, environment: Environment): void {
+  const missing = missingSettings(settings, environment);
+  if (missing.length === 0) return;
+  throw new SetupError(
+    `required settings are missing:\n${listSettings(missing, settings)}\n` +
+      "Set them in the environment, with `golem config` once it is installed, or in .env for `golem dev`, `start` and `call`. " +
+      "A test gives them with startHost({ env }).",
+  );
+}
+
 /** Whether a variable, a header or a key is named like a credential. */
 export function isSecretName(name: string): boolean {
   const words = snakeCase(name);
@@ -79,7 +89,7 @@ export function listSettings(names: string[], settings: Settings = {}): string {
   return names.map((name) => `  ${name}  ${settings[name]?.description ?? ""}`.trimEnd()).join("\n");
 }
 
-/** Stand-ins for missing settings, for commands that load an extension only to look at it. */
+/** Made-up values for missing settings, for commands that load an extension only to look at it. */
 export function placeholderSettings(
   settings: Settings | undefined,
   environment: Environment,

@@ -1,59 +1,46 @@
-import { AsyncLocalStorage } from "node:async_hooks";
-import type { CallInfo } from "./events.js";
+import type { Activity, Owner } from "./shared.js";
+import { shared } from "./shared.js";
 
-/** A piece of the author's code that we started, such as a tool. It is known through every await and timer. */
-export interface Activity {
-  /** How a message names it. */
-  readonly label: string;
-  /** A timer that it left behind still stems from it, but no longer acts for it. */
-  readonly finished: boolean;
-  readonly call?: CallInfo;
-  /** It acts for one of several calls, and nobody knows which. */
-  readonly isAnonymous?: boolean;
+/** The activity that the running code stems from, whether or not it has finished. */
+export function originActivity(): Activity | undefined {
+  return shared.activities.getStore();
 }
 
-/** Knows whose code is running. */
-export class Activities {
-  /** Told when `run` enters and leaves an activity. */
-  onSwitch: (() => void) | undefined;
-  readonly #storage = new AsyncLocalStorage<Activity>();
+export function currentActivity(): Activity | undefined {
+  const origin = originActivity();
+  return origin?.finished ? undefined : origin;
+}
 
-  /** The activity that the running code stems from, whether or not it has finished. */
-  get origin(): Activity | undefined {
-    return this.#storage.getStore();
-  }
+/** Whose code is running, for a message. */
+export function culprit(): string | undefined {
+  const origin = originActivity();
+  return origin?.finished ? `code left running by ${origin.label}` : origin?.label;
+}
 
-  get current(): Activity | undefined {
-    const { origin } = this;
-    return origin?.finished ? undefined : origin;
-  }
-
-  run<Value>(activity: Activity, work: () => Value): Value {
-    const { onSwitch } = this;
-    if (!onSwitch) return this.#storage.run(activity, work);
-    try {
-      return this.#storage.run(activity, () => {
-        onSwitch();
-        return work();
-      });
-    } finally {
+export function runActivity<Value>(activity: Activity, work: () => Value): Value {
+  const { activities, onSwitch } = shared;
+  if (!onSwitch) return activities.run(activity, work);
+  try {
+    return activities.run(activity, () => {
       onSwitch();
-    }
+      return work();
+    });
+  } finally {
+    onSwitch();
   }
+}
 
-  /** Runs code that is no tool, such as a hook, under a name. */
-  async runAs<Value>(label: string, work: () => Value): Promise<Awaited<Value>> {
-    const activity = { label, finished: false };
-    try {
-      return await this.run(activity, work);
-    } finally {
-      activity.finished = true;
-    }
+/** Runs code of an extension that is no tool, such as a hook, under a name. */
+export async function runAs<Value>(extension: Owner, label: string, work: () => Value): Promise<Awaited<Value>> {
+  const activity = { extension, label, finished: false };
+  try {
+    return await runActivity(activity, work);
+  } finally {
+    activity.finished = true;
   }
+}
 
-  /** Whose code is running, for a message. */
-  get culprit(): string | undefined {
-    const { origin } = this;
-    return origin?.finished ? `code left running by ${origin.label}` : origin?.label;
-  }
+/** The extension whose code is running. Only code that cannot be given an extension, as an author's cannot, may ask. */
+export function ambientExtension(): Owner | undefined {
+  return originActivity()?.extension ?? shared.main;
 }

@@ -1,10 +1,12 @@
-import type { McpServer } from "../../features/mcp/config.js";
 import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { JsonSchema, Registration } from "../protocol/wire.js";
 
 /** How a call ended. `text` is what a model was given. */
 export type Outcome = { value: unknown; text?: string } | { error: ToolError };
+
+/** A request's headers, or its `_meta` in MCP. Anything may be in it. */
+export type Carrier = Readonly<Record<string, unknown>>;
 
 /** What a subscriber can know about a call. */
 export interface CallInfo {
@@ -14,6 +16,8 @@ export interface CallInfo {
   readonly parent: CallInfo | undefined;
   /** The path of the call in another process that made this one, where that is known. */
   readonly remoteParent: string | undefined;
+  /** The headers or the `_meta` of the request that made the call. They may name a trace for it to continue. */
+  readonly carrier: Carrier | undefined;
   /** The tool's name. */
   readonly name: string;
   /** The name, made fit for a message: a caller may ask for a tool of any name. */
@@ -58,7 +62,7 @@ export interface LogLine {
   text: string;
   /** The call whose code wrote it, or that it is about. */
   call: CallInfo | undefined;
-  /** It is ours, and puts into words what other events say of the call. */
+  /** The line is ours, and puts into words what other events say of the call. */
   isAboutCall?: boolean;
 }
 
@@ -70,7 +74,7 @@ interface ProviderRequest {
   error?: unknown;
 }
 
-/** It needs a `login`, or its program runs but fails the `handshake`. */
+/** The source needs a `login`, or its program runs but fails the `handshake`. */
 export type SourceFailure = "login" | "handshake";
 
 /** All that happens in an extension. Whatever shows or records it subscribes to these, and parses no text. */
@@ -90,20 +94,22 @@ export interface Events {
   "useless-rule": [problem: string];
   /** A tool has said how far it is. */
   progress: [call: CallInfo, progress: Progress];
-  /** A call needs approval, and somebody is being asked. */
-  question: [call: CallInfo];
+  /** A call's own code has used the log, at any level. */
+  "call-logged": [call: CallInfo, level: LogLevel, text: () => string];
   "provider-request": [request: ProviderRequest];
   /** A source of tools, such as an MCP server, did not start or has stopped. */
   "source-failed": [source: string, message: string, cause?: SourceFailure];
-  /** The manifest or the code has named an MCP server. Its variables are filled in, so it may hold secrets. */
-  "mcp-server": [name: string, server: McpServer];
   /** Tools were made from these files, or could not be, so a change to one calls for a reload. */
   "files-read": [paths: string[]];
-  /** The host has taken it, at the start or after a change of the tools. */
+  /** The host has taken the registration, at the start or after a change of the tools. */
   registered: [registration: Registration];
+  /** Tools from elsewhere have arrived, or have been waited for long enough. */
+  settled: [];
+  /** The channel has `started`, its `run` has `returned`, or it was told to stop and has `stopped`. */
+  channel: [state: "started" | "returned" | "stopped"];
   /** Another process that ran this extension on the same state folder has ended. */
   "copy-ended": [];
-  /** The process is about to end because of a fault. */
+  /** The process is about to end because of a fault. The reason has its secrets hidden. */
   fatal: [reason: string];
   log: [line: LogLine];
 }

@@ -1,9 +1,6 @@
 import { printable } from "../util/text.js";
 import type { LogLine } from "./events.js";
-
-export function printLogLine(line: LogLine): void {
-  writeToStderr(formatLogLine(line));
-}
+import { shared } from "./shared.js";
 
 export function formatLogLine({ level, text, call }: LogLine): string {
   const source = call ? `[${call.label} #${call.id}] ` : "";
@@ -11,7 +8,16 @@ export function formatLogLine({ level, text, call }: LogLine): string {
   return `${level === "warn" ? "warning" : level}: ${source}${text.replace(/\n(?=\S)/g, "\n  ")}`;
 }
 
-export function writeToStderr(line: string): void {
+export function printLogLine(line: LogLine): void {
+  writeToStderr(formatLogLine(line));
+}
+
+/** Prints a command's own message, which is no part of an extension's log. */
+export function tellUser(message: string): void {
+  writeToStderr(shared.main?.secrets.redact(message) ?? message);
+}
+
+function writeToStderr(line: string): void {
   // A closed standard error must not take the extension down with it.
   if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});
   process.stderr.write(`${printable(line)}\n`);

@@ -1,44 +1,93 @@
-import type { CallInfo } from "../extension/events.js";
-import { type CallToApprove, runningExtension } from "../extension/extension.js";
-import { argumentsForPrompt, hintsForPrompt, spellOut } from "../extension/prompts.js";
+import { inspect } from "node:util";
+import type { Extension } from "../extension/extension.js";
+import { toJsonValue } from "../protocol/encode.js";
+import type { Hints } from "../protocol/hints.js";
+import { isPlainObject, isStructured } from "../protocol/json.js";
 import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
+import { nativeOf } from "../protocol/natives.js";
+import { shorten } from "../util/text.js";
+import type { Approval, ApprovalPrompt } from "./person.js";
+import { NobodyThere } from "./person.js";
 import { reachUser } from "./reach.js";
-import { NobodyThere } from "./routes.js";
 
-/** The tools for which the owner answered "always". */
-const allowedByOwner = new Set<string>();
+const TITLE_LENGTH = 100;
 
-/**
- * Asks in the MCP client that made the call, at the terminal, or else in the owner's chat. Gives the reason for a denial,
- * or nothing if it was approved.
- */
-export async function askOwner(call: CallInfo, asked: CallToApprove): Promise<string | undefined> {
-  const client = runningExtension.clientOf?.(call);
-  const alwaysAllowed = client ? client.alwaysAllowed : allowedByOwner;
-  if (alwaysAllowed?.has(asked.name)) return undefined;
-  if (client?.whyUnreachable) return `it needs approval, and there is nobody to ask: ${client.whyUnreachable}`;
-  const atTerminal = await runningExtension.askTerminal?.(asked, call);
-  if (atTerminal !== undefined) return atTerminal ? undefined : "approval was refused";
+/** These would hide or disguise text, or end the block of code that keeps it plain. U+2800 is a blank in Braille. */
+const MISLEADING = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|`{3,}/gu;
 
-  const args = argumentsForPrompt(asked);
+const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Infinity, compact: true };
+
+interface Asking {
+  medium: "chat" | "form";
+  /** Gets the tool's name if the answer is "always". */
+  alwaysAllowed: Set<string> | undefined;
+  prompt?: ApprovalPrompt;
+}
+
+/** Asks the owner in a message. Gives the reason for a denial, or nothing if the call is approved. */
+export async function approveByMessage(
+  extension: Extension,
+  approval: Approval,
+  { medium, alwaysAllowed, prompt = promptFor(extension, approval) }: Asking,
+): Promise<string | undefined> {
+  const { tool, args, hints } = prompt;
   if (args.length > APPROVAL_ARGUMENTS_LENGTH)
-    return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a ${client ? "form" : "chat"}`;
-  const hints = hintsForPrompt(asked);
-  const tool = hints ? `${asked.name} (${hints})` : asked.name;
-  const facts = [`Extension: ${spellOut(runningExtension.name ?? "unknown")}`, `Tool: ${tool}`, `Arguments: ${args}`];
+    return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a ${medium}`;
+  const facts = [
+    `Extension: ${spellOut(extension.manifest.name || "unknown")}`,
+    `Tool: ${hints ? `${tool} (${hints})` : tool}`,
+    `Arguments: ${args}`,
+  ];
   const text = ["Allow this call?", "```", ...facts, "```"].join("\n");
   let answer: string | undefined;
   try {
     // The signal carries the time limit.
     answer = await reachUser(
-      { kind: "approve", text, subject: `${asked.name} ${args}` },
-      { origin: { finished: false, call }, timeout: LONGEST_TIMER_MS, signals: [asked.signal] },
+      extension,
+      { kind: "approve", text, subject: `${tool} ${args}` },
+      { origin: { finished: false, call: approval.call }, timeout: LONGEST_TIMER_MS, signals: [approval.signal] },
     );
   } catch (error) {
     if (error instanceof NobodyThere) return "it needs approval, and there is nobody to ask";
     throw error;
   }
-  if (answer === "always") alwaysAllowed?.add(asked.name);
+  if (answer === "always") alwaysAllowed?.add(tool);
   if (answer === undefined) return "it needs approval, and no answer came";
   return answer === "yes" || answer === "always" ? undefined : "approval was refused";
+}
+
+/** A call as the person who approves it sees it: all that the tool will get. */
+export function promptFor({ secrets }: Extension, { name, args, input, stdin, hints }: Approval): ApprovalPrompt {
+  const asJson = (value: unknown): string => JSON.stringify(toJsonValue(value, "the input"));
+  const json = asJson(args);
+  // An instance may keep what matters in private fields, which only the input that it was made from can show.
+  const shown = fitsJson(args) ? json : `${inspect(args, IN_FULL)}, made from ${asJson(input ?? args)}`;
+  const fed = typeof stdin === "string" ? JSON.stringify(stdin) : stdin && "a stream, which cannot be shown";
+  const all = fed ? `${shown}, with stdin: ${fed}` : shown;
+  return { tool: name, args: spellOut(secrets.redactData(all)), hints: describeHints(hints) };
+}
+
+/** Such as "Delete a file, destructive". It is empty for a tool with no hints. */
+function describeHints({ title, destructive, idempotent, openWorld }: Partial<Hints> = {}): string {
+  const traits = [destructive && "destructive", idempotent && "safe to repeat", openWorld && "reaches other systems"];
+  return [title && spellOut(shorten(title.replace(/\s+/g, " "), TITLE_LENGTH)), ...traits].filter(Boolean).join(", ");
+}
+
+/** Writes misleading characters as JSON's escapes, so the arguments still say the same. */
+function spellOut(line: string): string {
+  return line.replace(MISLEADING, (found) =>
+    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+}
+
+/** Whether JSON shows all of a value. It has no form for a `RegExp`, a function, `NaN` or an instance of a class. */
+function fitsJson(value: unknown, seen = new Set<unknown>()): boolean {
+  if (typeof value === "number") return Number.isFinite(value);
+  if (!isStructured(value)) return typeof value !== "function" && typeof value !== "symbol";
+  if (seen.has(value)) return true;
+  seen.add(value);
+  const fits = (member: unknown): boolean => fitsJson(member, seen);
+  if (value instanceof Map) return [...value].every(([key, member]) => typeof key === "string" && fits(member));
+  if (value instanceof Set || Array.isArray(value)) return [...value].every(fits);
+  return isPlainObject(value) ? Object.values(value).every(fits) : nativeOf(value) !== undefined;
 }

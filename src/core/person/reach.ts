@@ -1,5 +1,5 @@
-import type { Activity } from "../extension/activity.js";
-import { redactData } from "../extension/extension.js";
+import type { Extension } from "../extension/extension.js";
+import type { Activity } from "../extension/shared.js";
 import { ToolError } from "../protocol/errors.js";
 import { TELL_MS } from "../protocol/limits.js";
 import { checkedUserMessage, type UserMessage } from "../protocol/user.js";
@@ -7,10 +7,11 @@ import { describeThrown } from "../util/thrown.js";
 import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
 import { possibleCallers } from "./conversation.js";
-import { type Destination, findRoutes, NobodyThere, type Route } from "./routes.js";
+import type { Destination } from "./person.js";
+import { NobodyThere } from "./person.js";
 
 /** What the code that sends a message stems from, such as a call. */
-type Origin = Omit<Activity, "label"> | undefined;
+type Origin = Pick<Activity, "finished" | "call" | "isAnonymous"> | undefined;
 
 interface Reach {
   origin: Origin;
@@ -19,9 +20,14 @@ interface Reach {
 }
 
 /** Delivers a message, and gives the answer if one comes in time. It rejects as `unavailable` if it was not delivered. */
-export async function reachUser(given: unknown, { origin, timeout, signals }: Reach): Promise<string | undefined> {
+export async function reachUser(
+  extension: Extension,
+  given: unknown,
+  { origin, timeout, signals }: Reach,
+): Promise<string | undefined> {
   const asked = checkedUserMessage(given);
-  const message = { ...asked, text: redactData(asked.text), choices: asked.choices?.map(redactData) };
+  const hide = (text: string): string => extension.secrets.redactData(text);
+  const message = { ...asked, text: hide(asked.text), choices: asked.choices?.map(hide) };
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   const throwIfCancelled = (): void => {
@@ -31,8 +37,13 @@ export async function reachUser(given: unknown, { origin, timeout, signals }: Re
   const timer = setTimeLimit(abort, timeout);
   for (const signal of signals) signal?.addEventListener("abort", abort);
   try {
-    const destination = { ...(await destinationOf(origin, message)), isForOwner: message.kind === "approve" };
-    const answer = await deliver(message, await findRoutes(destination, stop.signal), stop.signal);
+    const destination = {
+      ...(await destinationOf(extension, origin, message)),
+      isForOwner: message.kind === "approve",
+    };
+    const deliver = await extension.person.routeTo(destination, stop.signal);
+    stop.signal.throwIfAborted();
+    const answer = await deliver(message, stop.signal);
     if (message.kind !== "tell") throwIfCancelled();
     return asked.choices?.[message.choices?.indexOf(answer as string) ?? -1] ?? answer;
   } catch (error) {
@@ -46,10 +57,13 @@ export async function reachUser(given: unknown, { origin, timeout, signals }: Re
   }
 }
 
-export async function canReachUser(given: string | undefined, origin: Origin): Promise<boolean> {
+export async function canReachUser(extension: Extension, given: string | undefined, origin: Origin): Promise<boolean> {
   const signal = AbortSignal.timeout(TELL_MS);
   try {
-    await findRoutes(await destinationOf(origin, { kind: "tell", conversation: given }), signal);
+    await extension.person.routeTo(
+      await destinationOf(extension, origin, { kind: "tell", conversation: given }),
+      signal,
+    );
     return true;
   } catch (error) {
     if (error instanceof NobodyThere || signal.aborted) return false;
@@ -58,24 +72,12 @@ export async function canReachUser(given: string | undefined, origin: Origin): P
 }
 
 async function destinationOf(
+  extension: Extension,
   origin: Origin,
   { kind, conversation: given }: Omit<UserMessage, "text">,
 ): Promise<Destination> {
   const call = origin?.finished ? undefined : origin?.call;
   if (given && kind === "tell") return { call, given, callers: [] };
-  const callers = origin?.call ? await possibleCallers(origin.call) : origin?.isAnonymous ? undefined : [];
+  const callers = origin?.call ? await possibleCallers(extension, origin.call) : origin?.isAnonymous ? undefined : [];
   return { call, given, callers };
-}
-
-async function deliver(message: UserMessage, routes: Route[], signal: AbortSignal): Promise<string | undefined> {
-  let firstFailure: unknown;
-  for (const route of routes) {
-    signal.throwIfAborted();
-    try {
-      return (await route(message, signal)).answer;
-    } catch (error) {
-      firstFailure ??= error;
-    }
-  }
-  throw firstFailure;
 }

@@ -4,7 +4,6 @@ const MIB = 1024 * KIB;
 /** The host reads this much of a request and of a tool's answer, and no more. */
 export const HOST_BODY_BYTES = MIB;
 export const REGISTRATION_TTL_MS = 30_000;
-export const HEARTBEAT_MS = 10_000;
 export const TURN_REPLAY_MS = 5 * 60_000;
 /** OpenAI's API refuses a request with more tools. */
 export const MODEL_TOOLS = 128;
@@ -16,12 +15,39 @@ export const CALLBACK_BODY_BYTES = 64 * MIB;
 export const JSON_DEPTH = 256;
 /** Longer than the host's 90 s: its client does not repeat a POST that meets a closing socket. */
 export const IDLE_CONNECTION_MS = 120_000;
-export const STALLED_BODY_MS = 30_000;
-export const SHUTDOWN_GRACE_MS = 3000;
-/** For all the stop hooks together. */
-export const STOP_HOOKS_MS = 3000;
+
+/** The time limits of a running extension, in milliseconds. A test passes shorter ones to `createExtension`. */
+export const TIME_LIMITS = {
+  heartbeat: 10_000,
+  /** For the host to answer a registration or a beat. Shorter than a beat, so that a silent host is asked again in time. */
+  hostAnswer: 5000,
+  /** For the next byte of a request's headers or body. */
+  stalledBody: 30_000,
+  /** Until the log names a module or a hook that holds up the start. */
+  slowStart: 5000,
+  /** For the first tools of MCP servers. */
+  mcpSettle: 10_000,
+  /** How long the main thread may be blocked before the log says so. */
+  blocked: 10_000,
+  /** How long a tool that has timed out keeps its lock. */
+  lockGrace: 2000,
+  /** For a chat channel that is starting: the host starts one again after a second, and then it has to load. */
+  chatStart: 3000,
+  /** The same for another extension whose tool is called. */
+  restart: 5000,
+  /** For running calls at a stop. */
+  shutdownGrace: 3000,
+  /** For all the stop hooks together. */
+  stopHooks: 3000,
+};
+
+export type TimeLimits = typeof TIME_LIMITS;
+
 /** When a process that was told to stop is killed: after the grace, the stop hooks and the closing of MCP servers. */
-export const FORCED_STOP_MS = SHUTDOWN_GRACE_MS + STOP_HOOKS_MS + 3000;
+export function forcedStopAfter({ shutdownGrace, stopHooks }: TimeLimits): number {
+  return shutdownGrace + stopHooks + 3000;
+}
+
 /** How long `golem uninstall` waits for a running copy to finish its calls. */
 export const UNINSTALL_WAIT_MS = 10_000;
 /** For a new release to register before its upgrade is undone, and for `golem install` to see how that went. */
@@ -31,8 +57,6 @@ export const UPGRADE_WAIT_MS = 15_000;
 export const UPGRADE_SPARE_BYTES = 64 * MIB;
 /** For a start that a program is waiting on, where nobody reads a warning. */
 export const START_MS = 60_000;
-/** How long the main thread may be blocked before the log says so. */
-export const BLOCKED_MS = 10_000;
 export const LOG_LINE_LENGTH = 16 * KIB;
 /** An installed extension keeps two such files. */
 export const LOG_FILE_BYTES = MIB;
@@ -46,7 +70,6 @@ export const TOOL_TIMEOUT_MS = 600_000;
 /** `setTimeout` fires at once when given more. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const APPROVAL_TIMEOUT_MS = 120_000;
-export const LOCK_GRACE_MS = 2000;
 export const CALL_DEPTH = 16;
 /** Far more than the host reads, so that the note on a result that is cut can usually give its full size. */
 export const MEASURED_RESULT_BYTES = 8 * MIB;
@@ -69,12 +92,9 @@ export const SPAN_CONTENT_LENGTH = 32 * KIB;
 /** For the last spans to be sent at a stop, while MCP servers close. */
 export const SPAN_FLUSH_MS = 2000;
 export const MCP_CONNECT_MS = 60_000;
-export const MCP_SETTLE_MS = 10_000;
 
 /** For a message to the person to be delivered. A question's time, as an approval's, covers the answer too. */
 export const TELL_MS = 30_000;
-/** For a chat channel that is starting: the host starts one again after a second, and then it has to load. */
-export const CHAT_START_MS = 3000;
 export const USER_MESSAGE_LENGTH = 100_000;
 /** Nobody would read more before approving it. */
 export const APPROVAL_ARGUMENTS_LENGTH = 20_000;
@@ -90,10 +110,6 @@ export const CHAT_SEND_MS = 60_000;
 export const CHAT_RETRY_MS = 24 * 60 * 60_000;
 /** How many messages a chat channel recognises when they come again, and how many strangers. */
 export const CHAT_MEMORY = 2000;
-
-export function isByteCount(value: unknown): value is number {
-  return typeof value === "number" && value >= 1;
-}
 
 /** Of each text that an extension reports to the inspector. */
 export const REPORTED_TEXT_LENGTH = 64 * KIB;

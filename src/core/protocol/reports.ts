@@ -1,7 +1,7 @@
 import type { Caller } from "./caller.js";
 import type { ToolErrorKind } from "./errors.js";
 
-// What an extension tells the inspector of its events. The two may be of different releases, so this may only grow.
+// What an extension tells the inspector of its events.
 // Every text has its secrets hidden, and a long one is cut.
 
 export interface RepairReport {
@@ -31,5 +31,4 @@ export type CallNews =
 /** `call` is the call's path, and `at` is in milliseconds since 1970. */
 export type CallReport = CallNews & { call: string; at: number };
 
-export type Report =
-  CallReport | { event: "tool-warning"; tool: string; text: string } | { event: "fatal"; reason: string };
+export type Report = CallReport | { event: "tool-warning"; tool: string; text: string };

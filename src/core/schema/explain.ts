@@ -1,4 +1,4 @@
-import { redact } from "../extension/extension.js";
+import { ambientExtension } from "../extension/activity.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { ToolError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
@@ -82,8 +82,10 @@ export function formatPath(path: readonly PropertyKey[]): string {
 }
 
 export function preview(value: unknown): string {
-  const text = typeof value === "number" ? String(value) : JSON.stringify(encodeWithin(value, PREVIEW_LENGTH).json);
-  return shorten(redact(text ?? "nothing"), PREVIEW_LENGTH);
+  const json = typeof value === "number" ? String(value) : JSON.stringify(encodeWithin(value, PREVIEW_LENGTH).json);
+  const text = json ?? "nothing";
+  // A secret must be hidden before it is cut, and that happens deep in a validator that knows of no extension.
+  return shorten(ambientExtension()?.secrets.redact(text) ?? text, PREVIEW_LENGTH);
 }
 
 /** What a value must be, such as "a number (at least 1)". */

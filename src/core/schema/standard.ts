@@ -2,7 +2,6 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isStructured } from "../protocol/json.js";
 import { ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import { type Awaitable, andThen } from "../util/and-then.js";
 import { explainMismatch, formatPath, invalidArguments, preview } from "./explain.js";
 import type { Fitted } from "./findings.js";
 
@@ -26,19 +25,18 @@ export function asStandardSchema(input: unknown): StandardSchemaV1 | undefined {
 }
 
 /** Lets the library decide on a value that has been repaired by its JSON Schema. */
-export function parseWith(
+export async function parseWith(
   library: StandardSchemaV1,
   schema: JsonSchema,
   tool: string,
   fitted: Fitted,
-): Awaitable<unknown> {
+): Promise<unknown> {
   const { value, mismatches } = fitted;
   const doubts = mismatches.filter(({ problem }) => problem).map((doubt) => explainMismatch(schema, doubt));
   if (doubts.length > 0) throw invalidArguments(tool, doubts);
-  return andThen(library["~standard"].validate(value), (result) => {
-    if (result.issues) throw invalidArguments(tool, explainIssues(result.issues, schema, fitted));
-    return result.value;
-  });
+  const result = await library["~standard"].validate(value);
+  if (result.issues) throw invalidArguments(tool, explainIssues(result.issues, schema, fitted));
+  return result.value;
 }
 
 function explainIssues(

@@ -18,3 +18,13 @@ export function hashOfFile(path: string): string | null {
 export function hexHash(content: string | Uint8Array, length: number): string {
   return createHash("sha256").update(content).digest("hex").slice(0, length);
 }
+
+/** A stamp changes whenever the file does, and is far cheaper to get than its hash. */
+export function stampOfFile(path: string): string | undefined {
+  try {
+    const { size, mtimeMs, ctimeMs, ino } = statSync(path);
+    return `${size}:${mtimeMs}:${ctimeMs}:${ino}`;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,15 +1,24 @@
-/** Runs tasks one at a time, in the order given. A task that fails does not stop the ones after it. */
-export class Queue {
-  #last: Promise<unknown> = Promise.resolve();
+import type { Awaitable } from "./waiting.js";
 
-  run<Value>(task: () => Value | Promise<Value>): Promise<Value> {
-    const result = this.#last.then(task);
-    this.#last = result.catch(() => {});
+/** Runs tasks in order under one key, and side by side under different keys. A failure does not stop later tasks. */
+export class Queue {
+  readonly #last = new Map<string, Promise<unknown>>();
+
+  run<Value>(task: () => Awaitable<Value>, key = ""): Promise<Value> {
+    const result = Promise.resolve(this.#last.get(key)).then(task);
+    const ended: Promise<unknown> = result
+      .catch(() => {})
+      .finally(() => this.#last.get(key) === ended && this.#last.delete(key));
+    this.#last.set(key, ended);
     return result;
   }
 
-  /** Resolves when the tasks given so far have ended. */
+  isBusy(key: string): boolean {
+    return this.#last.has(key);
+  }
+
+  /** Resolves when no task is left. */
   async idle(): Promise<void> {
-    await this.#last;
+    while (this.#last.size > 0) await Promise.all(this.#last.values());
   }
 }

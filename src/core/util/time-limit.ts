@@ -1,8 +1,24 @@
+import { now } from "./clock.js";
+
+const TICK_MS = 50;
+const PAUSE_MS = 250;
+
+/** Gives how often a debugger has paused this process so far. */
 let countPauses: (() => number) | undefined;
 
-/** From now on, time limits allow for a debugger. `count` gives how often it has paused this process so far. */
-export function allowForPauses(count: () => number): void {
-  countPauses = count;
+/**
+ * From now on, time limits allow for a debugger. A pause shows as a gap between ticks. Code that blocks for as long
+ * counts too, which only makes a limit later.
+ */
+export function allowForPauses(): void {
+  let last = now();
+  let pauses = 0;
+  countPauses = (): number => {
+    if (now() - last > PAUSE_MS) pauses++;
+    last = now();
+    return pauses;
+  };
+  setInterval(countPauses, TICK_MS).unref();
 }
 
 /** As `setTimeout`, but a limit during which a debugger paused the process starts afresh. */

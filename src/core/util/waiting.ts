@@ -1,5 +1,7 @@
 import { setTimeLimit } from "./time-limit.js";
 
+export type Awaitable<Value> = Value | Promise<Value>;
+
 /** Whether the promise settled, either way, within the time. */
 export function settlesWithin(promise: Promise<unknown>, milliseconds: number): Promise<boolean> {
   return new Promise((resolve) => {

@@ -1,10 +1,9 @@
 import { once, setMaxListeners } from "node:events";
-import { runningExtension } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { CHAT_MEMORY } from "../../core/protocol/limits.js";
 import { type ChatStatus, checkedUserMessage, type UserMessage } from "../../core/protocol/user.js";
-import { KeyedQueue } from "../../core/util/keyed-queue.js";
+import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { Client } from "../../host/client/client.js";
 import { saveFiles } from "./files.js";
@@ -20,6 +19,7 @@ import { Users } from "./users.js";
 
 /** A running `ChatChannel`: it sorts what comes in, and takes other extensions' messages for the person. */
 export class Bridge implements ChatHandle {
+  readonly #extension: Extension;
   readonly #transport: Transport;
   readonly #stop = new AbortController();
   readonly #store: Store;
@@ -28,26 +28,27 @@ export class Bridge implements ChatHandle {
   readonly #inbox: Inbox;
   readonly #users: Users;
   readonly #turns: Turns;
-  readonly #arrivals = new KeyedQueue();
+  readonly #arrivals = new Queue();
   #failure: unknown;
 
-  constructor(transport: Transport, client: Client) {
+  constructor(extension: Extension, transport: Transport, client: Client) {
     checkTransport(transport);
     const stop = this.#stop.signal;
     // Every chat that waits for a reply listens to it.
     setMaxListeners(0, stop);
     const onFailure = (error: unknown): void => this.#fail(error);
-    const store = new Store(runningExtension.state.pathIn("data", ["chat", "state.json"]), onFailure);
-    const outbox = new Outbox(transport, stop);
+    const store = new Store(extension.state.pathIn("data", ["chat", "state.json"]), onFailure);
+    const outbox = new Outbox(extension, transport, stop);
     const questions = new Questions(store, outbox);
-    const turns = new Turns(transport.id, client, store, stop);
+    const turns = new Turns(extension, transport.id, client, store, stop);
+    this.#extension = extension;
     this.#transport = transport;
     this.#store = store;
     this.#outbox = outbox;
     this.#questions = questions;
     this.#turns = turns;
-    this.#users = new Users(transport, store, outbox);
-    this.#inbox = new Inbox({ transport, store, turns, outbox, questions, stop, onFailure });
+    this.#users = new Users(extension.log, transport, store, outbox);
+    this.#inbox = new Inbox({ log: extension.log, transport, store, turns, outbox, questions, stop, onFailure });
   }
 
   /** What is unanswered at the end stays in the store, for the next process. */
@@ -119,20 +120,23 @@ export class Bridge implements ChatHandle {
     const { inbox } = this.#store.state;
     const listed = inbox.length > 0 && this.#users.listed(this.#stop.signal);
     for (const message of inbox) {
-      void this.#arrivals.run(message.chat, async () => {
+      void this.#arrivals.run(async () => {
         if (!(await listed)) return;
         if (this.#users.admits(message.sender)) return this.#inbox.answer(message);
-        log.warn(`a stored message of ${JSON.stringify(message.sender)} is dropped: they are no longer admitted.`);
+        this.#extension.log.warn(
+          `a stored message of ${JSON.stringify(message.sender)} is dropped: they are no longer admitted.`,
+        );
         inbox.splice(inbox.indexOf(message), 1);
-      });
+      }, message.chat);
     }
-    if (!this.#users.owner) log.warn(`${this.#transport.id} admits nobody. Write to it, and it tells you your id.`);
+    if (!this.#users.owner)
+      this.#extension.log.warn(`${this.#transport.id} admits nobody. Write to it, and it tells you your id.`);
   }
 
   async #receive(given: Incoming): Promise<void> {
     const message = checkedIncoming(given);
     if (!this.#users.admits(message.sender)) return this.#users.turnAway(message);
-    return this.#arrivals.run(message.chat, () => this.#take(message));
+    return this.#arrivals.run(() => this.#take(message), message.chat);
   }
 
   /** A message is seen, and has had its effect, in one save. */
@@ -142,7 +146,7 @@ export class Bridge implements ChatHandle {
     const key = JSON.stringify([chat, message.id]);
     this.#store.throwIfClosed();
     if (state.seen.includes(key)) return;
-    const saved = await saveFiles(message, this.#transport.maxFileSize, this.#stop.signal);
+    const saved = await saveFiles(this.#extension, message, this.#transport.maxFileSize, this.#stop.signal);
     await this.#questions.settledIn(chat);
     const verdict = files.length === 0 && !message.reply ? this.#questions.judge(message) : undefined;
     const { turn, note } = verdict ? {} : contentsOf(message, saved);
@@ -160,7 +164,9 @@ export class Bridge implements ChatHandle {
     const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.heldUpNoticeFor(message) : verdict?.notice;
     for (const pending of added) this.#inbox.answer(pending);
     if (notice)
-      this.#outbox.send(chat, notice).catch((error) => log.warn(`a note was not sent: ${describeThrown(error)}`));
+      this.#outbox
+        .send(chat, notice)
+        .catch((error) => this.#extension.log.warn(`a note was not sent: ${describeThrown(error)}`));
   }
 }
 

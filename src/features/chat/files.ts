@@ -1,6 +1,6 @@
 import { open, rm } from "node:fs/promises";
 import { dirname, extname } from "node:path";
-import { redact, runningExtension } from "../../core/extension/extension.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { PRIVATE_FILE } from "../../core/extension/state-files.js";
 import { CHAT_DOWNLOAD_MS } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
@@ -15,6 +15,7 @@ export type SavedFile = { name: string; path: string } | { name: string; problem
 
 /** A message that comes again after a kill gets the same folders, so it leaves no second copy. */
 export async function saveFiles(
+  { state, secrets }: Extension,
   { chat, id, files = [] }: Incoming,
   limit: number,
   stop: AbortSignal,
@@ -25,7 +26,7 @@ export async function saveFiles(
     const folder = hexHash(JSON.stringify([chat, id, index]), 12);
     try {
       if ((file.size ?? 0) > limit) throw tooLarge(limit);
-      const path = runningExtension.state.pathIn("data", ["chat", "files", folder, name]);
+      const path = state.pathIn("data", ["chat", "files", folder, name]);
       await downloadInTime(file, path, limit, stop).catch(async (error) => {
         await rm(dirname(path), { recursive: true, force: true });
         throw error;
@@ -33,7 +34,7 @@ export async function saveFiles(
       saved.push({ name, path });
     } catch (error) {
       stop.throwIfAborted();
-      saved.push({ name, problem: redact(describeThrown(error)) });
+      saved.push({ name, problem: secrets.redact(describeThrown(error)) });
     }
   }
   return saved;

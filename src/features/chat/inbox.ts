@@ -1,5 +1,5 @@
-import { log } from "../../core/extension/log.js";
-import { KeyedQueue } from "../../core/util/keyed-queue.js";
+import type { Logger } from "../../core/extension/log.js";
+import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { Outbox } from "./outbox.js";
 import type { Questions } from "./questions.js";
@@ -9,9 +9,10 @@ import type { Transport } from "./types.js";
 
 /** Telegram shows the indicator for five seconds, and other services for longer. */
 const TYPING_MS = 4000;
-const UNSENT = "The reply could not be sent here. The cause is in this channel's log.";
+const UNSENT = "The reply could not be sent here. The cause is in this channel's this.#parts.log.";
 
 interface Parts {
+  log: Logger;
   transport: Transport;
   store: Store;
   turns: Turns;
@@ -24,7 +25,7 @@ interface Parts {
 /** Answers the stored messages: those of one chat in order, and chats side by side. */
 export class Inbox {
   readonly #parts: Parts;
-  readonly #queues = new KeyedQueue();
+  readonly #queues = new Queue();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -33,7 +34,7 @@ export class Inbox {
   /** The message must be in the store, where it stays until it has been answered. */
   answer(message: Pending): void {
     this.#queues
-      .run(message.chat, () => this.#answer(message))
+      .run(() => this.#answer(message), message.chat)
       .catch((error) => this.#parts.stop.aborted || this.#parts.onFailure(error));
   }
 
@@ -59,7 +60,7 @@ export class Inbox {
       await outbox.sendStored(chat, pieces, (step) => store.saveAfter(step));
     } catch (error) {
       stop.throwIfAborted();
-      log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
+      this.#parts.log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
       await store.saveAfter(async () => {
         await outbox.send(chat, UNSENT).catch(() => {});
         pieces.length = 0;
@@ -72,7 +73,8 @@ export class Inbox {
   async #whileTyping(chat: string, reply: Promise<string>): Promise<string> {
     const { transport, questions } = this.#parts;
     const show = async (): Promise<unknown> => questions.isWaitingIn(chat) || transport.typing?.(chat);
-    const tick = (): void => void show().catch((error) => log.debug(`typing failed: ${describeThrown(error)}`));
+    const tick = (): void =>
+      void show().catch((error) => this.#parts.log.debug(`typing failed: ${describeThrown(error)}`));
     const timer = setInterval(tick, TYPING_MS);
     tick();
     return reply.finally(() => clearInterval(timer));

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { redactData } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SendError } from "../../core/protocol/errors.js";
 import { CHAT_RETRY_MS, CHAT_SEND_MS } from "../../core/protocol/limits.js";
 import { Backoff } from "../../core/util/backoff.js";
-import { KeyedQueue } from "../../core/util/keyed-queue.js";
+import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
 import { splitMarkdown } from "./split.js";
@@ -29,19 +28,21 @@ interface Sending {
 
 /** Sends to each chat in order, one whole message at a time, and tries again while the service fails. */
 export class Outbox {
+  readonly #extension: Extension;
   readonly #transport: Transport;
   readonly #stop: AbortSignal;
-  readonly #queues = new KeyedQueue();
+  readonly #queues = new Queue();
   /** How many pieces arrived of each message that then failed, by its chat and text. */
   readonly #unfinished = new Map<string, { sent: number; failedAt: number }>();
 
-  constructor(transport: Transport, stop: AbortSignal) {
+  constructor(extension: Extension, transport: Transport, stop: AbortSignal) {
+    this.#extension = extension;
     this.#transport = transport;
     this.#stop = stop;
   }
 
   split(markdown: string): string[] {
-    return splitMarkdown(redactData(markdown), this.#transport.maxLength);
+    return splitMarkdown(this.#extension.secrets.redactData(markdown), this.#transport.maxLength);
   }
 
   /**
@@ -49,7 +50,7 @@ export class Outbox {
    * again, the pieces that did arrive are left out.
    */
   send(chat: string, markdown: string, sending: Sending = {}): Promise<void> {
-    return this.#queues.run(chat, async () => {
+    return this.#queues.run(async () => {
       const pieces = this.split(markdown);
       const key = JSON.stringify([chat, markdown]);
       let sent = this.#takeUnfinished(key);
@@ -62,12 +63,12 @@ export class Outbox {
         if (sent > 0) this.#unfinished.set(key, { sent, failedAt: Date.now() });
         throw error;
       }
-    });
+    }, chat);
   }
 
   /** For a stored reply, which outlasts an outage. It takes each piece off the list within `saveAfter`. */
   sendStored(chat: string, pieces: string[], saveAfter: (step: () => Promise<void>) => Promise<void>): Promise<void> {
-    return this.#queues.run(chat, async () => {
+    return this.#queues.run(async () => {
       while (pieces.length > 0) {
         const deadline = Date.now() + CHAT_RETRY_MS;
         await saveAfter(async () => {
@@ -75,7 +76,7 @@ export class Outbox {
           pieces.shift();
         });
       }
-    });
+    }, chat);
   }
 
   idle(): Promise<void> {
@@ -109,7 +110,9 @@ export class Outbox {
         const ownPause = backoff.delayAfter(0);
         const pause = error instanceof SendError ? error.retryAfter : ownPause;
         if (pause === undefined || ended.aborted || !mayGoOn(backoff.failures)) throw error;
-        log.warn(`sending to chat ${chat} failed: ${describeThrown(error)}. Trying again in ${seconds(pause)}.`);
+        this.#extension.log.warn(
+          `sending to chat ${chat} failed: ${describeThrown(error)}. Trying again in ${seconds(pause)}.`,
+        );
         await sleep(pause, undefined, { signal: ended });
       }
     }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { redact } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { errorCode, GolemError } from "../../core/protocol/errors.js";
 import type { Conversation } from "../../core/protocol/wire.js";
 import { Backoff } from "../../core/util/backoff.js";
@@ -17,12 +16,14 @@ const LOST =
 
 /** Takes each message through its one turn, from whatever step an earlier process reached. */
 export class Turns {
+  readonly #extension: Extension;
   readonly #channel: string;
   readonly #client: Client;
   readonly #store: Store;
   readonly #stop: AbortSignal;
 
-  constructor(channel: string, client: Client, store: Store, stop: AbortSignal) {
+  constructor(extension: Extension, channel: string, client: Client, store: Store, stop: AbortSignal) {
+    this.#extension = extension;
     this.#channel = channel;
     this.#client = client;
     this.#store = store;
@@ -38,9 +39,11 @@ export class Turns {
       } catch (error) {
         this.#stop.throwIfAborted();
         if (!(error instanceof GolemError)) throw error;
-        if (!mayPass(error)) return `That failed: ${escapeMarkdown(redact(error.message))}`;
+        if (!mayPass(error)) return `That failed: ${escapeMarkdown(this.#extension.secrets.redact(error.message))}`;
         const pause = backoff.delayAfter(0);
-        log.warn(`a message of ${this.#idOf(message)} waits: ${error.message}. Trying again in ${seconds(pause)}.`);
+        this.#extension.log.warn(
+          `a message of ${this.#idOf(message)} waits: ${error.message}. Trying again in ${seconds(pause)}.`,
+        );
         await sleep(pause, undefined, { signal: this.#stop });
       }
     }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { log } from "../../core/extension/log.js";
+import type { Logger } from "../../core/extension/log.js";
 import { CHAT_MEMORY } from "../../core/protocol/limits.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { escapeMarkdown } from "./markdown.js";
@@ -11,13 +11,15 @@ const LOOK_AGAIN_MS = 200;
 
 /** Who may write, and where the owner is. The list is read each time, so a channel may change it as it runs. */
 export class Users {
+  readonly #log: Logger;
   readonly #transport: Transport;
   readonly #store: Store;
   readonly #outbox: Outbox;
   readonly #beingTold = new Set<string>();
   readonly #groups = new Set<string>();
 
-  constructor(transport: Transport, store: Store, outbox: Outbox) {
+  constructor(log: Logger, transport: Transport, store: Store, outbox: Outbox) {
+    this.#log = log;
     this.#transport = transport;
     this.#store = store;
     this.#outbox = outbox;
@@ -74,7 +76,7 @@ export class Users {
     const { strangers } = this.#store.state;
     if (isGroup || strangers.includes(sender) || this.#beingTold.has(sender)) return;
     this.#beingTold.add(sender);
-    log.info(`${this.#transport.id} turned away ${JSON.stringify(sender)}, who is not among its users.`);
+    this.#log.info(`${this.#transport.id} turned away ${JSON.stringify(sender)}, who is not among its users.`);
     this.#outbox
       .send(
         chat,
@@ -84,7 +86,7 @@ export class Users {
         remember(strangers, sender, CHAT_MEMORY);
         this.#store.save();
       })
-      .catch((error) => log.warn(`a stranger was not told their id: ${describeThrown(error)}`))
+      .catch((error) => this.#log.warn(`a stranger was not told their id: ${describeThrown(error)}`))
       .finally(() => this.#beingTold.delete(sender));
   }
 

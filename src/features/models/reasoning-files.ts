@@ -1,7 +1,6 @@
 import { readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { runningExtension } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { replacePrivateFile } from "../../core/extension/state-files.js";
 import { trimFolder } from "../../core/extension/trim-folder.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
@@ -22,20 +21,20 @@ export interface Kept {
 }
 
 /** How much may be written before the folder has to be measured again. */
-let room = 0;
+const rooms = new WeakMap<Extension, number>();
 
-function folder(): string {
-  return runningExtension.state.pathIn("data", ["reasoning"]);
+function folderOf({ state }: Extension): string {
+  return state.pathIn("data", ["reasoning"]);
 }
 
-function fileOf(model: string, id: string): string {
-  return join(folder(), `${hexHash(`${model}\n${id}`, 32)}.json`);
+function fileOf(extension: Extension, model: string, id: string): string {
+  return join(folderOf(extension), `${hexHash(`${model}\n${id}`, 32)}.json`);
 }
 
 /** A file that is missing, damaged or of a newer release counts as gone, which a turn has to survive anyway. */
-export function recall(model: string, id: string): Kept | undefined {
+export function recall(extension: Extension, model: string, id: string): Kept | undefined {
   try {
-    const file = fileOf(model, id);
+    const file = fileOf(extension, model, id);
     const stored = parseJson(readFileSync(file, "utf8"));
     if (!isObject(stored) || stored.format !== FORMAT || !Array.isArray(stored.ids)) return undefined;
     utimesSync(file, new Date(), new Date());
@@ -46,25 +45,26 @@ export function recall(model: string, id: string): Kept | undefined {
 }
 
 /** Says whether it was kept. The reply has been paid for, so a failure here does not fail it. */
-export function keep(model: string, id: string, kept: Kept): boolean {
+export function keep(extension: Extension, model: string, id: string, kept: Kept): boolean {
   try {
     const text = JSON.stringify({ format: FORMAT, ...kept });
     const bytes = Math.max(Buffer.byteLength(text), BLOCK_BYTES);
     if (bytes > REPLY_REASONING_BYTES) throw new Error(`it is larger than ${REPLY_REASONING_BYTES / KIB} KiB`);
-    if (bytes > room) room = REASONING_BYTES - trimFolder(folder(), BOUNDS);
-    replacePrivateFile(fileOf(model, id), text);
-    room -= bytes;
+    let room = rooms.get(extension) ?? 0;
+    if (bytes > room) room = REASONING_BYTES - trimFolder(folderOf(extension), BOUNDS);
+    replacePrivateFile(fileOf(extension, model, id), text);
+    rooms.set(extension, room - bytes);
     return true;
   } catch (error) {
-    log.warn(`a reply's reasoning was not kept, so the model goes on without it: ${describeThrown(error)}`);
+    extension.log.warn(`a reply's reasoning was not kept, so the model goes on without it: ${describeThrown(error)}`);
     return false;
   }
 }
 
-export function forget(model: string, id: string): void {
+export function forget(extension: Extension, model: string, id: string): void {
   try {
-    rmSync(fileOf(model, id), { force: true });
+    rmSync(fileOf(extension, model, id), { force: true });
   } catch (error) {
-    log.warn(`refused reasoning was not deleted, so it will be refused again: ${describeThrown(error)}`);
+    extension.log.warn(`refused reasoning was not deleted, so it will be refused again: ${describeThrown(error)}`);
   }
 }

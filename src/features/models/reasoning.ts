@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import type { Message, Reply } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { forget, keep, recall } from "./reasoning-files.js";
@@ -10,43 +10,33 @@ export type WithReasoning<Base, Reasoning> = Base & { reasoning?: Reasoning };
 const OWN_ID = /^call_r[0-9a-f]{24}$/;
 const NAMES_REASONING = /reasoning|thinking|signature|encrypted/i;
 
-/**
- * Keeps a model's reasoning between the rounds of a turn, which some servers require and the host does not do. `ask`
- * makes your request. If its reply has tool calls and `reasoning`, the reasoning is stored. In later rounds it is on
- * that message in `history`, even after a restart. It is given only to the same `model`, so put the server's name in
- * that too.
- * @example
- * declare function askServer(history: WithReasoning<Message, string>[]): Promise<WithReasoning<Reply, string>>;
- *
- * export class Thinker extends Provider {
- *   chat(model: string, messages: Message[]) {
- *     return withReasoning<string>(`my-server:${model}`, messages, (history) => askServer(history));
- *   }
- * }
- */
-export async function withReasoning<Reasoning>(
+export async function askWithReasoning<Reasoning>(
+  extension: Extension,
   model: string,
   messages: Message[],
   ask: (history: WithReasoning<Message, Reasoning>[]) => Promise<WithReasoning<Reply, Reasoning>>,
 ): Promise<Reply> {
-  const { history, recalled } = restore<Reasoning>(model, messages);
+  const { history, recalled } = restore<Reasoning>(extension, model, messages);
   const { reasoning, ...reply } = await ask(history).catch(async (error: unknown) => {
     if (recalled.length === 0 || !refusesReasoning(error)) throw error;
     // Anthropic binds reasoning to the system message and the tools, and the host changes both within a conversation.
     const answer = await ask(messages);
-    log.info(`the server refused earlier reasoning, so the model went on without it: ${describeThrown(error)}`);
-    for (const id of recalled) forget(model, id);
+    extension.log.info(
+      `the server refused earlier reasoning, so the model went on without it: ${describeThrown(error)}`,
+    );
+    for (const id of recalled) forget(extension, model, id);
     return answer;
   });
   if (reasoning === undefined || !reply.tool_calls?.length) return reply;
   // The host gets ids that no other conversation has, whatever ids the server gives out.
   const calls = reply.tool_calls.map((call) => ({ ...call, id: `call_r${randomBytes(12).toString("hex")}` }));
-  const isKept = keep(model, calls[0]?.id ?? "", { ids: reply.tool_calls.map(({ id }) => id), reasoning });
+  const isKept = keep(extension, model, calls[0]?.id ?? "", { ids: reply.tool_calls.map(({ id }) => id), reasoning });
   return isKept ? { ...reply, tool_calls: calls } : reply;
 }
 
 /** The server's own ids come back with the reasoning, which may refer to them. */
 function restore<Reasoning>(
+  extension: Extension,
   model: string,
   messages: Message[],
 ): { history: WithReasoning<Message, Reasoning>[]; recalled: string[] } {
@@ -56,7 +46,7 @@ function restore<Reasoning>(
   const history = messages.map((message): WithReasoning<Message, Reasoning> => {
     if (message.role === "tool") return { ...message, tool_call_id: serverId(message.tool_call_id) };
     const first = message.tool_calls?.[0]?.id ?? "";
-    const kept = OWN_ID.test(first) ? recall(model, first) : undefined;
+    const kept = OWN_ID.test(first) ? recall(extension, model, first) : undefined;
     if (!message.tool_calls || !kept) return message;
     recalled.push(first);
     for (const [index, { id }] of message.tool_calls.entries()) serverIds.set(id, kept.ids[index]);

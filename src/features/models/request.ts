@@ -1,4 +1,4 @@
-import { log } from "../../core/extension/log.js";
+import type { Logger } from "../../core/extension/log.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { Message, MessageToolCall, ToolDef } from "../../core/protocol/wire.js";
 import { propertiesOf } from "../../core/schema/walk.js";
@@ -10,14 +10,8 @@ const GO_ON = "Now do what the system message asks, for the conversation above."
 
 const warned = new Set<string>();
 
-/**
- * Rewrites the host's request into one that the target's server accepts. Each tool's schema goes through `lowerSchema`.
- * A tool that the server cannot accept is left out with a warning, since it would fail every turn. The messages are
- * mended so that the user and the model alternate, and the last is not the model's.
- * @example
- * const { messages, tools } = lowerRequest({ messages: [{ role: "user", content: "Hello" }] }, "anthropic");
- */
-export function lowerRequest(
+export function requestForTarget(
+  log: Logger,
   { messages, tools = [] }: { messages: Message[]; tools?: ToolDef[] },
   target: ModelTarget,
 ): { messages: Message[]; tools: ToolDef[] } {

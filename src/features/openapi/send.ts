@@ -15,7 +15,7 @@ export async function send(call: ApiCall): Promise<unknown> {
   const request = await requestOf(call);
   try {
     const response = await follow(request, signal);
-    const body = await bodyIn(response, name, signal);
+    const body = await bodyIn(service.extension, response, name, signal);
     if (!body?.bytes.length) return withoutBody(request, response);
     const { type, bytes, text } = body;
     if (text === undefined) return new Blob([bytes], { type });

@@ -1,4 +1,4 @@
-import { runningExtension } from "../../core/extension/extension.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { expandVariables } from "../sources/variables.js";
 import { type Api, isWebAddress } from "./config.js";
@@ -8,15 +8,16 @@ const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** Where an API's requests go, and what the author has fixed in them. */
 export interface Service {
+  extension: Extension;
   label: string;
   baseUrl: URL | undefined;
   /** By their names in lower case. */
   headers: Record<string, string>;
 }
 
-export function serviceOf(name: string, api: Api): Service {
+export function serviceOf(extension: Extension, name: string, api: Api): Service {
   const label = `API "${name}"`;
-  const { baseUrl, headers = {} } = expandVariables(label, { baseUrl: api.baseUrl, headers: api.headers });
+  const { baseUrl, headers = {} } = expandVariables(extension, label, { baseUrl: api.baseUrl, headers: api.headers });
   const checked = Object.entries(headers).map(([header, given]) => {
     const value = given.trim();
     if (!isHeaderName(header) || !isHeaderValue(value))
@@ -24,8 +25,8 @@ export function serviceOf(name: string, api: Api): Service {
     return [header.toLowerCase(), value] as const;
   });
   const url = baseUrl ? readBaseUrl(label, baseUrl) : undefined;
-  runningExtension.secrets.addRequest(baseUrl, headers);
-  return { label, baseUrl: url, headers: Object.fromEntries(checked) };
+  extension.secrets.addRequest(baseUrl, headers);
+  return { extension, label, baseUrl: url, headers: Object.fromEntries(checked) };
 }
 
 /** The value is not shown, since it may hold a key. */

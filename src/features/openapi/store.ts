@@ -4,7 +4,7 @@ import { cacheFolders } from "../../core/environment/cache-folders.js";
 import { OPENAPI_READER_FILE, SDK_ROOT, sdkVersion } from "../../core/environment/own-package.js";
 import { findUp } from "../../core/environment/package-json.js";
 import { isFile } from "../../core/environment/source-files.js";
-import { log } from "../../core/extension/log.js";
+import type { Logger } from "../../core/extension/log.js";
 import { newerFormat, replacePrivateFile } from "../../core/extension/state-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
@@ -21,9 +21,9 @@ export interface Stored extends Operations {
 }
 
 /** From the build, from the cache, or by reading the document. */
-export async function operationsOf(folder: string, spec: string): Promise<Stored> {
+export async function operationsOf(log: Logger, folder: string, spec: string): Promise<Stored> {
   const built = readStored(builtFileOf(folder, spec));
-  if (built && (isFresh(folder, spec, built) || !canRead(spec))) return built;
+  if (built && (isFresh(folder, spec, built) || !canRead(log, spec))) return built;
   const files = cacheFilesOf(folder, spec);
   for (const file of files) {
     const cached = readStored(file);
@@ -31,7 +31,7 @@ export async function operationsOf(folder: string, spec: string): Promise<Stored
   }
   const bytes = await readDocument(folder, spec);
   if (isWebAddress(spec)) log.info(`${withoutQuery(spec)} was read and kept. \`golem build\` has it read again.`);
-  writeToOne(files, bytes);
+  writeToOne(log, files, bytes);
   return parseStored(spec, bytes) as Stored;
 }
 
@@ -80,7 +80,7 @@ function isUnchanged(folder: string, { inputs }: Stored): boolean {
   return Object.entries(inputs).every(([path, hash]) => hashOfFile(resolve(folder, path)) === hash);
 }
 
-function canRead(spec: string): boolean {
+function canRead(log: Logger, spec: string): boolean {
   if (isFile(join(SDK_ROOT, OPENAPI_READER_FILE))) return true;
   log.warn(
     `${spec} has changed, but an installed extension runs as it was built. Install it again to change its tools.`,
@@ -107,7 +107,7 @@ function parseStored(file: string, bytes: Buffer): Stored | undefined {
 }
 
 /** A cache that cannot be written costs only the next start's time. */
-function writeToOne(files: string[], bytes: Buffer): void {
+function writeToOne(log: Logger, files: string[], bytes: Buffer): void {
   for (const file of files) {
     try {
       replacePrivateFile(file, bytes);

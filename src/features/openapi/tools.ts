@@ -2,8 +2,7 @@ import { resolve } from "node:path";
 import type { ToolNames } from "../../core/call/rules.js";
 import type { Arguments, ToolContext } from "../../core/call/types.js";
 import { type Definition, defineFunction } from "../../core/catalog/definition.js";
-import { runningExtension } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { matchesAny, withValidCharacters } from "../../core/protocol/names.js";
 import { propertiesOf, requiredOf } from "../../core/schema/walk.js";
@@ -26,19 +25,19 @@ export interface ApiTools {
   names: ToolNames[];
 }
 
-export async function toolsOfApis(folder: string, apis: Apis): Promise<ApiTools> {
+export async function toolsOfApis(extension: Extension, folder: string, apis: Apis): Promise<ApiTools> {
   const noteFiles = (paths: string[]): void =>
-    void runningExtension.events.emit(
+    void extension.events.emit(
       "files-read",
       paths.map((path) => resolve(folder, path)),
     );
   const reading = Object.entries(apis).map(async ([name, api]) => {
-    const service = serviceOf(name, api);
+    const service = serviceOf(extension, name, api);
     if (!isWebAddress(api.spec)) noteFiles([api.spec]);
-    const stored = await operationsOf(folder, api.spec);
+    const stored = await operationsOf(extension.log, folder, api.spec);
     noteFiles(Object.keys(stored.inputs));
     refuseForeignServers(api, service, stored);
-    for (const problem of problemsOf(api, service, stored)) log.warn(`${service.label}: ${problem}`);
+    for (const problem of problemsOf(api, service, stored)) extension.log.warn(`${service.label}: ${problem}`);
     const names = [...stored.operations, ...stored.leftOut].map(({ id }) => ({
       name: withValidCharacters(`${name}_${id}`),
       source: { name, tool: id },

@@ -1,5 +1,5 @@
 import { type Environment, isSecretVariable } from "../../core/environment/settings.js";
-import { runningExtension } from "../../core/extension/extension.js";
+import type { Extension } from "../../core/extension/extension.js";
 
 /** A program cannot start or reach the network without these, whatever they hold. */
 const ESSENTIAL = /^(PATH|HOME|(https?|all|no)_proxy)$/i;
@@ -17,19 +17,18 @@ const ORDINARY = new RegExp(
 );
 
 /** What `program()` and `bash()` inherit: every variable that is no secret and holds none. */
-export function environmentForPrograms(): Environment {
-  const { secrets, settings } = runningExtension;
+export function environmentForPrograms({ secrets, manifest, env }: Extension): Environment {
   const isOpen = ([name, value = ""]: [string, string | undefined]): boolean =>
-    ESSENTIAL.test(name) || (!isSecretVariable(name, value, settings) && secrets.redactData(value) === value);
-  return Object.fromEntries(Object.entries(process.env).filter(isOpen));
+    ESSENTIAL.test(name) || (!isSecretVariable(name, value, manifest.env ?? {}) && secrets.redactData(value) === value);
+  return Object.fromEntries(Object.entries(env).filter(isOpen));
 }
 
 /**
  * What an MCP server inherits. It is somebody else's code, and the host's own keys may have any name, so of the above
  * it gets only the ordinary variables and the declared settings.
  */
-export function environmentForServers(): Environment {
+export function environmentForServers(extension: Extension): Environment {
   const isKnown = ([name]: [string, unknown]): boolean =>
-    ORDINARY.test(name) || ESSENTIAL.test(name) || Object.hasOwn(runningExtension.settings, name);
-  return Object.fromEntries(Object.entries(environmentForPrograms()).filter(isKnown));
+    ORDINARY.test(name) || ESSENTIAL.test(name) || Object.hasOwn(extension.manifest.env ?? {}, name);
+  return Object.fromEntries(Object.entries(environmentForPrograms(extension)).filter(isKnown));
 }

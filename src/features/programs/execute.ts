@@ -3,6 +3,7 @@ import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { currentScope } from "../../core/call/call.js";
 import type { Environment } from "../../core/environment/settings.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { invalidArguments } from "../../core/schema/explain.js";
 import { Capture } from "../../core/streams/capture.js";
@@ -36,15 +37,10 @@ export interface Execution {
 /** Longer than the guard takes to reach SIGKILL. */
 const OUTPUT_DRAIN_MS = 1500;
 
-export async function execute({
-  command,
-  args,
-  cwd,
-  env,
-  maxOutput,
-  signal,
-  ...streams
-}: Execution): Promise<ProgramResult> {
+export async function execute(
+  extension: Extension,
+  { command, args, cwd, env, maxOutput, signal, ...streams }: Execution,
+): Promise<ProgramResult> {
   if (args.some((arg) => arg.includes("\0")))
     throw invalidArguments(command, ["a program cannot be given a NUL character"]);
   if (cwd !== undefined && !(await stat(cwd).catch(() => undefined))?.isDirectory()) {
@@ -53,7 +49,7 @@ export async function execute({
     });
   }
   signal.throwIfAborted();
-  const surroundings = { cwd, env: { ...environmentForPrograms(), ...env } };
+  const surroundings = { cwd, env: { ...environmentForPrograms(extension), ...env } };
   const { child, exited, end } = await startProcessGroup(command, args, surroundings).catch((error: Error) => {
     throw new ToolError(error.message, { kind: "unavailable" });
   });

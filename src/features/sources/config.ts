@@ -1,6 +1,5 @@
-import { isByteCount } from "../../core/protocol/limits.js";
 import { isSearchName, SEARCH_NAME_RULE } from "../../core/protocol/names.js";
-import { listOf, optional, type Reader, refuse, word } from "../../core/protocol/shape.js";
+import { byteCount, listOf, option, optional, word } from "../../core/protocol/shape.js";
 
 /** The options that an MCP server and an OpenAPI document have in common. */
 export interface SourceOptions {
@@ -20,17 +19,13 @@ export interface SourceOptions {
   maxResult?: number;
 }
 
-const search: Reader<boolean | string> = (value, place) =>
-  typeof value === "boolean" || isSearchName(value)
-    ? value
-    : refuse(place, `true, false or ${SEARCH_NAME_RULE}`, value);
-
-const bytes: Reader<number> = (value, place) =>
-  isByteCount(value) ? value : refuse(place, "a number of bytes, such as 32000", value);
-
 export const sourceOptions = {
   include: optional(listOf(word)),
   exclude: optional(listOf(word)),
-  search: optional(search),
-  maxResult: optional(bytes),
+  search: option<boolean | string>(
+    `true, false or ${SEARCH_NAME_RULE}`,
+    (value) => typeof value === "boolean",
+    isSearchName,
+  ),
+  maxResult: byteCount,
 };

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { basename, sep } from "node:path";
 import { isSecretVariable } from "../../core/environment/settings.js";
-import { runningExtension } from "../../core/extension/extension.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
@@ -25,14 +25,18 @@ export function requiredVariables(settings: object): string[] {
 }
 
 /** Replaces `${VAR}`, `${env:VAR}` and `${VAR:-fallback}` in a source's settings. `label` is how a message names it. */
-export function expandVariables<Settings extends object>(label: string, settings: Settings): Settings {
+export function expandVariables<Settings extends object>(
+  { env, manifest, secrets }: Extension,
+  label: string,
+  settings: Settings,
+): Settings {
   function fill(_whole: string, variable: string, fallback: string | undefined): string {
     if (variable === "GOLEM_TOKEN") throw new SetupError(`${label} asks for GOLEM_TOKEN, which is only for the host.`);
-    const given = process.env[variable] ?? PREDEFINED.get(variable)?.();
+    const given = env[variable] ?? PREDEFINED.get(variable)?.();
     const value = fallback === undefined ? given : given || fallback;
     if (value === undefined)
       throw new SetupError(`${label} needs ${variable}, which is not set. Set it, or give it a default in golem.env.`);
-    if (isSecretVariable(variable, value, runningExtension.settings)) runningExtension.secrets.add(value);
+    if (isSecretVariable(variable, value, manifest.env ?? {})) secrets.add(value);
     return value;
   }
   return JSON.parse(JSON.stringify(settings), function (this: unknown, _key, value: unknown) {

@@ -1,5 +1,5 @@
 import type { ContextManager, TextMapPropagator, TracerProvider } from "@opentelemetry/api";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { registered } from "./global.js";
 
@@ -22,7 +22,7 @@ export function api(): Api {
 let hasWarned = false;
 
 /** A fault in the author's sampler, exporter or propagator is no reason to fail a call. */
-export function safely<Value>(work: () => Value): Value | undefined {
+export function safely<Value>({ log }: Extension, work: () => Value): Value | undefined {
   try {
     return work();
   } catch (error) {

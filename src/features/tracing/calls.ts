@@ -1,6 +1,5 @@
 import type { CallInfo, Outcome } from "../../core/extension/events.js";
-import { runningExtension } from "../../core/extension/extension.js";
-import type { Carrier } from "./carrier.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { shownText, shownValue } from "./content.js";
 import { continuing } from "./propagation.js";
 import { KIND, OpenSpan } from "./span.js";
@@ -9,7 +8,6 @@ const DESCRIPTION_LENGTH = 1024;
 
 /** What a span needs of a call, beside what every subscriber knows. */
 interface TracedCall extends CallInfo {
-  readonly carrier: Carrier | undefined;
   readonly tools: { has?(name: string): boolean };
   readonly tool: { name: string; description?: string | { readonly last: string } } | undefined;
 }
@@ -22,35 +20,44 @@ interface CallSpan {
 
 export const callSpans = new WeakMap<CallInfo, CallSpan>();
 
-runningExtension.events
-  .on("call-waited", (call, what, milliseconds) =>
-    callSpans
-      .get(call)
-      ?.span.record((span) => span.addEvent("golem.waited", { "golem.wait.for": what, "golem.wait.ms": milliseconds })),
-  )
-  .on("call-repaired", (call, repairs, count) =>
-    // Their paths are left out, since a key that was dropped is any text that the caller sent.
-    callSpans.get(call)?.span.record((span) => {
-      const kinds = [...new Set(repairs.map(({ kind }) => kind))];
-      span.addEvent("golem.repaired", { "golem.repair.count": count, "golem.repair.kinds": kinds });
-    }),
-  )
-  .on("call-ended", (call, outcome) => end(call as TracedCall, outcome));
+const followed = new WeakSet<Extension>();
+
+function follow(extension: Extension): void {
+  followed.add(extension);
+  extension.events
+    .on("call-waited", (call, what, milliseconds) =>
+      callSpans
+        .get(call)
+        ?.span.record((span) =>
+          span.addEvent("golem.waited", { "golem.wait.for": what, "golem.wait.ms": milliseconds }),
+        ),
+    )
+    .on("call-repaired", (call, repairs, count) =>
+      // Their paths are left out, since a key that was dropped is any text that the caller sent.
+      callSpans.get(call)?.span.record((span) => {
+        const kinds = [...new Set(repairs.map(({ kind }) => kind))];
+        span.addEvent("golem.repaired", { "golem.repair.count": count, "golem.repair.kinds": kinds });
+      }),
+    )
+    .on("call-ended", (call, outcome) => end(call as TracedCall, outcome));
+}
 
 /** Runs a call's steps within its span. The span ends with the `call-ended` event. */
-export function traceCall(call: TracedCall, steps: () => Promise<unknown>): Promise<unknown> {
+export function traceCall<Value>(extension: Extension, info: CallInfo, steps: () => Promise<Value>): Promise<Value> {
+  const call = info as TracedCall;
+  if (!followed.has(extension)) follow(extension);
   // The name of an unknown tool is any text that a caller sent, so it counts as content.
   const name = call.tools.has?.(call.name) === false ? undefined : call.name;
-  const span = OpenSpan.start(() => ({
+  const span = OpenSpan.start(extension, () => ({
     name: name ? `execute_tool ${name}` : "execute_tool",
     kind: KIND.internal,
-    parent: continuing(call.carrier),
+    parent: continuing(extension, call.carrier),
     attributes: {
       "gen_ai.operation.name": "execute_tool",
       "gen_ai.tool.name": name ?? "_OTHER",
       "gen_ai.tool.type": "function",
       "golem.caller": call.caller.origin,
-      ...(runningExtension.name && { "golem.extension": runningExtension.name }),
+      ...(extension.manifest.name && { "golem.extension": extension.manifest.name }),
     },
   }));
   if (!span) return steps();
@@ -59,7 +66,7 @@ export function traceCall(call: TracedCall, steps: () => Promise<unknown>): Prom
   span.recordContent((open) =>
     open.setAttributes({
       "gen_ai.tool.name": name ?? call.label,
-      "gen_ai.tool.call.arguments": shownValue(call.args ?? {}),
+      "gen_ai.tool.call.arguments": shownValue(extension, call.args ?? {}),
     }),
   );
   return span.around(steps);
@@ -71,11 +78,14 @@ function end(call: TracedCall, outcome: Outcome): void {
   callSpans.delete(call);
   const { description } = call.tool ?? {};
   const text = typeof description === "string" ? description : description?.last;
-  if (text) span.record((open) => open.setAttribute("gen_ai.tool.description", shownText(text, DESCRIPTION_LENGTH)));
+  if (text)
+    span.record((open) =>
+      open.setAttribute("gen_ai.tool.description", shownText(span.extension, text, DESCRIPTION_LENGTH)),
+    );
   if ("error" in outcome) span.fail(outcome.error, errorType);
   else
     span.recordContent((open) =>
-      open.setAttributes({ "gen_ai.tool.call.result": shownValue(outcome.text ?? outcome.value) }),
+      open.setAttributes({ "gen_ai.tool.call.result": shownValue(span.extension, outcome.text ?? outcome.value) }),
     );
   span.end();
 }

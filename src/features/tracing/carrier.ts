@@ -1,13 +1,7 @@
-/** Where a request may name the trace that it belongs to: its headers, or its `_meta` in MCP. Anything may be in it. */
-export type Carrier = Readonly<Record<string, unknown>>;
+import type { CallInfo, Carrier } from "../../core/extension/events.js";
 
 /** What is sent to continue a trace. */
 export type TraceFields = Record<string, string>;
-
-export interface Carrying {
-  readonly parent: Carrying | undefined;
-  readonly carrier: Carrier | undefined;
-}
 
 const FIELD_NAME = /^[\w.-]+$/;
 /** The most that W3C baggage may hold. Node refuses a request whose headers come to twice as much. */
@@ -33,7 +27,7 @@ export function sendable(fields: Carrier): TraceFields {
 }
 
 /** W3C Trace Context, as it came. An extension that has no tracing passes it on, so that the trace does not break. */
-export function forwardedBy(call: Carrying | undefined): TraceFields {
+export function forwardedBy(call: CallInfo | undefined): TraceFields {
   if (call?.parent) return forwardedBy(call.parent);
   const carrier = call?.carrier ?? {};
   const traceparent = fieldIn(carrier, "traceparent") ?? "";

@@ -1,5 +1,4 @@
-import { redactData } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { encodeWithin } from "../../core/protocol/encode.js";
 import { SPAN_CONTENT_LENGTH } from "../../core/protocol/limits.js";
 import { shorten } from "../../core/util/text.js";
@@ -12,8 +11,8 @@ const OFF = ["", "false", "no_content", "event_only"];
 let hasWarned = false;
 
 /** Whether spans may hold arguments, results, messages, and the errors that may quote them. */
-export function capturesContent(): boolean {
-  const value = process.env[VARIABLE]?.trim().toLowerCase() ?? "";
+export function capturesContent({ env, log }: Extension): boolean {
+  const value = env[VARIABLE]?.trim().toLowerCase() ?? "";
   if (ON.includes(value)) return true;
   if (!OFF.includes(value) && !hasWarned) {
     hasWarned = true;
@@ -23,12 +22,12 @@ export function capturesContent(): boolean {
 }
 
 /** A secret that was cut in half would go unrecognised, so the text is shortened last. */
-export function shownText(text: string, length = SPAN_CONTENT_LENGTH): string {
-  return shorten(redactData(text), length);
+export function shownText({ secrets }: Extension, text: string, length = SPAN_CONTENT_LENGTH): string {
+  return shorten(secrets.redactData(text), length);
 }
 
 /** Text as it is, and anything else as JSON. */
-export function shownValue(value: unknown): string | undefined {
+export function shownValue(extension: Extension, value: unknown): string | undefined {
   const text = typeof value === "string" ? value : JSON.stringify(encodeWithin(value, SPAN_CONTENT_LENGTH).json);
-  return text && shownText(text);
+  return text && shownText(extension, text);
 }

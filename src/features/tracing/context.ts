@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Context, Span, SpanContext } from "@opentelemetry/api";
+import type { Extension } from "../../core/extension/extension.js";
 import { api, safely } from "./api.js";
 
 /** Under this key, every copy of the API looks for a context's span. */
@@ -26,12 +27,12 @@ export function activeContext(): Context {
 }
 
 /** Runs `work` exactly once, whatever the context manager does. */
-export function runIn<Value>(context: Context, work: () => Promise<Value>): Promise<Value> {
+export function runIn<Value>(extension: Extension, context: Context, work: () => Promise<Value>): Promise<Value> {
   const manager = api().context;
   if (!manager) return ownContext.run(context, work);
   let result: Promise<Value> | undefined;
   const start = async (): Promise<Value> => work();
-  safely(() =>
+  safely(extension, () =>
     manager.with(context, () => {
       result ??= start();
     }),

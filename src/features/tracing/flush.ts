@@ -1,11 +1,11 @@
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SPAN_FLUSH_MS } from "../../core/protocol/limits.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
 import { api } from "./api.js";
 
 /** Sends the spans that wait in a batch, because the process is about to end. It never rejects. */
-export async function flush(): Promise<void> {
+export async function flush({ log }: Extension): Promise<void> {
   const sending = forceFlush().catch((error) =>
     // The SDK rejects with a list, which has an error for each processor that failed.
     log.warn(`the last spans were not sent: ${describeThrown(Array.isArray(error) ? error[0] : error)}`),

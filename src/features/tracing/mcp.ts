@@ -1,7 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
-import type { CallInfo } from "../../core/extension/events.js";
+import type { CallInfo, Carrier } from "../../core/extension/events.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { callSpans } from "./calls.js";
-import type { Carrier } from "./carrier.js";
 import { shownText } from "./content.js";
 import { activeContext, spanContextOf } from "./context.js";
 import { extract } from "./propagation.js";
@@ -34,12 +34,13 @@ interface Sent extends Omit<Session, "isHttp"> {
 
 /** Answers an MCP client within a server span. The call's span, inside it, is the one that counts as the operation. */
 export async function traceMcpServer<Value extends Result>(
+  extension: Extension,
   request: Received,
   answer: () => Promise<Value>,
 ): Promise<Value> {
   const { tool, id, sessionId, carrier } = request;
-  const span = OpenSpan.start(() => {
-    const parent = extract(activeContext(), carrier);
+  const span = OpenSpan.start(extension, () => {
+    const parent = extract(extension, activeContext(), carrier);
     const transport = spanContextOf(activeContext());
     return {
       name: tool ? `${METHOD} ${tool}` : METHOD,
@@ -47,8 +48,8 @@ export async function traceMcpServer<Value extends Result>(
       parent,
       links: transport && transport.spanId !== spanContextOf(parent)?.spanId ? [{ context: transport }] : [],
       attributes: {
-        ...sessionAttributes(request),
-        "jsonrpc.request.id": shownText(String(id), ID_LENGTH),
+        ...sessionAttributes(extension, request),
+        "jsonrpc.request.id": shownText(extension, String(id), ID_LENGTH),
         ...(tool && { "gen_ai.tool.name": tool }),
         ...(sessionId && { "mcp.session.id": sessionId }),
       },
@@ -75,8 +76,11 @@ export async function traceMcpClient<Value extends Result>(
 ): Promise<Value> {
   const traced = call && callSpans.get(call);
   if (!traced) return send();
+  const { extension } = traced.span;
   const session = { ...request, isHttp: request.url !== undefined };
-  traced.span.record((span) => span.setAttributes({ ...sessionAttributes(session), ...addressOf(request.url) }));
+  traced.span.record((span) =>
+    span.setAttributes({ ...sessionAttributes(extension, session), ...addressOf(extension, request.url) }),
+  );
   // Middleware may be trying again.
   traced.errorType = undefined;
   try {
@@ -89,21 +93,21 @@ export async function traceMcpClient<Value extends Result>(
   }
 }
 
-function sessionAttributes({ isHttp, protocolVersion }: Session): Attributes {
+function sessionAttributes(extension: Extension, { isHttp, protocolVersion }: Session): Attributes {
   return {
     "mcp.method.name": METHOD,
     "network.transport": isHttp ? "tcp" : "pipe",
     ...(isHttp && { "network.protocol.name": "http" }),
-    ...(protocolVersion && { "mcp.protocol.version": shownText(protocolVersion, ID_LENGTH) }),
+    ...(protocolVersion && { "mcp.protocol.version": shownText(extension, protocolVersion, ID_LENGTH) }),
   };
 }
 
 /** The rest of an address may hold a key. */
-function addressOf(url: string | undefined): Attributes {
+function addressOf(extension: Extension, url: string | undefined): Attributes {
   if (!url) return {};
   const { hostname, port, protocol } = new URL(url);
   return {
-    "server.address": shownText(hostname.replace(/^\[|\]$/g, "")),
+    "server.address": shownText(extension, hostname.replace(/^\[|\]$/g, "")),
     "server.port": Number(port) || (protocol === "https:" ? 443 : 80),
   };
 }

@@ -1,6 +1,8 @@
 import type { Context, TextMapGetter, TextMapPropagator, TextMapSetter } from "@opentelemetry/api";
+import type { Carrier } from "../../core/extension/events.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { api, safely } from "./api.js";
-import { type Carrier, fieldIn, sendable, TRACEPARENT, type TraceFields } from "./carrier.js";
+import { fieldIn, sendable, TRACEPARENT, type TraceFields } from "./carrier.js";
 import { activeContext, spanContextOf, withSpan } from "./context.js";
 
 const TRACESTATE = Symbol.for("golem-agent-sdk.tracestate");
@@ -38,20 +40,20 @@ function propagator(): Propagator | undefined {
 }
 
 /** The context, with the span that the request names in place of its own. */
-export function extract(context: Context, carrier: Carrier): Context {
-  return safely(() => propagator()?.extract(context, carrier, GETTER)) ?? context;
+export function extract(extension: Extension, context: Context, carrier: Carrier): Context {
+  return safely(extension, () => propagator()?.extract(context, carrier, GETTER)) ?? context;
 }
 
 /** The context for work that a request asked for. A span that is already open in the request's trace comes between. */
-export function continuing(carrier: Carrier | undefined): Context {
+export function continuing(extension: Extension, carrier: Carrier | undefined): Context {
   const active = activeContext();
-  const named = carrier ? extract(active, carrier) : active;
+  const named = carrier ? extract(extension, active, carrier) : active;
   return spanContextOf(active) && spanContextOf(active)?.traceId === spanContextOf(named)?.traceId ? active : named;
 }
 
 /** What makes the receiver of a request a child of the active span. */
-export async function traceFields(): Promise<TraceFields> {
+export async function traceFields(extension: Extension): Promise<TraceFields> {
   const fields: TraceFields = {};
-  safely(() => propagator()?.inject(activeContext(), fields, SETTER));
+  safely(extension, () => propagator()?.inject(activeContext(), fields, SETTER));
   return sendable(fields);
 }

@@ -1,7 +1,6 @@
-import { runningExtension } from "../../core/extension/extension.js";
+import type { Carrier } from "../../core/extension/events.js";
+import type { Extension } from "../../core/extension/extension.js";
 import type { JsonObject } from "../../core/protocol/json.js";
-import type { Manifest } from "../../start/manifest/manifest.js";
-import type { Carrier } from "./carrier.js";
 import { shownText } from "./content.js";
 import { inputMessages, outputMessages, toolDefinitions } from "./messages.js";
 import { continuing } from "./propagation.js";
@@ -22,18 +21,22 @@ interface ProviderRequest {
 }
 
 /** Runs a provider's method within a span. `ask` gives the answer as the host will get it. */
-export async function traceProvider(request: ProviderRequest, ask: () => Promise<object>): Promise<object> {
+export async function traceProvider(
+  extension: Extension,
+  request: ProviderRequest,
+  ask: () => Promise<object>,
+): Promise<object> {
   const { method, body, carrier } = request;
-  const span = OpenSpan.start(() => {
-    const model = typeof body.model === "string" ? shownText(body.model, MODEL_LENGTH) : "";
-    const { name, manifest }: { name?: string; manifest?: Manifest } = runningExtension;
+  const span = OpenSpan.start(extension, () => {
+    const model = typeof body.model === "string" ? shownText(extension, body.model, MODEL_LENGTH) : "";
+    const { name, provider } = extension.manifest;
     return {
       name: `${OPERATIONS[method]["gen_ai.operation.name"]} ${model}`.trim(),
       kind: KIND.client,
-      parent: continuing(carrier),
+      parent: continuing(extension, carrier),
       attributes: {
         ...OPERATIONS[method],
-        "gen_ai.provider.name": manifest?.provider?.id,
+        "gen_ai.provider.name": provider?.id,
         "golem.extension": name,
         ...(model && { "gen_ai.request.model": model }),
       },
@@ -43,8 +46,8 @@ export async function traceProvider(request: ProviderRequest, ask: () => Promise
   if (method !== "embed") {
     span.recordContent((open) =>
       open.setAttributes({
-        "gen_ai.input.messages": inputMessages(body.messages),
-        "gen_ai.tool.definitions": toolDefinitions(body.tools),
+        "gen_ai.input.messages": inputMessages(extension, body.messages),
+        "gen_ai.tool.definitions": toolDefinitions(extension, body.tools),
       }),
     );
   }
@@ -55,7 +58,7 @@ export async function traceProvider(request: ProviderRequest, ask: () => Promise
       span.record((open) => open.setAttributes({ "gen_ai.embeddings.dimension.count": first?.length }));
     } else {
       span.recordContent((open) =>
-        open.setAttributes({ "gen_ai.output.messages": outputMessages(reply as JsonObject) }),
+        open.setAttributes({ "gen_ai.output.messages": outputMessages(extension, reply as JsonObject) }),
       );
     }
     return reply;

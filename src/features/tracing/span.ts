@@ -1,5 +1,6 @@
 import type { Context, Span, SpanOptions } from "@opentelemetry/api";
 import { SDK_NAME } from "../../core/environment/own-package.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { api, safely } from "./api.js";
@@ -20,47 +21,52 @@ export interface SpanPlan extends SpanOptions {
 
 /** A span that has started. No use of it throws. */
 export class OpenSpan {
+  readonly extension: Extension;
   readonly #span: Span;
   readonly #context: Context;
 
   /** Gives nothing if the tracer fails. */
-  static start(plan: () => SpanPlan): OpenSpan | undefined {
-    return safely(() => {
+  static start(extension: Extension, plan: () => SpanPlan): OpenSpan | undefined {
+    return safely(extension, () => {
       const { name, parent, ...options } = plan();
       const span = api().trace?.getTracer(SDK_NAME).startSpan(name, options, parent);
-      return span && new OpenSpan(span, withSpan(parent, span));
+      return span && new OpenSpan(extension, span, withSpan(parent, span));
     });
   }
 
-  private constructor(span: Span, context: Context) {
+  private constructor(extension: Extension, span: Span, context: Context) {
+    this.extension = extension;
     this.#span = span;
     this.#context = context;
   }
 
-  /** It is the active span while `work` runs. */
+  /** This is the active span while `work` runs. */
   around<Value>(work: () => Promise<Value>): Promise<Value> {
-    return runIn(this.#context, work);
+    return runIn(this.extension, this.#context, work);
   }
 
   /** `write` is skipped for a span that was not sampled. */
   record(write: (span: Span) => unknown): void {
-    safely(() => this.#span.isRecording() && write(this.#span));
+    safely(this.extension, () => this.#span.isRecording() && write(this.#span));
   }
 
   recordContent(write: (span: Span) => unknown): void {
-    if (capturesContent()) this.record(write);
+    if (capturesContent(this.extension)) this.record(write);
   }
 
   fail(error: unknown, type?: string): void {
     this.record((span) => {
-      span.setAttribute("error.type", type ?? errorType(error));
-      const message = error !== undefined && capturesContent() ? shownText(describeThrown(error)) : undefined;
+      span.setAttribute("error.type", type ?? shownText(this.extension, errorType(error)));
+      const message =
+        error !== undefined && capturesContent(this.extension)
+          ? shownText(this.extension, describeThrown(error))
+          : undefined;
       span.setStatus({ code: STATUS_ERROR, message });
     });
   }
 
   end(): void {
-    safely(() => this.#span.end());
+    safely(this.extension, () => this.#span.end());
   }
 }
 
@@ -77,5 +83,5 @@ function classOf(error: unknown): string | undefined {
 }
 
 function plainName(name: string): string | undefined {
-  return ERROR_NAME.test(name) ? shownText(name) : undefined;
+  return ERROR_NAME.test(name) ? name : undefined;
 }

@@ -1,7 +1,8 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
 import type { Cancellation } from "../../core/call/cancellation.js";
-import { runningExtension } from "../../core/extension/extension.js";
-import { inspectThrown, log } from "../../core/extension/log.js";
+import { runAs } from "../../core/extension/activity.js";
+import type { Extension } from "../../core/extension/extension.js";
+import { inspectThrown } from "../../core/extension/log.js";
 import { toJsonValue } from "../../core/protocol/encode.js";
 import { UnsupportedFormat } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
@@ -36,10 +37,10 @@ async function answer(
   method: keyof Provider,
   body: unknown = {},
 ): Promise<void> {
-  const { cancellation } = exchange;
+  const { extension, cancellation } = exchange;
   const startedAt = now();
   const report = (error?: unknown): void =>
-    void runningExtension.events.emit("provider-request", {
+    void extension.events.emit("provider-request", {
       ...{ method, body, error },
       milliseconds: now() - startedAt,
     });
@@ -47,12 +48,16 @@ async function answer(
     if (!isObject(body)) throw new BadRequest("invalid json");
     const ask = (): Promise<object> =>
       cancellation.race(
-        runningExtension.activities.runAs(`the provider's ${method}`, () =>
-          call(provider, method, body, contextOf(cancellation)),
+        runAs(extension, `the provider's ${method}`, () =>
+          call(extension, provider, method, body, contextOf(cancellation)),
         ),
       );
     const carrier = exchange.request.headers;
-    const reply = await withTracing(({ traceProvider }) => traceProvider({ method, body, carrier }, ask), ask);
+    const reply = await withTracing(
+      extension,
+      ({ traceProvider }) => traceProvider(extension, { method, body, carrier }, ask),
+      ask,
+    );
     respond(exchange, 200, JSON.stringify(reply));
     report();
   } catch (error) {
@@ -61,8 +66,8 @@ async function answer(
       return respondError(exchange, 400, error.message || "no json schema", "unsupported_format");
     if (error instanceof BadRequest) return refuse(exchange, 400, error.message);
     if (cancellation.reason) return respondError(exchange, 503, cancellation.reason.message);
-    if (error instanceof MalformedReply) log.error(error.message);
-    else log.error(`${method} failed: ${inspectThrown(error)}`);
+    if (error instanceof MalformedReply) extension.log.error(error.message);
+    else extension.log.error(`${method} failed: ${inspectThrown(error)}`);
     respondError(exchange, 500, describeThrown(error));
   }
 }
@@ -77,6 +82,7 @@ function contextOf(cancellation: Cancellation): ProviderContext {
 }
 
 async function call(
+  { secrets }: Extension,
   provider: Provider,
   method: keyof Provider,
   body: JsonObject,
@@ -95,7 +101,7 @@ async function call(
       description: String(description ?? ""),
       parameters: isObject(parameters) ? parameters : {},
     }));
-    return checkedReply(await provider.chat?.(model, messages as unknown as Message[], tools, context));
+    return checkedReply(secrets, await provider.chat?.(model, messages as unknown as Message[], tools, context));
   }
   if (!provider.chatStructured) throw new UnsupportedFormat();
   const { name, strict, schema } = isObject(body.schema) ? body.schema : ({} as JsonObject);
@@ -106,7 +112,7 @@ async function call(
   );
   if (data === undefined)
     throw new MalformedReply("chatStructured", "it returned nothing, and must return a JSON value");
-  return { data: runningExtension.secrets.redactJson(data) };
+  return { data: secrets.redactJson(data) };
 }
 
 function listIn<Item>(body: JsonObject, key: string, items: string, isItem: (item: unknown) => item is Item): Item[] {

@@ -1,4 +1,4 @@
-import { redactData } from "../../core/extension/extension.js";
+import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
 import type { MessageToolCall, Reply } from "../../core/protocol/wire.js";
 import { preview } from "../../core/schema/explain.js";
@@ -16,7 +16,7 @@ export class MalformedReply extends Error {
  * The reply as the wire has it: known fields only, and no empty ones. Its text loses its secrets. Its calls do not, since
  * a tool would then run on other arguments than the model gave.
  */
-export function checkedReply(reply: unknown): Reply {
+export function checkedReply(secrets: Secrets, reply: unknown): Reply {
   const refuse = (field: string, needs: string, value: unknown): never => {
     throw new MalformedReply("chat", `${field} must be ${needs}, got ${preview(value)}`);
   };
@@ -41,7 +41,7 @@ export function checkedReply(reply: unknown): Reply {
   });
   return {
     role: "assistant",
-    ...(content ? { content: redactData(content as string) } : {}),
+    ...(content ? { content: secrets.redactData(content as string) } : {}),
     ...(calls.length > 0 ? { tool_calls: calls } : {}),
   };
 }

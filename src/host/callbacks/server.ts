@@ -5,18 +5,17 @@ import type { Provider } from "../../api/provider.js";
 import { Cancellation, cancelled } from "../../core/call/cancellation.js";
 import { shuttingDown } from "../../core/call/failures.js";
 import type { Catalog } from "../../core/catalog/catalog.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import type { ToolError } from "../../core/protocol/errors.js";
-import { IDLE_CONNECTION_MS, STALLED_BODY_MS } from "../../core/protocol/limits.js";
+import { IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
 import { USER_PATH } from "../../core/protocol/user.js";
-import { Roster } from "../../core/util/roster.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { Work } from "../../core/util/work.js";
 import { chatOf } from "../../features/chat/types.js";
+import { bearerCheck, comesFromWebPage } from "../http/access.js";
 import { refuseUnread } from "../http/body.js";
-import { endBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError } from "../http/exchange.js";
 import { CALL_HEADER, encodeFailure } from "../remote/envelope.js";
-import { bearerCheck, comesFromWebPage } from "./access.js";
 import { routeToProvider } from "./provider-routes.js";
 import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
 import { routeToUser } from "./user-routes.js";
@@ -24,6 +23,7 @@ import { routeToUser } from "./user-routes.js";
 const SWEEP_MS = 1000;
 
 interface Served {
+  extension: Extension;
   catalog: Catalog;
   provider?: Provider;
   channel?: Channel;
@@ -32,21 +32,26 @@ interface Served {
 /** The routes that the host, and other extensions, call. */
 export class CallbackServer {
   readonly #server: Server;
-  readonly #extension: Served;
+  readonly #served: Served;
   readonly #hasToken: ((header: string | undefined) => boolean) | undefined;
-  readonly #running = new Roster<Exchange>();
-  #onIdle: (() => void) | undefined;
+  readonly #running = new Work<Exchange>();
+  #isDraining = false;
 
-  constructor(extension: Served, token: string) {
-    this.#extension = extension;
+  constructor(served: Served, token: string) {
+    this.#served = served;
     this.#hasToken = token ? bearerCheck(token) : undefined;
     // A call with streams may send for hours, so a sweep looks for stalled bodies in place of Node's request timeout.
-    const options = { requestTimeout: 0, headersTimeout: STALLED_BODY_MS, keepAliveTimeout: IDLE_CONNECTION_MS };
+    const options = {
+      requestTimeout: 0,
+      headersTimeout: served.extension.limits.stalledBody,
+      keepAliveTimeout: IDLE_CONNECTION_MS,
+    };
     // Node looks for stalled headers only every 30 s by default, which would double their limit.
     this.#server = createServer({ ...options, connectionsCheckingInterval: SWEEP_MS }, (request, response) =>
       this.#accept(request, response),
     );
-    setInterval(() => this.#sweep(), SWEEP_MS).unref();
+    const sweeping = setInterval(() => this.#sweep(), SWEEP_MS).unref();
+    this.#server.on("close", () => clearInterval(sweeping));
   }
 
   /** Gives the callback URL. */
@@ -59,20 +64,14 @@ export class CallbackServer {
   }
 
   get isBusy(): boolean {
-    return !this.#running.isEmpty;
+    return !this.#running.isIdle;
   }
 
   /** Takes no new calls, and resolves when none is running. */
   drain(): Promise<void> {
-    return new Promise((resolve) => {
-      const earlier = this.#onIdle;
-      this.#onIdle = () => {
-        earlier?.();
-        resolve();
-      };
-      this.#server.close();
-      if (this.#running.isEmpty) resolve();
-    });
+    this.#isDraining = true;
+    this.#server.close();
+    return this.#running.idle();
   }
 
   abort(reason: ToolError): void {
@@ -80,21 +79,27 @@ export class CallbackServer {
   }
 
   abandon(reason: ToolError): void {
-    endBurst();
     for (const exchange of this.#running.list()) {
-      if (exchange.request.headers[CALL_HEADER]) respond(exchange, 503, encodeFailure(reason));
+      if (exchange.request.headers[CALL_HEADER]) respond(exchange, 503, encodeFailure(exchange.extension, reason));
       else respondError(exchange, 503, reason.message);
     }
   }
 
   #accept(request: IncomingMessage, response: ServerResponse): void {
-    const exchange: Exchange = { request, response, cancellation: new Cancellation(), idleSweeps: undefined };
+    const { extension } = this.#served;
+    const exchange: Exchange = {
+      extension,
+      request,
+      response,
+      cancellation: new Cancellation(),
+      idleSweeps: undefined,
+    };
     const { headers } = request;
     if (this.#hasToken?.(headers.authorization) === false) refuseUnread(exchange, 401, "unauthorized");
     else if (!this.#hasToken && comesFromWebPage(headers))
       refuseUnread(exchange, 403, "requests from web pages are refused");
-    else if (this.#onIdle && !headers[CALL_HEADER]) refuseUnread(exchange, 503, shuttingDown().message);
-    else if (this.#onIdle) respond(exchange, 503, encodeFailure(shuttingDown(), false));
+    else if (this.#isDraining && !headers[CALL_HEADER]) refuseUnread(exchange, 503, shuttingDown().message);
+    else if (this.#isDraining) respond(exchange, 503, encodeFailure(extension, shuttingDown(), false));
     else this.#route(exchange);
   }
 
@@ -104,7 +109,6 @@ export class CallbackServer {
     const finish = (): void => {
       remove();
       if (!response.writableEnded) cancellation.cancel(cancelled("the caller closed the connection"));
-      if (this.#running.isEmpty) this.#onIdle?.();
     };
     response.on("close", finish);
     // A response that waits behind another on its connection has no socket yet, and hears nothing of its closing.
@@ -114,20 +118,21 @@ export class CallbackServer {
     }
     const url = request.url ?? "";
     const path = url.includes("?") ? url.slice(0, url.indexOf("?")) : url;
-    const { catalog, provider, channel } = this.#extension;
+    const { extension, catalog, provider, channel } = this.#served;
     try {
       if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, catalog);
       else if (path === USER_PATH) routeToUser(exchange, chatOf(channel));
       else routeToProvider(exchange, path, provider);
     } catch (error) {
-      log.error(`${path} failed`, error);
+      extension.log.error(`${path} failed`, error);
       respondError(exchange, 500, describeThrown(error));
     }
   }
 
   #sweep(): void {
+    const { stalledBody } = this.#served.extension.limits;
     for (const exchange of this.#running.list()) {
-      if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < STALLED_BODY_MS / SWEEP_MS) continue;
+      if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < stalledBody / SWEEP_MS) continue;
       refuseUnread(exchange, 408, "the body stopped arriving");
     }
   }

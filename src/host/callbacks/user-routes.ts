@@ -1,6 +1,5 @@
 import { request as httpRequest } from "node:http";
 import { pipeline } from "node:stream";
-import { noteOfOwner } from "../../core/extension/ownership.js";
 import { USER_PATH } from "../../core/protocol/user.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { ChatHandle } from "../../features/chat/types.js";
@@ -10,7 +9,7 @@ import { type Exchange, respond, respondError } from "../http/exchange.js";
 /** Messages for the person. No route answers a question: only the chat service can. */
 export function routeToUser(exchange: Exchange, chat: ChatHandle | undefined): void {
   const { method } = exchange.request;
-  const owner = chat && !chat.status().isRunning ? noteOfOwner("channel") : undefined;
+  const owner = chat && !chat.status().isRunning ? exchange.extension.ownership.noteOfOwner("channel") : undefined;
   if (owner) forward(exchange, owner);
   else if (method === "GET") respond(exchange, 200, JSON.stringify(chat?.status() ?? {}));
   else if (method === "POST" && chat) readJsonBody(exchange, (message) => void deliver(exchange, chat, message));

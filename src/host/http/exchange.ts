@@ -1,13 +1,13 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Cancellation } from "../../core/call/cancellation.js";
 import { cutToFit } from "../../core/call/results/text.js";
-import { redact } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import { shorten } from "../../core/util/text.js";
 
 /** One request in progress. */
 export interface Exchange {
+  extension: Extension;
   request: IncomingMessage;
   response: ServerResponse;
   cancellation: Cancellation;
@@ -27,13 +27,19 @@ export function respond({ response }: Exchange, status: number, json: string): v
 }
 
 export function respondError(exchange: Exchange, status: number, message: string, code?: string): void {
-  respond(exchange, status, JSON.stringify({ error: { code, message: cutToFit(redact(message), TEXT_BUDGET) } }));
+  respond(
+    exchange,
+    status,
+    JSON.stringify({ error: { code, message: cutToFit(exchange.extension.secrets.redact(message), TEXT_BUDGET) } }),
+  );
 }
 
 /** Answers a request that never became a call, so that no event tells of it. */
 export function refuse(exchange: Exchange, status: number, message: string): void {
-  const { request, response } = exchange;
+  const { extension, request, response } = exchange;
   if (response.headersSent || request.socket.destroyed) return;
-  log.warn(`refused ${request.method} ${shorten(redact(request.url ?? ""), 100)}: ${message}`);
+  extension.log.warn(
+    `refused ${request.method} ${shorten(extension.secrets.redact(request.url ?? ""), 100)}: ${message}`,
+  );
   respondError(exchange, status, message);
 }

@@ -2,7 +2,7 @@ import type { ToolSurface } from "../../core/call/types.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import { HOST_REQUEST_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
-import { hostAddressFromEnv, requestHeaders } from "../client/address.js";
+import { requestHeaders } from "../client/address.js";
 import { httpRequest } from "../client/http.js";
 import { CALL_HEADER } from "./envelope.js";
 
@@ -19,7 +19,7 @@ export function hasSearch({ tools = [] }: Registration): boolean {
 /** Asks an extension about one tool or all. One that was not made with this package is known only by its registration. */
 export async function describeTools(
   { callback_url, tools = [] }: Registration,
-  { only, token = hostAddressFromEnv().token }: { only?: string; token?: string } = {},
+  { only, token }: { only?: string; token: string },
 ): Promise<ToolSurface[]> {
   const headers = { ...requestHeaders(token), [CALL_HEADER]: "describe" };
   const request = { method: "GET", headers, signal: AbortSignal.timeout(HOST_REQUEST_MS) };

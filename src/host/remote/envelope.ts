@@ -1,5 +1,5 @@
 import { blame } from "../../core/call/failures.js";
-import { redact, runningExtension } from "../../core/extension/extension.js";
+import type { Extension } from "../../core/extension/extension.js";
 import type { Caller } from "../../core/protocol/caller.js";
 import { toJsonValue, tooLarge } from "../../core/protocol/encode.js";
 import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../core/protocol/errors.js";
@@ -37,10 +37,9 @@ export function decodeCallHeader(text: string): CallHeader | undefined {
   return isValid ? (header as unknown as CallHeader) : undefined;
 }
 
-function typed(value: unknown, what: string): TypedValue {
+function typed({ secrets }: Extension, value: unknown, what: string): TypedValue {
   const natives: NativePlaces = [];
   const json = toJsonValue(value, what, natives);
-  const { secrets } = runningExtension;
   const root = { json: secrets.redactJson(json) };
   // Bytes travel as Base64, which would be hidden whole for one secret in it.
   for (const [path, native] of root.json === json ? [] : natives) {
@@ -57,16 +56,27 @@ function untyped(value: unknown): unknown {
   return isObject(value) ? restoreNatives(value.json, value.natives as NativePlaces) : undefined;
 }
 
-export function encodeValue(tool: string, value: unknown): string {
+export function encodeValue(extension: Extension, tool: string, value: unknown): string {
   const what = `the result of ${tool}`;
-  const body = JSON.stringify({ value: typed(value, what) });
+  const body = JSON.stringify({ value: typed(extension, value, what) });
   if (Buffer.byteLength(body) > CALLBACK_BODY_BYTES) throw tooLarge(what);
   return body;
 }
 
 /** `ran: false` tells the caller that it may safely send the call elsewhere. */
-export function encodeFailure({ message, kind, name, payload, tool }: ToolError, ran = true): string {
-  const error = { message: redact(message), payload: typed(payload, "the payload"), kind, name, tool, ran };
+export function encodeFailure(
+  extension: Extension,
+  { message, kind, name, payload, tool }: ToolError,
+  ran = true,
+): string {
+  const error = {
+    message: extension.secrets.redact(message),
+    payload: typed(extension, payload, "the payload"),
+    kind,
+    name,
+    tool,
+    ran,
+  };
   return JSON.stringify({ error });
 }
 

@@ -1,5 +1,5 @@
 import type { Writable } from "node:stream";
-import { redact } from "../../core/extension/extension.js";
+import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { CALLBACK_BODY_BYTES } from "../../core/protocol/limits.js";
 import { describeThrown } from "../../core/util/thrown.js";
 
@@ -66,6 +66,7 @@ export async function* readFrames(source: AsyncIterable<Buffer>): AsyncGenerator
 
 /** A stream as frames, ending with how it ended. */
 export async function* framesOf(
+  secrets: Secrets,
   stream: StreamEnd["stream"],
   source: AsyncIterable<Buffer>,
 ): AsyncGenerator<[Buffer, Buffer]> {
@@ -73,7 +74,7 @@ export async function* framesOf(
   try {
     for await (const chunk of source) yield frame(FRAME[stream], chunk);
   } catch (error) {
-    end.error = redact(describeThrown(error));
+    end.error = secrets.redact(describeThrown(error));
   }
   yield frame(FRAME.end, JSON.stringify(end));
 }

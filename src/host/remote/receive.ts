@@ -4,7 +4,7 @@ import { startRun } from "../../core/call/tool-run.js";
 import type { ToolRun } from "../../core/call/types.js";
 import type { Catalog } from "../../core/catalog/catalog.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
-import { log } from "../../core/extension/log.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { nestsTooDeeply } from "../../core/protocol/json.js";
 import { preview } from "../../core/schema/explain.js";
@@ -21,16 +21,20 @@ const PULSE_MS = 250;
 
 /** A call from code in another process, which gets the typed value and the streams. Throws on a malformed request. */
 export async function answerExtension(exchange: Exchange, catalog: Catalog, name: string): Promise<void> {
-  const { request, cancellation } = exchange;
+  const { extension, request, cancellation } = exchange;
   const header = decodeCallHeader(String(request.headers[CALL_HEADER]));
   if (!header) throw new Error(`the ${CALL_HEADER} header is malformed`);
   if (!catalog.has(name)) {
-    log.warn(`refused a call from another extension: there is no tool ${preview(name)}`);
-    return respond(exchange, 404, encodeFailure(new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false));
+    extension.log.warn(`refused a call from another extension: there is no tool ${preview(name)}`);
+    return respond(
+      exchange,
+      404,
+      encodeFailure(extension, new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false),
+    );
   }
   const { origin, chain, holds } = header;
   const remoteParent = request.headers[PARENT_HEADER] as string | undefined;
-  const parentTicket = ticketOfCaller(holds);
+  const parentTicket = ticketOfCaller(extension, holds);
   const from = {
     caller: { origin, chain },
     remoteParent,
@@ -41,25 +45,29 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
   };
   const start: Start = (args, stdin) => startRun(catalog.handler(name), args, { stdin }, from);
   if (request.headers["content-type"] === STREAM_TYPE) return answerWithStreams(exchange, name, start);
-  readJsonBody(exchange, async (args) => respond(exchange, ...(await outcomeOf(name, start(args)))));
+  readJsonBody(exchange, async (args) => respond(exchange, ...(await responseTo(extension, name, start(args)))));
 }
 
-async function outcomeOf(name: string, run: ToolRun<unknown>): Promise<[status: number, body: string]> {
+async function responseTo(
+  extension: Extension,
+  name: string,
+  run: ToolRun<unknown>,
+): Promise<[status: number, body: string]> {
   let error: ToolError;
   try {
-    return [200, encodeValue(name, await run.wait())];
+    return [200, encodeValue(extension, name, await run.wait())];
   } catch (thrown) {
-    error = asToolError(name, thrown);
+    error = asToolError({ extension, name }, thrown);
   }
   try {
-    return [statusOf(error), encodeFailure(error)];
+    return [statusOf(error), encodeFailure(extension, error)];
   } catch {
-    return [statusOf(error), encodeFailure(new ToolError(error.message, { kind: error.kind }))];
+    return [statusOf(error), encodeFailure(extension, new ToolError(error.message, { kind: error.kind }))];
   }
 }
 
 async function answerWithStreams(exchange: Exchange, name: string, start: Start): Promise<void> {
-  const { request, response } = exchange;
+  const { extension, request, response } = exchange;
   const frames = readFrames(request);
   exchange.idleSweeps = 0;
   const { value: first } = await frames.next();
@@ -80,11 +88,11 @@ async function answerWithStreams(exchange: Exchange, name: string, start: Start)
   feed().catch((error) => stdin.writer.destroy(error));
 
   async function forward(stream: "stdout" | "stderr"): Promise<void> {
-    for await (const parts of framesOf(stream, run[stream])) await writeAndWait(response, ...parts);
+    for await (const parts of framesOf(extension.secrets, stream, run[stream])) await writeAndWait(response, ...parts);
   }
   response.writeHead(200, { "content-type": STREAM_TYPE }).flushHeaders();
   const pulse = setInterval(() => response.writableNeedDrain || response.write(frame(FRAME.pulse, "")[0]), PULSE_MS);
-  const [, , [, body]] = await Promise.all([forward("stdout"), forward("stderr"), outcomeOf(name, run)]);
+  const [, , [, body]] = await Promise.all([forward("stdout"), forward("stderr"), responseTo(extension, name, run)]);
   clearInterval(pulse);
   stdin.reader.destroy();
   response.end(Buffer.concat(frame(FRAME.answer, body)));

@@ -4,10 +4,11 @@ import { takeStdin, unwantedStdin } from "../../core/call/stdin.js";
 import type { StreamingRequest } from "../../core/call/tool-run.js";
 import type { Streams } from "../../core/call/types.js";
 import { PARENT_HEADER, pathOf } from "../../core/extension/call-path.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { toJsonValue } from "../../core/protocol/encode.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { writeAndWait } from "../../core/streams/pipe.js";
-import { outgoingFields } from "../../features/tracing/outgoing.js";
+import { outgoingFields } from "../../features/tracing/load.js";
 import { requestHeaders } from "../client/address.js";
 import { httpRequest } from "../client/http.js";
 import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
@@ -23,15 +24,20 @@ export interface Target {
 }
 
 /** One attempt at a call. */
-export async function send(target: Target, given: unknown, request: StreamingRequest): Promise<unknown> {
+export async function send(
+  extension: Extension,
+  target: Target,
+  given: unknown,
+  request: StreamingRequest,
+): Promise<unknown> {
   const { name, url, token, streams } = target;
   if (request.stdin && !streams?.stdin) throw unwantedStdin(name);
   const args = toJsonValue(
     streams ? takeStdin(name, streams, given, request) : asArguments(name, given),
     `the input of ${name}`,
   );
-  const trace = await outgoingFields(request.parent);
-  const { holds, withdraw } = shareTicket(request.parentTicket);
+  const trace = await outgoingFields(extension, request.parent);
+  const { holds, withdraw } = shareTicket(extension, request.parentTicket);
   const mocked = mockedFor(request.parent);
   const headers = {
     ...trace,
@@ -42,7 +48,7 @@ export async function send(target: Target, given: unknown, request: StreamingReq
   };
   const options = { method: "POST", headers, signal: request.cancellation.signal };
   try {
-    if (streams) return await sendWithStreams(target, args, request, options);
+    if (streams) return await sendWithStreams(extension, target, args, request, options);
     const { statusCode, body } = await httpRequest(url, { ...options, body: JSON.stringify(args) });
     return decodeAnswer(name, statusCode, await body.text());
   } finally {
@@ -51,6 +57,7 @@ export async function send(target: Target, given: unknown, request: StreamingReq
 }
 
 async function sendWithStreams(
+  { secrets }: Extension,
   { name, url }: Target,
   args: unknown,
   request: StreamingRequest,
@@ -59,7 +66,7 @@ async function sendWithStreams(
   const { stdin, stdout, stderr, cancellation } = request;
   async function* upload(): AsyncGenerator<Buffer> {
     yield Buffer.concat(frame(FRAME.call, JSON.stringify({ args, stdin: Boolean(stdin) })));
-    if (stdin) for await (const parts of framesOf("stdin", stdin)) yield* parts;
+    if (stdin) for await (const parts of framesOf(secrets, "stdin", stdin)) yield* parts;
   }
   const headers = { ...options.headers, "content-type": STREAM_TYPE };
   try {

@@ -1,15 +1,9 @@
-import { HEARTBEAT_MS } from "../../core/protocol/limits.js";
 import { Queue } from "../../core/util/queue.js";
-import type { HostAddress } from "../../host/client/address.js";
+import type { LeaseTerms } from "./post.js";
 import { type HostReply, isRefusal, postToHost } from "./post.js";
 
-export interface LeaseTerms {
-  address: HostAddress;
-  name: string;
-}
-
 /** `held` is a registration that the host already has; `change` is one to send. */
-export type LeaseOrder = { held: string; terms: LeaseTerms } | { change: string } | { release: true };
+export type LeaseOrder = { held: string; terms: LeaseTerms } | { change: string } | { giveUp: true };
 export type LeaseNews = { changed: HostReply } | { beat: HostReply };
 
 const RETRY_MS = 1000;
@@ -29,10 +23,10 @@ export class LeaseKeeper {
 
   take(order: LeaseOrder): void {
     if ("change" in order) void this.#queue.run(() => this.#change(order.change));
-    else if ("release" in order) this.#held = undefined;
+    else if ("giveUp" in order) this.#held = undefined;
     else {
       this.#held = { ...order.terms, registration: order.held };
-      this.#beatAfter(HEARTBEAT_MS);
+      this.#beatAfter(order.terms.limits.heartbeat);
     }
   }
 
@@ -43,19 +37,20 @@ export class LeaseKeeper {
 
   async #beat(): Promise<void> {
     if (!this.#held) return;
-    const { address, name } = this.#held;
-    let reply = this.#hostHasIt ? await postToHost(address, "heartbeat", JSON.stringify({ name })) : undefined;
+    const terms = this.#held;
+    const { name, limits } = terms;
+    let reply = this.#hostHasIt ? await postToHost(terms, "heartbeat", JSON.stringify({ name })) : undefined;
     if (this.#held && (!reply || reply.status === 404)) {
-      reply = await postToHost(address, "register", this.#held.registration);
+      reply = await postToHost(terms, "register", this.#held.registration);
       this.#hostHasIt = reply.status === 200;
     }
     if (!reply) return;
     this.#report({ beat: reply });
-    this.#beatAfter(reply.status === 200 || isRefusal(reply) ? HEARTBEAT_MS : RETRY_MS);
+    this.#beatAfter(reply.status === 200 || isRefusal(reply) ? limits.heartbeat : Math.min(RETRY_MS, limits.heartbeat));
   }
 
   async #change(body: string): Promise<void> {
-    const reply = this.#held ? await postToHost(this.#held.address, "register", body) : { status: 0, body: "released" };
+    const reply = this.#held ? await postToHost(this.#held, "register", body) : { status: 0, body: "given up" };
     // A host that is away has refused nothing, and gets the change when it is back.
     if (this.#held && !isRefusal(reply)) {
       this.#held.registration = body;

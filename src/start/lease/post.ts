@@ -1,3 +1,4 @@
+import type { TimeLimits } from "../../core/protocol/limits.js";
 import type { HostAddress } from "../../host/client/address.js";
 
 export interface HostReply {
@@ -6,12 +7,15 @@ export interface HostReply {
   body: string;
 }
 
-/** Shorter than a beat, so that a host which accepts and never answers is asked again in time. */
-const TIMEOUT_MS = 5000;
+export interface LeaseTerms {
+  address: HostAddress;
+  name: string;
+  limits: TimeLimits;
+}
 
 /** On `node:http`, since loading undici would double the start-up of every extension. */
 export function postToHost(
-  { url, token }: HostAddress,
+  { address: { url, token }, limits }: LeaseTerms,
   route: "register" | "heartbeat",
   body: string,
 ): Promise<HostReply> {
@@ -33,7 +37,7 @@ export function postToHost(
       });
       response.on("end", () => finish({ status: response.statusCode ?? 0, body: text })).on("error", fail);
     });
-    const timer = setTimeout(() => outgoing.destroy(new Error("no answer")), TIMEOUT_MS);
+    const timer = setTimeout(() => outgoing.destroy(new Error("no answer")), limits.hostAnswer);
     outgoing.on("error", fail).end(body);
   });
 }

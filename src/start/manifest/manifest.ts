@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type PackageJson, readPackageJson } from "../../core/environment/package-json.js";
 import { readSettings, type Settings } from "../../core/environment/settings.js";
+import type { PermissionRules } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { extensionNameOf } from "../../core/protocol/names.js";
 import { fields, listOf, oneOf, optional, string, word } from "../../core/protocol/shape.js";
@@ -12,13 +13,6 @@ import { type Entrypoint, readEntrypoint } from "./entrypoint.js";
 export interface Component {
   id: string;
   entrypoint: Entrypoint;
-}
-
-export interface PermissionRules {
-  mode?: "open" | "ask" | "read-only";
-  allow?: string[];
-  ask?: string[];
-  deny?: string[];
 }
 
 export interface GolemSection {

@@ -9,13 +9,13 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { cacheFolders } from "../../core/environment/cache-folders.js";
+import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { hashOf } from "../../core/util/hash.js";
+import { hashOf, stampOfFile } from "../../core/util/hash.js";
 import { isRunning } from "../../core/util/processes.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { hashOfInput, stampOfFile } from "./fingerprint.js";
+import { hashOfInput } from "./fingerprint.js";
 import { type BuildRecord, type Compilation, type CompileRequest, hasWholeCode } from "./record.js";
 
 /** Compiled code on disk, ready to import. */
@@ -95,9 +95,9 @@ export function writeFiles(folder: string, files: Record<string, string>): void 
   }
 }
 
-function* slotsFor({ root, entries, tools }: CompileRequest): Generator<string> {
-  const compiler = fileURLToPath(import.meta.url);
-  const key = hashOf(JSON.stringify([root, entries, tools, compiler, stampOfFile(compiler)]));
+function* slotsFor({ root, entries, tools, isForVite }: CompileRequest): Generator<string> {
+  const compiler = join(SDK_ROOT, COMPILER_FILE);
+  const key = hashOf(JSON.stringify([root, entries, tools, isForVite, compiler, stampOfFile(compiler)]));
   for (const folder of cacheFolders(root)) yield join(folder, key);
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { isSourceEntry } from "../../core/environment/source-files.js";
 import { hashOf, hashOfFile } from "../../core/util/hash.js";
@@ -16,16 +16,6 @@ export function hashOfListing(folder: string): string | null {
 /** The hash that a record's input has now. A folder's path ends with a slash. */
 export function hashOfInput(root: string, path: string): string | null {
   return (path.endsWith("/") ? hashOfListing : hashOfFile)(resolve(root, path));
-}
-
-/** Changes whenever the file does, and is far cheaper to get than its hash. */
-export function stampOfFile(path: string): string | undefined {
-  try {
-    const { size, mtimeMs, ctimeMs, ino } = statSync(path);
-    return `${size}:${mtimeMs}:${ctimeMs}:${ino}`;
-  } catch {
-    return undefined;
-  }
 }
 
 export function isInNodeModules(path: string): boolean {

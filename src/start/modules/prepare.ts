@@ -3,8 +3,7 @@ import { pathToFileURL } from "node:url";
 import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
 import { findPackage } from "../../core/environment/package-json.js";
 import { isFile } from "../../core/environment/source-files.js";
-import { runningExtension } from "../../core/extension/extension.js";
-import { log } from "../../core/extension/log.js";
+import type { SignatureTable } from "../../core/extension/signatures.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { type Compiled, readCache, writeCache } from "./cache.js";
@@ -22,7 +21,7 @@ export interface PreparedModules {
   packages: Map<string, Compiled>;
 }
 
-type Compile = (request: CompileRequest) => Promise<Compiled>;
+export type Compile = (request: CompileRequest) => Promise<Compiled>;
 
 /** Makes modules ready to import: from a fresh `dist`, from the cache, or by compiling them. */
 export async function prepareModules(manifest: Manifest, compile: Compile = throughCache): Promise<PreparedModules> {
@@ -59,14 +58,10 @@ export function sourcesOf({ packages }: PreparedModules): string[] {
   );
 }
 
-/** Lets the extension find the signatures of the modules, and of the built packages that they import. */
-export function registerSignatures(folder: string, { packages }: PreparedModules): void {
-  const { signatures } = runningExtension;
-  signatures.tables.push(...[...packages.values()].map(({ record }) => record));
-  signatures.ofPackage = (name) => {
-    const installed = findPackage(folder, name);
-    return installed ? readDistRecord(installed) : undefined;
-  };
+/** Those of a built package that the code in `folder` imports. */
+export function signaturesOfPackage(folder: string, name: string): SignatureTable | undefined {
+  const installed = findPackage(folder, name);
+  return installed ? readDistRecord(installed) : undefined;
 }
 
 export async function importModule(
@@ -113,9 +108,8 @@ function withoutCompiler(root: string, record: BuildRecord | undefined): Compile
   const folder = join(root, DIST);
   if (!record || !hasWholeCode(folder, record))
     throw new SetupError(`${folder} is incomplete. Install the extension again, with \`golem install --force\`.`);
-  log.warn(
+  const warning =
     `a source or an imported file in ${root} has changed, but an installed extension runs as it was compiled. ` +
-      "Install it again to change its code, and keep data in dataDir().",
-  );
-  return { folder, record };
+    "Install it again to change its code, and keep data in dataDir().";
+  return { folder, record: { ...record, warnings: [warning, ...(record.warnings ?? [])] } };
 }

@@ -1,4 +1,4 @@
-import { BLOCKED_MS, TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
+import { TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
 import type { Timed } from "./pulse.js";
 
 /**
@@ -8,6 +8,12 @@ import type { Timed } from "./pulse.js";
 export class Blockage {
   milliseconds = 0;
   readonly #charged = new Map<number, number>();
+  readonly #least: number;
+
+  /** No blockage shorter than `least` milliseconds passes a limit. */
+  constructor(least: number) {
+    this.#least = least;
+  }
 
   /** Gives the time limit that has now been passed, if any. */
   add(milliseconds: number, own: Timed, root: Timed): number | undefined {
@@ -17,7 +23,7 @@ export class Blockage {
     for (const call of own.id === root.id ? [own] : [own, root]) {
       const charged = (this.#charged.get(call.id) ?? 0) + milliseconds;
       this.#charged.set(call.id, charged);
-      if (charged >= Math.max(limitOf(call), BLOCKED_MS)) passed ??= limitOf(call);
+      if (charged >= Math.max(limitOf(call), this.#least)) passed ??= limitOf(call);
     }
     return passed;
   }

@@ -2,7 +2,7 @@ import { write } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogLevel } from "../../core/extension/events.js";
 import { formatLogLine } from "../../core/extension/stderr.js";
-import { BLOCKED_MS } from "../../core/protocol/limits.js";
+import type { TimeLimits } from "../../core/protocol/limits.js";
 import { printable } from "../../core/util/text.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
 import { Blockage } from "./blockage.js";
@@ -13,8 +13,11 @@ type Session = import("node:inspector").Session;
 /** For the main thread to react to the inspector. It does so at once in JavaScript, and never in native code. */
 const REACTION_MS = 1000;
 
-/** Names the code that blocks the main thread, and ends the process when it has passed its time limit. */
-export async function watchForHang(pulse: Pulse, warns: boolean): Promise<void> {
+/**
+ * Names the code that blocks the main thread, and ends the process when it has passed its time limit. `blocked` must be
+ * a whole number of pulses.
+ */
+export async function watchForHang(pulse: Pulse, { blocked }: TimeLimits, warns: boolean): Promise<void> {
   let beats = pulse.beats;
   let blockage: Blockage | undefined;
   for (;;) {
@@ -25,10 +28,10 @@ export async function watchForHang(pulse: Pulse, warns: boolean): Promise<void> 
       blockage = undefined;
       continue;
     }
-    blockage ??= new Blockage();
+    blockage ??= new Blockage(blocked);
     const { label, own, root } = pulse.read();
     const passed = blockage.add(PULSE_MS, own, root);
-    if (passed === undefined && blockage.milliseconds !== BLOCKED_MS) continue;
+    if (passed === undefined && blockage.milliseconds !== blocked) continue;
     if ((await isPausedInDebugger()) || pulse.beats !== beats) {
       blockage = undefined;
       continue;

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { exit } from "../../start/exit.js";
+import { exit } from "../../start/process/exit.js";
 import { DEFAULT_TEMPLATE, listTemplates } from "../packaging/scaffold/templates.js";
 
 export const DETACHED = "keep running when whatever started this is gone";

@@ -1,5 +1,5 @@
-import { hasNodeInspectFlag } from "../../start/child-variables.js";
-import { DebugPort } from "../dev/debug-port.js";
+import { hasNodeInspectFlag } from "../../start/process/launcher.js";
+import { DebugPort } from "../dev/debugging/debug-port.js";
 import { paint, say } from "./terminal/style.js";
 
 /** The port that each flag names. */

@@ -2,8 +2,11 @@ import { Command, CommanderError, Option } from "commander";
 import { sdkVersion } from "../../core/environment/own-package.js";
 import { UsageError } from "../../core/protocol/errors.js";
 import { didYouMean } from "../../core/util/nearest.js";
-import { exit } from "../../start/exit.js";
-import { LAUNCH_FLAGS, type LaunchFlags, launch } from "../../start/launch.js";
+import { launch } from "../../start/launch.js";
+import type { LaunchFlags } from "../../start/launch-flags.js";
+import { LAUNCH_FLAGS } from "../../start/launch-flags.js";
+import { handOverToOwnCopy } from "../../start/own-copy.js";
+import { exit } from "../../start/process/exit.js";
 import { addCommands, DETACHED, examples, withDebugPorts } from "./commands.js";
 
 const HOST_COMMANDS = ["serve", "extension", "version"];
@@ -45,7 +48,18 @@ function createProgram(): Command {
       if (Object.keys(program.opts()).length > 0)
         throw new UsageError("put a command's options after it. Add --help for usage.");
     })
+    .hook("preAction", async (_program, command) => {
+      const folder = command === program ? program.args.length === 0 && "." : extensionFolderOf(command);
+      if (folder) await handOverToOwnCopy(folder);
+    })
     .action((flags: LaunchFlags) => (program.args[0] ? refuseCommand(program, program.args[0]) : launch(flags)));
+}
+
+/** The folder of the extension whose code a command runs, or of the first of several. */
+function extensionFolderOf(command: Command): string | undefined {
+  if (["dev", "start", "list", "mcp"].includes(command.name())) return command.args[0] ?? ".";
+  const { dir = "." } = command.opts();
+  return ["call", "replay"].includes(command.name()) ? [dir].flat()[0] : undefined;
 }
 
 function refuseHostCommand(word: string | undefined): void {

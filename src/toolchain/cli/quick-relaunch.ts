@@ -1,4 +1,4 @@
-import { hasNodeInspectFlag } from "../../start/child-variables.js";
+import { hasNodeInspectFlag } from "../../start/process/launcher.js";
 import { relaunch } from "./relaunch.js";
 
 // An entry point for the commands that run in a second process. It starts that one before anything else has loaded, and

@@ -2,8 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
-import { RESULT_OUTPUT } from "../../start/child-variables.js";
-import { currentLauncher, STOP_SIGNALS, watchLauncher } from "../../start/launcher.js";
+import { currentLauncher, RESULT_OUTPUT, STOP_SIGNALS, watchLauncher } from "../../start/process/launcher.js";
 
 /** Longer than it takes to stop an MCP server that resists. */
 const FORCE_AFTER_MS = 5000;
@@ -11,7 +10,6 @@ const FORCE_AFTER_MS = 5000;
 /** What a debugger needs of the second process. */
 export interface Debugging {
   nodeFlags: string[];
-  env: Record<string, string>;
   onMessage(message: unknown): void;
   /** A process that is paused hears of a signal only when its debugger is gone. */
   disconnect(): void;
@@ -34,7 +32,7 @@ export async function relaunch(debugging?: Debugging): Promise<number> {
   const args = [...process.execArgv, ...(debugging?.nodeFlags ?? []), ...process.argv.slice(1)];
   const child = spawn(process.execPath, args, {
     stdio: [0, 2, 2, "pipe", ...(debugging ? ["ipc" as const] : [])],
-    env: { ...process.env, [RESULT_OUTPUT]: process.stdout.isTTY ? "terminal" : "pipe", ...debugging?.env },
+    env: { ...process.env, [RESULT_OUTPUT]: process.stdout.isTTY ? "terminal" : "pipe" },
   });
   watchLauncher(currentLauncher(), () => stop("SIGTERM"));
   if (debugging) child.on("message", debugging.onMessage);

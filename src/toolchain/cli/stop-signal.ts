@@ -1,5 +1,5 @@
-import { ignoreClosedOutputs } from "../../start/exit.js";
-import { currentLauncher, watchLauncher } from "../../start/launcher.js";
+import { ignoreClosedOutputs } from "../../start/process/exit.js";
+import { currentLauncher, watchLauncher } from "../../start/process/launcher.js";
 
 /** Resolves on Ctrl-C, SIGTERM or SIGHUP, or when whatever started this process is gone. */
 export function stopRequested({ detached = false } = {}): Promise<void> {

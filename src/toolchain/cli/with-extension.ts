@@ -4,18 +4,22 @@ import { callerCancelled } from "../../core/call/cancellation.js";
 import { environmentOf } from "../../core/environment/env-file.js";
 import { placeholderSettings } from "../../core/environment/settings.js";
 import { projectStateRoot, userStateRoot } from "../../core/environment/state-root.js";
-import { runningExtension } from "../../core/extension/extension.js";
+import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { START_MS } from "../../core/protocol/limits.js";
 import { seconds } from "../../core/util/waiting.js";
 import { addressSettings } from "../../features/openapi/config.js";
-import { currentLauncher, STOP_SIGNALS } from "../../start/launcher.js";
-import { Lifecycle } from "../../start/lifecycle.js";
-import type { LoadedExtension } from "../../start/load.js";
 import { readManifest } from "../../start/manifest/manifest.js";
+import type { ProcessOptions } from "../../start/process/own-process.js";
+import { OwnProcess } from "../../start/process/own-process.js";
+import type { Started } from "../../start/start.js";
 
-/** To `look` at what an extension offers, to `call` a tool once, or to `serve` its tools to a client. */
-type Purpose = "look" | "call" | "serve";
+interface Use extends Pick<ProcessOptions, "person" | "debug"> {
+  /** To `look` at what an extension offers, to `call` a tool once, or to `serve` its tools to a client. */
+  purpose: "look" | "call" | "serve";
+  /** Called before any of the author's code runs. */
+  onCreated?(extension: Extension): void;
+}
 
 /**
  * Starts an extension in this process, in its folder and with its `.env`, and stops it afterwards. One that is only
@@ -23,30 +27,32 @@ type Purpose = "look" | "call" | "serve";
  */
 export async function withExtension<Value>(
   path: string,
-  purpose: Purpose,
-  use: (extension: LoadedExtension) => Promise<Value>,
+  { purpose, onCreated, ...options }: Use,
+  use: (started: Started) => Promise<Value>,
 ): Promise<Value> {
   const manifest = readManifest(path);
+  const isLook = purpose === "look";
   const environment = environmentOf(manifest.folder);
-  const standIns = placeholderSettings(manifest.env, environment, addressSettings(manifest.openapi));
-  Object.assign(process.env, environment, purpose === "look" ? standIns : {});
+  const placeholders = placeholderSettings(manifest.env, environment, addressSettings(manifest.openapi));
+  Object.assign(process.env, environment, isLook ? placeholders : {});
   process.chdir(manifest.folder);
 
-  // Whoever ends the command has stopped waiting for its calls.
-  const lifecycle = new Lifecycle({ grace: 0, launcher: currentLauncher() });
-  for (const signal of STOP_SIGNALS) {
-    process.on(signal, () => {
-      runningExtension.calls.cancelAll(callerCancelled());
-      void lifecycle.exit({ look: 128 + constants.signals[signal], call: 130, serve: 0 }[purpose]);
-    });
-  }
-  const stateRoot = { look: undefined, call: projectStateRoot(manifest.folder), serve: userStateRoot() }[purpose];
+  const own: OwnProcess = new OwnProcess(manifest, {
+    ...options,
+    stateRoot: { look: undefined, call: projectStateRoot(manifest.folder), serve: userStateRoot() }[purpose],
+    // Whoever ends the command has stopped waiting for its calls.
+    limits: { shutdownGrace: 0 },
+    onSignal(signal) {
+      for (const call of own.extension.calls.list()) call.cancel(callerCancelled());
+      return { look: 128 + constants.signals[signal], call: 130, serve: 0 }[purpose];
+    },
+  });
   try {
-    const starting = lifecycle.start(manifest, { stateRoot, toolsOnly: purpose !== "look" });
-    return await use(await (purpose === "look" ? inTime(starting) : starting));
+    onCreated?.(own.extension);
+    const starting = own.start({ toolsOnly: !isLook, skipsHooks: isLook });
+    return await use(await (isLook ? inTime(starting) : starting));
   } finally {
-    await lifecycle.stop();
-    await lifecycle.exiting;
+    await own.stop();
   }
 }
 

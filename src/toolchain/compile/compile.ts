@@ -10,8 +10,8 @@ import type { GenerationOptions } from "./generations.js";
 
 export interface CompilerOrder {
   request: CompileRequest;
-  /** Has the compiler store the code itself. */
-  generation?: GenerationOptions;
+  /** Has the compiler store the code itself: in the cache, or as a generation of `golem dev`. */
+  store?: "cache" | GenerationOptions;
 }
 
 export type CompilerReply = { result: Compilation | Compiled } | { problem: string; files: string[] | undefined };
@@ -28,23 +28,22 @@ export async function compile(request: CompileRequest): Promise<Compilation> {
 
 /** A compiler for one package. It starts at the first request, and remembers its work until it is closed. */
 export class CompilerProcess {
-  readonly #program: string;
   readonly #queue = new Queue();
   #running: { child: ChildProcess; exited: Promise<unknown> } | undefined;
   #reply: Deferred<CompilerReply> | undefined;
   #isClosed = false;
 
-  constructor(program = join(SDK_ROOT, COMPILER_FILE)) {
-    this.#program = program;
-  }
-
   compile(request: CompileRequest): Promise<Compilation> {
     return this.#queue.run(() => this.#ask({ request })) as Promise<Compilation>;
   }
 
+  compileToCache(request: CompileRequest): Promise<Compiled> {
+    return this.#queue.run(() => this.#ask({ request, store: "cache" })) as Promise<Compiled>;
+  }
+
   /** The code is on disk until the compiler is closed, or is asked again and not told that it is in use. */
   compileToDisk(request: CompileRequest, options: () => GenerationOptions): Promise<Compiled> {
-    return this.#queue.run(() => this.#ask({ request, generation: options() })) as Promise<Compiled>;
+    return this.#queue.run(() => this.#ask({ request, store: options() })) as Promise<Compiled>;
   }
 
   async close(): Promise<void> {
@@ -80,7 +79,7 @@ export class CompilerProcess {
     // The compiler needs no network, and reading extra certificates doubles Node's start-up.
     const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = process.env;
     // The checker and esbuild are Go programs, which by default spend a tenth of a short run on collecting garbage.
-    const child = fork(this.#program, {
+    const child = fork(join(SDK_ROOT, COMPILER_FILE), {
       env: { GOGC: "400", ...env },
       execArgv: [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],

@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { readText } from "../../core/environment/package-json.js";
-import { hashOfFile } from "../../core/util/hash.js";
-import { stampOfFile } from "../../start/modules/fingerprint.js";
+import { hashOfFile, stampOfFile } from "../../core/util/hash.js";
 
 interface State {
   stamp: string | undefined;

@@ -1,4 +1,5 @@
 import { SetupError } from "../../core/protocol/errors.js";
+import { writeCache } from "../../start/modules/cache.js";
 import type { CompilerOrder, CompilerReply } from "./compile.js";
 import { Compiler } from "./compiler.js";
 import { Generations } from "./generations.js";
@@ -8,11 +9,12 @@ import { Generations } from "./generations.js";
 const compiler = new Compiler();
 const generations = new Generations();
 
-async function reply({ request, generation }: CompilerOrder): Promise<CompilerReply> {
+async function reply({ request, store }: CompilerOrder): Promise<CompilerReply> {
   try {
     const linked = await compiler.compile(request);
     const { links, ...compilation } = linked;
-    return { result: generation ? generations.add(request.root, linked, generation) : compilation };
+    if (store === "cache") return { result: writeCache(request, compilation) };
+    return { result: store ? generations.add(request.root, linked, store) : compilation };
   } catch (error) {
     if (error instanceof SetupError) return { problem: error.message, files: error.files };
     throw error;

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { exitWithError } from "../../start/exit.js";
 import { readManifest } from "../../start/manifest/manifest.js";
 import { writeFiles } from "../../start/modules/cache.js";
 import { DIST, distFilesOf, isDistFresh, readDistRecord } from "../../start/modules/dist.js";
 import { locateEntrypoints } from "../../start/modules/locate.js";
 import { requestFor } from "../../start/modules/prepare.js";
+import { exitWithError } from "../../start/process/exit.js";
 import { buildMissingApis } from "../openapi-reader/build.js";
 import { compile } from "./compile.js";
 

@@ -15,7 +15,7 @@ export class ExpectedChats {
     );
   }
 
-  async areNone(): Promise<boolean> {
-    return !(await Promise.all(this.#hasChat.values())).includes(true);
+  async areAny(): Promise<boolean> {
+    return (await Promise.all(this.#hasChat.values())).includes(true);
   }
 }

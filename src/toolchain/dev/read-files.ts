@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { DECLARATION, isFile, isFolder } from "../../core/environment/source-files.js";
-import { stampOfFile } from "../../start/modules/fingerprint.js";
+import { stampOfFile } from "../../core/util/hash.js";
 import { type Mention, mentionsOfFiles } from "../compile/file-mentions.js";
 
 interface Use {

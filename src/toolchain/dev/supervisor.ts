@@ -4,16 +4,18 @@ import { Backoff } from "../../core/util/backoff.js";
 import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { type Deferred, deferred, seconds, settlesWithin } from "../../core/util/waiting.js";
-import { type DebugPort, WAITING_FOR_DEBUGGER } from "./debug-port.js";
-import { ExtensionProcess, type Launch } from "./extension-process.js";
+import { type DebugPort, WAITING_FOR_DEBUGGER } from "./debugging/debug-port.js";
+import type { Version } from "./protocol.js";
+import type { SupervisedSetup } from "./supervised-process.js";
+import { readVersion, SupervisedProcess } from "./supervised-process.js";
 import { WarmStarts } from "./warm-starts.js";
 
-export interface Supervision {
+interface SupervisorOptions {
   /** Asked at every start, so that changed settings apply. */
-  launch(): Launch;
+  setup(): SupervisedSetup;
   /** With `"crashes"`, a start that fails brings back the last good version, and waits for `reload`. */
   restarts: "always" | "crashes";
-  /** Keeps the channel from starting until `releaseChannel`, so that its first turn finds the other extensions. */
+  /** Keeps the channel from starting until `allowChannel`, so that its first turn finds the other extensions. */
   defersChannel?: boolean;
   /** Spends memory to make reloads quick. */
   keepsWarm?: boolean;
@@ -26,7 +28,7 @@ export interface Supervision {
   onRegistered?(registration: Registration, exited: Promise<string>): void;
 }
 
-type Outcome = "started" | "failed" | "superseded";
+type StartResult = "started" | "failed" | "superseded";
 
 const CRASH_LOOP = 3;
 /** A wait for the old version that is shorter than this is not worth a message. */
@@ -34,38 +36,38 @@ const BRIEF_MS = 1000;
 
 /** Keeps one extension running, with the host's back-off, and swaps in new versions. */
 export class Supervisor {
-  current: ExtensionProcess | undefined;
+  current: SupervisedProcess | undefined;
   /** The process that is on its way to become `current`. */
-  starting: ExtensionProcess | undefined;
+  starting: SupervisedProcess | undefined;
   /** Whether the code on disk failed to start when it was last tried. */
   isBroken = false;
   /** Why the last start failed, or the last version crashed, until one from disk has started. */
   problem: string | undefined;
-  readonly #supervision: Supervision;
+  readonly #options: SupervisorOptions;
   readonly #warm: WarmStarts | undefined;
-  readonly #running = new Set<ExtensionProcess>();
+  readonly #running = new Set<SupervisedProcess>();
   readonly #backoff = new Backoff();
   #restartTimer: NodeJS.Timeout | undefined;
   readonly #queue = new Queue();
   #waiting: Promise<boolean> | undefined;
-  #lastGood: Launch | undefined;
+  #lastGood: { setup: SupervisedSetup; version: Version } | undefined;
   #gap: Deferred<void> | undefined;
   #stopped = false;
-  readonly #channelReleased = deferred();
+  readonly #channelAllowed = deferred();
 
-  constructor(supervision: Supervision) {
-    this.#supervision = supervision;
-    this.#warm = supervision.keepsWarm ? new WarmStarts(() => this.#lastGood?.snapshot) : undefined;
-    if (!supervision.defersChannel) this.releaseChannel();
+  constructor(options: SupervisorOptions) {
+    this.#options = options;
+    this.#warm = options.keepsWarm ? new WarmStarts(() => this.#lastGood?.version) : undefined;
+    if (!options.defersChannel) this.allowChannel();
   }
 
   /** Also those that are starting, or finishing their calls. */
-  get processes(): ExtensionProcess[] {
+  get processes(): SupervisedProcess[] {
     return [...this.#running];
   }
 
-  releaseChannel(): void {
-    this.#channelReleased.resolve();
+  allowChannel(): void {
+    this.#channelAllowed.resolve();
   }
 
   /** Starts the extension as it is on disk now, in place of any start that is pending. False when that fails. */
@@ -76,7 +78,7 @@ export class Supervisor {
         this.#waiting = undefined;
         return this.#replace();
       })
-      .then((outcome) => (typeof outcome === "boolean" ? outcome : outcome.next));
+      .then((result) => (typeof result === "boolean" ? result : result.next));
     void this.starting?.abandon();
     return this.#waiting;
   }
@@ -94,11 +96,11 @@ export class Supervisor {
   /** The promise of the reload that takes over is wrapped, or the queue would wait for what comes after it. */
   async #replace(): Promise<boolean | { next: Promise<boolean> }> {
     clearTimeout(this.#restartTimer);
-    const outcome = await this.#start(() => this.#supervision.launch());
-    if (outcome === "superseded") return this.#waiting ? { next: this.#waiting } : false;
-    this.isBroken = outcome === "failed";
+    const result = await this.#start();
+    if (result === "superseded") return this.#waiting ? { next: this.#waiting } : false;
+    this.isBroken = result === "failed";
     if (!this.isBroken) this.problem = undefined;
-    if (this.isBroken && this.#supervision.restarts === "crashes") await this.#fallBack();
+    if (this.isBroken && this.#options.restarts === "crashes") await this.#fallBack();
     if (this.current || !this.#waiting) {
       this.#gap?.resolve();
       this.#gap = undefined;
@@ -109,19 +111,20 @@ export class Supervisor {
 
   async #fallBack(): Promise<void> {
     const lastGood = this.current ? undefined : this.#lastGood;
-    this.#supervision.onFailedStart?.(this.current ? "serving" : lastGood ? "restoring" : "nothing");
-    if (lastGood && (await this.#start(() => lastGood)) === "failed") this.#supervision.onFailedStart?.("nothing");
+    this.#options.onFailedStart?.(this.current ? "serving" : lastGood ? "restoring" : "nothing");
+    if (lastGood && (await this.#start(lastGood)) === "failed") this.#options.onFailedStart?.("nothing");
   }
 
-  async #start(launchOf: () => Launch): Promise<Outcome> {
+  /** Starts an earlier version, or else what is on disk. */
+  async #start(earlier?: { setup: SupervisedSetup; version: Version }): Promise<StartResult> {
     if (this.#stopped) return "superseded";
-    let launch: Launch;
-    let next: ExtensionProcess;
+    let setup: SupervisedSetup;
+    let next: SupervisedProcess;
     try {
-      launch = launchOf();
-      next = this.#spawn({ ...launch, beforeStartHooks: () => this.#makeWayFor(next) });
+      setup = earlier?.setup ?? this.#options.setup();
+      next = this.#spawn({ ...setup, beforeStartHooks: () => this.#makeWayFor(next) }, earlier?.version);
     } catch (error) {
-      this.#supervision.report(describeThrown(error));
+      this.#options.report(describeThrown(error));
       return this.#failed("an error", describeThrown(error));
     }
     this.starting = next;
@@ -129,27 +132,29 @@ export class Supervisor {
     this.starting = undefined;
     if (!isRegistered) {
       if (this.#stopped || this.#waiting) return "superseded";
-      // It ended while it waited, which says nothing about the new code.
-      if (next.isStandingBy) return this.#start(launchOf);
+      // A standby that ended while it waited says nothing about the new code.
+      if (!next.hasBegun && this.#warm?.wasStandby(next)) return this.#start(earlier);
       const ending = await next.exited;
       return this.#failed(ending, next.failure(ending));
     }
-    this.#supervision.onRegistered?.(next.registration as Registration, next.exited);
-    this.#lastGood = next.snapshot && { ...launch, snapshot: next.snapshot };
+    this.#options.onRegistered?.(next.registration as Registration, next.exited);
+    this.#lastGood = { setup, version: next.version as Version };
     this.#promote(next);
     return "started";
   }
 
-  #failed(ending: string, problem: string): Outcome {
+  #failed(ending: string, problem: string): StartResult {
     this.problem = problem;
-    if (this.#supervision.restarts === "always") this.#restartLater(ending, 0);
+    if (this.#options.restarts === "always") this.#restartLater(ending, 0);
     return "failed";
   }
 
-  #spawn(launch: Launch): ExtensionProcess {
-    const { debugPort } = this.#supervision;
+  #spawn(given: SupervisedSetup, version: Version | undefined): SupervisedProcess {
+    const { debugPort } = this.#options;
     const inspect = debugPort && { mode: debugPort.mode, onChange: () => this.#leadDebugger() };
-    const running = this.#warm?.start({ ...launch, inspect }) ?? new ExtensionProcess({ ...launch, inspect });
+    const setup = { ...given, inspect };
+    const running =
+      this.#warm?.start(setup, version) ?? new SupervisedProcess(setup).start(version ?? readVersion(setup.folder));
     this.#running.add(running);
     void running.exited.then((ending) => {
       this.#running.delete(running);
@@ -162,44 +167,40 @@ export class Supervisor {
   }
 
   /** Start hooks open what only one process can hold, so every older one has to end first. */
-  async #makeWayFor(next: ExtensionProcess): Promise<void> {
+  async #makeWayFor(next: SupervisedProcess): Promise<void> {
     const old = this.current;
     if (old) {
       this.current = undefined;
       this.#gap = deferred();
-      this.#supervision.onGap?.(old.registration as Registration, this.#gap.promise);
-      old.tell({ type: "retire" });
+      this.#options.onGap?.(old.registration as Registration, this.#gap.promise);
+      void old.remote.retire.asEvent();
       this.#leadDebugger();
     }
     const others = this.#othersThan(next);
     const ended = Promise.all(others.map(({ exited }) => exited));
     if (await settlesWithin(ended, BRIEF_MS)) return;
-    this.#supervision.report(
-      "the new version has start hooks, so it waits for the old one to finish its calls and stop.",
-    );
+    this.#options.report("the new version has start hooks, so it waits for the old one to finish its calls and stop.");
     if (!(await settlesWithin(ended, TOOL_TIMEOUT_MS))) await Promise.all(others.map((other) => other.stop()));
   }
 
   /** The old process lives on until its calls have finished, however long they take. */
-  #promote(next: ExtensionProcess): void {
-    this.current?.tell({ type: "retire" });
+  #promote(next: SupervisedProcess): void {
+    void this.current?.remote.retire.asEvent();
     this.current = next;
     this.#leadDebugger();
-    if (this.#supervision.debugPort && !next.debuggerUrl && !this.#stopped && !this.#waiting)
-      this.#supervision.report("its copy of golem-agent-sdk is too old for a debugger. Upgrade it to use --inspect.");
     clearTimeout(this.#restartTimer);
     // A channel that ignores `stop` ends only with its process, which exits by itself once it is idle.
     const oldChannels = this.#othersThan(next)
       .filter(({ registration }) => registration?.channels)
       .map((other) => other.reaches("channel-stopped"));
-    void Promise.all([this.#channelReleased.promise, ...oldChannels]).then(() => {
-      if (this.current === next) next.tell({ type: "start-channel" });
+    void Promise.all([this.#channelAllowed.promise, ...oldChannels]).then(() => {
+      if (this.current === next) void next.remote.startChannel.asEvent();
     });
   }
 
   /** The debugger stays with the version that serves, unless the next one is waiting for it. */
   #leadDebugger(): void {
-    const { debugPort, report } = this.#supervision;
+    const { debugPort, report } = this.#options;
     if (!debugPort) return;
     const { current, starting } = this;
     const waits = debugPort.mode === "break";
@@ -210,7 +211,7 @@ export class Supervisor {
     if (news && waits && target === starting) report(WAITING_FOR_DEBUGGER);
   }
 
-  #othersThan(one: ExtensionProcess): ExtensionProcess[] {
+  #othersThan(one: SupervisedProcess): SupervisedProcess[] {
     return [...this.#running].filter((other) => other !== one);
   }
 
@@ -218,14 +219,14 @@ export class Supervisor {
     if (this.#stopped) return;
     // A save has brought on the next start already.
     if (this.starting || this.#waiting) {
-      this.#supervision.report(`exited with ${ending}.`);
+      this.#options.report(`exited with ${ending}.`);
       return;
     }
     const delay = this.#backoff.delayAfter(uptime);
     const { failures } = this.#backoff;
     const loop =
       failures >= CRASH_LOOP ? `is in a crash loop (${failures} exits in a row; the cause is printed above): it ` : "";
-    this.#supervision.report(`${loop}exited with ${ending}. Starting it again in ${seconds(delay)}.`);
+    this.#options.report(`${loop}exited with ${ending}. Starting it again in ${seconds(delay)}.`);
     this.#restartTimer = setTimeout(() => void this.reload(), delay);
   }
 }

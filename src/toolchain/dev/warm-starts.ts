@@ -2,19 +2,20 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { SetupError } from "../../core/protocol/errors.js";
-import { describeThrown } from "../../core/util/thrown.js";
-import { stampOfFile } from "../../start/modules/fingerprint.js";
-import type { Snapshot, ToSupervisor } from "../../start/supervision.js";
+import { stampOfFile } from "../../core/util/hash.js";
+import type { CompileRequest } from "../../start/modules/record.js";
 import { CompilerProcess } from "../compile/compile.js";
-import { ExtensionProcess, type Launch } from "./extension-process.js";
+import type { Version } from "./protocol.js";
+import type { SupervisedSetup } from "./supervised-process.js";
+import { readVersion, SupervisedProcess } from "./supervised-process.js";
 
-type Message<Type> = Extract<ToSupervisor, { type: Type }>;
-
+/** A process that waits for the next version, and has loaded the present one without running it. */
 interface Standby {
-  process: ExtensionProcess;
-  launch: Launch;
+  process: SupervisedProcess;
+  setup: SupervisedSetup;
   manifestStamp: string | undefined;
-  loaded?: Message<"standing-by">;
+  /** The files that the process has loaded, beginning at the time `since`. */
+  loaded?: { files: string[]; since: number };
 }
 
 /** The first call to a new version, and the old version's end, come first. */
@@ -22,52 +23,55 @@ const STANDBY_DELAY_MS = 250;
 
 /** Makes an extension's reloads quick: it keeps the compiler running, and has the next process waiting. */
 export class WarmStarts {
+  /** By the root of a package. */
   readonly #compilers = new Map<string, CompilerProcess>();
   /** The folders of compiled code that each running process has been given. */
-  readonly #folders = new Map<ExtensionProcess, string[]>();
-  readonly #lastGood: () => Snapshot | undefined;
+  readonly #folders = new Map<SupervisedProcess, string[]>();
+  readonly #standbys = new WeakSet<SupervisedProcess>();
+  readonly #lastGood: () => Version | undefined;
+  /** What a kept compiler has compiled for a start, and the cache does not have yet. */
+  readonly #uncached = new Map<string, CompileRequest>();
   #standby: Standby | undefined;
   #timer: NodeJS.Timeout | undefined;
-  /** The latest start from disk. */
-  #latest: Launch | undefined;
-  /** A copy of the first release would take a standby for a start like any other. */
-  #canStandBy = false;
+  /** Of the latest start from disk. */
+  #latest: SupervisedSetup | undefined;
 
-  constructor(lastGood: () => Snapshot | undefined) {
+  constructor(lastGood: () => Version | undefined) {
     this.#lastGood = lastGood;
   }
 
-  /** The first start uses the cache, since a compiler that has only just started is no quicker. */
-  start(given: Launch): ExtensionProcess {
-    if (given.snapshot) return this.#spawn(given, foldersOf(given.snapshot));
-    const launch: Launch = { ...given, live: this.#latest && "live" };
-    this.#latest = launch;
-    this.#canStandBy = false;
+  /** Starts a version, or else what is on disk. */
+  start(setup: SupervisedSetup, version: Version | undefined): SupervisedProcess {
+    if (version) return this.#spawn(setup, foldersOf(version)).start(version);
+    const isFirst = this.#latest === undefined;
+    this.#latest = setup;
     clearTimeout(this.#timer);
     const standby = this.#standby;
     this.#standby = undefined;
-    if (!standby || !this.#folders.has(standby.process) || !isUsable(standby, launch)) {
-      void standby?.process.kill();
-      return this.#spawn(launch, []);
-    }
-    standby.process.begin(this.#answering(launch, () => standby.process));
-    return standby.process;
+    const isReady = standby && this.#folders.has(standby.process) && isUsable(standby, setup);
+    if (!isReady) void standby?.process.kill();
+    const running = isReady ? standby.process : this.#spawn(setup, []);
+    // The first start uses the cache, since a compiler that has only just started is no quicker.
+    return running.start(isFirst ? readVersion(setup.folder) : this.#compileFor(running, setup, true), setup);
+  }
+
+  wasStandby(running: SupervisedProcess): boolean {
+    return this.#standbys.has(running);
   }
 
   /** Call it when no start is under way. */
   prepareNext(): void {
-    const launch = this.#latest;
+    const setup = this.#latest;
     clearTimeout(this.#timer);
-    if (!launch || this.#standby || !this.#canStandBy || !loadsPlainly(launch)) return;
-    this.#timer = setTimeout(() => {
-      const onMessage = (message: ToSupervisor): void => {
-        if (message.type === "standing-by") standby.loaded = message;
-      };
-      const manifestStamp = stampOfManifest(launch);
-      const process = this.#spawn({ ...launch, live: "standby", onMessage }, []);
-      const standby: Standby = { process, launch, manifestStamp };
-      this.#standby = standby;
-    }, STANDBY_DELAY_MS);
+    // `golem call` in another terminal then need not compile.
+    for (const [root, request] of this.#uncached)
+      this.#compilers
+        .get(root)
+        ?.compileToCache(request)
+        .catch(() => {});
+    this.#uncached.clear();
+    if (setup && !this.#standby && loadsPlainly(setup))
+      this.#timer = setTimeout(() => void this.#standBy(setup), STANDBY_DELAY_MS);
   }
 
   /** The compiled code is removed, once the processes that run from it have `ended`. */
@@ -78,61 +82,62 @@ export class WarmStarts {
     await Promise.all([...this.#compilers.values()].map((compiler) => compiler.close()));
   }
 
-  #spawn(launch: Launch, folders: string[]): ExtensionProcess {
-    const running: ExtensionProcess = new ExtensionProcess(this.#answering(launch, () => running));
+  async #standBy(setup: SupervisedSetup): Promise<void> {
+    const manifestStamp = stampOfManifest(setup);
+    const process = this.#spawn(setup, []);
+    const standby: Standby = { process, setup, manifestStamp };
+    this.#standby = standby;
+    this.#standbys.add(process);
+    // Code that does not compile has been reported by the start before this one.
+    const version = await this.#compileFor(process, setup, false).catch(() => undefined);
+    const since = Date.now();
+    const files = await process.remote.preload(version?.modules);
+    // Node would remember a failure to load, even after a mend.
+    if (files) standby.loaded = { files, since };
+    else await process.kill();
+  }
+
+  #spawn(setup: SupervisedSetup, folders: string[]): SupervisedProcess {
+    const running = new SupervisedProcess(setup);
     this.#folders.set(running, folders);
     void running.exited.then(() => this.#folders.delete(running));
     return running;
   }
 
-  #answering(launch: Launch, process: () => ExtensionProcess): Launch {
-    return {
-      ...launch,
-      onMessage: (message) => {
-        if (["compile", "compiled", "files-read"].includes(message.type)) this.#canStandBy = true;
-        if (message.type === "compile") void this.#compile(message, process(), launch);
-        launch.onMessage?.(message);
-      },
-    };
-  }
-
-  async #compile({ request, compiler }: Message<"compile">, asker: ExtensionProcess, launch: Launch): Promise<void> {
-    // The extension's copy of this package may be upgraded meanwhile.
-    const key = JSON.stringify([request.root, compiler, stampOfFile(compiler)]);
-    const kept = this.#compilers.get(key) ?? new CompilerProcess(compiler);
-    this.#compilers.set(key, kept);
-    try {
-      const compiled = await kept.compileToDisk(request, () => ({
+  #compileFor(running: SupervisedProcess, setup: SupervisedSetup, isForStart: boolean): Promise<Version> {
+    return readVersion(setup.folder, async (request) => {
+      if (!this.#latest) throw new SetupError("the compiler has been closed.");
+      const compiler = this.#compilers.get(request.root) ?? new CompilerProcess();
+      this.#compilers.set(request.root, compiler);
+      const compiled = await compiler.compileToDisk(request, () => ({
         inUse: [...this.#folders.values(), foldersOf(this.#lastGood())].flat(),
-        isWhole: !loadsPlainly(launch),
+        isWhole: !loadsPlainly(setup),
       }));
-      this.#folders.get(asker)?.push(compiled.folder);
-      asker.tell({ type: "compilation", compiled });
-    } catch (error) {
-      const files = error instanceof SetupError ? error.files : undefined;
-      asker.tell({ type: "compilation", problem: files ? (error as Error).message : describeThrown(error), files });
-    }
+      this.#folders.get(running)?.push(compiled.folder);
+      if (isForStart) this.#uncached.set(request.root, request);
+      return compiled;
+    });
   }
 }
 
-function foldersOf(snapshot: Snapshot | undefined): string[] {
-  return [...(snapshot?.modules.packages.values() ?? [])].map(({ folder }) => folder);
+function foldersOf(version: Version | undefined): string[] {
+  return [...(version?.modules.packages.values() ?? [])].map(({ folder }) => folder);
 }
 
-function stampOfManifest({ folder }: Launch): string | undefined {
+function stampOfManifest({ folder }: SupervisedSetup): string | undefined {
   return stampOfFile(join(folder, "package.json"));
 }
 
-/** Whether it would run just as a process that was spawned now. */
-function isUsable({ loaded, launch, manifestStamp }: Standby, wanted: Launch): boolean {
-  const isSame = launch.sharesTerminal === wanted.sharesTerminal && isDeepStrictEqual(launch.env, wanted.env);
+/** Whether the standby would run just as a process that was spawned now. */
+function isUsable({ loaded, setup, manifestStamp }: Standby, wanted: SupervisedSetup): boolean {
+  const isSame = setup.sharesTerminal === wanted.sharesTerminal && isDeepStrictEqual(setup.env, wanted.env);
   if (!loaded || !isSame || manifestStamp !== stampOfManifest(wanted)) return false;
   const changedAt = (file: string): number => statSync(file, { throwIfNoEntry: false })?.ctimeMs ?? Infinity;
   return loaded.files.every((file) => changedAt(file) < loaded.since + 1);
 }
 
 /** A debugger must see each script as it loads, and `--preserve-symlinks` would load a linked file twice. */
-function loadsPlainly({ inspect, env }: Launch): boolean {
+function loadsPlainly({ inspect, env }: SupervisedSetup): boolean {
   const hasFlag = /--(inspect|preserve-symlinks)/.test(env.NODE_OPTIONS ?? "");
   return !(inspect || hasFlag || env.VSCODE_INSPECTOR_OPTIONS || env.NODE_PRESERVE_SYMLINKS);
 }

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isFolder, isSourceEntry, SCRIPT } from "../../core/environment/source-files.js";
 import { errorCode } from "../../core/protocol/errors.js";
-import { stampOfFile } from "../../start/modules/fingerprint.js";
+import { stampOfFile } from "../../core/util/hash.js";
 import { FolderWatches } from "./folder-watches.js";
 import { ReadFiles } from "./read-files.js";
 import type { Supervisor } from "./supervisor.js";
@@ -122,7 +122,7 @@ export class Watcher {
   #tellDataFiles(): void {
     const paths = [...this.#sources, ...this.#data].filter((path) => isData(path) && !this.#sourceFolders.has(path));
     const { current, starting } = this.#supervisor;
-    for (const running of paths.length > 0 ? [current, starting] : []) running?.tell({ type: "data-files", paths });
+    for (const running of paths.length > 0 ? [current, starting] : []) void running?.remote.watchWrites.asEvent(paths);
   }
 
   #saved(): void {

@@ -9,7 +9,7 @@ import { fullPath } from "../../core/environment/state-root.js";
 import { Secrets } from "../../core/extension/secrets/secrets.js";
 import { errorCode, SetupError } from "../../core/protocol/errors.js";
 import { IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
-import { bearerCheck } from "../../host/callbacks/access.js";
+import { bearerCheck } from "../../host/http/access.js";
 import { type AgentContext, answerTurn, type Model } from "./agent.js";
 import { builtinModel } from "./builtin-model.js";
 import { Conversations } from "./conversations.js";

@@ -5,7 +5,7 @@ import type { Report } from "../../core/protocol/reports.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { shorten } from "../../core/util/text.js";
 import type { Manifest } from "../../start/manifest/manifest.js";
-import type { ExtensionProcess } from "../dev/extension-process.js";
+import type { SupervisedProcess } from "../dev/supervised-process.js";
 import type { Supervisor } from "../dev/supervisor.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { ReportedSteps } from "./reported-steps.js";
@@ -29,7 +29,7 @@ export class WatchedExtension {
   readonly #supervisor: Supervisor;
   readonly #host: EmbeddedHost;
   readonly #timeline: Timeline;
-  readonly #runs = new WeakMap<ExtensionProcess, Run>();
+  readonly #runs = new WeakMap<SupervisedProcess, Run>();
   #settings: SettingView[] = [];
   #printed = 0;
 
@@ -41,7 +41,7 @@ export class WatchedExtension {
     this.#timeline = timeline;
   }
 
-  launching(manifest: Manifest, env: Environment): void {
+  starting(manifest: Manifest, env: Environment): void {
     this.#settings = settingsOf(manifest, env);
   }
 
@@ -52,7 +52,7 @@ export class WatchedExtension {
     if (this.output.push(kept) > LINES_KEPT) this.output.shift();
   }
 
-  reported(report: Report, from: ExtensionProcess): void {
+  reported(report: Report, from: SupervisedProcess): void {
     const { steps, warnings } = this.#runOf(from);
     if ("call" in report) steps.add(report);
     else if (report.event === "tool-warning")
@@ -78,7 +78,7 @@ export class WatchedExtension {
     };
   }
 
-  #runOf(running: ExtensionProcess): Run {
+  #runOf(running: SupervisedProcess): Run {
     const known = this.#runs.get(running);
     if (known) return known;
     const run = { steps: new ReportedSteps(this.#timeline, this.name), warnings: new Map() };

@@ -7,7 +7,7 @@ import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { bearerCheck } from "../../host/callbacks/access.js";
+import { bearerCheck } from "../../host/http/access.js";
 import { Refusal } from "../embedded-host/refusal.js";
 
 export interface Request {

@@ -2,7 +2,7 @@ import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { HOST_TOOL_COUNT } from "../../core/protocol/limits.js";
 import { byName } from "../../core/protocol/names.js";
 import type { Registration } from "../../core/protocol/wire.js";
-import { FEWER_TOOLS, tooManyTools } from "../../start/tool-count.js";
+import { FEWER_TOOLS, tooManyTools } from "../../start/capabilities.js";
 import { findModelProblems } from "../packaging/check/model-fit.js";
 import { findToolProblems } from "../packaging/check/tool-rules.js";
 import { estimateTokens } from "../packaging/tokens.js";

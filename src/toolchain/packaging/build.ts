@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { log } from "../../core/extension/log.js";
+import { log } from "../../api/log.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { Manifest } from "../../start/manifest/manifest.js";

@@ -5,7 +5,7 @@ import { SetupError } from "../../core/protocol/errors.js";
 import { isRunning } from "../../core/util/processes.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { SCRATCH } from "../../installed/layout.js";
-import { STOP_SIGNALS } from "../../start/launcher.js";
+import { STOP_SIGNALS } from "../../start/process/launcher.js";
 
 type Work<Value> = (folder: string) => Value | Promise<Value>;
 

@@ -1,13 +1,15 @@
+import { SDK_BIN } from "../../core/environment/own-package.js";
 import { type Environment, placeholderSettings } from "../../core/environment/settings.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { START_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
-import { seconds, settlesWithin } from "../../core/util/waiting.js";
+import { deferred, seconds, settlesWithin } from "../../core/util/waiting.js";
 import { loginCommand } from "../../features/mcp/client/login/command.js";
 import { addressSettings } from "../../features/openapi/config.js";
 import { requiredVariables } from "../../features/sources/variables.js";
 import { type Manifest, readManifest } from "../../start/manifest/manifest.js";
-import type { ToSupervisor } from "../../start/supervision.js";
+import type { TrialNews } from "../../start/trial.js";
+import { TRIAL } from "../../start/trial.js";
 import { ExtensionProcess } from "../dev/extension-process.js";
 import { EmbeddedHost } from "../embedded-host/host.js";
 import { inTemporaryFolder } from "./scratch.js";
@@ -18,21 +20,18 @@ export interface Trial {
   registration: Registration;
   /** Why MCP servers did not start, by their names. The extension runs without them. */
   serverFailures: Map<string, string>;
-  /** Those of them that run but fail the handshake, with no stand-in to explain it. */
+  /** Those of them that run but fail the handshake, with no placeholder to explain it. */
   brokenServers: Set<string>;
   /** What to say of each `ask` or `deny` that can match no tool. */
   uselessRules: string[];
 }
-
-/** The first release sends no message about a server that failed, and only prints this. */
-const SERVER_FAILURE = /^warning: (MCP server "(.*?)" (?:failed|stopped).*?)(?: Trying again.*)?$/;
 
 const ISOLATED =
   "This trial start had a temporary home and state folder, and ran no hooks. If it cannot start that way, add --no-trial.";
 
 /**
  * Starts an extension against an embedded host, away from the user's files, and without its channel or hooks. Missing
- * settings get stand-ins.
+ * settings get placeholders.
  */
 export function trial(folder: string, environment: Environment, bin?: string): Promise<Trial> {
   const manifest = readManifest(folder);
@@ -50,40 +49,34 @@ export function trial(folder: string, environment: Environment, bin?: string): P
 async function start(
   manifest: Manifest,
   environment: Environment,
-  standIns: Environment,
+  placeholders: Environment,
   bin?: string,
 ): Promise<Trial> {
   const serverFailures = new Map<string, string>();
   const brokenServers = new Set<string>();
   const uselessRules: string[] = [];
-  const onLine = (line: string): void => {
-    const [, failure = "", server] = SERVER_FAILURE.exec(line) ?? [];
-    if (server !== undefined && !serverFailures.has(server)) serverFailures.set(server, failure);
-  };
-  const onMessage = (message: ToSupervisor): void => {
+  const settled = deferred<boolean>();
+  let registration: Registration | undefined;
+  const onMessage = (message: TrialNews): void => {
+    if (message.type === "registered") ({ registration } = message);
+    if (message.type === "settled") settled.resolve(true);
     if (message.type === "useless-rule")
       uselessRules.push(`${message.problem} It guards nothing, so correct or remove it.`);
     if (message.type !== "source-failed") return;
     const { source, cause } = message;
     serverFailures.set(source, cause === "login" ? untried(source, bin && manifest.name) : message.message);
-    if (cause === "handshake" && !mayReadStandIn(manifest, source, standIns)) brokenServers.add(source);
+    if (cause === "handshake" && !mayReadPlaceholder(manifest, source, placeholders)) brokenServers.add(source);
   };
   const host = await EmbeddedHost.start();
-  const running = new ExtensionProcess({
-    folder: manifest.folder,
-    address: host,
-    env: { ...environment, ...standIns },
-    bin,
-    isTrial: true,
-    onLine,
-    onMessage,
-  });
+  const env = { ...environment, ...placeholders, [TRIAL]: "silent" };
+  const running = new ExtensionProcess([bin ?? SDK_BIN], { folder: manifest.folder, address: host, env, onLine() {} });
+  running.child.on("message", onMessage);
+  void running.exited.then(() => settled.resolve(false));
   try {
-    const settled = running.reaches("settled");
-    const isInTime = await settlesWithin(settled, START_MS);
-    if (isInTime && (await settled))
-      return { registration: running.registration as Registration, serverFailures, brokenServers, uselessRules };
-    const names = Object.keys(standIns).join(", ");
+    const isInTime = await settlesWithin(settled.promise, START_MS);
+    if (isInTime && (await settled.promise) && registration)
+      return { registration, serverFailures, brokenServers, uselessRules };
+    const names = Object.keys(placeholders).join(", ");
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,
       running.lastOutput.replace(/^golem: /gm, "") || (isInTime ? `it ended with ${await running.exited}.` : ""),
@@ -105,8 +98,8 @@ function untried(server: string, extension: string | undefined): string {
 }
 
 /** A server inherits the declared settings, so one that no server names may be meant for it too. */
-function mayReadStandIn({ mcpServers = {} }: Manifest, server: string, standIns: Environment): boolean {
+function mayReadPlaceholder({ mcpServers = {} }: Manifest, server: string, placeholders: Environment): boolean {
   const own = requiredVariables(mcpServers[server] ?? {});
   const named = Object.values(mcpServers).flatMap(requiredVariables);
-  return Object.keys(standIns).some((name) => own.includes(name) || !named.includes(name));
+  return Object.keys(placeholders).some((name) => own.includes(name) || !named.includes(name));
 }

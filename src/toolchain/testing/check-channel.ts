@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sendToChat } from "../../core/person/chats.js";
 import { GolemError } from "../../core/protocol/errors.js";
 import { USER_PATH } from "../../core/protocol/user.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { seconds } from "../../core/util/waiting.js";
+import { sendToChat } from "../../host/person/chats.js";
 import { type ChatService, PROBES, type Session } from "./channel-probes.js";
 import type { TestHost } from "./test-host.js";
 

@@ -1,3 +1,4 @@
+import { Secrets } from "../../core/extension/secrets/secrets.js";
 import { GolemError, UnsupportedFormat } from "../../core/protocol/errors.js";
 import { parseJson } from "../../core/protocol/json.js";
 import type { JsonSchema, Message, ToolDef } from "../../core/protocol/wire.js";
@@ -65,7 +66,7 @@ const PROBES: Record<Route, Probe> = {
 };
 
 function checkChatReply(reply: Message, tools: ToolDef[]): void {
-  const { content, tool_calls } = checkedReply(reply);
+  const { content, tool_calls } = checkedReply(new Secrets(), reply);
   if (!content && !tool_calls) throw new Error("the reply has neither text nor tool calls");
   for (const { function: called } of tool_calls ?? []) {
     if (!tools.some(({ name }) => name === called.name))

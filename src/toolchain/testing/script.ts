@@ -1,5 +1,5 @@
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
-import type { Awaitable } from "../../core/util/and-then.js";
+import type { Awaitable } from "../../core/util/waiting.js";
 import type { Model } from "../embedded-host/agent.js";
 import { toolCall } from "../embedded-host/builtin-model.js";
 

@@ -1,9 +1,11 @@
 import type { Environment } from "../../core/environment/settings.js";
+import type { LocalPerson } from "../../core/person/person.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import type { TimeLimits } from "../../core/protocol/limits.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
 import { readManifest } from "../../start/manifest/manifest.js";
 import type { ExpectedChats } from "../dev/expected-chats.js";
-import { ExtensionProcess, type Launch } from "../dev/extension-process.js";
+import { readVersion, SupervisedProcess } from "../dev/supervised-process.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import type { ScriptedUser } from "./test-user.js";
 
@@ -11,6 +13,7 @@ export interface TestSetting {
   host: EmbeddedHost;
   env: Environment;
   startTimeout: number;
+  limits?: Partial<TimeLimits>;
   user: ScriptedUser;
   /** Unset when no channel runs. */
   chats: ExpectedChats | undefined;
@@ -18,11 +21,19 @@ export interface TestSetting {
 }
 
 /** One extension of a test host. Nothing starts it again but the test. */
-export class TestExtension {
+export interface HostedExtension {
+  readonly name: string;
+  start(): Promise<void>;
+  startChannel(): void;
+  stop(options?: { kill?: boolean }): Promise<void>;
+}
+
+/** An extension of a test host that runs in a process of its own. */
+export class TestExtension implements HostedExtension {
   readonly name: string;
   readonly #folder: string;
   readonly #setting: TestSetting;
-  #process: ExtensionProcess | undefined;
+  #process: SupervisedProcess | undefined;
 
   constructor(path: string, setting: TestSetting) {
     const { folder, name, env } = readManifest(path);
@@ -34,19 +45,11 @@ export class TestExtension {
   }
 
   async start(): Promise<void> {
-    const { host, env, startTimeout, onLine, user, chats } = this.#setting;
-    const standIn: Launch["standIn"] = {
-      chats,
-      deliver: async (message, _signal, call) => user.receive(this.name, message, call),
-    };
-    const running = new ExtensionProcess({
-      folder: this.#folder,
-      address: host,
-      secrets: host.secrets,
-      env,
-      onLine,
-      standIn,
-    });
+    const { host, startTimeout, user, ...setup } = this.#setting;
+    const folder = this.#folder;
+    const person: LocalPerson = { deliver: async (message, _signal, call) => user.receive(this.name, message, call) };
+    const running = new SupervisedProcess({ ...setup, folder, address: host, secrets: host.secrets, person });
+    running.start(readVersion(folder));
     this.#process = running;
     const exited = running.exited.then((ending) =>
       running.lastOutput ? `${ending}. It last printed:\n${running.lastOutput}` : ending,
@@ -69,7 +72,7 @@ export class TestExtension {
   }
 
   startChannel(): void {
-    this.#process?.tell({ type: "start-channel" });
+    void this.#process?.remote.startChannel.asEvent();
   }
 
   async stop({ kill = false } = {}): Promise<void> {

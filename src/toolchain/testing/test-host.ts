@@ -1,12 +1,13 @@
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { currentExtension } from "../../api/ambient.js";
 import type { Tools, Toolset } from "../../api/toolset.js";
 import type { Arguments, Callable } from "../../core/call/types.js";
 import { Catalog } from "../../core/catalog/catalog.js";
 import { givenStateRoot } from "../../core/environment/state-root.js";
-import { runningExtension } from "../../core/extension/extension.js";
 import { temporaryStateRoot } from "../../core/extension/state.js";
 import { GolemError, SetupError } from "../../core/protocol/errors.js";
+import type { TimeLimits } from "../../core/protocol/limits.js";
 import { START_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { seconds } from "../../core/util/waiting.js";
@@ -21,6 +22,7 @@ import { ChannelTurns } from "./channel-turns.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
+import type { HostedExtension, TestSetting } from "./test-extension.js";
 import { TestExtension } from "./test-extension.js";
 import { ScriptedUser, type TestUser } from "./test-user.js";
 import { toolCaller } from "./tool-caller.js";
@@ -48,6 +50,10 @@ export interface HostOptions {
   token?: string;
   /** How long an extension may take to start, in milliseconds. Default: 60 s. */
   startTimeout?: number;
+  /** @internal Shortens the extensions' time limits. */
+  limits?: Partial<TimeLimits>;
+  /** @internal Runs an extension in some other way than in a process of its own. */
+  extensionFor?(folder: string, setting: TestSetting): HostedExtension;
 }
 
 /** The options of `host.restart`. */
@@ -86,7 +92,7 @@ export class TestHost {
   readonly user: TestUser;
   readonly #user = new ScriptedUser();
   readonly #host: EmbeddedHost;
-  readonly #extensions: TestExtension[] = [];
+  readonly #extensions: HostedExtension[] = [];
   readonly #output = new RecentOutput();
   readonly #ownsState: boolean;
   readonly #runsChannels: boolean;
@@ -117,7 +123,8 @@ export class TestHost {
 
   /** @internal Use `startHost`. */
   static async start(options: HostOptions): Promise<TestHost> {
-    const { extensions = ["."], model, tools, port, token, startTimeout = START_MS } = options;
+    const { extensions = ["."], model, tools, port, token, startTimeout = START_MS, limits } = options;
+    const { extensionFor = (folder, setting) => new TestExtension(folder, setting) } = options;
     const self = new TestHost(await EmbeddedHost.start({ port, token }), options);
     try {
       if (model) self.#model = self.#host.providerModel(model);
@@ -125,8 +132,8 @@ export class TestHost {
       const env = { ...inheritedEnvironment(), ...options.env, GOLEM_STATE_DIR: self.stateDir };
       const chats = self.#runsChannels ? new ExpectedChats() : undefined;
       const onLine = (line: string): void => self.#output.add(line);
-      const setting = { host: self.#host, env, startTimeout, onLine, user: self.#user, chats };
-      self.#extensions.push(...extensions.map((folder) => new TestExtension(folder, setting)));
+      const setting = { host: self.#host, env, startTimeout, limits, onLine, user: self.#user, chats };
+      self.#extensions.push(...extensions.map((folder) => extensionFor(folder, setting)));
       await self.#startAll(self.#extensions);
       return self;
     } catch (error) {
@@ -183,7 +190,7 @@ export class TestHost {
     text: string,
     { conversation = "test", channel = "test", tools }: SendOptions = {},
   ): Promise<TurnRecord & { reply: string }> {
-    const catalog = tools && Catalog.of(tools);
+    const catalog = tools && Catalog.of(currentExtension(), tools);
     let turn: Turn;
     this.#isSending = true;
     try {
@@ -230,7 +237,7 @@ export class TestHost {
    * const remove = host.addTools([tool({ name: "clock", input: { type: "object" }, run: () => "12:00" })]);
    */
   addTools(tools: Tools | Toolset, { conversation }: { conversation?: string } = {}): () => void {
-    const extra = { catalog: Catalog.of(tools), conversation };
+    const extra = { catalog: Catalog.of(currentExtension(), tools), conversation };
     this.#host.extraTools.add(extra);
     return () => void this.#host.extraTools.delete(extra);
   }
@@ -299,7 +306,7 @@ export class TestHost {
     return this.close();
   }
 
-  async #startAll(extensions: TestExtension[]): Promise<void> {
+  async #startAll(extensions: HostedExtension[]): Promise<void> {
     await Promise.all(extensions.map((extension) => extension.start()));
     // Only now, so that a channel's first turn finds every extension's tools.
     if (this.#runsChannels) for (const extension of extensions) extension.startChannel();
@@ -313,7 +320,7 @@ export class TestHost {
 
 /** Without the defaults of this process's manifest, since another extension may have its own for the same names. */
 function inheritedEnvironment(): NodeJS.ProcessEnv {
-  const { defaultSettings = {} } = runningExtension;
+  const { defaultSettings } = currentExtension();
   return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => defaultSettings[name] !== value));
 }
 

@@ -1,4 +1,4 @@
-import { choicesOf, readAnswer, type UserAnswer, type UserMessage } from "../../core/protocol/user.js";
+import { choicesOf, readAnswer, type UserMessage } from "../../core/protocol/user.js";
 import { hostCallOf } from "../embedded-host/events.js";
 
 /** Something that an extension said to the person. */
@@ -41,19 +41,19 @@ export class ScriptedUser implements TestUser {
     this.#answers.push(...answers.map((answer) => (typeof answer === "boolean" ? (answer ? "yes" : "no") : answer)));
   }
 
-  receive(extension: string, message: UserMessage, call?: string): UserAnswer {
+  receive(extension: string, message: UserMessage, call?: string): string | undefined {
     const { subject, turn, ...said } = message;
     const record: UserRecord = { extension, ...said };
     this.messages.push(record);
     const answerer = this.answerers.get(hostCallOf(call)) ?? (() => this.#answers.shift());
     const scripted = message.kind === "tell" ? undefined : answerer(message);
-    if (scripted === undefined) return {};
+    if (scripted === undefined) return undefined;
     const answer = readAnswer(message, scripted);
     if (answer === undefined) {
       const wanted = choicesOf(message)?.join(", ") ?? "a text that is not blank";
       throw new Error(`host.user.script() gave ${JSON.stringify(scripted)}, and this question takes: ${wanted}`);
     }
     record.answer = answer;
-    return { answer };
+    return answer;
   }
 }

@@ -1,8 +1,9 @@
+import { currentExtension } from "../../api/ambient.js";
 import { blame } from "../../core/call/failures.js";
 import { callable, type StreamingRequest } from "../../core/call/tool-run.js";
 import type { Callable } from "../../core/call/types.js";
 import { ToolError } from "../../core/protocol/errors.js";
-import { callRemote } from "../../host/remote/remote-tool.js";
+import { callRemote } from "../../host/remote/call.js";
 import { isLostConnection } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { offersTool } from "../embedded-host/registrations.js";
@@ -31,7 +32,7 @@ async function callExtension(
   };
   await explain(false);
   try {
-    return await callRemote(host, name, args, request);
+    return await callRemote({ extension: currentExtension(), address: host, name }, args, request);
   } catch (error) {
     const { kind, cause } = error as ToolError;
     if (kind === "not_found" || (kind === "unavailable" && cause)) await explain(isLostConnection(cause));

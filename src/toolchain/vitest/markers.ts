@@ -40,7 +40,7 @@ export function finishMarking(code: string, program: object, signatures: string)
 
 /** A module of its own holds what the marked code needs, so coverage finds nothing of ours in the author's file. */
 export function signaturesModule(table: SignatureTable): string {
-  const extension = 'globalThis[Symbol.for("golem-agent-sdk.extension")]';
+  const extension = 'globalThis[Symbol.for("golem-agent-sdk.shared")]?.main';
   return `${extension}?.signatures.tables.unshift(JSON.parse(${JSON.stringify(JSON.stringify(table))}));
 export ${LISTED_FUNCTION}
 export ${LISTED_MOCK}`;

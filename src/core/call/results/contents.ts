@@ -1,6 +1,6 @@
 import { addAbortSignal, Readable } from "node:stream";
 import type { ReadableStream } from "node:stream/web";
-import { redact } from "../../extension/extension.js";
+import type { Extension } from "../../extension/extension.js";
 import { encodeWithin, hasBody, tooLarge, type Unread } from "../../protocol/encode.js";
 import { ToolError } from "../../protocol/errors.js";
 import { parseJson, quoteLongIntegers } from "../../protocol/json.js";
@@ -41,7 +41,7 @@ export async function withContents(call: Call, result: unknown, first: Unread[],
     if (contents.has(part)) return;
     contents.set(part, undefined);
     try {
-      const body = hasBody(part) ? await bodyIn(part, name, reading.signal) : undefined;
+      const body = hasBody(part) ? await bodyIn(call.extension, part, name, reading.signal) : undefined;
       contents.set(part, await (hasBody(part) ? body && place(body, part) : contentOf(part)));
     } catch (error) {
       throw error instanceof Unreadable ? unreadable(name, error.message, path) : error;
@@ -99,6 +99,7 @@ function itemsOf(iterable: Iterable<unknown>): unknown[] {
 
 /** `undefined` for a response that has none. It throws for a status that is a failure. */
 export async function bodyIn(
+  { secrets }: Extension,
   holder: Response | Blob,
   tool: string,
   signal: AbortSignal,
@@ -112,7 +113,7 @@ export async function bodyIn(
   };
   if (ok) return read();
   const said = (await read().catch(() => undefined))?.text;
-  const detail = said ? `: ${shorten(redact(said), FAILURE_SHOWN)}` : "";
+  const detail = said ? `: ${shorten(secrets.redact(said), FAILURE_SHOWN)}` : "";
   throw new ToolError(`${tool} got a response with status ${`${status} ${statusText}`.trim()}${detail}`, {
     payload: { status },
   });

@@ -1,6 +1,6 @@
 import { dirname, parse } from "node:path";
 import mime from "mime";
-import { runningExtension } from "../../extension/extension.js";
+import type { Extension } from "../../extension/extension.js";
 import { replacePrivateFile } from "../../extension/state-files.js";
 import { trimFolder } from "../../extension/trim-folder.js";
 import { ToolError } from "../../protocol/errors.js";
@@ -17,9 +17,9 @@ interface Content {
 }
 
 /** Gives the file's path. The same content has the same path, so saving it twice takes no more room. */
-export function saveResult(content: Content): string {
+export function saveResult({ state }: Extension, content: Content): string {
   try {
-    const file = runningExtension.state.pathIn("results", [fileNameOf(content)]);
+    const file = state.pathIn("results", [fileNameOf(content)]);
     trimFolder(dirname(file), {
       bytes: SAVED_RESULTS_BYTES - content.bytes.length,
       leastFileBytes: SAVED_RESULTS_BYTES / SAVED_RESULTS,

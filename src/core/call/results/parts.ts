@@ -1,5 +1,5 @@
 import type { CallInfo } from "../../extension/events.js";
-import { runningExtension } from "../../extension/extension.js";
+import type { Extension } from "../../extension/extension.js";
 
 /** The content of a `Blob`, a `File` or a `Response`. */
 export interface Attachment {
@@ -22,8 +22,7 @@ export function isBinary(part: Part): part is Attachment {
   return typeof part !== "string" && part.text === undefined;
 }
 
-export function redactPart(part: Part): Part {
-  const { secrets } = runningExtension;
+export function redactPart({ secrets }: Extension, part: Part): Part {
   if (typeof part === "string") return secrets.redactData(part);
   const [text, name, uri] = [part.text, part.name, part.uri].map((field) => field && secrets.redactData(field));
   // Text in an encoding such as UTF-16 has secrets that its bytes do not show.
@@ -45,11 +44,11 @@ export function joinParts(parts: Part[], whereabouts: (part: Attachment) => stri
 }
 
 /** A model behind Golem takes only text, so binary content is saved, and its path given. */
-export async function textOfParts(parts: Part[], call?: CallInfo): Promise<string> {
+export async function textOfParts(extension: Extension, parts: Part[], call?: CallInfo): Promise<string> {
   const files = parts.some(isBinary) ? await import("./files.js") : undefined;
   return joinParts(parts, (part) => {
-    const path = files?.saveResult(redactPart(part) as Attachment) as string;
-    if (call) runningExtension.events.emit("file-saved", call, path, part.type);
+    const path = files?.saveResult(extension, redactPart(extension, part) as Attachment) as string;
+    if (call) extension.events.emit("file-saved", call, path, part.type);
     return `saved as ${path}`;
   });
 }

@@ -1,3 +1,4 @@
+import type { Extension } from "../../extension/extension.js";
 import { isStructured, nestsTooDeeply, parseJson, quoteLongIntegers } from "../../protocol/json.js";
 import { shorten } from "../../util/text.js";
 import { saveResult } from "./files.js";
@@ -14,10 +15,10 @@ const WHOLE: Caps = { items: Infinity, characters: Infinity, keys: Infinity };
 const LEAST: Caps = { items: 1, characters: 60, keys: 0 };
 
 /** Saves a text that is over `limit` bytes, and gives its start and its path. */
-export function saveAndShorten(text: string, limit: number): string {
+export function saveAndShorten(extension: Extension, text: string, limit: number): string {
   const bytes = Buffer.from(text);
   const json = readJson(text);
-  const path = saveResult({ bytes, type: json ? "application/json" : "text/plain" });
+  const path = saveResult(extension, { bytes, type: json ? "application/json" : "text/plain" });
   const note = `\n[shortened from ${bytes.length} bytes; all of it is saved as ${path}]`;
   const room = Math.max(limit - Buffer.byteLength(note), Math.floor(limit / 4));
   // As a stream, the decoder holds back a character that was cut in half.

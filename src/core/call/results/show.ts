@@ -1,5 +1,5 @@
 import type { Unread } from "../../protocol/encode.js";
-import type { Call } from "../call.js";
+import type { Call, Result } from "../call.js";
 import { plainContent, withContents } from "./contents.js";
 import {
   type Attachment,
@@ -11,6 +11,9 @@ import {
   textOfParts,
 } from "./parts.js";
 import { NOTHING } from "./text.js";
+
+/** A result that has its text for a model. */
+export type Shown = Result & { text: string };
 
 /** A result with its contents read: as `parts` if it is a file or a list of files and strings, and else as data. */
 interface Read {
@@ -25,7 +28,7 @@ export async function readForModel(call: Call, result: unknown, unread: Unread[]
   const data = await withContents(call, result, unread, (body, holder) => {
     bodies.set(holder, body);
     if (!isBinary(body)) return plainContent(body);
-    return call.takesFiles ? describeAttachment(body, "attached") : textOfParts([body], call);
+    return call.takesFiles ? describeAttachment(body, "attached") : textOfParts(call.extension, [body], call);
   });
   const attachments = call.takesFiles ? [...bodies.values()].filter(isBinary) : [];
   const items = Array.isArray(result) ? result : [result];
@@ -38,8 +41,9 @@ export async function readForModel(call: Call, result: unknown, unread: Unread[]
   return { data, parts, attachments: [] };
 }
 
-export async function showParts(call: Call, given: Part[]): Promise<void> {
-  const parts = given.map(redactPart);
-  if (call.takesFiles && parts.length > 0) call.parts = parts;
-  call.text = (call.takesFiles ? joinParts(parts, () => "attached") : await textOfParts(parts, call)) || NOTHING;
+export async function showParts(call: Call, value: unknown, given: Part[]): Promise<Shown> {
+  const { extension, takesFiles } = call;
+  const parts = given.map((part) => redactPart(extension, part));
+  const text = takesFiles ? joinParts(parts, () => "attached") : await textOfParts(extension, parts, call);
+  return { value, text: text || NOTHING, parts: takesFiles && parts.length > 0 ? parts : undefined };
 }

@@ -1,14 +1,16 @@
-import { redact, redactData, runningExtension } from "../../extension/extension.js";
+import type { Extension } from "../../extension/extension.js";
 import { redactWrites } from "../../extension/secrets/streams.js";
 import { encodeWithin, tooLarge, type Unread } from "../../protocol/encode.js";
 import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB, MEASURED_RESULT_BYTES } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
+import type { Awaitable } from "../../util/waiting.js";
 import { settlesWithin } from "../../util/waiting.js";
-import type { Call, Step } from "../call.js";
+import type { Call, Result, Step } from "../call.js";
 import { asToolError, timedOut, withMessage } from "../failures.js";
 import { plainContent, unreadable, withContents } from "../results/contents.js";
 import { isMcpResult, partsOfMcpResult } from "../results/mcp-result.js";
 import { redactPart } from "../results/parts.js";
+import type { Shown } from "../results/show.js";
 import { readForModel, showParts } from "../results/show.js";
 import { cutToFit, jsonBytes, NOTHING, resultText } from "../results/text.js";
 
@@ -20,53 +22,52 @@ export const format: Step = (call, attempt, next) => {
   if (!call.wantsText && !call.isRemote) return next(attempt);
   if (call.tool.options.streams) {
     if (!call.stdout) return formatWithOutputs(call, () => next(attempt));
-    for (const stream of [call.stdout, call.stderr]) if (stream) redactWrites(stream, runningExtension.secrets);
+    for (const stream of [call.stdout, call.stderr]) if (stream) redactWrites(stream, call.extension.secrets);
   }
-  return next(attempt).then((value) => (call.wantsText ? setText(call, value) : readForSending(call, value)));
+  return next(attempt).then((result) => (call.wantsText ? withText(call, result) : readForSending(call, result)));
 };
 
-function readForSending(call: Call, value: unknown): unknown {
+async function readForSending(call: Call, { value }: Result): Promise<Result> {
   refuseCode(call, value);
   const { unread } = encodeWithin(value, CALLBACK_BODY_BYTES);
-  return unread.length > 0 ? withContents(call, value, unread, plainContent) : value;
+  return { value: unread.length > 0 ? await withContents(call, value, unread, plainContent) : value };
 }
 
 /** Passes the value on, with its contents read unless the tool's own `format` has had it. */
-function setText(call: Call, value: unknown): unknown {
-  const { name, tool, shownAs } = call;
-  const parts = shownAs?.get(value);
-  if (parts) return showParts(call, parts).then(() => value);
-  if (!tool.options.format) return show(call, value);
-  const shown = tool.options.format(value);
-  const finish = (text: unknown): Promise<unknown> => Promise.resolve(show(call, text)).then(() => value);
-  if (!(shown instanceof Promise)) return finish(shown);
-  return settlesWithin(shown, tool.timeout).then((isInTime) =>
-    isInTime ? shown.then(finish) : Promise.reject(timedOut(name, tool.timeout)),
-  );
+function withText(call: Call, { value, shown }: Result): Awaitable<Shown> {
+  if (shown) return showParts(call, value, shown);
+  return call.tool.options.format ? showFormatted(call, value) : show(call, value);
 }
 
-/** Gives the data that the text stands for. */
-function show(call: Call, result: unknown): unknown {
-  refuseCode(call, result);
-  if (isMcpResult(result)) return showParts(call, partsOfMcpResult(result)).then(() => result.structuredContent);
+async function showFormatted(call: Call, value: unknown): Promise<Shown> {
+  const { name, tool } = call;
+  const formatted = Promise.resolve(tool.options.format?.(value));
+  if (!(await settlesWithin(formatted, tool.timeout))) throw timedOut(name, tool.timeout);
+  return { ...(await show(call, await formatted)), value };
+}
+
+/** The result's value is the data that its text stands for. */
+function show(call: Call, value: unknown): Awaitable<Shown> {
+  refuseCode(call, value);
+  if (isMcpResult(value)) return showParts(call, value.structuredContent, partsOfMcpResult(value));
   // The host reads only the start of a result. Other callers, and a file for `maxResult`, get all of it or an error.
   const needsAll = call.caller.origin !== "host" || call.tool.maxResult !== undefined;
-  const { text, isCut, unread } = resultText(result, needsAll ? CALLBACK_BODY_BYTES : MEASURED_RESULT_BYTES);
-  if (unread.length > 0) return showContents(call, result, unread);
+  const { text, isCut, unread } = resultText(value, needsAll ? CALLBACK_BODY_BYTES : MEASURED_RESULT_BYTES);
+  if (unread.length > 0) return showContents(call, value, unread);
   if (isCut && needsAll) throw tooLarge(`the result of ${call.name}`);
-  call.text = isCut ? cutToFit(redactData(text), TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : redactData(text);
-  return result;
+  const safe = call.extension.secrets.redactData(text);
+  return { value, text: isCut ? cutToFit(safe, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : safe };
 }
 
-async function showContents(call: Call, result: unknown, unread: Unread[]): Promise<unknown> {
-  const { data, parts, attachments } = await readForModel(call, result, unread);
-  if (parts) return showParts(call, parts).then(() => data);
+async function showContents(call: Call, value: unknown, unread: Unread[]): Promise<Shown> {
+  const { data, parts, attachments } = await readForModel(call, value, unread);
+  if (parts) return showParts(call, data, parts);
   const shown = await show(call, data);
-  if (attachments.length > 0) call.parts = [call.text as string, ...attachments.map(redactPart)];
-  return shown;
+  if (attachments.length === 0) return shown;
+  return { ...shown, parts: [shown.text, ...attachments.map((part) => redactPart(call.extension, part))] };
 }
 
-/** JSON has nothing for it, and nothing would read as a success. */
+/** JSON leaves out a function or a symbol, and an empty result would read as a success. */
 function refuseCode({ name }: Call, result: unknown): void {
   const first = Array.isArray(result) ? result[0] : result;
   if (typeof first === "function") throw unreadable(name, "a function. Call it, and return what it gives");
@@ -74,28 +75,31 @@ function refuseCode({ name }: Call, result: unknown): void {
 }
 
 /** A model has no streams, so the outputs become labelled parts of the text, or of the error's message. */
-async function formatWithOutputs(call: Call, runTool: () => Promise<unknown>): Promise<unknown> {
+async function formatWithOutputs(call: Call, runTool: () => Promise<Result>): Promise<Result> {
   const outputs = { stdout: new Capture(TEXT_BYTES), stderr: new Capture(TEXT_BYTES) };
+  const labelled = (lead: string): string => withOutputs(call.extension, lead, outputs);
   Object.assign(call, outputs);
   try {
-    const value = await setText(call, await runTool());
+    const { value, text, parts } = await withText(call, await runTool());
     const isSilent = value === undefined && !call.tool.options.format;
-    call.text = withOutputs(isSilent ? "" : (call.text ?? ""), outputs) || NOTHING;
-    call.parts &&= [...call.parts, withOutputs("", outputs)].filter(Boolean);
-    return value;
+    return {
+      value,
+      text: labelled(isSilent ? "" : text) || NOTHING,
+      parts: parts && [...parts, labelled("")].filter(Boolean),
+    };
   } catch (thrown) {
-    const error = asToolError(call.name, thrown, call);
-    throw withMessage(error, withOutputs(error.message, outputs));
+    const error = asToolError(call, thrown);
+    throw withMessage(error, labelled(error.message));
   }
 }
 
 /** Shares the room out, smallest part first, so that a flood on one output does not push out the rest. */
-function withOutputs(lead: string, outputs: Record<string, Capture>): string {
+function withOutputs({ secrets }: Extension, lead: string, outputs: Record<string, Capture>): string {
   const parts: { label: string; text: string; fullBytes?: number }[] = lead ? [{ label: "", text: lead }] : [];
   for (const [name, output] of Object.entries(outputs)) {
     // The mark lets a secret be recognised that the limit has cut in two.
-    const text = redactData(output.keptText() + (output.fullBytesIfCut ? "…" : ""));
-    const failure = output.errored ? `, which failed: ${redact(output.errored.message).slice(0, 100)}` : "";
+    const text = secrets.redactData(output.keptText() + (output.fullBytesIfCut ? "…" : ""));
+    const failure = output.errored ? `, which failed: ${secrets.redact(output.errored.message).slice(0, 100)}` : "";
     if (text || failure) parts.push({ label: `[${name}${failure}]\n`, text, fullBytes: output.fullBytesIfCut });
   }
   let room = TEXT_BYTES;

@@ -10,9 +10,8 @@ export const limitHooks: Step = (call, attempt, next) => {
   if (!hasHooks && tool.rules.always === "allow") return next(attempt);
 
   const timer = new PausableTimer(tool.timeout, () => cancellation.cancel(timedOut(name, tool.timeout)));
-  call.hookTimer = timer;
   try {
-    const racing = cancellation.race(next(attempt));
+    const racing = cancellation.race(next({ ...attempt, hookTimer: timer }));
     racing.then(timer.stop, timer.stop);
     return racing;
   } catch (error) {

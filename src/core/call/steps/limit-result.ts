@@ -1,5 +1,4 @@
-import { redact } from "../../extension/extension.js";
-import type { Call, Step } from "../call.js";
+import type { Call, Result, Step } from "../call.js";
 import { asToolError, withMessage } from "../failures.js";
 import { isBinary, textOfParts } from "../results/parts.js";
 
@@ -7,29 +6,25 @@ import { isBinary, textOfParts } from "../results/parts.js";
 export const limitResult: Step = (call, attempt, next) =>
   call.wantsText && call.tool.maxResult !== undefined ? withinLimit(call, async () => next(attempt)) : next(attempt);
 
-async function withinLimit(call: Call, runTool: () => Promise<unknown>): Promise<unknown> {
-  const value = await runTool().catch(async (thrown) => {
-    const error = asToolError(call.name, thrown, call);
+async function withinLimit(call: Call, runTool: () => Promise<Result>): Promise<Result> {
+  const { extension } = call;
+  const result = await runTool().catch(async (thrown) => {
+    const error = asToolError(call, thrown);
     // A secret would be kept in the file, and one that was cut in half would go unrecognised.
-    const message = await shortened(call, redact(error.message)).catch(() => undefined);
+    const message = await shortened(call, extension.secrets.redact(error.message)).catch(() => undefined);
     throw message === undefined ? error : withMessage(error, message);
   });
-  const { parts } = call;
-  const text = await shortened(
-    call,
-    parts ? await textOfParts(parts.filter((part) => !isBinary(part))) : (call.text ?? ""),
-  );
-  if (text === undefined) return value;
-  call.text = text;
-  call.parts = parts && [text, ...parts.filter(isBinary)];
-  call.isShortened = true;
-  return value;
+  const { value, parts, text: whole = "" } = result;
+  const texts = parts?.filter((part) => !isBinary(part));
+  const text = await shortened(call, texts ? await textOfParts(extension, texts) : whole);
+  if (text === undefined) return result;
+  return { value, text, parts: parts && [text, ...parts.filter(isBinary)], isShortened: true };
 }
 
 /** `undefined` for a text that fits. */
-async function shortened({ tool }: Call, text: string): Promise<string | undefined> {
+async function shortened({ extension, tool }: Call, text: string): Promise<string | undefined> {
   const limit = tool.maxResult as number;
   return Buffer.byteLength(text) > limit
-    ? (await import("../results/shorten.js")).saveAndShorten(text, limit)
+    ? (await import("../results/shorten.js")).saveAndShorten(extension, text, limit)
     : undefined;
 }

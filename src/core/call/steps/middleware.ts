@@ -3,10 +3,10 @@ import { encodeWithin } from "../../protocol/encode.js";
 import { isStructured, setOwn } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { ownMember } from "../../protocol/natives.js";
-import { type Awaitable, andThen } from "../../util/and-then.js";
 import { asArguments } from "../arguments.js";
-import type { Attempt, Step } from "../call.js";
+import type { Result, Step } from "../call.js";
 import { asToolError } from "../failures.js";
+import type { Part } from "../results/parts.js";
 import type { Arguments, ToolCall } from "../types.js";
 import { prepareAttempt } from "./validate.js";
 
@@ -17,31 +17,44 @@ export const applyMiddleware: Step = (call, accepted, next) => {
   const rewriteOf = watchForRewrite(accepted.input ?? {}, accepted.args);
   const backfilled = Object.keys(accepted.meta);
 
-  function settle(view: ToolCall): Awaitable<Attempt> {
+  /** What the tool wants shown for a value holds only if middleware returns that very value. */
+  let shownFor: Map<unknown, Part[]> | undefined;
+
+  /** The arguments are copied, so that middleware cannot change them between the permission and the run. */
+  function runRest(view: ToolCall): Promise<Result> {
     const rewritten = rewriteOf(asArguments(call.name, view.args));
-    // A copy of the arguments, so that middleware cannot change them between the permission and the run.
-    if (!rewritten) return { args: copyOf(view.args), meta: { ...view.meta }, input: accepted.input };
-    return andThen(prepareAttempt(call, rewritten), ({ args, meta }) => {
+    if (!rewritten) return next({ ...accepted, args: copyOf(view.args), meta: { ...view.meta } });
+    return prepareAttempt(call, rewritten).then(({ args, meta }) => {
       // Facts about arguments that have since been rewritten no longer hold.
       const kept = Object.entries(view.meta ?? {}).filter(([key]) => !backfilled.includes(key));
-      return { args: copyOf(args), meta: { ...Object.fromEntries(kept), ...meta }, input: rewritten };
+      return next({
+        ...accepted,
+        args: copyOf(args),
+        meta: { ...Object.fromEntries(kept), ...meta },
+        input: rewritten,
+      });
     });
   }
 
+  function toValue({ value, shown }: Result): unknown {
+    if (shown) shownFor = (shownFor ?? new Map()).set(value, shown);
+    return value;
+  }
+
   function fail(error: unknown): Promise<never> {
-    return Promise.reject(asToolError(call.name, error, call));
+    return Promise.reject(asToolError(call, error));
   }
 
   function runFrom(index: number, view: ToolCall): Promise<unknown> {
     try {
       const wrap = middleware[index];
-      const result = wrap ? wrap(view, (onward = view) => runFrom(index + 1, onward)) : andThen(settle(view), next);
-      return Promise.resolve(result).catch(fail);
+      if (!wrap) return runRest(view).then(toValue, fail);
+      return Promise.resolve(wrap(view, (onward = view) => runFrom(index + 1, onward))).catch(fail);
     } catch (error) {
       return fail(error);
     }
   }
-  return runFrom(0, call.view(accepted));
+  return runFrom(0, call.view(accepted)).then((value) => ({ value, shown: shownFor?.get(value) }));
 };
 
 function snapshotOf(args: Arguments): unknown {

@@ -1,4 +1,3 @@
-import { runningExtension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
 import { deepCopy, ownMember } from "../../protocol/natives.js";
 import { describeThrown } from "../../util/thrown.js";
@@ -18,7 +17,7 @@ export const permit: Step = (call, attempt, next) =>
   call.tool.rules.always === "allow" ? next(permitted(call, attempt)) : checkPermission(call, attempt).then(next);
 
 function permitted(call: Call, attempt: Attempt, isApproved = false): Attempt {
-  runningExtension.events.emit("call-permitted", call, attempt.args, isApproved);
+  call.extension.events.emit("call-permitted", call, attempt.args, isApproved);
   return attempt;
 }
 
@@ -31,12 +30,10 @@ async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   const approver: Approver = async (asked) => {
     if (approve) return (await approve(asked)) === true ? undefined : "approval was refused";
     const stdin = call.stdin && (ownMember(call.args, "stdin") ?? call.stdin);
-    const shown = { ...asked, input: attempt.input, stdin, hints: call.tool.hints };
-    return (await import("../../person/approval.js")).askOwner(call, shown);
+    return call.extension.person.approve({ ...asked, call, input: attempt.input, stdin, hints: call.tool.hints });
   };
-  runningExtension.events.emit("question", call);
   const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approver, timeout, view()));
-  await (call.hookTimer ? call.hookTimer.pauseDuring(ask) : ask());
+  await (attempt.hookTimer ? attempt.hookTimer.pauseDuring(ask) : ask());
   return permitted(call, attempt, true);
 }
 

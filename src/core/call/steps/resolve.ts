@@ -1,4 +1,4 @@
-import { runningExtension } from "../../extension/extension.js";
+import { runActivity } from "../../extension/activity.js";
 import type { Step } from "../call.js";
 import { refuseEndlessChain, refuseMocked } from "../caller.js";
 import { unwantedStdin } from "../stdin.js";
@@ -9,5 +9,5 @@ export const resolve: Step = (call, attempt, next) => {
   if (call.stdin && !call.tool.options.streams?.stdin) throw unwantedStdin(call.name);
   refuseEndlessChain(call.caller, call.name);
   refuseMocked(call.parent, call.name);
-  return runningExtension.activities.run(call, () => next(attempt));
+  return runActivity(call, () => next(attempt));
 };

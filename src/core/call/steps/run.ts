@@ -1,63 +1,91 @@
-import { runningExtension } from "../../extension/extension.js";
-import { log } from "../../extension/log.js";
-import { LOCK_GRACE_MS } from "../../protocol/limits.js";
-import { isThenable } from "../../util/and-then.js";
+import { runActivity } from "../../extension/activity.js";
 import { setTimeLimit } from "../../util/time-limit.js";
-import type { CallScope, Step } from "../call.js";
+import { deferred } from "../../util/waiting.js";
+import type { Call, CallScope, Result, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
 import { Context } from "../context.js";
 import { timedOut } from "../failures.js";
 import type { Ticket } from "../lock.js";
 import { errorOfMcpResult, isMcpResult } from "../results/mcp-result.js";
+import type { Arguments } from "../types.js";
+
+/** One run of a tool's function. */
+interface Run {
+  result: Promise<Result>;
+  /** Resolves when the function has really ended, which may be long after its caller was answered. */
+  ended?: Promise<void>;
+}
+
+/** Waits for the call's turn in its tool set, and runs the tool while it holds the lock. */
+export const runLocked: Step = (call, { args, hookTimer }) => {
+  const { cancellation } = call;
+  if (cancellation.reason) throw cancellation.reason;
+  const { lock } = call.tools.policy;
+  const { concurrencySafe = true } = call.tool.options;
+  const safe = typeof concurrencySafe === "function" ? concurrencySafe(args) : concurrencySafe;
+  const ticket: Ticket = { exclusive: safe !== true, parent: call.ticket };
+
+  function runAndUnlock(): Promise<Result> {
+    const { result, ended } = runTool(call, args, ticket);
+    if (ended) void ended.then(() => lock.unlock(ticket));
+    else lock.unlock(ticket);
+    return result;
+  }
+  function lockAndRun(): Promise<Result> {
+    const waiting = lock.acquire(ticket, cancellation);
+    return waiting ? call.waitFor("lock", waiting).then(runAndUnlock) : runAndUnlock();
+  }
+  return hookTimer ? hookTimer.pauseDuring(lockAndRun) : lockAndRun();
+};
 
 /** Runs the tool's function under its time limit. */
-export const run: Step = (call, { args, ticket }) => {
-  const { name, tool } = call;
-  const { activities, calls } = runningExtension;
+function runTool(call: Call, args: Arguments, ticket: Ticket): Run {
+  const { extension, name, tool } = call;
   // Each attempt has a cancellation of its own, so that middleware can retry one that timed out.
   const cancellation = new Cancellation();
-  const scope: CallScope & { finished: boolean } = { label: name, finished: false, call, cancellation, ticket };
-  const unlock = (): void => call.tools.policy.lock.release(ticket as Ticket);
-  const finish = (): void => {
-    scope.finished = true;
-    unlock();
+  const scope: CallScope & { finished: boolean } = {
+    extension,
+    label: name,
+    finished: false,
+    call,
+    cancellation,
+    ticket,
+  };
+  const resultOf = (value: unknown): Result => {
+    if (isMcpResult(value) && value.isError) throw errorOfMcpResult(name, value);
+    return { value, shown: scope.shown };
   };
 
-  let result: unknown;
+  let returned: unknown;
   try {
     if (call.cancellation.reason) throw call.cancellation.reason;
-    result = activities.run(scope, () => tool.invoke(args, () => new Context(call, cancellation)));
+    returned = runActivity(scope, () => tool.invoke(args, () => new Context(call, cancellation)));
+    scope.finished = typeof (returned as Partial<PromiseLike<unknown>> | undefined)?.then !== "function";
+    if (scope.finished) return { result: Promise.resolve(resultOf(returned)) };
   } catch (error) {
-    finish();
-    throw error;
-  }
-  if (!isThenable(result)) {
-    finish();
-    return Promise.resolve(unlessMcpError(name, result));
+    scope.finished = true;
+    return { result: Promise.reject(error) };
   }
 
-  const noteEnd = calls.add(cancellation);
+  const ended = deferred();
+  void ended.promise.then(extension.calls.add(cancellation));
   const stopFollowing = call.cancellation.onCancel((reason) => cancellation.cancel(reason));
   let timer = setTimeLimit(() => {
     cancellation.cancel(timedOut(name, tool.timeout, scope.outputSoFar?.()));
     timer = setTimeLimit(() => {
-      log.warn(`${name} ignores context.signal and is still running after its time limit; it has lost its lock.`);
-      unlock();
-      noteEnd();
-    }, LOCK_GRACE_MS).unref();
+      extension.log.warn(
+        `${name} ignores context.signal and is still running after its time limit; it has lost its lock.`,
+      );
+      ended.resolve();
+    }, extension.limits.lockGrace).unref();
   }, tool.timeout);
   // A cancelled call keeps its timer for the lock's sake, which is no reason to keep the process alive.
   cancellation.onCancel(() => timer.unref());
-  const settled = Promise.resolve(result).finally(() => {
+  const settled = Promise.resolve(returned).finally(() => {
     clearTimeout(timer);
     stopFollowing();
-    finish();
-    noteEnd();
+    scope.finished = true;
+    ended.resolve();
   });
-  return cancellation.race(settled.then((value) => unlessMcpError(name, value)));
-};
-
-function unlessMcpError(tool: string, value: unknown): unknown {
-  if (isMcpResult(value) && value.isError) throw errorOfMcpResult(tool, value);
-  return value;
+  return { result: cancellation.race(settled.then(resultOf)), ended: ended.promise };
 }

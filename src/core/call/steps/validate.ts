@@ -5,7 +5,6 @@ import { preview } from "../../schema/explain.js";
 import type { Fitted } from "../../schema/findings.js";
 import { fitValue } from "../../schema/fit.js";
 import { parseWith } from "../../schema/standard.js";
-import { type Awaitable, andThen } from "../../util/and-then.js";
 import { describeThrown } from "../../util/thrown.js";
 import { asArguments, fitArguments, reportRepairs } from "../arguments.js";
 import type { Attempt, Call, Step } from "../call.js";
@@ -13,34 +12,30 @@ import { takeStdin } from "../stdin.js";
 import type { Arguments, ToolOptions } from "../types.js";
 
 /** Repairs and checks the arguments, and finds the facts about them that middleware and permissions use. */
-export const validate: Step = (call, _attempt, next) => {
+export const validate: Step = (call, { hookTimer }, next) => {
   const { name, tool } = call;
   const { options } = tool;
   const input = options.streams ? takeStdin(name, options.streams, call.args, call) : asArguments(name, call.args);
   // A model means something by every key that it sends, and code may pass a wider object.
   const isStrict = call.wantsText;
   if (!tool.library && !options.validate && !options.backfill)
-    return next({ args: fitArguments(name, tool.input, input, call, isStrict), meta: {}, input });
-  return Promise.resolve(andThen(prepareAttempt(call, input, isStrict), next));
+    return next({ args: fitArguments(name, tool.input, input, call, isStrict), meta: {}, input, hookTimer });
+  return prepareAttempt(call, input, isStrict).then(({ args, meta }) => next({ args, meta, input, hookTimer }));
 };
 
 /** The schema, then the tool's own `validate`, then its `backfill`. */
-export function prepareAttempt(call: Call, input: Arguments, isStrict = false): Awaitable<Attempt> {
+export async function prepareAttempt(call: Call, input: Arguments, isStrict = false): Promise<Attempt> {
   const { name, tool } = call;
+  const { options } = tool;
   const fitted = tool.library
-    ? parseByLibrary(call, input, isStrict)
+    ? await parseByLibrary(call, input, isStrict)
     : fitArguments(name, tool.input, input, call, isStrict);
-  if (tool.options.validate || tool.options.backfill) return runHooks(tool.options, fitted, input);
-  return andThen(fitted, (args) => ({ args, meta: {}, input }));
-}
-
-async function runHooks(options: ToolOptions, fitted: Awaitable<Arguments>, input: Arguments): Promise<Attempt> {
-  const args = await normalise(options, await fitted);
-  return { args, meta: (await options.backfill?.(args)) ?? {}, input };
+  const args = options.validate ? await normalise(options, fitted) : fitted;
+  return { args, meta: (options.backfill && (await options.backfill(args))) ?? {} };
 }
 
 /** Repairs by the JSON Schema, then lets the library decide. */
-function parseByLibrary(call: Call, input: Arguments, isStrict: boolean): Awaitable<Arguments> {
+function parseByLibrary(call: Call, input: Arguments, isStrict: boolean): Promise<Arguments> {
   const fitted = fitValue(call.tool.input, input, { shapeOnly: true, isStrict });
   if (fitted.hasGuess) return parseWithGuess(call, input, fitted, isStrict);
   reportRepairs(call, fitted);
@@ -60,8 +55,8 @@ async function parseWithGuess(call: Call, input: Arguments, guessed: Fitted, isS
   }
 }
 
-function parseFitted({ name, tool }: Call, fitted: Fitted): Awaitable<Arguments> {
-  return parseWith(tool.library as StandardSchemaV1, tool.input, name, fitted) as Awaitable<Arguments>;
+function parseFitted({ name, tool }: Call, fitted: Fitted): Promise<Arguments> {
+  return parseWith(tool.library as StandardSchemaV1, tool.input, name, fitted) as Promise<Arguments>;
 }
 
 async function normalise(options: ToolOptions, args: Arguments): Promise<Arguments> {

@@ -1,5 +1,5 @@
 import type { Target } from "../../call/tool.js";
-import { runningExtension } from "../../extension/extension.js";
+import type { Extension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
 import { isPlainObject, parseJson } from "../../protocol/json.js";
 import { matchesAny } from "../../protocol/names.js";
@@ -32,7 +32,12 @@ const CALL_INPUT = {
 type Change = [remove: ListedTool[], add: ListedTool[]];
 
 /** The change, with new `_search` and `_call` tools for each search whose tools it changes. */
-export function withSearchTools(current: ToolsByName, [remove, add]: Change, usable: () => ListedTool[]): Change {
+export function withSearchTools(
+  extension: Extension,
+  current: ToolsByName,
+  [remove, add]: Change,
+  usable: () => ListedTool[],
+): Change {
   const searches = new Set([...remove, ...add].flatMap(({ search }) => search ?? []));
   if (searches.size === 0) return [remove, add];
   const leaving = new Set(remove);
@@ -41,7 +46,7 @@ export function withSearchTools(current: ToolsByName, [remove, add]: Change, usa
   const fresh = [...searches].flatMap((name) => {
     const behind = (tools: ListedTool[]): ListedTool[] => tools.filter(({ search }) => search === name);
     const allowed = behind(after).filter(({ rules }) => rules.always !== "deny");
-    return allowed.length > 0 ? searchTools(name, allowed, () => behind(usable())) : [];
+    return allowed.length > 0 ? searchTools(extension, name, allowed, () => behind(usable())) : [];
   });
   return [
     [...remove, ...outdated],
@@ -49,7 +54,7 @@ export function withSearchTools(current: ToolsByName, [remove, add]: Change, usa
   ];
 }
 
-function searchTools(name: string, all: ListedTool[], usable: () => ListedTool[]): ListedTool[] {
+function searchTools(extension: Extension, name: string, all: ListedTool[], usable: () => ListedTool[]): ListedTool[] {
   let index: ToolIndex | undefined;
   async function search({ query }: { query: string }): Promise<ToolDef[]> {
     const { describeHits, ToolIndex } = await import("./tool-index.js");
@@ -62,18 +67,18 @@ function searchTools(name: string, all: ListedTool[], usable: () => ListedTool[]
     const hint = didYouMean(call.name, names) || ` Find its name with ${name}_search.`;
     throw new ToolError(`unknown tool: ${call.name.slice(0, 100)}.${hint}`, { kind: "not_found" });
   }
-  const searching = resolveTool({
+  const searching = resolveTool(extension, {
     ...defineFunction(search, { name: `${name}_search`, readOnly: true }),
     description: `Search the ${all.length} tools of ${name}${topicsOf(name, all)}. Gives the best five, with their parameters. Run one with ${name}_call.`,
     input: SEARCH_INPUT,
   });
-  const calling = resolveTool({
+  const calling = resolveTool(extension, {
     ...defineFunction(refuse, { name: `${name}_call`, readOnly: all.every(({ hints }) => hints.readOnly) }),
     description: `Run a tool that ${name}_search has found.`,
     input: CALL_INPUT,
   });
   // A pattern such as "api_s*" is meant for the tools behind these two, and each of those is judged in its own name.
-  const { deny, ask } = runningExtension.permissions ?? {};
+  const { deny, ask } = extension.manifest.permissions ?? {};
   const names = (patterns: string[] = []): boolean =>
     matchesAny(
       patterns.filter((pattern) => pattern.endsWith("_search")),

@@ -32,6 +32,10 @@ export class Secrets {
   readonly #inLogs = new Search();
   readonly #inData = new Search();
 
+  get values(): Iterable<string> {
+    return this.#values;
+  }
+
   add(value: string | undefined): void {
     const secret = value?.trim();
     if (!secret || this.#values.has(secret)) return;

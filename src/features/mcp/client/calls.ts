@@ -10,12 +10,12 @@ import {
 import { type CallScope, currentScope } from "../../../core/call/call.js";
 import { Cancellation } from "../../../core/call/cancellation.js";
 import type { Arguments, ToolContext } from "../../../core/call/types.js";
-import { runningExtension } from "../../../core/extension/extension.js";
+import { runActivity } from "../../../core/extension/activity.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { ToolError } from "../../../core/protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { Queue } from "../../../core/util/queue.js";
-import { withTracing } from "../../tracing/load.js";
-import { outgoingFields } from "../../tracing/outgoing.js";
+import { outgoingFields, withTracing } from "../../tracing/load.js";
 import { errorOfRequest } from "./failures.js";
 
 interface RunningCall {
@@ -28,6 +28,7 @@ interface RunningCall {
 
 /** The calls to one server, and what it sends back while they run: progress and questions. */
 export class Calls {
+  readonly #extension: Extension;
   readonly #server: string;
   readonly #url: string | undefined;
   /** By progress token. */
@@ -38,7 +39,8 @@ export class Calls {
   #client: Client | undefined;
   #whyNot: string | undefined;
 
-  constructor(server: string, url: string | undefined) {
+  constructor(extension: Extension, server: string, url: string | undefined) {
+    this.#extension = extension;
     this.#server = server;
     this.#url = url;
   }
@@ -76,14 +78,14 @@ export class Calls {
     const { signal } = context;
     const scope = currentScope();
     const request = async (): Promise<CallToolResult> => {
-      const _meta = { ...(await outgoingFields(scope?.call)), progressToken };
+      const _meta = { ...(await outgoingFields(this.#extension, scope?.call)), progressToken };
       // The pipeline keeps the time limit.
       const options = { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool };
       return client.callTool({ name: tool.name, arguments: args, _meta }, options);
     };
     const session = { url: this.#url, protocolVersion: client.getNegotiatedProtocolVersion() };
     const send = (): Promise<CallToolResult> =>
-      withTracing(({ traceMcpClient }) => traceMcpClient(scope?.call, session, request), request);
+      withTracing(this.#extension, ({ traceMcpClient }) => traceMcpClient(scope?.call, session, request), request);
     const call: RunningCall = { context, scope, questions: new Queue() };
     this.#running.set(progressToken, call);
     const result = this.#current.run(call, () => send().catch((error) => this.#visitPages(error, signal).then(send)));
@@ -91,7 +93,7 @@ export class Calls {
     try {
       return await result;
     } catch (error) {
-      throw errorOfRequest(this.#server, error);
+      throw errorOfRequest(this.#extension, this.#server, error);
     } finally {
       this.#running.delete(progressToken);
     }
@@ -108,17 +110,22 @@ export class Calls {
     const known = this.#current.getStore();
     const candidates = known ? [known] : [...this.#running.values()];
     const { askUser } = await import("./questions.js");
-    const ask = (): Promise<ElicitResult> => askUser(this.#server, params, { signal });
-    const { activities } = runningExtension;
+    const ask = (): Promise<ElicitResult> => askUser(this.#extension, this.#server, params, signal);
     const [first] = candidates;
     const scope = first?.scope;
-    if (first && scope && candidates.length === 1) return first.questions.run(() => activities.run(scope, ask));
+    if (first && scope && candidates.length === 1) return first.questions.run(() => runActivity(scope, ask));
     const label = `MCP server "${this.#server}"`;
     // Any of them may be the one that asks, so the question outlasts the call that stands for them all.
     const shared =
       scope && (await shareConversation(candidates)) ? { call: scope.call } : { isAnonymous: candidates.length > 0 };
-    const activity = { label, finished: false, cancellation: new Cancellation(), ...shared };
-    return this.#otherQuestions.run(() => activities.run(activity, ask));
+    const activity = {
+      extension: this.#extension,
+      label,
+      finished: false,
+      cancellation: new Cancellation(),
+      ...shared,
+    };
+    return this.#otherQuestions.run(() => runActivity(activity, ask));
   }
 }
 

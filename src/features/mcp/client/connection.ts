@@ -2,8 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, SseError } from "@modelcontextprotocol/client";
 import type { Definition } from "../../../core/catalog/definition.js";
 import type { SourceFailure } from "../../../core/extension/events.js";
-import { runningExtension } from "../../../core/extension/extension.js";
-import { log } from "../../../core/extension/log.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { ToolError } from "../../../core/protocol/errors.js";
 import { MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { Backoff } from "../../../core/util/backoff.js";
@@ -27,6 +26,7 @@ export class Connection {
   names: string[] | undefined;
   /** Called when `tools` has changed. */
   onTools: () => void = () => {};
+  readonly #extension: Extension;
   readonly #name: string;
   readonly #label: string;
   readonly #server: McpServer;
@@ -39,18 +39,20 @@ export class Connection {
   readonly #clients = new Set<Client>();
   #hasOutcome = false;
 
-  constructor(name: string, server: McpServer) {
+  constructor(extension: Extension, name: string, server: McpServer) {
+    this.#extension = extension;
     this.#name = name;
     this.#label = `MCP server "${name}"`;
     this.#server = server;
-    this.#calls = new Calls(name, "url" in server ? server.url : undefined);
-    this.#login = "url" in server ? new Login(name, server) : undefined;
+    this.#calls = new Calls(extension, name, "url" in server ? server.url : undefined);
+    this.#login = "url" in server ? new Login(extension, name, server) : undefined;
   }
 
   /** Settles as the first attempt does. Attempts go on after a failure. */
   open(): Promise<void> {
     const ignored = this.#server.ignoredKeys?.map((key) => JSON.stringify(key));
-    if (ignored) log.warn(`${this.#label}: ${listed(ignored)} ${ignored.length > 1 ? "are" : "is"} ignored here.`);
+    if (ignored)
+      this.#extension.log.warn(`${this.#label}: ${listed(ignored)} ${ignored.length > 1 ? "are" : "is"} ignored here.`);
     void this.#keepConnected();
     return this.#firstAttempt.promise;
   }
@@ -78,7 +80,7 @@ export class Connection {
       const needsLogin = reason instanceof LoginNeeded;
       const failure = needsLogin
         ? reason.message
-        : `${this.#label} ${reason ? `failed: ${briefly(reason)}` : "stopped"}`;
+        : `${this.#label} ${reason ? `failed: ${briefly(this.#extension, reason)}` : "stopped"}`;
       this.#calls.disconnect(needsLogin ? failure : undefined);
       const delay = backoff.delayAfter(Date.now() - startedAt);
       // Reported first, because a command that waits only for this attempt ends as soon as it has failed.
@@ -95,8 +97,8 @@ export class Connection {
 
   #report(message: string, cause: SourceFailure | undefined, more = ""): void {
     if (this.#closing.signal.aborted) return;
-    runningExtension.events.emit("source-failed", this.#name, message, cause);
-    log.warn(message + more);
+    this.#extension.events.emit("source-failed", this.#name, message, cause);
+    this.#extension.log.warn(message + more);
   }
 
   async #closeClients(): Promise<void> {
@@ -111,6 +113,7 @@ export class Connection {
     let client: Client | undefined;
     const onChanged = (): void => void (client && this.#list(client).catch(ended.reject));
     client = await connect({
+      extension: this.#extension,
       name: this.#name,
       server: this.#server,
       fetch: this.#login?.fetch,
@@ -148,7 +151,7 @@ export class Connection {
   #list(client: Client): Promise<unknown> {
     return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
-      this.tools = definitionsOf(this.#name, this.#server, tools, this.#calls);
+      this.tools = definitionsOf(this.#extension, this.#name, this.#server, tools, this.#calls);
       this.names = tools.map(({ name }) => name);
       this.onTools();
     });

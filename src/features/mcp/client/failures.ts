@@ -1,6 +1,6 @@
 import { type CallToolResult, ProtocolError } from "@modelcontextprotocol/client";
 import { ERROR_DETAILS, errorOfMcpResult } from "../../../core/call/results/mcp-result.js";
-import { redact } from "../../../core/extension/extension.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../../core/protocol/errors.js";
 import { isObject } from "../../../core/protocol/json.js";
 import { printable, shorten } from "../../../core/util/text.js";
@@ -10,8 +10,8 @@ import { LoginNeeded } from "./login/login.js";
 const REASON_LENGTH = 500;
 
 /** A wrong URL answers with a whole web page, which the client puts in its error. */
-export function briefly(reason: unknown): string {
-  return shorten(printable(redact(describeThrown(reason)).replace(/\s+/g, " ")), REASON_LENGTH);
+export function briefly({ secrets }: Extension, reason: unknown): string {
+  return shorten(printable(secrets.redact(describeThrown(reason)).replace(/\s+/g, " ")), REASON_LENGTH);
 }
 
 /** For a result with `isError`. */
@@ -26,9 +26,11 @@ export function errorOfResult(tool: string, result: CallToolResult): ToolError {
 }
 
 /** For a request that got no result. */
-export function errorOfRequest(server: string, cause: unknown): ToolError {
+export function errorOfRequest(extension: Extension, server: string, cause: unknown): ToolError {
   if (cause instanceof ProtocolError) return new ToolError(cause.message, { payload: cause.data, cause });
   const message =
-    cause instanceof LoginNeeded ? cause.message : `MCP server "${server}" did not answer: ${briefly(cause)}`;
+    cause instanceof LoginNeeded
+      ? cause.message
+      : `MCP server "${server}" did not answer: ${briefly(extension, cause)}`;
   return new ToolError(message, { kind: "unavailable", cause });
 }

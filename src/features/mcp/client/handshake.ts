@@ -12,6 +12,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { SDK_NAME, sdkVersion } from "../../../core/environment/own-package.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { seconds, settlesWithin } from "../../../core/util/waiting.js";
 import type { McpServer } from "../config.js";
@@ -27,6 +28,7 @@ const UPGRADE_MS = 500;
 const NOT_THIS_PROTOCOL = [400, 404, 405, 406, 415, 422];
 
 export interface Handshake {
+  extension: Extension;
   name: string;
   server: McpServer;
   fetch?: FetchLike;
@@ -98,8 +100,8 @@ async function attempt(
   }
 }
 
-function transportFor({ name, server, fetch }: Handshake, isSse: boolean): Transport {
-  if (!("url" in server)) return new ProcessTransport(name, server);
+function transportFor({ extension, name, server, fetch }: Handshake, isSse: boolean): Transport {
+  if (!("url" in server)) return new ProcessTransport(extension, name, server);
   if (!/^https?:/i.test(server.url) || !URL.canParse(server.url))
     throw new Error("its url must be an address that starts with https:// or http://");
   const options = { requestInit: { headers: server.headers }, fetch };

@@ -1,6 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
-import { log } from "../../../core/extension/log.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { CALLBACK_BODY_BYTES } from "../../../core/protocol/limits.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { onEachLine } from "../../../core/util/lines.js";
@@ -16,20 +16,25 @@ export class ProcessTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
+  readonly #extension: Extension;
   readonly #name: string;
   readonly #server: McpStdioServer;
   /** A response is handled in the context of its request, so that a question in it is known to be that call's. */
   readonly #requests = new Map<unknown, AsyncResource>();
   #starting: Promise<ProcessGroup> | undefined;
 
-  constructor(name: string, server: McpStdioServer) {
+  constructor(extension: Extension, name: string, server: McpStdioServer) {
+    this.#extension = extension;
     this.#name = name;
     this.#server = server;
   }
 
   async start(): Promise<void> {
     const { command, args = [] } = this.#server;
-    this.#starting = startProcessGroup(command, args, { ...surroundingsOf(this.#server), preferLocal: true });
+    this.#starting = startProcessGroup(command, args, {
+      ...surroundingsOf(this.#extension, this.#server),
+      preferLocal: true,
+    });
     const { child, exited, end } = await this.#starting;
     const buffer = new ReadBuffer({ maxBufferSize: CALLBACK_BODY_BYTES });
     const unfinished: Buffer[] = [];
@@ -48,7 +53,7 @@ export class ProcessTransport implements Transport {
       }
       while (this.#deliver(buffer));
     });
-    onEachLine(child.stderr, (line) => log.info(`[${this.#name}] ${line}`));
+    onEachLine(child.stderr, (line) => this.#extension.log.info(`[${this.#name}] ${line}`));
     void exited.then(async () => {
       end();
       await settlesWithin(new Promise((resolve) => child.once("close", resolve)), 100);

@@ -4,15 +4,18 @@ import { readEnvFile } from "../../../core/environment/env-file.js";
 import type { Environment } from "../../../core/environment/settings.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { fullPath } from "../../../core/environment/state-root.js";
-import { runningExtension } from "../../../core/extension/extension.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { environmentForServers } from "../../programs/environment.js";
 import type { McpStdioServer } from "../config.js";
 
 /** The folder and the variables with which a stdio server starts. */
-export function surroundingsOf({ cwd, env, envFile }: McpStdioServer): { cwd?: string; env: Environment } {
+export function surroundingsOf(
+  extension: Extension,
+  { cwd, env, envFile }: McpStdioServer,
+): { cwd?: string; env: Environment } {
   const environment: Environment = {
-    ...environmentForServers(),
-    ...(envFile && variablesIn(fullPath(envFile))),
+    ...environmentForServers(extension),
+    ...(envFile && variablesIn(extension, fullPath(envFile))),
     ...env,
   };
   if (!cwd) return { env: environment };
@@ -28,9 +31,9 @@ function programFolders(folder: string): string[] {
   return [join(folder, "node_modules", ".bin"), ...(parent === folder ? [] : programFolders(parent))];
 }
 
-function variablesIn(file: string): Environment {
+function variablesIn({ secrets }: Extension, file: string): Environment {
   if (!isFile(file)) throw new Error(`its envFile, ${file}, does not exist`);
   const variables = readEnvFile(file);
-  runningExtension.secrets.addEnvironment(variables);
+  secrets.addEnvironment(variables);
   return variables;
 }

@@ -4,7 +4,7 @@ import { partsOfMcpResult } from "../../../core/call/results/mcp-result.js";
 import { textOfParts } from "../../../core/call/results/parts.js";
 import type { Arguments, ToolContext } from "../../../core/call/types.js";
 import { type Definition, defineFunction } from "../../../core/catalog/definition.js";
-import { log } from "../../../core/extension/log.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { withoutForeignPatterns } from "../../../core/schema/patterns.js";
 import { fromSource, isIncluded } from "../../sources/options.js";
@@ -17,16 +17,24 @@ import { importedName } from "./names.js";
 const MOST_SECONDS = 3600;
 
 /** Those of a server's tools that are wanted and can be called, as tools of ours. */
-export function definitionsOf(name: string, server: McpServer, tools: McpTool[], calls: Calls): Definition[] {
+export function definitionsOf(
+  extension: Extension,
+  name: string,
+  server: McpServer,
+  tools: McpTool[],
+  calls: Calls,
+): Definition[] {
   const timeout = server.timeout && millisecondsOf(server.timeout);
   return tools.flatMap((tool) => {
     if (!isIncluded(server, tool.name)) return [];
     if (tool.execution?.taskSupport === "required") {
-      log.debug(`MCP server "${name}": ${JSON.stringify(tool.name)} is left out, since it runs only as a task.`);
+      extension.log.debug(
+        `MCP server "${name}": ${JSON.stringify(tool.name)} is left out, since it runs only as a task.`,
+      );
       return [];
     }
     const run = async (args: Arguments, context: ToolContext): Promise<unknown> =>
-      valueOfResult(tool, await calls.run(tool, args, context));
+      valueOfResult(extension, tool, await calls.run(tool, args, context));
     const { annotations: hints = {} } = tool;
     const options = {
       name: importedName(name, tool.name),
@@ -49,11 +57,12 @@ function millisecondsOf(timeout: number): number {
 }
 
 /** Typed callers get the structured result or else the text, and a model gets the server's own content. */
-async function valueOfResult(tool: McpTool, given: CallToolResult): Promise<unknown> {
+async function valueOfResult(extension: Extension, tool: McpTool, given: CallToolResult): Promise<unknown> {
   const result = { ...given, content: given.content ?? [] };
   if (result.isError) throw errorOfResult(tool.name, result);
   const parts = partsOfMcpResult(result);
-  const { structuredContent: value = await textOfParts(parts) } = result;
-  if (parts.some(Boolean)) currentScope()?.call.showAs(value, parts);
+  const { structuredContent: value = await textOfParts(extension, parts) } = result;
+  const scope = currentScope();
+  if (scope && parts.some(Boolean)) scope.shown = parts;
   return value;
 }

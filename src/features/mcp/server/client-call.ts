@@ -1,12 +1,12 @@
 import type { ClientCapabilities, LoggingLevel, Notification, ServerContext } from "@modelcontextprotocol/server";
 import { directCaller } from "../../../core/call/caller.js";
 import { Cancellation } from "../../../core/call/cancellation.js";
-import type { CallInfo, LogLevel, Progress } from "../../../core/extension/events.js";
-import { type CallingClient, runningExtension } from "../../../core/extension/extension.js";
-import type { Caller } from "../../../core/protocol/caller.js";
-import type { UserAnswer, UserMessage } from "../../../core/protocol/user.js";
+import type { LogLevel, Progress } from "../../../core/extension/events.js";
+import type { Route } from "../../../core/person/person.js";
 import { now } from "../../../core/util/clock.js";
 import { type Ask, answerIn, formFor, showsForms } from "./forms.js";
+import type { CallingClient } from "./person.js";
+import { clientsByCaller } from "./person.js";
 
 export type Request = ServerContext["mcpReq"];
 
@@ -22,17 +22,6 @@ const LEVELS: LoggingLevel[] = ["debug", "info", "notice", "warning", "error", "
 /** A loop may report each of a million items, so the reports after these are spaced out. */
 const FREE_REPORTS = 100;
 const REPORT_MS = 100;
-
-const byCaller = new WeakMap<Caller, ClientCall>();
-
-/** Lets the code of a call find the client that made it. */
-export function followCalls(): void {
-  const clientOf = (call: CallInfo): ClientCall | undefined =>
-    call.parent ? clientOf(call.parent) : byCaller.get(call.caller);
-  runningExtension.clientOf = clientOf;
-  // A nested call counts on a scale of its own, and a client has one bar for the whole request.
-  runningExtension.events.on("progress", (call, progress) => call.parent || clientOf(call)?.report(progress));
-}
 
 /** One call of a tool by an MCP client, and the way back to that client. */
 export class ClientCall implements CallingClient {
@@ -50,7 +39,7 @@ export class ClientCall implements CallingClient {
   constructor(peer: Peer, ask: Ask) {
     this.#peer = peer;
     this.#ask = ask;
-    byCaller.set(this.caller, this);
+    clientsByCaller.set(this.caller, this);
   }
 
   get alwaysAllowed(): Set<string> | undefined {
@@ -85,7 +74,7 @@ export class ClientCall implements CallingClient {
     }
   }
 
-  async deliver(message: UserMessage, signal: AbortSignal): Promise<UserAnswer> {
+  readonly deliver: Route = async (message, signal) => {
     signal.throwIfAborted();
     if (this.whyUnreachable) throw new Error(this.whyUnreachable);
     const open = new AbortController();
@@ -94,20 +83,17 @@ export class ClientCall implements CallingClient {
     this.#openForms.add(open);
     try {
       const reply = await this.#ask(formFor(message, this.alwaysAllowed !== undefined), open.signal);
-      return { answer: reply && answerIn(reply, message) };
+      return reply && answerIn(reply, message);
     } finally {
       signal.removeEventListener("abort", withdraw);
       this.#openForms.delete(open);
     }
-  }
+  };
 
-  wantsLog(level: LogLevel): boolean {
+  log(level: LogLevel, logger: string, text: () => string): void {
     const lowest = this.#request && this.#peer.levelOf(this.#request);
-    return lowest !== undefined && LEVELS.indexOf(mcpLevel(level)) >= LEVELS.indexOf(lowest);
-  }
-
-  log(level: LogLevel, text: string): void {
-    const params = { level: mcpLevel(level), logger: runningExtension.name, data: text };
+    if (lowest === undefined || LEVELS.indexOf(mcpLevel(level)) < LEVELS.indexOf(lowest)) return;
+    const params = { level: mcpLevel(level), logger, data: text() };
     this.#notify({ method: "notifications/message", params });
   }
 

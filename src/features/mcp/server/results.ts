@@ -1,13 +1,12 @@
 import { type CallToolResult, type ContentBlock, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
-import type { CallRequest } from "../../../core/call/call.js";
-import type { Answer } from "../../../core/call/dispatch.js";
+import type { CallRequest, Result } from "../../../core/call/call.js";
 import { asToolError } from "../../../core/call/failures.js";
 import { ERROR_DETAILS } from "../../../core/call/results/mcp-result.js";
 import type { Part } from "../../../core/call/results/parts.js";
 import type { Catalog } from "../../../core/catalog/catalog.js";
 import type { ListedTool } from "../../../core/catalog/resolve.js";
-import { redact, runningExtension } from "../../../core/extension/extension.js";
-import { log } from "../../../core/extension/log.js";
+import type { Extension } from "../../../core/extension/extension.js";
+import type { Secrets } from "../../../core/extension/secrets/secrets.js";
 import { encodeWithin, tooLarge } from "../../../core/protocol/encode.js";
 import type { ToolError } from "../../../core/protocol/errors.js";
 import { isObject } from "../../../core/protocol/json.js";
@@ -23,16 +22,22 @@ export async function callTool(
   args: unknown,
   { caller, cancellation, carrier }: CallRequest,
 ): Promise<CallToolResult> {
+  const { extension } = catalog;
   const isKnown = catalog.has(name);
   // It is read first, since the call may remove or disable its own tool.
   const tool = usableTool(catalog, catalog.targetOf(name, args)?.name ?? name);
   // A client is not shown the schema of a tool that is behind a search.
   const schema = tool && !tool.search ? outputSchemaOf(tool) : undefined;
   try {
-    return success(name, await catalog.answer(name, args, { caller, cancellation, carrier, takesFiles: true }), schema);
+    return success(
+      extension,
+      name,
+      await catalog.answer(name, args, { caller, cancellation, carrier, takesFiles: true }),
+      schema,
+    );
   } catch (error) {
     if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
-    return failure(asToolError(name, error), schema, tool?.maxResult);
+    return failure(extension, asToolError({ extension, name }, error), schema, tool?.maxResult);
   }
 }
 
@@ -45,11 +50,15 @@ function usableTool(catalog: Catalog, name: string): ListedTool | undefined {
   }
 }
 
-function success(name: string, answer: Answer, schema: JsonSchema | undefined): CallToolResult {
-  const { secrets } = runningExtension;
-  const content = (answer.parts ?? [answer.text]).map(blockOf);
-  if (answer.isShortened) return { content };
-  const { json, isCut, unread } = encodeWithin(answer.value, CALLBACK_BODY_BYTES);
+function success(
+  { secrets, log }: Extension,
+  name: string,
+  result: Result,
+  schema: JsonSchema | undefined,
+): CallToolResult {
+  const content = (result.parts ?? [result.text ?? ""]).map(blockOf);
+  if (result.isShortened) return { content };
+  const { json, isCut, unread } = encodeWithin(result.value, CALLBACK_BODY_BYTES);
   if (isCut) throw tooLarge(`the result of ${name}`);
   // A part is still unread when the tool's own `format` has had it.
   if (!schema)
@@ -58,24 +67,25 @@ function success(name: string, answer: Answer, schema: JsonSchema | undefined): 
       : { content };
 
   const nulls = new Map(unread.map(([part]) => [part, null]));
-  const whole = nulls.size > 0 ? encodeWithin(answer.value, CALLBACK_BODY_BYTES, undefined, nulls).json : json;
+  const whole = nulls.size > 0 ? encodeWithin(result.value, CALLBACK_BODY_BYTES, undefined, nulls).json : json;
   const { value, problem } = fitToSchema(schema, secrets.redactJson(JSON.parse(JSON.stringify(whole) ?? "null")));
   if (!problem) return { content, structuredContent: value };
   log.warn(`the result of ${name} does not fit its return type. Correct the type, or what the tool returns.`);
-  const note = `${name} did run, but its result does not fit its output schema (${redact(problem)}). The result was:`;
+  const note = `${name} did run, but its result does not fit its output schema (${secrets.redact(problem)}). The result was:`;
   return { content: [blockOf(note), ...content], isError: true };
 }
 
 function failure(
+  { secrets }: Extension,
   { message, name, kind, payload }: ToolError,
   schema: JsonSchema | undefined,
   maxResult = Infinity,
 ): CallToolResult {
-  const shown = withoutSecrets(payload);
+  const shown = withoutSecrets(secrets, payload);
   // Clients of the first MCP SDK hold even a failure's structured content to the output schema.
   const isStructured = !schema && isObject(shown) && Buffer.byteLength(JSON.stringify(shown)) <= maxResult;
   return {
-    content: [blockOf(redact(message))],
+    content: [blockOf(secrets.redact(message))],
     isError: true,
     ...(isStructured && { structuredContent: shown }),
     _meta: { [ERROR_DETAILS]: { name, kind, payload: shown } },
@@ -83,10 +93,10 @@ function failure(
 }
 
 /** A payload that cannot be sent is left out, so that the failure itself still arrives. */
-function withoutSecrets(payload: unknown): unknown {
+function withoutSecrets(secrets: Secrets, payload: unknown): unknown {
   try {
     const { json, isCut } = encodeWithin(payload, CALLBACK_BODY_BYTES);
-    return isCut ? undefined : runningExtension.secrets.redactJson(json);
+    return isCut ? undefined : secrets.redactJson(json);
   } catch {
     return undefined;
   }

@@ -12,7 +12,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Catalog } from "../../../core/catalog/catalog.js";
 import { withTracing } from "../../tracing/load.js";
-import { ClientCall, followCalls, type Request } from "./client-call.js";
+import { ClientCall, type Request } from "./client-call.js";
 import { describeTool } from "./describe.js";
 import { askDirectly } from "./forms.js";
 import { callTool } from "./results.js";
@@ -41,10 +41,9 @@ interface Envelope {
   [PROTOCOL_VERSION_META_KEY]?: string;
 }
 
-/** Gives the way to make a server for each client. Call it once in a process. */
+/** Gives the way to make a server for each client. */
 export function serverFactory({ catalog, name, version, ready }: Serving): (connection: Connection) => Server {
   const rounds = new Rounds();
-  followCalls();
 
   return ({ era, alwaysAllowed, onUnanswered }) => {
     const server = new Server({ name, version }, { capabilities: { tools: { listChanged: true }, logging: {} } });
@@ -90,11 +89,19 @@ function answer(
   const headers = request._meta?.traceparent === undefined ? http?.req?.headers : undefined;
   const carrier = { ...Object.fromEntries(headers ?? []), ...request._meta };
   const run = (): Promise<CallToolResult> => callTool(catalog, name, args, { caller, cancellation, carrier });
-  return withTracing(({ traceMcpServer }) => {
-    const tool = catalog.has(name) ? name : undefined;
-    const protocolVersion = envelopeOf(request)[PROTOCOL_VERSION_META_KEY] ?? server.getNegotiatedProtocolVersion();
-    return traceMcpServer({ tool, id: request.id, sessionId, carrier, protocolVersion, isHttp: Boolean(http) }, run);
-  }, run);
+  return withTracing(
+    catalog.extension,
+    ({ traceMcpServer }) => {
+      const tool = catalog.has(name) ? name : undefined;
+      const protocolVersion = envelopeOf(request)[PROTOCOL_VERSION_META_KEY] ?? server.getNegotiatedProtocolVersion();
+      return traceMcpServer(
+        catalog.extension,
+        { tool, id: request.id, sessionId, carrier, protocolVersion, isHttp: Boolean(http) },
+        run,
+      );
+    },
+    run,
+  );
 }
 
 function envelopeOf(request: Request): Envelope {

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { editDistance } from "../../../core/util/nearest.js";
-import { type LoadedExtension, settleTools } from "../../../start/load.js";
+import type { Started } from "../../../start/start.js";
+import { settleTools } from "../../../start/start.js";
 
 /** A name has at most 64 characters. */
 const NAME_WORDS = 32;
 
 /** The leading words name the tool, so `stock show 7` calls `stock_show`. The name may be one that no tool has. */
-export async function findTool(extension: LoadedExtension, words: string[]): Promise<{ name: string; rest: string[] }> {
+export async function findTool(extension: Started, words: string[]): Promise<{ name: string; rest: string[] }> {
   const { catalog } = extension;
   const firstPair = words.findIndex((word, index) => index > 0 && word.includes("="));
   const leading = words.slice(0, firstPair === -1 ? undefined : firstPair).slice(0, NAME_WORDS);

@@ -1,4 +1,4 @@
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { counted } from "../../../core/util/text.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { buildApis } from "../../openapi-reader/build.js";

@@ -1,20 +1,23 @@
 import type { Readable, Writable } from "node:stream";
+import type { Result } from "../../../core/call/call.js";
 import { Call } from "../../../core/call/call.js";
 import { directCaller } from "../../../core/call/caller.js";
-import { type Answer, dispatch } from "../../../core/call/dispatch.js";
+import { dispatch } from "../../../core/call/dispatch.js";
 import { requiresStdin } from "../../../core/call/stdin.js";
 import { type CallHandler, startRun } from "../../../core/call/tool-run.js";
 import { definitionOf, type ListedTool } from "../../../core/catalog/resolve.js";
-import { runningExtension } from "../../../core/extension/extension.js";
-import { tellUser } from "../../../core/extension/log.js";
-import { terminalPrompt } from "../../../core/extension/prompts.js";
+import type { Extension } from "../../../core/extension/extension.js";
+import { tellUser } from "../../../core/extension/stderr.js";
+import type { Person } from "../../../core/person/person.js";
 import { ToolError, UsageError } from "../../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../core/protocol/json.js";
 import { propertiesOf } from "../../../core/schema/walk.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { didYouMean } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
-import type { LoadedExtension } from "../../../start/load.js";
+import { personInChats } from "../../../host/person/person.js";
+import type { ProcessOptions } from "../../../start/process/own-process.js";
+import type { Started } from "../../../start/start.js";
 import { argumentsFromWords } from "../../embedded-host/key-values.js";
 import { findTool } from "../call/find-tool.js";
 import { toolHelp, toolList, usageLine } from "../call/tool-help.js";
@@ -31,30 +34,30 @@ type Options = { args?: string; dir: string; help?: boolean } & InspectFlags;
 export function run(first: string, rest: string[], { args: json, dir, help, ...flags }: Options): Promise<number> {
   const words = [first, ...rest];
   if (help)
-    return inChildProcess(dir, (output) => withExtension(dir, "look", (loaded) => showHelp(loaded, words, output)));
+    return inChildProcess((output) =>
+      withExtension(dir, { purpose: "look" }, (started) => showHelp(started, words, output)),
+    );
   const given = json === undefined ? {} : parseJson(json);
   if (!isObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
-  const command = (output: Output): Promise<number> => {
-    useTerminal();
-    return withExtension(dir, "call", async (extension) => {
+  const command = (output: Output, debug: ProcessOptions["debug"]): Promise<number> =>
+    withExtension(dir, { purpose: "call", person: personAtTerminal, debug }, async (started) => {
       try {
-        const found = await findTool(extension, words);
-        const tool = extension.catalog.find(found.name);
-        return await call(extension, tool, readWords(found.rest, tool, given), output);
+        const found = await findTool(started, words);
+        const tool = started.catalog.find(found.name);
+        return await call(started, tool, readWords(found.rest, tool, given), output);
       } catch (error) {
         if (!(error instanceof ToolError)) throw error;
         tellUser(`error: ${error.message}`);
         return 1;
       }
     });
-  };
-  return inChildProcess(dir, command, flags);
+  return inChildProcess(command, flags);
 }
 
 /** A name may be a tool's, a group's, both or neither. */
-async function showHelp(extension: LoadedExtension, words: string[], output: Output): Promise<number> {
-  const { catalog } = extension;
-  const { name } = await findTool(extension, words);
+async function showHelp(started: Started, words: string[], output: Output): Promise<number> {
+  const { catalog } = started;
+  const { name } = await findTool(started, words);
   const tool = catalog.get(name);
   const all = catalog.surface();
   const group = all.filter((other) => other.name.startsWith(`${name}_`));
@@ -81,15 +84,15 @@ function readWords(words: string[], tool: ListedTool, given: JsonObject): JsonOb
   }
 }
 
-async function call({ catalog }: LoadedExtension, tool: ListedTool, args: JsonObject, output: Output): Promise<number> {
+async function call({ catalog }: Started, tool: ListedTool, args: JsonObject, output: Output): Promise<number> {
   const { streams, format } = tool.options;
   const wantsOurStdin = streams?.stdin && !("stdin" in args) && (!process.stdin.isTTY || requiresStdin(streams));
   const options = { stdin: wantsOurStdin ? process.stdin : undefined };
   const handle: CallHandler = (given, request) =>
     dispatch(new Call(catalog, tool.name, given, { ...request, wantsText: true }));
-  const running = startRun<Answer>(handle, args, options, { caller: directCaller("cli") });
+  const running = startRun<Result>(handle, args, options, { caller: directCaller("cli") });
   const copies = [copy(running.stdout, output), copy(running.stderr, process.stderr)];
-  const { value, text } = await running.wait().finally(() => Promise.allSettled(copies));
+  const { value, text = "" } = await running.wait().finally(() => Promise.allSettled(copies));
   const [endsMidLine] = await Promise.all(copies);
   if (value === undefined && streams?.stdout && !format) return 0;
   output.write(`${endsMidLine ? "\n" : ""}${printable(text)}${text.endsWith("\n") ? "" : "\n"}`);
@@ -114,9 +117,7 @@ async function copy(source: Readable, target: Writable & { isTTY?: boolean }): P
   return endsMidLine;
 }
 
-function useTerminal(): void {
+function personAtTerminal(extension: Extension): Person {
   const question = oneAtATime(plainQuestion);
-  const ask = terminalApproval(question);
-  runningExtension.askTerminal = (asked) => ask({ ...terminalPrompt(asked), signal: asked.signal });
-  runningExtension.standIn = { isNeeded: async () => true, deliver: terminalUser(question, say) };
+  return personInChats(extension, { approve: terminalApproval(question), deliver: terminalUser(question, say) });
 }

@@ -1,4 +1,5 @@
-import { log, tellUser } from "../../../core/extension/log.js";
+import { log } from "../../../api/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { SETTING_BYTES } from "../../../core/protocol/limits.js";
 import { didYouMean } from "../../../core/util/nearest.js";

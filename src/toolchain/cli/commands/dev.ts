@@ -3,7 +3,7 @@ import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
 import { didYouMean } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { httpAgent } from "../../../host/client/http.js";
-import { FEWER_TOOLS, tooManyTools } from "../../../start/tool-count.js";
+import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { ExpectedChats } from "../../dev/expected-chats.js";
 import { EmbeddedHost } from "../../embedded-host/host.js";
 import type { TurnCall } from "../../embedded-host/turn.js";
@@ -49,7 +49,7 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
   const terminal = {
     chat,
     question,
-    ask: terminalApproval(question),
+    approve: terminalApproval(question),
     chats: new ExpectedChats(),
     inspection: inspector?.inspection,
   };
@@ -90,7 +90,7 @@ async function session(
   const better = chatting[0] ? ` For a provider's answers, add --model ${chatting[0]}:<model>.` : "";
   chat.print(paint("dim", model ? `Model: ${model}` : `No language model: \`name key=value\` calls a tool.${better}`));
 
-  for (const { supervisor } of extensions) supervisor.releaseChannel();
+  for (const { supervisor } of extensions) supervisor.allowChannel();
   const withChannel = extensions.flatMap(({ supervisor: { current } }) =>
     current?.registration?.channels ? [current] : [],
   );

@@ -3,15 +3,15 @@ import { dirname, join, resolve } from "node:path";
 import type { ToolSurface } from "../../../core/call/types.js";
 import { environmentOf } from "../../../core/environment/env-file.js";
 import { findPackage, readText } from "../../../core/environment/package-json.js";
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { extensionNameOf } from "../../../core/protocol/names.js";
 import { didYouMean } from "../../../core/util/nearest.js";
 import { hostAddressFromEnv } from "../../../host/client/address.js";
 import { Client } from "../../../host/client/client.js";
 import { describeTools } from "../../../host/remote/directory.js";
-import { settleTools } from "../../../start/load.js";
 import { handOverToOwnCopy } from "../../../start/own-copy.js";
+import { settleTools } from "../../../start/start.js";
 import { clientText, GENERATED_HEADER } from "../../packaging/generate/client-text.js";
 import { withExtension } from "../with-extension.js";
 
@@ -38,9 +38,9 @@ export async function run(extension: string, { out }: { out: string }): Promise<
 }
 
 function surfacesInFolder(folder: string): Promise<ToolSurface[]> {
-  return withExtension(folder, "look", async (extension) => {
-    await settleTools(extension);
-    return extension.catalog.surface();
+  return withExtension(folder, { purpose: "look" }, async (started) => {
+    await settleTools(started);
+    return started.catalog.surface();
   });
 }
 

@@ -1,5 +1,6 @@
+import { log } from "../../../api/log.js";
 import { listSettings } from "../../../core/environment/settings.js";
-import { log, tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import { describeFailedUpgrade } from "../../../installed/upgrade.js";

@@ -1,6 +1,7 @@
 import type { Capabilities } from "../../../core/protocol/wire.js";
 import { printable } from "../../../core/util/text.js";
-import { capabilitiesOf, settleTools } from "../../../start/load.js";
+import { capabilitiesOf } from "../../../start/capabilities.js";
+import { settleTools } from "../../../start/start.js";
 import { findModelProblems } from "../../packaging/check/model-fit.js";
 import { describeCost, estimateTokens } from "../../packaging/tokens.js";
 import { inChildProcess, type Output } from "../isolate.js";
@@ -9,11 +10,11 @@ import { paint } from "../terminal/style.js";
 import { withExtension } from "../with-extension.js";
 
 export function run(folder = ".", { json }: { json?: boolean }): Promise<number> {
-  return inChildProcess(folder, (output) =>
-    withExtension(folder, "look", async (extension) => {
-      await settleTools(extension);
-      const { tools = [], providers = [], channels = [] } = capabilitiesOf(extension);
-      const registration = { name: extension.manifest.name, tools, providers, channels };
+  return inChildProcess((output) =>
+    withExtension(folder, { purpose: "look" }, async (started) => {
+      await settleTools(started);
+      const { tools = [], providers = [], channels = [] } = capabilitiesOf(started);
+      const registration = { name: started.manifest.name, tools, providers, channels };
       output.write(`${json ? printable(JSON.stringify(registration, null, 2)) : describe(registration, output)}\n`);
       if (!json) sayFindings(findModelProblems(registration));
       return 0;

@@ -1,4 +1,4 @@
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { briefly } from "../../../features/mcp/client/failures.js";
 import { hasOwnAuthorization } from "../../../features/mcp/client/login/login.js";
@@ -21,7 +21,7 @@ export async function run(name: string, { browser, ...place }: Place & { browser
   const stored = file.read();
   const redirect = await Redirect.listen(server.oauth?.callbackPort);
   try {
-    const grant = await signIn(name, server, stored, redirect, (address) => {
+    const grant = await signIn(extension, name, server, stored, redirect, (address) => {
       tellUser(`To sign in to ${name}, open this address:\n\n${address.href}\n`);
       tellUser("If your browser is on another machine, it ends at a page that does not load. Paste that address here.");
       if (browser) void openBrowser(address, program);
@@ -29,10 +29,14 @@ export async function run(name: string, { browser, ...place }: Place & { browser
     });
     await file.update(async () => ({ grant, wanted: undefined }));
   } catch (error) {
-    throw error instanceof SetupError ? error : new SetupError(`cannot sign in to ${name}: ${briefly(error)}`);
+    throw error instanceof SetupError
+      ? error
+      : new SetupError(`cannot sign in to ${name}: ${briefly(extension, error)}`);
   } finally {
     await redirect.close();
   }
-  tellUser(`Signed in to ${name}. The tokens are in ${file.path}, and a running ${extension} picks them up.`);
+  tellUser(
+    `Signed in to ${name}. The tokens are in ${file.path}, and a running ${extension.manifest.name} picks them up.`,
+  );
   return 0;
 }

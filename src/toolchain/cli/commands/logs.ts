@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { printable } from "../../../core/util/text.js";
 import { stateFolderOf } from "../../packaging/install/host-conf.js";

@@ -1,5 +1,5 @@
 import { basename, resolve } from "node:path";
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { quoted, shellWord } from "../../../core/util/shell.js";
 import { packageNameProblem } from "../../packaging/identity.js";

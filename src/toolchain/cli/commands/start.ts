@@ -20,16 +20,12 @@ export async function run(
       restarts: "always",
       debugPort: debugPorts[index],
       report: print,
-      launch() {
+      setup() {
         const env = environmentOf(folder);
         const address = hostAddressFromEnv(env);
-        let isRegistered = false;
         return {
           ...{ folder, env, address, detached, onLine: print },
-          onMessage({ type }) {
-            if (type === "registered" && !isRegistered) print(`registered with ${address.url}`);
-            isRegistered ||= type === "registered";
-          },
+          onStart: ({ events }) => events.once("registered", () => print(`registered with ${address.url}`)),
         };
       },
     });

@@ -1,4 +1,4 @@
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { uninstallExtension } from "../../packaging/install/uninstall.js";
 
 export async function run(given: string, { purge = false }): Promise<number> {

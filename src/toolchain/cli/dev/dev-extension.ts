@@ -5,11 +5,10 @@ import type { Registration } from "../../../core/protocol/wire.js";
 import { printable } from "../../../core/util/text.js";
 import { deferred } from "../../../core/util/waiting.js";
 import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
-import type { ToSupervisor } from "../../../start/supervision.js";
 import { describeToolChanges } from "../../dev/changes.js";
-import type { DebugPort } from "../../dev/debug-port.js";
+import type { DebugPort } from "../../dev/debugging/debug-port.js";
 import type { ExpectedChats } from "../../dev/expected-chats.js";
-import type { Ask } from "../../dev/extension-process.js";
+import type { SupervisedProcess } from "../../dev/supervised-process.js";
 import { Supervisor } from "../../dev/supervisor.js";
 import { Watcher } from "../../dev/watch.js";
 import type { EmbeddedHost } from "../../embedded-host/host.js";
@@ -18,6 +17,7 @@ import type { Chat } from "../terminal/chat.js";
 import type { Question } from "../terminal/questions.js";
 import { paint } from "../terminal/style.js";
 import { terminalUser } from "../terminal/user.js";
+import type { DevPerson } from "./user.js";
 import { withInspector, witnessed } from "./user.js";
 
 const AFTER_FAILED_START = {
@@ -34,7 +34,7 @@ const PORT_IN_USE =
 interface DevTerminal {
   chat: Chat;
   question: Question;
-  ask: Ask;
+  approve: DevPerson["approve"];
   chats: ExpectedChats;
   inspection: Inspection | undefined;
 }
@@ -54,7 +54,7 @@ export class DevExtension {
   constructor(
     manifest: Manifest,
     host: EmbeddedHost,
-    { chat, question, ask, chats, inspection }: DevTerminal,
+    { chat, question, approve, chats, inspection }: DevTerminal,
     debugPort?: DebugPort,
   ) {
     const { folder, name } = manifest;
@@ -64,8 +64,12 @@ export class DevExtension {
       watched?.printed(message);
       this.#print(paint("yellow", message));
     };
-    const terminal = { ask, deliver: terminalUser(question, (line) => this.#print(line)), canAsk: () => chat.canAsk };
-    const user = witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal);
+    const terminal = {
+      approve,
+      deliver: terminalUser(question, (line) => this.#print(line)),
+      canAsk: () => chat.canAsk,
+    };
+    const person = witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal);
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
@@ -78,22 +82,21 @@ export class DevExtension {
       },
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
       onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
-      launch: () => {
+      setup: () => {
         const env = withProjectState(folder);
         const current = readManifest(folder);
         host.secrets.addEnvironment(env, current.env);
-        watched?.launching(current, env);
+        watched?.starting(current, env);
         host.noteFolders(manifest, env);
         return {
-          ...{ folder, address: host, secrets: host.secrets, env, ask: user.ask },
-          standIn: { chats, deliver: user.deliver, witness: user.witness },
+          ...{ folder, address: host, secrets: host.secrets, env, person, chats },
           sharesTerminal: current.channel !== undefined,
           onLine: (line) => {
             watched?.printed(line);
             this.#print(printable(line));
           },
           onReport: watched && ((report, from) => watched.reported(report, from)),
-          onMessage: (message) => this.#received(message),
+          onStart: (running) => this.#follow(running),
         };
       },
     });
@@ -119,14 +122,15 @@ export class DevExtension {
     return started;
   }
 
-  #received(message: ToSupervisor): void {
-    if (message.type === "registered") this.#reportRegistration(message.registration);
-    else if (message.type === "compiled" || message.type === "files-read") this.#watcher?.follow();
-    else if (message.type === "channel-ended" && this.#readsTerminal) this.terminalEnded.resolve();
-    else if (message.type === "reads-terminal") {
-      this.#readsTerminal = true;
-      this.#chat.yield();
-    }
+  #follow({ events }: SupervisedProcess): void {
+    events
+      .on("registered", (registration) => this.#reportRegistration(registration))
+      .on("files-read", () => this.#watcher?.follow())
+      .on("channel", (state) => state === "returned" && this.#readsTerminal && this.terminalEnded.resolve())
+      .on("reads-terminal", () => {
+        this.#readsTerminal = true;
+        this.#chat.yield();
+      });
   }
 
   #reportRegistration(registration: Registration): void {

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { currentExtension } from "../../../api/ambient.js";
 import { environmentOf } from "../../../core/environment/env-file.js";
 import { readText } from "../../../core/environment/package-json.js";
 import { missingSettings } from "../../../core/environment/settings.js";
-import { runningExtension } from "../../../core/extension/extension.js";
-import { applySettings } from "../../../core/extension/settings.js";
+import type { Extension } from "../../../core/extension/extension.js";
+import { setMainExtension } from "../../../core/extension/shared.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { didYouMean } from "../../../core/util/nearest.js";
+import { createExtension } from "../../../create-extension.js";
 import { lastKnownServer } from "../../../features/mcp/client/login/store.js";
 import type { McpServer } from "../../../features/mcp/config.js";
 import { expandVariables } from "../../../features/sources/variables.js";
@@ -25,16 +27,20 @@ export interface Place {
 }
 
 /** A server's settings as its extension sees them. This process takes on that extension's environment. */
-export async function findServer(name: string, place: Place): Promise<{ extension: string; server: McpServer }> {
+export async function findServer(name: string, place: Place): Promise<{ extension: Extension; server: McpServer }> {
   const manifest = place.extension === undefined ? enterProject(name, place.dir) : enterInstalled(place.extension);
-  const { name: extension } = manifest;
+  // A setting that the login does not need must not stop it, so the extension is made and not started.
+  const extension = createExtension(manifest);
+  setMainExtension(extension);
   try {
-    return { extension, server: inManifest(manifest, name) ?? (await inCode(manifest, name)) };
+    const server = inManifest(extension, manifest, name) ?? (await inCode(extension, manifest, name));
+    // Code that has run had an extension of its own, whose secrets the login must hide too.
+    return { extension: currentExtension(), server };
   } catch (error) {
     // Only the running extension knows a server that it adds later, or a setting from the host's own environment.
-    const server = lastKnownServer(extension, name);
+    const server = lastKnownServer(currentExtension(), name);
     if (!server) throw error;
-    return { extension, server };
+    return { extension: currentExtension(), server };
   }
 }
 
@@ -63,23 +69,19 @@ function enterInstalled(given: string): Manifest {
   return manifest;
 }
 
-function inManifest({ mcpServers = {}, env = {} }: Manifest, name: string): McpServer | undefined {
+function inManifest(extension: Extension, { mcpServers = {} }: Manifest, name: string): McpServer | undefined {
   if (!Object.hasOwn(mcpServers, name)) return undefined;
-  // A setting that the login does not need must not stop it.
-  applySettings(
-    Object.fromEntries(Object.entries(env).map(([key, setting]) => [key, { ...setting, required: false }])),
-  );
   const server = mcpServers[name] as McpServer;
-  return "url" in server ? expandVariables(`MCP server "${name}"`, server) : server;
+  return "url" in server ? expandVariables(extension, `MCP server "${name}"`, server) : server;
 }
 
-async function inCode(manifest: Manifest, name: string): Promise<McpServer> {
-  // The code would load with stand-ins for these, and might make the URL of one.
-  const known = missingSettings(manifest.env).length > 0 && lastKnownServer(manifest.name, name);
+async function inCode(extension: Extension, manifest: Manifest, name: string): Promise<McpServer> {
+  // The code would load with placeholders for these, and might make the URL of one.
+  const known = missingSettings(manifest.env).length > 0 && lastKnownServer(extension, name);
   if (known) return known;
   const servers = new Map<string, McpServer>();
-  runningExtension.events.on("mcp-server", (known, server) => servers.set(known, server));
-  if (manifest.tools) await withExtension(manifest.folder, "look", async () => {});
+  const onCreated = ({ events }: Extension): void => void events.on("mcp-server", (...named) => servers.set(...named));
+  if (manifest.tools) await withExtension(manifest.folder, { purpose: "look", onCreated }, async () => {});
   const server = servers.get(name);
   if (server) return server;
   const names = [...new Set([...Object.keys(manifest.mcpServers ?? {}), ...servers.keys()])];

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
-import { tellUser } from "../../../core/extension/log.js";
+import { tellUser } from "../../../core/extension/stderr.js";
 import { errorCode, SetupError } from "../../../core/protocol/errors.js";
 import { deferred, settlesWithin } from "../../../core/util/waiting.js";
 

@@ -9,7 +9,7 @@ import {
   type OAuthDiscoveryState,
   type OAuthTokens,
 } from "@modelcontextprotocol/client";
-import { runningExtension } from "../../../core/extension/extension.js";
+import type { Extension } from "../../../core/extension/extension.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { briefly } from "../../../features/mcp/client/failures.js";
 import { connect } from "../../../features/mcp/client/handshake.js";
@@ -35,6 +35,7 @@ const REGISTER_BY_HAND = 'Register a client with the service, and give its "clie
 
 /** Runs the authorization code flow. `visit` sends the person to an address, and gives what they come back with. */
 export async function signIn(
+  extension: Extension,
   name: string,
   server: McpHttpServer,
   { grant: earlier, wanted }: StoredLogin,
@@ -42,8 +43,8 @@ export async function signIn(
   visit: (address: URL) => Promise<URLSearchParams>,
 ): Promise<Grant> {
   const { clientId, clientSecret, scopes } = server.oauth ?? {};
-  runningExtension.secrets.add(clientSecret);
-  const challenge = await challengeOf(name, server);
+  extension.secrets.add(clientSecret);
+  const challenge = await challengeOf(extension, name, server);
   const found: Findings = {
     client: clientId ? { client_id: clientId, client_secret: clientSecret || undefined } : undefined,
   };
@@ -58,10 +59,10 @@ export async function signIn(
   if (!challenge && !wanted && !found.discovery.authorizationServerMetadata)
     throw new SetupError(`MCP server "${name}" asks for no login, and offers none.`);
 
-  const provider = providerFor(found, redirect);
+  const provider = providerFor(extension, found, redirect);
   await auth(provider, options).catch((error) => {
     if (found.client || !/regist/i.test(`${error.name} ${error.message}`)) throw error;
-    throw new SetupError(`cannot sign in to ${name}: ${briefly(error)}\n${REGISTER_BY_HAND}`);
+    throw new SetupError(`cannot sign in to ${name}: ${briefly(extension, error)}\n${REGISTER_BY_HAND}`);
   });
   const address = found.address as URL;
   if (!/^https?:$/.test(address.protocol))
@@ -84,7 +85,7 @@ export async function signIn(
 }
 
 /** What the server says to a caller with no token. Some let such a caller list the tools, and then there is nothing. */
-async function challengeOf(name: string, server: McpHttpServer): Promise<Challenge | undefined> {
+async function challengeOf(extension: Extension, name: string, server: McpHttpServer): Promise<Challenge | undefined> {
   let challenge: Challenge | undefined;
   const fetch: FetchLike = async (url, init) => {
     const response = await patientFetch(url, init);
@@ -92,7 +93,7 @@ async function challengeOf(name: string, server: McpHttpServer): Promise<Challen
     return response;
   };
   try {
-    const client = await connect({ name, server, fetch });
+    const client = await connect({ extension, name, server, fetch });
     if (client.getServerCapabilities()?.tools) await client.listTools().catch(() => {});
     await client.close();
   } catch (error) {
@@ -101,7 +102,7 @@ async function challengeOf(name: string, server: McpHttpServer): Promise<Challen
   return challenge;
 }
 
-function providerFor(found: Findings, { url, state }: Redirect): OAuthClientProvider {
+function providerFor({ secrets }: Extension, found: Findings, { url, state }: Redirect): OAuthClientProvider {
   const keep =
     <Key extends keyof Findings>(key: Key) =>
     (value: Findings[Key]): void => {
@@ -122,7 +123,7 @@ function providerFor(found: Findings, { url, state }: Redirect): OAuthClientProv
     state: () => state,
     clientInformation: () => found.client,
     saveClientInformation(client) {
-      runningExtension.secrets.add(client.client_secret);
+      secrets.add(client.client_secret);
       found.client = client;
     },
     discoveryState: () => found.discovery,

@@ -1,13 +1,13 @@
+import type { LocalPerson } from "../../../core/person/person.js";
 import { Queue } from "../../../core/util/queue.js";
-import type { Ask } from "../../dev/extension-process.js";
 import type { Question } from "./questions.js";
 import { paint } from "./style.js";
 
 /** Asks about one call at a time, and remembers the tools that were allowed for this run. */
-export function terminalApproval(question: Question): Ask {
+export function terminalApproval(question: Question): Required<LocalPerson>["approve"] {
   const always = new Set<string>();
   const queue = new Queue();
-  return ({ tool, args, hints, signal }) =>
+  return ({ tool, args, hints }, signal) =>
     queue.run(async () => {
       while (!always.has(tool)) {
         signal.throwIfAborted();

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import { printable } from "../../../core/util/text.js";
-import { ignoreClosedOutputs } from "../../../start/exit.js";
+import { ignoreClosedOutputs } from "../../../start/process/exit.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 

@@ -3,7 +3,7 @@ import type { Capabilities, ToolDef } from "../../../core/protocol/wire.js";
 import { listed } from "../../../core/util/text.js";
 import { lowerTool } from "../../../features/models/request.js";
 import { type ModelTarget, TARGETS } from "../../../features/models/schema/targets.js";
-import { FEWER_TOOLS, tooManyTools } from "../../../start/tool-count.js";
+import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { type Finding, note, warning } from "./finding.js";
 
 /** Of one level, since an imported set may have a thousand tools with the same trait. */

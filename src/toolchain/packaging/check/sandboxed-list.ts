@@ -5,9 +5,9 @@ import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../core/environment/own-packa
 import { findPackage, writePackageJson } from "../../../core/environment/package-json.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import type { Capabilities } from "../../../core/protocol/wire.js";
-import { RESULT_OUTPUT } from "../../../start/child-variables.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { prepareModules, sourcesOf } from "../../../start/modules/prepare.js";
+import { RESULT_OUTPUT } from "../../../start/process/launcher.js";
 import { settingsOf } from "../settings.js";
 
 const LIST_MS = 30_000;

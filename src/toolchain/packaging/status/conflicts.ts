@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../../core/protocol/json.js";
 import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
 import { listed } from "../../../core/util/text.js";
-import { FEWER_TOOLS, tooManyTools } from "../../../start/tool-count.js";
+import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { hostConfFile, MODEL_SETTINGS, valueAt } from "../install/host-conf.js";
 import type { Offer, Problem } from "./extension-status.js";
 

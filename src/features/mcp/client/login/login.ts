@@ -7,8 +7,7 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
-import { runningExtension } from "../../../../core/extension/extension.js";
-import { log } from "../../../../core/extension/log.js";
+import type { Extension } from "../../../../core/extension/extension.js";
 import { Queue } from "../../../../core/util/queue.js";
 import { describeThrown } from "../../../../core/util/thrown.js";
 import { patientFetch } from "../../../../host/client/patient-fetch.js";
@@ -42,6 +41,7 @@ export function hasOwnAuthorization({ headers = {} }: McpHttpServer): boolean {
 export class Login {
   /** Set while the latest request was refused for want of a login. */
   lastRefusal: LoginNeeded | undefined;
+  readonly #extension: Extension;
   readonly #name: string;
   readonly #server: McpHttpServer;
   readonly #file: LoginFile;
@@ -49,11 +49,12 @@ export class Login {
   readonly #folder = process.cwd();
   #refusedToken: string | undefined;
 
-  constructor(name: string, server: McpHttpServer) {
+  constructor(extension: Extension, name: string, server: McpHttpServer) {
+    this.#extension = extension;
     this.#name = name;
     this.#server = server;
-    this.#file = new LoginFile(runningExtension.name ?? "extension", name, server.url);
-    runningExtension.secrets.add(server.oauth?.clientSecret);
+    this.#file = new LoginFile(extension, name, server.url);
+    extension.secrets.add(server.oauth?.clientSecret);
   }
 
   /**
@@ -143,9 +144,9 @@ export class Login {
       const scopes = computeScopeUnion(stored.wanted?.scope, scope);
       const wanted: Wanted = { type, oauth, scope: scopes, resourceMetadataUrl: resourceMetadataUrl?.href };
       return JSON.stringify(wanted) === JSON.stringify(stored.wanted) ? undefined : { wanted };
-    }).catch((error) => log.debug(`cannot write ${this.#file.path}`, error));
-    const { isLogKept: isInstalled, name } = runningExtension;
-    const command = loginCommand(this.#name, isInstalled ? { extension: name } : { dir: this.#folder });
+    }).catch((error) => this.#extension.log.debug(`cannot write ${this.#file.path}`, error));
+    const { installed, manifest } = this.#extension;
+    const command = loginCommand(this.#name, installed ? { extension: manifest.name } : { dir: this.#folder });
     const need = response.status === 403 ? "a login with more permissions" : "a login";
     return new LoginNeeded(`MCP server "${this.#name}" needs ${need}. Run: ${command}`);
   }

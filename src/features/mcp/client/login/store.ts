@@ -7,7 +7,7 @@ import type {
 } from "@modelcontextprotocol/client";
 import { readText } from "../../../../core/environment/package-json.js";
 import { givenStateRoot, projectStateRoot, userStateRoot } from "../../../../core/environment/state-root.js";
-import { runningExtension } from "../../../../core/extension/extension.js";
+import type { Extension } from "../../../../core/extension/extension.js";
 import { withLock } from "../../../../core/extension/process-lock.js";
 import { folderNameOf } from "../../../../core/extension/state.js";
 import { newerFormat, withRoomFor } from "../../../../core/extension/state-files.js";
@@ -49,16 +49,18 @@ export interface StoredLogin {
 /** The login of one extension to one server at one URL. */
 export class LoginFile {
   readonly path: string;
+  readonly #extension: Extension;
   readonly #blank: StoredLogin;
 
-  constructor(extension: string, server: string, url: string) {
+  constructor(extension: Extension, server: string, url: string) {
     const hash = hexHash(JSON.stringify([server, url]), 16);
     this.path = join(loginsFolder(extension), `${hash}.json`);
+    this.#extension = extension;
     this.#blank = { server, url };
   }
 
   read(): StoredLogin {
-    const stored = readLogin(this.path);
+    const stored = readLogin(this.#extension, this.path);
     return stored?.url === this.#blank.url ? stored : this.#blank;
   }
 
@@ -73,7 +75,7 @@ export class LoginFile {
         const changes = await change(stored);
         if (!changes) return stored;
         const next = { format: FORMAT, ...stored, ...changes };
-        hideSecrets(next);
+        hideSecrets(this.#extension, next);
         replace(`${JSON.stringify(next, null, 2)}\n`);
         return next;
       }),
@@ -82,11 +84,11 @@ export class LoginFile {
 }
 
 /** The server of that name, as a running extension last had it. */
-export function lastKnownServer(extension: string, server: string): McpHttpServer | undefined {
+export function lastKnownServer(extension: Extension, server: string): McpHttpServer | undefined {
   const folder = loginsFolder(extension);
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
   const files = names.map((name) => join(folder, name)).sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-  const logins = files.map(readLogin).filter((login) => login?.server === server);
+  const logins = files.map((file) => readLogin(extension, file)).filter((login) => login?.server === server);
   const found = logins.find((login) => login?.wanted) ?? logins[0];
   return found && { url: found.url, type: found.wanted?.type, oauth: found.wanted?.oauth };
 }
@@ -96,26 +98,25 @@ export function expiryOf({ expires_in: lifetime }: OAuthTokens): number | undefi
 }
 
 /** `golem dev` points GOLEM_STATE_DIR into the project, which is no place for tokens. */
-function loginsFolder(extension: string): string {
-  const given = givenStateRoot();
+function loginsFolder({ env, manifest }: Extension): string {
+  const given = givenStateRoot(env);
   const project = dirname(given ?? "");
   const isInProject = given === projectStateRoot(project) && existsSync(join(project, "package.json"));
-  return join(given && !isInProject ? given : userStateRoot(), folderNameOf(extension), "logins");
+  return join(given && !isInProject ? given : userStateRoot(), folderNameOf(manifest.name || "extension"), "logins");
 }
 
 /** A damaged file counts as no login, and the next one replaces it. */
-function readLogin(file: string): StoredLogin | undefined {
+function readLogin(extension: Extension, file: string): StoredLogin | undefined {
   const json = parseJson(readText(file) ?? "");
   if (!isObject(json)) return undefined;
   if (typeof json.format === "number" && json.format > FORMAT) throw newerFormat(file, json.format);
   const stored = json as unknown as StoredLogin;
   if (typeof stored.grant?.tokens?.access_token !== "string" || !stored.grant.client) delete stored.grant;
-  hideSecrets(stored);
+  hideSecrets(extension, stored);
   return stored;
 }
 
-function hideSecrets({ grant }: StoredLogin): void {
-  const { secrets } = runningExtension;
+function hideSecrets({ secrets }: Extension, { grant }: StoredLogin): void {
   const { access_token, refresh_token, id_token } = grant?.tokens ?? {};
   for (const secret of [access_token, refresh_token, id_token, grant?.client.client_secret])
     if (typeof secret === "string") secrets.add(secret);

@@ -8,11 +8,11 @@ import {
   toWebRequest,
 } from "@modelcontextprotocol/node";
 import { createMcpHandler, isLegacyRequest, PARSE_ERROR } from "@modelcontextprotocol/server";
-import { log } from "../../../../core/extension/log.js";
+import type { Extension } from "../../../../core/extension/extension.js";
 import { errorCode, SetupError } from "../../../../core/protocol/errors.js";
 import { isObject, nestsTooDeeply, parseJson } from "../../../../core/protocol/json.js";
 import { describeThrown } from "../../../../core/util/thrown.js";
-import { bearerCheck } from "../../../../host/callbacks/access.js";
+import { bearerCheck } from "../../../../host/http/access.js";
 import { TOO_DEEP } from "../../../../host/http/body.js";
 import { type Serving, serverFactory } from "../server.js";
 import { refuse } from "./refuse.js";
@@ -56,7 +56,9 @@ export async function serveOnHttp(serving: Serving, port: number, token: string 
     await (isLegacy ? sessions.handle(request, response, body) : answerStateless(request, response, body));
   }
 
-  const server = createServer((request, response) => answer(request, response).catch((error) => fail(response, error)));
+  const server = createServer((request, response) =>
+    answer(request, response).catch((error) => fail(serving.catalog.extension, response, error)),
+  );
   await once(server.listen(port, ADDRESS), "listening").catch((error) => {
     const problem = errorCode(error) === "EADDRINUSE" ? "is in use" : `cannot be used (${describeThrown(error)})`;
     throw new SetupError(`port ${port} ${problem}. Give --http another port, or 0 for any free one.`);
@@ -88,7 +90,7 @@ function gate(token: string | undefined): (request: IncomingMessage, response: S
   };
 }
 
-function fail(response: ServerResponse, error: unknown): void {
+function fail({ log }: Extension, response: ServerResponse, error: unknown): void {
   log.debug(`an MCP request failed: ${describeThrown(error)}`);
   if (response.headersSent) response.destroy();
   else if (isObject(error) && error.status === 413) refuse(response, 413, `the body is larger than ${BODY_MIB} MiB`);

@@ -1,0 +1,67 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { incompatibleCopy, SDK_ROOT } from "../environment/own-package.js";
+import type { CallInfo } from "./events.js";
+import type { Secrets } from "./secrets/secrets.js";
+
+// A library of tools may bring a copy of this package, and the launcher may be a third. All copies in a process share
+// this state, and pass their extensions, tools and tool sets to each other.
+
+/** Copies work together only if they have the same number. Raise it with any change to what they share. */
+const COMPATIBILITY = 1;
+
+const SLOT: unique symbol = Symbol.for("golem-agent-sdk.shared");
+/** Where copies that have no such number keep their state. */
+const UNNUMBERED_SLOTS = ["extension", "state.extension"].map((key) => Symbol.for(`golem-agent-sdk.${key}`));
+
+interface Shared {
+  readonly compatibility: number;
+  /** The folder of the copy that came first. */
+  readonly root: string;
+  readonly activities: AsyncLocalStorage<Activity>;
+  /** Called when the running code enters and leaves an activity. */
+  onSwitch?: () => void;
+  /** The extension of code that stems from no activity. */
+  main?: Owner;
+}
+
+/** An extension, as much as can be said of one here. */
+export interface Owner {
+  readonly secrets: Secrets;
+}
+
+/** A piece of the author's code that we started, such as a tool. It is known through every await and timer. */
+export interface Activity {
+  readonly extension: Owner;
+  /** How a message names the activity. */
+  readonly label: string;
+  /** A timer that a finished activity left behind still stems from it, but no longer acts for it. */
+  readonly finished: boolean;
+  readonly call?: CallInfo;
+  /** The activity acts for one of several calls, and nobody knows which. */
+  readonly isAnonymous?: boolean;
+}
+
+const slots = globalThis as { [SLOT]?: Shared } & Record<symbol, { name?: string } | undefined>;
+slots[SLOT] ??= { compatibility: COMPATIBILITY, root: SDK_ROOT, activities: new AsyncLocalStorage() };
+export const shared: Shared = slots[SLOT];
+
+if (shared.compatibility !== COMPATIBILITY) throw incompatibleCopy(shared.root);
+// Such a copy that has only handed its command over to this one has started no extension, and so has no name there.
+if (!shared.main && UNNUMBERED_SLOTS.some((slot) => slots[slot]?.name)) throw incompatibleCopy();
+
+/** Makes an extension the process's own. A copy with no number would run beside it, with no rules, so it is refused. */
+export function setMainExtension(extension: Owner): void {
+  shared.main = extension;
+  for (const slot of UNNUMBERED_SLOTS)
+    Object.defineProperty(globalThis, slot, {
+      configurable: true,
+      get() {
+        throw incompatibleCopy();
+      },
+    });
+}
+
+/** Frees the slot for a copy that takes over the command. */
+export function leaveProcess(): void {
+  delete slots[SLOT];
+}

@@ -1,0 +1,20 @@
+// What this package's own tests use beside its public API, to run an extension in their process. It is not published.
+
+export { placeholderSettings } from "./core/environment/settings.js";
+export { ambientExtension } from "./core/extension/activity.js";
+export { setMainExtension } from "./core/extension/shared.js";
+export { formatLogLine } from "./core/extension/stderr.js";
+export { createExtension } from "./create-extension.js";
+export { chatOf } from "./features/chat/types.js";
+export { personInChats } from "./host/person/person.js";
+export { logCalls } from "./start/call-log.js";
+export { capabilitiesOf } from "./start/capabilities.js";
+export { launch } from "./start/launch.js";
+export { LeaseKeeper } from "./start/lease/lease-keeper.js";
+export { Lifecycle } from "./start/lifecycle.js";
+export { readManifest } from "./start/manifest/manifest.js";
+export { prepareModules } from "./start/modules/prepare.js";
+export { exitWithError } from "./start/process/exit.js";
+export { serve } from "./start/serve.js";
+export { settleTools, start } from "./start/start.js";
+export { CompilerProcess } from "./toolchain/compile/compile.js";

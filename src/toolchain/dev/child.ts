@@ -1,0 +1,141 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { userStateRoot } from "../../core/environment/state-root.js";
+import type { Extension } from "../../core/extension/extension.js";
+import type { LocalPerson } from "../../core/person/person.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { stampOfFile } from "../../core/util/hash.js";
+import { deferred } from "../../core/util/waiting.js";
+import { chatOf } from "../../features/chat/types.js";
+import { personInChats } from "../../host/person/person.js";
+import { exitWithError } from "../../start/process/exit.js";
+import { OwnProcess } from "../../start/process/own-process.js";
+import type { Served } from "../../start/serve.js";
+import { letDebuggerIn } from "./debugging/debugging.js";
+import type { ChildApi, News, Plan, SupervisorApi } from "./protocol.js";
+import { connect, FORWARDED } from "./protocol.js";
+
+// The entry point of an extension's process under a supervisor.
+
+/** The host may have read the old address just before the new version took the name. */
+const HANDOVER_MS = 200;
+
+const planned = deferred<Plan>();
+const served = deferred<Served>();
+let own: OwnProcess | undefined;
+let watched: string[] = [];
+let hasPreloaded = false;
+
+const supervisor = connect<SupervisorApi, ChildApi>(process, {
+  async preload(modules) {
+    hasPreloaded = true;
+    const { link, loadedFiles } = await import("./preload.js");
+    return !modules || (await link(modules)) ? loadedFiles() : undefined;
+  },
+  start: planned.resolve,
+  startChannel: async () => (await served.promise).channel.start(),
+  async retire() {
+    const { lease, channel, server } = await served.promise;
+    // The running calls get all the time that they need.
+    await Promise.all([lease.drain(), channel.drain(), sleep(HANDOVER_MS).then(() => server.drain())]);
+    await own?.exit(0);
+  },
+  watchWrites(paths) {
+    watched = paths;
+  },
+});
+
+function tell<Name extends keyof News>(name: Name, ...details: News[Name]): void {
+  void supervisor.tell.asEvent(name, ...details);
+}
+
+async function run({ version, hasPerson, wantsReports, detached, inspect, limits }: Plan): Promise<Served> {
+  if ("problem" in version) throw new SetupError(version.problem);
+  const { manifest, modules } = version;
+  // Node walks the whole graph to link it, which takes several times as long once calls are being tracked. A failure
+  // shows again when the code is imported.
+  if (hasPreloaded) await (await import("./preload.js")).link(modules);
+  own = new OwnProcess(manifest, {
+    ...{ stateRoot: userStateRoot(), detached, limits },
+    person: (extension) => personInChats(extension, hasPerson ? supervisorsPerson() : undefined),
+    debug: inspect && ((code) => letDebuggerIn(inspect, code, (url) => announce(url))),
+  });
+  const { extension } = own;
+  for (const name of FORWARDED) extension.events.on(name, (...details: unknown[]) => tell(name, ...(details as never)));
+  for (const secret of extension.secrets.values) tell("secret", secret);
+  extension.secrets.onAdd = (secret) => tell("secret", secret);
+  reportWrites(extension);
+  if (wantsReports) (await import("./reporter.js")).reportEvents(extension, (report) => tell("report", report));
+  if (manifest.channel)
+    process.stdin.on("newListener", (event) => (event === "data" || event === "readable") && tell("reads-terminal"));
+  return own.serve({
+    modules,
+    beforeHooks: ({ channel }) =>
+      waitFor(supervisor.loaded({ startHooks: extension.hooks.hasStartHooks, chat: chatOf(channel) !== undefined })),
+  });
+}
+
+function announce(url: string): Promise<void> {
+  return waitFor(supervisor.tell("debuggable", url));
+}
+
+/** At other times the channel must not keep the process alive, or a start that can never finish would go unnoticed. */
+async function waitFor<Value>(answer: Promise<Value>): Promise<Value> {
+  process.channel?.ref();
+  try {
+    return await answer;
+  } finally {
+    process.channel?.unref();
+  }
+}
+
+function supervisorsPerson(): LocalPerson {
+  let lastId = 0;
+  /** A question that is withdrawn ends at once, with no answer. */
+  function ask<Answer>(signal: AbortSignal, send: (id: number) => Promise<Answer>): Promise<Answer | undefined> {
+    signal.throwIfAborted();
+    const id = ++lastId;
+    return new Promise((resolve, reject) => {
+      const withdraw = (): void => {
+        void supervisor.withdraw.asEvent(id);
+        resolve(undefined);
+      };
+      signal.addEventListener("abort", withdraw);
+      send(id)
+        .then(resolve, reject)
+        .finally(() => signal.removeEventListener("abort", withdraw));
+    });
+  }
+  return {
+    approve: (prompt, signal, call) => ask(signal, (id) => supervisor.approve(id, prompt, call)),
+    deliver: (message, signal, call) => ask(signal, (id) => supervisor.deliver(id, message, call)),
+    expectsChat: supervisor.expectsChat,
+    // The call waits, so that the supervisor hears of the answer before the result.
+    witness: supervisor.witness,
+  };
+}
+
+/** Lets the supervisor tell a call's own write from the author's save, however the file was written. */
+function reportWrites({ events }: Extension): void {
+  let before = new Map<string, string | undefined>();
+  let running = 0;
+  events
+    .on("call-began", () => {
+      if (running++ > 0 || watched.length === 0) return;
+      before = new Map(watched.map((path) => [path, stampOfFile(path)]));
+      tell("busy");
+    })
+    .on("call-ended", () => {
+      if (--running > 0 || before.size === 0) return;
+      const now = [...before.keys()].map((path): [string, string | undefined] => [path, stampOfFile(path)]);
+      tell(
+        "idle",
+        now.filter(([path, stamp]) => stamp !== before.get(path)),
+      );
+      before.clear();
+    });
+}
+
+const leave = (): unknown => own?.exit(0) ?? process.exit(0);
+process.on("disconnect", leave);
+if (!process.connected) leave();
+waitFor(planned.promise).then(run).then(served.resolve, exitWithError);
