@@ -1,7 +1,13 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const common = { globalSetup: "test/support/global-setup.ts", testTimeout: 60_000, hookTimeout: 120_000 };
+const common = {
+  globalSetup: "test/support/global-setup.ts",
+  testTimeout: 60_000,
+  hookTimeout: 120_000,
+  // Node loads the build as it is, and as the extensions in a test's process do.
+  server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
+};
 
 const LONGEST =
   /\/(loading\/differential|faults\/(hangs|silent-host|callers|lost-host|host-restart)|chat\/kills|reload)\./;

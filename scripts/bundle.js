@@ -13,7 +13,15 @@ const ENTRY_POINTS = {
 
 /** Node spends most of a millisecond on each module, so a start-up that loaded our sources one by one would double. */
 export async function bundle(root, outdir) {
-  const common = { absWorkingDir: root, outdir, write: false, bundle: true, packages: "external", platform: "node" };
+  const common = {
+    absWorkingDir: root,
+    outdir,
+    write: false,
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    logOverride: { "empty-import-meta": "error" },
+  };
   const modules = { ...common, target: "node20.19", format: "esm", splitting: true, chunkNames: "[name]-[hash]" };
   const results = await Promise.all([
     build({

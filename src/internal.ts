@@ -1,7 +1,7 @@
 // What this package's own tests use beside its public API, to run an extension in their process. It is not published.
 
 export { placeholderSettings } from "./core/environment/settings.js";
-export { ambientExtension } from "./core/extension/activity.js";
+export { originActivity } from "./core/extension/activity.js";
 export { setMainExtension } from "./core/extension/shared.js";
 export { formatLogLine } from "./core/extension/stderr.js";
 export { createExtension } from "./create-extension.js";

@@ -1,13 +1,13 @@
 import fc from "fast-check";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, test } from "vitest";
+import { startHostHere } from "./support/in-process.js";
 import { extension } from "./support/project.js";
 import { eventually, post } from "./support/running.js";
 
 const MIB = 1024 * 1024;
 const SEEDED = { seed: 20, numRuns: 150 };
 
-const host = await startHost({
+const host = await startHostHere({
   env: { API_KEY: "s3cret/va lue" },
   extensions: [
     extension(

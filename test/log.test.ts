@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { runningExtension } from "../src/core/extension/extension.js";
-import { log } from "../src/core/extension/log.js";
+import { createExtension } from "../dist/internal.js";
 import { extension, golem } from "./support/project.js";
 import { eventually, hostFor } from "./support/running.js";
 
@@ -144,7 +143,7 @@ test("at debug, each repair is logged from its event", async () => {
 
 test("a line goes to the events", () => {
   const heard = [];
-  runningExtension.events.on("log", (line) => heard.push(line));
+  const { log } = createExtension({ name: "sample" }, { print: (line) => heard.push(line) });
   log.debug("below the level");
   log.info("saving", { length: 3 });
   expect(heard).toEqual([{ level: "info", text: 'saving {"length":3}', call: undefined }]);

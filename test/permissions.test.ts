@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { runningExtension } from "../src/core/extension/extension.js";
+import { createExtension, setMainExtension } from "../dist/internal.js";
 import { terminalApproval } from "../src/toolchain/cli/terminal/approval.js";
 import { extension } from "./support/project.js";
 import { eventually, hostFor, post } from "./support/running.js";
@@ -98,7 +98,7 @@ test("read-only mode refuses the rest, whatever allows them", async () => {
 });
 
 test("deny beats ask, and ask beats allow, whoever said it", async () => {
-  onTestFinished(() => delete runningExtension.permissions);
+  onTestFinished(() => setMainExtension(createExtension({ name: "" })));
   const patterns = fc.subarray(["*", "job", "j*", "other", "*x"], { maxLength: 2 });
   const situation = fc.record({
     permissions: fc.record({
@@ -115,7 +115,7 @@ test("deny beats ask, and ask beats allow, whoever said it", async () => {
     if (said("deny") || (permissions.mode === "read-only" && !readOnly)) expected = "denied";
     else if (said("ask") || (permissions.mode === "ask" && !readOnly && !said("allow"))) expected = "asked, ran";
 
-    runningExtension.permissions = permissions;
+    setMainExtension(createExtension({ name: "sample", permissions }));
     const steps = [];
     const options = asFunctions ? { permission: () => own, readOnly: () => readOnly } : { permission: own, readOnly };
     const job = tool({ ...options, input: { type: "object" }, run: () => steps.push("ran") });
@@ -132,7 +132,7 @@ test("the terminal's prompt takes yes, no and always, and asks again after anyth
   const ask = terminalApproval(async () => typed.shift());
   const answers = [];
   for (const tool of ["a", "a", "a", "a", "a", "b"]) {
-    answers.push(await ask({ tool, args: "{}", signal: new AbortController().signal }));
+    answers.push(await ask({ tool, args: "{}" }, new AbortController().signal));
   }
   expect(answers).toEqual([true, false, false, true, true, undefined]);
 });

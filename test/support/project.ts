@@ -41,10 +41,11 @@ export function extension(source, { name = "sample", golem = {}, files = {}, fol
   return write(folder, { "package.json": packageJson, "index.ts": source, ...files });
 }
 
-/** Runs the CLI. It never rejects: look at `exitCode`. */
-export function golem(args, options = {}) {
+/** Runs the CLI. It never rejects: look at `exitCode`. A launch with no arguments can be given time `limits`. */
+export function golem(args, { limits, ...options } = {}) {
+  const program = limits ? [join(ROOT, "test/support/launch-with-limits.js"), JSON.stringify(limits)] : [BIN, ...args];
   const stdin = "input" in options ? {} : { stdin: "ignore" };
-  return execa(process.execPath, [BIN, ...args], { reject: false, ...stdin, ...options });
+  return execa(process.execPath, program, { reject: false, ...stdin, ...options });
 }
 
 /** The tools that a folder's extension advertises, by name. */

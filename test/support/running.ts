@@ -46,9 +46,9 @@ export function envFor(host) {
 }
 
 /** Launches an extension as the real host would, with no supervisor, and waits until it has registered. */
-export async function launch(host, folder, { args = [], env = {} } = {}) {
+export async function launch(host, folder, { args = [], env = {}, limits } = {}) {
   const known = host.registrations().map(({ callback_url }) => callback_url);
-  const running = background(args, { cwd: folder, env: { ...envFor(host), ...env } });
+  const running = background(args, { cwd: folder, env: { ...envFor(host), ...env }, limits });
   const registration = await eventually(() => {
     const found = host.registrations().find(({ callback_url }) => !known.includes(callback_url));
     if (!found) throw new Error(`it has not registered, and printed: ${running.printed()}`);

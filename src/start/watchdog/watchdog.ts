@@ -1,7 +1,5 @@
 import { write } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LogLevel } from "../../core/extension/events.js";
-import { formatLogLine } from "../../core/extension/stderr.js";
 import type { TimeLimits } from "../../core/protocol/limits.js";
 import { printable } from "../../core/util/text.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
@@ -38,7 +36,7 @@ export async function watchForHang(pulse: Pulse, { blocked }: TimeLimits, warns:
     }
     const cause = `${label || "code outside any tool"} has blocked the event loop for ${seconds(blockage.milliseconds)}`;
     if (passed !== undefined) return endProcess(`${cause}, past the time limit of ${seconds(passed)}`);
-    if (warns) void print("warn", `${cause}. No call is answered until it yields.`);
+    if (warns) void print("warning", `${cause}. No call is answered until it yields.`);
   }
 }
 
@@ -77,7 +75,7 @@ function connect(): Session | undefined {
 }
 
 /** A thread's own `process.stderr` goes through the main thread. */
-function print(level: LogLevel, text: string): Promise<unknown> {
-  const line = `${printable(formatLogLine({ level, text, call: undefined }))}\n`;
+function print(level: "warning" | "error", text: string): Promise<unknown> {
+  const line = `${printable(`${level}: ${text}`)}\n`;
   return new Promise((resolve) => write(2, line, resolve));
 }

@@ -1,0 +1,159 @@
+import { format } from "node:util";
+import { startHost } from "golem-agent-sdk/testing";
+import { afterAll, onTestFinished } from "vitest";
+import {
+  CompilerProcess,
+  capabilitiesOf,
+  chatOf,
+  createExtension,
+  formatLogLine,
+  LeaseKeeper,
+  Lifecycle,
+  logCalls,
+  originActivity,
+  personInChats,
+  placeholderSettings,
+  prepareModules,
+  readManifest,
+  serve,
+  setMainExtension,
+  settleTools,
+  start,
+} from "../../dist/internal.js";
+
+// Runs extensions in the test's own process, through the same start as a launch. What belongs to a process is left
+// out: signals, crashes, the watchdog, and the hiding of secrets in what the author's code prints.
+
+const compiler = new CompilerProcess();
+afterAll(() => compiler.close());
+
+// Each extension listens for the exit, to remove its files.
+process.setMaxListeners(0);
+process.setSourceMapsEnabled(true);
+Error.stackTraceLimit = 50;
+
+const printers = new WeakMap();
+for (const method of ["log", "info", "warn", "error"]) {
+  const print = console[method];
+  console[method] = (...values) => {
+    const onLine = printers.get(originActivity()?.extension);
+    if (onLine) onLine(format(...values));
+    else print(...values);
+  };
+}
+
+/** Compiles a project anew, with the one compiler of this test file. Each result has paths that Node has not loaded. */
+export function compileProject(manifest) {
+  return prepareModules(manifest, (request) => compiler.compileToCache(request));
+}
+
+/** The author's code reads `process.env` and the working directory, so it finds those of the latest extension. */
+async function startHere(folder, { env, onLine, startOptions, ...options }) {
+  const manifest = readManifest(folder);
+  const modules = await compileProject(manifest);
+  const print = (line) => onLine(formatLogLine(line));
+  const extension = createExtension(manifest, { ...options, env, stateRoot: env.GOLEM_STATE_DIR, print });
+  const lifecycle = new Lifecycle(extension);
+  const before = { env: { ...process.env }, folder: process.cwd() };
+  const defined = Object.entries(env).filter(([, value]) => value !== undefined);
+  Object.assign(process.env, Object.fromEntries(defined));
+  process.chdir(manifest.folder);
+  printers.set(extension, onLine);
+  setMainExtension(extension);
+  logCalls(extension);
+  async function stop() {
+    await lifecycle.stop();
+    for (const [name, value] of defined) {
+      if (process.env[name] !== value) continue;
+      if (name in before.env) process.env[name] = before.env[name];
+      else delete process.env[name];
+    }
+    if (process.cwd() === manifest.folder) process.chdir(before.folder);
+  }
+  try {
+    return { lifecycle, stop, started: await start(lifecycle, manifest, { ...startOptions, modules }) };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+class InProcessExtension {
+  #running;
+  #served;
+
+  constructor(folder, setting) {
+    this.name = readManifest(folder).name;
+    this.folder = folder;
+    this.setting = setting;
+  }
+
+  async start() {
+    const { host, user, chats, limits, onLine } = this.setting;
+    const local = {
+      expectsChat: async () => (await chats?.areAny()) ?? false,
+      deliver: async (message, _signal, call) => user.receive(this.name, message, call),
+    };
+    const env = { ...this.setting.env, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
+    host.noteFolders(this, env);
+    const starting = startHere(this.folder, { env, limits, onLine, person: (own) => personInChats(own, local) });
+    chats?.note(
+      this.folder,
+      starting.then(
+        ({ started }) => chatOf(started.channel) !== undefined,
+        () => undefined,
+      ),
+    );
+    this.#running = await starting;
+    const { lifecycle, started } = this.#running;
+    const { events, secrets } = started.extension;
+    for (const secret of secrets.values) host.secrets.add(secret);
+    secrets.onAdd = (secret) => host.secrets.add(secret);
+    const settled = new Promise((resolve) => events.once("settled", resolve));
+    const beats = new LeaseKeeper((news) => keeper.onNews(news));
+    const keeper = { order: (order) => beats.take(order) };
+    this.#served = await serve(lifecycle, started, { keeper, onChannelFailure: () => this.stop() });
+    await settled;
+  }
+
+  startChannel() {
+    this.#served.channel.start();
+  }
+
+  async stop({ kill } = {}) {
+    if (kill) throw new Error("only a real process can be killed. Use hostFor from running.ts.");
+    await this.#running?.stop();
+  }
+}
+
+/** As `startHost`, and it also takes `limits`. A start that fails rejects with the extension's own error. */
+export function startHostHere(options = {}) {
+  return startHost({ ...options, extensionFor: (folder, setting) => new InProcessExtension(folder, setting) });
+}
+
+/** A host that runs the extensions in this process, and closes when the test ends. The options come last. */
+export async function hostHere(...folders) {
+  const options = typeof folders.at(-1) === "object" ? folders.pop() : {};
+  const host = await startHostHere({ extensions: folders, ...options });
+  onTestFinished(() => host.close());
+  return host;
+}
+
+/** What `golem list` finds: the `tools` by name, the `providers` and `channels`, and the `output` of the log. */
+export async function listHere(folder, { env = {}, limits } = {}) {
+  const lines = [];
+  const given = { ...process.env, ...env };
+  const { started, stop } = await startHere(folder, {
+    env: { ...given, ...placeholderSettings(readManifest(folder).env, given, []) },
+    limits,
+    onLine: (line) => lines.push(line),
+    startOptions: { skipsHooks: true },
+  });
+  try {
+    await settleTools(started);
+    const { tools = [], ...others } = JSON.parse(JSON.stringify(capabilitiesOf(started)));
+    return { ...others, tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])), output: lines.join("\n") };
+  } finally {
+    await stop();
+  }
+}
