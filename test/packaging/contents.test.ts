@@ -17,10 +17,11 @@ test("npm pack's tarball holds every file of every template, and no source", asy
 
 test("golemRuntime lists the packages that the runtime loads", () => {
   const sources = readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) =>
-    /^(runtime|toolchain\/openapi)\/.*\.ts$/.test(file),
+    /^(?!toolchain\/(?!openapi-reader\/)|main\.ts).*\.ts$/.test(file),
   );
   const code = sources.map((file) => readFileSync(join(ROOT, "src", file), "utf8")).join("\n");
-  const loads = /(?:(?<!typeof )\bimport\(|\brequire\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
+  const loads =
+    /(?:(?<!typeof )\bimport\(|\brequire\(|\blazyRequire<[^]*?>\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
   const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
   // Only `golem mcp` loads these.
   const listed = [
