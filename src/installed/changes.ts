@@ -24,11 +24,11 @@ interface Watched {
   hasOtherSettings(): boolean;
 }
 
-/** Says, once, why this copy should make way for another. It polls, which works on every file system. */
+/** Tells `onChange`, once, why this process should make way for another. Polling works on every file system. */
 export function watchForChanges({ folder, release, hasOtherSettings }: Watched, onChange: (why: string) => void): void {
   const launcher = join(folder, LAUNCHER_FILE);
   const stamp = stampOf(launcher);
-  // An upgrade may have come between the launcher's start and this.
+  // An upgrade may have come between the launcher's start and this watch.
   const wasCurrent = currentRelease(folder) === release;
   const timer = setInterval(() => {
     const isReplaced = !wasCurrent || stampOf(launcher) !== stamp;

@@ -8,27 +8,29 @@ import type { Capabilities } from "../core/protocol/wire.js";
 
 export const LAUNCHER_FILE = join(".venv", "bin", "python");
 export const PYPROJECT_FILE = "pyproject.toml";
-/** Of a folder that holds one version of the package and its dependencies. */
+/** Begins the name of a release folder, which holds one version of the package and its dependencies. */
 export const RELEASE_PREFIX = "release-";
-/** It has this name in this package's dist, and in a release. */
+/** The wrapper has this name both in this package's dist and in a release folder. */
 export const WRAPPER_FILE = "golem-wrapper.mjs";
-/** The same holds for this one. */
+/** The program that undoes an upgrade, which is copied as the wrapper is. */
 export const UNDO_FILE = "golem-undo.mjs";
 export const RELEASE_RECORD = "golem-release.json";
-/** In a release that has not registered yet: the launcher and pyproject.toml of the release before. */
+/**
+ * A folder in a release that has not registered yet. It holds the launcher and pyproject.toml of the release before.
+ */
 export const PREVIOUS_FOLDER = "golem-previous";
 export const PREVIOUS_LAUNCHER = join(PREVIOUS_FOLDER, basename(LAUNCHER_FILE));
-/** It is there once such a release has been started. */
+/** This file exists once a release that has not registered yet has been started. */
 export const BEGUN_FILE = join(PREVIOUS_FOLDER, "begun");
 
 /** A folder beside the extensions, in which a command works. The number is its process. The host skips such names. */
 export const SCRATCH = /^\.golem-(\d+)-/;
 
 export interface ReleaseRecord {
-  /** Of the package. Format 2 has none. */
+  /** The package's version. An install of format 2 does not record it. */
   version?: string;
   settings: Settings;
-  /** What it offered in its trial start, if it had one. */
+  /** What the extension offered in its trial start, if it had one. */
   capabilities?: Capabilities;
 }
 
@@ -46,7 +48,7 @@ function releaseOf(launcher: string): string | undefined {
   return /^cd -- "\$golem_home"\/'(release-\w+)\//m.exec(readText(launcher) ?? "")?.[1];
 }
 
-/** A release of format 1 has none. */
+/** `undefined` for a release of format 1, which has no record. */
 export function readReleaseRecord(release: string): ReleaseRecord | undefined {
   const record = parseJson(readText(join(release, RELEASE_RECORD)) ?? "");
   return isObject(record) ? (record as unknown as ReleaseRecord) : undefined;

@@ -15,7 +15,7 @@ export async function clearLeftovers(folder: string): Promise<void> {
       await process.getBuiltinModule("node:fs/promises").rm(join(folder, release), { recursive: true, force: true });
     }
   } catch {
-    // They do no harm, and the next start or install tries again.
+    // Leftover releases do no harm, and the next start or install tries again.
   }
 }
 
@@ -25,7 +25,7 @@ export function releasesIn(folder: string): string[] {
 
 function replacedIn(folder: string): string[] {
   const releases = releasesIn(folder);
-  // An install moves its release in before it points the launcher there, so the order of these three looks matters.
+  // An install moves its release in before it points the launcher there, so the order of these three reads matters.
   const current = releases.length > 1 && !isAnotherInstalling(dirname(folder)) && currentRelease(folder);
   const needed = new Set(current ? [current] : releases);
   for (const release of needed) needed.add(previousRelease(join(folder, release)) ?? release);

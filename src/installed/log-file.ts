@@ -22,7 +22,7 @@ export class LogFile {
     this.#files = logFilesIn(stateFolder);
   }
 
-  /** At once, because the host ends an extension with SIGKILL. */
+  /** Writes synchronously, because the host ends an extension with SIGKILL. */
   write(line: string): void {
     const time = new Date().toISOString();
     const gap = this.#hasGap

@@ -24,7 +24,7 @@ export function usesRelease({ command, cwd }: RunningProcess, release: string): 
   return command.includes(`/${release}/`) || cwd.includes(`/${release}/`);
 }
 
-/** A small Linux image has no `ps`. */
+/** Reads /proc, since a small Linux image has no `ps`. */
 function fromProc(): RunningProcess[] {
   const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
   return pids.map((pid) => ({
@@ -44,7 +44,7 @@ function fromPs(): RunningProcess[] {
   }));
 }
 
-/** The process may have ended, or be another user's. */
+/** Gives "" for a process that has ended, or is another user's. */
 function unlessRefused(read: () => string): string {
   try {
     return read();

@@ -18,7 +18,7 @@ export interface Run {
   pid: number;
   /** The host's process. */
   parent: number;
-  /** When that process first started this extension. Release 0.1.0 did not record it. */
+  /** When the host's process first started this extension. Release 0.1.0 did not record it. */
   parentSince?: string;
   node: string;
   release: string;
@@ -27,10 +27,10 @@ export interface Run {
   /** The names of the declared settings that the host's environment has. */
   fromEnvironment: string[];
   startedAt: string;
-  /** What the host has taken. */
+  /** What the extension last registered with the host. */
   capabilities?: Capabilities;
   hasEnded?: boolean;
-  /** Of this run or of any before it. */
+  /** The latest failure, of this run or of any before it. */
   lastFailure?: Failure;
   /** The count starts again after a minute of health, and with another release or other settings. */
   failuresInARow: number;
@@ -69,7 +69,7 @@ export class RunRecorder {
     this.#save();
   }
 
-  /** In milliseconds since 1970, or 0 when it is not known. */
+  /** When the host first started this extension, in milliseconds since 1970, or 0 when that is not known. */
   get hostStartedAt(): number {
     return Date.parse(this.#run.parentSince ?? "") || 0;
   }
@@ -88,12 +88,12 @@ export class RunRecorder {
     try {
       writeRecord(fileIn(this.#stateFolder), FORMAT, this.#run);
     } catch {
-      // The extension matters more than the record of it.
+      // The extension must run even if its record cannot be written.
     }
   }
 }
 
-/** `undefined` also for a record that cannot be read. */
+/** As `readRun`, but gives `undefined` for a record that cannot be read. */
 export function readableRun(stateFolder: string): Run | undefined {
   try {
     return readRun(stateFolder);

@@ -72,7 +72,9 @@ function encode(value: string): string {
   return isWindowsPath(json.slice(1)) ? `"${first}${JSON.stringify(value.slice(1)).slice(1)}` : json;
 }
 
-/** As JSON, but that it may go over several lines, and a Windows path stays as it is written. */
+/**
+ * Reads a double-quoted value as JSON does, except that it may span lines and a Windows path stays as it is written.
+ */
 function decode(escaped: string): string | undefined {
   if (isWindowsPath(escaped)) return escaped;
   return parseJson(`"${escaped.replace(/\p{Cc}/gu, (control) => JSON.stringify(control).slice(1, -1))}"`) as

@@ -32,13 +32,13 @@ export class StoredSettings {
     return this.#applied;
   }
 
-  /** Puts them in the environment. */
+  /** Puts the stored settings in `process.env`. */
   apply(): void {
     this.#applied = this.#read();
     Object.assign(process.env, Object.fromEntries(this.#applied));
   }
 
-  /** Throws, once for each save, when the file cannot be read. */
+  /** Whether the file now differs from what was applied. Throws, once for each save, when the file cannot be read. */
   haveChanged(): boolean {
     const earlier = this.#stamp;
     this.#stamp = stampOf(this.#file);

@@ -64,7 +64,7 @@ function undo(): void {
 async function tellOwner(text: string): Promise<void> {
   const { user, Client }: Sdk = await import(pathToFileURL(join(dirname(bin), "..", "dist", "index.js")).href);
   for (const deadline = Date.now() + TELL_FOR_MS; Date.now() < deadline; await sleep(RETRY_MS)) {
-    // It throws when the host has gone, and so ends this process too.
+    // `waitReady` throws when the host has gone, which ends this process too.
     await Client.fromEnv().waitReady({ timeout: RETRY_MS });
     if (
       await user.tell(escapeMarkdown(text)).then(

@@ -103,7 +103,7 @@ export class Upgrade {
     }
   }
 
-  /** From here on there is no way back. It also clears what a kill left of an earlier call. */
+  /** Gives up the way back, once this release is proven. Also clears what a killed `finish` left. */
   async finish(): Promise<void> {
     if (!existsSync(this.#path(PREVIOUS_FOLDER))) return;
     rmSync(this.#path(PREVIOUS_LAUNCHER), { force: true });
@@ -116,7 +116,7 @@ export class Upgrade {
     try {
       writeFileSync(this.#path(BEGUN_FILE), reason, { flag: "r+" });
     } catch {
-      // It is undone all the same.
+      // The upgrade is undone even without its reason.
     }
   }
 
@@ -171,7 +171,7 @@ function moveIfThere(from: string, to: string): void {
 
 /** An upgrade that was undone. The record stays until the next install. */
 export interface FailedUpgrade {
-  /** Of the release that failed. */
+  /** The version that failed. */
   version: string;
   time: string;
   reason: string;

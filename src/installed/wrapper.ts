@@ -63,7 +63,7 @@ try {
 async function beginUpgrade(): Promise<void> {
   journal.onEnd = (failure) => failure && upgrade.noteFailure(failure);
   await withInstallLock(folder, () => {
-    // The host starts the launcher again, which knows what to do.
+    // The host starts the launcher again, which runs the current release or undoes this one.
     if (currentRelease(folder) !== release || upgrade.hasBegun) process.exit(0);
     try {
       upgrade.begin();
@@ -95,7 +95,7 @@ function addSecrets(secrets: Secrets): void {
 }
 
 function hasOtherSettings(): boolean {
-  // To exit now would undo the upgrade.
+  // An exit before the upgrade is proven would undo it.
   if (journal.onEnd) return false;
   try {
     return settings.haveChanged();

@@ -23,7 +23,7 @@ const FORMAT = 1;
 const FILE_LIST = "golem-files.json";
 /** What `golem install` puts in a release itself, and the cache of compiled code. */
 const OURS = /^golem-[\w.-]+$|(^|\/)node_modules\/\.cache\/golem$/;
-/** An upgrade is meant to replace these, even if somebody has edited them, or put a link in the place of a package. */
+/** Code, which an upgrade replaces even if somebody has edited it, or put a link in the place of a package. */
 const CODE =
   /\.([cm]?[jt]sx?|map|node|wasm|pyc?|so|sh)$|(^|\/)((\.?package(-lock)?|golem)\.json$|\.bin\/|node_modules\/(@[^/]+\/)?[^/]+$)/;
 /** npm takes at least this long to start, and a copy of a folder does not. */
@@ -88,7 +88,10 @@ function readList(release: string): Map<string, string> | undefined {
   return list && new Map(Object.entries(list.files));
 }
 
-/** Release 0.1.0 made no list. It installed a release's package.json first, and wrote its record last. */
+/**
+ * Tells written files by their times, since release 0.1.0 made no list.
+ * It installed a release's package.json first, and wrote its record last.
+ */
 function writtenByTime(release: string, next: string | undefined): string[] {
   const paths = pathsIn(release);
   const timeOf = (path: string): number => lstatSync(join(release, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;

@@ -21,7 +21,7 @@ test("golemRuntime lists the packages that the runtime loads", () => {
   );
   const code = sources.map((file) => readFileSync(join(ROOT, "src", file), "utf8")).join("\n");
   const loads =
-    /(?:(?<!typeof )\bimport\(|\brequire\(|\blazyRequire<[^]*?>\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
+    /(?:(?<!typeof )\bimport\(|\brequire\(|(?<!function )\blazyRequire<[\s\S]*?>\(|^import (?!type )[^;]*? from )"((?:@[\w-]+\/)?[\w-]+)["/]/gm;
   const loaded = new Set([...code.matchAll(loads)].map(([, name]) => name));
   // Only `golem mcp` loads these.
   const listed = [

@@ -15,7 +15,10 @@ const SIMPLE_KEYWORDS = new Set([
   ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "format"],
 ]);
 
-/** Its expression for `url` takes exponential time and refuses `localhost`, and compiling a `regex` is not linear. */
+/**
+ * Formats checked here: the library's `url` takes exponential time and refuses `localhost`, and its `regex` is not
+ * linear.
+ */
 const OWN_FORMATS: Record<string, (text: string, library: Library) => boolean> = {
   url: (text) => /^(https?|ftp):\/\/[^/\\]/i.test(text) && !/\s/.test(text) && isUrl(text),
   regex: (text, { format }) => text.length <= REGEX_LENGTH && Boolean(format.regex?.(text)),
@@ -58,7 +61,7 @@ const SETTLED_BY_REPAIR = new Set([
   ...["description", "title", "default", "examples", "deprecated", "$schema", "$id", "$defs", "definitions", NATIVE],
   ...[ONLY_SHOWN, LONG],
 ]);
-/** Their meaning depends on the keywords beside them. */
+/** Keywords whose meaning depends on the keywords beside them. */
 const NEEDS_SIBLINGS = ["patternProperties", "unevaluatedProperties", "unevaluatedItems"];
 
 const remainders = new WeakMap<JsonSchema, JsonSchema | null>();

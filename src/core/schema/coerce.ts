@@ -32,7 +32,7 @@ export class JsonText {
     this.#depth = outer ? outer.#depth + 1 : 1;
   }
 
-  /** `undefined` if it is not the text of such a value. It is parsed once, so every answer is the same object. */
+  /** The text's value, if it has this type. The text is parsed once, so each call gives the same object. */
   as(type: unknown): unknown {
     const text = this.#text;
     this.#parsed ??= { value: this.#depth > DEEPEST_TEXT || nestsTooDeeply(text) ? undefined : parseJson(text) };

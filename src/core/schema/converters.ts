@@ -48,7 +48,7 @@ function valibotConverter(schema: StandardSchemaV1): StandardJSONSchemaV1.Conver
   return toStandardJsonSchema(schema)["~standard"].jsonSchema;
 }
 
-/** For `zod/mini`, and for Zod before 4.2. */
+/** Converts a schema of `zod/mini`, or of Zod 4 before 4.2. */
 function ofZod4(schema: object): JsonSchema {
   const { toJSONSchema, globalRegistry } = lazyRequire<{
     toJSONSchema(schema: object, options: object): JsonSchema;

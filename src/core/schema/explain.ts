@@ -10,7 +10,7 @@ export interface Mismatch {
   path: (string | number)[];
   /** `undefined` when the check was given up, and then `constraint` says why. */
   schema: unknown;
-  /** `undefined` when it is missing. */
+  /** `undefined` when the value is missing. */
   value: unknown;
   /** Keys beside a missing one that the schema does not know: one of them is often its misspelling. */
   strays?: string[];

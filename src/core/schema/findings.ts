@@ -10,10 +10,10 @@ import { choicesOf } from "./walk.js";
 export interface Fitted {
   value: unknown;
   mismatches: Mismatch[];
-  /** The first few of the changes that made it fit. */
+  /** The first few of the changes that made the value fit. */
   repairs: Repair[];
   repairCount: number;
-  /** How far it is from what was given; see `COSTS`. */
+  /** How far the value is from what was given; see `COSTS`. */
   cost: number;
   hasGuess: boolean;
 }
@@ -26,7 +26,7 @@ export interface Job {
   /** A key that the schema lacks is a mismatch, unless its value says nothing. Otherwise it is dropped. */
   isStrict: boolean;
   validator?: Validator;
-  /** Without this, a recursive union would try its branches a number of times exponential in the depth. */
+  /** The attempts so far. Without them, a recursive union would try its branches exponentially often in the depth. */
   tried?: [alone: Tried, shared: Tried];
   /** The strings that were read as JSON, by the object and the key that hold them. */
   texts?: Map<object, Map<string | number, JsonText>>;
@@ -74,7 +74,7 @@ export function noFindings(): Omit<Fitted, "value"> {
   return { mismatches: [], repairs: [], repairCount: 0, cost: 0, hasGuess: false };
 }
 
-export function outcomeOf({ mismatches, repairs, repairCount, cost, hasGuess }: Walk, value: unknown): Fitted {
+export function fittedOf({ mismatches, repairs, repairCount, cost, hasGuess }: Walk, value: unknown): Fitted {
   return { value, mismatches, repairs, repairCount, cost, hasGuess };
 }
 
@@ -109,10 +109,10 @@ export function fits({ mismatches }: Fitted): boolean {
   return mismatches.length === 0;
 }
 
-/** Of how a value fared with each branch of a union, the outcome that stands. `undefined` when none was clearly meant. */
-export function chooseBranch(outcomes: Fitted[]): Fitted | undefined {
-  const [best, ...others] = outcomes.filter(fits).sort((a, b) => a.cost - b.cost);
-  const near = outcomes.filter((outcome) => !fits(outcome) && outcome.mismatches.every(isNearMiss));
+/** Picks the best of the attempts at a union's branches. `undefined` when no branch was clearly meant. */
+export function chooseBranch(attempts: Fitted[]): Fitted | undefined {
+  const [best, ...others] = attempts.filter(fits).sort((a, b) => a.cost - b.cost);
+  const near = attempts.filter((attempt) => !fits(attempt) && attempt.mismatches.every(isNearMiss));
   if (!best)
     return near.length === 1 ? near[0] : near.find(({ mismatches }) => mismatches.every(({ problem }) => problem));
 

@@ -13,10 +13,10 @@ import {
   FINDINGS_KEPT,
   type Fitted,
   fits,
+  fittedOf,
   type Job,
   mismatch,
   noFindings,
-  outcomeOf,
   repaired,
   type Walk,
 } from "./findings.js";
@@ -48,7 +48,7 @@ export function fitValue(
   const job: Job = { root, shapeOnly, guesses, isStrict, refits: 0, given: value };
   const walk: Walk = { job, path: [], holder: job, key: "", isRefit: false, sharesKeys: false, ...noFindings() };
   try {
-    return outcomeOf(walk, fitNode(walk, root, value));
+    return fittedOf(walk, fitNode(walk, root, value));
   } catch (error) {
     if (!(error instanceof CheckAbandoned)) throw error;
     return { ...noFindings(), value, mismatches: [{ path: [], schema: undefined, value, constraint: error.message }] };
@@ -218,13 +218,13 @@ function meansNothing(walk: Walk, schema: unknown): boolean {
 /** Takes the branch that needs the least repair, so that a value which fits one is never altered for another. */
 function fitUnion(walk: Walk, schema: JsonSchema, value: unknown): unknown {
   const sharesKeys = sharesKeysWithParts(walk, schema);
-  const outcomes: Fitted[] = [];
+  const attempts: Fitted[] = [];
   for (const branch of branchesOf(schema) ?? []) {
     const fitted = attempt(walk, branch, value, sharesKeys);
     if (fits(fitted) && fitted.cost === 0) return adopt(walk, fitted);
-    outcomes.push(fitted);
+    attempts.push(fitted);
   }
-  const chosen = chooseBranch(outcomes);
+  const chosen = chooseBranch(attempts);
   return chosen ? adopt(walk, chosen) : mismatch(walk, { schema, value });
 }
 
@@ -242,14 +242,14 @@ function fitMember(walk: Walk, holder: object, key: string | number, schema: unk
   return fitted;
 }
 
-/** Fits a value on the side. Paths in the outcome start at that value. */
+/** Fits a value without changing the walk. The paths in the result start at that value. */
 function attempt(walk: Walk, schema: unknown, value: unknown, sharesKeys = false): Fitted {
   walk.job.tried ??= [new Map(), new Map()];
   const tried = walk.job.tried[sharesKeys ? 1 : 0];
   const known = tried.get(schema)?.get(value);
   if (known) return known;
   const side: Walk = { ...walk, path: [], sharesKeys, ...noFindings() };
-  const fitted = outcomeOf(side, fitNode(side, schema, value));
+  const fitted = fittedOf(side, fitNode(side, schema, value));
   if (isStructured(value)) tried.set(schema, (tried.get(schema) ?? new Map()).set(value, fitted));
   return fitted;
 }

@@ -42,7 +42,7 @@ export function dateTimeMeant(schema: JsonSchema, text: string): string | undefi
   return fits ? undefined : written;
 }
 
-/** JavaScript would read it in the zone of whatever machine it runs on. */
+/** Whether a time has no zone. JavaScript would read it in the zone of whatever machine it runs on. */
 export function lacksZone(text: string): boolean {
   return /\d:\d\d/.test(text) && !/(Z|UTC?|GMT|[+-]\d\d(:?\d\d)?)( \(.*)?$/i.test(text.slice(-80));
 }

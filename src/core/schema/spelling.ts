@@ -7,7 +7,7 @@ import { branchesOf, propertiesOf, requiredOf, resolveRef } from "./walk.js";
 
 /** The keys that a schema names, by their spelling without case or separators. */
 export class KnownKeys {
-  /** Those that a model is shown. */
+  /** The keys that a model is shown. */
   readonly offered: string[];
   readonly #names: Set<string>;
   readonly #bySpelling = new Map<string, string[]>();
@@ -108,7 +108,7 @@ export function readKeys(keys: KnownKeys, given: JsonObject): KeyReading {
       if (absent.length > 0) reading.doubtful.push([key, absent]);
     }
   }
-  // The same object again lets the walk reuse what it found.
+  // With nothing renamed, the given object is returned, so that the walk can reuse its attempts on it.
   return reading.renamed.length > 0 ? reading : { ...reading, value: given };
 }
 
@@ -149,7 +149,7 @@ export function fold(name: string): string {
   return name.toLowerCase().replace(/(?<=[^\s_-])[ _-](?=[a-z])|(?<=[a-z])[ _-](?=\d)/g, "");
 }
 
-/** One edit, or two neighbours swapped. A name of eight letters or more may be two edits away. */
+/** A typo is one edit, or two neighbours swapped. A name of eight letters or more may be two edits away. */
 function isTypo(key: string, name: string): boolean {
   if (Math.abs(key.length - name.length) > 2) return false;
   if (key.replace(/^[-_]+/, "") === name.replace(/^[-_]+/, "")) return true;

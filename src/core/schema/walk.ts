@@ -5,7 +5,7 @@ import type { JsonSchema } from "../protocol/wire.js";
 /** Marks a `default` that is not filled in. The model never sees the mark. */
 export const ONLY_SHOWN = "x-default-only-shown";
 
-/** Marks an integer that may come as a string of too many digits for a number, and is then a `bigint`. Nor is this seen. */
+/** Marks an integer that may come as a string of many digits, and is then a `bigint`. The model never sees the mark. */
 export const LONG = "x-long";
 
 export const JSON_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];

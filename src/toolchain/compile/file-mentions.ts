@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 
 export interface Mention {
   path: string;
-  /** Its place in the source. */
+  /** Where the source mentions the path. */
   index: number;
 }
 

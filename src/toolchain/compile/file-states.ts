@@ -6,13 +6,13 @@ interface State {
   stamp: string | undefined;
   hash: string | null;
   text?: string;
-  /** It changed so near to when it was read that a further change could leave its stamp as it is. */
+  /** The file changed so near to when it was read that a further change could leave its stamp as it is. */
   isDoubtful?: boolean;
 }
 
 export interface Change {
   file: string;
-  /** It was there, and still is. */
+  /** The file was there before, and still is. */
   isEdit: boolean;
 }
 
@@ -22,7 +22,7 @@ const TICK_MS = { fine: 20, coarse: 2000 };
 /** The files that compilations have looked at, as they were then. */
 export class FileStates {
   readonly #states = new Map<string, State>();
-  /** Those that the compilation under way has read from disk. */
+  /** The files that the compilation under way has read from disk. */
   readonly #justRead = new Set<string>();
 
   get paths(): string[] {

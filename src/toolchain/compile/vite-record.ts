@@ -5,7 +5,7 @@ import type { Edit } from "./edits.js";
 /** A source as Vite needs it. */
 export interface MarkedSource {
   text: string;
-  /** They only insert. A function's marker is a directive at the start of its body. */
+  /** Insertions only. A function's marker is a directive at the start of its body. */
   edits: Edit[];
   /** The signatures that the edits name. */
   table: SignatureTable;

@@ -7,7 +7,7 @@ import { argumentsFromWords, splitWords } from "./key-values.js";
 const NAME_SEARCHED = 200;
 const HOW_TO = 'Type `name value`, `name key=value` or `name {"key": "value"}` to call a tool.';
 
-/** Stands in for a model: it calls the tool that a message names, and replies with the result. */
+/** Takes the place of a model: calls the tool that a message names, and replies with the result. */
 export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
   const last = messages.at(-1);
   if (last?.role === "tool") return { content: last.content };

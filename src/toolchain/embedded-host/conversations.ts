@@ -67,13 +67,13 @@ export class Conversations {
   }
 
   async #run(turn: Turn, entry: Entry): Promise<void> {
-    const outcome = await this.#agent(turn, entry.messages, () => this.#save(entry)).then(
+    const ending = await this.#agent(turn, entry.messages, () => this.#save(entry)).then(
       (reply) => ({ reply }),
       (error) => ({ error: describeThrown(error) }),
     );
-    if ("error" in outcome) entry.messages.push({ role: "assistant", content: outcome.error });
+    if ("error" in ending) entry.messages.push({ role: "assistant", content: ending.error });
     this.#save(entry);
-    turn.end(outcome);
+    turn.end(ending);
     setTimeout(() => this.#turns.delete(turn.id), TURN_REPLAY_MS).unref();
   }
 

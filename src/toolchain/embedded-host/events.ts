@@ -41,16 +41,16 @@ interface UserExchange {
   /** The path of the call that was running, if any. */
   call: string | undefined;
   message: UserMessage;
-  /** It is absent when nobody answered. */
+  /** Absent when nobody answered. */
   answer: string | undefined;
 }
 
 /** All that happens in the embedded host. The terminal, the inspector and recordings subscribe to these. */
 export interface HostEvents {
-  /** It runs when the earlier turns of its conversation have ended. */
+  /** The turn runs when the earlier turns of its conversation have ended. */
   "turn-posted": [turn: Turn];
   "model-asked": [round: Round];
-  "model-answered": [round: Round, outcome: { reply: Reply } | { error: string }];
+  "model-answered": [round: Round, response: { reply: Reply } | { error: string }];
   "tool-called": [call: HostCall];
   /** `text` is what the model gets, which for a failure is `error: <message>`. */
   "tool-answered": [call: HostCall, text: string, hasFailed: boolean];

@@ -13,7 +13,7 @@ interface Abortable {
 }
 
 interface PostOptions extends Abortable {
-  /** How many bytes of the answer are read. */
+  /** How many bytes of the response are read. */
   limit?: number;
   headers?: Record<string, string>;
 }
@@ -41,7 +41,7 @@ export class ExtensionCalls {
   /** `undefined` when no extension has the tool. */
   async tool(call: HostCall, signal: AbortSignal): Promise<string | undefined> {
     const { name, args } = call;
-    const answer = await this.#reach(offersTool(name), (url) => {
+    const json = await this.#reach(offersTool(name), (url) => {
       if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
       return this.#post(toolUrl(url, name), args.trim() || "{}", {
         signal,
@@ -49,20 +49,20 @@ export class ExtensionCalls {
         headers: headersOf(call),
       });
     });
-    if (!answer) return undefined;
-    const { result } = answer;
+    if (!json) return undefined;
+    const { result } = json;
     if (typeof result !== "string") throw new GolemError("the tool's result is not a string");
     return result;
   }
 
   provider(id: string): RemoteProvider {
     const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
-      const answer = await this.#reach(
+      const json = await this.#reach(
         ({ providers = [] }) => providers.some((provider) => provider.id === id),
         (url) => this.#post(`${url}/v1/${route}`, JSON.stringify(body), { signal }),
       );
-      if (!answer) throw new GolemError(`no running extension has the provider "${id}"`);
-      return answer;
+      if (!json) throw new GolemError(`no running extension has the provider "${id}"`);
+      return json;
     };
     return {
       async chat(model, messages, tools = [], options) {
@@ -104,16 +104,16 @@ export class ExtensionCalls {
       bytes += chunk.length;
       if (bytes >= limit) break;
     }
-    const answer = parseJson(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
+    const json = parseJson(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
     const status = response.statusCode;
-    if (isObject(answer) && isObject(answer.error)) {
-      const message = String(answer.error.message ?? "");
-      throw answer.error.code === "unsupported_format"
+    if (isObject(json) && isObject(json.error)) {
+      const message = String(json.error.message ?? "");
+      throw json.error.code === "unsupported_format"
         ? new UnsupportedFormat(message)
         : new GolemError(message, { status });
     }
-    if (!isObject(answer) || answer.error || status !== 200) throw new GolemError(`status ${status}`, { status });
-    return answer;
+    if (!isObject(json) || json.error || status !== 200) throw new GolemError(`status ${status}`, { status });
+    return json;
   }
 }
 

@@ -31,9 +31,9 @@ export class EmbeddedHost {
   readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
   model: Model = builtinModel;
   readonly events = new EventEmitter<HostEvents>();
-  /** Those of every extension that has been started for it, to be kept out of all that is shown or recorded. */
+  /** The secrets of every extension that was started for this host, to be kept out of all that is shown or recorded. */
   readonly secrets = new Secrets();
-  /** By name, where each of those extensions and its state are, so that a recording holds no path of this machine. */
+  /** Where each started extension and its state are, by name, so that a recording holds no path of this machine. */
   readonly folders = new Map<string, { folder: string; stateRoot: string }>();
   readonly #closing = new AbortController();
   readonly #server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (request, response) => {

@@ -28,7 +28,7 @@ export function offersTool(name: string): Offers {
 /** The live extensions, under the real host's rules. */
 export class Registrations {
   readonly #entries = new Map<string, Entry>();
-  /** By callback URL, the ends of the processes that we started. Nobody tells us of any other's. */
+  /** By callback URL, when each process that we started has ended. The end of any other process goes unseen. */
   readonly #ends = new Map<string, Promise<void>>();
 
   register(body: JsonObject): void {
@@ -91,7 +91,7 @@ export class Registrations {
     return entry?.ending && !entry.gap ? `the extension ${entry.registration.name} ${entry.ending}` : undefined;
   }
 
-  /** Only if it is still that process's: a newer one may have taken the name. */
+  /** A registration's entry, unless a newer process has taken the name. */
   #entryOf({ name, callback_url }: Registration): Entry | undefined {
     const entry = this.#entries.get(name);
     return entry?.registration.callback_url === callback_url ? entry : undefined;

@@ -25,7 +25,7 @@ interface Request {
   response: ServerResponse;
 }
 
-/** Gives the JSON to answer with, or nothing if it has answered. */
+/** A route's handler gives the JSON to respond with, or nothing if it has responded itself. */
 type Handler = (request: Request) => object | undefined | Promise<object>;
 
 const OK = { ok: true };
@@ -50,7 +50,7 @@ export async function handleRequest(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const answer = (json: object): void =>
+  const respond = (json: object): void =>
     void response.setHeader("content-type", "application/json").end(JSON.stringify(json));
   try {
     if (!host.isAuthorized(request.headers.authorization)) throw new Refusal(401, "unauthorized");
@@ -60,10 +60,10 @@ export async function handleRequest(
     if (!handle) throw matching.length > 0 ? new Refusal(405, "method not allowed") : new Refusal(404, "not found");
     const id = decodeURIComponent(pattern?.exec(path)?.[1] ?? "");
     const json = await handle({ host, id, query: new URLSearchParams(query), body: () => readBody(request), response });
-    if (json) answer(json);
+    if (json) respond(json);
   } catch (error) {
     response.statusCode = error instanceof Refusal ? error.status : error instanceof URIError ? 400 : 500;
-    answer({ error: describeThrown(error) });
+    respond({ error: describeThrown(error) });
   }
 }
 

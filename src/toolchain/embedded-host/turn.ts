@@ -25,7 +25,7 @@ export interface TurnRecord {
   text: string;
   /** The tool calls that the model made, in order. */
   calls: TurnCall[];
-  /** The agent's answer, once the turn has succeeded. */
+  /** The agent's reply, once the turn has succeeded. */
   reply?: string;
   /** Why the turn failed, if it did. */
   error?: string;
@@ -73,9 +73,9 @@ export class Turn {
     this.#emit({ name: "log", data: { line: `[${name}] ${args}`, name, args, result } });
   }
 
-  end(outcome: { reply: string } | { error: string }): void {
-    Object.assign(this.record, outcome);
-    this.#emit("reply" in outcome ? { name: "done", data: { text: outcome.reply } } : { name: "error", data: outcome });
+  end(ending: { reply: string } | { error: string }): void {
+    Object.assign(this.record, ending);
+    this.#emit("reply" in ending ? { name: "done", data: { text: ending.reply } } : { name: "error", data: ending });
     this.#ended.resolve(this.record);
   }
 

@@ -13,7 +13,7 @@ export function feed(response: ServerResponse, timeline: Timeline, currentSessio
   let lastSession: string | undefined;
 
   function note(id: string): void {
-    // It has stopped reading. If it wakes, it connects again and starts afresh.
+    // This page has stopped reading. If it wakes, it connects again and starts afresh.
     if (changed.add(id).size > 4 * TIMELINE_STEPS) response.destroy();
   }
 

@@ -32,10 +32,10 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
         `${counted(messages.length, "message")}, ${counted(tools.length, "tool")}`,
       );
     })
-    .on("model-answered", (round, outcome) => {
+    .on("model-answered", (round, response) => {
       const id = rounds.get(round) as string;
-      if ("reply" in outcome) timeline.end(id, "done", textOf(outcome.reply));
-      else timeline.end(id, round.turn.options.signal?.aborted ? "cancelled" : "failed", outcome.error);
+      if ("reply" in response) timeline.end(id, "done", textOf(response.reply));
+      else timeline.end(id, round.turn.options.signal?.aborted ? "cancelled" : "failed", response.error);
     })
     .on("tool-called", ({ id, turn, name, args }) => {
       const source = host.registrations.list().find(offersTool(name))?.name;

@@ -53,7 +53,7 @@ export class Inspection {
 
   /** Posts a turn, and gives its step. A `model` of `null` is the built-in one. */
   say(conversation: string, text: string, model: string | null): string {
-    // It throws for a name that is not `provider:model`, which would otherwise be saved as the turn's reply.
+    // Throws for a name that is not `provider:model`. Thrown within the turn, that would be saved as the turn's reply.
     if (model) this.host.providerModel(model);
     const channel = this.host.conversations.channelOf(conversation) ?? "dev";
     const stop = new AbortController();

@@ -7,7 +7,7 @@ import { routesOf } from "./routes.js";
 import { listen, type Request, type Route } from "./server.js";
 
 export interface Inspector {
-  /** With its token. */
+  /** The page's address, with its token. */
   url: string;
   inspection: Inspection;
   close(): Promise<void>;

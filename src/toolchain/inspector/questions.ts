@@ -6,7 +6,7 @@ import type { Timeline } from "./timeline.js";
 
 export interface OpenQuestion {
   answered: Promise<string | undefined>;
-  /** Aborts when it is over, however that came about. */
+  /** Aborts when the question is over, however that came about. */
   signal: AbortSignal;
   /** Only the first answer counts. */
   answer(answer: string | undefined): void;

@@ -14,7 +14,7 @@ import type { Details, SavedTest } from "./wire.js";
 const FORGOTTEN = "The inspector has forgotten this step, to keep its memory bounded.";
 const TEST_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,59}$/u;
 
-/** None of these starts a program, or reads or writes a path that the request names. */
+/** No route starts a program, or reads or writes a path that the request names. */
 export function routesOf(inspection: Inspection): Route[] {
   const { host, timeline, questions, watched } = inspection;
   const done = (act: (id: string, body: Request["body"]) => void) => (request: Request) => {
@@ -65,7 +65,7 @@ function detailsOf({ timeline, host }: Inspection, id: string): Details {
   return { ...details, isOffered: host.registrations.list().some(offersTool(tool)) };
 }
 
-/** From what is kept here, since the page has the arguments only with secrets hidden. */
+/** Repeats a call from the arguments kept here, since the page has them only with secrets hidden. */
 function callAgain(inspection: Inspection, id: string): string {
   const { step, details } = found(inspection.timeline.entry(id));
   if (step.kind !== "call") throw new Refusal(400, "Only a tool call can be run again.");
@@ -80,7 +80,7 @@ function postTurn(inspection: Inspection, { conversation, text, model }: Request
   );
 }
 
-/** Only a file that the extension has reported as saved from that call's result. */
+/** Sends only a file that the extension has reported as saved from that call's result. */
 async function sendImage({ timeline }: Inspection, { ids: [id = "", index], response }: Request): Promise<undefined> {
   const image = found(timeline.entry(id)).details.images?.[Number(index)];
   const content = image && (await readFile(image.path).catch(() => undefined));

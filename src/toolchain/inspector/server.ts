@@ -18,7 +18,7 @@ export interface Request {
   token: string;
 }
 
-/** Gives the JSON to answer with, or nothing if it has answered. */
+/** A route's handler gives the JSON to respond with, or nothing if it has responded itself. */
 export type Route = [
   method: "GET" | "POST",
   path: RegExp,
@@ -54,7 +54,7 @@ export async function listen(routes: Route[]): Promise<{ url: string; close(): P
     try {
       const [path = "", query] = (request.url ?? "").split(/\?(.*)/s);
       refuseOtherSites(request);
-      // It is in the address, and not in a cookie, which every other server on this machine would be sent too.
+      // The token is in the address, and not in a cookie, which every other server on this machine would be sent too.
       if (!isAuthorized(`Bearer ${encodeURIComponent(new URLSearchParams(query).get("token") ?? "")}`))
         throw new Refusal(401, "This address lacks the token of this run. Open the one that `golem dev --ui` printed.");
       const [, pattern, handle] = routes.find(([method, one]) => method === request.method && one.test(path)) ?? [];

@@ -121,7 +121,7 @@ export class Timeline {
     for (const id of children) {
       const child = this.#entries.get(id) as Kept;
       if (child.step.endedAt !== undefined) this.#forget(child);
-      // It has outlived its parent, as a call that nobody awaited may.
+      // This child has outlived its parent, as a call that nobody awaited may.
       else this.#adopt(child);
     }
   }

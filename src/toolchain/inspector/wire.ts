@@ -20,7 +20,7 @@ export interface Step {
   /** In milliseconds since 1970. */
   startedAt: number;
   endedAt?: number;
-  /** It was started in the inspector, and so can be cancelled there. */
+  /** The step was started in the inspector, and so can be cancelled there. */
   isOwn?: boolean;
   repairs?: "repaired" | "dropped";
   progress?: { done: number; total?: number; message?: string };
@@ -53,7 +53,7 @@ export interface Details {
 }
 
 export interface SavedTest {
-  /** From the working directory. */
+  /** The recording's path from the working directory. */
   file: string;
   /** The command that replays it. */
   command: string;
@@ -72,7 +72,7 @@ export interface ExtensionView {
   name: string;
   /** `joined` is one that `golem dev` did not start, such as a Python extension. */
   state: "starting" | "running" | "broken" | "crashed" | "joined";
-  /** Its tools can be called, though maybe those of the last good version. */
+  /** The extension's tools can be called, though maybe those of the last good version. */
   isServing: boolean;
   /** Why it is broken or has crashed. */
   problem?: string;

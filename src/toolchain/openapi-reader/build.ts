@@ -14,7 +14,7 @@ export async function buildApis({ folder, openapi = {} }: Manifest): Promise<str
   return files;
 }
 
-/** For a package that was published without a build. */
+/** Reads only the documents that dist lacks, for a package that was published without a build. */
 export async function buildMissingApis({ folder, openapi = {} }: Manifest): Promise<void> {
   for (const spec of specsOf(openapi)) if (!isBuilt(folder, spec)) await buildApi(folder, spec);
 }

@@ -8,7 +8,7 @@ import { patientFetch } from "../../host/client/patient-fetch.js";
 
 const TOO_LARGE = `it is larger than ${OPENAPI_BYTES / 2 ** 20} MiB`;
 
-/** The default of 100 would refuse a document that shares one answer among its operations. */
+/** The default `maxAliasCount` of 100 would refuse a document that shares one response among its operations. */
 const YAML_OPTIONS = { merge: true, uniqueKeys: false, maxAliasCount: 100_000, logLevel: "error" } as const;
 
 export function readLocal(url: URL): Buffer {

@@ -5,7 +5,7 @@ import { JSON_TYPES, LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js
 import { shorten } from "../../core/util/text.js";
 import { isWellFormed, modernized } from "../../features/models/schema/keywords.js";
 
-/** A request's schema is for a model, and an answer's only for typed clients. */
+/** A request's schema is for a model, and a response's only for typed clients. */
 export type Side = "input" | "output";
 
 const ARGUMENT_LENGTH = 400;

@@ -39,7 +39,7 @@ export function readOperations(document: Document): Reading {
       attempt(id, () => {
         const given = withInherited(document, item, written);
         const operation = readOperation(document, { id, method: method.toUpperCase(), path }, given);
-        const { accept, output } = readAnswer(document, given);
+        const { accept, output } = readResponse(document, given);
         reading.operations.push({ ...operation, accept });
         reading.outputs.push(method === "head" ? undefined : output);
       });
@@ -50,7 +50,7 @@ export function readOperations(document: Document): Reading {
   return reading;
 }
 
-/** With what its path and the document give it, in OpenAPI 3's terms. */
+/** An operation with what it inherits from its path and the document, in OpenAPI 3's terms. */
 function withInherited(document: Document, item: JsonObject, operation: JsonObject): JsonObject {
   const all = [...itemsOf(item.parameters), ...itemsOf(operation.parameters)].map((one) => document.resolve(one));
   const parameters = [...new Map(all.map((parameter) => [`${parameter.in} ${parameter.name}`, parameter])).values()];
@@ -88,8 +88,8 @@ function serverOf(document: Document, servers: unknown): string | undefined {
   return addresses.find(isWebAddress);
 }
 
-/** Only typed clients use the answer's schema, so one that cannot be read is no reason to lose the operation. */
-function readAnswer(document: Document, { responses }: JsonObject): { accept?: string; output?: JsonSchema } {
+/** Only typed clients use the response's schema, so one that cannot be read is no reason to lose the operation. */
+function readResponse(document: Document, { responses }: JsonObject): { accept?: string; output?: JsonSchema } {
   try {
     const successes = membersOf(responses).filter(([status]) => status.startsWith("2"));
     const media = successes.flatMap(([, response]) => chooseMedia(document, document.resolve(response).content) ?? []);

@@ -11,7 +11,10 @@ import type { SchemaBuilder } from "./schemas.js";
 /** The default style of each place, in the order in which parameters get their names. */
 const STYLES = { path: "simple", query: "form", header: "simple", cookie: "form" };
 
-/** OpenAPI says to ignore the first three. The others would change where a request goes, or what it does. */
+/**
+ * Headers that a model may not set. OpenAPI says to ignore the first three. The others would change where a
+ * request goes, or what it does.
+ */
 const RESERVED_HEADER =
   /^(accept|content-type|authorization|host|cookie|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|proxy-.*|x-forwarded-host|x-(original|rewrite)-url|x-(http-)?method(-override)?)$/i;
 
@@ -45,7 +48,7 @@ function readParameter(document: Document, given: JsonObject, schemas: SchemaBui
   const media = chooseMedia(document, given.content);
   const schema = schemas.convert(media ? media.details.schema : given.schema);
   schema.description = prose(given.description) ?? schema.description;
-  // One that has to be sent, such as a version, gets its default.
+  // A parameter that has to be sent, such as a version, gets its default.
   const isFilled = given.required === true && schema.default !== undefined && place !== "path";
   if (isFilled) delete schema[ONLY_SHOWN];
   const argument = args.add(name, place, schema, given.required === true && !isFilled);

@@ -18,7 +18,7 @@ const ABSENT = "x-absent";
 /** The definitions that the value in hand is already being judged by. */
 type Chain = ReadonlySet<JsonObject>;
 
-/** Turns the schemas of one operation's request or answer into one JSON Schema that stands alone. */
+/** Turns the schemas of one operation's request or response into one JSON Schema that stands alone. */
 export class SchemaBuilder {
   readonly #document: Document;
   readonly #side: Side;
@@ -31,7 +31,7 @@ export class SchemaBuilder {
     this.#side = side;
   }
 
-  /** With the references at its top followed, so that its type and its properties can be seen. */
+  /** Converts a schema, following the references at its top so that its type and its properties can be seen. */
   convert(schema: unknown): JsonSchema {
     return this.#convert(schema, new Set());
   }

@@ -36,7 +36,7 @@ export async function buildExtension(manifest: Manifest): Promise<string[]> {
   return Object.keys(all);
 }
 
-/** For the entrypoints that are this package's own source, and not another package's. */
+/** The request to compile the entrypoints that are this package's own source, and not another package's. */
 export async function ownRequest(manifest: Manifest): Promise<CompileRequest> {
   return requestFor(manifest.folder, manifest, await locateEntrypoints(manifest, readDistRecord));
 }

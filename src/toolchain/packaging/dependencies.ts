@@ -14,7 +14,7 @@ import { leanCopy, type Needs } from "./slim/lean-copy.js";
 import { localPathOf, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
 import { newTarballPath, packOwnPackage, type Tarball } from "./tarball.js";
 
-export interface Installation {
+export interface InstallPlan {
   tarball: Tarball;
   /** An empty or missing folder. */
   into: string;
@@ -26,13 +26,13 @@ export interface Installation {
   configured: string;
   registry?: string;
   npmFlags?: string[];
-  /** Leaves out those of this package's own dependencies that these do not call for. */
+  /** If given, this package is installed with only the dependencies that the extension needs. */
   needs?: Needs;
 }
 
 /** Installs a package with copies of its production dependencies. Gives its folder, and the `golem` that runs it. */
-export async function installWithDependencies(installation: Installation): Promise<{ folder: string; bin: string }> {
-  const { tarball, into, work, origin, configured, registry, npmFlags = [], needs } = installation;
+export async function installWithDependencies(plan: InstallPlan): Promise<{ folder: string; bin: string }> {
+  const { tarball, into, work, origin, configured, registry, npmFlags = [], needs } = plan;
   const packageJson = readPackageJson(tarball.unpacked) as PackageJson;
   const declared = productionDependencies(packageJson);
   const translated = Object.entries(declared).flatMap(([name, spec]) =>

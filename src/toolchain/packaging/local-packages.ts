@@ -31,7 +31,7 @@ export class LocalPackages {
     return spec;
   }
 
-  /** npm reads a folder's package.json as it is. */
+  /** Packs a folder with its workspace specs translated, since npm would read the folder's package.json as it is. */
   async #packWithNpmSpecs(folder: string, dependents: string[]): Promise<string> {
     const specs: Record<string, string> = {};
     for (const [name, declared] of Object.entries(productionDependencies(readPackageJson(folder) ?? {}))) {
@@ -43,7 +43,7 @@ export class LocalPackages {
   }
 }
 
-/** In the package itself, or in a local one that it leads to. */
+/** Whether a package has a workspace spec, itself or in a local package that it leads to. */
 function hasWorkspaceSpecs(path: string, seen = new Set<string>()): boolean {
   if (seen.has(path)) return false;
   return Object.values(productionDependencies(readPackageJson(path) ?? {})).some((spec) => {

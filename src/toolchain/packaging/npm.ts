@@ -12,7 +12,7 @@ export interface NpmOptions {
 interface NpmResult {
   failed: boolean;
   stdout: string;
-  /** Both outputs. */
+  /** Standard output and standard error together. */
   all: string;
 }
 
@@ -20,7 +20,7 @@ const LINES_SHOWN = 40;
 const NOISE = /^\s*$|^npm (notice|warn)|^npm error *$|^npm error A complete log|^npm error +at |^> /;
 const IMPATIENT = ["--fetch-retries=0", "--fetch-timeout=15000"];
 
-/** A failure is the user's to mend, so it comes with npm's own words. */
+/** Runs npm. A failure is the user's to mend, so it is thrown with npm's own words. */
 async function npm(args: string[], options: NpmOptions): Promise<void> {
   const result = await tryNpm(args, options);
   if (!result.failed) return;
@@ -30,12 +30,12 @@ async function npm(args: string[], options: NpmOptions): Promise<void> {
   throw new SetupError(`npm ${args[0]} failed:\n${lines.slice(-LINES_SHOWN).join("\n")}`);
 }
 
-/** npm would retry a registry that is down for over a minute, in silence, for one dependency after another. */
+/** Runs npm, but fails fast if the registry is down. npm would retry for over a minute, for each dependency. */
 export async function npmOnline([command = "", ...args]: string[], options: NpmOptions): Promise<void> {
   const ping = await tryNpm(["ping", ...IMPATIENT], options);
   // Any HTTP status will do: private registries often refuse a ping.
   if (!ping.failed || /\bE\d{3}\b/.test(ping.all)) return npm([command, ...args], options);
-  // It is still tried once, since npm's cache or a scope's own registry may have all that is needed.
+  // The command is still tried once, since npm's cache or a scope's own registry may have all that is needed.
   return npm([command, ...IMPATIENT, ...args], options).catch((error: Error) => {
     throw new SetupError(`${error.message}\nThe registry does not answer. Check its address, and the network.`);
   });
@@ -44,7 +44,7 @@ export async function npmOnline([command = "", ...args]: string[], options: NpmO
 export async function tryNpm([command = "", ...args]: string[], { cwd, registry }: NpmOptions): Promise<NpmResult> {
   // An outer `npm publish --dry-run` or `npm install --global` would pass these on through the environment.
   const flags = ["--no-audit", "--no-fund", "--no-update-notifier", "--dry-run=false", "--global=false"];
-  // So would `npm run --silent`, and a failure would then come with no reason.
+  // An outer `npm run --silent` would pass on its log level, and a failure would then come with no reason.
   const all = [command, ...flags, "--loglevel=error", ...(registry ? [`--registry=${registry}`] : []), ...args];
   const result = await execa("npm", all, { cwd, all: true, stdin: "ignore", reject: false });
   if (errorCode(result) === "ENOENT") throw new SetupError("npm is not on PATH. Install it with Node.js.");

@@ -55,6 +55,6 @@ function remove(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true });
   } catch {
-    // An npm that outlived its run may still be writing there. A leftover is harmless, and must not hide the outcome.
+    // An npm that outlived its run may still be writing there. A leftover is harmless, and must not hide the result.
   }
 }

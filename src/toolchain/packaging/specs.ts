@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { findPackage, type PackageJson, readPackageJson } from "../../core/environment/package-json.js";
 import { SetupError } from "../../core/protocol/errors.js";
 
-/** Of a name in several, the last counts. */
+/** The kinds of dependency that an install gets. For a name under several, the last counts. */
 export const PRODUCTION_KINDS = ["peerDependencies", "dependencies", "optionalDependencies"];
 
 /** pnpm, Yarn and Bun write these, and npm cannot read them. */

@@ -92,6 +92,6 @@ export function packFiles(
 ): Promise<void> {
   // To tar, a name that starts with "@" is another archive.
   const paths = entries.map((entry) => (entry.startsWith("@") ? `./${entry}` : entry));
-  // Nobody downloads these, so speed matters more than size.
+  // Nobody downloads these tarballs, so speed matters more than size.
   return create({ file, cwd, gzip: { level: 1 }, portable: true, prefix: "package", filter }, paths);
 }

@@ -4,9 +4,9 @@ import { dirname, join } from "node:path";
 import type { Environment } from "../../core/environment/settings.js";
 import { KIB } from "../../core/protocol/limits.js";
 
-/** Without these, libraries look under the home. */
+/** Variables that would lead a library out of the temporary home. Without them, it looks under HOME. */
 const OTHER_HOMES = /^(XDG_\w+_HOME|XDG_RUNTIME_DIR|PWD|OLDPWD|INIT_CWD|npm_config_local_prefix)$/;
-/** Enough for a key or a configuration, which a module may read as it loads. */
+/** The largest file that is copied: enough for a key or a configuration, which a module may read as it loads. */
 const COPIED_BYTES = 1024 * KIB;
 
 /**
@@ -18,7 +18,7 @@ export function withHome(home: string, environment: Environment, settings: strin
   const moved = settings.flatMap((name) => {
     const [, scheme = "", path = ""] = /^((?:\w+:(?:\/\/)?)?)(\/.*)$/s.exec(environment[name] ?? "") ?? [];
     if (!path || real === "/" || !join(path, "/").startsWith(join(real, "/"))) return [];
-    return [[name, scheme + standIn(path, join(home, join(path).slice(real.length)))]];
+    return [[name, scheme + imitate(path, join(home, join(path).slice(real.length)))]];
   });
   return {
     // An MCP server that `npx` starts needs the user's registry, and would be slow without their cache.
@@ -31,8 +31,8 @@ export function withHome(home: string, environment: Environment, settings: strin
   };
 }
 
-/** A folder's stand-in is empty, and a small file's is a copy. */
-function standIn(original: string, path: string): string {
+/** Makes `path` like the original: an empty folder for a folder, and a copy for a small file. */
+function imitate(original: string, path: string): string {
   const stats = statSync(original, { throwIfNoEntry: false });
   mkdirSync(stats?.isDirectory() ? path : dirname(path), { recursive: true });
   if (stats?.isFile() && stats.size <= COPIED_BYTES) copyFileSync(original, path);

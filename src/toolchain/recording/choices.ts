@@ -14,19 +14,19 @@ type Choice = Pick<RecordedCall, "tool" | "arguments">[];
 
 /** One request of the recording, and what the model chose then. */
 interface Decision {
-  /** Set for the first of a turn. */
+  /** Set for the first request of a turn. */
   heading: string | undefined;
   round: number;
   messages: Message[];
   recorded: Choice;
 }
 
-interface Trial {
+interface TryOptions {
   host: EmbeddedHost;
   model: Model;
   times: number;
   signal: AbortSignal;
-  /** It is given text that is safe for a terminal, as each round ends. */
+  /** Gets text that is safe for a terminal, as each round ends. */
   print(text: string): unknown;
 }
 
@@ -34,11 +34,11 @@ interface Trial {
  * Asks a model each request of a recording, with today's tools. Every request has the recorded history, whatever the
  * model chose before, so no tool runs. True when it chose as recorded in most runs of each round, and never failed.
  */
-export async function tryModel(recording: Recording, trial: Trial): Promise<boolean> {
-  const { host, model, times, signal } = trial;
-  const print = (text: string): unknown => trial.print(printable(new Mask(host).hide(text)));
+export async function tryModel(recording: Recording, options: TryOptions): Promise<boolean> {
+  const { host, model, times, signal } = options;
+  const print = (text: string): unknown => options.print(printable(new Mask(host).hide(text)));
   const tools = liveTools(host.agentContext());
-  const total = { answers: 0, matches: 0, failures: 0, missed: 0 };
+  const total = { replies: 0, matches: 0, failures: 0, missed: 0 };
   for (const { heading, round, messages, recorded } of decisionsOf(recording)) {
     const choices: Choice[] = [];
     const failures: string[] = [];
@@ -60,18 +60,18 @@ export async function tryModel(recording: Recording, trial: Trial): Promise<bool
       ...tally(failures, String).map(([failure, count]) => `      ${count} × the provider failed: ${failure}`),
     ];
     await print(lines.join("\n"));
-    total.answers += choices.length;
+    total.replies += choices.length;
     total.matches += matches;
     total.failures += failures.length;
     if (choices.length > 0 && matches <= others.length) total.missed++;
   }
   const summary = [
-    total.answers > 0 && `The model chose as recorded in ${total.matches} of ${counted(total.answers, "answer")}.`,
+    total.replies > 0 && `The model chose as recorded in ${total.matches} of ${counted(total.replies, "answer")}.`,
     total.missed > 0 && `In ${counted(total.missed, "round")} it did so in half of the runs or fewer.`,
     total.failures > 0 && `The provider failed ${counted(total.failures, "time")}.`,
   ];
   await print(`  ${summary.filter(Boolean).join(" ") || "The model answered no request in this recording."}`);
-  return total.answers > 0 && total.missed + total.failures === 0;
+  return total.replies > 0 && total.missed + total.failures === 0;
 }
 
 function* decisionsOf({ turns }: Recording): Generator<Decision> {
@@ -103,7 +103,7 @@ function choiceOf({ tool_calls }: Reply, { hide }: Mask): Choice {
   return (tool_calls ?? []).map(({ function: call }) => ({ tool: call.name, arguments: hide(call.arguments ?? "") }));
 }
 
-/** The same for choices that differ only in the order of calls and keys, or in how their JSON is spelt. */
+/** A key that is equal for choices that differ only in the order of calls and keys, or in how their JSON is spelt. */
 function keyOf(choice: Choice): string {
   const sorted = (_key: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;

@@ -7,7 +7,7 @@ import { spellStep } from "./varying.js";
 
 const LINE_LENGTH = 200;
 const CONTEXT_LINES = 2;
-/** Aligning takes time by the square of this. Beyond it, all is shown as replaced. */
+/** Aligning takes time by the square of the number of edits. Beyond this many, all is shown as replaced. */
 const MOST_EDITS = 1000;
 
 /** What stands at the same place in both, or a run of items that are the same. */

@@ -29,7 +29,7 @@ export function roundedInteger(text: string): { digits: string; index: number } 
   return undefined;
 }
 
-/** As it is spelt within a JSON string. */
+/** A text as it is spelt within a JSON string. */
 export function inJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }

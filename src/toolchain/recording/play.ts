@@ -101,7 +101,7 @@ function answererOf(
     const alike = left.filter((question) => question.kind === kind);
     const same = alike.find((question) => question.text !== undefined && steady(question.text) === steady(text));
     if (same || kind === "ask") return same ?? alike[0];
-    // Consent goes to other words only if no answer could be mistaken for another.
+    // A recorded consent is given to a reworded question only if no answer could be mistaken for another.
     const isUnanimous = all.every((question) => question.kind !== kind || question.answer === alike[0]?.answer);
     const mayDiffer = kind === "confirm" || alike[0]?.text === undefined || marks.some(({ varies }) => varies === true);
     return isUnanimous && mayDiffer ? alike[0] : undefined;

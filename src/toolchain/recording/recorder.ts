@@ -19,7 +19,7 @@ import {
 export interface SeenCall {
   name: string;
   args: string;
-  /** As the model saw it. Unset for a tool that it was not offered. */
+  /** The tool as the model saw it. Unset for a tool that the model was not offered. */
   definition: ToolDef | undefined;
   questions: RecordedQuestion[];
   text: string;
@@ -44,9 +44,9 @@ export class Recorder {
     host.events.on("model-asked", ({ turn, tools }) => {
       this.#running.set(turn, { seen: this.#running.get(turn)?.seen ?? this.#begin(turn), tools });
     });
-    host.events.on("model-answered", ({ turn }, outcome) => {
-      if ("reply" in outcome && outcome.reply.tool_calls?.length)
-        this.#running.get(turn)?.seen.rounds.push({ text: outcome.reply.content ?? "", calls: [] });
+    host.events.on("model-answered", ({ turn }, response) => {
+      if ("reply" in response && response.reply.tool_calls?.length)
+        this.#running.get(turn)?.seen.rounds.push({ text: response.reply.content ?? "", calls: [] });
     });
     host.events.on("tool-called", (call) => this.#called(call));
     host.events.on("user-answered", ({ call, message, answer }) => {

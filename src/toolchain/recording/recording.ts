@@ -23,7 +23,7 @@ export interface RecordedQuestion {
   kind: "ask" | "confirm" | "approve";
   /** For an approval, the tool and its arguments. Release 0.1.0 recorded none for an approval. */
   text?: string;
-  /** It is absent when nobody answered. */
+  /** Absent when nobody answered. */
   answer?: string;
 }
 

@@ -35,7 +35,7 @@ export async function replay(stage: Stage, path: string, { update }: ReplayOptio
   const recording = readRecording(path);
   const played = await play(stage, recording);
   stage.signal.throwIfAborted();
-  // Only now, since a tool may have come to know a secret.
+  // The mask is made after the play, since a tool may have come to know a secret.
   const mask = new Mask(stage.host);
   const differences = [...acceptTools(recording, played, mask), ...acceptCalls(recording, played, mask)];
   if (update && differences.length > 0) writeRecording(path, recording);
@@ -58,7 +58,7 @@ function* acceptTools({ tools }: Recording, played: Played, mask: Mask): Generat
     const definition = offered.get(name);
     const now = definition && recordedTool(definition, mask);
     if (!old) {
-      // It was unknown when it was recorded. Its calls show the difference.
+      // The tool was unknown when the recording was made. Its calls show the difference.
       if (now && call.failed) setOwn(tools, name, now);
     } else if (now) {
       const differences = compareTool(toolWithoutSecrets(old, mask), now);
@@ -73,7 +73,9 @@ function* acceptTools({ tools }: Recording, played: Played, mask: Mask): Generat
   }
 }
 
-/** The same for its calls. One that differs only in what varies stays as it is. */
+/**
+ * Brings the recording's calls up to date, and gives what it changed. A call that differs only in what varies stays.
+ */
 function* acceptCalls(recording: Recording, played: Played, mask: Mask): Generator<Difference> {
   for (const [turnAt, { rounds }] of recording.turns.entries()) {
     let count = 0;

@@ -4,7 +4,7 @@ import type { UserMessage } from "../../core/protocol/user.js";
 import { deferred } from "../../core/util/waiting.js";
 import type { TestHost } from "./test-host.js";
 
-/** Your stand-in for a chat service. It must hold a message until the channel is connected to take it. */
+/** Your fake of a chat service. It must hold a message until the channel is connected to take it. */
 export interface ChatService {
   /** The first id in the channel's `users`. */
   owner: string;
@@ -31,7 +31,7 @@ export interface Session {
   extension: string;
   channel: string;
   until<Found>(what: string, find: () => Found): Promise<NonNullable<Found>>;
-  /** As another extension's `user` does. */
+  /** Sends the person a message through the channel, as another extension's `user` does. */
   deliver(message: UserMessage): Promise<string | undefined>;
 }
 

@@ -18,7 +18,7 @@ export interface ChannelCheck extends ChatService {
 }
 
 /**
- * Tests a `ChatChannel` against your stand-in for its service: who is admitted, the order of messages, long replies,
+ * Tests a `ChatChannel` against your fake of its service: who is admitted, the order of messages, long replies,
  * questions, files and a SIGKILL. It scripts the model, so give it a host of its own. It gives the names of the checks
  * that it ran, or throws at the first that fails.
  * @example

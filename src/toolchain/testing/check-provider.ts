@@ -25,7 +25,7 @@ export interface ProviderCheck {
 type Route = "chat" | "structured" | "embed";
 type Probe = (provider: RemoteProvider, model: string, options: () => { signal: AbortSignal }) => Promise<void>;
 
-/** A test may queue its server's answers, so a check that passes always makes the same number of requests. */
+/** A test may queue its server's responses, so a check that passes always makes the same number of requests. */
 const PROBES: Record<Route, Probe> = {
   async chat(provider, model, options) {
     const failureOf = (shapes: Shape[]): Promise<unknown> => {

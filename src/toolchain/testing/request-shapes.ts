@@ -86,7 +86,7 @@ export const MEMORY_FORMAT: JsonSchemaFormat = {
   ),
 };
 
-/** In this order they make one conversation. The ids are of the one form that Mistral takes. */
+/** In this order the shapes make one conversation. The calls' ids are of the one form that Mistral takes. */
 export const TURN_SHAPES: Shape[] = [
   {
     name: "a failed turn in the history",

@@ -12,7 +12,7 @@ import {
 } from "../../../core/schema/walk.js";
 import { described, remark } from "./keywords.js";
 
-// Each of these gives one node that admits all that its parts admit, and may admit more.
+// Each function here gives one node that admits all that its parts admit, and may admit more.
 
 /** The parts of an `allOf`. Where two disagree the first stands, and the other is described. */
 export function mergeParts(parts: JsonSchema[]): JsonSchema {

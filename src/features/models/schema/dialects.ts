@@ -110,7 +110,9 @@ function geminiUnion(union: JsonSchema): JsonSchema {
   return others.length > 0 ? { anyOf: [marked, ...others] } : marked;
 }
 
-/** Its grammar takes `{}` for "an object", and writes the characters of an open object's keys without escapes. */
+/**
+ * llama.cpp's grammar takes `{}` for "an object", and writes the characters of an open object's keys without escapes.
+ */
 const llama: Dialect = {
   finish(node, { refuse }) {
     const keys = Object.keys(propertiesOf(node));

@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { isUsable } from "../../../core/schema/patterns.js";
 import { choicesOf, distinct, typesOf } from "../../../core/schema/walk.js";
 
-/** These say nothing about a value. */
+/** The keywords that say nothing about a value. */
 const UNSPOKEN = /^(x-.*|\$(schema|id|comment|anchor|defs)|definitions|discriminator|xml|externalDocs)$/s;
 
 const isText = (value: unknown): boolean => typeof value === "string";

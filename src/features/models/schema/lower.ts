@@ -24,14 +24,14 @@ interface Place {
   trail: Trail;
 }
 
-/** Each is tried in turn, until the copies fit the budget. */
+/** These reaches are tried in turn, until the copies of referenced types fit the budget. */
 const REACHES: Reach[] = [{ repeats: 2, nesting: 24 }, ...[24, 4, 3, 2, 1].map((nesting) => ({ repeats: 1, nesting }))];
 /** A schema may grow to this many times its size, and a small one to this many characters. */
 const GROWTH = 4;
 const LEAST_BUDGET = 16_000;
 
 const ANNOTATION = /^(description|title|default|examples?|deprecated|readOnly|writeOnly)$/;
-/** These may allow keys that `properties` does not list, as `patternProperties` does. */
+/** Keywords that may allow keys that `properties` does not list, as `patternProperties` does. */
 const ADDS_KEYS = ["then", "else", "dependentSchemas", "dependencies"];
 
 /**

@@ -14,7 +14,7 @@ export interface Target {
   copiesReferences?: boolean;
   hasRoomFor?(lowered: JsonSchema): boolean;
   toolName?: RegExp;
-  /** For the keys of the root. */
+  /** What the keys of the root must match. */
   argumentName?: RegExp;
 }
 

@@ -56,13 +56,13 @@ function describeValue({ name, source, value, isMissing }: SettingState, isSecre
   return `${name}=${isSecret ? "[hidden]" : isPlain ? value : JSON.stringify(value)}${origin}`;
 }
 
-/** All is checked before anything is asked for or stored. */
+/** Checks every assignment before anything is asked for or stored. */
 async function readChanges(extension: InstalledExtension, assignments: string[]): Promise<Map<string, string>> {
   const changes = new Map<string, string>();
   const asked: string[] = [];
   for (const assignment of assignments) {
     const [name = "", value] = assignment.split(/=(.*)/s);
-    // It would be shown as the name of a setting, and may be a secret.
+    // This word may be a secret meant as a value, and must not be shown as the name of a setting.
     if (value === undefined && asked.length > 0 && /[^A-Z\d_]/.test(name) && !Object.hasOwn(extension.settings, name))
       throw new UsageError(
         `what follows ${asked.at(-1)} is not one of its settings. To give a value, write ${asked.at(-1)}=value.`,

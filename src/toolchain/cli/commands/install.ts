@@ -38,12 +38,12 @@ export async function run(spec: string | undefined, { template, ...flags }: Flag
   if (manifest.provider) tellUser(howToSelect(manifest.provider.id, extension));
   tellUser(howItStarts(installation));
   if (!replaced?.some(({ hasWrapper }) => hasWrapper)) return 0;
-  const outcome = await withProgress((progress) => {
+  const started = await withProgress((progress) => {
     progress("Waiting for the new version to start");
     return awaitUpgrade(installation);
   });
-  if (typeof outcome === "object") throw new SetupError(describeFailedUpgrade(extension.name, outcome));
-  tellUser(outcome ? `${extension.name} ${extension.version} is running.` : `It has not started yet. ${CHECK}`);
+  if (typeof started === "object") throw new SetupError(describeFailedUpgrade(extension.name, started));
+  tellUser(started ? `${extension.name} ${extension.version} is running.` : `It has not started yet. ${CHECK}`);
   return 0;
 }
 

@@ -14,9 +14,9 @@ export interface Callable {
   /** The same parameters as its type declares them, before they took the original's names. */
   declared: Parameter[];
   returns: Type;
-  /** Its parameters are another function's, whatever the code that runs declares. */
+  /** The parameters are another function's, whatever the code that runs declares. */
   isWrapper: boolean;
-  /** It is made of several functions, so the comment and the defaults of one do not describe it. */
+  /** The function is made of several, so the comment and the defaults of one do not describe it. */
   joinsSeveral?: boolean;
   problem?: string;
 }
@@ -38,7 +38,7 @@ const UNKNOWN =
 /** `expression` is where the value comes from, which may show what it wraps. */
 export function readCallable(checker: Checker, type: Type, expression?: ts.Node, depth = 0): Callable | undefined {
   const [only, ...others] = presentMembersOf(type);
-  // Which of several functions it is, only the running code knows.
+  // Only the running code knows which function of a union the value is.
   if (!only || others.length > 0 || only.isTypeParameter()) return undefined;
   const signatures = only.getCallSignatures();
   const declaration = signatures[0]?.declaration?.resolve() as FunctionNode | undefined;
@@ -61,7 +61,7 @@ export function readCallable(checker: Checker, type: Type, expression?: ts.Node,
 function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable {
   const { source: declaration, parameters } = own;
   if (given.some(({ source }) => source === declaration)) {
-    // One that is given several of its own type may give back any of them.
+    // A wrapper that is given several functions of its own type may give back any of them.
     const joins = joinsSeveral(checker, own, declaration, given);
     return { ...own, isWrapper: !joins, joinsSeveral: joins };
   }
@@ -83,14 +83,16 @@ function withOriginal(checker: Checker, own: Callable, given: Given[]): Callable
     : own;
 }
 
-/** Another function counts if it could stand in for the original, or the result is no longer the original's. */
+/**
+ * Whether a wrapper joins the original with another function: one that could replace it, or any if the result changes.
+ */
 function joinsSeveral(checker: Checker, { type, returns }: Callable, original: FunctionNode, given: Given[]): boolean {
   const resultOf = (result: Type): number => (checker.getAwaitedType(result) ?? result).id;
   const changesResult = given.some((one) => one.source === original && resultOf(one.returns) !== resultOf(returns));
   return given.some((one) => one.source !== original && (changesResult || checker.isTypeAssignableTo(one.type, type)));
 }
 
-/** With a rest parameter's tuple spread out. `undefined` when that has no end. */
+/** A signature's parameters, with a rest parameter's tuple spread out. `undefined` when that has no end. */
 function expandParameters(checker: Checker, signature: Signature, declaration: FunctionNode): Parameter[] | undefined {
   const nodes = withoutThis(declaration);
   const types = signature.getParameters().map((symbol) => checker.getTypeOfSymbol(symbol));
@@ -154,7 +156,7 @@ function keyOf(type: Type): string {
   return String(presentMembersOf(type).map(({ id }) => id));
 }
 
-/** As in `(input: any) => original(input)`. */
+/** Whether a wrapper hides the original's types, as `(input: any) => original(input)` does. */
 function losesTypes(parameters: Parameter[], original: Callable): boolean {
   const needed = original.parameters.filter(({ isOptional }) => !isOptional).length;
   return parameters.length >= Math.max(needed, 1) && parameters.every(isLoose) && !original.parameters.every(isLoose);

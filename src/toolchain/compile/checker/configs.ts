@@ -30,7 +30,7 @@ const NO_CONFIG = forTransform({});
 
 /** The tsconfig files that govern a project's sources. A workspace package has its own. */
 export class Configs {
-  /** Those that were read, and the package's own even if it is absent. */
+  /** The tsconfig files that were read, and the package's own even if it is absent. */
   readonly files: Set<string>;
   readonly #api: API;
   readonly #root: string;
@@ -63,7 +63,7 @@ export class Configs {
     return this.#bySource.get(key);
   }
 
-  /** As JSON, for esbuild's `tsconfigRaw`. */
+  /** A source's settings as JSON, for esbuild's `tsconfigRaw`. */
   forTransform(source: string): string {
     return this.of(source)?.forTransform ?? NO_CONFIG;
   }

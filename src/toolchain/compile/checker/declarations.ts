@@ -32,7 +32,7 @@ export function checkAndDeclare(
   for (const { sourceFileName, text } of emitted.outputFiles.values()) {
     if (sourceFileName) texts.set(declarationOf(resolve(sourceFileName)), text);
   }
-  // They sit beside the JavaScript, unless one of them lies above the entrypoints' folder.
+  // Declarations sit beside the JavaScript, unless one of them lies above the entrypoints' folder.
   const areBelowBase = [...texts.keys()].every((file) => !portablePath(base, file).startsWith("../"));
   const nameOf = (file: string): string =>
     areBelowBase ? portablePath(base, file) : `types/${portablePath(project.root, file)}`;

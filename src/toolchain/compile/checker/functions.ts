@@ -116,7 +116,7 @@ export function declaredName(node: ts.Node): string | undefined {
   return isNamed || holder === node ? nameText((holder as ts.VariableDeclaration).name) : undefined;
 }
 
-/** The places where its comment may stand, nearest first. */
+/** The places where a node's comment may stand, nearest first. */
 export function commentHolders(node: ts.Node): ts.Node[] {
   const holder = holderOf(node);
   if (ts.isVariableDeclaration(holder)) return [node, holder, holder.parent.parent];

@@ -29,7 +29,10 @@ const INLINE_TAGS = [
 /** Any tag may start a line. Within one only ours count, so that "mention @someone" stays text. */
 const TAG_START = new RegExp(`^\\s*(?=@\\w)|\\s(?=@(?:${INLINE_TAGS})(?:\\s|$))`, "m");
 
-/** Read from the text, since the parser attaches no comment to `{ /** … *\/ key: Type }` written on one line. */
+/**
+ * A node's comment, read from the text, since the parser attaches no comment to `{ /** … *\/ key: Type }` written on
+ * one line.
+ */
 export function docOf(node: Node): Doc | undefined {
   const { text: source } = node.getSourceFile();
   const trivia = source.slice(Math.max(node.pos, 0), Math.max(node.getStart(), 0));

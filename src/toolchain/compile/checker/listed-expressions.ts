@@ -15,7 +15,7 @@ const HOISTED = /^(await\s+)?(vi|vitest)\.hoisted\b/;
  */
 export class ListedExpressions {
   readonly found = new Set<ts.Node>();
-  /** Those that need no more said of them unless a test mocks their module, each with the name that it has there. */
+  /** Listed imports, which need a signature only if a test mocks their module, each with its name in that module. */
   readonly imported = new Map<ts.Node, string>();
   readonly #checker: Checker;
   readonly #sdk: SdkCalls;
@@ -59,7 +59,7 @@ export class ListedExpressions {
 
   #addName(node: ts.Identifier | ts.PropertyAccessExpression): void {
     const symbol = symbolOf(this.#checker, node);
-    // Listed by itself, it would lose its `this`.
+    // An instance's method that is listed by itself would lose its `this`.
     if (symbol?.declarations.some(isInstanceMethod)) return;
     const isSettled = symbol && this.#followSymbol(symbol);
     // A property's type depends on the object that has it.
@@ -69,7 +69,7 @@ export class ListedExpressions {
       this.imported.set(node, throughImports(this.#checker, symbol).name);
   }
 
-  /** Whether its declaration says all that there is to know of it. */
+  /** Follows a symbol to its value. True when its declaration says all that there is to know of it. */
   #followSymbol(given: TypeSymbol): boolean {
     const symbol = throughImports(this.#checker, given);
     const handle = symbol.valueDeclaration;

@@ -13,7 +13,7 @@ import { presentMembersOf } from "./types.js";
 export interface ListedType {
   signature?: Signature;
   members?: Record<string, ListedType>;
-  /** For a member: it is public and has a comment, so an instance offers it. */
+  /** Set for a member that is public and has a comment, so that an instance offers it as a tool. */
   isOffered?: boolean;
 }
 
@@ -68,7 +68,7 @@ export function readListedType(checker: Checker, root: string, expression: ts.No
   );
 }
 
-/** As the `run` of a `tool()`, it has that tool's name. */
+/** The name that an expression is declared under. The `run` of a `tool()` has that tool's name. */
 function nameOf(expression: ts.Node): string | undefined {
   const name = declaredName(expression);
   const call = expression.parent.parent?.parent;

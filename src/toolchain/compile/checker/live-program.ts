@@ -18,7 +18,7 @@ interface Ties {
   written: string;
   /** The file that each import means, if it means one. Imports of types count. */
   imports: (string | undefined)[];
-  /** It may declare what other files see with no import. */
+  /** The file may declare what other files see with no import. */
   isGlobal: boolean;
 }
 
@@ -27,7 +27,7 @@ interface Version {
   program: Program;
   setup: string;
   files: string[];
-  /** Only a second compilation needs them. */
+  /** Left unread until a second compilation needs them. */
   ties?: Map<string, Ties>;
 }
 
@@ -70,7 +70,7 @@ export class LiveProgram {
     if (before && before !== this.#version) {
       this.#version.ties ??= this.#readTies(this.#version);
       this.#markAffected(before, this.#version, setup);
-      // Only now, so that the files which both have keep their syntax trees.
+      // Disposed of last, so that the files in both versions keep their syntax trees.
       before.snapshot.dispose();
     }
     this.#edited.clear();
@@ -141,7 +141,7 @@ function keyOf({ compilerOptions, rootFiles }: ProgramSetup): string {
   return [JSON.stringify(compilerOptions), ...rootFiles].join("\0");
 }
 
-/** Without the compiler's own libraries, which change only with this package. */
+/** A program's files, without the compiler's own libraries, which change only with this package. */
 export function filesOf(program: Program): string[] {
   const isLibrary = (file: string): boolean =>
     /[\\/]@typescript[\\/]|^bundled:/.test(file) && basename(file).startsWith("lib.");

@@ -14,7 +14,7 @@ interface MarkedSources {
   table: SignatureTable;
   /** The text of each source, with all that only the checker could know written into it. */
   marked: Map<string, string>;
-  /** The same, as changes to the text that the checker read. */
+  /** What `marked` adds, as changes to the text that the checker read. */
   edits: Map<string, Edit[]>;
   warnings: string[];
 }

@@ -13,7 +13,7 @@ import type { SchemaWriter } from "./type-schema.js";
 import { membersOf, presentMembersOf } from "./types.js";
 
 export interface Parameter {
-  /** Its declaration, or the label of a tuple's item. A tuple may have none. */
+  /** The parameter's declaration, or the label of a tuple's item. A tuple may have none. */
   node: ts.ParameterDeclaration | undefined;
   /** Where its type is written: the node itself, or its twin in a declaration file. */
   typed: ts.ParameterDeclaration | undefined;

@@ -75,7 +75,7 @@ export class TypeScriptProject {
     return this.configs.of(this.entry, this.root);
   }
 
-  /** From the root, as records and messages have it. */
+  /** A file's path from the root, as records and messages have it. */
   pathOf(file: string): string {
     if (!this.#paths.has(file)) this.#paths.set(file, portablePath(this.root, file));
     return this.#paths.get(file) as string;
@@ -95,7 +95,8 @@ export class TypeScriptProject {
   readTypes(scripts: string[]): void {
     const beside = scripts.map(declarationBeside).filter((file) => file !== undefined);
     const ambient = [...(this.#config?.fileNames ?? [])].filter((file) => DECLARATION.test(file));
-    // Without strictNullChecks the checker erases `null` and `undefined` from every type, and `bind` gives `any` without the other.
+    // The checker needs strictNullChecks to keep `null` and `undefined` in types, and strictBindCallApply to type
+    // `bind`.
     const options = {
       ...this.#options(),
       ...LENIENT,

@@ -16,7 +16,7 @@ import { Unsupported } from "./types.js";
 
 type Docs = (Doc | undefined)[];
 
-/** From a function's own source. `declarations` is the `.d.ts` beside a JavaScript file, which has its types. */
+/** Reads a signature from a function's own source. `declarations` is the `.d.ts` beside a JavaScript file. */
 export function readSignature(
   checker: Checker,
   sdk: SdkCalls,
@@ -49,7 +49,9 @@ export function readSignature(
   return { ...signature, mayWrap, ...argumentsOf(checker, parameters, typedAs, docs, "filled") };
 }
 
-/** From a function's type. `label` is what the place that lists it says, which goes before the function's own words. */
+/**
+ * Reads a signature from a function's type. `label`, from the place that lists it, overrides the function's own words.
+ */
 export function signatureOfCallable(
   checker: Checker,
   root: string,
@@ -72,7 +74,7 @@ export function signatureOfCallable(
 
 function overridesOf({ source, isWrapper, joinsSeveral, problem }: Callable): Signature["overrides"] {
   if (isWrapper) return problem ? "wrappers" : "always";
-  // The type names one function, so a vaguer one in its place stands for that.
+  // The type names one function, so a vaguer signature found on the running value gives way to this one.
   return source.body && !problem && !joinsSeveral ? "wrappers" : undefined;
 }
 

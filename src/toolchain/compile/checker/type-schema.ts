@@ -9,9 +9,9 @@ import { objectSchema } from "./object-schema.js";
 import { membersOf, NotJson, presentMembersOf, Unsupported } from "./types.js";
 
 const DEEPEST = 64;
-/** A result's schema is a courtesy, so it may cost less. */
+/** A tool works without a schema of its result, so that gets the smaller budget. */
 const MOST_NODES = { arguments: 20_000, result: 2_000 };
-/** Their content takes their place in a result, and its type is unknown. */
+/** When a tool returns one of these types, the content takes its place in the result, and has no known type. */
 const READ_AS_RESULTS = ["Response", "Blob", "File", "RegExp", "ArrayBuffer", "DataView"];
 const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
 

@@ -5,7 +5,7 @@ import type { JsonSchema } from "../../../core/protocol/wire.js";
 /** A type that cannot be a tool's. The message names the parameter and the fix. */
 export class Unsupported extends Error {}
 
-/** One that is known, and that JSON cannot carry. A tool can do without an optional argument of such a type. */
+/** A known type that JSON cannot carry. A tool can do without an optional argument of such a type. */
 export class NotJson extends Unsupported {}
 
 /** What the schema of an object needs from the writer of its document. */

@@ -41,7 +41,7 @@ export async function emitModules(
   const emitted = [...scripts, ...assets].map((module) =>
     emitOne(module).catch((error) => {
       if (required.has(module) || !(error instanceof SetupError)) throw error;
-      // Its fault matters only if the code does name it.
+      // A fault in a module that nothing imports matters only if the code names that module at run time.
       return { [layout.fileOf(module)]: `throw new SyntaxError(${JSON.stringify(error.message)});\n` };
     }),
   );
@@ -72,7 +72,7 @@ function facadeCode(script: Script, link: string): string {
   return `export * ${from}\nimport all ${from}\nexport { all as "module.exports" };\n${isConverted(script) ? own : "export default all;\n"}`;
 }
 
-/** It is CommonJS, so that modules of both formats get the same value. */
+/** An asset's module is CommonJS, so that importers of both formats get the same value. */
 async function assetCode(root: string, layout: Layout, asset: Asset): Promise<string> {
   const { kind, file } = asset;
   if (kind === "empty") return "";
@@ -83,7 +83,7 @@ async function assetCode(root: string, layout: Layout, asset: Asset): Promise<st
   }
   const text = readText(file) ?? "";
   if (kind === "text") return `module.exports = ${JSON.stringify(text)};\n`;
-  // For an error that has the line.
+  // esbuild's error for invalid JSON names the line, which that of `JSON.parse` does not.
   await transformFile(portablePath(root, file), text, { loader: "json" });
   const value: unknown = JSON.parse(text);
   return `module.exports = JSON.parse(${JSON.stringify(text)});\n${exportHints(Object.keys(isObject(value) ? value : {}))}`;

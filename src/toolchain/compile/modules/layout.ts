@@ -9,14 +9,14 @@ import { IMPORT_HOOKS_FILE, LOADER_FILE } from "../../../start/modules/loader/fi
 import { type CompileRequest, portablePath } from "../../../start/modules/record.js";
 import type { Asset, External, ModuleGraph, Script } from "./types.js";
 
-/** npm would not pack the first, and the second would lead out of the folder. */
+/** npm would not pack a folder named `node_modules`, and `..` would lead out of the build. */
 const RENAMED_FOLDERS: Record<string, string> = { node_modules: "_modules", "..": "_" };
 
 /** Where each compiled file goes, and how it names the others. Names are paths from `dist` or the cache's folder. */
 export class Layout {
   /** Names follow the sources' paths from here. */
   readonly base: string;
-  /** The folder that holds them all, if dist may hold what the author's own tools have written. */
+  /** The folder that holds all compiled files, if dist may hold what the author's own tools have written. */
   readonly prefix: string;
   /** The compiled files that each one names. */
   readonly links = new Map<string, Set<string>>();
@@ -98,7 +98,7 @@ export class Layout {
     return parts.map(safe).join("/");
   }
 
-  /** Some file systems ignore case. */
+  /** Reserves a file name that no other has, even on a file system that ignores case. */
   #take(stem: string, extension: string, firstSuffix = 2): string {
     let name = this.prefix + stem + extension;
     for (let suffix = firstSuffix; this.#taken.has(name.toLowerCase()); suffix++) {

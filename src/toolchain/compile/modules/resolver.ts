@@ -25,7 +25,7 @@ export const AS_NODE: BuildOptions = {
 
 export interface Resolution {
   file: string;
-  /** Such as `?v=2`. */
+  /** What followed the path in the specifier, such as `?v=2`. */
   suffix?: string;
   /** Set for a file that was reached by the name of a package that has it. `folder` is where that is installed. */
   inPackage?: { name: string; folder: string | undefined };

@@ -22,21 +22,21 @@ export interface Scan {
   importMetas: Range[];
   /** Strings that may be paths from the module's folder. */
   paths: string[];
-  /** Those of `require`, `__dirname` and `__filename` that it uses and does not declare. */
+  /** Which of `require`, `__dirname` and `__filename` the module uses and does not declare. */
   globals: Set<string>;
-  /** The names that it tests with `typeof`. */
+  /** The names that the module tests with `typeof`. */
   probed: Set<string>;
   functions: (Range & { name: string | undefined })[];
   /** The uses of the helper by which esbuild keeps functions' names. */
   nameHelpers: Range[];
-  /** It starts with "use strict". */
+  /** The module starts with "use strict". */
   isStrict: boolean;
   hasModuleSyntax: boolean;
   hasDefaultExport: boolean;
   hasTopLevelAwait: boolean;
-  /** It uses `import.meta.resolve`, or `require` as more than a call. */
+  /** The module uses `import.meta.resolve`, or `require` as more than a call. */
   resolvesAtRunTime: boolean;
-  /** It starts a worker, or forks a process. */
+  /** The module starts a worker, or forks a process. */
   startsModules: boolean;
 }
 
@@ -169,7 +169,7 @@ function headOf(node: ts.Node): string {
   return isSum ? headOf(node.left) : "";
 }
 
-/** As in `${import.meta.dirname}/plugins/`. */
+/** The path that follows a folder in a template, as in `${import.meta.dirname}/plugins/`. */
 function pathAfterFolder(text: string): string[] {
   return /^\/[^/]/.test(text) ? [text.slice(1)] : [];
 }

@@ -7,10 +7,10 @@ export interface Script {
   file: string;
   text: string;
   format: "esm" | "cjs";
-  /** Of its JavaScript, with its imports as they were written. */
+  /** The scan of the script's JavaScript, with its imports as they were written. */
   scan: Scan;
   links: Link[];
-  /** Why it cannot run. */
+  /** Why the script cannot run. */
   problems: string[];
 }
 
@@ -35,14 +35,14 @@ export interface ModuleGraph {
   entries: Script[];
   /** What the entries import, at any remove, and themselves. */
   imported: Script[];
-  /** Those, and the ones that the code may name at run time. */
+  /** The imported scripts, and those that the code may name at run time. */
   scripts: Script[];
-  /** The folders whose scripts it may name. */
+  /** The folders whose scripts the code may name. */
   folders: string[];
   needsHooks: boolean;
 }
 
-/** It is written with `import` and `export`, and runs as CommonJS. */
+/** Whether a script is written with `import` and `export`, and runs as CommonJS. */
 export function isConverted({ format, scan }: Script): boolean {
   return format === "cjs" && scan.hasModuleSyntax;
 }

@@ -18,7 +18,7 @@ import { findDifferences, findToolProblems } from "./tool-rules.js";
 export interface CheckOptions {
   /** A temporary folder, where the tarball stays. */
   work: string;
-  /** Has the package's earlier versions. Unless it `isPublishing`, the dependencies come from there too. */
+  /** The registry that has the package's earlier versions. Unless `isPublishing`, it has the dependencies too. */
   registry?: string;
   isPublishing?: boolean;
   /** False leaves out all that would start the extension. */

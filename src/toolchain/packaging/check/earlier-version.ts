@@ -30,7 +30,7 @@ export async function compareWithPublished(
   const taken = published.includes(version)
     ? [warning(`${name}@${version} is already published. Raise the version before publishing.`)]
     : [];
-  // A prerelease promises nothing, so callers are those of the last proper release.
+  // A prerelease promises nothing, so callers are those of the last stable version.
   const earlier = semver.maxSatisfying(
     published.filter((other) => !semver.prerelease(other)),
     `<=${version}`,
@@ -62,8 +62,8 @@ async function capabilitiesIn(tarball: Tarball, work: string, { cwd, registry }:
   const { tools, provider, channel } = readManifest(tarball.unpacked);
   if (!tools && !provider && !channel) return {};
   const into = join(work, "earlier");
-  const installation = { tarball, into, work, configured: cwd, registry, npmFlags: RUN_NOTHING };
-  return listInSandbox((await installWithDependencies(installation)).folder, into);
+  const plan = { tarball, into, work, configured: cwd, registry, npmFlags: RUN_NOTHING };
+  return listInSandbox((await installWithDependencies(plan)).folder, into);
 }
 
 export function judgeBump(changes: string[], earlier: string, version: string): Finding[] {

@@ -6,7 +6,7 @@ import { type ModelTarget, TARGETS } from "../../../features/models/schema/targe
 import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { type Finding, note, warning } from "./finding.js";
 
-/** Of one level, since an imported set may have a thousand tools with the same trait. */
+/** How many findings of one level are shown, since an imported set may have a thousand tools with the same trait. */
 const SHOWN = 10;
 const PATHS_SHOWN = 3;
 

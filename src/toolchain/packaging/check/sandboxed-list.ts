@@ -18,16 +18,16 @@ const LIST_MS = 30_000;
  */
 export async function listInSandbox(folder: string, within: string): Promise<Capabilities> {
   const manifest = readManifest(folder);
-  // Its MCP servers are programs, which may not start here.
+  // The package's MCP servers are programs, which the sandbox may not start.
   const golem = { ...(manifest.packageJson.golem as object), mcpServers: undefined, env: settingsOf(manifest) };
   writePackageJson(folder, { ...manifest.packageJson, golem });
-  // It runs on this copy of this package, whose cache is filled below. Its own copy would need to compile again.
+  // The sandbox uses the running copy of this package, whose cache is filled below. Its own would compile again.
   const own = findPackage(manifest.folder, SDK_NAME);
   if (own?.startsWith(join(realpathSync(within), sep))) {
     rmSync(own, { recursive: true, force: true });
     symlinkSync(SDK_ROOT, own, "junction");
   }
-  // It cannot start a compiler, so any compiling is done here, into a cache that it can read.
+  // The sandbox cannot start a compiler, so any compiling is done here, into a cache that the sandbox can read.
   const sources = sourcesOf(await prepareModules(manifest));
   const inside = join(realpathSync(within), sep);
   const outsider = sources.find((file) => !file.startsWith(inside) && existsSync(file));

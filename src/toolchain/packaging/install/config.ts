@@ -15,13 +15,13 @@ export interface SettingState {
   name: string;
   /** The first of these that has it. `environment` is the host's, as the latest run saw it. */
   source: "conf.json" | "environment" | "settings.env" | "default" | undefined;
-  /** Unknown for one from the environment. */
+  /** Unknown for a setting from the environment. */
   value: string | undefined;
   isMissing: boolean;
 }
 
 const SET_BY_HOST = ["GOLEM_URL", "GOLEM_TOKEN"];
-/** These have done their work before settings.env is read. */
+/** Variables that have done their work before settings.env is read. */
 const READ_AT_START = ["GOLEM_STATE_DIR", "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS"];
 
 /** The settings that the extension declares, and then any others that are stored. */

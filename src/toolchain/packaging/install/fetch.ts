@@ -17,7 +17,7 @@ export type Source = { spec: string } | { template: string };
 
 interface Fetched {
   tarball: Tarball;
-  /** Where it was made, if on this machine. */
+  /** Where the package was made, if on this machine. */
   origin?: string;
 }
 
@@ -37,7 +37,7 @@ export function labelOf(source: Source): string {
   return /^\.\.?\/?$/.test(source.spec) ? resolve(source.spec) : source.spec;
 }
 
-/** As a package with no build, so that none of the template's tools for authors has to be installed. */
+/** Packs a template as a package with no build, so that none of its tools for authors has to be installed. */
 async function packTemplate(template: string, work: string): Promise<Fetched> {
   const [folder, file] = [join(work, "template"), join(work, "template.tgz")];
   await scaffold({ folder, template, name: readPackageJson(join(TEMPLATES, template))?.name as string, sdk: SDK_ROOT });

@@ -27,14 +27,14 @@ function wellFormed(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "\ufffd");
 }
 
-type Launch = Record<"name" | "folder" | "release" | "bin" | "node", string>;
+type LauncherParts = Record<"name" | "folder" | "release" | "bin" | "node", string>;
 
 /**
  * What the host runs as `.venv/bin/python`. All paths but `node` start at the extension's folder, which may be moved.
  * It uses only the shell's built-ins, since PATH may hold nothing, and prefixes its variables, since
  * one named like a setting would replace it.
  */
-export function launcherScript({ name, folder, release, bin, node }: Launch): string {
+export function launcherScript({ name, folder, release, bin, node }: LauncherParts): string {
   const inRelease = (file: string): string => `"$golem_home"/${quoted(join(release, file))}`;
   return `#!/bin/sh
 # Written by \`golem install\`. The host runs this as Python, and it becomes the Node.js process of the extension.
@@ -90,7 +90,7 @@ mv -- "$golem_home" "$golem_hidden" && rm -rf -- "$golem_hidden"
 }
 
 /** Reads a launcher of any format. */
-export function pathsIn(launcher: string): Pick<Launch, "folder" | "node"> | undefined {
+export function pathsIn(launcher: string): Pick<LauncherParts, "folder" | "node"> | undefined {
   const node = /^golem_node=('.*?')\n\[ -x /ms.exec(launcher)?.[1];
   const folder = /^cd -- "\$golem_home"\/('.*') \|\| exit 1$/m.exec(launcher)?.[1];
   return node && folder ? { node: unquoted(node), folder: unquoted(folder) } : undefined;

@@ -64,7 +64,7 @@ const POLL_MS = 100;
 export interface InstallOptions {
   force?: boolean;
   registry?: string;
-  /** False installs it without starting it. */
+  /** False installs the extension without starting it. */
   trial?: boolean;
   progress(step: string): void;
   /** Called for an upgrade that is ready, just before it takes effect. The old version still serves meanwhile. */
@@ -168,7 +168,7 @@ function isReplacing(folder: string, packageName: string, force = false): boolea
   return earlier !== undefined;
 }
 
-/** npm makes every file readable by all. Gives a warning for each that it should not have. */
+/** npm makes every file readable by all. This makes files of secrets private, and warns of each. */
 function protectSecrets(unpacked: string, installed: string): string[] {
   const files = (readdirSync(unpacked, { recursive: true }) as string[]).filter(isNamedAsSecret);
   return files

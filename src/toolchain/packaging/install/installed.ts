@@ -25,7 +25,7 @@ export interface InstalledExtension {
   /** The Node.js that its launcher tries first. */
   node: string;
   settings: Settings;
-  /** What it offered in its trial start, if it had one. */
+  /** What the extension offered in its trial start, if it had one. */
   capabilities: Capabilities | undefined;
   /** Format 1 has no wrapper, so it reads no settings.env, keeps no log and notices no upgrade. */
   hasWrapper: boolean;
@@ -48,7 +48,7 @@ export function awaitsRemoval(folder: string): boolean {
   return readText(join(folder, LAUNCHER_FILE))?.startsWith(REMOVAL_HEADER) ?? false;
 }
 
-/** `undefined` also for an install that has lost some of its files. */
+/** As `readInstalled`, but gives `undefined` for an install that has lost some of its files. */
 export function readableInstalled(folder: string): InstalledExtension | undefined {
   try {
     return readInstalled(folder);
@@ -83,11 +83,11 @@ export function readInstalled(folder: string): InstalledExtension {
 export interface Copy {
   pid: number;
   release: string;
-  /** Only such a copy exits by itself when it is replaced or removed. */
+  /** Only a copy with a wrapper exits by itself when it is replaced or removed. */
   hasWrapper: boolean;
 }
 
-/** Leaves out the programs that the extension has started. */
+/** The processes of an installed extension, without the programs that it has started. */
 export function runningCopies(folder: string, processes = listProcesses() ?? []): Copy[] {
   const name = basename(folder);
   // An extension that sets `process.title` loses its command line.

@@ -20,11 +20,11 @@ const POLL_MS = 100;
 
 interface Uninstalled {
   name: string;
-  /** False when only its state was left. */
+  /** False when only the extension's state was left. */
   wasInstalled: boolean;
   /** The files stay until these have ended. */
   stillRunning: Copy[];
-  /** Left out when there was none. */
+  /** Left out when the extension had no state folder. */
   state?: { folder: string; isKept: boolean };
 }
 

@@ -10,7 +10,7 @@ import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
 import { usageOf } from "./usage.js";
 
 const PRECOMPILE_FILE = join("dist", "precompile.js");
-/** In `dist`: its page, its server, and the part that reports to it. The bundler ends a script's name with a hash. */
+/** The inspector's page, server and reporter in `dist`. The bundler ends a script's name with a hash. */
 const OF_INSPECTOR = /^(inspector|reporter)(-\w+\.js)?$/;
 const VITEST_FILES = [join("dist", "vitest.js"), join("dist", "vitest-setup.js")];
 const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, ...VITEST_FILES, join("dist", "types"), "templates", "docs"];
@@ -53,7 +53,7 @@ async function precompile(manifest: Manifest): Promise<boolean> {
   return true;
 }
 
-/** `undefined` when the extension uses the toolchain itself. */
+/** The packages and features that an extension can load. `undefined` when it uses the toolchain itself. */
 export function neededPackages(
   root: string,
   manifest: Manifest,

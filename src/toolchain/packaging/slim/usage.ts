@@ -5,11 +5,11 @@ import { packageOfSpecifier } from "../../../core/environment/package-json.js";
 import { DECLARATION, SCRIPT, TYPESCRIPT } from "../../../core/environment/source-files.js";
 import { IMPORT_HOOKS_FILE } from "../../../start/modules/loader/files.js";
 
-// These read text, and not syntax, since the code may be anybody's build. A wrong match only keeps a package too many.
+// These patterns read text and not syntax, since the code may be anybody's build. A wrong match keeps a spare package.
 const IMPORT = /\b(?:from|import|\w*require\w*|resolve)\s*\(?\s*["'`]([@\w][^"'`\s]*)["'`]/gi;
-/** Those that are used by naming them. */
+/** The features that code uses by naming them. */
 const NAMED_FEATURES = ["mcp", "openapi", "search"];
-/** Of a schema library that was bundled into the code, and so is in no package of its own. */
+/** Finds a schema library that was bundled into the code, and so is in no package of its own. */
 const VENDOR = /\bvendor:\s*["'`](\w+)["'`]/g;
 const TEST = /\.(test|spec)\.\w+$/;
 

@@ -15,7 +15,7 @@ export interface ExtensionStatus {
   bytes: number;
   running: boolean | null;
   pid: number | null;
-  /** That process is of the version before, which has yet to exit. */
+  /** The running process is of the version before, which has yet to exit. */
   upgrading: boolean | null;
   tools: { name: string; tokens: number }[] | null;
   /** A route is `chat`, `structured` or `embed`. */
@@ -30,7 +30,7 @@ export interface ExtensionStatus {
 export type Offer = Pick<ExtensionStatus, "name" | "tools" | "providers">;
 
 /** What was found out about one extension, and what is wrong with it alone. */
-export interface Inspection {
+export interface ExtensionReport {
   status: Partial<ExtensionStatus>;
   problems: Problem[];
 }

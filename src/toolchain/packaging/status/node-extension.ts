@@ -14,12 +14,12 @@ import {
   readInstalled,
   runningCopies,
 } from "../install/installed.js";
-import { type Inspection, offersIn, type Problem } from "./extension-status.js";
+import { type ExtensionReport, offersIn, type Problem } from "./extension-status.js";
 
 const CRASH_LOOP_FAILURES = 3;
 
 /** An extension that `golem install` made. `processes` is left out where they cannot be listed. */
-export function inspectNodeExtension(folder: string, processes: RunningProcess[] | undefined): Inspection {
+export function inspectNodeExtension(folder: string, processes: RunningProcess[] | undefined): ExtensionReport {
   const copies = processes && runningCopies(folder, processes);
   const running = { running: copies ? copies.length > 0 : null, pid: copies?.[0]?.pid ?? null };
   if (awaitsRemoval(folder)) return { status: running, problems: [describeRemoval(basename(folder), running.pid)] };
@@ -41,7 +41,7 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
       version: installed.version ?? null,
       ...running,
       upgrading: copies ? copies.some((copy) => copy.release !== release) : null,
-      // Without a start, nothing says whether the tools that pyproject.toml leaves out are there: an MCP server's are.
+      // An extension that has never started may have tools that pyproject.toml leaves out, such as an MCP server's.
       ...(capabilities ? offersIn(capabilities) : { tools: null }),
       missingSettings,
       lastFailure,

@@ -4,12 +4,12 @@ import { readText } from "../../../core/environment/package-json.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import { PYPROJECT_FILE } from "../../../installed/layout.js";
 import { valueAt } from "../install/host-conf.js";
-import type { Inspection } from "./extension-status.js";
+import type { ExtensionReport } from "./extension-status.js";
 
 /** What the host reads of any extension, in Python or not. The names of its tools are not there. */
-export function inspectPyproject(folder: string): Inspection {
+export function inspectPyproject(folder: string): ExtensionReport {
   const file = join(folder, PYPROJECT_FILE);
-  const invalid = (reason: string): Inspection => ({
+  const invalid = (reason: string): ExtensionReport => ({
     status: {},
     problems: [
       {

@@ -5,7 +5,7 @@ import { listProcesses, type RunningProcess } from "../../../installed/processes
 import { readHostConf } from "../install/host-conf.js";
 import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
 import { findSharedNames, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
-import { type ExtensionStatus, type Inspection, type Offer, type Problem, UNKNOWN } from "./extension-status.js";
+import { type ExtensionReport, type ExtensionStatus, type Offer, type Problem, UNKNOWN } from "./extension-status.js";
 import { inspectNodeExtension } from "./node-extension.js";
 import { inspectPyproject } from "./pyproject.js";
 
@@ -23,7 +23,7 @@ export function readStatus(): Status {
     bytes: sizeOf(join(extensionsFolder(), status.name)),
   }));
   const problems = [
-    ...inspected.flatMap((inspection) => inspection.problems),
+    ...inspected.flatMap((report) => report.problems),
     ...findSettingProblems(extensions),
     ...findSharedNames(extensions),
     ...findTooManyTools(extensions),
@@ -39,7 +39,7 @@ export function conflictsOf(name: string): Problem[] {
   return among(all).filter(({ problem }) => !without.includes(problem));
 }
 
-/** Without the size, which takes a walk through every file. */
+/** All of an extension's status but its size, which takes a walk through every file. */
 function inspect(
   folder: string,
   processes: RunningProcess[] | undefined,
@@ -47,7 +47,7 @@ function inspect(
   const name = basename(folder);
   const kind = hasMarker(folder) ? "node" : "python";
   const declared = inspectPyproject(folder);
-  let found: Inspection;
+  let found: ExtensionReport;
   try {
     found =
       kind === "node" && isInstalled(folder) ? inspectNodeExtension(folder, processes) : inspectPython(name, processes);
@@ -60,7 +60,7 @@ function inspect(
   };
 }
 
-function inspectPython(name: string, processes: RunningProcess[] | undefined): Inspection {
+function inspectPython(name: string, processes: RunningProcess[] | undefined): ExtensionReport {
   const isIt = ({ command, cwd }: RunningProcess): boolean =>
     `${command} `.includes(` -m golem --name ${name} `) && (cwd === "" || basename(cwd) === name);
   const pid = processes?.find(isIt)?.pid ?? null;

@@ -19,7 +19,7 @@ export function Composer({ conversation, turns }: { conversation: string; turns:
     act(async () => {
       if (model?.endsWith(":")) throw new Error("Type the name of a model, above.");
       await post(["turns"], { conversation, text: sent, model });
-      // Only now, so that a message that was refused is still there.
+      // The field is cleared last, so that a message that was refused is still there.
       if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
     });
   }

@@ -14,12 +14,12 @@ import { chosenModel, ModelChoice } from "./model-choice.js";
 import { SaveTest } from "./save-test.js";
 import { Said, Turn } from "./turn.js";
 
-/** The one that the terminal writes to. */
+/** The conversation that the terminal writes to. */
 const FIRST_CONVERSATION = "dev";
 const TURNS_AT_ONCE = 40;
 const CONVERSATIONS_LISTED = 200;
 
-/** The first turn of each, which names it. */
+/** The first turn of each conversation, which names it. */
 const conversations = computed(() => {
   const turns = (childrenOf.value.get(undefined) ?? []).filter(({ kind }) => kind === "turn");
   return [...new Map(turns.toReversed().map((turn) => [turn.name, turn])).values()];

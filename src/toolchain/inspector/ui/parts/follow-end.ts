@@ -22,7 +22,7 @@ export function useFollowEnd<Scroller extends HTMLElement>(isWanted = true): Ref
       state.top = element.scrollTop;
     };
     follow();
-    // Its end moves with no render of its own when an image arrives, or a question takes some of its room.
+    // The element's end moves with no render when an image arrives, or a question takes some of its room.
     const resizes = new ResizeObserver(follow);
     const stop = new AbortController();
     resizes.observe(element);

@@ -25,7 +25,7 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-/** For text that may have been taken from the timeline, and is about to be sent. */
+/** Warns of a hidden secret in text that may have been taken from the timeline, and is about to be sent. */
 export function HiddenSecret({ text }: { text: string }): JSX.Element {
   return (
     <Notice tone="warning">

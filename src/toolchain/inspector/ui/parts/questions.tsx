@@ -11,7 +11,7 @@ import { titleOf } from "./step.js";
 const SHOWN = 3;
 const CONSENT_LABELS: Record<string, string> = { yes: "Yes", no: "No", always: "Always, for this run" };
 
-/** They are on every screen, since a call waits for each. None takes the focus, or a key meant for a field could answer it. */
+/** Shown on every screen, since a call waits for each. No question takes the focus, or a stray key could answer it. */
 export function OpenQuestions(): JSX.Element {
   const questions = openQuestions.value;
   return (

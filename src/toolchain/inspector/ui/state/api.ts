@@ -15,16 +15,16 @@ export function addressOf(...path: (string | number)[]): string {
   return `api/${path.map(encodeURIComponent).join("/")}?${new URLSearchParams({ token })}`;
 }
 
-export function get<Answer>(path: string[]): Promise<Answer> {
+export function get<Value>(path: string[]): Promise<Value> {
   return request(addressOf(...path));
 }
 
-export function post<Answer>(path: string[], body: object = {}): Promise<Answer> {
+export function post<Value>(path: string[], body: object = {}): Promise<Value> {
   const headers = { "content-type": "application/json" };
   return request(addressOf(...path), { method: "POST", headers, body: JSON.stringify(body) });
 }
 
-async function request<Answer>(address: string, options?: RequestInit): Promise<Answer> {
+async function request<Value>(address: string, options?: RequestInit): Promise<Value> {
   const response = await fetch(address, options).catch(() => {
     throw new ApiError(0, "golem dev does not answer. Is it still running?");
   });
@@ -50,9 +50,9 @@ export function useFetched<Value>(path: string[], revision: unknown): Fetched<Va
         (value) => ({ value }),
         ({ message }: Error) => ({ value: fetched.address === address ? fetched.value : undefined, error: message }),
       )
-      .then((outcome) => {
+      .then((result) => {
         isBusy.current = false;
-        setFetched({ ...outcome, address, revision });
+        setFetched({ ...result, address, revision });
       });
   }, [address, revision, fetched]);
   return fetched.address === address ? fetched : {};

@@ -6,7 +6,7 @@ export type Screen = (typeof SCREENS)[number];
 /** `item` is the conversation, step, tool or extension that is open. */
 export const route = signal(readRoute());
 
-/** So that each screen is found again as it was left. */
+/** The item that was last open on each screen, so that a screen is found again as it was left. */
 const lastItems = new Map<Screen, string | undefined>();
 
 addEventListener("hashchange", follow);

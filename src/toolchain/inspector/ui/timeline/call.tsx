@@ -28,7 +28,9 @@ export function callFacts({ via, permission, waits = [], failure }: Details): Re
   };
 }
 
-/** In the order in which it happened. `hidesInput` is for a page that shows the arguments already. */
+/**
+ * A call's details in the order in which they happened. `hidesInput` is for a page that shows the arguments already.
+ */
 export function CallBody({
   step,
   details,

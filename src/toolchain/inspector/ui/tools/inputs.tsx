@@ -14,9 +14,9 @@ export interface FieldProps {
   label: string;
   depth: number;
   isRequired?: boolean;
-  /** It is one form of a union, whose own choice shows its tag. */
+  /** The field is one form of a union, whose own choice shows its tag. */
   isVariant?: boolean;
-  /** For its label to name. */
+  /** The id that the field's label refers to. */
   id?: string;
 }
 
@@ -30,7 +30,7 @@ export function ChoiceInput({ root, schema, value, onChange, label, isRequired, 
       value={String(chosen)}
       onChange={({ currentTarget }) => onChange(values[Number(currentTarget.value)])}
     >
-      <option value="-1">{isRequired ? "Choose…" : (placeholderOf(schema) ?? "Leave out")}</option>
+      <option value="-1">{isRequired ? "Choose…" : (defaultHintOf(schema) ?? "Leave out")}</option>
       {values.map((one, index) => (
         <option key={toText(one)} value={String(index)}>
           {typeof one === "string" && one ? one : toText(one)}
@@ -43,7 +43,7 @@ export function ChoiceInput({ root, schema, value, onChange, label, isRequired, 
 export function StringInput({ schema, value, onChange, label, isRequired, id }: FieldProps): JSX.Element {
   return (
     <textarea
-      {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: placeholderOf(schema) }}
+      {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: defaultHintOf(schema) }}
       value={(value as string | undefined) ?? ""}
       onInput={({ currentTarget }) => onChange(currentTarget.value || (isRequired ? "" : undefined))}
     />
@@ -59,7 +59,7 @@ export function NumberInput({ schema, value, onChange, label, id }: FieldProps):
   }
   return (
     <input
-      {...{ id, "aria-label": label, "aria-invalid": isText, autocomplete: "off", placeholder: placeholderOf(schema) }}
+      {...{ id, "aria-label": label, "aria-invalid": isText, autocomplete: "off", placeholder: defaultHintOf(schema) }}
       inputMode="decimal"
       value={isText ? value : toText(value)}
       onInput={({ currentTarget }) => change(currentTarget.value)}
@@ -67,7 +67,7 @@ export function NumberInput({ schema, value, onChange, label, id }: FieldProps):
   );
 }
 
-/** For a value that no other field can show. Text that is no JSON is kept as a string. */
+/** The field for a value that no other field can show. Text that is no JSON is kept as a string. */
 export function JsonInput({ schema, value, onChange, label, id }: FieldProps): JSX.Element {
   const [typed, setTyped] = useState("");
   const read = (text: string): unknown => {
@@ -80,7 +80,7 @@ export function JsonInput({ schema, value, onChange, label, id }: FieldProps): J
   }
   return (
     <textarea
-      {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: placeholderOf(schema) ?? "JSON" }}
+      {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: defaultHintOf(schema) ?? "JSON" }}
       class="mono"
       value={toText(read(typed)) === toText(value) ? typed : toText(value)}
       onInput={({ currentTarget }) => change(currentTarget.value)}
@@ -88,6 +88,6 @@ export function JsonInput({ schema, value, onChange, label, id }: FieldProps): J
   );
 }
 
-function placeholderOf({ default: fallback }: JsonSchema): string | undefined {
+function defaultHintOf({ default: fallback }: JsonSchema): string | undefined {
   return fallback === undefined ? undefined : `Default: ${JSON.stringify(fallback)}`;
 }

@@ -22,7 +22,7 @@ const LIMITS = {
 
 export type FieldKind = "choice" | "string" | "number" | "object" | "array" | "union" | "json";
 
-/** With `$ref` followed and `allOf` merged, as far as a form needs. */
+/** A schema with `$ref` followed and `allOf` merged, as far as a form needs. */
 export function resolved(root: JsonSchema, given: unknown, hops = 0): JsonSchema {
   if (!isObject(given) || hops > MOST_HOPS) return {};
   const { $ref, allOf, ...own } = given;
@@ -45,7 +45,7 @@ export function variantsOf(root: JsonSchema, schema: JsonSchema, hops = 0): Json
   });
 }
 
-/** All the values that it can have, if they are few. */
+/** All the values that a schema allows, if they are few. */
 export function valuesOf(root: JsonSchema, schema: JsonSchema): unknown[] | undefined {
   const plain = (one: JsonSchema): unknown[] | undefined =>
     choicesOf(one) ?? (one.type === "boolean" ? [true, false] : one.type === "null" ? [null] : undefined);

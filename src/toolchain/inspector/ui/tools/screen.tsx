@@ -77,7 +77,7 @@ function Tools({ list: { tools, warning }, selected }: { list: ToolList; selecte
   );
 }
 
-/** Those whose name matches come first. */
+/** The tools that match, with those whose name matches first. */
 function search(tools: ToolView[], text: string): ToolView[] {
   const matches = matcher(text);
   const named = tools.filter(({ name }) => matches(name));

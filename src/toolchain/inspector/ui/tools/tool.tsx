@@ -83,7 +83,7 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
 function Result({ step, isFresh }: { step: Step; isFresh: boolean }): JSX.Element {
   const { value: details } = useFetched<Details>(["steps", step.id], step.revision);
   const section = useRef<HTMLElement>(null);
-  // Below a long form it would go unseen.
+  // Below a long form the result would go unseen.
   useEffect(() => {
     if (isFresh && details) section.current?.scrollIntoView({ block: "nearest" });
   }, [isFresh, details?.output, Boolean(details)]);
