@@ -37,7 +37,15 @@ const ballast = { "package.json": { name: "ballast", version: "1.0.0" }, "zeros.
 mirror.add(await tarballOf(write(temporaryFolder(), ballast)));
 const heavy = await tarballOf(await built({ dependencies: { ballast: "1.0.0" } }));
 
+const tooOld = { "package.json": { name: "golem-agent-sdk", version: "0.0.1" }, "bin/golem.js": "" };
+mirror.add(await tarballOf(write(temporaryFolder(), tooOld)));
+
 test.each([
+  [
+    "depends on a release of this package that is too old",
+    { dependencies: { "golem-agent-sdk": "0.0.1" } },
+    "cannot work together",
+  ],
   ["does not start", { source: `${GREET}throw new Error("broken at load");` }, "broken at load"],
   ["has a dependency that does not exist", { dependencies: { "no-such-dependency": "1.0.0" } }, "no-such-dependency"],
   [

@@ -36,8 +36,7 @@ export function leanTarball() {
   return sharedFile(`${SDK.name}-${LEAN}.tgz`, async (draft) => {
     const cwd = temporaryFolder();
     await extract({ file: await sdkTarball(), cwd, strip: 1 });
-    for (const path of ["dist/compiler.js", "dist/precompile.js", "dist/types", "templates"])
-      rmSync(join(cwd, path), { recursive: true });
+    for (const path of ["dist/compiler.js", "dist/types", "templates"]) rmSync(join(cwd, path), { recursive: true });
     const dependencies = Object.fromEntries(NEEDED_TO_RUN.map((name) => [name, SDK.dependencies[name]]));
     await tarFolder(write(cwd, { "package.json": { ...SDK, version: LEAN, dependencies } }), draft);
   });

@@ -1,11 +1,14 @@
 import { realpathSync, rmSync } from "node:fs";
-import { SDK_NAME } from "../../../core/environment/own-package.js";
+import { basename } from "node:path";
+import { incompatibleCopy, SDK_NAME } from "../../../core/environment/own-package.js";
+import { readPackageJson } from "../../../core/environment/package-json.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { readDistRecord } from "../../../start/modules/dist.js";
 import { isBuilt } from "../build.js";
 import { type InstallPlan, installWithDependencies } from "../dependencies.js";
 import { productionDependencies } from "../specs.js";
 import type { Needs } from "./lean-copy.js";
+import { packagesUnder } from "./packages.js";
 import { neededPackages, OPTIONAL_FEATURES, slim } from "./slim.js";
 import { usageOf } from "./usage.js";
 
@@ -22,6 +25,7 @@ export async function installSlim(plan: InstallPlan): Promise<Installed> {
   const { into, tarball } = plan;
   const needs = likelyNeeds(tarball.unpacked);
   const installed = await installWithDependencies({ ...plan, needs });
+  requireRecentCopies(into);
   const manifest = readManifest(installed.folder);
   const hadBuild = await isBuilt(manifest);
   // What the dependencies' code uses can be read only once they are installed.
@@ -32,6 +36,13 @@ export async function installSlim(plan: InstallPlan): Promise<Installed> {
   }
   await slim(into, installed.folder);
   return { ...installed, hadBuild };
+}
+
+/** A copy of this package with no `golemRuntime` can neither compile ahead of a start nor work with the wrapper. */
+function requireRecentCopies(root: string): void {
+  const copies = packagesUnder(root).filter((folder) => basename(folder) === SDK_NAME);
+  const tooOld = copies.find((folder) => !readPackageJson(folder)?.golemRuntime);
+  if (tooOld) throw incompatibleCopy(tooOld);
 }
 
 /** What a packed extension seems to need. `undefined` when it needs the toolchain, if only to be compiled. */

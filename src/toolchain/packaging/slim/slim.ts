@@ -1,11 +1,10 @@
 import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME, SDK_ROOT } from "../../../core/environment/own-package.js";
-import { findPackage, type PackageJson, readPackageJson } from "../../../core/environment/package-json.js";
+import { COMPILER_FILE, OPENAPI_READER_FILE, SDK_NAME } from "../../../core/environment/own-package.js";
+import { findPackage, type PackageJson } from "../../../core/environment/package-json.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
-import { isBuilt } from "../build.js";
 import { dependenciesOf, packagesUnder, reachableFrom } from "./packages.js";
 import { usageOf } from "./usage.js";
 
@@ -25,7 +24,7 @@ export const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader", 
  */
 export async function slim(root: string, folder: string): Promise<void> {
   const manifest = readManifest(folder);
-  if (!(await precompile(manifest))) return;
+  await precompile(manifest);
   const kept = neededPackages(realpathSync(root), manifest);
   if (!kept) return;
   const unusedOfSdk = kept.features.has("openapi") ? FOR_AUTHORS : [...FOR_AUTHORS, OPENAPI_READER_FILE];
@@ -41,16 +40,16 @@ function inspectorFilesIn(sdk: string): string[] {
   return readdirSync(join(sdk, "dist")).flatMap((name) => (OF_INSPECTOR.test(name) ? [join("dist", name)] : []));
 }
 
-/** False when the extension will need a compiler to start: the first release has no way to compile beforehand. */
-async function precompile(manifest: Manifest): Promise<boolean> {
-  const program = join(findPackage(manifest.folder, SDK_NAME) as string, PRECOMPILE_FILE);
-  if (!existsSync(program)) return isBuilt(manifest);
-  const { failed, stderr } = await execa(process.execPath, [program], { cwd: manifest.folder, reject: false });
-  if (failed) {
-    const hint = /Could not resolve/.test(stderr) ? `\n${NEEDS_BUILD}` : "";
-    throw new SetupError((stderr.replace(/^golem: /, "") || "it did not compile.") + hint);
-  }
-  return true;
+/** Has the extension's own copy of this package build what has no build, since that copy must be able to read it. */
+async function precompile({ folder }: Manifest): Promise<void> {
+  const program = join(findPackage(folder, SDK_NAME) as string, PRECOMPILE_FILE);
+  const { failed, stderr } = await execa(process.execPath, [program], { cwd: folder, reject: false });
+  if (!failed) return;
+  const hint = /Could not resolve/.test(stderr)
+    ? `
+${NEEDS_BUILD}`
+    : "";
+  throw new SetupError((stderr.replace(/^golem: /, "") || "it did not compile.") + hint);
 }
 
 /** The packages and features that an extension can load. `undefined` when it uses the toolchain itself. */
@@ -84,10 +83,9 @@ export function neededPackages(
   return { packages, features };
 }
 
-export function loadedBySdk({ golemRuntime }: PackageJson, features: Set<string>): string[] {
-  // The first release has no such list, and loads nothing that is not on ours.
-  const lists = (golemRuntime ?? readPackageJson(SDK_ROOT)?.golemRuntime) as Record<string, string[]>;
-  return Object.entries(lists).flatMap(([feature, names]) =>
+/** The dependencies that a copy of this package may load for these features. A copy that is too old names none. */
+export function loadedBySdk({ golemRuntime = {} }: PackageJson, features: Set<string>): string[] {
+  return Object.entries(golemRuntime as Record<string, string[]>).flatMap(([feature, names]) =>
     features.has(feature) || !OPTIONAL_FEATURES.includes(feature) ? names : [],
   );
 }
