@@ -140,7 +140,7 @@ test.each([
   const preload = `const { send } = process;
 if (send) process.send = (message, ...rest) => {
   send.call(process, message, ...rest);
-  if (message.type === "debuggable") process.kill(process.pid, "${signal}");
+  if (String(message).startsWith("ws:")) process.kill(process.pid, "${signal}");
 };`;
   const cwd = project(source("one"), { files: { "signal.cjs": preload } });
   const env = { NODE_OPTIONS: "--require ./signal.cjs" };

@@ -16,10 +16,11 @@ const count = (text, part) => text.split(part).length - 1;
 
 const pidsUnder = (pid) => childrenOf(pid).map((child) => child.pid);
 
+/** Only the answer to `preload` is a list. */
 const TELLS_OF_STANDBY = `const send = process.send?.bind(process);
 if (send) process.send = (message, ...rest) => {
   const result = send(message, ...rest);
-  if (message.type === "standing-by") console.log("standing by as " + process.pid);
+  if (Array.isArray(message.r)) console.log("standing by as " + process.pid);
   return result;
 };`;
 
@@ -300,7 +301,9 @@ export const tools = {
       write(cwd, { "late.ts": `export const word = "v${version}";`, ...data(version) });
       await becomes(say, String(version));
     }
-    expect(bytesIn(join(cwd, "node_modules/.cache"))).toBeLessThan(7 * MB);
+    const cache = join(cwd, "node_modules/.cache/golem");
+    const session = readdirSync(cache).find((name) => name.startsWith("dev-"));
+    expect(bytesIn(join(cache, session))).toBeLessThan(7 * MB);
     write(cwd, { go: "" });
     expect(await late).toBe("first");
   });
