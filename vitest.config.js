@@ -9,6 +9,8 @@ const common = {
   server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
 };
 
+const OWN_PROJECT = "process,slow,installs,templates,interop,models,conformance,browser";
+
 const LONGEST =
   /\/(loading\/differential|faults\/(hangs|silent-host|callers|lost-host|host-restart)|chat\/kills|reload)\./;
 
@@ -25,16 +27,12 @@ export default defineConfig({
     maxWorkers: 5,
     sequence: { sequencer: LongestFirst },
     projects: [
-      // These import the source, and start no process.
-      { test: { name: "unit", include: ["test/unit/*.test.ts"], testTimeout: common.testTimeout } },
-      {
-        test: {
-          ...common,
-          name: "main",
-          include: ["test/**/*.test.ts"],
-          exclude: ["test/{unit,installs,templates,interop,models,conformance,browser}/**"],
-        },
-      },
+      // These mirror src/, and run the extension in the test's own process.
+      { test: { ...common, name: "main", include: ["test/**/*.test.ts"], exclude: [`test/{${OWN_PROJECT}}/**`] } },
+      // These need real processes.
+      { test: { ...common, name: "process", include: ["test/process/**/*.test.ts"] } },
+      // These wait out real time limits, or need more than Node, so `npm test` leaves them out.
+      { test: { ...common, name: "slow", include: ["test/slow/**/*.test.ts"] } },
       // These install from package registries, so `npm test` leaves them out.
       { test: { ...common, name: "installs", include: ["test/installs/*.test.ts"] } },
       { test: { ...common, name: "templates", include: ["test/templates/*.test.ts"] } },
