@@ -1,6 +1,6 @@
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, test } from "vitest";
-import { apiExtension, documentOf } from "./openapi/api.js";
+import { apiExtension, documentOf } from "./support/openapi.js";
 import { extension, golem, withPackages } from "./support/project.js";
 import { hostFor } from "./support/running.js";
 

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { inspector } from "./inspector/inspector.js";
-import { listen, onlyServers, variable } from "./mcp/import-support.js";
-import { apiExtension, documentOf, JSON_TYPE } from "./openapi/api.js";
+import { listen, onlyServers, variable } from "./support/mcp-imports.js";
+import { apiExtension, documentOf, JSON_TYPE } from "./support/openapi.js";
 import { extension, golem, write } from "./support/project.js";
 import { eventually, hostFor, launch, post } from "./support/running.js";
 

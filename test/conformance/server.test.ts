@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
-import { serveHttp } from "../mcp/export-clients.js";
+import { serveHttp } from "../support/mcp-clients.js";
 import { extension, ROOT, temporaryFolder } from "../support/project.js";
 import { SOURCE } from "./server-extension.js";
 

@@ -12,7 +12,6 @@ import {
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
-import { held } from "../chat/service.js";
 import { greeting, listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
 import { leanTarball, SDK } from "../packaging/support/sdk.js";
 import {
@@ -27,6 +26,7 @@ import {
   tarballOf,
   userOf,
 } from "../packaging/support/user.js";
+import { held } from "../support/chat-service.js";
 import { BIN, temporaryFolder, write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { arrival, onlyServers } from "../mcp/import-support.js";
 import { serve, startAsHost } from "../packaging/support/host-launch.js";
 import { SDK } from "../packaging/support/sdk.js";
 import { editPackageJson, mirrorForFile, statusOf, succeeds, userOf } from "../packaging/support/user.js";
+import { arrival, onlyServers } from "../support/mcp-imports.js";
 import { eventually, hostFor } from "../support/running.js";
 
 const mirror = await mirrorForFile();

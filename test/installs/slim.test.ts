@@ -1,8 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { chatExtension, chatService } from "../chat/service.js";
-import { documentOf, startApi } from "../openapi/api.js";
 import { greeting, serve } from "../packaging/support/host-launch.js";
 import { SDK, sdkTarball } from "../packaging/support/sdk.js";
 import {
@@ -17,6 +15,8 @@ import {
   tarballOf,
   userOf,
 } from "../packaging/support/user.js";
+import { chatExtension, chatService } from "../support/chat-service.js";
+import { documentOf, startApi } from "../support/openapi.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

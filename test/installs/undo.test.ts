@@ -1,7 +1,6 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { chatExtension, chatService, OWNER } from "../chat/service.js";
 import { canMount, killedAt, launchOnSmallDisk } from "../packaging/support/disks.js";
 import { listAsHost, serve, spawnAsHost, startAsHost } from "../packaging/support/host-launch.js";
 import { SDK } from "../packaging/support/sdk.js";
@@ -16,6 +15,7 @@ import {
   userOf,
   usersWith,
 } from "../packaging/support/user.js";
+import { chatExtension, chatService, OWNER } from "../support/chat-service.js";
 import { write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 

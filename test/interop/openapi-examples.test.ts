@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
-import { apiExtension } from "../openapi/api.js";
-import { sampleOf } from "../openapi/sample.js";
+import { apiExtension } from "../support/openapi.js";
 import { golem, ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
+import { sampleOf } from "./sample.js";
 
 const EXAMPLES = join(ROOT, "node_modules/@readme/oas-examples");
 const PRISM = join(ROOT, "node_modules/@stoplight/prism-cli/dist/index.js");

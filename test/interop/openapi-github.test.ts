@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, expect, test } from "vitest";
 import { githubDocument } from "../../scripts/github-openapi.js";
-import { apiExtension, JSON_TYPE, startApi } from "../openapi/api.js";
+import { apiExtension, JSON_TYPE, startApi } from "../support/openapi.js";
 import { golem } from "../support/project.js";
 import { typeErrors } from "../support/type-check.js";
 import QUERIES from "./github-queries.json";

@@ -6,7 +6,7 @@ import { checkProvider } from "golem-agent-sdk/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { completion, startApi } from "../../templates/openai/test/api-server.js";
 import { BotApi, OWNER, refusal, TOKEN } from "../../templates/telegram/test/bot-api.js";
-import { held } from "../chat/service.js";
+import { held } from "../support/chat-service.js";
 import { temporaryFolder } from "../support/project.js";
 import { dev, eventually, hostFor } from "../support/running.js";
 import { binOf, run, scaffolded, TEMPLATES } from "./scaffolded.js";

@@ -1,0 +1,136 @@
+import { existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { startHost } from "golem-agent-sdk/testing";
+import { afterAll, describe, expect, test } from "vitest";
+import { extension, golem } from "../../../support/project.js";
+
+const BYTES = [137, 80, 78, 71, 0, 255];
+const host = await startHost({
+  extensions: [
+    extension(`import { bash, tool, ToolError, toolset } from "golem-agent-sdk";
+const bytes = new Uint8Array(${JSON.stringify(BYTES)});
+const png = () => new Blob([bytes], { type: "image/png" });
+const data = Buffer.from(bytes).toString("base64");
+const rows = (count: number) => ({ total: count, rows: Array.from({ length: count }, (_, id) => ({ id, name: "row " + id })) });
+export const tools = toolset({
+  png,
+  response: () => new Response(bytes, { headers: { "content-type": "application/pdf" } }),
+  untyped: () => new Blob([bytes]),
+  named: () => new File([bytes], "../../my $(report).xlsx", { type: "application/zip" }),
+  list: () => ["The chart:", png(), new Blob(["a note"])],
+  nested: async () => ({ title: "Sales", chart: png() }),
+  rows,
+  text: (count: number) => "é😀".repeat(count),
+  roomy: tool({ maxResult: 100_000, run: (count: number) => rows(count) }),
+  formatted: tool({ run: () => 1, format: () => "x".repeat(5000) }),
+  fails: () => { throw new ToolError("y".repeat(5000)); },
+  leaks: () => { throw new ToolError((process.env.GOLEM_TOKEN + " ").repeat(500)); },
+  bash: bash(),
+  mcp: () => ({ content: [{ type: "text", text: "Here." }, { type: "image", mimeType: "image/png", data }] }),
+  mcpError: async () => ({ content: [{ type: "text", text: "No stock." }], structuredContent: { left: 0 }, isError: true }),
+  page: () => ({ content: [] }),
+  message: () => ({ role: "assistant", content: [{ type: "text", text: "Hi" }] }),
+}, { maxResult: 1000 });`),
+  ],
+});
+afterAll(() => host.close());
+
+const pathIn = (text) => /saved as (.*?)\]/.exec(text)[1];
+
+describe("binary content", () => {
+  test.each([
+    ["png", "[image/png, 6 bytes, saved as FILE.png]"],
+    ["response", "[application/pdf, 6 bytes, saved as FILE.pdf]"],
+    ["untyped", "[application/octet-stream, 6 bytes, saved as FILE.bin]"],
+    ["named", "[application/zip, 6 bytes, saved as FILE-.._.._my_report_.xlsx]"],
+    ["list", "The chart:\n[image/png, 6 bytes, saved as FILE.png]\na note"],
+    ["nested", '{"title":"Sales","chart":"[image/png, 6 bytes, saved as FILE.png]"}'],
+    ["mcp", "Here.\n[image/png, 6 bytes, saved as FILE.png]"],
+  ])("from %s is saved in the state folder, for the user alone", async (name, expected) => {
+    const text = await host.callAsModel(name);
+    expect(text.replace(join(host.stateDir, "sample/results/"), "").replace(/[0-9a-f]{16}/, "FILE")).toBe(expected);
+    expect([[...readFileSync(pathIn(text))], statSync(pathIn(text)).mode & 0o777]).toEqual([BYTES, 0o600]);
+  });
+
+  test("reaches code in another process as bytes", async () => {
+    expect(await host.call("nested")).toEqual({ title: "Sales", chart: Buffer.from(BYTES) });
+  });
+});
+
+describe("maxResult", () => {
+  test("leaves a result that fits, and gives valid JSON, counted, for one that does not", async () => {
+    expect(JSON.parse(await host.callAsModel("rows", { count: 3 })).rows).toHaveLength(3);
+    const text = await host.callAsModel("rows", { count: 500 });
+    const { total, rows } = JSON.parse(text.split("\n")[0]);
+    expect([total, rows[0], rows.at(-1)]).toEqual([
+      500,
+      { id: 0, name: "row 0" },
+      `… ${501 - rows.length} more of 500`,
+    ]);
+    expect(Buffer.byteLength(text)).toBeLessThanOrEqual(1000);
+    expect(JSON.parse(readFileSync(pathIn(text), "utf8"))).toEqual(await host.call("rows", { count: 500 }));
+  });
+
+  test("saves all of a result that the host could not read, and cuts no character in half", async () => {
+    const text = await host.callAsModel("text", { count: 2_000_000 });
+    expect(text).toMatch(/^(é😀)+é?\n\[shortened from 12000000 bytes; all of it is saved as .*\.txt\]$/u);
+    expect(statSync(pathIn(text)).size).toBe(12_000_000);
+  });
+
+  test("of a tool goes before its set's", async () => {
+    expect(JSON.parse(await host.callAsModel("roomy", { count: 500 })).rows).toHaveLength(500);
+  });
+
+  test.each([
+    ["formatted", {}, /^x+\n/],
+    ["fails", {}, /^error: y+\n/],
+    ["bash", { script: "seq 5000" }, /^\{"exitCode":0,"stdout":"1.*…","stderr":""\}\n/],
+  ])("covers %s", async (name, args, start) => {
+    const text = await host.callAsModel(name, args);
+    expect([text, text.length < 1010, statSync(pathIn(text)).size >= 5000]).toEqual([
+      expect.stringMatching(start),
+      true,
+      true,
+    ]);
+  });
+
+  test("keeps no secret of an error, in its start or in its file", async () => {
+    const text = await host.callAsModel("leaks");
+    expect(readFileSync(pathIn(text), "utf8")).toBe("[secret] ".repeat(500));
+    expect("error: ".concat("[secret] ".repeat(500)).startsWith(text.split("\n")[0])).toBe(true);
+  });
+
+  test.each([
+    ["toolset([], { maxResult: 0 })", "`maxResult` must be a number of bytes"],
+    ['tool({ maxResult: "32kB" as never, run() {} })', "`maxResult` must be a number of bytes"],
+    ['toolset([], { search: "a b" })', "`search` must be a name"],
+  ])("%s is refused", async (code, message) => {
+    const cwd = extension(`import { tool, toolset } from "golem-agent-sdk";\nexport const tools = ${code};`);
+    expect((await golem(["list"], { cwd })).stderr).toContain(message);
+  });
+});
+
+test("saved files are cleared by age and by total size, the oldest first", async () => {
+  const folder = dirname(pathIn(await host.callAsModel("png")));
+  const before = readdirSync(folder);
+  function plant(name, days, megabytes) {
+    const [file, time] = [join(folder, name), new Date(Date.now() - days * 86_400_000)];
+    writeFileSync(file, "");
+    truncateSync(file, megabytes * 2 ** 20);
+    utimesSync(file, time, time);
+    return file;
+  }
+  const [stale, older] = [plant("stale", 8, 0), plant("older", 6, 150)];
+  await host.callAsModel("png");
+  expect([existsSync(stale), existsSync(older)]).toEqual([false, true]);
+  plant("newer", 5, 150);
+  await host.callAsModel("png");
+  expect(readdirSync(folder)).toEqual([...before, "newer"]);
+});
+
+test("MCP's own failure is a failure, with its payload, and data that only looks like its result stays data", async () => {
+  expect(await host.callAsModel("mcpError")).toBe("error: No stock.");
+  await expect(host.call("mcpError")).rejects.toMatchObject({ kind: "failed", payload: { left: 0 } });
+  expect(await host.callAsModel("page")).toBe('{"content":[]}');
+  expect(JSON.parse(await host.callAsModel("message")).role).toBe("assistant");
+});

@@ -1,0 +1,166 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { checkChannel } from "golem-agent-sdk/testing";
+import { describe, expect, test } from "vitest";
+import { chatExtension, chatService, echo, FRIEND, held, OWNER, STRANGER } from "../../support/chat-service.js";
+import { eventually, hostFor } from "../../support/running.js";
+
+async function start({ env, ...options } = {}) {
+  const service = await chatService();
+  return { service, host: await hostFor(chatExtension(service, options), { env }) };
+}
+
+function check(host, service, more) {
+  return checkChannel(host, {
+    ...{ owner: OWNER, stranger: STRANGER },
+    write: ({ text, sender, isGroup }) => service.write(text, { sender, ...(isGroup && { isGroup, chat: "group" }) }),
+    sent: () => service.sent.map(({ chat, text }) => ({ to: chat.replace("dm-", ""), text })),
+    repeat: () => service.offer(service.last),
+    press: (index) =>
+      service.press(
+        service.sent.findLast(({ buttons }) => buttons),
+        index,
+      ),
+    attach: (file) => service.attach("", file),
+    ...more,
+  });
+}
+
+describe("checkChannel", () => {
+  test("passes a sound transport", async () => {
+    const { service, host } = await start();
+    expect(await check(host, service)).toEqual([
+      ...["reply", "order", "long reply", "stranger", "group", "question", "buttons", "repeat", "file", "SIGKILL"],
+    ]);
+  });
+
+  const changing = (change) =>
+    `listen(receive, stop) { return super.listen((m) => receive({ ...m, ${change} }), stop); }`;
+  test.each([
+    ["long reply", "send(chat, text, options) { return super.send(chat, text.slice(0, 1000), options); }"],
+    ["stranger", changing("isGroup: false")],
+    ["group", 'privateChat() { return "elsewhere"; }'],
+    ["repeat", changing("id: String(Math.random())")],
+  ])("fails a transport with a fault in: %s", async (name, members) => {
+    const { service, host } = await start({ members });
+    await expect(check(host, service, { timeout: 3000 })).rejects.toThrow(`channel "chat" fails the check "${name}"`);
+  });
+});
+
+describe("who is admitted", () => {
+  test("nobody by default, and a stranger is told their id once, across a restart too", async () => {
+    const { service, host } = await start({ env: { CHAT_USERS: "" } });
+    service.write("hi");
+    await service.shows(`Your user id is ${OWNER}`);
+    await eventually(() =>
+      expect(readFileSync(join(host.stateDir, "chat-bridge/data/chat/state.json"), "utf8")).toContain(OWNER),
+    );
+    await host.restart({ kill: true });
+    service.attach("again", { name: "a", content: "a" });
+    service.write("hi", { sender: FRIEND, chat: "group", isGroup: true });
+    service.write("hi", { sender: STRANGER });
+    await service.shows(STRANGER);
+    expect([service.sent.length, host.turns, service.downloads]).toEqual([2, [], []]);
+    expect(host.output()).toContain("chat admits nobody");
+  });
+
+  test.each([
+    ['users = "1001" as never', "needs a list of ids as its users"],
+    ["maxLength = 3", "needs a maxLength of at least 16"],
+    ["listen(receive) { return receive({ chat: 1, sender: 1001, text: 'hi' }); }", "needs a message with its id"],
+  ])("a channel with %s ends, and says the fix", async (members, message) => {
+    const { host } = await start({ members });
+    await eventually(() => expect(host.registrations()).toEqual([]));
+    expect(host.output()).toContain(message);
+  });
+});
+
+describe("replies", () => {
+  test("a slow turn shows typing and holds up its own chat alone, and no message is dropped", async () => {
+    const { service, host } = await start();
+    const slow = held();
+    host.script(slow.step, ...Array(31).fill(echo));
+    service.write("first");
+    for (let index = 0; index < 30; index++) service.write(`n${index}`);
+    service.write("meanwhile", { sender: FRIEND });
+    await service.shows("re: meanwhile");
+    await eventually(() => expect(service.typing).toContain(`dm-${OWNER}`));
+    slow.release("re: first");
+    await service.shows("re: n29");
+    const numbered = Array.from({ length: 30 }, (_, index) => `re: n${index}`);
+    expect(service.texts()).toEqual(["re: meanwhile", "re: first", ...numbered]);
+    expect(host.turns[0]).toMatchObject({ conversation: `chat:dm-${OWNER}`, channel: "chat" });
+  });
+
+  test("the sender hears of all that gives no reply", async () => {
+    const { service, host } = await start();
+    host.script(new Error("the *model* is down"), " ");
+    for (const text of ["one", "two", " ", "x".repeat(2 ** 20)]) service.write(text);
+    service.write("/start", { reply: "Welcome." });
+    await service.shows("Welcome");
+    expect(service.texts()).toEqual([
+      "That failed: the \\*model\\* is down",
+      "The agent finished without a reply.",
+      "I can read only text and files.",
+      expect.stringContaining("the host reads only 1 MiB"),
+      "Welcome.",
+    ]);
+    expect(host.turns).toHaveLength(2);
+  });
+
+  test("a reply outlasts an outage and a rate limit, and one that is refused does not block the chat", async () => {
+    const { service, host } = await start();
+    const faults = [{ status: 500 }, { status: 429, retryAfter: 50 }];
+    service.refuse = ({ text }) => (text === "re: bad" ? { status: 400 } : faults.shift());
+    host.script(echo, echo, echo);
+    for (const text of ["one", "bad", "three"]) service.write(text);
+    await service.shows("three");
+    expect(service.texts()).toEqual(["re: one", expect.stringContaining("could not be sent"), "re: three"]);
+    expect(host.output()).toMatch(/is down\. Trying again in 1 s.*again in 0.05 s.*given up: the service refused it/s);
+  });
+});
+
+describe("files", () => {
+  test("are saved under safe names in the data folder, and the turn names their paths", async () => {
+    const { service, host } = await start();
+    const names = {
+      "../../../etc/passwd": "passwd",
+      "C:\\x\\a b;$(rm -rf ~).JPG": "a_b_rm_-rf_.JPG",
+      "--force\n]x": "force_x",
+      "..": "file",
+      ".env": "env",
+      "отчёт 1.pdf": "отчёт_1.pdf",
+      [`${"𠮷".repeat(300)}.txt`]: `${"𠮷".repeat(48)}.txt`,
+      passwd: "passwd",
+    };
+    host.script("Got them.");
+    service.attach("Look.", ...Object.keys(names).map((name) => ({ name, content: name })));
+    const { text } = await host.nextTurn();
+    const paths = [...text.matchAll(/^\[Attached file: (.+)\]$/gm)].map(([, path]) => path);
+    expect(text).toMatch(/^Look\.\n\n\[/);
+    expect(paths.map((path) => relative(host.stateDir, path).replace(/\/\w{12}\//, "/*/"))).toEqual(
+      Object.values(names).map((name) => `chat-bridge/data/chat/files/*/${name}`),
+    );
+    expect(paths.map((path) => readFileSync(path, "utf8"))).toEqual(Object.keys(names));
+    expect(statSync(paths[0]).mode & 0o777).toBe(0o600);
+  });
+
+  test("one over the limit, or that cannot be fetched, is reported and leaves nothing behind", async () => {
+    const { service, host } = await start({ members: "maxFileSize = 1000" });
+    host.script("I see no file.");
+    service.attach("", { name: "honest.bin", size: 1001, content: "x" });
+    service.attach("", { name: "gone.bin" });
+    service.attach("Read this.", { name: "liar.bin", size: 1, content: "x".repeat(1001) });
+    await service.shows("I see no file");
+    expect(service.texts().slice(0, 3)).toEqual([
+      "honest.bin was not saved: it is larger than 1000 bytes.",
+      "gone.bin was not saved: the service answered 404.",
+      "liar.bin was not saved: it is larger than 1000 bytes.",
+    ]);
+    expect(host.turns).toMatchObject([
+      { text: "Read this.\n\n[liar.bin was not saved: it is larger than 1000 bytes]" },
+    ]);
+    expect(service.downloads).toHaveLength(2);
+    expect(readdirSync(join(host.stateDir, "chat-bridge/data/chat/files"))).toEqual([]);
+  });
+});

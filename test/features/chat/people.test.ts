@@ -1,0 +1,100 @@
+import { json } from "node:stream/consumers";
+import { expect, test } from "vitest";
+import { chatExtension, chatService, FRIEND, held, OWNER, personalExtension } from "../../support/chat-service.js";
+import { serve } from "../../support/fake-host.js";
+import { extension } from "../../support/project.js";
+import { background, eventually, hostFor, post } from "../../support/running.js";
+
+const personal = personalExtension();
+const GROUP = { chat: "group", isGroup: true };
+const lastResult = (messages) => `result: ${messages.at(-1).content}`;
+
+async function start({ env, tools = personal } = {}) {
+  const service = await chatService();
+  return { service, host: await hostFor(tools, chatExtension(service), { env }) };
+}
+
+/** Leaves a turn running in the conversation that `begin` writes to. */
+async function whileTurnRuns(host, begin) {
+  const other = held();
+  host.script(other.step);
+  const asked = host.modelRequests.length;
+  begin();
+  await eventually(() => expect(host.modelRequests.length).toBeGreaterThan(asked));
+  return () => other.release("released");
+}
+
+test.each(["tell", "confirm"])("a friend's %s reaches nobody while another turn runs", async (call) => {
+  const { service, host } = await start();
+  const release = await whileTurnRuns(host, () => service.write("Wait."));
+  host.script({ call, args: { text: "Delete my diary?" } }, lastResult);
+  service.write("Go.", { sender: FRIEND });
+  expect((await service.shows("result")).text).toContain("it is not known whose conversation this is");
+  expect(service.texts()).not.toContainEqual(expect.stringContaining("diary"));
+  release();
+});
+
+test.each([
+  ["is the only user", { CHAT_USERS: OWNER }, GROUP],
+  ["has all the turns that run", {}, {}],
+])("an owner who %s gets the message, though it is not known which turn called", async (_, env, where) => {
+  const { service, host } = await start({ env });
+  const release = await whileTurnRuns(host, () => service.write("Wait.", where));
+  host.script({ call: "tell", args: { text: "Hello." } }, "done");
+  await host.send("Go.", { conversation: "page", channel: "web" });
+  expect(service.sent).toMatchObject([{ chat: `dm-${OWNER}`, text: "Hello." }]);
+  release();
+});
+
+test("a message that a friend's chat refuses, or that their call sends after its end, does not go to the owner", async () => {
+  const source = `import { user } from "golem-agent-sdk";
+export const tools = {
+  now: () => user.tell("Private."),
+  later: () => void setTimeout(() => user.tell("Private.").catch((error) => console.log(error.kind))),
+};`;
+  const { service, host } = await start({ tools: extension(source) });
+  service.refuse = ({ chat, text }) => (chat === `dm-${FRIEND}` && text === "Private." ? { status: 400 } : undefined);
+  host.script([{ call: "later" }, { call: "now" }], lastResult);
+  service.write("Go.", { sender: FRIEND });
+  expect((await service.shows("result")).text).toContain("the service refused it");
+  await eventually(() => expect(host.output()).toMatch(/^unavailable$/m));
+  expect(service.texts()).not.toContain("Private.");
+});
+
+test("in a group, only the person whose message began the turn can answer", async () => {
+  const { service, host } = await start();
+  host.script({ call: "confirm", args: { text: "Delete?" } }, lastResult);
+  service.write("Go.", { ...GROUP, sender: FRIEND });
+  const question = await service.shows("Delete");
+  service.press(question, 0, GROUP);
+  service.write(question.choices[0], GROUP);
+  await service.shows("for somebody else", 1);
+  service.write("no", { ...GROUP, sender: FRIEND });
+  expect((await service.shows("result")).text).toBe("result: false");
+});
+
+test("a question in a group is refused when another extension began the turn", async () => {
+  const { service, host } = await start();
+  host.script("Hello.", { call: "confirm", args: { text: "Delete?" } }, lastResult);
+  service.write("Hi.", GROUP);
+  await service.shows("Hello.");
+  const { reply } = await host.send("A reminder is due.", { conversation: "chat:group", channel: "chat" });
+  expect(reply).toContain("it is not known who in this group the question is for");
+});
+
+test.each([31, 3 * 24 * 60])("a turn that was last saved %d minutes ago may still be the caller", async (minutes) => {
+  const saved = (id, age) => ({ id, channel: "chat", updated_at: new Date(Date.now() - age).toISOString() });
+  const conversations = [saved("recent", 0), saved("slow", minutes * 60_000)];
+  let registration = null;
+  const url = await serve(async (request, response) => {
+    if (request.url.endsWith("/register")) registration = await json(request);
+    const one = conversations.find(({ id }) => request.url.endsWith(id));
+    response.end(JSON.stringify(one ? { ...one, messages: [{ role: "user", content: "Go." }] } : { conversations }));
+  });
+  background([], { cwd: personal, env: { GOLEM_URL: url, GOLEM_TOKEN: "fake-token" } });
+  const target = { url: await eventually(() => registration.callback_url) };
+  const where = async () => (await post({ token: "fake-token" }, "/v1/tools/where", {}, target)).result;
+  expect(await where()).toBe("unknown");
+  conversations.shift();
+  expect(await where()).toBe('{"id":"slow","channel":"chat"}');
+});
