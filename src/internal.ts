@@ -18,3 +18,7 @@ export { exitWithError } from "./start/process/exit.js";
 export { serve } from "./start/serve.js";
 export { settleTools, start } from "./start/start.js";
 export { CompilerProcess } from "./toolchain/compile/compile.js";
+export { buildExtension } from "./toolchain/packaging/build.js";
+
+/** Loaded on demand, as the command line loads it, so that the tests change no chunk of the build. */
+export const loadProgram = () => import("./toolchain/cli/program.js");

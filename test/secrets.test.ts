@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { inspector } from "./inspector/inspector.js";
+import { inspector } from "./support/inspector.js";
 import { listen, onlyServers, variable } from "./support/mcp-imports.js";
 import { apiExtension, documentOf, JSON_TYPE } from "./support/openapi.js";
 import { extension, golem, write } from "./support/project.js";

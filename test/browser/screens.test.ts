@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
 import { expect, test } from "vitest";
-import { inspector } from "../inspector/inspector.js";
-import { samples } from "../inspector/samples.js";
+import { inspector } from "../support/inspector.js";
+import { samples } from "../support/inspector-samples.js";
 import { ROOT, write } from "../support/project.js";
 import { goTo, open, pickTool, say, shows } from "./browser.js";
 

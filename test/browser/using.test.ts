@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { inspector } from "../inspector/inspector.js";
-import { MARKUP, samples } from "../inspector/samples.js";
+import { inspector } from "../support/inspector.js";
+import { MARKUP, samples } from "../support/inspector-samples.js";
 import { extension, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 import { goTo, open, pickTool, say, shows } from "./browser.js";

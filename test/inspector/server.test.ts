@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { request } from "undici";
 import { expect, test } from "vitest";
+import { inspector } from "../support/inspector.js";
 import { extension, ROOT } from "../support/project.js";
-import { inspector } from "./inspector.js";
 
 const SOURCE = `let count = 0;
 /** Counts its calls. */ export function next() { return ++count; }

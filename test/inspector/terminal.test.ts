@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { atTerminal, hasTerminal } from "../packaging/support/terminal.js";
+import { pageAt } from "../support/inspector.js";
 import { extension } from "../support/project.js";
-import { pageAt } from "./inspector.js";
 
 const SOURCE = `import { tool, user } from "golem-agent-sdk";
 export const tools = [tool({ permission: "ask", run: async function pick(round: number) { return round + ": " + await user.ask("Which of " + round + "?"); } })];`;

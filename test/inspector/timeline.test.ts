@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { inspector } from "../support/inspector.js";
+import { API_KEY, samples } from "../support/inspector-samples.js";
 import { extension, golem, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
-import { inspector } from "./inspector.js";
-import { API_KEY, samples } from "./samples.js";
 
 test("turns, calls, questions and settings, as the page is told of them", { timeout: 120_000 }, async () => {
   const { trips, rates } = samples();

@@ -1,7 +1,7 @@
 import { UnsupportedFormat } from "golem-agent-sdk";
 import { afterEach, expect, test } from "vitest";
-import { inspector } from "../inspector/inspector.js";
 import { freePort } from "../support/free-port.js";
+import { inspector } from "../support/inspector.js";
 import { extension } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 import { MODEL, startTwin, stopAll, TOOLS } from "./twins.js";

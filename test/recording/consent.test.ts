@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { inspector } from "../inspector/inspector.js";
+import { inspector } from "../support/inspector.js";
 import { extension, golem, temporaryFolder, write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
-import { provider, readJson, recordingOf } from "./shop.js";
+import { provider, readJson, recordingOf } from "../support/shop.js";
 
 const SOURCE = `import { appendFileSync } from "node:fs";
 import { type ToolContext, tool, user } from "golem-agent-sdk";

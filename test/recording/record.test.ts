@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { golemAtTerminal, hasTerminal } from "../packaging/support/terminal.js";
 import { extension, golem, temporaryFolder, withPackages, write } from "../support/project.js";
 import { dev, eventually } from "../support/running.js";
-import { provider, readJson, shop } from "./shop.js";
+import { provider, readJson, shop } from "../support/shop.js";
 
 const KEY = "sk/live+0123456789";
 const FILE = "test/recordings/all.json";

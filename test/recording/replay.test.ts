@@ -5,7 +5,7 @@ import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { golem, ROOT, temporaryFolder, write } from "../support/project.js";
 import { background, eventually, hostFor } from "../support/running.js";
-import { provider, readJson, recordingOf, shop } from "./shop.js";
+import { provider, readJson, recordingOf, shop } from "../support/shop.js";
 
 // It stands for the files that users have, so it is never made again.
 const FIXTURE = join(ROOT, "test/packaging/fixtures/recording-format-1.json");

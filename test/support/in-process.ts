@@ -2,6 +2,7 @@ import { format } from "node:util";
 import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, onTestFinished } from "vitest";
 import {
+  buildExtension,
   CompilerProcess,
   capabilitiesOf,
   chatOf,
@@ -47,10 +48,16 @@ export function compileProject(manifest) {
   return prepareModules(manifest, (request) => compiler.compileToCache(request));
 }
 
+/** Writes a project's `dist`, with the same compiler. */
+export async function buildHere(folder) {
+  await buildExtension(readManifest(folder), (request) => compiler.compile(request));
+  return folder;
+}
+
 /** The author's code reads `process.env` and the working directory, so it finds those of the latest extension. */
-async function startHere(folder, { env, onLine, startOptions, ...options }) {
+async function startHere(folder, { env, onLine, startOptions, cached, ...options }) {
   const manifest = readManifest(folder);
-  const modules = await compileProject(manifest);
+  const modules = await (cached ? prepareModules(manifest) : compileProject(manifest));
   const print = (line) => onLine(formatLogLine(line));
   const extension = createExtension(manifest, { ...options, env, stateRoot: env.GOLEM_STATE_DIR, print });
   const lifecycle = new Lifecycle(extension);
@@ -89,14 +96,20 @@ class InProcessExtension {
   }
 
   async start() {
-    const { host, user, chats, limits, onLine } = this.setting;
+    const { host, user, chats, limits, cached, onLine } = this.setting;
     const local = {
       expectsChat: async () => (await chats?.areAny()) ?? false,
       deliver: async (message, _signal, call) => user.receive(this.name, message, call),
     };
     const env = { ...this.setting.env, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
     host.noteFolders(this, env);
-    const starting = startHere(this.folder, { env, limits, onLine, person: (own) => personInChats(own, local) });
+    const starting = startHere(this.folder, {
+      env,
+      limits,
+      cached,
+      onLine,
+      person: (own) => personInChats(own, local),
+    });
     chats?.note(
       this.folder,
       starting.then(
@@ -126,9 +139,15 @@ class InProcessExtension {
   }
 }
 
-/** As `startHost`, and it also takes `limits`. A start that fails rejects with the extension's own error. */
-export function startHostHere(options = {}) {
-  return startHost({ ...options, extensionFor: (folder, setting) => new InProcessExtension(folder, setting) });
+/**
+ * As `startHost`, and it also takes `limits`. A start that fails rejects with the extension's own error. With `cached`,
+ * the code comes from the cache or from a new compiler, as at a real start.
+ */
+export function startHostHere({ cached, ...options } = {}) {
+  return startHost({
+    ...options,
+    extensionFor: (folder, setting) => new InProcessExtension(folder, { ...setting, cached }),
+  });
 }
 
 /** A host that runs the extensions in this process, and closes when the test ends. The options come last. */
@@ -140,12 +159,13 @@ export async function hostHere(...folders) {
 }
 
 /** What `golem list` finds: the `tools` by name, the `providers` and `channels`, and the `output` of the log. */
-export async function listHere(folder, { env = {}, limits } = {}) {
+export async function listHere(folder, { env = {}, limits, cached } = {}) {
   const lines = [];
   const given = { ...process.env, ...env };
   const { started, stop } = await startHere(folder, {
     env: { ...given, ...placeholderSettings(readManifest(folder).env, given, []) },
     limits,
+    cached,
     onLine: (line) => lines.push(line),
     startOptions: { skipsHooks: true },
   });

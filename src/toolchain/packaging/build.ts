@@ -16,11 +16,11 @@ const UNDECLARED =
   "the build has no declarations, which only code that imports this package needs. To get them, give these a type:";
 
 /** Gives the names of the files written into `dist`; none for an extension with no code. */
-export async function buildExtension(manifest: Manifest): Promise<string[]> {
+export async function buildExtension(manifest: Manifest, compileWith = compile): Promise<string[]> {
   const { folder: root } = manifest;
   const request = await ownRequest(manifest);
   if (request.entries.length === 0) return [];
-  const compilation = await compile({ ...request, target: "dist" });
+  const compilation = await compileWith({ ...request, target: "dist" });
   if (compilation.undeclared) log.warn(`${UNDECLARED}\n${compilation.undeclared}`);
   const all = distFilesOf(compilation);
   const dist = join(root, DIST);

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { extension, withPackages } from "../support/project.js";
+import { extension, withPackages } from "./project.js";
 
 const TOOLS = `
 import { appendFileSync, existsSync, readFileSync } from "node:fs";

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { expect, onTestFinished } from "vitest";
-import { dev, eventually } from "../support/running.js";
+import { dev, eventually } from "./running.js";
 
 /** `golem dev --ui` with no terminal, and the requests that its page makes. */
 export async function inspector(cwd, args = [], options = {}) {

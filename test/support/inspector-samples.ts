@@ -1,4 +1,4 @@
-import { extension, temporaryFolder } from "../support/project.js";
+import { extension, temporaryFolder } from "./project.js";
 
 export const API_KEY = "sk-live-4f9a8b7c6d5e";
 export const MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
