@@ -4,6 +4,7 @@ export { placeholderSettings } from "./core/environment/settings.js";
 export { originActivity } from "./core/extension/activity.js";
 export { setMainExtension } from "./core/extension/shared.js";
 export { formatLogLine } from "./core/extension/stderr.js";
+export { SetupError } from "./core/protocol/errors.js";
 export { createExtension } from "./create-extension.js";
 export { chatOf } from "./features/chat/types.js";
 export { personInChats } from "./host/person/person.js";

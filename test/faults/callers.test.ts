@@ -3,8 +3,8 @@ import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { eventually, hostFor, launch } from "../support/running.js";
-import { seededIntegers } from "./seeded.js";
-import { atRest, callOnce, witness } from "./witness.js";
+import { seededIntegers } from "../support/seeded.js";
+import { atRest, callOnce, witness } from "../support/witness.js";
 
 const TYPED_WITH_STREAMS = {
   "golem-call": Buffer.from(JSON.stringify({ origin: "code", chain: [], holds: [] })).toString("base64url"),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { extension, temporaryFolder } from "../support/project.js";
 import { hostFor, launch } from "../support/running.js";
-import { seededIntegers } from "./seeded.js";
+import { seededIntegers } from "../support/seeded.js";
 
 const SOURCE = `
 /** Greet somebody. */

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { startRelay } from "../support/relay.js";
 import { hostFor, launch } from "../support/running.js";
-import { startRelay } from "./relay.js";
-import { atRest, repeatsIn, witness } from "./witness.js";
+import { atRest, repeatsIn, witness } from "../support/witness.js";
 
 const PIECES = ["one ", "twó ", "🦊"];
 const INPUT = Buffer.from(PIECES.join(""));

@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { Client, GolemError } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
 import { extension } from "../support/project.js";
+import { startRelay } from "../support/relay.js";
 import { hostFor } from "../support/running.js";
-import { startRelay } from "./relay.js";
 
 const AT_ONCE = 32;
 const LONGEST_EXCHANGE = 2000;

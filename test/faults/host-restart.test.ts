@@ -6,8 +6,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { freePort } from "../support/free-port.js";
 import { write } from "../support/project.js";
 import { background, envFor, eventually } from "../support/running.js";
-import { seededIntegers } from "./seeded.js";
-import { atRest, repeatsIn, witness } from "./witness.js";
+import { seededIntegers } from "../support/seeded.js";
+import { atRest, repeatsIn, witness } from "../support/witness.js";
 
 const TOKEN = "the-token-of-every-host";
 

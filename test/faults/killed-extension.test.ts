@@ -5,8 +5,8 @@ import { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { background, envFor, eventually, gone, hostFor, launch } from "../support/running.js";
-import { seededIntegers } from "./seeded.js";
-import { repeatsIn, witness } from "./witness.js";
+import { seededIntegers } from "../support/seeded.js";
+import { repeatsIn, witness } from "../support/witness.js";
 
 async function launchWitness() {
   const host = await hostFor();

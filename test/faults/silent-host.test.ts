@@ -1,8 +1,8 @@
 import { Client, GolemError } from "golem-agent-sdk";
 import { expect, test } from "vitest";
 import { extension } from "../support/project.js";
+import { startRelay } from "../support/relay.js";
 import { background, eventually, hostFor, launch, post } from "../support/running.js";
-import { startRelay } from "./relay.js";
 
 const REGISTER = "POST /v1/extensions/register";
 const BEAT = "POST /v1/extensions/heartbeat";

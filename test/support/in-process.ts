@@ -21,6 +21,7 @@ import {
   settleTools,
   start,
 } from "../../dist/internal.js";
+import { temporaryFolder } from "./project.js";
 
 // Runs extensions in the test's own process, through the same start as a launch. What belongs to a process is left
 // out: signals, crashes, the watchdog, and the hiding of secrets in what the author's code prints.
@@ -156,6 +157,38 @@ export async function hostHere(...folders) {
   const host = await startHostHere({ extensions: folders, ...options });
   onTestFinished(() => host.close());
   return host;
+}
+
+/**
+ * Starts an extension for any host, which need not be there, and stops it when the test ends. `started` settles once
+ * the host has answered the registration, and the channel runs from then on.
+ */
+export function backgroundHere({ url, token }, folder, { env, limits } = {}) {
+  let printed = "";
+  let running;
+  async function begin() {
+    running = new InProcessExtension(folder, {
+      host: { url, token, secrets: new Set(), noteFolders() {} },
+      env: { ...process.env, GOLEM_STATE_DIR: temporaryFolder(), ...env },
+      limits,
+      onLine(line) {
+        printed += `${line}\n`;
+      },
+    });
+    await running.start();
+    running.startChannel();
+  }
+  const started = begin();
+  const stop = () => running?.stop();
+  started.catch(() => {});
+  onTestFinished(stop);
+  return { started, stop, printed: () => printed };
+}
+
+/** Puts a project's code in the cache, so that a real process needs no compiler of its own. Gives the folder. */
+export async function precompiled(folder) {
+  await compileProject(readManifest(folder));
+  return folder;
 }
 
 /** What `golem list` finds: the `tools` by name, the `providers` and `channels`, and the `output` of the log. */

@@ -2,10 +2,10 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { seededIntegers } from "../../faults/seeded.js";
 import { chatExtension, chatService, echo, FRIEND, held, OWNER } from "../../support/chat-service.js";
 import { ROOT, temporaryFolder, write } from "../../support/project.js";
 import { eventually, hostFor } from "../../support/running.js";
+import { seededIntegers } from "../../support/seeded.js";
 
 const CONVERSATION = `chat:dm-${OWNER}`;
 const STATE = "chat-bridge/data/chat/state.json";

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { request } from "undici";
 import { expect } from "vitest";
-import { extension } from "../support/project.js";
-import { eventually } from "../support/running.js";
+import { extension } from "./project.js";
+import { eventually } from "./running.js";
 
 const SOURCE = `
 import { appendFileSync } from "node:fs";

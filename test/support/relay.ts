@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { expect, onTestFinished } from "vitest";
-import { eventually } from "../support/running.js";
+import { eventually } from "./running.js";
 
 /**
  * Stands between a client and the server at `target`. While `silent`, it accepts requests and never answers.
