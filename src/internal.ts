@@ -23,3 +23,12 @@ export { buildExtension } from "./toolchain/packaging/build.js";
 
 /** Loaded on demand, as the command line loads it, so that the tests change no chunk of the build. */
 export const loadProgram = () => import("./toolchain/cli/program.js");
+
+/** These load only when a test asks for them, since each brings a large library. */
+export const lazy = {
+  buildCommand: () => import("./toolchain/cli/commands/build.js"),
+  loginCommand: () => import("./toolchain/cli/commands/login.js"),
+  mcpOnHttp: () => import("./features/mcp/server/http/listen.js"),
+  mcpOnStdio: () => import("./features/mcp/server/stdio.js"),
+  mcpPerson: () => import("./features/mcp/server/person.js"),
+};

@@ -55,19 +55,23 @@ export async function buildHere(folder) {
   return folder;
 }
 
+const running = [];
+const firstFolder = process.cwd();
+
 /** The author's code reads `process.env` and the working directory, so it finds those of the latest extension. */
-async function startHere(folder, { env, onLine, startOptions, cached, ...options }) {
+export async function startHere(folder, { env, onLine, startOptions, cached, ...options }) {
   const manifest = readManifest(folder);
   const modules = await (cached ? prepareModules(manifest) : compileProject(manifest));
   const print = (line) => onLine(formatLogLine(line));
   const extension = createExtension(manifest, { ...options, env, stateRoot: env.GOLEM_STATE_DIR, print });
   const lifecycle = new Lifecycle(extension);
-  const before = { env: { ...process.env }, folder: process.cwd() };
+  const before = { env: { ...process.env } };
   const defined = Object.entries(env).filter(([, value]) => value !== undefined);
   Object.assign(process.env, Object.fromEntries(defined));
   process.chdir(manifest.folder);
   printers.set(extension, onLine);
   setMainExtension(extension);
+  running.push(extension);
   logCalls(extension);
   async function stop() {
     await lifecycle.stop();
@@ -76,7 +80,9 @@ async function startHere(folder, { env, onLine, startOptions, cached, ...options
       if (name in before.env) process.env[name] = before.env[name];
       else delete process.env[name];
     }
-    if (process.cwd() === manifest.folder) process.chdir(before.folder);
+    if (running.includes(extension)) running.splice(running.indexOf(extension), 1);
+    process.chdir(running.at(-1)?.manifest.folder ?? firstFolder);
+    setMainExtension(running.at(-1) ?? createExtension({ name: "" }));
   }
   try {
     return { lifecycle, stop, started: await start(lifecycle, manifest, { ...startOptions, modules }) };
@@ -209,4 +215,9 @@ export async function listHere(folder, { env = {}, limits, cached } = {}) {
   } finally {
     await stop();
   }
+}
+
+/** The latest extension that started in this process and still runs. */
+export function latestExtension() {
+  return running.at(-1);
 }
