@@ -171,21 +171,16 @@ export async function hostHere(...folders) {
  */
 export function backgroundHere({ url, token }, folder, { env, limits } = {}) {
   let printed = "";
-  let running;
-  async function begin() {
-    running = new InProcessExtension(folder, {
-      host: { url, token, secrets: new Set(), noteFolders() {} },
-      env: { ...process.env, GOLEM_STATE_DIR: temporaryFolder(), ...env },
-      limits,
-      onLine(line) {
-        printed += `${line}\n`;
-      },
-    });
-    await running.start();
-    running.startChannel();
-  }
-  const started = begin();
-  const stop = () => running?.stop();
+  const running = new InProcessExtension(folder, {
+    host: { url, token, secrets: new Set(), noteFolders() {} },
+    env: { ...process.env, GOLEM_STATE_DIR: temporaryFolder(), ...env },
+    limits,
+    onLine(line) {
+      printed += `${line}\n`;
+    },
+  });
+  const started = running.start().then(() => running.startChannel());
+  const stop = () => running.stop();
   started.catch(() => {});
   onTestFinished(stop);
   return { started, stop, printed: () => printed };
