@@ -1,5 +1,6 @@
-import { readFileSync } from "node:fs";
-import { extension, withPackages } from "./project.js";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { extension, ROOT, temporaryFolder, withPackages, write } from "./project.js";
 
 const TOOLS = `
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
@@ -75,3 +76,24 @@ export function recordingOf(turns, tools = {}) {
   const turnOf = (calls) => ({ conversation: "dev", channel: "dev", user: "Go.", rounds: [{ calls }], reply: "Done." });
   return { format: 1, tools, turns: turns.map(turnOf) };
 }
+
+// It stands for the files that users have, so it is never made again.
+export const FIXTURE = join(ROOT, "test/packaging/fixtures/recording-format-1.json");
+export const fileOf = (content) => join(write(temporaryFolder(), { "r.json": content }), "r.json");
+export const TEA = { item: "tea", cents: 250, tags: ["fresh", "local"] };
+
+/** Tools that note in a file that they ran, which `ranIn` reads. */
+export const ERRANDS = `import { appendFileSync } from "node:fs";
+import { type ToolContext, tool, user } from "golem-agent-sdk";
+const note = (text: string) => appendFileSync("ran.txt", text + " ");
+const erase = tool({ name: "erase", permission: "ask", run: (name: string) => note(name) });
+const mail = tool({ name: "mail", run: () => note("mail") });
+const both = async () => (await Promise.allSettled(["a", "b"].map((name) => erase.call({ name })))).map(({ status }) => status);
+const confirmBoth = () => Promise.all(["a", "b"].map(async (name) => (await user.confirm(name + "?")) && note(name))).then(() => {});
+const hang = ({ signal }: ToolContext) => new Promise((resolve) => (note("hang"), signal.addEventListener("abort", resolve)));
+export const tools = { erase, mail, both, confirmBoth, hang, notify: () => mail.call() };`;
+
+export const ranIn = (folder) =>
+  existsSync(join(folder, "ran.txt")) ? readFileSync(join(folder, "ran.txt"), "utf8") : "";
+
+export const callsIn = ({ turns }) => turns.flatMap(({ rounds }) => rounds.flatMap(({ calls }) => calls));

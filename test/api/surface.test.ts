@@ -1,0 +1,98 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as sdk from "golem-agent-sdk";
+import * as models from "golem-agent-sdk/models";
+import * as testing from "golem-agent-sdk/testing";
+import * as plugin from "golem-agent-sdk/vitest";
+import { expect, test } from "vitest";
+import { golemHere } from "../support/cli-here.js";
+import { extension, ROOT } from "../support/project.js";
+
+// Programs are written against all of these, so a list here may grow and must never shrink.
+
+const words = (text) => text.trim().split(/\s+/).sort();
+const methodsOf = (object) => Object.getOwnPropertyNames(object).filter((name) => name !== "constructor");
+
+function typesIn(file, values) {
+  const lists = readFileSync(join(ROOT, "dist/types", file), "utf8").matchAll(/export (?:type )?\{(.*?)\}/gs);
+  const names = [...lists].flatMap(([, list]) => list.match(/\w+/g) ?? []);
+  return names.filter((name) => name !== "type" && !(name in values)).sort();
+}
+
+test("golem-agent-sdk", () => {
+  expect(Object.keys(sdk).sort()).toEqual(
+    words(`Channel ChatChannel Client GolemError Provider SendError ToolError UnsupportedFormat
+      bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool tool toolset user`),
+  );
+  expect(typesIn("index.d.ts", sdk)).toEqual(
+    words(`Log OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
+      JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
+      ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
+      Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions Apis CallOptions Collected Permission
+      ProgramSettings Streams ToolOptions ToolsetOptions`),
+  );
+  expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
+    words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),
+  );
+  expect(Object.keys(sdk.toolset()).sort()).toEqual(words("add remove names surface call"));
+  expect(Object.keys(sdk.user).sort()).toEqual(words("tell ask confirm canReach"));
+});
+
+test("golem-agent-sdk/models", () => {
+  expect(Object.keys(models).sort()).toEqual(words("lowerRequest lowerSchema patientFetch withReasoning"));
+  expect(typesIn("api/models.d.ts", models)).toEqual(words("ModelTarget WithReasoning"));
+});
+
+test("golem-agent-sdk/testing", async () => {
+  expect(Object.keys(testing).sort()).toEqual(words("checkChannel checkProvider startHost"));
+  expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(
+    words("HostOptions ScriptStep TestHost TestUser TurnRecord UserRecord"),
+  );
+  const host = await testing.startHost({ extensions: [] });
+  await host.close();
+  expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
+    words(`url token client stateDir turns modelRequests user
+      tool call callAsModel script send nextTurn replay addTools provider registrations output restart close`),
+  );
+});
+
+test("golem-agent-sdk/vitest", () => {
+  expect(Object.keys(plugin)).toEqual(["default"]);
+});
+
+test.each([
+  ["", "--version --name --tools --provider --channel --detached"],
+  ["new", "--template --name --sdk --no-install"],
+  ["dev", "--model --port --ui --record --inspect --inspect-brk"],
+  ["replay", "--dir --update --model --times"],
+  ["list", "--json"],
+  ["call", "--args --dir --inspect --inspect-brk"],
+  ["start", "--detached --inspect --inspect-brk"],
+  ["mcp", "--http --no-auth"],
+  ["login", "--dir --extension --no-browser"],
+  ["generate", "--out"],
+  ["build", ""],
+  ["check", "--registry --no-trial"],
+  ["publish", "--dry-run --tag --access --registry --no-trial"],
+  ["install", "--force --registry --template --no-trial"],
+  ["uninstall", "--purge"],
+  ["config", ""],
+  ["status", "--json"],
+  ["logs", "--follow"],
+])("golem %s", async (command, flags) => {
+  const { stdout } = await golemHere([command, "--help"].filter(Boolean));
+  expect(stdout).toContain(`Usage: golem ${command}`);
+  expect(stdout.match(/(?<=^ {2}(?:-\w, )?)--[\w-]+/gm).sort()).toEqual(words(`${flags} --help`));
+});
+
+test.each([
+  ["golem", 0, "tools provider channel env permissions uses mcpServers openapi"],
+  ["a provider or a channel", { provider: 0 }, "id entrypoint"],
+  ["a setting", { env: { KEY: 0 } }, "description required secret default"],
+  ["permissions", { permissions: 0 }, "mode allow ask deny"],
+  ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers include exclude search maxResult"],
+])("the keys of %s in package.json", async (_what, section, keys) => {
+  const cwd = extension("", { files: { "package.json": { name: "sample", golem: section } } });
+  const [, listed] = /an object with the keys (.*), but/.exec((await golemHere(["build", cwd])).stderr);
+  expect(listed.split(", ").sort()).toEqual(words(keys));
+});
