@@ -4,8 +4,8 @@ import { createProject, expectedOf, PROJECTS } from "../support/loading-projects
 import { extension, golem, write } from "../support/project.js";
 import { dev } from "../support/running.js";
 
-test("the projects that set globals or install module hooks run from source", async () => {
-  const projects = Object.entries(PROJECTS).filter(([, { changesProcess }]) => changesProcess);
+test("the projects that need a process of their own run from source", async () => {
+  const projects = Object.entries(PROJECTS).filter(([, { needsProcess }]) => needsProcess);
   expect(projects.length).toBeGreaterThan(0);
   for (const [title, project] of projects)
     expect.soft(await printedAnswerOf(createProject(project), "probe"), title).toBe(expectedOf(project));

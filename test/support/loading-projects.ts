@@ -1,6 +1,6 @@
 // Each project's src/index.ts exports `probe`, unless `entry` names another file. `gives` is its result.
 // `links` are symbolic links, and `packages` are real ones from this repository.
-// One that `changesProcess` sets globals or installs module hooks, so it cannot run in a test's own process.
+// One that `needsProcess` sets globals, installs module hooks, or reads a stack, which Vitest would write its own way.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are source code
 
 import { mkdirSync, symlinkSync } from "node:fs";
@@ -14,7 +14,7 @@ const WORK = `const work = (worker) => new Promise((resolve, reject) => worker.o
 
 const ORDER = {
   "a module that sets the environment runs before the package that reads it": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     packages: ["debug"],
     files: {
@@ -25,7 +25,7 @@ const ORDER = {
     gives: true,
   },
   "modules and packages run in the order of their imports": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     files: {
       "node_modules/dep/index.js": '(globalThis.order ??= []).push("dep");',
@@ -114,7 +114,7 @@ export const probe = () => pLimit(1)(() => [chunk([1], 1), new ToolError("x").ki
     gives: "object",
   },
   "sloppy CommonJS stays sloppy, and strict stays strict": {
-    changesProcess: true,
+    needsProcess: true,
     entry: "src/index.cjs",
     files: {
       "src/strict.cjs":
@@ -242,6 +242,7 @@ export const probe = () => [keys, Object.keys(new Row()), Row.name];`,
     gives: [1, 'require("./a")', "import.meta.url"],
   },
   "a stack names the source": {
+    needsProcess: true,
     manifest: ESM,
     files: {
       "src/deep/fail.ts": "type A = 1;\n\nexport const stack = () => import.meta.url && new Error().stack;",
@@ -357,7 +358,7 @@ export const probe = async () => [a, n, b, (await import("./b.json", { with: { t
     gives: [{ n: 1, "odd key": 2 }, 1, [3], [3]],
   },
   "an ES module knows where it is": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     files: {
       "src/note.txt": "note",
@@ -372,7 +373,7 @@ export const probe = () => [readFileSync(new URL("note.txt", import.meta.url), "
     gives: ["note", "src", "src/index.ts", "src/other.ts"],
   },
   "so does CommonJS": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: CJS,
     files: {
       "src/other.ts": "export {};",
@@ -381,7 +382,7 @@ export const probe = () => [readFileSync(new URL("note.txt", import.meta.url), "
     gives: ["src", "src/index.ts", "src", "src/other.ts"],
   },
   "createRequire finds what is beside the source": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: { ...ESM, version: "1.2.3" },
     files: {
       "src/old.cts": "export const n: number = 1;",
@@ -401,7 +402,7 @@ export const probe = () => [require("../package.json").version, require("./old.c
 
 const AT_RUN_TIME = {
   "an import by a template shares the modules that are loaded": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     files: {
       "src/state.ts": "export const state: string[] = [];",
@@ -414,7 +415,7 @@ const AT_RUN_TIME = {
     gives: ["a"],
   },
   "an import by a full address, an alias, a package's name and a JSON file's": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     packages: ["lodash"],
     files: {
@@ -430,7 +431,7 @@ export async function probe(a = "a", b = "b", name = "lodash") {
     gives: [1, 1, 2, 3],
   },
   "a computed require, and one after the cache is cleared": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: CJS,
     packages: ["golem-agent-sdk"],
     files: {
@@ -446,7 +447,7 @@ export function probe(name = "count") {
     gives: [1, 1, 2],
   },
   "a library imports the author's file": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     files: {
       "node_modules/migrate/package.json": { type: "module", exports: "./index.js" },
@@ -459,7 +460,7 @@ export function probe(name = "count") {
     gives: 7,
   },
   "a file that is written while the code runs": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     files: {
       "src/index.ts": `import { writeFileSync } from "node:fs";
@@ -472,7 +473,7 @@ export async function probe() {
     gives: 5,
   },
   "a worker in TypeScript": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: ESM,
     needsWorkerHooks: true,
     files: {
@@ -486,7 +487,7 @@ ${WORK}export const probe = () => work(new Worker(new URL("./worker.ts", import.
     gives: 8,
   },
   "a worker that is its own module": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: CJS,
     needsWorkerHooks: true,
     files: {
@@ -497,7 +498,7 @@ export const probe = () => work(new Worker(__filename));`,
     gives: "from the worker",
   },
   "a forked process": {
-    changesProcess: true,
+    needsProcess: true,
     manifest: CJS,
     files: {
       "src/child.ts": "process.send([require.main === module, process.argv[2] as string], () => process.exit());",

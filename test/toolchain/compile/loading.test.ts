@@ -12,7 +12,7 @@ import { extension, ROOT, temporaryFolder, write } from "../../support/project.j
 
 const probe = (folder) => answerOf(folder, "probe");
 
-test.each(Object.entries(PROJECTS).filter(([, { changesProcess, addon }]) => !changesProcess && !addon))(
+test.each(Object.entries(PROJECTS).filter(([, { needsProcess, addon }]) => !needsProcess && !addon))(
   "%s",
   async (_title, project) => {
     expect(await probe(createProject(project))).toBe(expectedOf(project));
