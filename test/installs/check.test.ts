@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { serve } from "../packaging/support/host-launch.js";
-import { leanTarball, SDK, sdkTarball } from "../packaging/support/sdk.js";
+import { serve } from "../support/packaging/host-launch.js";
+import { leanTarball, SDK, sdkTarball } from "../support/packaging/sdk.js";
 import {
   built,
   builtWithDependencies,
@@ -13,7 +13,7 @@ import {
   project,
   succeeds,
   userOf,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { ROOT, temporaryFolder, withPackages, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();

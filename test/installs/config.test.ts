@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { serve } from "../packaging/support/host-launch.js";
-import { golemAtTerminal, hasTerminal } from "../packaging/support/terminal.js";
-import { built, fails, mirrorForFile, succeeds, tarballOf, userOf, usersWith } from "../packaging/support/user.js";
+import { serve } from "../support/packaging/host-launch.js";
+import { golemAtTerminal, hasTerminal } from "../support/packaging/terminal.js";
+import { built, fails, mirrorForFile, succeeds, tarballOf, userOf, usersWith } from "../support/packaging/user.js";
 import { golem, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();

@@ -2,9 +2,9 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { filesIn } from "../packaging/support/mirror.js";
-import { copyOfRepository, SDK, sdkTarball } from "../packaging/support/sdk.js";
-import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "../packaging/support/user.js";
+import { filesIn } from "../support/packaging/mirror.js";
+import { copyOfRepository, SDK, sdkTarball } from "../support/packaging/sdk.js";
+import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "../support/packaging/user.js";
 import { temporaryFolder, write } from "../support/project.js";
 import { envFor, eventually, hostFor } from "../support/running.js";
 

@@ -11,7 +11,7 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { temporaryFolder, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();

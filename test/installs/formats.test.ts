@@ -1,11 +1,11 @@
 import { chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import FAILED from "../packaging/fixtures/failed-upgrade-format-1.json";
-import HOME from "../packaging/fixtures/installed-format-2.json";
-import HALF_UPGRADED from "../packaging/fixtures/installed-format-3.json";
-import { listAsHost, serve } from "../packaging/support/host-launch.js";
-import { RELEASE, storeBuilt, withStoredInstall } from "../packaging/support/stored.js";
+import FAILED from "../fixtures/failed-upgrade-format-1.json";
+import HOME from "../fixtures/installed-format-2.json";
+import HALF_UPGRADED from "../fixtures/installed-format-3.json";
+import { listAsHost, serve } from "../support/packaging/host-launch.js";
+import { RELEASE, storeBuilt, withStoredInstall } from "../support/packaging/stored.js";
 import {
   built,
   fails,
@@ -16,7 +16,7 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { ROOT, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

@@ -10,8 +10,8 @@ import {
   golemWithSmallFiles,
   killedAt,
   makeReadOnly,
-} from "../packaging/support/disks.js";
-import { greeting, listAsHost, serve } from "../packaging/support/host-launch.js";
+} from "../support/packaging/disks.js";
+import { greeting, listAsHost, serve } from "../support/packaging/host-launch.js";
 import {
   built,
   fails,
@@ -22,7 +22,7 @@ import {
   tarballOf,
   userOf,
   usersWith,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { BIN, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

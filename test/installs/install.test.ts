@@ -12,8 +12,9 @@ import {
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
-import { greeting, listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
-import { leanTarball, SDK } from "../packaging/support/sdk.js";
+import { held } from "../support/chat-service.js";
+import { greeting, listAsHost, serve, spawnAsHost } from "../support/packaging/host-launch.js";
+import { leanTarball, SDK } from "../support/packaging/sdk.js";
 import {
   built,
   fails,
@@ -25,8 +26,7 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "../packaging/support/user.js";
-import { held } from "../support/chat-service.js";
+} from "../support/packaging/user.js";
 import { BIN, temporaryFolder, write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 

@@ -1,8 +1,8 @@
 import { readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
-import { fails, mirrorForFile, succeeds, usersWith } from "../packaging/support/user.js";
+import { listAsHost, serve, spawnAsHost } from "../support/packaging/host-launch.js";
+import { fails, mirrorForFile, succeeds, usersWith } from "../support/packaging/user.js";
 import { write } from "../support/project.js";
 import { background, eventually, hostFor } from "../support/running.js";
 

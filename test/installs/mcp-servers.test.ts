@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { serve } from "../packaging/support/host-launch.js";
-import { mirrorForFile, succeeds, userOf } from "../packaging/support/user.js";
 import { arrival, onlyServers, script, variable } from "../support/mcp-imports.js";
 import { login, oauthService } from "../support/oauth-service.js";
+import { serve } from "../support/packaging/host-launch.js";
+import { mirrorForFile, succeeds, userOf } from "../support/packaging/user.js";
 import { temporaryFolder } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

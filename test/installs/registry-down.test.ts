@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { built, fails, mirrorForFile, tarballOf, userOf } from "../packaging/support/user.js";
+import { built, fails, mirrorForFile, tarballOf, userOf } from "../support/packaging/user.js";
 import { temporaryFolder } from "../support/project.js";
 
 await mirrorForFile();

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { serve, startAsHost } from "../packaging/support/host-launch.js";
-import { SDK } from "../packaging/support/sdk.js";
-import { editPackageJson, mirrorForFile, statusOf, succeeds, userOf } from "../packaging/support/user.js";
 import { arrival, onlyServers } from "../support/mcp-imports.js";
+import { serve, startAsHost } from "../support/packaging/host-launch.js";
+import { SDK } from "../support/packaging/sdk.js";
+import { editPackageJson, mirrorForFile, statusOf, succeeds, userOf } from "../support/packaging/user.js";
 import { eventually, hostFor } from "../support/running.js";
 
 const mirror = await mirrorForFile();

@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { greeting, serve } from "../packaging/support/host-launch.js";
-import { SDK, sdkTarball } from "../packaging/support/sdk.js";
+import { chatExtension, chatService } from "../support/chat-service.js";
+import { documentOf, startApi } from "../support/openapi.js";
+import { greeting, serve } from "../support/packaging/host-launch.js";
+import { SDK, sdkTarball } from "../support/packaging/sdk.js";
 import {
   builtWithDependencies,
   editPackageJson,
@@ -14,9 +16,7 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "../packaging/support/user.js";
-import { chatExtension, chatService } from "../support/chat-service.js";
-import { documentOf, startApi } from "../support/openapi.js";
+} from "../support/packaging/user.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

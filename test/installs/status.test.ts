@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
-import { python } from "../packaging/support/python.js";
+import { listAsHost, serve, spawnAsHost } from "../support/packaging/host-launch.js";
+import { python } from "../support/packaging/python.js";
 import {
   built,
   GREET,
@@ -11,7 +11,7 @@ import {
   succeeds,
   tarballOf,
   usersWith,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { write } from "../support/project.js";
 import { hostFor } from "../support/running.js";
 

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { serve } from "../packaging/support/host-launch.js";
+import { serve } from "../support/packaging/host-launch.js";
 import {
   built,
   fails,
@@ -12,7 +12,7 @@ import {
   succeeds,
   userOf,
   usersWith,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { temporaryFolder, withPackages, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();

@@ -1,9 +1,10 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { canMount, killedAt, launchOnSmallDisk } from "../packaging/support/disks.js";
-import { listAsHost, serve, spawnAsHost, startAsHost } from "../packaging/support/host-launch.js";
-import { SDK } from "../packaging/support/sdk.js";
+import { chatExtension, chatService, OWNER } from "../support/chat-service.js";
+import { canMount, killedAt, launchOnSmallDisk } from "../support/packaging/disks.js";
+import { listAsHost, serve, spawnAsHost, startAsHost } from "../support/packaging/host-launch.js";
+import { SDK } from "../support/packaging/sdk.js";
 import {
   built,
   fails,
@@ -14,8 +15,7 @@ import {
   tarballOf,
   userOf,
   usersWith,
-} from "../packaging/support/user.js";
-import { chatExtension, chatService, OWNER } from "../support/chat-service.js";
+} from "../support/packaging/user.js";
 import { write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 

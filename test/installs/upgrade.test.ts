@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listAsHost, serve, spawnAsHost } from "../packaging/support/host-launch.js";
+import { listAsHost, serve, spawnAsHost } from "../support/packaging/host-launch.js";
 import {
   built,
   fails,
@@ -11,7 +11,7 @@ import {
   tarballOf,
   userOf,
   usersWith,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listAsHost, serve } from "../packaging/support/host-launch.js";
-import { filesIn } from "../packaging/support/mirror.js";
-import { leanTarball, SDK, sdkTarball } from "../packaging/support/sdk.js";
+import { listAsHost, serve } from "../support/packaging/host-launch.js";
+import { filesIn } from "../support/packaging/mirror.js";
+import { leanTarball, SDK, sdkTarball } from "../support/packaging/sdk.js";
 import {
   built,
   editPackageJson,
@@ -12,8 +12,8 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "../packaging/support/user.js";
-import { verdaccioForFile } from "../packaging/support/verdaccio.js";
+} from "../support/packaging/user.js";
+import { verdaccioForFile } from "../support/packaging/verdaccio.js";
 import { temporaryFolder, write } from "../support/project.js";
 import { isAlive } from "../support/running.js";
 

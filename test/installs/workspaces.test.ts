@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { serve } from "../packaging/support/host-launch.js";
+import { serve } from "../support/packaging/host-launch.js";
 import {
   editPackageJson,
   fails,
@@ -11,7 +11,7 @@ import {
   succeeds,
   tarballOf,
   userOf,
-} from "../packaging/support/user.js";
+} from "../support/packaging/user.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 
 const mirror = await mirrorForFile();

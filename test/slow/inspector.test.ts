@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { atTerminal, hasTerminal } from "../packaging/support/terminal.js";
 import { inspector, pageAt } from "../support/inspector.js";
+import { atTerminal, hasTerminal } from "../support/packaging/terminal.js";
 import { extension } from "../support/project.js";
 import { eventually } from "../support/running.js";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { golemAtTerminal, hasTerminal } from "../packaging/support/terminal.js";
+import { golemAtTerminal, hasTerminal } from "../support/packaging/terminal.js";
 import { golem } from "../support/project.js";
 import { callsIn, readJson, shop } from "../support/shop.js";
 

@@ -78,7 +78,7 @@ export function recordingOf(turns, tools = {}) {
 }
 
 // It stands for the files that users have, so it is never made again.
-export const FIXTURE = join(ROOT, "test/packaging/fixtures/recording-format-1.json");
+export const FIXTURE = join(ROOT, "test/fixtures/recording-format-1.json");
 export const fileOf = (content) => join(write(temporaryFolder(), { "r.json": content }), "r.json");
 export const TEA = { item: "tea", cents: 250, tags: ["fresh", "local"] };
 

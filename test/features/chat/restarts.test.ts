@@ -168,7 +168,7 @@ describe("a stored state", () => {
 
   test("of format 1 opens whole", async () => {
     const service = await chatService();
-    const stored = readFileSync(join(ROOT, "test/packaging/fixtures/chat-state-format-1.json"));
+    const stored = readFileSync(join(ROOT, "test/fixtures/chat-state-format-1.json"));
     const host = await hostFor(chatExtension(service), {
       env: { GOLEM_STATE_DIR: write(temporaryFolder(), { [STATE]: stored }) },
     });

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { tool } from "golem-agent-sdk";
 import { describe, expect, test } from "vitest";
-import { golemAtTerminal, hasTerminal } from "../../packaging/support/terminal.js";
 import {
   chatExtension,
   chatService,
@@ -11,6 +10,7 @@ import {
   OWNER,
   personalExtension,
 } from "../../support/chat-service.js";
+import { golemAtTerminal, hasTerminal } from "../../support/packaging/terminal.js";
 import { extension, golem } from "../../support/project.js";
 import { background, dev, envFor, eventually, hostFor, launch } from "../../support/running.js";
 

@@ -1,7 +1,7 @@
 import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import STORED from "../../packaging/fixtures/reasoning-format-1.json";
+import STORED from "../../fixtures/reasoning-format-1.json";
 import { extension, temporaryFolder, write } from "../../support/project.js";
 import { eventually, hostFor } from "../../support/running.js";
 

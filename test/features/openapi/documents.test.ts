@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
-import BUILT from "../../packaging/fixtures/openapi-format-1.json";
+import BUILT from "../../fixtures/openapi-format-1.json";
 import {
   apiExtension,
   bodyOf,

@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { temporaryFolder, write } from "../../support/project.js";
+import { temporaryFolder, write } from "../project.js";
 import { SDK } from "./sdk.js";
 import { userOf } from "./user.js";
 

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "../support/project.js";
-import { filesIn } from "./support/mirror.js";
-import { SDK, sdkTarball } from "./support/sdk.js";
+import { filesIn } from "../../support/packaging/mirror.js";
+import { SDK, sdkTarball } from "../../support/packaging/sdk.js";
+import { ROOT } from "../../support/project.js";
 
 test("npm pack's tarball holds every file of every template, and no source", async () => {
   const packed = Object.keys(filesIn(await sdkTarball()));

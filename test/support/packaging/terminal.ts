@@ -1,7 +1,7 @@
 import { execa } from "execa";
 import { expect, onTestFinished } from "vitest";
-import { BIN } from "../../support/project.js";
-import { eventually } from "../../support/running.js";
+import { BIN } from "../project.js";
+import { eventually } from "../running.js";
 
 /** The `script` of util-linux gives a program a real terminal. Other systems' takes other arguments. */
 export const hasTerminal = process.platform === "linux";

@@ -1,8 +1,8 @@
 import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT, write } from "../../support/project.js";
-import BUILT from "../fixtures/built-format-1.json";
-import INSTALLED from "../fixtures/installed-format-1.json";
+import BUILT from "../../fixtures/built-format-1.json";
+import INSTALLED from "../../fixtures/installed-format-1.json";
+import { ROOT, write } from "../project.js";
 
 // The fixtures hold files as a release wrote them, by path. Users have such files, so a fixture is never made again.
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { breakingChanges } from "../../src/toolchain/packaging/check/breaking-changes.js";
-import { judgeBump } from "../../src/toolchain/packaging/check/earlier-version.js";
+import { breakingChanges } from "../../../src/toolchain/packaging/check/breaking-changes.js";
+import { judgeBump } from "../../../src/toolchain/packaging/check/earlier-version.js";
 
 const [string, number, integer, nothing] = ["string", "number", "integer", "null"].map((type) => ({ type }));
 const object = (properties, required = []) => ({ type: "object", properties, required });

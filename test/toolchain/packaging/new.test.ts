@@ -1,9 +1,9 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
-import { canObeyModes, golemObeyingModes, makeReadOnly } from "./support/disks.js";
-import { fails, snapshot, succeeds, userOf } from "./support/user.js";
+import { canObeyModes, golemObeyingModes, makeReadOnly } from "../../support/packaging/disks.js";
+import { fails, snapshot, succeeds, userOf } from "../../support/packaging/user.js";
+import { ROOT, temporaryFolder, write } from "../../support/project.js";
 
 const TEMPLATES = readdirSync(join(ROOT, "templates")).filter((name) => !name.startsWith("_"));
 const newcomer = () => userOf({ url: "http://127.0.0.1:9" });

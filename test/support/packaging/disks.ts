@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { execa, execaSync } from "execa";
 import { onTestFinished } from "vitest";
-import { BIN, ROOT, temporaryFolder } from "../../support/project.js";
-import { envFor } from "../../support/running.js";
+import { BIN, ROOT, temporaryFolder } from "../project.js";
+import { envFor } from "../running.js";
 
 const works = ([program, ...args]) => !execaSync(program, args, { reject: false }).failed;
 
@@ -57,6 +57,6 @@ async function onSmallDisk(user, folder, command, env) {
 
 /** The environment in which Node.js is killed just before its nth change under a folder. */
 export function killedAt(step, folder) {
-  const NODE_OPTIONS = `--require ${JSON.stringify(join(ROOT, "test/packaging/support/killed-at-step.cjs"))}`;
+  const NODE_OPTIONS = `--require ${JSON.stringify(join(ROOT, "test/support/packaging/killed-at-step.cjs"))}`;
   return { PATH: process.env.PATH, NODE_OPTIONS, KILLED_AT_STEP: String(step), KILLED_IN: folder };
 }

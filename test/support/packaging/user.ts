@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlin
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, expect, vi } from "vitest";
-import { golem, ROOT, temporaryFolder, write } from "../../support/project.js";
+import { golem, ROOT, temporaryFolder, write } from "../project.js";
 import { SHARED, startMirror, tarFolder } from "./mirror.js";
 import { LEAN, leanTarball } from "./sdk.js";
 

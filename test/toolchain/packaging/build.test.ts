@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { golem, ROOT, temporaryFolder, toolsOf, write } from "../support/project.js";
 import {
   canMount,
   canObeyModes,
@@ -11,8 +10,9 @@ import {
   golemOnSmallDisk,
   golemWithSmallFiles,
   makeReadOnly,
-} from "./support/disks.js";
-import { built, fails, GREET, project, snapshot, succeeds, userOf } from "./support/user.js";
+} from "../../support/packaging/disks.js";
+import { built, fails, GREET, project, snapshot, succeeds, userOf } from "../../support/packaging/user.js";
+import { golem, ROOT, temporaryFolder, toolsOf, write } from "../../support/project.js";
 
 const user = userOf({ url: "http://127.0.0.1:9" });
 const greeting = async (cwd) => (await succeeds(golem(["call", "greet", "name=Ada"], { cwd }))).stdout;

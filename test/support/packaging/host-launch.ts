@@ -4,8 +4,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, onTestFinished } from "vitest";
-import { temporaryFolder } from "../../support/project.js";
-import { envFor, eventually, hostFor } from "../../support/running.js";
+import { temporaryFolder } from "../project.js";
+import { envFor, eventually, hostFor } from "../running.js";
 
 // What `golem serve` is documented to do with ~/.golem/extensions, written apart from the code that installs there.
 

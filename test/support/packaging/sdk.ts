@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, syml
 import { join } from "node:path";
 import { execa } from "execa";
 import { extract } from "tar";
-import { ROOT, temporaryFolder, write } from "../../support/project.js";
+import { ROOT, temporaryFolder, write } from "../project.js";
 import { sharedFile, tarFolder } from "./mirror.js";
 
 export const SDK = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { create, list } from "tar";
-import { ROOT, temporaryFolder } from "../../support/project.js";
+import { ROOT, temporaryFolder } from "../project.js";
 
 const readJson = (file) => JSON.parse(readFileSync(file, "utf8"));
 

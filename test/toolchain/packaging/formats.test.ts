@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { temporaryFolder } from "../support/project.js";
-import { hostFor } from "../support/running.js";
-import BUILT_2 from "./fixtures/built-format-2.json";
-import { serve } from "./support/host-launch.js";
-import { storeBuilt, withStoredInstall } from "./support/stored.js";
-import { offlineUser, statusOf, succeeds } from "./support/user.js";
+import BUILT_2 from "../../fixtures/built-format-2.json";
+import { serve } from "../../support/packaging/host-launch.js";
+import { storeBuilt, withStoredInstall } from "../../support/packaging/stored.js";
+import { offlineUser, statusOf, succeeds } from "../../support/packaging/user.js";
+import { temporaryFolder } from "../../support/project.js";
+import { hostFor } from "../../support/running.js";
 
 test("a build of format 1 runs with no source, and keeps its schemas, types, errors and provider", async () => {
   const host = await hostFor(storeBuilt(temporaryFolder()), { model: "echo:any" });

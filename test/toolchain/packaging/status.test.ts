@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { write } from "../support/project.js";
-import { python } from "./support/python.js";
-import { offlineUser, problemsOf, snapshot, statusOf, succeeds } from "./support/user.js";
+import { python } from "../../support/packaging/python.js";
+import { offlineUser, problemsOf, snapshot, statusOf, succeeds } from "../../support/packaging/user.js";
+import { write } from "../../support/project.js";
 
 test("with nothing installed it says so, and makes no folder", async () => {
   const user = offlineUser();

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { ROOT, temporaryFolder, write } from "../../support/project.js";
 
 test.each([
   [".github/workflows/publish.yml", "sdk-v"],

@@ -1,9 +1,18 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { BIN, temporaryFolder, write } from "../support/project.js";
-import { sdkTarball } from "./support/sdk.js";
-import { built, editPackageJson, fails, GREET, offlineUser, project, snapshot, tarballOf } from "./support/user.js";
+import { sdkTarball } from "../../support/packaging/sdk.js";
+import {
+  built,
+  editPackageJson,
+  fails,
+  GREET,
+  offlineUser,
+  project,
+  snapshot,
+  tarballOf,
+} from "../../support/packaging/user.js";
+import { BIN, temporaryFolder, write } from "../../support/project.js";
 
 test.each([
   [
