@@ -19,14 +19,15 @@ const ENTRY_POINTS = Object.entries(JSON.parse(read("package.json")).exports).fl
 );
 
 /** Each name that an entry point exports, with the file that declares it. */
-const EXPORTS = ENTRY_POINTS.flatMap(([from, types]) =>
-  [...read(types).matchAll(/export (type )?\{(.*?)\} from "(.*?)\.js"/gs)].flatMap(([, allTypes, list, path]) =>
+const EXPORTS = ENTRY_POINTS.flatMap(([from, types]) => [
+  ...[...read(types).matchAll(/^export declare function (\w+)/gm)].map(([, name]) => ({ from, name, file: types })),
+  ...[...read(types).matchAll(/export (type )?\{(.*?)\} from "(.*?)\.js"/gs)].flatMap(([, allTypes, list, path]) =>
     [...list.matchAll(/(type )?(\w+)/g)].map(([, isType, name]) => ({
       ...{ from, name, isType: Boolean(allTypes ?? isType) },
       file: join(dirname(types), `${path}.d.ts`),
     })),
   ),
-);
+]);
 
 const DOC_EXAMPLES = PAGES.flatMap((page) =>
   [...read(page).matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => [`${page}.${index + 1}`, code]),

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { precompiled } from "../support/in-process.js";
 import { extension, golem, temporaryFolder } from "../support/project.js";
 import { envFor, hostFor } from "../support/running.js";
 import { typeErrors } from "../support/type-check.js";
@@ -31,7 +32,7 @@ export const tools = {
   },
 };`;
 
-const shop = extension(SHOP, { name: "shop" });
+const shop = await precompiled(extension(SHOP, { name: "shop" }));
 
 async function generated(source, options = {}) {
   const out = join(temporaryFolder(), "deep/client.ts");
@@ -56,11 +57,11 @@ tools.menu.call({ menu: { sections: [{ dish: "soup" }] }, at: [1, 2] });`;
   expect(await typeErrors({ "shop.ts": client, "index.ts": CUSTOMER, "wrong.ts": wrong })).toBe("");
 
   const customer = extension(CUSTOMER, { name: "customer", golem: { uses: ["*"] }, files: { "shop.ts": client } });
-  const host = await hostFor(shop, customer);
+  const host = await hostFor(shop, await precompiled(customer));
   expect(await host.call("visit")).toEqual(["kg", 0, true, 9]);
 
   expect(await generated("shop", { cwd: temporaryFolder(), env: envFor(host) })).toBe(client);
   const project = temporaryFolder();
-  extension(SHOP, { name: "@acme/shop", folder: join(project, "node_modules/@acme/shop") });
+  await precompiled(extension(SHOP, { name: "@acme/shop", folder: join(project, "node_modules/@acme/shop") }));
   expect(await generated("@acme/shop", { cwd: project })).toBe(client);
 });

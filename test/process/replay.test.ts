@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { hostHere } from "../support/in-process.js";
+import { hostHere, precompiled } from "../support/in-process.js";
 import { inspector } from "../support/inspector.js";
 import { extension, golem } from "../support/project.js";
 import { background, eventually } from "../support/running.js";
@@ -16,7 +16,7 @@ test("every change is reported alike by the command and the kit, and an update a
     "price(item: string)": "price(item: string, count?: number)",
     " order, ": " ",
   };
-  const folder = shop(changes);
+  const folder = await precompiled(shop(changes));
   const file = fileOf(readFileSync(FIXTURE));
   const { stdout, exitCode } = await golem(["replay", file, "--dir", folder], { env });
   expect(exitCode).toBe(1);
@@ -67,7 +67,7 @@ test("Ctrl-C during an update leaves the file as it was", async () => {
   const folder = shop({ "(text: string) => text": '(text: string) => (ran("echo"), new Promise(() => {}))' });
   const recording = recordingOf([[{ tool: "echo", arguments: { text: "a" }, result: "a" }]]);
   const file = fileOf(recording);
-  const { child } = background(["replay", file, "--update"], { cwd: folder });
+  const { child } = background(["replay", file, "--update"], { cwd: await precompiled(folder) });
   await eventually(() => expect(existsSync(join(folder, "ran.txt"))).toBe(true));
   child.kill("SIGINT");
   expect((await child).exitCode).toBe(130);
@@ -93,6 +93,7 @@ test("--model sends the recorded messages with today's tools, counts the choices
     }`);
   const call = { tool: "price", arguments: { item: "tea", n: 1 }, result: TEA };
   const folder = shop({}, { "r.json": recordingOf([[call]], { price: { description: "An old description." } }) });
+  for (const one of [folder, model]) await precompiled(one);
   const ask = (...more) => golem(["replay", "r.json", "--dir", ".", "--dir", model, ...more], { cwd: folder });
 
   const { stdout, exitCode } = await ask("--model", "puppet:poor", "--times", "4");

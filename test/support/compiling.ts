@@ -1,6 +1,5 @@
 import { expect } from "vitest";
-import { readManifest } from "../../dist/internal.js";
-import { compileProject, listHere, startHostHere } from "./in-process.js";
+import { listHere, precompiled, startHostHere } from "./in-process.js";
 import { golem } from "./project.js";
 
 /** Starts a project in this process and calls a tool. Gives what a model would get, or why the start was refused. */
@@ -16,8 +15,7 @@ export async function answerOf(folder, name, args = {}, options = {}) {
 
 /** The same from `golem call`. The shared compiler fills the cache first, which spares the start one of its own. */
 export async function printedAnswerOf(folder, name) {
-  await compileProject(readManifest(folder));
-  const { exitCode, stdout, stderr } = await golem(["call", name], { cwd: folder });
+  const { exitCode, stdout, stderr } = await golem(["call", name], { cwd: await precompiled(folder) });
   return exitCode === 0 ? stdout : `failed: ${stderr}`;
 }
 

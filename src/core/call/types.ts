@@ -73,6 +73,7 @@ export interface ToolCall<Args = Arguments> {
  */
 export type Middleware = (call: ToolCall, next: (call?: ToolCall) => Promise<unknown>) => unknown;
 
+/** Whether a call runs, runs only once a person has approved it, or is refused. */
 export type Permission = "allow" | "ask" | "deny";
 export type Approve = (call: ToolCall) => boolean | Promise<boolean>;
 /** The byte streams that a tool uses. It gets them from its `ToolContext`. */

@@ -2,6 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlin
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, expect, vi } from "vitest";
+import { golemHere } from "../cli-here.js";
 import { golem, ROOT, temporaryFolder, write } from "../project.js";
 import { SHARED, startMirror, tarFolder } from "./mirror.js";
 import { LEAN, leanTarball } from "./sdk.js";
@@ -59,6 +60,7 @@ function newUser(home, npmSettings) {
     extensions,
     stateOf: (name) => join(home, ".golem", "extension-state", name),
     golem: (args, cwd = home, more = {}) => golem(args, optionsIn(cwd, more)),
+    golemHere: (args, cwd = home, more = {}) => golemHere(args, optionsIn(cwd, more)),
     run: (program, args, cwd = home, more = {}) => execa(program, args, optionsIn(cwd, more)),
     /** Hidden ones too. */
     entries: () => (existsSync(extensions) ? readdirSync(extensions).sort() : []),

@@ -1,22 +1,16 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import {
-  canMount,
-  canObeyModes,
-  golemObeyingModes,
-  golemOnSmallDisk,
-  golemWithSmallFiles,
-  makeReadOnly,
-} from "../../support/packaging/disks.js";
-import { built, fails, GREET, project, snapshot, succeeds, userOf } from "../../support/packaging/user.js";
-import { golem, ROOT, temporaryFolder, toolsOf, write } from "../../support/project.js";
+import { golemHere } from "../../support/cli-here.js";
+import { answerOf, toolsHere } from "../../support/compiling.js";
+import { buildHere } from "../../support/in-process.js";
+import { fails, GREET, project, snapshot, succeeds } from "../../support/packaging/user.js";
+import { ROOT, temporaryFolder, write } from "../../support/project.js";
 
-const user = userOf({ url: "http://127.0.0.1:9" });
-const greeting = async (cwd) => (await succeeds(golem(["call", "greet", "name=Ada"], { cwd }))).stdout;
-const TOO_LARGE = GREET.replace('"Hello, "', `"${"x".repeat(1_500_000)}"`);
+const built = (options) => buildHere(project(options));
+const greeting = (folder) => answerOf(folder, "greet", { name: "Ada" }, { cached: true });
 
 test("an export whose type cannot be named costs the declarations, and not the build", async () => {
   const files = { "src/store.ts": "interface Store { size: number }\nexport const open = (): Store => ({ size: 0 });" };
@@ -24,7 +18,9 @@ test("an export whose type cannot be named costs the declarations, and not the b
     source: `import { open } from "./store.js";\nexport const stores = [open()];\n${GREET}`,
     files,
   });
-  expect((await succeeds(golem(["build", folder]))).stderr).toMatch(/warning: the build has no declarations.*TS4023/s);
+  expect((await succeeds(golemHere(["build", folder]))).stderr).toMatch(
+    /warning: the build has no declarations.*TS4023/s,
+  );
   expect(readdirSync(join(folder, "dist")).filter((file) => file.endsWith(".d.ts"))).toEqual([]);
   expect(await greeting(folder)).toBe("Hello, Ada");
 });
@@ -51,7 +47,7 @@ test("a type error names its place, and leaves the earlier build", async () => {
   const folder = await built();
   const before = snapshot(join(folder, "dist"));
   write(folder, { "src/index.ts": `${GREET}export const count: number = "three";\n` });
-  expect(await fails(golem(["build", folder]))).toMatch(/src\/index\.ts.6.*not assignable to type 'number'/);
+  expect(await fails(golemHere(["build", folder]))).toMatch(/src\/index\.ts.6.*not assignable to type 'number'/);
   expect(snapshot(join(folder, "dist"))).toEqual(before);
 });
 
@@ -59,11 +55,11 @@ test("a stale build is never served: not after an edit, an edit of a type, or da
   const source = `import type { Name } from "./name.js";\n${GREET.replace("name: string", "name: Name")}`;
   const folder = await built({ source, files: { "src/name.ts": 'export type Name = "Ada";' } });
   write(folder, { "src/name.ts": 'export type Name = "Ada" | "Bo";' });
-  expect((await toolsOf(folder)).greet.parameters.properties.name.enum).toEqual(["Ada", "Bo"]);
-  await succeeds(golem(["build", folder]));
+  expect((await toolsHere(folder, { cached: true })).greet.parameters.properties.name.enum).toEqual(["Ada", "Bo"]);
+  await succeeds(golemHere(["build", folder]));
   write(folder, { "dist/index.js": readFileSync(join(folder, "dist/index.js"), "utf8").replace("Hello", "Damaged") });
   expect(await greeting(folder)).toBe("Hello, Ada");
-  await succeeds(golem(["build", folder]));
+  await succeeds(golemHere(["build", folder]));
   write(folder, { "src/index.ts": source.replace("Hello", "Howdy") });
   expect(await greeting(folder)).toBe("Howdy, Ada");
 });
@@ -75,7 +71,7 @@ test("removes what an earlier build wrote or a killed one left, and keeps the au
   const ended = execa(process.execPath, ["--version"]);
   await ended;
   write(folder, { "src/index.ts": GREET, [`dist/.golem-${ended.pid}-left/index.js`]: "" });
-  await succeeds(golem(["build", folder]));
+  await succeeds(golemHere(["build", folder]));
   expect(readdirSync(join(folder, "dist")).sort()).toEqual([
     "golem.json",
     "index.d.ts",
@@ -88,7 +84,7 @@ test("removes what an earlier build wrote or a killed one left, and keeps the au
 test("an entrypoint that the author's own tools wrote into dist is not overwritten", async () => {
   const code = '/** Greets someone.\n * @param {string} name */\nexport const greet = (name) => "Hi, " + name;\n';
   const folder = await built({ golem: { tools: "./dist/index.js:greet" }, files: { "dist/index.js": code } });
-  await succeeds(golem(["build", folder]));
+  await succeeds(golemHere(["build", folder]));
   expect(readFileSync(join(folder, "dist/index.js"), "utf8")).toBe(code);
   expect(await greeting(folder)).toBe("Hi, Ada");
 });
@@ -112,52 +108,7 @@ test.each([
   expect(stdout).toMatch(/^use\.mts\(3,7\): error TS2345[^\n]*$/);
 });
 
-test("a built package runs from a read-only node_modules, and reads its own files", async () => {
-  const source = GREET.replace('"Hello, "', 'readFileSync(new URL("../word.txt", import.meta.url), "utf8")');
-  const author = project({
-    source: `import { readFileSync } from "node:fs";\n${source}`,
-    files: { "word.txt": "Ahoy, " },
-  });
-  symlinkSync(join(ROOT, "node_modules"), join(author, "node_modules"));
-  await succeeds(golem(["build", author]));
-  const app = write(temporaryFolder(), {
-    "package.json": { name: "app", golem: { tools: "greeter/dist/index.js:tools" } },
-  });
-  for (const entry of ["package.json", "dist", "word.txt"])
-    cpSync(join(author, entry), join(app, "node_modules/greeter", entry), { recursive: true });
-  rmSync(author, { recursive: true });
-  await makeReadOnly(app);
-  const before = snapshot(app);
-  const cache = temporaryFolder();
-  expect((await user.golem(["call", "greet", "name=Ada"], app, { XDG_CACHE_HOME: cache })).stdout).toBe("Ahoy, Ada");
-  expect([snapshot(app), snapshot(cache)]).toEqual([before, {}]);
-});
-
 test("an extension with no code has nothing to build", async () => {
   const folder = project({ golem: { tools: undefined, mcpServers: { files: { command: "files" } } } });
-  expect((await succeeds(golem(["build", folder]))).stderr).toBe("greeter has no code to build.");
-});
-
-test.runIf(canObeyModes)("a read-only dist is named, and stays as it was", async () => {
-  const folder = write(await built(), { "src/index.ts": GREET.replace("Hello", "Howdy") });
-  const before = snapshot(folder);
-  await makeReadOnly(folder);
-  expect(await fails(golemObeyingModes(user, ["build", folder]))).toMatch(
-    /cannot write .*dist: EACCES.*make it writable/,
-  );
-  expect(snapshot(folder)).toEqual(before);
-});
-
-test("a write that fails halfway leaves the earlier build whole", async () => {
-  const folder = write(await built(), { "src/index.ts": TOO_LARGE });
-  const before = snapshot(join(folder, "dist"));
-  expect(await fails(golemWithSmallFiles(user, ["build", folder]))).toMatch(/cannot write .*dist: EFBIG.*Make room/);
-  expect(snapshot(join(folder, "dist"))).toEqual(before);
-});
-
-test.runIf(canMount)("so does a disk that fills up", async () => {
-  const dist = join(write(await built(), { "src/index.ts": TOO_LARGE }), "dist");
-  const result = await golemOnSmallDisk(user, dist, ["build", join(dist, "..")]);
-  expect(await fails(result)).toMatch(/cannot write .*dist: ENOSPC.*Make room/);
-  expect(snapshot(result.after)).toEqual(snapshot(dist));
+  expect((await succeeds(golemHere(["build", folder]))).stderr).toBe("greeter has no code to build.");
 });

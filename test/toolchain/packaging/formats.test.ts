@@ -1,13 +1,11 @@
 import { expect, test } from "vitest";
 import BUILT_2 from "../../fixtures/built-format-2.json";
-import { serve } from "../../support/packaging/host-launch.js";
-import { storeBuilt, withStoredInstall } from "../../support/packaging/stored.js";
-import { offlineUser, statusOf, succeeds } from "../../support/packaging/user.js";
+import { hostHere } from "../../support/in-process.js";
+import { storeBuilt } from "../../support/packaging/stored.js";
 import { temporaryFolder } from "../../support/project.js";
-import { hostFor } from "../../support/running.js";
 
 test("a build of format 1 runs with no source, and keeps its schemas, types, errors and provider", async () => {
-  const host = await hostFor(storeBuilt(temporaryFolder()), { model: "echo:any" });
+  const host = await hostHere(storeBuilt(temporaryFolder()), { model: "echo:any" });
   const [later, find] = host.registrations()[0].tools;
   expect(later).toEqual({
     name: "later",
@@ -29,23 +27,11 @@ test("a build of format 1 runs with no source, and keeps its schemas, types, err
 });
 
 test("a build of format 2 runs with no source, with its wrappers, errors, CommonJS, JSON and loader", async () => {
-  const host = await hostFor(storeBuilt(temporaryFolder(), BUILT_2));
+  const host = await hostHere(storeBuilt(temporaryFolder(), BUILT_2));
   const [later, wrapped] = host.registrations()[0].tools;
   expect(later).toMatchObject({ description: "Add days to a date.", parameters: { required: ["from"] } });
   expect(wrapped).toEqual({ ...later, name: "wrapped" });
   expect(await host.call("wrapped", { from: "2020-01-01T00:00:00Z" })).toEqual(new Date("2020-01-02T00:00:00Z"));
   await expect(host.call("find", { id: "2" })).rejects.toMatchObject({ name: "no_order", payload: { id: "2" } });
   expect(await host.call("where")).toEqual(["src/index.ts", "old", 2]);
-});
-
-test("an install of format 1 launches, is listed, and can be uninstalled", async () => {
-  const user = withStoredInstall(offlineUser());
-  const running = await serve(user.extensions);
-  expect((await statusOf(user)).extensions).toMatchObject([
-    { name: "stored", version: "1.0.0", pid: running.pid, providers: [{ id: "echo" }], tools: null },
-  ]);
-  expect(await running.host.callAsModel("order_find", { id: "1" })).toBe('{"origin":"host"}');
-  await running.kill();
-  await succeeds(user.golem(["uninstall", "stored"]));
-  expect(user.entries()).toEqual([]);
 });

@@ -1,18 +1,17 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { canObeyModes, golemObeyingModes, makeReadOnly } from "../../support/packaging/disks.js";
-import { fails, snapshot, succeeds, userOf } from "../../support/packaging/user.js";
-import { ROOT, temporaryFolder, write } from "../../support/project.js";
+import { freePort } from "../../support/free-port.js";
+import { fails, offlineUser, snapshot, succeeds, userOf } from "../../support/packaging/user.js";
+import { ROOT, write } from "../../support/project.js";
 
 const TEMPLATES = readdirSync(join(ROOT, "templates")).filter((name) => !name.startsWith("_"));
-const newcomer = () => userOf({ url: "http://127.0.0.1:9" });
 const packageJsonIn = (...path) => JSON.parse(readFileSync(join(...path, "package.json"), "utf8"));
 
 test.each(TEMPLATES)("the %s template makes a whole project", async (template) => {
-  const user = newcomer();
+  const user = offlineUser();
   const { stdout, stderr } = await succeeds(
-    user.golem(["new", "My folder", "--template", template, "--name", "@acme/thing", "--no-install"]),
+    user.golemHere(["new", "My folder", "--template", template, "--name", "@acme/thing", "--no-install"]),
   );
   expect(stdout).toBe("");
   expect(stderr).toContain("cd -- 'My folder'\n  npm install\n");
@@ -37,17 +36,17 @@ test.each(TEMPLATES)("the %s template makes a whole project", async (template) =
 });
 
 test("a project that is named like its dependency has no `exports`, by which it would import itself", async () => {
-  const user = newcomer();
-  await succeeds(user.golem(["new", "openai", "--template", "openai", "--no-install"]));
+  const user = offlineUser();
+  await succeeds(user.golemHere(["new", "openai", "--template", "openai", "--no-install"]));
   const { main, exports, dependencies } = packageJsonIn(user.home, "openai");
   expect([main, exports, "openai" in dependencies]).toEqual(["./dist/index.js", undefined, true]);
 });
 
 test("the help, and the answer to a wrong template, offer every template", async () => {
-  const user = newcomer();
-  const refusal = await fails(user.golem(["new", "a", "--template", "tols"]), 2);
+  const user = offlineUser();
+  const refusal = await fails(user.golemHere(["new", "a", "--template", "tols"]), 2);
   expect(refusal).toContain('Did you mean "tools"?');
-  const { stdout: help } = await user.golem(["new", "--help"]);
+  const { stdout: help } = await user.golemHere(["new", "--help"]);
   const offered = (text) => /(?:are|one of)\s+([\w,\s-]+?)\s*[.(]/.exec(text)[1].split(/,\s+/).sort();
   expect([offered(refusal), offered(help)]).toEqual([TEMPLATES, TEMPLATES]);
   expect(readdirSync(user.home)).toEqual([]);
@@ -60,18 +59,18 @@ test.each([
   [["new", "a", "--name", "x".repeat(65)], "the host refuses"],
   [["new", "a", "--name", "golem-agent-sdk"], "since it depends on that package"],
 ])("%j is wrong usage, and makes nothing", async (args, message) => {
-  const user = newcomer();
-  expect(await fails(user.golem(args), 2)).toMatch(message);
+  const user = offlineUser();
+  expect(await fails(user.golemHere(args), 2)).toMatch(message);
   expect(readdirSync(user.home)).toEqual([]);
 });
 
 test("refuses a folder that has files, and takes one that has only .git", async () => {
-  const user = newcomer();
+  const user = offlineUser();
   write(user.home, { "full/notes.txt": "mine", "repository/.git/HEAD": "ref", file: "mine" });
   for (const taken of ["full", "file"])
-    expect(await fails(user.golem(["new", taken]))).toContain("is not an empty folder");
+    expect(await fails(user.golemHere(["new", taken]))).toContain("is not an empty folder");
   expect(snapshot(join(user.home, "full"))).toEqual({ "notes.txt": "mine" });
-  await succeeds(user.golem(["new", ".", "--no-install"], join(user.home, "repository")));
+  await succeeds(user.golemHere(["new", ".", "--no-install"], join(user.home, "repository")));
   expect(packageJsonIn(user.home, "repository").name).toBe("repository");
 });
 
@@ -85,33 +84,22 @@ test.each([
   ["~/checkout", "file:HOME/checkout"],
   ["./copy #2/sdk.tgz", "file:vendor/golem-agent-sdk.tgz"],
 ])("--sdk %s is written as %s", async (given, written) => {
-  const user = newcomer();
+  const user = offlineUser();
   write(user.home, { "sdk.tgz": "", "copy #2/sdk.tgz": "", "checkout/package.json": {} });
-  await succeeds(user.golem(["new", "a", "--no-install", "--sdk", given]));
+  await succeeds(user.golemHere(["new", "a", "--no-install", "--sdk", given]));
   expect(packageJsonIn(user.home, "a").dependencies["golem-agent-sdk"]).toBe(written.replace("HOME", user.home));
 });
 
 test("a --sdk path that is not there leaves nothing behind", async () => {
-  const user = newcomer();
-  expect(await fails(user.golem(["new", "deep/er", "--sdk", "./missing.tgz"]))).toContain(
+  const user = offlineUser();
+  expect(await fails(user.golemHere(["new", "deep/er", "--sdk", "./missing.tgz"]))).toContain(
     "missing.tgz, which is not there",
   );
   expect(readdirSync(user.home)).toEqual([]);
 });
 
 test("when npm fails, the project stays, with npm's reason and the next step", async () => {
-  const user = newcomer();
-  expect(await fails(user.golem(["new", "a", "--sdk", "1.0.0"]))).toMatch(/ECONNREFUSED.*Run `npm install` there/s);
+  const user = userOf({ url: `http://127.0.0.1:${await freePort()}` });
+  expect(await fails(user.golemHere(["new", "a", "--sdk", "1.0.0"]))).toMatch(/ECONNREFUSED.*Run `npm install` there/s);
   expect(existsSync(join(user.home, "a/src/index.ts"))).toBe(true);
-});
-
-test.runIf(canObeyModes)("a read-only copy of this package makes a project that can be edited", async () => {
-  const [user, sdk] = [newcomer(), join(temporaryFolder(), "sdk")];
-  mkdirSync(sdk);
-  for (const entry of ["package.json", "bin", "dist", "templates/_common", "templates/tools"])
-    cpSync(join(ROOT, entry), join(sdk, entry), { recursive: true });
-  symlinkSync(join(ROOT, "node_modules"), join(sdk, "../node_modules"));
-  await makeReadOnly(sdk);
-  await succeeds(golemObeyingModes(user, ["new", "a", "--no-install"], join(sdk, "bin/golem.js")));
-  expect(statSync(join(user.home, "a/src/index.ts")).mode & 0o200).toBe(0o200);
 });

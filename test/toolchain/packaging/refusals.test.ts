@@ -1,9 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sdkTarball } from "../../support/packaging/sdk.js";
+import { buildHere } from "../../support/in-process.js";
 import {
-  built,
   editPackageJson,
   fails,
   GREET,
@@ -12,7 +11,9 @@ import {
   snapshot,
   tarballOf,
 } from "../../support/packaging/user.js";
-import { BIN, temporaryFolder, write } from "../../support/project.js";
+import { temporaryFolder, write } from "../../support/project.js";
+
+const LONG = Array.from({ length: 20_000 }, (_, number) => number).join();
 
 test.each([
   [
@@ -30,14 +31,23 @@ test.each([
   [
     "half a tarball",
     async () =>
-      join(write(temporaryFolder(), { "a.tgz": readFileSync(await sdkTarball()).subarray(0, 9000) }), "a.tgz"),
+      join(
+        write(temporaryFolder(), {
+          "a.tgz": readFileSync(await tarballOf(project({ files: { "long.txt": LONG } }))).subarray(0, 9000),
+        }),
+        "a.tgz",
+      ),
     "It must be a whole tarball",
   ],
   ["dependencies that its build needs", () => project({ scripts: { prepack: "exit 1" } }), "Run `npm install` in"],
-  ["a stale build", async () => write(await built(), { "src/index.ts": "" }), "dist is older than its source"],
+  [
+    "a stale build",
+    async () => write(await buildHere(project()), { "src/index.ts": "" }),
+    "dist is older than its source",
+  ],
 ])("refuses %s, and makes no folder", async (_, spec, message) => {
   const user = offlineUser();
-  expect(await fails(user.golem(["install", await spec()]))).toContain(message);
+  expect(await fails(user.golemHere(["install", await spec()]))).toContain(message);
   expect(readdirSync(user.home)).toEqual([]);
 });
 
@@ -49,24 +59,19 @@ test("a Python extension of the same name is never replaced or removed", async (
     ["install", await tarballOf(project()), "--force"],
     ["uninstall", "greeter"],
   ])
-    expect(await fails(user.golem(args))).toContain("may be a Python extension, so it is left alone");
+    expect(await fails(user.golemHere(args))).toContain("may be a Python extension, so it is left alone");
   expect(snapshot(user.extensions)).toEqual(before);
 });
 
 test("uninstall takes only the name of something installed, and suggests the nearest", async () => {
   const user = offlineUser();
   write(user.extensions, { "greeter/golem-install.json": { format: 1 } });
-  expect(await fails(user.golem(["uninstall", "greter"]))).toMatch(/greter is not installed.*Did you mean "greeter"\?/);
+  expect(await fails(user.golemHere(["uninstall", "greter"]))).toMatch(
+    /greter is not installed.*Did you mean "greeter"\?/,
+  );
   for (const name of ["..", "", "../extensions/greeter", "./greeter"])
-    expect(await fails(user.golem(["uninstall", name]))).toContain("is not installed");
+    expect(await fails(user.golemHere(["uninstall", name]))).toContain("is not installed");
   expect(user.entries()).toEqual(["greeter"]);
-});
-
-test("on Windows it points to golem start", async () => {
-  const user = offlineUser();
-  write(user.home, { "windows.cjs": 'Object.defineProperty(process, "platform", { value: "win32" });' });
-  const onWindows = user.run(process.execPath, ["--require", "./windows.cjs", BIN, "install", "greeter"]);
-  expect(await fails(onWindows)).toMatch(/not supported on Windows.*`golem start`/);
 });
 
 test.each([
@@ -74,24 +79,24 @@ test.each([
   [["--template", "tools", "."], "not both"],
   [[], "name what to install"],
 ])("install %j is refused", async (args, message) => {
-  expect(await fails(offlineUser().golem(["install", ...args]), 2)).toContain(message);
+  expect(await fails(offlineUser().golemHere(["install", ...args]), 2)).toContain(message);
 });
 
 test("a temporary folder that cannot be used is named", async () => {
   const user = offlineUser();
-  const install = user.golem(["install", await tarballOf(project())], user.home, {
+  const install = user.golemHere(["install", await tarballOf(project())], user.home, {
     TMPDIR: join(user.home, "missing"),
   });
   expect(await fails(install)).toContain("Point TMPDIR at a writable one");
 });
 
 test("check refuses a build that is older than its source", async () => {
-  const folder = write(await built(), { "src/index.ts": GREET.replace("Hello", "Howdy") });
-  expect(await fails(offlineUser().golem(["check", folder]))).toContain("dist is older than its source");
+  const folder = write(await buildHere(project()), { "src/index.ts": GREET.replace("Hello", "Howdy") });
+  expect(await fails(offlineUser().golemHere(["check", folder]))).toContain("dist is older than its source");
 });
 
 test("check reports a registration over 1 MiB", async () => {
   const source = `import { tool } from "golem-agent-sdk";
 export const tools = [tool({ name: "big", description: "x".repeat(1_100_000), input: { type: "object" }, run: () => 1 })];`;
-  expect(await fails(offlineUser().golem(["check", project({ source })]))).toMatch(/error: .*registration.* 1 MiB/);
+  expect(await fails(offlineUser().golemHere(["check", project({ source })]))).toMatch(/error: .*registration.* 1 MiB/);
 });

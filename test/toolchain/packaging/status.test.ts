@@ -3,14 +3,19 @@ import { python } from "../../support/packaging/python.js";
 import { offlineUser, problemsOf, snapshot, statusOf, succeeds } from "../../support/packaging/user.js";
 import { write } from "../../support/project.js";
 
-test("with nothing installed it says so, and makes no folder", async () => {
+function userHere() {
   const user = offlineUser();
+  return { ...user, golem: user.golemHere };
+}
+
+test("with nothing installed it says so, and makes no folder", async () => {
+  const user = userHere();
   expect((await succeeds(user.golem(["status"]))).stdout).toMatch(/^Nothing is installed.*No problems were found\.$/s);
   expect(snapshot(user.home)).toEqual({});
 });
 
 test("Python extensions are listed with null for what cannot be known, and one that is broken hides no other", async () => {
-  const user = offlineUser();
+  const user = userHere();
   write(user.extensions, {
     ...python("snake", '[tool.golem]\ntools = "snake:tools"'),
     "broken/pyproject.toml": "[project",

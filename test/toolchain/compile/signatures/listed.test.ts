@@ -7,10 +7,11 @@ import { extension, withPackages } from "../../../support/project.js";
 import { post } from "../../../support/running.js";
 import { number, object, string } from "./shapes.js";
 
-const PACKAGES = ["golem-agent-sdk", "@types", "p-memoize", "p-limit", "lodash"];
+// Node's declarations would treble each compilation, so only the projects that use them have them.
+const PACKAGES = ["golem-agent-sdk", "p-memoize", "p-limit", "lodash"];
+const withTypes = (folder) => withPackages(folder, ["@types"]);
 
-const PARTS = `import { EventEmitter } from "node:events";
-/**
+const PARTS = `/**
  * The price of an item.
  * @param sku Its code.
  */
@@ -43,8 +44,9 @@ export function crud<Row>() {
     /** One row. */
     get(index: number) { return rows[index] as Row; },
   };
-}
+}`;
 
+const CLASSES = `import { EventEmitter } from "node:events";
 class Store extends EventEmitter {
   protected items: string[] = [];
   /** Count the items. */
@@ -112,7 +114,7 @@ const kept = withRetry(price);
 export const tools: Tools = { ${Object.entries(WRAPPED).map(([name, code]) => `${name}: ${code}`)} };`;
 
   test.each(["from source", "built"])("each has the original's parameters, comment and default, %s", async (how) => {
-    const folder = project(source);
+    const folder = withTypes(project(source));
     if (how === "built") {
       await buildHere(folder);
       for (const file of ["index.ts", "parts.ts"]) rmSync(join(folder, file));
@@ -170,7 +172,8 @@ export const tools = { find: finder((word) => word), pens: fixed(price), other: 
 
   test("the code that runs decides the values: its own defaults, its order, and which of several it is", async () => {
     const host = await hostHere(
-      project(`import _ from "lodash";
+      withTypes(
+        project(`import _ from "lodash";
 import { promisify } from "node:util";
 /** Search. */
 function search(q: string, limit = 10) { return [q, limit]; }
@@ -198,6 +201,7 @@ export const tools = {
   promised: promisify(lookup),
   moved: ((from: string, to = "here") => ({ from, to })).bind(null, "a"),
 };`),
+      ),
     );
     const tools = Object.fromEntries(host.registrations()[0].tools.map((tool) => [tool.name, tool]));
     for (const name of ["configured", "preset", "mail_send"])
@@ -272,11 +276,17 @@ void tools.add({ late: crud<{ at: Date }>().create });`),
 
 test("an instance offers its public methods that have a comment, with itself as this", async () => {
   const host = await hostHere(
-    project(`import { type Book, Cart, Shelf } from "./parts.js";
+    withTypes(
+      project(
+        `import { Cart, Shelf } from "./classes.js";
+import type { Book } from "./parts.js";
 const cart = new Cart();
 const narrow: Pick<Cart, "count"> = new Cart();
 const open = async () => new Shelf<{ ink: string }>();
-export const tools = { cart, narrow, books: new Shelf<Book>(), pens: await open(), put: cart.add.bind(cart) };`),
+export const tools = { cart, narrow, books: new Shelf<Book>(), pens: await open(), put: cart.add.bind(cart) };`,
+        { files: { "classes.ts": CLASSES } },
+      ),
+    ),
   );
   const tools = Object.fromEntries(host.registrations()[0].tools.map((tool) => [tool.name, tool]));
   expect(Object.keys(tools).sort()).toEqual([
