@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { request } from "undici";
 import { expect } from "vitest";
-import { extension } from "./project.js";
+import { extension, write } from "./project.js";
 import { eventually } from "./running.js";
 
 const SOURCE = `
@@ -43,17 +43,25 @@ export const tools = {
       }),
   }),
   bash: bash(),
-  holding: () => ({
-    running,
+  holding(port?: number) {
+    const sockets = port
+      ? process._getActiveHandles().filter((handle) => handle.localPort === port)
+      : process.getActiveResourcesInfo().filter((kind) => kind === "TCPSocketWrap");
     // Less the one that this call came on.
-    sockets: process.getActiveResourcesInfo().filter((kind) => kind === "TCPSocketWrap").length - 1,
-  }),
+    return { running, sockets: sockets.length - 1 };
+  },
 };
 `;
 
-/** An extension whose tools write down what happens to them. `more` is added to its source. */
+const folders = new Map();
+
+/**
+ * An extension whose tools write down what happens to them. `more` is added to its source. Tests share the project, one
+ * at a time, and each begins with an empty journal.
+ */
 export function witness({ more = "", golem = {} } = {}) {
-  const folder = extension(SOURCE + more, { golem, files: { journal: "" } });
+  if (!folders.has(more)) folders.set(more, extension(SOURCE + more, { golem }));
+  const folder = write(folders.get(more), { journal: "" });
   return { folder, journal: () => readFileSync(join(folder, "journal"), "utf8").split("\n").slice(0, -1) };
 }
 
@@ -64,10 +72,14 @@ export async function callOnce({ url, token }, name, args = {}) {
   return (await request(`${url}/v1/tools/${name}`, options)).body.json();
 }
 
-/** Waits until the witness runs no call, and holds no more connections than its callers keep on purpose. */
-export function atRest(address, { keptAlive = 0 } = {}) {
+/**
+ * Waits until the witness runs no call, and holds no more connections than its callers keep on purpose. In the test's
+ * process, which has the callers' ends too, only the connections to the witness's port count.
+ */
+export function atRest(address, { keptAlive = 0, ownProcess = false } = {}) {
+  const args = ownProcess ? {} : { port: Number(new URL(address.url).port) };
   return eventually(async () => {
-    const { running, sockets } = JSON.parse((await callOnce(address, "holding")).result);
+    const { running, sockets } = JSON.parse((await callOnce(address, "holding", args)).result);
     expect(running).toBe(0);
     expect(sockets).toBeGreaterThanOrEqual(0);
     expect(sockets).toBeLessThanOrEqual(keptAlive);

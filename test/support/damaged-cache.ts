@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { extension, temporaryFolder } from "../support/project.js";
-import { hostFor, launch } from "../support/running.js";
-import { seededIntegers } from "../support/seeded.js";
+import { expect } from "vitest";
+import { extension, temporaryFolder } from "./project.js";
+import { hostFor, launch } from "./running.js";
+import { seededIntegers } from "./seeded.js";
 
 const SOURCE = `
 /** Greet somebody. */
@@ -15,7 +15,7 @@ export const tools = [greet];`;
 const [PERMILLE] = seededIntegers(1, 1, 999);
 const placeIn = (file) => Math.floor((statSync(file).size * PERMILLE) / 1000);
 
-const DAMAGE = {
+export const DAMAGE = {
   "cut short": (file) => truncateSync(file, placeIn(file)),
   "filled with zeros": (file) => writeFileSync(file, Buffer.alloc(statSync(file).size)),
   "changed in one bit": (file) => {
@@ -38,7 +38,8 @@ function filesIn(folder) {
 
 const PARTS = { index: /current$/, code: /\.m?js$/, "source map": /\.map$/ };
 
-test.for(Object.keys(DAMAGE))("a start is unharmed by a cached file that is %s", async (damage) => {
+/** Checks that a start is unharmed when each part of the cache in turn suffers `damageTo(part)`, a key of `DAMAGE`. */
+export async function expectStartsDespite(damageTo) {
   const host = await hostFor();
   const folder = extension(SOURCE);
   const [cache, fallback] = [temporaryFolder(), temporaryFolder()];
@@ -57,11 +58,11 @@ test.for(Object.keys(DAMAGE))("a start is unharmed by a cached file that is %s",
   for (const [part, pattern] of Object.entries(PARTS)) {
     const files = cached().filter((file) => pattern.test(file));
     expect(files, part).not.toEqual([]);
-    files.forEach(DAMAGE[damage]);
+    files.forEach(DAMAGE[damageTo(part)]);
     expect(await startAndCall(), part).toEqual(healthy);
   }
 
   const mended = cached();
   expect(await startAndCall()).toEqual(healthy);
   expect(cached(), "the next start compiles nothing").toEqual(mended);
-});
+}

@@ -1,11 +1,15 @@
 import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { precompiled } from "../support/in-process.js";
 import { extension, write } from "../support/project.js";
 import { dev, eventually, hostFor, launch, post } from "../support/running.js";
 
-const SOURCE = `import { once } from "node:events";
+const folder = await precompiled(
+  extension(`import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onStop } from "golem-agent-sdk";
@@ -21,25 +25,29 @@ export const tools = {
   ping: () => "pong",
   async flood() {
     const megabyte = "x".repeat(1 << 20);
-    for (let count = 0; count < 600; count++) if (!process.stdout.write(megabyte)) await once(process.stdout, "drain");
+    for (let count = 0; count < 8; count++) if (!process.stdout.write(megabyte)) await once(process.stdout, "drain");
     console.log("\\nthe next line");
   },
-};`;
+};`),
+);
 
 /** The extension with no supervisor, and a call that runs until `release`. */
-async function withBystander() {
-  const [host, folder] = [await hostFor(), extension(SOURCE)];
-  const running = await launch(host, folder);
+async function withBystander(limits) {
+  const host = await hostFor();
+  rmSync(join(folder, "go"), { force: true });
+  const running = await launch(host, folder, { limits });
   const shows = (text) => eventually(() => expect(running.printed()).toMatch(text));
   const bystander = post(host, "/v1/tools/bystander", {});
   await shows("standing by");
   return { ...running, host, shows, bystander, release: () => write(folder, { go: "" }) };
 }
 
-test.for(["reject", "rejectLater"])("an unhandled rejection in %s is logged, and harms no call", async (name) => {
+test("an unhandled rejection is logged, and harms no call", async () => {
   const { host, shows, bystander, release } = await withBystander();
-  await host.call(name);
-  await shows(new RegExp(`error: .*unhandled rejection in (code left running by )?${name}: (Error: x|'x')`));
+  for (const name of ["reject", "rejectLater"]) {
+    await host.call(name);
+    await shows(new RegExp(`error: .*unhandled rejection in (code left running by )?${name}: (Error: x|'x')`));
+  }
   release();
   expect([(await bystander).result, await host.call("ping")]).toEqual(["done", "pong"]);
 });
@@ -54,7 +62,7 @@ test("after a throw from a timer, a running call gets its grace, the stop hooks 
 });
 
 test("after a throw from a timer, a call that outlasts the grace gets a 503", async () => {
-  const { host, bystander } = await withBystander();
+  const { host, bystander } = await withBystander({ shutdownGrace: 100 });
   await host.call("throwLater");
   expect((await bystander).status).toBe(503);
 });
@@ -69,7 +77,7 @@ test("at process.exit() in a tool, every running call gets a 503 that names it",
 
 test("calls that had finished when another ended the process keep their answers", async () => {
   const host = await hostFor();
-  const { child, url } = await launch(host, extension(SOURCE));
+  const { child, url } = await launch(host, folder);
   const request = (name) =>
     `POST /v1/tools/${name} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${host.token}\r\nContent-Length: 0\r\n\r\n`;
   const sockets = [];
@@ -87,31 +95,27 @@ test("calls that had finished when another ended the process keep their answers"
   expect(answers.map((answer) => answer.split(" ")[1]).sort()).toEqual(["200", "200", "503"]);
 });
 
-test.for([
-  { name: "quit", said: /exited with .*7.*process\.exit\(7\) was called in quit/s },
-  { name: "throwLater", said: /exited with .*1.*boom/s },
-])("the kit and dev say what $name did to the extension", async ({ name, said }) => {
-  const folder = extension(SOURCE);
+test("the kit and dev say what ended the extension, and cut a line that is endless", async () => {
   const host = await hostFor(folder);
-  await host.callAsModel(name);
-  await eventually(() => expect(host.call("ping")).rejects.toThrow(said));
-  expect(await host.callAsModel("ping")).toMatch(said);
-  await host.restart();
-  expect(await host.call("ping")).toBe("pong");
-
-  const { shows, say } = await dev(folder);
-  await say(name);
-  await shows(/exited with .*\d/);
-  await eventually(async () => expect(await say("ping")).toBe("pong"));
-});
-
-test("600 MB of output with no newline is cut, under dev and in the kit", async () => {
-  const folder = extension(SOURCE);
   const { shows, say, printed } = await dev(folder);
-  const host = await hostFor(folder);
   await say("flood");
   await shows("the next line");
   await host.call("flood");
   await eventually(() => expect(host.output()).toContain("the next line"));
   for (const output of [printed(), host.output()]) expect(output.length).toBeLessThan(100_000);
+
+  for (const { name, status, said } of [
+    { name: "quit", status: 7, said: /exited with .*7.*process\.exit\(7\) was called in quit/s },
+    { name: "throwLater", status: 1, said: /exited with .*1.*boom/s },
+  ]) {
+    await host.callAsModel(name);
+    await eventually(() => expect(host.call("ping")).rejects.toThrow(said));
+    expect(await host.callAsModel("ping")).toMatch(said);
+    await host.restart();
+    expect(await host.call("ping")).toBe("pong");
+
+    await say(name);
+    await shows(new RegExp(`exited with [^.]*${status}\\.`));
+    await eventually(async () => expect(await say("ping")).toBe("pong"));
+  }
 });

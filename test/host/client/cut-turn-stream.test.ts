@@ -2,9 +2,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { Client, GolemError } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { extension } from "../support/project.js";
-import { startRelay } from "../support/relay.js";
-import { hostFor } from "../support/running.js";
+import { hostHere } from "../../support/in-process.js";
+import { extension } from "../../support/project.js";
+import { startRelay } from "../../support/relay.js";
+import { eventually, hostFor } from "../../support/running.js";
 
 const AT_ONCE = 32;
 const LONGEST_EXCHANGE = 2000;
@@ -25,7 +26,7 @@ test.for([
 ])(
   "a connection %s at any byte of the host's answers never repeats a turn or spoils its reply",
   async ([, reset]) => {
-    const host = await hostFor(extension('export const tools = { echo: (text: string) => text + " é🦊" };'));
+    const host = await hostHere(extension('export const tools = { echo: (text: string) => text + " é🦊" };'));
 
     async function sendCutAt(after) {
       const relay = await startRelay(host.url, { cut: { direction: "down", after, reset } });
@@ -76,4 +77,15 @@ test.for([
     expect(events).toEqual([logged, logged, last]);
   }
   expect([...opened.values()]).toEqual(lengths.map(() => 3));
+});
+
+test("an aborted wait for a silent turn closes its stream, and does not open another", async () => {
+  const relay = await startRelay((await hostFor()).url, { silent: true });
+  const stop = new AbortController();
+  const next = new Client(relay.url).streamTurn("t", { signal: stop.signal }).next();
+  await eventually(() => expect(relay.unanswered("GET /v1/turns/t")).toHaveLength(1));
+  stop.abort(new Error("enough"));
+  await expect(next).rejects.toThrow("enough");
+  await relay.allClosed();
+  expect(relay.unanswered("GET")).toHaveLength(1);
 });

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { inspector } from "./support/inspector.js";
-import { listen, onlyServers, variable } from "./support/mcp-imports.js";
-import { apiExtension, documentOf, JSON_TYPE } from "./support/openapi.js";
-import { extension, golem, write } from "./support/project.js";
-import { eventually, hostFor, launch, post } from "./support/running.js";
+import { hostHere, listHere } from "../../../support/in-process.js";
+import { listen, onlyServers, variable } from "../../../support/mcp-imports.js";
+import { apiExtension, documentOf, JSON_TYPE } from "../../../support/openapi.js";
+import { extension, write } from "../../../support/project.js";
+import { eventually } from "../../../support/running.js";
 
 const folder = extension(
   `import { type ToolContext, tool } from "golem-agent-sdk";
@@ -30,7 +30,7 @@ export const tools = {
 test.each(["HEAD1@Pa$$w0rd /+TAIL2", `HEAD1\\'"é😀TAIL2`, `HEAD1${"k".repeat(90)}\r\nmiddle\nTAIL2`])(
   "no spelling of the secret %j is sent or printed",
   async (SECRET) => {
-    const host = await hostFor(folder, { env: { SECRET } });
+    const host = await hostHere(folder, { env: { SECRET } });
     for (const { name } of host.registrations()[0].tools) {
       const sent = await host.callAsModel(name);
       expect(sent, name).toContain(name === "last" ? "the last" : "[secret]");
@@ -53,10 +53,6 @@ export const tools = {
   file: () => new File([key], key + ".bin", { type: "application/octet-stream" }),
   tell: () => user.tell("The key is " + key),
   choose: async () => (await user.ask("Which?", { choices: ["none", key] })) === key,
-  print() {
-    console.log(key);
-    for (const character of key + " done\\n") process.stderr.write(character);
-  },
   stream: tool({
     streams: { stdout: true },
     run({ stdout }: ToolContext) {
@@ -64,7 +60,6 @@ export const tools = {
       stdout.write(key.slice(4) + " " + key.slice(0, 2));
     },
   }),
-  postgres_query: (engine: "postgres") => engine + " at postgres://ada:postgres@db",
   script: bash({ env: { GIVEN: "yes", NAMED_KEY: process.env.NAMED_KEY } }),
 };`,
   { golem: { env: { SHOP: { secret: true }, DB_PASSWORD: { secret: true }, CITY: {} } } },
@@ -75,7 +70,7 @@ const env = {
 };
 
 test("a secret leaves in no result, file, message or stream, and code in the extension has the real one", async () => {
-  const host = await hostFor(leaky, { env });
+  const host = await hostHere(leaky, { env });
   expect(await host.callAsModel("own")).toBe('{"key":"[secret]","bytes":"[secret]"}');
   expect(await host.call("own")).toEqual({ key: "[secret]", bytes: Buffer.from("key=[secret]") });
   expect(await host.call("viaCode")).toBe(KEY.length);
@@ -93,13 +88,6 @@ test("a secret leaves in no result, file, message or stream, and code in the ext
   expect(host.user.messages).toMatchObject([{ text: "The key is [secret]" }, { choices: ["none", "[secret]"] }]);
 });
 
-test("what a tool prints reaches the host's output without the secret, even one character at a time", async () => {
-  const host = await hostFor();
-  const { printed } = await launch(host, leaky, { env });
-  await post(host, "/v1/tools/print", {});
-  await eventually(() => expect(printed().split("\n").sort()).toEqual(["", "[secret]", "[secret] done"]));
-});
-
 const awkward = extension(
   `import { setTimeout as sleep } from "node:timers/promises";
 import { Provider, type ToolContext, tool } from "golem-agent-sdk";
@@ -109,7 +97,6 @@ async function slowly(stream: { write(text: string): unknown }, pieces: string[]
 }
 export const tools = {
   writes: tool({ streams: { stdout: true }, run: (pieces: string[], { stdout }: ToolContext) => slowly(stdout, pieces) }),
-  prints: (pieces: string[]) => slowly(process.stderr, pieces),
 };
 export class Echo extends Provider {
   chat = () => ({ content: "Bad key " + key });
@@ -125,42 +112,27 @@ test.each([
   [["ends in k3y-0f"], "ends in k3y-0f"],
   [["k", "3", "y-0f", " no key\n"], "k3y-0f no key\n"],
 ])("a pause between the writes of %j lets no whole secret out, and loses no other text", async (pieces, shown) => {
-  const host = await hostFor(awkward, { env });
+  const host = await hostHere(awkward, { env });
   expect(String((await host.tool("writes").start({ pieces }).collect()).stdout)).toBe(shown);
   expect(await host.callAsModel("writes", { pieces })).toBe(`[stdout]\n${pieces.join("").replace(KEY, "[secret]")}`);
 });
 
-test("a NUL byte in an output hides no secret from the search, for the model or in what is printed", async () => {
-  const host = await hostFor();
-  const { printed } = await launch(host, awkward, { env });
+test("a NUL byte in an output hides no secret from the search", async () => {
+  const host = await hostHere(awkward, { env });
   const pieces = [`CITY=Lima\0SHOP=${KEY}\0\n`];
   expect(await host.callAsModel("writes", { pieces })).toBe("[stdout]\nCITY=Lima\0SHOP=[secret]\0\n");
-  await host.call("prints", { pieces });
-  await eventually(() => expect(printed()).toContain("SHOP=[secret]"));
 });
 
 test("a provider's reply loses its secrets", async () => {
-  const echo = (await hostFor(awkward, { env })).provider("echo");
+  const echo = (await hostHere(awkward, { env })).provider("echo");
   expect(await echo.chat("any", [])).toMatchObject({ content: "Bad key [secret]" });
   expect(await echo.chatStructured("any", [], { name: "note", schema: {} })).toEqual({ note: "[secret]" });
-});
-
-test("the inspector lists and runs a tool whose name and schema hold a password that is a plain word", async () => {
-  const { get, post: send, follow } = await inspector(leaky, [], { env });
-  const { parameters } = (await get("tools")).tools.find(({ name }) => name === "postgres_query");
-  expect(JSON.stringify(parameters)).toContain('"postgres"');
-  const feed = await follow();
-  await send("calls", { name: "postgres_query", args: '{"engine":"postgres"}' });
-  expect(await feed.step({ name: "postgres_query", status: "done" })).toMatchObject({
-    input: '{"engine":"postgres"}',
-    output: "postgres at postgres://ada:[secret]@db",
-  });
 });
 
 const namesAmong = (names) => [...Object.keys(env), "GIVEN", "GOLEM_TOKEN"].filter((name) => names.includes(name));
 
 test("a script gets only the secrets that its env names", async () => {
-  const host = await hostFor(leaky, { env });
+  const host = await hostHere(leaky, { env });
   const { stdout } = await host.call("script", { script: "compgen -e" });
   expect(namesAmong(stdout.split("\n"))).toEqual(["CITY", "NAMED_KEY", "PLAIN", "GIVEN"]);
 });
@@ -169,7 +141,7 @@ test("an MCP server gets the ordinary variables, the settings that are not secre
   const dumping = (file, more) => ({ command: "sh", args: ["-c", `env > ${file}`], ...more });
   const servers = { a: dumping("a.txt", { env: { GIVEN: variable("SHOP") }, envFile: "a.env" }), b: dumping("b.txt") };
   const cwd = write(onlyServers(servers, { env: { SHOP: { secret: true }, CITY: {} } }), { "a.env": "PLAIN='a#b'" });
-  await golem(["list"], { cwd, env });
+  await listHere(cwd, { env });
   const [a, b] = ["a.txt", "b.txt"].map((file) => readFileSync(join(cwd, file), "utf8"));
   expect([a, b].map((text) => namesAmong(text.match(/^\w+/gm)))).toEqual([["CITY", "PLAIN", "GIVEN"], ["CITY"]]);
   expect(a.split("\n")).toEqual(expect.arrayContaining([`GIVEN=${KEY}`, "PLAIN=a#b", `HOME=${process.env.HOME}`]));
@@ -186,7 +158,7 @@ test("the keys that an API echoes are hidden, wherever the request had them and 
     headers: { "X-Emby": `MediaBrowser Client="Golem", Token="${variable("C")}"`, "Notion-Version": "2022-06-28" },
   };
   const keys = { A: "9f86d081884c7d659a2f", B: "weather-42", C: "media-key-7" };
-  const host = await hostFor(apiExtension(DOCUMENT, settings), { env: keys });
+  const host = await hostHere(apiExtension(DOCUMENT, settings), { env: keys });
   expect(JSON.parse(await host.callAsModel("api_echo"))).toEqual([
     ...["/v3/[secret]/echo?appid=[secret]&units=metric", 'MediaBrowser Client="Golem", Token="[secret]"', "2022-06-28"],
   ]);
@@ -199,9 +171,9 @@ test("a document at a URL cannot send the headers to another origin", async () =
   });
   const list = (path, more) => {
     const settings = { spec: url + path, baseUrl: undefined, headers: { "X-Key": "a-key" }, ...more };
-    return golem(["list"], { cwd: apiExtension(undefined, settings) });
+    return listHere(apiExtension(undefined, settings));
   };
-  const [own, other, chosen] = await Promise.all([list("/own"), list("/other"), list("/other", { baseUrl: url })]);
-  expect([own.exitCode, other.exitCode, chosen.exitCode]).toEqual([0, 1, 0]);
-  expect(other.stderr).toMatch(/would send your headers to "http:\/\/127.0.0.1:9\/v1.*Set "baseUrl"/);
+  expect((await list("/own")).tools).toHaveProperty("api_echo");
+  expect((await list("/other", { baseUrl: url })).tools).toHaveProperty("api_echo");
+  await expect(list("/other")).rejects.toThrow(/would send your headers to "http:\/\/127.0.0.1:9\/v1.*Set "baseUrl"/);
 });

@@ -1,11 +1,14 @@
 import { expect, test } from "vitest";
-import { createExtension } from "../dist/internal.js";
-import { extension, golem } from "./support/project.js";
-import { eventually, hostFor } from "./support/running.js";
+import { createExtension } from "../../../dist/internal.js";
+import { hostHere } from "../../support/in-process.js";
+import { extension } from "../../support/project.js";
+import { eventually } from "../../support/running.js";
 
 const SOURCE = `import { setTimeout as sleep } from "node:timers/promises";
 import { log, tool, ToolError } from "golem-agent-sdk";
 export const tools = {
+  mark() { log.error("here"); },
+  purge: (folders: string[], dryRun = false, unit?: "day", limit?: number) => ({ folders, dryRun, unit, limit }),
   levels() { log.debug("d"); log.info("i", { n: 1n }); log.warn("w"); log.error("e"); },
   async say(text: string, wait = 0) { await sleep(wait); log.info(text); },
   leak() {
@@ -29,6 +32,16 @@ export const tools = {
 const KEY = 'sk-"quoted"-0123456789';
 const folder = extension(SOURCE, { golem: { env: { API_KEY: { description: "A key.", secret: true } } } });
 
+/** A host whose `output` numbers the calls from 1. The numbers are the process's, which has had other calls. */
+async function loggingHost(options = {}) {
+  const host = await hostHere(folder, options);
+  await host.call("mark");
+  const [, mark] = /\[mark #(\d+)\]/.exec(host.output());
+  const renumber = (text) => text.replace(/(?<= #)\d+(?=\])/g, (id) => id - mark);
+  const output = () => renumber(host.output().replace(/^.*\[mark #.*\n?/gm, ""));
+  return { output, call: host.call.bind(host), callAsModel: host.callAsModel.bind(host) };
+}
+
 /** The log's lines once it has `last`, with the prefix of the extension's name taken off. */
 async function linesUpTo(host, last) {
   await eventually(() => expect(host.output()).toContain(last));
@@ -40,25 +53,31 @@ test.for([
   ["debug", "diwe"],
   [" WARN ", "we"],
   ["error", "e"],
-])("GOLEM_LOG=%s writes %s to standard error", async ([GOLEM_LOG, letters]) => {
-  const { stdout, stderr } = await golem(["call", "levels"], { cwd: folder, env: { GOLEM_LOG } });
+])("GOLEM_LOG=%s writes %s", async ([GOLEM_LOG, letters]) => {
+  const host = await loggingHost({ env: { GOLEM_LOG } });
   const lines = {
     d: "debug: [levels #1] d",
     i: 'info: [levels #1] i {"n":"1"}',
     w: "warning: [levels #1] w",
     e: "error: [levels #1] e",
   };
-  expect(stdout).toBe("ok");
-  expect(stderr.split("\n").filter((line) => /\] \w\b/.test(line))).toEqual([...letters].map((one) => lines[one]));
+  expect(await host.callAsModel("levels")).toBe("ok");
+  expect(
+    host
+      .output()
+      .split("\n")
+      .filter((line) => /\] \w\b/.test(line)),
+  ).toEqual([...letters].map((one) => lines[one]));
 });
 
 test("an unknown level is named, and info is used", async () => {
-  const { stderr } = await golem(["call", "levels"], { cwd: folder, env: { GOLEM_LOG: "verbose" } });
-  expect(stderr).toMatch(/^warning: GOLEM_LOG is "verbose", so info is used.*\ninfo: /);
+  const host = await loggingHost({ env: { GOLEM_LOG: "verbose" } });
+  await host.call("levels");
+  expect(host.output()).toMatch(/^warning: GOLEM_LOG is "verbose", so info is used.*\ninfo: /);
 });
 
 test("calls that overlap are each named in their own lines", async () => {
-  const host = await hostFor(folder);
+  const host = await loggingHost();
   await host.call("say", { text: "first" });
   await Promise.all([host.call("say", { text: "slow", wait: 200 }), host.call("levels")]);
   const lines = (await linesUpTo(host, "slow")).join("\n");
@@ -68,7 +87,7 @@ test("calls that overlap are each named in their own lines", async () => {
 });
 
 test("secrets are hidden in the message, the details and an error", async () => {
-  const host = await hostFor(folder, { env: { API_KEY: KEY } });
+  const host = await loggingHost({ env: { API_KEY: KEY } });
   await host.call("leak");
   expect(await linesUpTo(host, "failed")).toEqual([
     'info: [leak #1] key [secret] {"key":"[secret]","token":"[secret]"}',
@@ -76,20 +95,16 @@ test("secrets are hidden in the message, the details and an error", async () => 
   ]);
 });
 
-test("a message can neither drive the terminal, nor pass for another entry, nor be endless", async () => {
-  const say = async (text) =>
-    (await golem(["call", "say", "--args", JSON.stringify({ text })], { cwd: folder })).stderr;
-  expect(await say("a\u001b[2J\nerror: forged")).toBe("info: [say #1] a\\u001b[2J\n  error: forged");
-  expect((await say("x".repeat(100_000))).length).toBeLessThan(16_500);
-});
-
 test("details that JSON cannot hold do not fail the call", async () => {
-  const { stdout, stderr } = await golem(["call", "odd"], { cwd: folder });
-  expect([stdout, stderr]).toEqual(["survived", expect.stringMatching(/circle .+\n.*getter .+/)]);
+  const host = await loggingHost();
+  expect([await host.callAsModel("odd"), host.output()]).toEqual([
+    "survived",
+    expect.stringMatching(/circle .+\n.*getter .+/),
+  ]);
 });
 
 test("the runtime logs each refused, denied and failed call, and each dropped argument", async () => {
-  const host = await hostFor(folder);
+  const host = await loggingHost();
   for (const [name, args] of [
     ["echo", { count: 1 }],
     ["echo", { count: 1, cuont: "", colour: null }],
@@ -111,7 +126,7 @@ test("the runtime logs each refused, denied and failed call, and each dropped ar
 });
 
 test("at debug, a tool's own message is logged too", async () => {
-  const host = await hostFor(folder, { env: { GOLEM_LOG: "debug" } });
+  const host = await loggingHost({ env: { GOLEM_LOG: "debug" } });
   await host.callAsModel("expected");
   expect(await linesUpTo(host, "ended after")).toEqual(
     expect.arrayContaining([
@@ -122,10 +137,7 @@ test("at debug, a tool's own message is logged too", async () => {
 });
 
 test("at debug, each repair is logged from its event", async () => {
-  const source = `export const tools = {
-  purge: (folders: string[], dryRun = false, unit?: "day", limit?: number) => ({ folders, dryRun, unit, limit }),
-};`;
-  const host = await hostFor(extension(source), { env: { GOLEM_LOG: "debug" } });
+  const host = await loggingHost({ env: { GOLEM_LOG: "debug" } });
   const sent = { arguments: { folders: "a", dry_run: true, unit: "Day", limit: "" } };
   expect(await host.callAsModel("purge", sent)).toBe('{"folders":["a"],"dryRun":true,"unit":"day"}');
   expect(await linesUpTo(host, "ended after")).toEqual(

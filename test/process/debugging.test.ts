@@ -4,9 +4,11 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { attach, printedAddress } from "./support/devtools.js";
-import { extension, golem, withPackages, write } from "./support/project.js";
-import { background, dev, envFor, eventually, hostFor } from "./support/running.js";
+import { golemHere } from "../support/cli-here.js";
+import { attach, printedAddress } from "../support/devtools.js";
+import { precompiled } from "../support/in-process.js";
+import { extension, golem, withPackages, write } from "../support/project.js";
+import { background, dev, envFor, eventually, hostFor } from "../support/running.js";
 
 const source = (version, top = "") => `import { onStart, tool } from "golem-agent-sdk";
 interface Unused {
@@ -25,10 +27,10 @@ export const tools = {
   crash: () => process.exit(3),
 };`;
 const SUM = "index.ts:9";
-const project = (...given) => realpathSync(extension(...given));
+const project = (...given) => precompiled(realpathSync(extension(...given)));
 
 test("dev --inspect stops in the source, at one port through reloads, a broken save and a crash", async () => {
-  const folder = project(source("one"));
+  const folder = await project(source("one"));
   const running = await dev(folder, ["--inspect=0"]);
   const { port, href } = await printedAddress(running);
   async function pausedCall(client) {
@@ -77,7 +79,7 @@ test("dev --inspect stops in the source, at one port through reloads, a broken s
 test("dev --inspect-brk waits at every start, and stops at the first statement of the author's", async () => {
   const first = "function unused() {\n  return 1;\n}\nglobalThis.early = typeof unused + require('node:os').EOL;\n";
   const top = 'import "./first.ts"; onStart(() => {\n  globalThis.started = true;\n});';
-  const folder = project(source("one", top), { files: { "first.ts": first } });
+  const folder = await project(source("one", top), { files: { "first.ts": first } });
   const running = await dev(folder, ["--inspect-brk=0"], { until: "Waiting for a debugger" });
   for (const [count, until] of [
     [1, "ready:"],
@@ -102,8 +104,8 @@ test("dev --inspect-brk waits at every start, and stops at the first statement o
 
 test("call --inspect-brk debugs a build, and ends with the debugger attached, paused or awaited", async () => {
   const globals = "declare const process: any, setImmediate: any;";
-  const folder = withPackages(project(source("built", globals)), ["golem-agent-sdk"]);
-  expect(await golem(["build"], { cwd: folder })).toMatchObject({ exitCode: 0 });
+  const folder = withPackages(realpathSync(extension(source("built", globals))), ["golem-agent-sdk"]);
+  expect(await golemHere(["build"], { cwd: folder })).toMatchObject({ exitCode: 0 });
   async function started({ attaches = true } = {}) {
     const running = background(["call", "--inspect-brk=0", "add", "2", "3"], { cwd: folder });
     const { port } = await printedAddress(running);
@@ -132,20 +134,18 @@ test("call --inspect-brk debugs a build, and ends with the debugger attached, pa
   }
 });
 
-test.each([
-  ["SIGINT", 130],
-  ["SIGTERM", 143],
-  ["SIGHUP", 129],
-])("call --inspect-brk ends on a %s that comes just as its address is announced", async (signal, exitCode) => {
+test("call --inspect-brk ends on a signal that comes just as its address is announced", async () => {
   const preload = `const { send } = process;
 if (send) process.send = (message, ...rest) => {
   send.call(process, message, ...rest);
-  if (String(message).startsWith("ws:")) process.kill(process.pid, "${signal}");
+  if (String(message).startsWith("ws:")) process.kill(process.pid, process.env.SIGNAL);
 };`;
-  const cwd = project(source("one"), { files: { "signal.cjs": preload } });
-  const env = { NODE_OPTIONS: "--require ./signal.cjs" };
-  const { child } = background(["call", "--inspect-brk=0", "add", "2", "3"], { cwd, env });
-  expect(await child).toMatchObject({ exitCode, stdout: "" });
+  const cwd = await project(source("one"), { files: { "signal.cjs": preload } });
+  for (const [SIGNAL, exitCode] of Object.entries({ SIGINT: 130, SIGTERM: 143, SIGHUP: 129 })) {
+    const env = { NODE_OPTIONS: "--require ./signal.cjs", SIGNAL };
+    const { child } = background(["call", "--inspect-brk=0", "add", "2", "3"], { cwd, env });
+    expect(await child, SIGNAL).toMatchObject({ exitCode, stdout: "" });
+  }
 });
 
 test("start gives each extension a port, and what an extension starts gets none", async () => {
@@ -153,7 +153,7 @@ test("start gives each extension a port, and what an extension starts gets none"
 const probe = "require('inspector').url() + ' ' + process.env.GOLEM_INSPECT";
 console.log("child:", execFileSync(process.execPath, [...process.execArgv, "-p", probe], { encoding: "utf8" }));
 export const tools = { other: () => 1 };`;
-  const folders = [project(source("one"), { name: "one" }), project(forks, { name: "two" })];
+  const folders = [await project(source("one"), { name: "one" }), await project(forks, { name: "two" })];
   const running = background(["start", "--inspect=0", ...folders], { env: envFor(await hostFor()) });
   await printedAddress(running, 2);
   const ports = ["one", "two"].map((name) => new RegExp(`\\[${name}\\] Debugger.*:(\\d+)/`).exec(running.printed())[1]);
@@ -170,7 +170,7 @@ test("a port in use is refused with the fix, and Node's own flag is pointed to o
   onTestFinished(() => server.close());
   await once(server, "listening");
   const { port } = server.address();
-  const cwd = project(source("one"));
+  const cwd = await project(source("one"));
   expect(await golem(["dev", `--inspect=${port}`], { cwd })).toMatchObject({
     exitCode: 1,
     stderr: expect.stringMatching(`port ${port} is in use.*--inspect=0`),
@@ -182,7 +182,7 @@ test("a port in use is refused with the fix, and Node's own flag is pointed to o
 });
 
 test("a stack with no frame of the author's is kept if the fault is ours, and not if we only awaited it", async () => {
-  const cwd = project(`import { readFile } from "node:fs/promises";
+  const cwd = await project(`import { readFile } from "node:fs/promises";
 import { dataDir, log } from "golem-agent-sdk";
 export const tools = {
   async show() {
@@ -198,7 +198,7 @@ export const tools = {
 });
 
 test("a logged stack has the author's frames, through nested calls and causes, and none of ours", async () => {
-  const folder = project(`import { log, toolset } from "golem-agent-sdk";
+  const folder = await project(`import { log, toolset } from "golem-agent-sdk";
 const quoted = "quoted\\n    at run (/app/node_modules/golem-agent-sdk/dist/index.js:1:1)";
 const kept = new AggregateError([new Error(quoted)], "many", { cause: new DOMException("gone", "AbortError") });
 export const tools = toolset({

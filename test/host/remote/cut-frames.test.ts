@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { startRelay } from "../support/relay.js";
-import { hostFor, launch } from "../support/running.js";
-import { atRest, repeatsIn, witness } from "../support/witness.js";
+import { hostHere } from "../../support/in-process.js";
+import { startRelay } from "../../support/relay.js";
+import { atRest, repeatsIn, witness } from "../../support/witness.js";
 
 const PIECES = ["one ", "twó ", "🦊"];
 const INPUT = Buffer.from(PIECES.join(""));
@@ -22,9 +22,10 @@ test.for([
 ])(
   "a call with streams whose %s is %s at any byte is whole or fails, and runs at most once",
   async ([, , cut]) => {
-    const host = await hostFor();
     const { folder, journal } = witness();
-    const { url, registration } = await launch(host, folder);
+    const host = await hostHere(folder);
+    const [registration] = host.registrations();
+    const url = registration.callback_url;
     const relay = await startRelay(url);
     await host.client.register({ ...registration, callback_url: relay.url });
 

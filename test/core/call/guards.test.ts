@@ -1,8 +1,9 @@
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, test } from "vitest";
-import { apiExtension, documentOf } from "./support/openapi.js";
-import { extension, golem, withPackages } from "./support/project.js";
-import { hostFor } from "./support/running.js";
+import { hostHere } from "../../support/in-process.js";
+import { apiExtension, documentOf } from "../../support/openapi.js";
+import { extension, withPackages } from "../../support/project.js";
+import { post } from "../../support/running.js";
 
 test("a key that a tool lacks is refused to a model on every way in, and the tool does not run", async () => {
   const source = `import { tool, toolset } from "golem-agent-sdk";
@@ -14,7 +15,7 @@ export const tools = toolset({
   withZod: tool({ input: z.object({ where: z.object({ chat: z.string().optional() }) }), run: () => ++runs }),
   hidden: toolset({ wipe: deleteMessages }, { search: "shop" }),
 }, { middleware: [(call, next) => next(call)] });`;
-  const host = await hostFor(withPackages(extension(source), ["zod"]));
+  const host = await hostHere(withPackages(extension(source), ["zod"]));
   const before = { before: "2020" };
   expect(await host.callAsModel("deleteMessages", before)).toBe(
     "error: invalid arguments for deleteMessages: before is not an argument. The arguments here are chat",
@@ -36,7 +37,7 @@ const input = z.object({
   note: z.string().optional(),
 });
 export const tools = { act: tool({ input, permission: "ask", streams: { stdin: "optional" }, run() {} }) };`;
-  const host = await hostFor(withPackages(extension(source), ["zod"]));
+  const host = await hostHere(withPackages(extension(source), ["zod"]));
   const shown = async (args) => {
     await host.callAsModel("act", args);
     return /^Arguments: (.*)$/m.exec(host.user.messages.at(-1).text)[1];
@@ -54,8 +55,9 @@ export const tools = toolset({ wipe: () => "wiped" }, { search: "shop" });`;
 
 test.each(["shop_*", "shop_call", "shop_wipe", "*_call"])("deny %j covers a tool behind that search", async (rule) => {
   const cwd = extension(SHOP, { golem: { permissions: { deny: [rule] } } });
-  const [called, listed] = await Promise.all([golem(["call", "wipe"], { cwd }), golem(["list"], { cwd })]);
-  expect([called.stderr, listed.stderr]).toEqual([expect.stringContaining("wipe was denied"), ""]);
+  const host = await hostHere(cwd);
+  expect(host.output(), "the rule matches a tool").toBe("");
+  expect((await post(host, "/v1/tools/wipe", {})).error.message).toContain("wipe was denied");
 });
 
 test("ask and deny take an operation's own id, and allow takes only a name that no other tool has", async () => {
@@ -65,7 +67,7 @@ test("ask and deny take an operation's own id, and allow takes only a name that 
     send: ["post", "/c"],
   });
   const permissions = { mode: "ask", allow: ["api_delete*", "send"], ask: ["deleteRecordings"], deny: ["issues/*"] };
-  const host = await hostFor(apiExtension(document, {}, { golem: { permissions } }));
+  const host = await hostHere(apiExtension(document, {}, { golem: { permissions } }));
   for (const name of ["api_deleteRecordings", "api_send"])
     expect(await host.callAsModel(name)).toContain("needs approval");
   expect(host.registrations()[0].tools.map(({ name }) => name)).toEqual(["api_deleteRecordings", "api_send"]);
