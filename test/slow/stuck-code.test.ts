@@ -53,7 +53,8 @@ export const tools = { hang: () => new Promise(() => console.log("hanging")) };`
   const { child, printed } = await launch(host, extension(source));
   const answer = host.callAsModel("hang");
   await eventually(() => expect(printed()).toContain("hanging"));
-  child.kill("SIGTERM");
+  // `child.kill` would follow the signal with a SIGKILL after 5 s.
+  process.kill(child.pid, "SIGTERM");
   expect([await answer, (await child).exitCode]).toEqual(["error: the extension is shutting down", 0]);
   expect(printed()).toContain("had not finished when the 3 s for stop hooks ran out.");
 }
