@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { build, transform } from "esbuild";
@@ -69,10 +70,34 @@ export async function bundle(root, outdir) {
   await bundlePage(root, join(outdir, "inspector"));
   for (const { path, text } of results.flatMap(({ outputFiles }) => outputFiles)) {
     const code = withPlainRequires(withPlainBuiltins(text));
+    if (basename(path).startsWith("chunk-") && code.includes("// src/start/launch.ts")) {
+      await writeCore(root, path, code);
+      continue;
+    }
     // Every start parses the shared chunks, and their layout alone costs 3 ms. Names stay, so stacks can be read.
     const isShared = basename(path).startsWith("chunk-");
     writeFileSync(path, isShared ? (await transform(code, { minifyWhitespace: true, lineLimit: 120 })).code : code);
   }
+}
+
+/** Writes the chunk that a launch needs as a script, whose compiled code can be kept, and a module that exports it. */
+async function writeCore(root, path, code) {
+  const [, body, list] = /^(.*)\nexport \{([^}]*)\};\s*$/s.exec(code);
+  const inner = body.replace(/\bimport\(/g, "__import(").replaceAll("import.meta.url", "__moduleUrl");
+  const wrapped = `(function (__import, __moduleUrl, saveCodeCache) {"use strict";\n${inner}\nreturn {${list}};\n})`;
+  const script = await transform(wrapped, { minifyWhitespace: true, lineLimit: 120 });
+  const name = `core-${createHash("sha256").update(script.code).digest("hex").slice(0, 12)}.cjs`;
+  // Only a regular expression can still hold such a character, and one would double the size of the whole text in memory.
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  writeFileSync(join(path, "..", name), script.code.replace(/[^\n -~]/g, escaped));
+
+  const contents = `import { fileURLToPath } from "node:url";
+import { runCached } from "./src/start/code-cache.ts";
+const core = runCached(fileURLToPath(new URL("./${name}", import.meta.url)));
+export const {${list}} = core.value((specifier) => import(specifier), import.meta.url, core.save);`;
+  const options = { bundle: true, write: false, platform: "node", format: "esm" };
+  const { outputFiles } = await build({ ...options, stdin: { contents, resolveDir: root } });
+  writeFileSync(path, withPlainBuiltins(outputFiles[0].text));
 }
 
 /**
@@ -136,7 +161,8 @@ function withPlainRequires(code) {
  */
 function coreChunks(src) {
   const publicModules = readFileSync(join(src, "index.ts"), "utf8").match(/(?<=from ")[^"]+/g);
-  const core = ["./start/launch.js", ...publicModules].map((path) => resolve(src, path));
+  const launch = ["launch", "launch-flags", "own-copy"].map((name) => `./start/${name}.js`);
+  const core = [...launch, ...publicModules].map((path) => resolve(src, path));
   const imports = core.map((path) => `import ${JSON.stringify(path)};`);
   const importsFor = (entry) => (entry === join(src, "main.ts") ? "" : imports.join("\n"));
   const entries = new Set([...Object.values(ENTRY_POINTS).map((path) => join(src, "..", path)), ...lazyModules(src)]);

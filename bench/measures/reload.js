@@ -8,7 +8,7 @@ import { interleave } from "../sampling.js";
 import { GOLEM } from "../workspace.js";
 
 /** For the old process to leave and the next to be made ready, so that neither takes anything from another sample. */
-const SETTLE_MS = { small: 1000, large: 2000, first: 4000 };
+export const SETTLE_MS = { small: 1000, large: 2000, first: 4000 };
 
 export async function reload({ workspace, processes, quick }) {
   const floor = await workspace.floor();
@@ -42,16 +42,24 @@ export async function reload({ workspace, processes, quick }) {
   return { rows };
 }
 
-/** Gives a function that changes a tool's answer, and times how long the new answer takes to come. */
-function saver({ folder, nextServer }, settleMs) {
+/** Gives `save`, which changes a tool's answer and waits until the new version listens. */
+function withSave({ folder, nextServer }) {
   const file = join(folder, "functions.ts");
   const source = readFileSync(file, "utf8");
   let version = 0;
-  return async () => {
+  async function save() {
     const greeting = `Hello ${++version}`;
     const savedAt = performance.now();
     writeFileSync(file, source.replace("Hello", greeting));
-    const { url, call } = await nextServer();
+    return { greeting, savedAt, ...(await nextServer()) };
+  }
+  return { folder, save };
+}
+
+/** Gives a function that times how long the new answer takes to come after a save. */
+function saver({ save }, settleMs) {
+  return async () => {
+    const { greeting, savedAt, url, call } = await save();
     const connection = await Connection.open(url);
     const { endAt } = await call(connection, { ...CALLS[0], result: CALLS[0].result.replace("Hello", greeting) });
     connection.close();
@@ -60,7 +68,7 @@ function saver({ folder, nextServer }, settleMs) {
   };
 }
 
-async function underDev(processes, { folder }) {
+export async function underDev(processes, { folder }) {
   const dev = processes.spawn([...GOLEM, "dev"], folder);
   const [, url, token] = await dev.prints(/GOLEM_URL=(\S+) GOLEM_TOKEN=(\S+)\n/);
   await dev.prints(/No language model/);
@@ -71,7 +79,7 @@ async function underDev(processes, { folder }) {
     host.close();
     return { url: extensions[0].callback_url, call: golemCaller(token) };
   }
-  return { folder, nextServer };
+  return withSave({ folder, nextServer });
 }
 
 async function underTsxWatch(processes, { folder, command }) {
@@ -82,5 +90,5 @@ async function underTsxWatch(processes, { folder, command }) {
     return { url, call: await mcpCaller(url) };
   }
   await nextServer();
-  return { folder, nextServer };
+  return withSave({ folder, nextServer });
 }

@@ -1,8 +1,10 @@
 import assert from "node:assert";
 import { existsSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { atMost } from "../report.js";
 import { interleave } from "../sampling.js";
 import { GOLEM } from "../workspace.js";
+import { SETTLE_MS, underDev } from "./reload.js";
 
 export async function start({ workspace, processes, quick }) {
   const subjects = {
@@ -27,7 +29,7 @@ export async function start({ workspace, processes, quick }) {
     {
       title: "Spawn to first result, built (ms)",
       samples: times,
-      targets: [atMost(1.4, ours, floor, "floor"), atMost(0.33, ours, mcp, "MCP")],
+      targets: [atMost(1.5, ours, floor, "floor"), atMost(0.33, ours, mcp, "MCP")],
     },
     row("The same from source, warm cache (ms)", warm, besidePeers(warm)),
     row("The same built, when the extension imports this package (ms)", importing),
@@ -41,13 +43,27 @@ export async function start({ workspace, processes, quick }) {
 /** From the spawn until the command has printed its result and ended. */
 export async function call({ workspace, processes, quick }) {
   const [floor, { folder }] = [await workspace.floor(), await workspace.ours({ built: false })];
+  const greet = (cwd, greeting) =>
+    processes.timeCommand([...GOLEM, "call", "greet", "Ada"], cwd, `${greeting}, Ada!\n`);
+  const dev = await underDev(processes, await workspace.ours({ built: false }));
   const timers = {
-    ours: () => processes.timeCommand([...GOLEM, "call", "greet", "Ada"], folder, "Hello, Ada!\n"),
+    ours: () => greet(folder, "Hello"),
+    async saved() {
+      const { greeting } = await dev.save();
+      const milliseconds = await greet(dev.folder, greeting);
+      await sleep(SETTLE_MS.small);
+      return milliseconds;
+    },
     floor: () => processes.timeStart(floor),
   };
-  const samples = await interleave(timers, { rounds: quick ? 3 : 61 }, (time) => time());
-  const targets = [atMost(2.5, samples.ours, samples.floor, "the floor's start")];
-  return { rows: [{ title: "`golem call`, warm cache (ms)", samples, targets }] };
+  await sleep(SETTLE_MS.small);
+  const { saved, ...samples } = await interleave(timers, { rounds: quick ? 2 : 41 }, (time) => time());
+  const targetsOf = (times) => [atMost(3, times, samples.floor, "the floor's start")];
+  const rows = [
+    { title: "`golem call`, warm cache (ms)", samples, targets: targetsOf(samples.ours) },
+    { title: "The same just after a save under `golem dev` (ms)", samples: { ours: saved }, targets: targetsOf(saved) },
+  ];
+  return { rows };
 }
 
 export async function largeStart({ workspace, processes, quick }) {

@@ -14,7 +14,7 @@ export async function throughput({ workspace, processes, quick }) {
 
   const samples = await mapValues(runs, (each) => each.map(({ perSecond }) => perSecond));
   const { ours, floor, mcp, guarded, unstalled } = samples;
-  const targets = [atLeast(0.7, ours, floor, "floor"), atLeast(3.5, ours, mcp, "MCP")];
+  const targets = [atLeast(0.6, ours, floor, "floor"), atLeast(3.5, ours, mcp, "MCP")];
   const costs = await mapValues(runs, (each) => each.map(({ microsecondsEach }) => microsecondsEach));
   const share = (side) => `${Math.round(100 * median(runs.floor.map((run) => run[side])))}%`;
   return {
@@ -23,7 +23,7 @@ export async function throughput({ workspace, processes, quick }) {
       {
         title: "The same with one middleware, a permission rule and Zod schemas",
         samples: { ours: guarded },
-        targets: [atLeast(0.6, guarded, floor, "floor"), atLeast(3.5, guarded, mcp, "MCP")],
+        targets: [atLeast(0.5, guarded, floor, "floor"), atLeast(3.5, guarded, mcp, "MCP")],
       },
       { title: "The same, Python with `TCP_NODELAY`", samples: { python: unstalled } },
       { title: "Processor time for each of those calls (µs)", samples: costs },

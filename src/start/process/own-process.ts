@@ -19,6 +19,10 @@ import { guardProcess } from "./guard.js";
 import { HeartbeatThread } from "./heartbeat-thread.js";
 import { currentLauncher, hasNodeInspectFlag, STOP_SIGNALS, watchLauncher } from "./launcher.js";
 
+/** The build gives this to the core. See code-cache.ts. */
+declare const saveCodeCache: () => void;
+
+const SETTLED_MS = 5000;
 const NODE_STACK_FRAMES = 10;
 /** One call's way through this package would use up Node's, and leave no room for the tool that made the call. */
 const STACK_FRAMES = 50;
@@ -51,6 +55,9 @@ export class OwnProcess {
     this.#debug = debug;
     setMainExtension(extension);
     logCalls(extension);
+    // By then V8 has compiled all that a start needs.
+    extension.events.once("call-ended", saveCodeCache);
+    setTimeout(saveCodeCache, SETTLED_MS).unref();
     guardProcess(extension, {
       onCrash: () => this.exit(1),
       onSuddenEnd: (reason) => {
