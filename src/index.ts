@@ -28,9 +28,9 @@ export type {
   ToolSurface,
 } from "./core/call/types.js";
 export type { ToolsetOptions } from "./core/catalog/catalog.js";
-export type { Caller } from "./core/protocol/caller.js";
 export { GolemError, SendError, ToolError, type ToolErrorKind, UnsupportedFormat } from "./core/protocol/errors.js";
 export type {
+  Caller,
   Conversation,
   ConversationSummary,
   JsonSchema,

@@ -3,13 +3,12 @@ import { currentActivity } from "../extension/activity.js";
 import type { CallInfo, Carrier, Outcome } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
-import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
+import type { Caller } from "../protocol/wire.js";
 import { now } from "../util/clock.js";
-import type { PausableTimer } from "../util/pausable-timer.js";
 import { shorten } from "../util/text.js";
-import { CallView } from "./call-view.js";
+import type { PausableTimer } from "../util/time-limit.js";
 import type { Cancellation } from "./cancellation.js";
 import type { Ticket } from "./lock.js";
 import type { Part } from "./results/parts.js";
@@ -168,3 +167,31 @@ export function currentScope(): CallScope | undefined {
   const activity = currentActivity();
   return activity?.call ? (activity as CallScope) : undefined;
 }
+
+/** A call as middleware, permissions and approvers see it. Its signal is made only when it is read. */
+class CallView implements ToolCall {
+  readonly name: string;
+  args: Arguments;
+  meta: ToolCall["meta"];
+  readonly caller: Caller;
+  readonly #cancellation: Cancellation;
+
+  constructor(
+    call: { name: string; caller: Caller; cancellation: Cancellation },
+    attempt: Pick<ToolCall, "args" | "meta">,
+  ) {
+    this.name = call.name;
+    this.args = attempt.args;
+    this.meta = attempt.meta;
+    this.caller = call.caller;
+    this.#cancellation = call.cancellation;
+    // `{ ...call }` copies only an object's own members.
+    Object.defineProperty(this, "signal", OWN_SIGNAL);
+  }
+
+  get signal(): AbortSignal {
+    return this.#cancellation.signal;
+  }
+}
+
+const OWN_SIGNAL = { ...Object.getOwnPropertyDescriptor(CallView.prototype, "signal"), enumerable: true };

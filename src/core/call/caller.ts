@@ -1,7 +1,7 @@
 import type { CallInfo } from "../extension/events.js";
-import type { Caller } from "../protocol/caller.js";
 import { ToolError } from "../protocol/errors.js";
 import { CALL_DEPTH } from "../protocol/limits.js";
+import type { Caller } from "../protocol/wire.js";
 import type { Call } from "./call.js";
 
 export function directCaller(origin: Caller["origin"]): Caller {

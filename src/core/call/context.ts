@@ -1,7 +1,7 @@
 import { Readable, type Writable } from "node:stream";
 import type { Client } from "../../host/client/client.js";
-import type { Caller } from "../protocol/caller.js";
 import { LOG_LINE_LENGTH } from "../protocol/limits.js";
+import type { Caller } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
 import type { Call } from "./call.js";
 import type { Cancellation } from "./cancellation.js";

@@ -1,4 +1,3 @@
-import { LazyQueue } from "../util/lazy-queue.js";
 import type { Cancellation } from "./cancellation.js";
 
 /** One call's claim on a tool set's lock. */
@@ -16,22 +15,19 @@ interface Waiter {
   ticket: Ticket;
   /** The holders that it was called by, directly or not. Without any, it is a call from outside. */
   callers: Set<Holder>;
-  isWaiting: boolean;
   admit(): void;
 }
 
 interface Holder {
   lock: Lock;
   ticket: Ticket;
-  /** The waiters that it has called, and how many of them still wait. */
+  /** The waiters that the holder has called. */
   called?: Line;
-  waitingCalls: number;
 }
 
 /**
  * Shared tickets run side by side, an exclusive one runs alone, and calls from outside go in order of arrival.
  * A call made by a holder goes first, since everyone queued is waiting for that holder to finish.
- * No step looks through the waiters, so a call costs the same however many there are.
  */
 export class Lock {
   #holderCount = 0;
@@ -42,12 +38,13 @@ export class Lock {
    * wait for each other, so one that waits does not count.
    */
   #busyShared = 0;
-  readonly #all = new Line(({ isWaiting }) => isWaiting);
-  readonly #nested = new Line(({ isWaiting, callers }) => isWaiting && callers.size > 0);
+  readonly #all = new Line();
+  /** The waiters that a holder has called. */
+  readonly #nested = new Line();
 
   /** Returns nothing when the lock is granted at once. */
   acquire(ticket: Ticket, cancellation: Cancellation): Promise<void> | undefined {
-    if (!this.#all.first() && this.#isFreeFor(ticket)) {
+    if (this.#all.size === 0 && this.#isFreeFor(ticket)) {
       this.#enter(ticket);
       return undefined;
     }
@@ -72,8 +69,11 @@ export class Lock {
     ticket.holds = ticket.holds?.filter((other) => other !== holder);
     this.#holderCount--;
     if (ticket.exclusive) this.#exclusives.splice(this.#exclusives.indexOf(holder), 1);
-    else if (holder.waitingCalls === 0) this.#busyShared--;
-    for (const waiter of holder.called?.waiters() ?? []) waiter.callers.delete(holder);
+    else if (!holder.called?.size) this.#busyShared--;
+    for (const waiter of holder.called ?? []) {
+      waiter.callers.delete(holder);
+      if (waiter.callers.size === 0) this.#nested.leave(waiter);
+    }
     this.#admitWaiters();
   }
 
@@ -86,7 +86,7 @@ export class Lock {
   }
 
   #enter(ticket: Ticket): void {
-    const holder: Holder = { lock: this, ticket, waitingCalls: 0 };
+    const holder: Holder = { lock: this, ticket };
     ticket.holds = ticket.holds ? [...ticket.holds, holder] : [holder];
     this.#holderCount++;
     if (ticket.exclusive) this.#exclusives.push(holder);
@@ -94,24 +94,26 @@ export class Lock {
   }
 
   #startWaiting(ticket: Ticket, admit: () => void): Waiter {
-    const waiter: Waiter = { ticket, callers: new Set(), isWaiting: true, admit };
+    const waiter: Waiter = { ticket, callers: new Set(), admit };
     for (let caller = ticket.parent; caller; caller = caller.parent) {
       const holder = this.#holderOf(caller);
       if (!holder) continue;
       waiter.callers.add(holder);
-      holder.called ??= new Line(({ isWaiting }) => isWaiting);
-      holder.called.add(waiter);
-      if (holder.waitingCalls++ === 0 && !caller.exclusive) this.#busyShared--;
+      holder.called ??= new Line();
+      if (holder.called.size === 0 && !caller.exclusive) this.#busyShared--;
+      holder.called.join(waiter);
     }
-    this.#all.add(waiter);
-    this.#nested.add(waiter);
+    this.#all.join(waiter);
+    if (waiter.callers.size > 0) this.#nested.join(waiter);
     return waiter;
   }
 
   #stopWaiting(waiter: Waiter): void {
-    waiter.isWaiting = false;
-    for (const holder of waiter.callers) {
-      if (--holder.waitingCalls === 0 && !holder.ticket.exclusive) this.#busyShared++;
+    this.#all.leave(waiter);
+    this.#nested.leave(waiter);
+    for (const { called, ticket } of waiter.callers) {
+      called?.leave(waiter);
+      if (called?.size === 0 && !ticket.exclusive) this.#busyShared++;
     }
   }
 
@@ -124,40 +126,39 @@ export class Lock {
   }
 
   #next(): Waiter | undefined {
-    if (!this.#nested.first()) {
+    if (this.#nested.size === 0) {
       const first = this.#all.first();
       return first && this.#isFreeFor(first.ticket) ? first : undefined;
     }
     const innermost = this.#exclusives.at(-1);
     const candidates = innermost ? innermost.called : this.#nested;
-    return this.#busyShared === 0 ? candidates?.first() : candidates?.firstShared();
+    return (this.#busyShared === 0 ? candidates : candidates?.shared)?.first();
   }
 }
 
-/** Waiters in order of arrival. One that no longer belongs is skipped when it reaches the front. */
-class Line {
-  readonly #all: LazyQueue<Waiter>;
-  readonly #shared: LazyQueue<Waiter>;
+/** Waiters in order of arrival. */
+class Line extends Set<Waiter> {
+  /** Those of the waiters that are not exclusive. */
+  shared: Line | undefined;
+  #first: Waiter | undefined;
+  #rest: Iterator<Waiter> | undefined;
 
-  constructor(belongs: (waiter: Waiter) => boolean) {
-    this.#all = new LazyQueue(belongs);
-    this.#shared = new LazyQueue(belongs);
+  join(waiter: Waiter): void {
+    this.add(waiter);
+    if (!waiter.ticket.exclusive) this.shared = (this.shared ?? new Line()).add(waiter);
   }
 
-  add(waiter: Waiter): void {
-    this.#all.push(waiter);
-    if (!waiter.ticket.exclusive) this.#shared.push(waiter);
+  leave(waiter: Waiter): void {
+    this.shared?.leave(waiter);
+    this.delete(waiter);
+    if (this.size === 0) this.#first = this.#rest = undefined;
   }
 
+  /** One iterator is kept, since a new one would step over every waiter that has left. */
   first(): Waiter | undefined {
-    return this.#all.first();
-  }
-
-  firstShared(): Waiter | undefined {
-    return this.#shared.first();
-  }
-
-  waiters(): Iterable<Waiter> {
-    return this.#all;
+    if (this.size === 0 || this.has(this.#first as Waiter)) return this.#first;
+    this.#rest ??= this.values();
+    this.#first = this.#rest.next().value;
+    return this.#first;
   }
 }

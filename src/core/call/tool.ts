@@ -1,7 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Extension } from "../extension/extension.js";
-import type { Hints } from "../protocol/hints.js";
-import type { JsonSchema } from "../protocol/wire.js";
+import type { Hints, JsonSchema } from "../protocol/wire.js";
 import type { Lock } from "./lock.js";
 import type { ToolRules } from "./rules.js";
 import type { Approve, Arguments, Middleware, ToolContext, ToolOptions } from "./types.js";

@@ -1,8 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import type { Client } from "../../host/client/client.js";
-import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
-import type { JsonSchema } from "../protocol/wire.js";
+import type { Caller, JsonSchema } from "../protocol/wire.js";
 import type { StdinSource } from "../streams/byte-stream.js";
 import type { Awaitable } from "../util/waiting.js";
 

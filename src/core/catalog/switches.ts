@@ -18,12 +18,12 @@ export class Switches {
     return false;
   }
 
-  /** Those that the model is shown. */
+  /** The tools that the model is shown. */
   advertised(tools: Iterable<ListedTool>): ListedTool[] {
     return this.usable([...tools].filter(({ search }) => search === undefined));
   }
 
-  /** Those that can be called, whether they are shown or are behind a search. */
+  /** The tools that can be called, whether they are shown or are behind a search. */
   usable(tools: Iterable<ListedTool>): ListedTool[] {
     return [...tools].filter((tool) => tool.rules.always !== "deny" && this.isOn(tool));
   }

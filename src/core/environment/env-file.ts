@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { SetupError } from "../protocol/errors.js";
+import { lazyRequire } from "../util/lazy-require.js";
 import { readText } from "./package-json.js";
 import type { Environment } from "./settings.js";
 import { givenStateRoot } from "./state-root.js";
@@ -23,8 +23,7 @@ export function readEnvFile(file: string): Environment {
   const text = readText(file);
   if (!text) return {};
   // Node 20's own parser silently loses the setting that follows a line of spaces.
-  const require = createRequire(import.meta.url);
-  const variables = (require("dotenv") as typeof import("dotenv")).parse(text);
+  const variables = lazyRequire<typeof import("dotenv")>("dotenv").parse(text);
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     const [, name = "", written = ""] = ASSIGNMENT.exec(line) ?? [];
     const problem = Object.hasOwn(variables, name) && misreading(written, variables[name] as string);

@@ -17,11 +17,11 @@ export function sdkVersion(): string {
   return readPackageJson(SDK_ROOT)?.version as string;
 }
 
-/** The error for a copy of this package, in the folder `other` if that is known, that cannot work with the running one. */
+/** The error for another copy of this package that cannot work with the running one. `other` is its folder, if known. */
 export function incompatibleCopy(other?: string): SetupError {
-  const describe = (root: string): string => `${readPackageJson(root)?.version} in ${root}`;
+  const version = (other && readPackageJson(other)?.version) ?? "a copy of another release";
   return new SetupError(
-    `two copies of ${SDK_NAME} cannot work together: ${describe(SDK_ROOT)}, and ${other ? describe(other) : "another release"}. ` +
-      `Have everything depend on one version (\`npm ls ${SDK_NAME}\` shows them), and run the project's own: npx golem`,
+    `two copies of ${SDK_NAME} cannot work together: ${sdkVersion()} and ${version}. Have the extension and its ` +
+      `libraries depend on one version (\`npm ls ${SDK_NAME}\` shows them), and use that version's \`golem\`.`,
   );
 }

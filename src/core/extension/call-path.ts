@@ -1,6 +1,6 @@
 import type { CallInfo } from "./events.js";
 
-/** It holds the path of the call that sends a request. The real host sends none, and the Python SDK ignores it. */
+/** This header holds the path of the call that sends a request. The real host sends none, and the Python SDK ignores it. */
 export const PARENT_HEADER = "golem-parent";
 
 /**

@@ -1,6 +1,5 @@
-import type { Caller } from "../protocol/caller.js";
 import type { ToolError } from "../protocol/errors.js";
-import type { JsonSchema, Registration } from "../protocol/wire.js";
+import type { Caller, JsonSchema, Registration } from "../protocol/wire.js";
 
 /** How a call ended. `text` is what a model was given. */
 export type Outcome = { value: unknown; text?: string } | { error: ToolError };

@@ -18,15 +18,15 @@ export interface Claim {
 
 let lastClaim = 0;
 
-/** Waits for the lock, and gives the way to release it. `onWait` is called each time that another is seen to hold it. */
+/** Waits for the lock, and gives the way to unlock it. `onWait` is called each time that another is seen to hold it. */
 export async function acquireLock(
   folder: string,
   { signal, onWait }: { signal?: AbortSignal; onWait?(holder: Claim): void } = {},
 ): Promise<() => void> {
   for (;;) {
     signal?.throwIfAborted();
-    const release = tryLock(folder);
-    if (release) return release;
+    const unlock = tryLock(folder);
+    if (unlock) return unlock;
     const [holder] = claimsIn(folder);
     if (holder) onWait?.(holder);
     // Two that saw each other must not try again together.
@@ -35,15 +35,15 @@ export async function acquireLock(
 }
 
 export async function withLock<Value>(folder: string, work: () => Value | Promise<Value>): Promise<Value> {
-  const release = await acquireLock(folder);
+  const unlock = await acquireLock(folder);
   try {
     return await work();
   } finally {
-    release();
+    unlock();
   }
 }
 
-/** Gives the way to release the lock, or `undefined` when another holds or wants it. */
+/** Gives the way to unlock, or `undefined` when another holds or wants it. */
 export function tryLock(folder: string): (() => void) | undefined {
   makePrivateFolder(folder);
   if (claimsIn(folder).length > 0) return undefined;
@@ -74,7 +74,7 @@ export function claimsIn(folder: string): Claim[] {
   });
 }
 
-/** It differs for a later process that has the same number, and in a copy of the folder. */
+/** The identity differs for a later process that has the same number, and in a copy of the folder. */
 function identityOf(pid: number, folder: string): string {
   return hexHash(`${startOf(pid)} ${statSync(folder).ino}`, 12);
 }

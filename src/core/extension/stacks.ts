@@ -4,7 +4,7 @@ import { inspect, types } from "node:util";
 import { SDK_ROOT } from "../environment/own-package.js";
 import { isPlainObject } from "../protocol/json.js";
 
-/** One more than `inspect` shows. */
+/** One level more than `inspect` shows. */
 const DEPTH = 3;
 
 const FRAME = /^\s+at /;
@@ -23,11 +23,11 @@ interface Stack {
 export function withoutOwnFrames(thrown: unknown, depth = 0, copies = new Map<unknown, object>()): unknown {
   const isError = thrown instanceof Error || types.isNativeError(thrown);
   if (depth > DEPTH || !(isError || Array.isArray(thrown) || isPlainObject(thrown))) return thrown;
-  // Its own way to show itself may read private fields, which a copy lacks.
+  // A custom `inspect` method may read private fields, which a copy lacks.
   if (inspect.custom in thrown) return thrown;
   if (copies.has(thrown)) return copies.get(thrown);
   const copy = isError ? new Error() : Array.isArray(thrown) ? [] : {};
-  // Or V8 would write this stack, with the original's getters, before it is replaced.
+  // Otherwise V8 would write the copy's stack, with the original's getters, before it is replaced.
   Reflect.deleteProperty(copy, "stack");
   Object.setPrototypeOf(copy, Object.getPrototypeOf(thrown));
   copies.set(thrown, copy);

@@ -1,10 +1,10 @@
 import { inspect } from "node:util";
 import type { Extension } from "../extension/extension.js";
 import { toJsonValue } from "../protocol/encode.js";
-import type { Hints } from "../protocol/hints.js";
 import { isPlainObject, isStructured } from "../protocol/json.js";
 import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { nativeOf } from "../protocol/natives.js";
+import type { Hints } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
 import type { Approval, ApprovalPrompt } from "./person.js";
 import { NobodyThere } from "./person.js";
@@ -12,7 +12,7 @@ import { reachUser } from "./reach.js";
 
 const TITLE_LENGTH = 100;
 
-/** These would hide or disguise text, or end the block of code that keeps it plain. U+2800 is a blank in Braille. */
+/** Characters that would hide or disguise text, or end the block of code that keeps it plain. U+2800 is a blank in Braille. */
 const MISLEADING = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|`{3,}/gu;
 
 const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Infinity, compact: true };

@@ -1,7 +1,7 @@
 import type { CallInfo } from "../extension/events.js";
 import { ToolError } from "../protocol/errors.js";
-import type { Hints } from "../protocol/hints.js";
 import type { UserMessage } from "../protocol/user.js";
+import type { Hints } from "../protocol/wire.js";
 
 /** A call that needs approval. */
 export interface Approval {

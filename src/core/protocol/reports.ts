@@ -1,5 +1,5 @@
-import type { Caller } from "./caller.js";
 import type { ToolErrorKind } from "./errors.js";
+import type { Caller } from "./wire.js";
 
 // What an extension tells the inspector of its events.
 // Every text has its secrets hidden, and a long one is cut.

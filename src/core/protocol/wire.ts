@@ -110,3 +110,21 @@ export function withoutEmptyLists({ providers, tools, channels }: Capabilities):
     ...(channels?.length ? { channels } : {}),
   };
 }
+
+/** What a tool says of itself, for MCP clients and for whoever approves a call. */
+export interface Hints {
+  title?: string;
+  /** True only when every call is read-only. */
+  readOnly: boolean;
+  destructive?: boolean;
+  idempotent?: boolean;
+  openWorld?: boolean;
+}
+
+/** Who made a call, and through which other tools. */
+export interface Caller {
+  /** Where the first call of the chain came from. */
+  readonly origin: "host" | "cli" | "mcp" | "code";
+  /** The tools and extensions that the call came through, outermost first. Empty for a direct call. */
+  readonly chain: readonly { readonly extension: string; readonly tool?: string }[];
+}

@@ -1,14 +1,7 @@
-import { createRequire } from "node:module";
+import { lazyRequire } from "./lazy-require.js";
 
-type Library = typeof import("fastest-levenshtein");
-
-let loaded: Library | undefined;
-
-function library(): Library {
-  if (loaded) return loaded;
-  const require = createRequire(import.meta.url);
-  loaded = require("fastest-levenshtein") as Library;
-  return loaded;
+function library(): typeof import("fastest-levenshtein") {
+  return lazyRequire("fastest-levenshtein");
 }
 
 /** ` Did you mean "x"?` for the candidate closest to a wrong name, or nothing when none is close. */

@@ -23,13 +23,13 @@ export interface Pending {
 
 /** A question that was put to the person. One that a restart cut short has no `closedAt`. */
 export interface Asked extends Pick<UserMessage, "kind" | "choices"> {
-  /** Its first four digits are the code that a person types. */
+  /** The id's first four digits are the code that a person types. */
   id: string;
   chat: string;
   askedAt: number;
   closedAt?: number;
   wasAnswered?: boolean;
-  /** Its answer was a word that gives consent. */
+  /** The question's answer was a word that gives consent. */
   gotConsent?: boolean;
   /** Something else has been said in the chat since. */
   isSuperseded?: boolean;
@@ -70,7 +70,7 @@ export class Store {
     if (this.#closedBy) throw this.#closedBy;
   }
 
-  /** It is synchronous, so that nothing can act on a change that is not yet on the disk. */
+  /** Saving is synchronous, so that nothing can act on a change that is not yet on the disk. */
   save(): void {
     this.throwIfClosed();
     try {

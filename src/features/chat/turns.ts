@@ -55,7 +55,7 @@ export class Turns {
       (one) => one.chat === chat && one.postedAfter !== undefined && !one.pieces,
     );
     if (!message) return undefined;
-    // Its turn may be waiting behind one that another extension has posted.
+    // The message's turn may be waiting behind one that another extension has posted.
     const conversation = await savedConversation(this.#client, this.#idOf(message));
     return findTurn(conversation, message)?.isOver === false ? message.sender : undefined;
   }

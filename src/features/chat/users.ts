@@ -71,7 +71,7 @@ export class Users {
     throw new Error(`the channel ${this.#transport.id} knows no private chat with its owner. Write to it in one`);
   }
 
-  /** It does not wait for the service, so that strangers cannot hold up the messages after theirs. */
+  /** The notice does not wait for the service, so that strangers cannot hold up the messages after theirs. */
   turnAway({ chat, sender, isGroup }: Incoming): void {
     const { strangers } = this.#store.state;
     if (isGroup || strangers.includes(sender) || this.#beingTold.has(sender)) return;

@@ -4,12 +4,11 @@ import type { Arguments, ToolContext } from "../../core/call/types.js";
 import { type Definition, defineFunction } from "../../core/catalog/definition.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { matchesAny, withValidCharacters } from "../../core/protocol/names.js";
+import { matchesAny, TOOL_NAME_LENGTH, withSuffix, withValidCharacters } from "../../core/protocol/names.js";
 import { propertiesOf, requiredOf } from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
-import { fromSource, isIncluded, searchNameOf } from "../sources/options.js";
+import { fromSource, isIncluded, searchNameOf } from "../sources/config.js";
 import { type Api, type Apis, isWebAddress } from "./config.js";
-import { toolNamesOf } from "./names.js";
 import type { Operation } from "./operations.js";
 import { isFixed, type Service, serviceOf } from "./service.js";
 import { operationsOf, type Stored } from "./store.js";
@@ -112,4 +111,20 @@ function* problemsOf(api: Api, { baseUrl }: Service, { operations, leftOut }: St
   }
   if (!baseUrl && operations.some(({ id, server }) => !server && isIncluded(api, id)))
     yield 'its document does not say where the API is, so calls will fail. Set "baseUrl".';
+}
+
+/**
+ * `<api>_<operationId>` for each operation, with a suffix where that is too long or is taken. An id that is valid as it
+ * is goes before one that only becomes the same name.
+ */
+function toolNamesOf(api: string, operations: Operation[], search: string | undefined): string[] {
+  const taken = new Set(search ? [`${search}_search`, `${search}_call`] : []);
+  const exact = new Set(operations.map(({ id }) => `${api}_${id}`));
+  return operations.map(({ id, method, path }) => {
+    const name = withValidCharacters(`${api}_${id}`);
+    const isFree = !taken.has(name) && (name === `${api}_${id}` || !exact.has(name));
+    if (!isFree || name.length > TOOL_NAME_LENGTH) return withSuffix(name, [api, method, path]);
+    taken.add(name);
+    return name;
+  });
 }

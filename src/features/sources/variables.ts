@@ -9,7 +9,7 @@ const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const FOREIGN = /\$\{(?:(?:input|config|command|workspaceFolder):[A-Za-z_]|(?:\{ *)?(?:secrets|user_config)\.)[^}]*\}+/;
 const UNKNOWN = /\$\{\w+:[A-Za-z_][^}]*\}/;
 
-/** Those that editors fill in by themselves. */
+/** The variables that editors fill in by themselves. */
 const PREDEFINED = new Map<string, () => string>([
   ["workspaceFolder", () => process.cwd()],
   ["workspaceFolderBasename", () => basename(process.cwd())],
@@ -17,7 +17,7 @@ const PREDEFINED = new Map<string, () => string>([
   ["pathSeparator", () => sep],
 ]);
 
-/** Those that a source's settings name with no fallback. A disabled source needs none. */
+/** The variables that a source's settings name with no fallback. A disabled source needs none. */
 export function requiredVariables(settings: object): string[] {
   if ("disabled" in settings && settings.disabled) return [];
   const named = [...JSON.stringify(settings).matchAll(VARIABLE)];

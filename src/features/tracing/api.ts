@@ -1,7 +1,14 @@
 import type { ContextManager, TextMapPropagator, TracerProvider } from "@opentelemetry/api";
 import type { Extension } from "../../core/extension/extension.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { registered } from "./global.js";
+
+/** Every copy of `@opentelemetry/api` 1.x keeps what was registered here. So we need no copy, and no matching version. */
+const API: unique symbol = Symbol.for("opentelemetry.js.api.1");
+
+/** What the author has registered with OpenTelemetry, if anything. */
+export function registered(): { trace?: unknown } | undefined {
+  return (globalThis as { [API]?: object })[API];
+}
 
 interface Provider extends TracerProvider {
   /** The API registers a proxy, and the SDK's provider is behind it. */

@@ -33,7 +33,7 @@ function follow(extension: Extension): void {
         ),
     )
     .on("call-repaired", (call, repairs, count) =>
-      // Their paths are left out, since a key that was dropped is any text that the caller sent.
+      // The repairs' paths are left out, since a key that was dropped is any text that the caller sent.
       callSpans.get(call)?.span.record((span) => {
         const kinds = [...new Set(repairs.map(({ kind }) => kind))];
         span.addEvent("golem.repaired", { "golem.repair.count": count, "golem.repair.kinds": kinds });

@@ -1,8 +1,8 @@
 import type { CallInfo } from "../../core/extension/events.js";
 import type { CallWrapper, Extension } from "../../core/extension/extension.js";
+import { registered } from "./api.js";
 import type { TraceFields } from "./carrier.js";
 import { forwardedBy } from "./carrier.js";
-import { registered } from "./global.js";
 
 type Tracing = typeof import("./tracing.js");
 

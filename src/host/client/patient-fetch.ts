@@ -25,7 +25,7 @@ export async function patientFetch(input: string | URL | Request, init: RequestI
   return fetch(input, { ...(init as object), dispatcher }) as unknown as Response;
 }
 
-/** It chooses for each request, since a redirect may lead to this machine or away from it. */
+/** The proxy is chosen for each request, since a redirect may lead to this machine or away from it. */
 async function makeRouter(): Promise<Dispatcher> {
   const [{ EnvHttpProxyAgent }, direct] = await Promise.all([import("undici"), httpAgent()]);
   let proxied: Dispatcher | undefined;

@@ -1,15 +1,15 @@
 import { blame } from "../../core/call/failures.js";
 import type { Extension } from "../../core/extension/extension.js";
-import type { Caller } from "../../core/protocol/caller.js";
 import { toJsonValue, tooLarge } from "../../core/protocol/encode.js";
 import { errorCode, STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../core/protocol/errors.js";
 import { isObject, isStructured, type JsonObject, parseJson, setOwn } from "../../core/protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../core/protocol/limits.js";
 import { type NativePlaces, ownMember, restoreNatives } from "../../core/protocol/natives.js";
+import type { Caller } from "../../core/protocol/wire.js";
 
 // What two extensions made with this package add to the host's protocol. They may be of different releases.
 
-/** Its presence asks for a typed answer. The host never sends it, and the Python SDK ignores it. */
+/** This header asks for a typed answer. The host never sends it, and the Python SDK ignores it. */
 export const CALL_HEADER = "golem-call";
 
 export interface CallHeader extends Caller {

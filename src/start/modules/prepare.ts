@@ -58,7 +58,7 @@ export function sourcesOf({ packages }: PreparedModules): string[] {
   );
 }
 
-/** Those of a built package that the code in `folder` imports. */
+/** The signatures of a built package that the code in `folder` imports. */
 export function signaturesOfPackage(folder: string, name: string): SignatureTable | undefined {
   const installed = findPackage(folder, name);
   return installed ? readDistRecord(installed) : undefined;

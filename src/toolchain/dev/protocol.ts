@@ -17,7 +17,7 @@ export interface Version {
 
 /** How to run a version. */
 export interface Plan {
-  /** Or why there is none, which the process prints as it would any failed start. */
+  /** A `problem` says why there is no version, which the process prints as it would any failed start. */
   version: Version | { problem: string };
   /** Whether messages for the person go to the supervisor. */
   hasPerson: boolean;

@@ -5,7 +5,7 @@ import { type Mention, mentionsOfFiles } from "../compile/file-mentions.js";
 
 interface Use {
   stamp: string | undefined;
-  /** It calls something that may write a file. */
+  /** The script calls something that may write a file. */
   writes: boolean;
   named: { path: string; isOnlyRead: boolean }[];
 }

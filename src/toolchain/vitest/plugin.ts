@@ -19,7 +19,7 @@ const SETUP_FILE = withSlashes(join(SDK_ROOT, DIST, "vitest-setup.js"));
 const OWN_CODE = new RegExp(`^${withSlashes(join(SDK_ROOT, DIST)).replace(/\W/g, "\\$&")}/(?!vitest-setup)`);
 const SIGNATURES = "virtual:golem-signatures/";
 const CONTENT = /^\0golem-(text|binary):(.*)\.js$/s;
-/** These ask Vite for something other than the module's running code. */
+/** Queries that ask Vite for something other than the module's running code. */
 const NOT_RUN = /[?&](raw|url|vitest-uncovered-coverage)\b/;
 
 export function createPlugins(): Plugin[] {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { terminalApproval } from "../../../src/toolchain/cli/terminal/approval.js";
+import { terminalApproval } from "../../../src/toolchain/cli/terminal/person.js";
 import { extension } from "../../support/project.js";
 import { eventually, hostFor, post } from "../../support/running.js";
 import { createExtension, setMainExtension } from "../dist/internal.js";

@@ -55,7 +55,7 @@ function capped(value: unknown, caps: Caps): unknown {
   return Object.fromEntries(kept);
 }
 
-/** It doubles before it halves, since trying a large size costs as much as the whole result. */
+/** The search doubles before it halves, since trying a large size costs as much as the whole result. */
 function largest(fits: (size: number) => boolean, least: number, most: number): number {
   let size = least;
   let step = 1;

@@ -1,4 +1,4 @@
-import { PausableTimer } from "../../util/pausable-timer.js";
+import { PausableTimer } from "../../util/time-limit.js";
 import type { Step } from "../call.js";
 import { timedOut } from "../failures.js";
 

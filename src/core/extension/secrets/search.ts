@@ -1,3 +1,5 @@
+import { escapeRegExp } from "../../util/text.js";
+
 /** The start and the end of a part of a text. */
 export type Span = [start: number, end: number];
 
@@ -47,7 +49,7 @@ export class Search {
     for (let { text } = needle, layer = 0; layer <= LAYERS; layer++) {
       const others = this.#byFirstCharacter.get(text.charAt(0)) ?? [];
       this.#byFirstCharacter.set(text.charAt(0), [...others, { ...needle, text }]);
-      this.#heads.add(text.slice(0, HEAD_LENGTH).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+      this.#heads.add(escapeRegExp(text.slice(0, HEAD_LENGTH)));
       this.#shortest = Math.min(this.#shortest, text.length, LEAST_CUT_LENGTH);
       const plain = text.replace(ESCAPE, unescaped);
       if (plain === text) break;

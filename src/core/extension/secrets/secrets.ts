@@ -12,7 +12,7 @@ import { type Needle, Search, type Span } from "./search.js";
 const HIDDEN = "[secret]";
 /** A password such as `postgres` or `1234`, which data may hold by chance. */
 const PLAIN_WORD = /^(.{1,5}|\p{L}\p{Ll}{1,11}|\p{Lu}{1,12})$/u;
-/** It could be part of a longer number or name, so it is hidden only where it stands alone. */
+/** Such a secret could be part of a longer number or name, so it is hidden only where it stands alone. */
 const SHORT_AND_SIMPLE = /^(\d{1,11}|[a-z-]{1,11})$/;
 /** The Base64 of a shorter secret could be part of anything. */
 const LEAST_ENCODED_LENGTH = 6;

@@ -35,7 +35,7 @@ export class Connection {
   readonly #closing = new AbortController();
   readonly #firstAttempt = deferred();
   readonly #listings = new Queue();
-  /** Those of this session, since a handshake may take several. */
+  /** The clients of this session, since a handshake may take several. */
   readonly #clients = new Set<Client>();
   #hasOutcome = false;
 
@@ -147,7 +147,7 @@ export class Connection {
     }
   }
 
-  /** One at a time, so that an older list never overwrites a newer. */
+  /** One listing at a time, so that an older list never overwrites a newer. */
   #list(client: Client): Promise<unknown> {
     return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });

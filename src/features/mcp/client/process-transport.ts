@@ -1,13 +1,19 @@
 import { AsyncResource } from "node:async_hooks";
+import { statSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import { readEnvFile } from "../../../core/environment/env-file.js";
+import type { Environment } from "../../../core/environment/settings.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { fullPath } from "../../../core/environment/state-root.js";
 import type { Extension } from "../../../core/extension/extension.js";
 import { CALLBACK_BODY_BYTES } from "../../../core/protocol/limits.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { onEachLine } from "../../../core/util/lines.js";
 import { settlesWithin } from "../../../core/util/waiting.js";
+import { environmentForServers } from "../../programs/environment.js";
 import { type ProcessGroup, startProcessGroup } from "../../programs/process-group.js";
 import type { McpStdioServer } from "../config.js";
-import { surroundingsOf } from "./surroundings.js";
 
 const EXIT_WAIT_MS = 1500;
 
@@ -98,4 +104,34 @@ export class ProcessTransport implements Transport {
     if (request) request.runInAsyncScope(() => this.onmessage?.(message));
     else this.onmessage?.(message);
   }
+}
+
+/** The folder and the variables with which a stdio server starts. */
+function surroundingsOf(
+  extension: Extension,
+  { cwd, env, envFile }: McpStdioServer,
+): { cwd?: string; env: Environment } {
+  const environment: Environment = {
+    ...environmentForServers(extension),
+    ...(envFile && variablesIn(extension, fullPath(envFile))),
+    ...env,
+  };
+  if (!cwd) return { env: environment };
+  const folder = fullPath(cwd);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`its cwd, ${folder}, is no folder`);
+  // The extension's own programs would be found only from within its folder.
+  const PATH = [...programFolders(process.cwd()), environment.PATH].filter(Boolean).join(delimiter);
+  return { cwd: folder, env: { ...environment, PATH } };
+}
+
+function programFolders(folder: string): string[] {
+  const parent = dirname(folder);
+  return [join(folder, "node_modules", ".bin"), ...(parent === folder ? [] : programFolders(parent))];
+}
+
+function variablesIn({ secrets }: Extension, file: string): Environment {
+  if (!isFile(file)) throw new Error(`its envFile, ${file}, does not exist`);
+  const variables = readEnvFile(file);
+  secrets.addEnvironment(variables);
+  return variables;
 }

@@ -7,7 +7,7 @@ import { type Definition, defineFunction } from "../../../core/catalog/definitio
 import type { Extension } from "../../../core/extension/extension.js";
 import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { withoutForeignPatterns } from "../../../core/schema/patterns.js";
-import { fromSource, isIncluded } from "../../sources/options.js";
+import { fromSource, isIncluded } from "../../sources/config.js";
 import type { McpServer } from "../config.js";
 import type { Calls } from "./calls.js";
 import { errorOfResult } from "./failures.js";

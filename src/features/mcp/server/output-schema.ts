@@ -57,7 +57,7 @@ function loosened(node: JsonSchema): JsonSchema {
   return loose;
 }
 
-/** It changes a schema in place where it can, since a `$ref` may point into it. */
+/** A schema is changed in place where it can be, since a `$ref` may point into it. */
 function orNull(schema: unknown): unknown {
   if (!isObject(schema)) return schema;
   if (schema.$ref || schema.allOf) return { anyOf: [schema, NULL] };

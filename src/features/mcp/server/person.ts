@@ -3,7 +3,7 @@ import type { Extension } from "../../../core/extension/extension.js";
 import { approveByMessage } from "../../../core/person/approval.js";
 import type { Person, Route } from "../../../core/person/person.js";
 import { NobodyThere } from "../../../core/person/person.js";
-import type { Caller } from "../../../core/protocol/caller.js";
+import type { Caller } from "../../../core/protocol/wire.js";
 import { personInChats } from "../../../host/person/person.js";
 
 /** The MCP client that made a call. The call's questions, progress and log lines are for that client alone. */

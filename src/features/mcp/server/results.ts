@@ -24,7 +24,7 @@ export async function callTool(
 ): Promise<CallToolResult> {
   const { extension } = catalog;
   const isKnown = catalog.has(name);
-  // It is read first, since the call may remove or disable its own tool.
+  // The tool is read first, since the call may remove or disable its own tool.
   const tool = usableTool(catalog, catalog.targetOf(name, args)?.name ?? name);
   // A client is not shown the schema of a tool that is behind a search.
   const schema = tool && !tool.search ? outputSchemaOf(tool) : undefined;

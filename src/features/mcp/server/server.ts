@@ -1,3 +1,4 @@
+import type { Tool } from "@modelcontextprotocol/server";
 import {
   type CallToolRequestParams,
   type CallToolResult,
@@ -11,14 +12,17 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Catalog } from "../../../core/catalog/catalog.js";
+import { descriptionOf, type ListedTool } from "../../../core/catalog/resolve.js";
+import { isPlainObject } from "../../../core/protocol/json.js";
+import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { withTracing } from "../../tracing/load.js";
 import { ClientCall, type Request } from "./client-call.js";
-import { describeTool } from "./describe.js";
 import { askDirectly } from "./forms.js";
+import { outputSchemaOf } from "./output-schema.js";
 import { callTool } from "./results.js";
 import { Rounds } from "./rounds.js";
 
-export interface Serving {
+export interface McpOffer {
   catalog: Catalog;
   name: string;
   version: string;
@@ -42,7 +46,7 @@ interface Envelope {
 }
 
 /** Gives the way to make a server for each client. */
-export function serverFactory({ catalog, name, version, ready }: Serving): (connection: Connection) => Server {
+export function serverFactory({ catalog, name, version, ready }: McpOffer): (connection: Connection) => Server {
   const rounds = new Rounds();
 
   return ({ era, alwaysAllowed, onUnanswered }) => {
@@ -106,4 +110,30 @@ function answer(
 
 function envelopeOf(request: Request): Envelope {
   return request.envelope ?? {};
+}
+
+/** A tool as `tools/list` gives it. */
+function describeTool(tool: ListedTool): Tool {
+  const { title, readOnly, destructive, idempotent, openWorld } = tool.hints;
+  return {
+    name: tool.name,
+    title,
+    description: descriptionOf(tool),
+    inputSchema: inputSchemaOf(tool) as Tool["inputSchema"],
+    outputSchema: outputSchemaOf(tool) as Tool["outputSchema"],
+    annotations: {
+      // Clients of 2025-03-26 look for the title here.
+      title,
+      readOnlyHint: readOnly,
+      destructiveHint: destructive,
+      idempotentHint: idempotent,
+      openWorldHint: openWorld,
+    },
+  };
+}
+
+/** A model's copy has no `$schema`, but MCP reads a schema in the dialect that its author named. */
+function inputSchemaOf({ parameters, options: { input } }: ListedTool): JsonSchema {
+  const dialect = isPlainObject(input) ? (input as JsonSchema).$schema : undefined;
+  return typeof dialect === "string" ? { $schema: dialect, ...parameters } : parameters;
 }

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Result } from "../../../core/call/call.js";
 import { Call } from "../../../core/call/call.js";
 import { directCaller } from "../../../core/call/caller.js";
@@ -13,21 +14,22 @@ import { ToolError, UsageError } from "../../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../core/protocol/json.js";
 import { propertiesOf } from "../../../core/schema/walk.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
-import { didYouMean } from "../../../core/util/nearest.js";
+import { didYouMean, editDistance } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { personInChats } from "../../../host/person/person.js";
 import type { ProcessOptions } from "../../../start/process/own-process.js";
 import type { Started } from "../../../start/start.js";
+import { settleTools } from "../../../start/start.js";
 import { argumentsFromWords } from "../../embedded-host/key-values.js";
-import { findTool } from "../call/find-tool.js";
-import { toolHelp, toolList, usageLine } from "../call/tool-help.js";
 import type { InspectFlags } from "../inspect.js";
 import { inChildProcess, type Output } from "../isolate.js";
-import { terminalApproval } from "../terminal/approval.js";
-import { oneAtATime, plainQuestion } from "../terminal/questions.js";
+import { oneAtATime, plainQuestion, terminalApproval, terminalUser } from "../terminal/person.js";
 import { say } from "../terminal/style.js";
-import { terminalUser } from "../terminal/user.js";
+import { toolHelp, toolList, usageLine } from "../tool-help.js";
 import { withExtension } from "../with-extension.js";
+
+/** A name has at most 64 characters. */
+const NAME_WORDS = 32;
 
 type Options = { args?: string; dir: string; help?: boolean } & InspectFlags;
 
@@ -120,4 +122,26 @@ async function copy(source: Readable, target: Writable & { isTTY?: boolean }): P
 function personAtTerminal(extension: Extension): Person {
   const question = oneAtATime(plainQuestion);
   return personInChats(extension, { approve: terminalApproval(question), deliver: terminalUser(question, say) });
+}
+
+/** The leading words name the tool, so `stock show 7` calls `stock_show`. The name may be one that no tool has. */
+async function findTool(extension: Started, words: string[]): Promise<{ name: string; rest: string[] }> {
+  const { catalog } = extension;
+  const firstPair = words.findIndex((word, index) => index > 0 && word.includes("="));
+  const leading = words.slice(0, firstPair === -1 ? undefined : firstPair).slice(0, NAME_WORDS);
+  const names = leading.map((_, last) => leading.slice(0, last + 1).join("_"));
+  const longest = (): number => names.findLastIndex((name) => catalog.has(name));
+  // A slow MCP server is worth waiting for only while the tool has not turned up.
+  const settled = settleTools(extension).then(() => true);
+  while (longest() === -1 && !(await Promise.race([settled, sleep(20, false)])));
+  const last = longest() === -1 ? likeliest(names, catalog.allNames()) : longest();
+  return { name: names[last] as string, rest: words.slice(last + 1) };
+}
+
+/** Where a wrong name ends and its values begin: after a group's name and one more word, or nearest to a tool's. */
+function likeliest(names: string[], tools: string[]): number {
+  const group = names.findLastIndex((name) => tools.some((tool) => tool.startsWith(`${name}_`)));
+  if (group !== -1) return Math.min(group + 1, names.length - 1);
+  const distances = names.map((name) => Math.min(...tools.map((tool) => editDistance(name.slice(0, 200), tool))));
+  return distances.indexOf(Math.min(...distances));
 }

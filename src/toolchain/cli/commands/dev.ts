@@ -12,9 +12,8 @@ import { RecordFile } from "../dev/record.js";
 import { type InspectFlags, openDebugPorts } from "../inspect.js";
 import { readManifests, requireModelName } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
-import { terminalApproval } from "../terminal/approval.js";
 import { Chat } from "../terminal/chat.js";
-import { oneAtATime } from "../terminal/questions.js";
+import { oneAtATime, terminalApproval } from "../terminal/person.js";
 import { isInteractive, paint } from "../terminal/style.js";
 
 /** How long a channel that has started gets to claim the terminal before the chat reads from it. */
@@ -97,7 +96,7 @@ async function session(
   if (withChannel.length > 0)
     await Promise.all(withChannel.map((running) => running.reaches("channel-started"))).then(() => sleep(CLAIM_MS));
 
-  // Or the time shown for the first call would include loading it.
+  // Otherwise the time shown for the first call would include loading the HTTP client.
   await httpAgent();
   let failed = false;
   const inputEnded = await chat.converse(async (text) => {

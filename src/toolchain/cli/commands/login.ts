@@ -1,9 +1,11 @@
+import { spawn } from "node:child_process";
+import { parseCommandString } from "execa";
+import open from "open";
 import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { briefly } from "../../../features/mcp/client/failures.js";
 import { hasOwnAuthorization } from "../../../features/mcp/client/login/login.js";
 import { LoginFile } from "../../../features/mcp/client/login/store.js";
-import { openBrowser } from "../login/browser.js";
 import { findServer, type Place } from "../login/find-server.js";
 import { Redirect } from "../login/redirect.js";
 import { signIn } from "../login/sign-in.js";
@@ -39,4 +41,14 @@ export async function run(name: string, { browser, ...place }: Place & { browser
     `Signed in to ${name}. The tokens are in ${file.path}, and a running ${extension.manifest.name} picks them up.`,
   );
   return 0;
+}
+
+/** `program` is the value of BROWSER. A failure is passed over, since the address has been printed. */
+async function openBrowser({ href }: URL, program: string | undefined): Promise<void> {
+  const [command, ...args] = parseCommandString(program ?? "");
+  if (!command) return void (await open(href).catch(() => undefined))?.on("error", () => {});
+  const filled = args.includes("%s") ? args.map((word) => (word === "%s" ? href : word)) : [...args, href];
+  spawn(command, filled, { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
 }

@@ -4,7 +4,7 @@ import { finished } from "node:stream/promises";
 import { environmentOf } from "../../../core/environment/env-file.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { personInClients } from "../../../features/mcp/server/person.js";
-import type { Serving } from "../../../features/mcp/server/server.js";
+import type { McpOffer } from "../../../features/mcp/server/server.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { STOP_SIGNALS } from "../../../start/process/launcher.js";
 import type { Started } from "../../../start/start.js";
@@ -39,7 +39,7 @@ type Serve = (use: (started: Started) => Promise<number>) => Promise<number>;
 function onStdio(serve: Serve, output: Output): Promise<number> {
   const transport = import("../../../features/mcp/server/stdio.js");
   return serve(async (started) => {
-    (await transport).serveOnStdio(servingOf(started), process.stdin, output);
+    (await transport).serveOnStdio(offerOf(started), process.stdin, output);
     await finished(process.stdin).catch(() => {});
     return 0;
   });
@@ -50,7 +50,7 @@ function onHttp(serve: Serve, port: number, token: Token | undefined): Promise<n
   return serve(async (started) => {
     // The programs and MCP servers that the tools start must not inherit the way to call them.
     delete process.env.GOLEM_MCP_TOKEN;
-    const { url, close } = await (await transport).serveOnHttp(servingOf(started), port, token?.value);
+    const { url, close } = await (await transport).serveOnHttp(offerOf(started), port, token?.value);
     const stopped = new Promise((resolve) => {
       for (const signal of STOP_SIGNALS) process.once(signal, resolve);
     });
@@ -76,7 +76,7 @@ function tokenOf(given: string | undefined): Token {
   return { value, notice: `Token: ${value}` };
 }
 
-function servingOf(started: Started): Serving {
+function offerOf(started: Started): McpOffer {
   const { catalog, manifest } = started;
   const version = manifest.packageJson.version ?? "0.0.0";
   return { catalog, name: manifest.name, version, ready: settleTools(started) };

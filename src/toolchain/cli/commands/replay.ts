@@ -9,7 +9,7 @@ import { readRecording } from "../../recording/file.js";
 import type { Recording } from "../../recording/recording.js";
 import { replay } from "../../recording/replay.js";
 import { readManifests, requireModelName } from "../manifests.js";
-import { type Cast, onStage, standInsFor } from "../replay/stage.js";
+import { type Cast, onStage, placeholdersFor } from "../replay/stage.js";
 import { stopRequested } from "../stop-signal.js";
 import { paint, print, say } from "../terminal/style.js";
 
@@ -86,7 +86,7 @@ function replayFile(file: string, cast: Cast, update: boolean | undefined): Prom
     const { hasPassed, hasNewFailure, report } = await replay(stage, file, { update });
     await print(`${report.split("\n").map(coloured).join("\n")}\n`);
     if (hasPassed) return true;
-    const missing = cast.manifests.flatMap((manifest) => Object.keys(standInsFor(manifest, cast)));
+    const missing = cast.manifests.flatMap((manifest) => Object.keys(placeholdersFor(manifest, cast)));
     if (missing.length > 0) {
       const fix = 'Set them, or give the tools that need them "mock": true.';
       await print(printable(`These required settings are missing, and had stand-ins: ${listed(missing)}. ${fix}\n`));

@@ -14,11 +14,11 @@ import { Watcher } from "../../dev/watch.js";
 import type { EmbeddedHost } from "../../embedded-host/host.js";
 import type { Inspection } from "../../inspector/inspection.js";
 import type { Chat } from "../terminal/chat.js";
-import type { Question } from "../terminal/questions.js";
+import type { Question } from "../terminal/person.js";
+import { terminalUser } from "../terminal/person.js";
 import { paint } from "../terminal/style.js";
-import { terminalUser } from "../terminal/user.js";
-import type { DevPerson } from "./user.js";
-import { withInspector, witnessed } from "./user.js";
+import type { DevPerson } from "./person.js";
+import { withInspector, witnessed } from "./person.js";
 
 const AFTER_FAILED_START = {
   serving: "The last good version keeps serving.",

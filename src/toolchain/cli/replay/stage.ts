@@ -15,22 +15,27 @@ import { RecentOutput } from "../../testing/recent-output.js";
 import { TestExtension } from "../../testing/test-extension.js";
 import { ScriptedUser } from "../../testing/test-user.js";
 
-/** A stand-in for a secret is hidden wherever it appears, so it must not be digits that real data has. */
+/** A placeholder for a secret is hidden wherever it appears, so it must not be digits that real data has. */
 const RARE_DIGITS = "7305918264";
 
 export interface Cast {
   manifests: Manifest[];
-  /** The id of the provider that is really asked. Its extension gets no stand-ins for its settings. */
+  /** The id of the provider that is really asked. Its extension gets no placeholders for its settings. */
   provider: string | undefined;
   signal: AbortSignal;
 }
 
-/** Stand-ins for the required settings that are missing, so that a replay starts where there are no keys. */
-export function standInsFor(manifest: Manifest, { provider }: Cast, folder?: string): Environment {
+/** Placeholders for the required settings that are missing, so that a replay starts where there are no keys. */
+export function placeholdersFor(manifest: Manifest, { provider }: Cast, folder?: string): Environment {
   if (provider !== undefined && manifest.provider?.id === provider) return {};
   const environment = environmentOf(manifest.folder);
-  const standIns = placeholderSettings(settingsOf(manifest), environment, addressSettings(manifest.openapi), folder);
-  return mapStrings(standIns, (text) => (/^\d+$/.test(text) ? RARE_DIGITS : text));
+  const placeholders = placeholderSettings(
+    settingsOf(manifest),
+    environment,
+    addressSettings(manifest.openapi),
+    folder,
+  );
+  return mapStrings(placeholders, (text) => (/^\d+$/.test(text) ? RARE_DIGITS : text));
 }
 
 /** Runs the extensions without their channels, in new processes and on a state folder that is removed afterwards. */
@@ -59,8 +64,8 @@ export async function onStage<Value>(
       onLine: (line: string) => output.add(line),
     };
     for (const manifest of manifests) {
-      const standIns = standInsFor(manifest, cast, stateRoot);
-      const env = { ...environmentOf(manifest.folder), ...standIns, GOLEM_STATE_DIR: stateRoot };
+      const placeholders = placeholdersFor(manifest, cast, stateRoot);
+      const env = { ...environmentOf(manifest.folder), ...placeholders, GOLEM_STATE_DIR: stateRoot };
       extensions.push(new TestExtension(manifest.folder, { ...setting, env }));
     }
     const started = Promise.all(extensions.map((extension) => extension.start()));

@@ -1,5 +1,5 @@
 import { clearLine, createInterface, cursorTo, type Interface } from "node:readline";
-import type { Question } from "./questions.js";
+import type { Question } from "./person.js";
 import { isInteractive, paint } from "./style.js";
 
 /** The terminal under `golem dev`: a prompt that log lines scroll above, which a channel can take over. */

@@ -14,7 +14,7 @@ export async function letDebuggerIn(
   const inspector = process.getBuiltinModule("node:inspector");
   // The port that the user knows is our parent's, which passes connections on. Unlike a flag, no fork inherits this.
   if (!inspector.url()) inspector.open(0, "127.0.0.1");
-  // Or Node would wait for the debugger to disconnect.
+  // With its inspector open, Node would wait for the debugger to disconnect.
   process.on("exit", () => inspector.close());
   const url = inspector.url() as string;
   if (mode === "run") return announce(url);

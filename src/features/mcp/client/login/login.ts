@@ -22,7 +22,7 @@ const POLLS = 120;
 /** After any other answer, the refresh token may still be good. */
 const FINAL_REFUSALS = ["invalid_grant", "invalid_client", "unauthorized_client", "invalid_request", "invalid_scope"];
 
-/** Its message names the command to run. */
+/** A server wants a login. The message names the command to run. */
 export class LoginNeeded extends Error {}
 
 /** For an authorization server, which gets none of the headers that are meant for the MCP server. */

@@ -14,9 +14,8 @@ import { isObject, nestsTooDeeply, parseJson } from "../../../../core/protocol/j
 import { describeThrown } from "../../../../core/util/thrown.js";
 import { bearerCheck } from "../../../../host/http/access.js";
 import { TOO_DEEP } from "../../../../host/http/body.js";
-import { type Serving, serverFactory } from "../server.js";
-import { refuse } from "./refuse.js";
-import { Sessions } from "./sessions.js";
+import { type McpOffer, serverFactory } from "../server.js";
+import { refuse, Sessions } from "./sessions.js";
 
 const ADDRESS = "127.0.0.1";
 const PATH = "/mcp";
@@ -31,13 +30,13 @@ interface Listening {
 }
 
 /** Serves a tool set to any number of MCP clients on loopback. With no `token`, it asks for none. */
-export async function serveOnHttp(serving: Serving, port: number, token: string | undefined): Promise<Listening> {
-  const createMcpServer = serverFactory(serving);
+export async function serveOnHttp(offer: McpOffer, port: number, token: string | undefined): Promise<Listening> {
+  const createMcpServer = serverFactory(offer);
   const sessions = new Sessions(createMcpServer);
   const stateless = createMcpHandler(({ era }) => createMcpServer({ era }), { legacy: "reject", ...BODY_LIMIT });
   const answerStateless = toNodeHandler(stateless, BODY_LIMIT);
   const admits = gate(token);
-  serving.catalog.publishTo(async () => {
+  offer.catalog.publishTo(async () => {
     sessions.announceTools();
     stateless.notify.toolsChanged();
   });
@@ -57,7 +56,7 @@ export async function serveOnHttp(serving: Serving, port: number, token: string 
   }
 
   const server = createServer((request, response) =>
-    answer(request, response).catch((error) => fail(serving.catalog.extension, response, error)),
+    answer(request, response).catch((error) => fail(offer.catalog.extension, response, error)),
   );
   await once(server.listen(port, ADDRESS), "listening").catch((error) => {
     const problem = errorCode(error) === "EADDRINUSE" ? "is in use" : `cannot be used (${describeThrown(error)})`;

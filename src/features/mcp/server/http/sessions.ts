@@ -3,7 +3,8 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { isInitializeRequest, type Server } from "@modelcontextprotocol/server";
 import type { Connection } from "../server.js";
-import { refuse } from "./refuse.js";
+
+const SERVER_ERROR = -32000;
 
 /** Most clients leave without ending their session. */
 const IDLE_MS = 30 * 60_000;
@@ -64,14 +65,14 @@ export class Sessions {
     session.openRequests++;
     this.#sessions.delete(session.id);
     this.#sessions.set(session.id, session);
-    const release = (): void => {
+    const end = (): void => {
       if (--session.openRequests > 0 || !this.#sessions.has(session.id)) return;
       // The transport has no id if it refused the request that was to start the session.
       if (session.transport.sessionId === undefined) this.#end(session);
       else session.expiry = setTimeout(() => this.#end(session), IDLE_MS).unref();
     };
-    if (response.closed) release();
-    else response.once("close", release);
+    if (response.closed) end();
+    else response.once("close", end);
   }
 
   #makeRoom(): boolean {
@@ -91,4 +92,10 @@ export class Sessions {
     clearTimeout(expiry);
     this.#sessions.delete(id);
   }
+}
+
+/** Answers with a JSON-RPC error that belongs to no request. */
+export function refuse(response: ServerResponse, status: number, message: string, code = SERVER_ERROR): void {
+  response.writeHead(status, { "content-type": "application/json" });
+  response.end(JSON.stringify({ jsonrpc: "2.0", id: null, error: { code, message } }));
 }

@@ -1,10 +1,10 @@
-import { isObject } from "../../../core/protocol/json.js";
-import type { JsonSchema, ToolDef } from "../../../core/protocol/wire.js";
-import { describeSchema } from "../../../core/schema/explain.js";
-import { alternativesOf, choicesOf, propertiesOf, requiredOf, typesOf } from "../../../core/schema/walk.js";
-import { shellWord } from "../../../core/util/shell.js";
-import { shorten } from "../../../core/util/text.js";
-import { positionsOf, usageOf } from "../../embedded-host/key-values.js";
+import { isObject } from "../../core/protocol/json.js";
+import type { JsonSchema, ToolDef } from "../../core/protocol/wire.js";
+import { describeSchema } from "../../core/schema/explain.js";
+import { alternativesOf, choicesOf, propertiesOf, requiredOf, typesOf } from "../../core/schema/walk.js";
+import { shellWord } from "../../core/util/shell.js";
+import { shorten } from "../../core/util/text.js";
+import { positionsOf, usageOf } from "../embedded-host/key-values.js";
 
 /** How many levels of objects within an argument are spelt out. */
 const DEPTH = 3;
