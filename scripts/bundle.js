@@ -83,8 +83,9 @@ export async function bundle(root, outdir) {
 /** Writes the chunk that a launch needs as a script, whose compiled code can be kept, and a module that exports it. */
 async function writeCore(root, path, code) {
   const [, body, list] = /^(.*)\nexport \{([^}]*)\};\s*$/s.exec(code);
+  const members = list.replace(/(\S+) as (\w+)/g, "$2: $1");
   const inner = body.replace(/\bimport\(/g, "__import(").replaceAll("import.meta.url", "__moduleUrl");
-  const wrapped = `(function (__import, __moduleUrl, saveCodeCache) {"use strict";\n${inner}\nreturn {${list}};\n})`;
+  const wrapped = `(function (__import, __moduleUrl, saveCodeCache) {"use strict";\n${inner}\nreturn {${members}};\n})`;
   const script = await transform(wrapped, { minifyWhitespace: true, lineLimit: 120 });
   const name = `core-${createHash("sha256").update(script.code).digest("hex").slice(0, 12)}.cjs`;
   // Only a regular expression can still hold such a character, and one would double the size of the whole text in memory.
@@ -94,7 +95,7 @@ async function writeCore(root, path, code) {
   const contents = `import { fileURLToPath } from "node:url";
 import { runCached } from "./src/start/code-cache.ts";
 const core = runCached(fileURLToPath(new URL("./${name}", import.meta.url)));
-export const {${list}} = core.value((specifier) => import(specifier), import.meta.url, core.save);`;
+export const {${list.replace(/\S+ as /g, "")}} = core.value((specifier) => import(specifier), import.meta.url, core.save);`;
   const options = { bundle: true, write: false, platform: "node", format: "esm" };
   const { outputFiles } = await build({ ...options, stdin: { contents, resolveDir: root } });
   writeFileSync(path, withPlainBuiltins(outputFiles[0].text));
@@ -156,15 +157,18 @@ function withPlainRequires(code) {
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, which would cut a launch into dozens of files.
- * When every entry point imports all that a launch needs, that is one chunk. The rest of the public API is a second,
- * which only the launch does without.
+ * When every entry point imports all that a launch and the public API need, that is one chunk: the core. What
+ * `golem call` needs besides is a second, which the other commands import too.
  */
 function coreChunks(src) {
   const publicModules = readFileSync(join(src, "index.ts"), "utf8").match(/(?<=from ")[^"]+/g);
-  const launch = ["launch", "launch-flags", "own-copy"].map((name) => `./start/${name}.js`);
-  const core = [...launch, ...publicModules].map((path) => resolve(src, path));
-  const imports = core.map((path) => `import ${JSON.stringify(path)};`);
-  const importsFor = (entry) => (entry === join(src, "main.ts") ? "" : imports.join("\n"));
+  const core = [...["launch", "launch-flags", "own-copy"].map((name) => `./start/${name}.js`), ...publicModules];
+  const importsFor = (entry) => {
+    const paths = entry.startsWith(join(src, "toolchain", "cli"))
+      ? [...core, "./toolchain/cli/commands/call.js"]
+      : core;
+    return paths.map((path) => `import ${JSON.stringify(resolve(src, path))};`).join("\n");
+  };
   const entries = new Set([...Object.values(ENTRY_POINTS).map((path) => join(src, "..", path)), ...lazyModules(src)]);
   return {
     name: "core chunks",
