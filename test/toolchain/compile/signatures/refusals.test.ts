@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
 import { refusalOf } from "../../../support/compiling.js";
-import { extension } from "../../../support/project.js";
+import { extension, write } from "../../../support/project.js";
+
+// Each case is an edit of one project, which the compiler takes in faster than a new project.
+const folder = extension("");
 
 test.each([
   ["function f(...names: string[]) {}", /index\.ts:2: tool "f": parameter "names" is a rest parameter.*Take an array/],
@@ -45,6 +48,6 @@ test.each([
   ],
   ["const f = tool({ name: 'f', input: { type: 'string' }, run() {} });", /`input` must describe an object/],
 ])("refuses at the start: %s", async (source, message) => {
-  const folder = extension(`import { tool } from "golem-agent-sdk";\n${source}\nexport const tools = [f];`);
+  write(folder, { "index.ts": `import { tool } from "golem-agent-sdk";\n${source}\nexport const tools = [f];` });
   expect(await refusalOf(folder)).toMatch(message);
 });
