@@ -1,3 +1,5 @@
+import { shared } from "./core/extension/shared.js";
+
 export { type BashArguments, bash } from "./api/bash.js";
 export { Channel } from "./api/channel.js";
 export { ChatChannel } from "./api/chat-channel.js";
@@ -47,3 +49,6 @@ export type { McpServers } from "./features/mcp/config.js";
 export type { Apis } from "./features/openapi/config.js";
 export type { ProgramResult } from "./features/programs/execute.js";
 export { Client } from "./host/client/client.js";
+
+// A copy that cannot work with the others says so as it is imported, and not in the middle of a call.
+shared();

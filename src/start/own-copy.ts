@@ -4,7 +4,6 @@ import { pathToFileURL } from "node:url";
 import { SDK_NAME, SDK_ROOT } from "../core/environment/own-package.js";
 import { findPackage } from "../core/environment/package-json.js";
 import { isFile } from "../core/environment/source-files.js";
-import { leaveProcess } from "../core/extension/shared.js";
 
 /**
  * An extension's code imports the copy of this package that its project has installed, which may be of another release.
@@ -15,7 +14,6 @@ export async function handOverToOwnCopy(folder: string): Promise<void> {
   if (!installed || realpathSync(installed) === realpathSync(SDK_ROOT)) return;
   const program = join(installed, "dist", "cli.js");
   if (!isFile(program)) return;
-  leaveProcess();
   await import(pathToFileURL(program).href);
   await new Promise(() => {});
 }

@@ -1,9 +1,9 @@
 import type { Activity, Owner } from "./shared.js";
-import { shared } from "./shared.js";
+import { mainExtension, shared } from "./shared.js";
 
 /** The activity that the running code stems from, whether or not it has finished. */
 export function originActivity(): Activity | undefined {
-  return shared.activities.getStore();
+  return shared().activities.getStore();
 }
 
 export function currentActivity(): Activity | undefined {
@@ -18,7 +18,7 @@ export function culprit(): string | undefined {
 }
 
 export function runActivity<Value>(activity: Activity, work: () => Value): Value {
-  const { activities, onSwitch } = shared;
+  const { activities, onSwitch } = shared();
   if (!onSwitch) return activities.run(activity, work);
   try {
     return activities.run(activity, () => {
@@ -42,5 +42,5 @@ export async function runAs<Value>(extension: Owner, label: string, work: () => 
 
 /** The extension whose code is running. Only code that cannot be given an extension, as an author's cannot, may ask. */
 export function ambientExtension(): Owner | undefined {
-  return originActivity()?.extension ?? shared.main;
+  return originActivity()?.extension ?? mainExtension();
 }

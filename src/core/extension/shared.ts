@@ -42,16 +42,32 @@ export interface Activity {
 }
 
 const slots = globalThis as { [SLOT]?: Shared } & Record<symbol, { name?: string } | undefined>;
-slots[SLOT] ??= { compatibility: COMPATIBILITY, root: SDK_ROOT, activities: new AsyncLocalStorage() };
-export const shared: Shared = slots[SLOT];
 
-if (shared.compatibility !== COMPATIBILITY) throw incompatibleCopy(shared.root);
-// Such a copy that has only handed its command over to this one has started no extension, and so has no name there.
-if (!shared.main && UNNUMBERED_SLOTS.some((slot) => slots[slot]?.name)) throw incompatibleCopy();
+/**
+ * Gives what the copies share, or throws if this one cannot work with the others. It is looked up at each use, since a
+ * copy that has handed its command over to another may be used again by a library.
+ */
+export function shared(): Shared {
+  const state = slots[SLOT] ?? claimProcess();
+  if (state.compatibility !== COMPATIBILITY) throw incompatibleCopy(state.root);
+  return state;
+}
+
+function claimProcess(): Shared {
+  // A copy with no number that has only handed its command over has started no extension, and so has no name there.
+  if (UNNUMBERED_SLOTS.some((slot) => slots[slot]?.name)) throw incompatibleCopy();
+  slots[SLOT] = { compatibility: COMPATIBILITY, root: SDK_ROOT, activities: new AsyncLocalStorage() };
+  return slots[SLOT];
+}
+
+/** The process's own extension, if it has one that this copy can work with. */
+export function mainExtension(): Owner | undefined {
+  return slots[SLOT]?.compatibility === COMPATIBILITY ? slots[SLOT].main : undefined;
+}
 
 /** Makes an extension the process's own. A copy with no number would run beside it, with no rules, so it is refused. */
 export function setMainExtension(extension: Owner): void {
-  shared.main = extension;
+  shared().main = extension;
   for (const slot of UNNUMBERED_SLOTS)
     Object.defineProperty(globalThis, slot, {
       configurable: true,
@@ -59,9 +75,4 @@ export function setMainExtension(extension: Owner): void {
         throw incompatibleCopy();
       },
     });
-}
-
-/** Frees the slot for a copy that takes over the command. */
-export function leaveProcess(): void {
-  delete slots[SLOT];
 }

@@ -1,6 +1,6 @@
 import { printable } from "../util/text.js";
 import type { LogLine } from "./events.js";
-import { shared } from "./shared.js";
+import { mainExtension } from "./shared.js";
 
 export function formatLogLine({ level, text, call }: LogLine): string {
   const source = call ? `[${call.label} #${call.id}] ` : "";
@@ -14,7 +14,7 @@ export function printLogLine(line: LogLine): void {
 
 /** Prints a command's own message, which is no part of an extension's log. */
 export function tellUser(message: string): void {
-  writeToStderr(shared.main?.secrets.redact(message) ?? message);
+  writeToStderr(mainExtension()?.secrets.redact(message) ?? message);
 }
 
 function writeToStderr(line: string): void {

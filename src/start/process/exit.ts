@@ -1,6 +1,6 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { inspectThrown } from "../../core/extension/log.js";
-import { shared } from "../../core/extension/shared.js";
+import { mainExtension } from "../../core/extension/shared.js";
 import { tellUser } from "../../core/extension/stderr.js";
 import { GolemError, SetupError, UsageError } from "../../core/protocol/errors.js";
 import { settlesWithin } from "../../core/util/waiting.js";
@@ -47,6 +47,6 @@ export function ignoreClosedOutputs(): void {
 
 /** Tells the subscribers of this process's extension, if it has one yet, why the process is about to end. */
 export function reportFatal(reason: string): void {
-  const extension = shared.main as Extension | undefined;
+  const extension = mainExtension() as Extension | undefined;
   extension?.events.emit("fatal", extension.secrets.redact(reason));
 }

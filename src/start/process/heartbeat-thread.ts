@@ -31,7 +31,7 @@ export class HeartbeatThread implements Keeper {
     if (process.permission?.has("worker") === false) return;
     this.#start(this.#pulse.memory);
     const show = (): void => this.#showActivity();
-    shared.onSwitch = show;
+    shared().onSwitch = show;
     // A tool may block after an `await`, and in native code, where the thread cannot be asked what it is running.
     createHook({ before: show }).enable();
     setInterval(() => this.#pulse.beat(), PULSE_MS).unref();
