@@ -41,3 +41,18 @@ test("a tool may add a stop hook, but it is too late for a start hook", async ()
   await host.close();
   expect(notesOf(folder)).toEqual(["closed"]);
 });
+
+test("a stop hook that throws or never ends is named, and the others still run", async () => {
+  const folder = extension(
+    withHooks(`
+onStop(() => note("closed"));
+onStop(function flush() { return new Promise(() => {}); });
+onStop(function unlock() { throw new Error("no lock"); });
+export const tools = () => 1;`),
+  );
+  const host = await hostHere(folder, { limits: { stopHooks: 200 } });
+  await host.close();
+  expect(notesOf(folder)).toEqual(["closed"]);
+  expect(host.output()).toMatch(/error: the stop hook unlock .*failed: Error: no lock/);
+  expect(host.output()).toMatch(/the stop hook flush .*had not finished when the 0\.2 s for stop hooks ran out\./);
+});

@@ -42,18 +42,15 @@ async function withBystander(limits) {
   return { ...running, host, shows, bystander, release: () => write(folder, { go: "" }) };
 }
 
-test("an unhandled rejection is logged, and harms no call", async () => {
-  const { host, shows, bystander, release } = await withBystander();
+test("an unhandled rejection is only logged, and a throw from a timer stops in good order with status 1", async () => {
+  const { host, child, shows, bystander, release, printed } = await withBystander();
   for (const name of ["reject", "rejectLater"]) {
     await host.call(name);
     await shows(new RegExp(`error: .*unhandled rejection in (code left running by )?${name}: (Error: x|'x')`));
   }
-  release();
-  expect([(await bystander).result, await host.call("ping")]).toEqual(["done", "pong"]);
-});
+  expect(await host.call("ping")).toBe("pong");
+  expect(printed()).not.toContain("the stop hook ran");
 
-test("after a throw from a timer, a running call gets its grace, the stop hooks run, and the exit is 1", async () => {
-  const { host, child, shows, bystander, release, printed } = await withBystander();
   await host.call("throwLater");
   await shows("uncaught error in code left running by throwLater: Error: boom");
   release();

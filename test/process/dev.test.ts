@@ -159,16 +159,19 @@ export const tools = {
 test("after a signal to dev or start, no extension is left", async () => {
   const cwd = await precompiled(extension(version("v1")));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"]) {
-    const underDev = await dev(cwd);
-    const first = Number(await underDev.say("pid"));
-    process.kill(underDev.child.pid, signal);
-    await gone(first, underDev.child.pid);
+    // On Linux, reload.test.ts checks the other two signals for every process of dev.
+    if (process.platform !== "linux" || ["SIGTERM", "SIGHUP"].includes(signal)) {
+      const { child, say } = await dev(cwd);
+      const pid = Number(await say("pid"));
+      process.kill(child.pid, signal);
+      await gone(pid, child.pid);
+    }
 
     const host = await hostFor();
     const { child } = background(["start", cwd], { env: envFor(host) });
-    const second = await eventually(() => host.call("pid"));
+    const pid = await eventually(() => host.call("pid"));
     process.kill(child.pid, signal);
-    await gone(second, child.pid);
+    await gone(pid, child.pid);
   }
 });
 

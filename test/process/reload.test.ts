@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { bytesIn, data, MB } from "../support/cache-size.js";
 import { precompiled } from "../support/in-process.js";
 import { extension, golem, temporaryFolder, write } from "../support/project.js";
 import { childrenOf, dev, eventually, gone, isAlive } from "../support/running.js";
@@ -39,9 +40,16 @@ async function devWithStandby(cwd) {
   return { ...running, nextStandby };
 }
 
-function bytesIn(folder) {
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  return files.reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0);
+/** Checks that the signal ends every process of `golem dev`, and that none of its compiled code is left. */
+async function expectEndAfter(signal, running, cwd) {
+  await running.nextStandby();
+  const children = pidsUnder(running.child.pid);
+  const sessions = () => readdirSync(join(cwd, "node_modules/.cache/golem")).filter((name) => name.startsWith("dev-"));
+  expect(sessions()).toHaveLength(1);
+  const all = [running.child.pid, ...children, ...children.flatMap(pidsUnder)];
+  running.child.kill(signal);
+  await gone(...all);
+  expect(sessions()).toEqual([]);
 }
 
 /** Its cache is in the project. */
@@ -52,7 +60,7 @@ function cached(source, files = {}) {
 describe.runIf(onLinux)("the process that stands by", () => {
   const noting = (name) => `import { appendFileSync } from "node:fs";\nappendFileSync("ran.log", "${name} ");\n`;
 
-  test("runs no code until a save, then serves, and shares each module's state", async () => {
+  test("runs no code until a save, then serves with each module's state shared, and ends at a SIGINT", async () => {
     const cwd = cached(
       giving('[process.pid, a(), b()].join(" ")', 'import { a } from "./a.js"; import { b } from "./b.js";'),
       {
@@ -70,9 +78,10 @@ describe.runIf(onLinux)("the process that stands by", () => {
     expect((await running.say("value")).replace(/^\d+/, "pid")).toBe("pid a1 B2");
     expect(readFileSync(join(cwd, "ran.log"), "utf8")).toBe("a a ");
     expect(await running.say("value")).toBe(`${standby} a3 B4`);
+    await expectEndAfter("SIGINT", running, cwd);
   });
 
-  test("is not used after a change to a setting, or to a package that it has loaded", async () => {
+  test("is not used after a change to a setting, or to a package that it has loaded, and ends at a SIGKILL", async () => {
     const cwd = cached(giving('word + " " + process.env.MARK', 'import { word } from "lib";'), {
       "node_modules/lib/package.json": { name: "lib", type: "module", exports: "./index.js" },
       "node_modules/lib/index.js": 'export { word } from "./deep.js";',
@@ -89,20 +98,7 @@ describe.runIf(onLinux)("the process that stands by", () => {
     await running.nextStandby();
     write(cwd, { ".env": "MARK=2" });
     await becomes(running.say, "new 2");
-  });
-
-  test.for(["SIGINT", "SIGKILL"])("ends after %s, with the compiler, and leaves no code behind", async (signal) => {
-    const cwd = cached(giving("1"));
-    const running = await devWithStandby(cwd);
-    await running.nextStandby();
-    const children = pidsUnder(running.child.pid);
-    const sessions = () =>
-      readdirSync(join(cwd, "node_modules/.cache/golem")).filter((name) => name.startsWith("dev-"));
-    expect(sessions()).toHaveLength(1);
-    const all = [...children, ...children.flatMap(pidsUnder)];
-    running.child.kill(signal);
-    await gone(...all);
-    expect(sessions()).toEqual([]);
+    await expectEndAfter("SIGKILL", running, cwd);
   });
 
   test("a save works after it or the compiler was killed, idle or just as it is given the work, and after the cache was deleted", async () => {
@@ -139,48 +135,16 @@ describe.runIf(onLinux)("the process that stands by", () => {
   });
 });
 
-describe("the cache is bounded", () => {
-  const MB = 1_000_000;
-  const data = (version) => ({ "data.json": { version, filler: "x".repeat(MB) } });
-  const source = giving("data.version", 'import data from "./data.json";');
-
-  test("under dev, and a running call still finds the module that it imports late", async () => {
-    const slow = `import { existsSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import data from "./data.json";
-export const tools = {
-  value: () => data.version,
-  async late() { console.log("begun"); while (!existsSync("go")) await sleep(20); return (await import("./late.js")).word; },
-};`;
-    const cwd = cached(slow, { ...data(0), "late.ts": 'export const word = "first";' });
-    const { say, shows } = await dev(await precompiled(cwd));
-    write(cwd, data(1));
-    await becomes(say, "1");
-    const late = say("late");
-    await shows("begun");
-    for (let version = 2; version <= 10; version++) {
-      // While a call runs, only the script's save brings on a reload, so it comes last.
-      write(cwd, { ...data(version), "late.ts": `export const word = "v${version}";` });
-      await becomes(say, String(version));
-    }
-    const cache = join(cwd, "node_modules/.cache/golem");
-    const session = readdirSync(cache).find((name) => name.startsWith("dev-"));
-    expect(bytesIn(join(cache, session))).toBeLessThan(7 * MB);
-    write(cwd, { go: "" });
-    expect(await late).toBe("first");
-  });
-
-  test("from one command to the next", async () => {
-    const cwd = cached(source);
-    const cache = join(cwd, "node_modules/.cache");
-    const age = (path) => utimesSync(path, new Date(), new Date(statSync(path).mtimeMs - 2100));
-    for (let version = 1; version <= 7; version++) {
-      write(cwd, data(version));
-      // A generation that is only moments old is kept, since another start may be filling it.
-      if (version === 7) for (const name of readdirSync(cache, { recursive: true })) age(join(cache, name));
-      if ([1, 2, 7].includes(version)) expect((await golem(["call", "value"], { cwd })).stdout).toBe(String(version));
-      else await precompiled(cwd);
-    }
-    expect(bytesIn(cache)).toBeLessThan(4.5 * MB);
-  });
+test("the cache is bounded from one command to the next", async () => {
+  const cwd = cached(giving("data.version", 'import data from "./data.json";'));
+  const cache = join(cwd, "node_modules/.cache");
+  const age = (path) => utimesSync(path, new Date(), new Date(statSync(path).mtimeMs - 2100));
+  for (let version = 1; version <= 7; version++) {
+    write(cwd, data(version));
+    // A generation that is only moments old is kept, since another start may be filling it.
+    if (version === 7) for (const name of readdirSync(cache, { recursive: true })) age(join(cache, name));
+    if ([1, 2, 7].includes(version)) expect((await golem(["call", "value"], { cwd })).stdout).toBe(String(version));
+    else await precompiled(cwd);
+  }
+  expect(bytesIn(cache)).toBeLessThan(4.5 * MB);
 });

@@ -90,12 +90,16 @@ test.each(["SIGINT", "SIGTERM"])("%s takes no new calls, lets a running one fini
 });
 
 test("a call that outlasts the grace is aborted and answered", async () => {
-  const { call, child, printed } = await registeredWith(await fakeHost(), { shutdownGrace: 100 });
-  const running = call("hang");
-  await eventually(() => expect(printed()).toContain("hanging"));
-  process.kill(child.pid, "SIGTERM");
-  expect(await running).toMatchObject({ status: 503, error: { message: "the extension is shutting down" } });
-  expect(await child).toMatchObject({ exitCode: 0, stdout: "hanging\naborted" });
+  const host = await hostFor();
+  const { child, printed } = await launch(host, folder, { limits: { shutdownGrace: 100 } });
+  const running = [post(host, "/v1/tools/hang", {}), host.callAsModel("hang")];
+  await eventually(() => expect(printed()).toContain("hanging\nhanging"));
+  child.kill("SIGTERM");
+  expect(await Promise.all(running)).toMatchObject([
+    { status: 503, error: { message: "the extension is shutting down" } },
+    "error: the extension is shutting down",
+  ]);
+  expect(await child).toMatchObject({ exitCode: 0, stdout: "hanging\nhanging\naborted\naborted" });
 });
 
 async function underLauncher(command, args) {
@@ -165,10 +169,12 @@ export const tools = () => 1;`),
     await expect(startHost({ extensions: [cwd] })).rejects.toThrow("b is locked");
   });
 
-  test("a slow start hook is named, and a stop aborts it", async () => {
+  test("a slow start hook is named, and a stop aborts it and exits 0, whatever the stop hooks do", async () => {
     const cwd = extension(
       withHooks(`
 onStop(() => note("close a"));
+onStop(function flush() { return sleep(600_000); });
+onStop(function unlock() { throw new Error("no lock"); });
 onStart(function download({ signal }) { return sleep(600_000, 0, { signal }); });
 export const tools = () => 1;`),
     );
@@ -176,29 +182,16 @@ export const tools = () => 1;`),
     const { child, printed } = background([], {
       cwd: await precompiled(cwd),
       env: host.env,
-      limits: { slowStart: 100 },
+      limits: { slowStart: 100, stopHooks: 500 },
     });
     await eventually(() =>
-      expect(printed()).toContain(`the start hook download at ${place(cwd, 8)} has not finished after 0.1 s`),
+      expect(printed()).toContain(`the start hook download at ${place(cwd, 10)} has not finished after 0.1 s`),
     );
     child.kill("SIGTERM");
     expect([(await child).exitCode, notesOf(cwd), host.registered]).toEqual([0, ["close a"], []]);
-  });
-
-  test("a stop hook that throws or never ends is named, and the others still run", async () => {
-    const folder = extension(
-      withHooks(`
-onStop(() => note("closed"));
-onStop(function flush() { return sleep(600_000); });
-onStop(function unlock() { throw new Error("no lock"); });
-export const tools = () => 1;`),
-    );
-    const { child, printed } = await launch(await hostFor(), await precompiled(folder), { limits: { stopHooks: 500 } });
-    child.kill("SIGTERM");
-    expect([(await child).exitCode, notesOf(folder)]).toEqual([0, ["closed"]]);
-    expect(printed()).toContain(`error: the stop hook unlock at ${place(folder, 9)} failed: Error: no lock`);
+    expect(printed()).toContain(`error: the stop hook unlock at ${place(cwd, 9)} failed: Error: no lock`);
     expect(printed()).toContain(
-      `the stop hook flush at ${place(folder, 8)} had not finished when the 0.5 s for stop hooks ran out.`,
+      `the stop hook flush at ${place(cwd, 8)} had not finished when the 0.5 s for stop hooks ran out.`,
     );
   });
 });

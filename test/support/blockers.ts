@@ -11,7 +11,7 @@ const limited = (run: () => unknown) => tool({ timeout: 1000, input: { type: "ob
 export const tools = {
   loop: limited(() => { for (;;); }),
   afterAwait: limited(async () => { await sleep(10); for (;;) nap(); }),
-  promises: limited(async () => { for (;;) await null; }),
+  promises: limited(async () => { for (;;) await nap(); }),
   pattern: limited(() => /^(a+)+$/.test("a".repeat(64) + "!")),
   native: limited(() => execFileSync(process.execPath, ["-e", "const { ppid } = process; setInterval(() => ppid === process.ppid || process.exit(), 50)"])),
   waiting: limited(() => { console.log("waiting"); while (!existsSync("go")) nap(); return "done"; }),

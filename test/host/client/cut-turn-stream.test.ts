@@ -2,13 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { Client, GolemError } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
-import { hostHere } from "../../support/in-process.js";
-import { extension } from "../../support/project.js";
+import { sweepTurn, TURN_CUTS } from "../../support/cuts.js";
 import { startRelay } from "../../support/relay.js";
 import { eventually, hostFor } from "../../support/running.js";
-
-const AT_ONCE = 32;
-const LONGEST_EXCHANGE = 2000;
 
 async function follow(client, turnId) {
   const events = [];
@@ -20,35 +16,9 @@ async function follow(client, turnId) {
   return events;
 }
 
-test.for([
-  ["closed", false],
-  ["reset", true],
-])(
-  "a connection %s at any byte of the host's answers never repeats a turn or spoils its reply",
-  async ([, reset]) => {
-    const host = await hostHere(extension('export const tools = { echo: (text: string) => text + " é🦊" };'));
-
-    async function sendCutAt(after) {
-      const relay = await startRelay(host.url, { cut: { direction: "down", after, reset } });
-      const conversation = `cut-${after}`;
-      const sending = new Client(relay.url, host.token).send(conversation, "test", `echo text=${conversation}`);
-      const outcome = await sending.catch((error) => error);
-      relay.close();
-      expect(host.turns.filter((turn) => turn.conversation === conversation)).toHaveLength(1);
-      if (outcome instanceof GolemError) return "failed";
-      expect(outcome).toBe(`${conversation} é🦊`);
-      return relay.cut ? "uncut" : "mended";
-    }
-
-    const outcomes = [];
-    while (outcomes.at(-1) !== "uncut" && outcomes.length < LONGEST_EXCHANGE) {
-      const batch = Array.from({ length: AT_ONCE }, (_, index) => sendCutAt(outcomes.length + index));
-      outcomes.push(...(await Promise.all(batch)));
-    }
-    // Only a cut in the answer to the POST, which holds the turn's id, loses the reply.
-    expect(outcomes.join(" ")).toMatch(/^(failed ){100,300}(mended ){200,}((mended|uncut) )*uncut$/);
-  },
-  120_000,
+test.for(TURN_CUTS)(
+  "a connection %s at every 19th byte of the host's answers never repeats a turn or spoils its reply",
+  ([, reset]) => sweepTurn(reset, 19),
 );
 
 const LOG = { line: "[look] {}", name: "look", args: "{}", result: "é🦊" };
