@@ -1,5 +1,7 @@
 import { EventEmitter, once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { extension, withPackages } from "./project.js";
@@ -135,5 +137,8 @@ export function held() {
   });
   return { step: () => reply, release };
 }
+
+export const STATE = "chat-bridge/data/chat/state.json";
+export const stateOf = (folder) => JSON.parse(readFileSync(join(folder, STATE), "utf8"));
 
 export const echo = (messages) => `re: ${messages.at(-1).content}`;

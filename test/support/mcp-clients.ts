@@ -28,7 +28,7 @@ export async function serveHttp(folder, { args = [], env = {} } = {}) {
 }
 
 /**
- * A client of a folder on stdio, or of what `serveHttp` gave. It closes when the test ends. It has elicitation only if
+ * A client of a folder on stdio, or of a running server. It closes when the test ends. It has elicitation only if
  * it is given `reply`.
  */
 export async function connect(server, revision = "2025", { reply, ...options } = {}) {
@@ -51,9 +51,10 @@ export async function connect(server, revision = "2025", { reply, ...options } =
   const transport =
     typeof server === "string"
       ? new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp", server], stderr: "ignore" })
-      : new StreamableHTTPClientTransport(new URL(server.url), {
+      : (server.transport ??
+        new StreamableHTTPClientTransport(new URL(server.url), {
           requestInit: { headers: server.token ? { authorization: `Bearer ${server.token}` } : {} },
-        });
+        }));
   onTestFinished(() => client.close());
   await client.connect(transport);
   const call = (name, args = {}, extra = {}) => client.callTool({ name, arguments: args }, extra);

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { context, propagation, trace } from "@opentelemetry/api";
 import { expect } from "vitest";
 import { extension, temporaryFolder, withPackages } from "./project.js";
 import { eventually } from "./running.js";
@@ -44,6 +45,11 @@ export function setUp({ isBare = false, isBatched = false } = {}) {
   propagation.setGlobalPropagator(new W3CTraceContextPropagator());
   return provider;
 }`;
+
+/** Undoes what a `setUp` in this process has registered. */
+export function stopTracing() {
+  for (const api of [trace, context, propagation]) api.disable();
+}
 
 /** Makes extensions whose `./otel.js` has a `setUp`, and reads the spans that they all export. */
 export function collector() {

@@ -1,22 +1,23 @@
 import { setImmediate as tick } from "node:timers/promises";
 import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
-import { startHost } from "golem-agent-sdk/testing";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
+import { startHostHere } from "../../support/in-process.js";
 import { extension } from "../../support/project.js";
 import { eventually, post } from "../../support/running.js";
 
-const host = await startHost({
+const gates = new Map();
+vi.stubGlobal("gates", gates);
+const host = await startHostHere({
+  limits: { lockGrace: 100 },
   extensions: [
     extension(`import { tool, toolset } from "golem-agent-sdk";
-const gates = new Map<string, () => void>();
-process.on("SIGUSR2", () => { for (const open of gates.values()) open(); });
+declare const gates: Map<string, () => void>;
 const inner = tool({ concurrencySafe: false, run: () => "inner" });
 export const tools = toolset({
   inner,
   outer: tool({ concurrencySafe: false, run: async () => \`outer \${await inner.call()}\` }),
   stubborn: tool({ concurrencySafe: false, timeout: 50, run: () => new Promise(() => {}) }),
-  pid: () => process.pid,
   hold: tool({
     concurrencySafe: ({ id }) => (console.log(\`queued \${id}\`), id.startsWith("safe")),
     async run(id: string) {
@@ -27,10 +28,15 @@ export const tools = toolset({
 });`),
   ],
 });
-afterAll(() => host.close());
+afterAll(async () => {
+  await host.close();
+  vi.unstubAllGlobals();
+});
 
 test("safe calls run side by side, an unsafe one alone and in its turn, and a cancelled one leaves", async () => {
-  const pid = await host.call("pid");
+  const openGates = () => {
+    for (const open of gates.values()) open();
+  };
   const started = () => [...host.output().matchAll(/started (\S+)/g)].map(([, id]) => id);
   const leaving = new AbortController();
   const calls = [];
@@ -41,11 +47,12 @@ test("safe calls run side by side, an unsafe one alone and in its turn, and a ca
   }
   expect(started()).toEqual(["safe1", "safe2"]);
   leaving.abort();
+  await eventually(() => expect(host.output()).toContain("cancelled"));
   for (const next of [["alone"], ["alone", "safe3"]]) {
-    process.kill(pid, "SIGUSR2");
+    openGates();
     await eventually(() => expect(started()).toEqual(["safe1", "safe2", ...next]));
   }
-  process.kill(pid, "SIGUSR2");
+  openGates();
   expect((await Promise.all(calls)).map(({ status }) => status)).toEqual([200, 200, 200, "closed", 200]);
 });
 

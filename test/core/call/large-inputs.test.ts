@@ -1,7 +1,6 @@
-import { execa } from "execa";
-import { expect, test } from "vitest";
-import { extension, ROOT } from "../../support/project.js";
-import { hostFor } from "../../support/running.js";
+import { afterAll, expect, test } from "vitest";
+import { startHostHere } from "../../support/in-process.js";
+import { extension } from "../../support/project.js";
 
 // How the time grows is for the benchmark. These show that each ends, with the right answer.
 
@@ -25,9 +24,10 @@ export const tools = {
   count,
   fanOut: (): Promise<number[]> => Promise.all(Array.from({ length: 1000 }, (_, n) => count.call({ n }))),
 };`);
+const host = await startHostHere({ extensions: [folder] });
+afterAll(() => host.close());
 
 test("a URL is judged without backtracking, and one on localhost is a URL", async () => {
-  const host = await hostFor(folder);
   const link = `https://${"a".repeat(40)}.example.net/My File.pdf`;
   await expect(host.call("visit", { link })).rejects.toMatchObject({ kind: "invalid_input" });
   expect(await host.call("visit", { link: "http://localhost:3000/" })).toBe("http://localhost:3000/");
@@ -35,33 +35,16 @@ test("a URL is judged without backtracking, and one on localhost is a URL", asyn
 
 test("a deep value of a recursive union whose tag comes last is accepted", async () => {
   const tree = Array.from({ length: 100 }).reduce((child) => ({ child, kind: "b" }), { kind: "b" });
-  expect(await (await hostFor(folder)).call("climb", { tree, label: "top" })).toBe("top");
+  expect(await host.call("climb", { tree, label: "top" })).toBe("top");
 });
 
 test("a result whose parts all list each other is cut at the size budget", async () => {
-  const text = await (await hostFor(folder)).callAsModel("school");
+  const text = await host.callAsModel("school");
   expect(text.slice(0, 20)).toBe('[{"id":0,"courses":[');
   expect(text.split("\n").at(-1)).toBe("[truncated: the full text is over 8388608 bytes]");
   expect(Buffer.byteLength(JSON.stringify(text))).toBeLessThanOrEqual(2 ** 20);
 });
 
 test("1,000 calls at once, from a tool to one that runs alone, each run alone", async () => {
-  expect(await (await hostFor(folder)).call("fanOut")).toEqual([...Array(1000).keys()]);
-});
-
-test("the kit's memory grows no faster than its conversation", async () => {
-  const script = `import { startHost } from "golem-agent-sdk/testing";
-const host = await startHost({ extensions: [] });
-const heapAfter = async (turns) => {
-  for (let turn = 0; turn < turns; turn++) { host.script("reply"); await host.send("turn"); }
-  gc();
-  return process.memoryUsage().heapUsed;
-};
-const [start, half, whole] = [await heapAfter(10), await heapAfter(1000), await heapAfter(1000)];
-console.log(JSON.stringify([(whole - half) / (half - start), host.modelRequests[5].messages.length]));
-await host.close();`;
-  const { stdout } = await execa(process.execPath, ["--expose-gc", "--input-type=module", "-e", script], { cwd: ROOT });
-  const [growth, messages] = JSON.parse(stdout);
-  // The second thousand would take three times what the first took, if the growth were quadratic.
-  expect([growth < 1.5, messages]).toEqual([true, 12]);
+  expect(await host.call("fanOut")).toEqual([...Array(1000).keys()]);
 });

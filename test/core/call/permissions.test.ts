@@ -2,8 +2,9 @@ import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
 import { terminalApproval } from "../../../src/toolchain/cli/terminal/person.js";
+import { hostHere } from "../../support/in-process.js";
 import { extension } from "../../support/project.js";
-import { eventually, hostFor, post } from "../../support/running.js";
+import { eventually, post } from "../../support/running.js";
 import { createExtension, setMainExtension } from "../dist/internal.js";
 
 const TOOLS = `{
@@ -30,7 +31,7 @@ function hostWith(permissions, options = "{}") {
   const source = `import { tool, toolset } from "golem-agent-sdk";
 const asked: string[] = [];
 export const tools = toolset(${TOOLS}, ${options});`;
-  return hostFor(extension(source, { golem: { permissions } }));
+  return hostHere(extension(source, { golem: { permissions } }));
 }
 
 const advertised = (host) => host.registrations()[0].tools.map(({ name }) => name);
@@ -47,7 +48,7 @@ test("open mode runs a call that nobody has an opinion on, and denies a question
 });
 
 test("what was validated and shown runs, whatever `permission`, `approve` or the caller do to the arguments", async () => {
-  const host = await hostFor(
+  const host = await hostHere(
     extension(`import { tool, toolset } from "golem-agent-sdk";
 const given = { files: ["a"], extra: { n: 1 }, at: new Date(0) };
 const shown: string[] = [];

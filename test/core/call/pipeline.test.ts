@@ -1,9 +1,9 @@
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, test } from "vitest";
+import { startHostHere } from "../../support/in-process.js";
 import { extension } from "../../support/project.js";
 import { eventually, post } from "../../support/running.js";
 
-const host = await startHost({
+const host = await startHostHere({
   extensions: [
     extension(
       `import { declareError, tool, type ToolContext, ToolError, toolset } from "golem-agent-sdk";

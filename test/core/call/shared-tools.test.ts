@@ -1,7 +1,7 @@
 import { ToolError, tool, toolset } from "golem-agent-sdk";
 import { expect, test } from "vitest";
+import { hostHere } from "../../support/in-process.js";
 import { extension } from "../../support/project.js";
-import { hostFor } from "../../support/running.js";
 
 const made = (options) => tool({ name: "pay", input: { type: "object" }, run: () => "paid", ...options });
 
@@ -52,12 +52,12 @@ test("a copy of the context has all that its type says", async () => {
   }
 });
 
-test("a ToolError names the tool that failed, in this process and from another", async () => {
+test("a ToolError names the tool that failed, in a direct call and through the host", async () => {
   const inner = made({ name: "inner", run: () => Promise.reject(new ToolError("no")) });
   await expect(inner.call({})).rejects.toMatchObject({ tool: "inner" });
   await expect(made({ run: () => inner.call({}) }).call({})).rejects.toMatchObject({ tool: "inner" });
 
-  const host = await hostFor(extension("export const tools = { half: (n: number) => n / 2 };"));
+  const host = await hostHere(extension("export const tools = { half: (n: number) => n / 2 };"));
   await expect(host.call("half", {})).rejects.toMatchObject({ kind: "invalid_input", tool: "half" });
   await expect(host.call("whole")).rejects.toMatchObject({ kind: "not_found", tool: "whole" });
 });

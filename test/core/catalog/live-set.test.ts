@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { fakeHost } from "../../support/fake-host.js";
-import { extension, golem, toolsOf } from "../../support/project.js";
-import { background, eventually, hostFor, post } from "../../support/running.js";
+import { hostHere, listHere } from "../../support/in-process.js";
+import { launchHere, mistakeOf } from "../../support/launch-here.js";
+import { extension } from "../../support/project.js";
+import { eventually, post } from "../../support/running.js";
 
 const SOURCE = `import { tool, toolset } from "golem-agent-sdk";
 let isOn = true;
@@ -19,7 +21,7 @@ const FIRST = ["lamp", "turn", "add", "remove", "swap", "names"];
 const namesIn = ({ tools }) => tools.map(({ name }) => name);
 
 test("the host has a change by the time that add or remove resolves, and a disabled tool is hidden", async () => {
-  const host = await hostFor(extension(SOURCE));
+  const host = await hostHere(extension(SOURCE));
   await host.call("add", { name: "extra" });
   expect(await host.callAsModel("extra")).toBe("I am extra");
   const sorted = [...FIRST, "extra"].sort();
@@ -38,7 +40,7 @@ test("the host has a change by the time that add or remove resolves, and a disab
 
 test("when the host refuses a change, the author gets the error and the earlier set stands", async () => {
   const other = extension(`export const tools = { taken: () => "other" };`, { name: "other" });
-  const host = await hostFor(extension(SOURCE), other);
+  const host = await hostHere(extension(SOURCE), other);
   await host.call("add", { name: "extra" });
   await expect(host.call("swap", { from: "extra", to: "taken" })).rejects.toThrow(/409: tool "taken"/);
   expect((await host.call("names"))[0]).toEqual([...FIRST, "extra"].sort());
@@ -48,7 +50,7 @@ test("when the host refuses a change, the author gets the error and the earlier 
 
 test("a tool whose switching on is refused stays off, and holds up no later change", async () => {
   const other = extension(`export const tools = { lamp: () => "other" };`, { name: "other" });
-  const host = await hostFor(extension(SOURCE.replace("isOn = true", "isOn = false")), other);
+  const host = await hostHere(extension(SOURCE.replace("isOn = true", "isOn = false")), other);
   await host.call("turn", { on: true });
   await eventually(() => expect(host.output()).toContain("lamp stays disabled"));
   await host.call("add", { name: "extra" });
@@ -62,23 +64,22 @@ test("a tool that is switched on beside a refused addition still arrives", async
     "=> tools.add(",
     "=> (isOn = true) && tools.add(",
   );
-  const host = await hostFor(extension(source), other);
+  const host = await hostHere(extension(source), other);
   await expect(host.call("add", { name: "taken" })).rejects.toThrow("409");
   await eventually(async () => expect(await host.callAsModel("lamp")).toBe("lit"));
 });
 
 test("changes made together are one registration", async () => {
   const host = await fakeHost();
-  background([], { cwd: extension(SOURCE), env: host.env });
-  const url = await eventually(() => host.registered[0].callback_url);
+  await launchHere(host, extension(SOURCE));
+  const url = host.registered[0].callback_url;
   expect(await post(host, "/v1/tools/swap", { from: "lamp", to: "torch" }, { url })).toMatchObject({ status: 200 });
   expect(host.registered.map(namesIn)).toEqual([FIRST, [...FIRST.slice(1), "torch"]]);
 });
 
 test("a clash between a group and a tool is refused at start", async () => {
   const cwd = extension("export const tools = { stock: { show: () => 1 },\n  stock_show: () => 2 };");
-  const { exitCode, stderr } = await golem(["list"], { cwd });
-  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/two tools are named "stock_show".*:1.*:2/)]);
+  expect(await mistakeOf(listHere(cwd))).toMatch(/two tools are named "stock_show".*:1.*:2/);
 });
 
 const DESCRIBED = `import { onStart, tool } from "golem-agent-sdk";
@@ -92,9 +93,12 @@ export const tools = {
 
 test("a description that is a function is asked after the start hooks, and a change reaches the host", async () => {
   const folder = extension(DESCRIBED);
-  const host = await hostFor(folder);
+  const host = await hostHere(folder);
   const description = () => host.registrations()[0].tools[0].description;
-  expect([(await toolsOf(folder)).lamp.description, description()]).toEqual(["before the hooks", "after the hooks"]);
+  expect([(await listHere(folder)).tools.lamp.description, description()]).toEqual([
+    "before the hooks",
+    "after the hooks",
+  ]);
   await host.call("say", { text: "It is dark." });
   await eventually(() => expect(description()).toBe("It is dark."));
 });
@@ -103,7 +107,7 @@ test.for([
   { call: ["fail"], warning: "the `description` of lamp failed: no words" },
   { call: ["say", { text: "x", times: 2 ** 21 }], warning: "1 MiB" },
 ])("a description that fails keeps its last text until it works again: $warning", async ({ call, warning }) => {
-  const host = await hostFor(extension(DESCRIBED));
+  const host = await hostHere(extension(DESCRIBED));
   const description = () => host.registrations()[0].tools[0].description;
   await host.call(...call);
   await eventually(() => expect(host.output()).toContain(warning));

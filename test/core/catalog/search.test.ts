@@ -1,9 +1,7 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, expect, test } from "vitest";
-import { extension, golem, toolsOf } from "../../support/project.js";
-import { eventually, hostFor } from "../../support/running.js";
+import { hostHere, listHere, startHostHere } from "../../support/in-process.js";
+import { extension } from "../../support/project.js";
+import { eventually } from "../../support/running.js";
 
 const TOOLS = `
 /** List the invoices of a customer. @readonly */
@@ -39,7 +37,7 @@ export const tools = {
 };`,
   { name: "caller", golem: { uses: ["*Invoice*"] } },
 );
-const host = await startHost({ extensions: [extension(source), caller] });
+const host = await startHostHere({ extensions: [extension(source), caller] });
 afterAll(() => host.close());
 
 const search = async (query, on = host) => JSON.parse(await on.callAsModel("crm_search", { query }));
@@ -109,10 +107,6 @@ test("it follows tools that are switched on, described anew, and added", async (
 test("code reaches the tools by their own names", async () => {
   expect(await host.call("remote")).toBe("b 10");
   expect(await host.call("discovered")).toEqual(["deleteInvoice", "listInvoices"]);
-  const cwd = extension(source);
-  expect((await golem(["call", "deleteInvoice", "id=3"], { cwd })).stdout).toBe("deleted 3");
-  await golem(["generate", ".", "--out", "client.ts"], { cwd });
-  expect(readFileSync(join(cwd, "client.ts"), "utf8")).toContain('("deleteInvoice")');
 });
 
 test.each([
@@ -122,7 +116,7 @@ test.each([
   [{ mode: "ask" }, true, "needs approval"],
   [{ mode: "ask", allow: ["crm_call"] }, true, "needs approval"],
 ])("under %j each tool has its own verdict", async (permissions, isFound, denial) => {
-  const guarded = await hostFor(extension(source, { golem: { permissions } }));
+  const guarded = await hostHere(extension(source, { golem: { permissions } }));
   expect(await call("listInvoices", { customer: "a" }, guarded)).toBe("a 10");
   expect(await call("deleteInvoice", { id: 1 }, guarded)).toMatch(
     new RegExp(`^error: deleteInvoice was denied: .*${denial}`),
@@ -131,7 +125,7 @@ test.each([
 });
 
 test("a rule that names the call tool asks once, about the tool that is run, and one may name the search", async () => {
-  const guarded = await hostFor(extension(source, { golem: { permissions: { ask: ["crm_call", "crm_search"] } } }));
+  const guarded = await hostHere(extension(source, { golem: { permissions: { ask: ["crm_call", "crm_search"] } } }));
   guarded.user.script("yes");
   expect(await call("listInvoices", { customer: "a" }, guarded)).toBe("a 10");
   expect(guarded.user.messages.map(({ text }) => text)).toEqual([expect.stringContaining("Tool: listInvoices")]);
@@ -144,7 +138,7 @@ const crm = toolset({ listInvoices, ...filler }, ${options});
 export const tools = toolset([crm, createCustomer, { grow: (): Promise<void> => crm.add(deleteInvoice), past: (): Promise<unknown> => crm.call("report1") }], {
   middleware: [async (_call, next) => { const result = await next(); return typeof result === "string" ? result + "!" : result; }],
 });`;
-  const outer = await hostFor(extension(beside('{ search: "crm" }')));
+  const outer = await hostHere(extension(beside('{ search: "crm" }')));
   await eventually(() =>
     expect(outer.registrations()[0].tools.map(({ name }) => name)).toEqual([
       "createCustomer",
@@ -158,13 +152,13 @@ export const tools = toolset([crm, createCustomer, { grow: (): Promise<void> => 
   expect(await call("createCustomer", { name: "a" }, outer)).toMatch(/^error: unknown tool/);
   await expect(outer.call("past")).rejects.toThrow("Call through the outer one");
   await expect(outer.call("grow")).rejects.toThrow("inside another, so it cannot change");
-  await expect(toolsOf(extension(beside('{ search: "crm", approve: () => false }')))).rejects.toThrow(
+  await expect(listHere(extension(beside('{ search: "crm", approve: () => false }')))).rejects.toThrow(
     "a toolset inside another",
   );
 });
 
 test("a search's result stays small, and a search for a name gives that tool whole", async () => {
-  const wide = await hostFor(
+  const wide = await hostHere(
     extension(`${IMPORTS}
 const input = { type: "object", properties: { text: { type: "string", description: "x".repeat(20_000) } } };
 export const tools = toolset([1, 2, 3].map((n) => tool({ name: "form" + n, description: "Fill a form.", input, run() {} })), { search: "crm" });`),

@@ -5,16 +5,16 @@ import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ToolError, tool, toolset } from "golem-agent-sdk";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { extension, golem } from "../../support/project.js";
+import { startHostHere } from "../../support/in-process.js";
+import { extension } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
 
-/** The same tools run in this process and, through their source text, in another. */
+/** The same tools are called directly and, through their source text, as an extension of a host. */
 function streamingTools({ tool, ToolError, once, pipeline }) {
   const input = { type: "object", properties: {} };
   const outputs = { stdout: true, stderr: true };
-  const state = { written: 0, aborted: 0 };
+  const state = { written: {}, aborted: 0 };
   return {
     state: tool({ input, run: () => state }),
     copy: tool({
@@ -39,10 +39,11 @@ function streamingTools({ tool, ToolError, once, pipeline }) {
       },
     }),
     flood: tool({
-      input,
+      input: { type: "object", properties: { id: { type: "string" } } },
       streams: outputs,
-      async run(_, { stdout, stderr }) {
-        for (state.written = 1; state.written <= 1024; state.written++) {
+      async run({ id }, { stdout, stderr }) {
+        for (let count = 1; count <= 1024; count++) {
+          state.written[id] = count;
           if (!stdout.write(Buffer.alloc(65_536, "x"))) await once(stdout, "drain");
         }
         stderr.write("done");
@@ -78,15 +79,15 @@ const folder = extension(`import { once } from "node:events";
 import { pipeline } from "node:stream/promises";
 import { tool, ToolError } from "golem-agent-sdk";
 export const tools = (${streamingTools})({ tool, ToolError, once, pipeline });`);
-const host = await startHost({ extensions: [folder] });
+const host = await startHostHere({ extensions: [folder] });
 afterAll(() => host.close());
 
 const local = streamingTools({ tool, ToolError, once, pipeline });
 toolset(local);
 
 describe.each([
-  ["in one process", (name) => local[name]],
-  ["between processes", (name) => host.tool(name)],
+  ["in a direct call", (name) => local[name]],
+  ["through the host", (name) => host.tool(name)],
 ])("%s", (_where, find) => {
   test("every byte passes unchanged", async () => {
     const bytes = Buffer.from(Array.from({ length: 3_000_000 }, (_, index) => (index * 7) % 256));
@@ -120,16 +121,13 @@ describe.each([
   });
 
   test("a reader that does not read holds the writer back", async () => {
-    const run = find("flood").start();
+    const run = find("flood").start({ id: "held" });
     const { stdout } = run;
-    let before = -1;
-    await eventually(async () => {
-      const earlier = before;
-      await sleep(100);
-      before = (await find("state").call()).written;
-      expect(before > 0 && before === earlier).toBe(true);
-    });
-    expect(before).toBeLessThan(512);
+    const written = async () => (await find("state").call()).written.held;
+    await eventually(async () => expect(await written()).toBeGreaterThan(0));
+    // One that began later has had the time to write everything.
+    expect(await find("flood").call()).toBe("flooded");
+    expect(await written()).toBeLessThan(512);
     stdout.resume();
     expect(await run.wait()).toBe("flooded");
   });
@@ -208,11 +206,4 @@ test("to the model, stdin is an argument and the outputs are labelled parts, kep
   expect(await host.callAsModel("flood")).toMatch(
     /^flooded\n\[stdout\]\nx+\n\[truncated.* 67108864 bytes\]\n\[stderr\]\ndone$/,
   );
-});
-
-test("golem call connects the streams to its own", async () => {
-  const input = Buffer.from([0, 27, 255, 10]);
-  const copied = await golem(["call", "copy"], { cwd: folder, input, encoding: "buffer", stripFinalNewline: false });
-  expect(Buffer.from(copied.stdout)).toEqual(input);
-  expect(await golem(["call", "chatty"], { cwd: folder })).toMatchObject({ stdout: "out\n7", stderr: "err" });
 });

@@ -8,14 +8,16 @@ import {
   PERSONAL_TOOLS,
   personalExtension,
 } from "../../support/chat-service.js";
-import { eventually, hostFor, launch, post } from "../../support/running.js";
+import { hostHere } from "../../support/in-process.js";
+import { launchHere } from "../../support/launch-here.js";
+import { eventually, post } from "../../support/running.js";
 
 const QUESTION = /^Allow this call/;
 const [YES, NO, ALWAYS] = [0, 1, 2];
 
 async function start(env) {
   const service = await chatService();
-  const host = await hostFor(personalExtension(), chatExtension(service), { env });
+  const host = await hostHere(personalExtension(), chatExtension(service), { env });
   let asked = 0;
   /** Calls the guarded tool, and waits for its question. */
   async function pay(to) {
@@ -27,9 +29,9 @@ async function start(env) {
 
 test("with no supervisor, a call from a group is put to the owner, whose answer passes the turn and stays from the model", async () => {
   const service = await chatService();
-  const host = await hostFor({});
-  await launch(host, personalExtension());
-  await launch(host, chatExtension(service), { env: { GOLEM_STATE_DIR: host.stateDir } });
+  const host = await hostHere({});
+  await launchHere(host, personalExtension());
+  await launchHere(host, chatExtension(service));
   host.script({ call: "pay", args: { to: "the plumber" } }, echo);
   service.write("Pay.", { chat: "group", isGroup: true, sender: FRIEND });
   const { chat, text } = await service.shows(QUESTION);
@@ -42,7 +44,7 @@ test("with no supervisor, a call from a group is put to the owner, whose answer 
 
 test("a channel asks for its own tools, in the chat whose turn is waiting, and keeps other messages for later", async () => {
   const service = await chatService();
-  const host = await hostFor(chatExtension(service, { more: PERSONAL_TOOLS, golem: { tools: "./index.ts:tools" } }));
+  const host = await hostHere(chatExtension(service, { more: PERSONAL_TOOLS, golem: { tools: "./index.ts:tools" } }));
   host.script({ call: "pay", args: { to: "a" } }, echo, echo);
   service.write("Pay.");
   const question = await service.shows(QUESTION);
@@ -155,12 +157,12 @@ test("once the agent has spoken again, a bare yes is for the agent", async () =>
   expect(await host.call("paid")).toEqual([]);
 });
 
-test.each([true, false])("a restart of the channel denies, and the answer to it is dead (kill: %s)", async (kill) => {
+test("a restart of the channel denies, and the answer to it is dead", async () => {
   const { service, host, pay } = await start();
   const { question, result } = await pay("a");
   // The question has reached the service. This message comes only once the channel knows that too.
   await host.call("tell", { text: "Hello." });
-  await host.restart({ extension: "chat-bridge", kill });
+  await host.restart({ extension: "chat-bridge" });
   expect(await result).toBe("error: pay was denied: it needs approval, and no answer came");
   const next = await pay("b");
   service.press(question, YES);
@@ -189,7 +191,7 @@ test("always lasts until the extension restarts", async () => {
   const first = await pay("a");
   service.press(first.question, ALWAYS);
   expect([await first.result, await host.callAsModel("pay", { to: "b" })]).toEqual(["paid a", "paid b"]);
-  await host.restart({ extension: "personal", kill: true });
+  await host.restart({ extension: "personal" });
   const next = await pay("c");
   service.press(next.question, NO);
   expect(await next.result).toContain("refused");

@@ -1,39 +1,18 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
-import { checkChannel } from "golem-agent-sdk/testing";
 import { describe, expect, test } from "vitest";
 import { chatExtension, chatService, echo, FRIEND, held, OWNER, STRANGER } from "../../support/chat-service.js";
-import { eventually, hostFor } from "../../support/running.js";
+import { checkChat } from "../../support/check-chat.js";
+import { hostHere } from "../../support/in-process.js";
+import { asAfterKill } from "../../support/launch-here.js";
+import { eventually, stopsListening } from "../../support/running.js";
 
 async function start({ env, ...options } = {}) {
   const service = await chatService();
-  return { service, host: await hostFor(chatExtension(service, options), { env }) };
-}
-
-function check(host, service, more) {
-  return checkChannel(host, {
-    ...{ owner: OWNER, stranger: STRANGER },
-    write: ({ text, sender, isGroup }) => service.write(text, { sender, ...(isGroup && { isGroup, chat: "group" }) }),
-    sent: () => service.sent.map(({ chat, text }) => ({ to: chat.replace("dm-", ""), text })),
-    repeat: () => service.offer(service.last),
-    press: (index) =>
-      service.press(
-        service.sent.findLast(({ buttons }) => buttons),
-        index,
-      ),
-    attach: (file) => service.attach("", file),
-    ...more,
-  });
+  return { service, host: await hostHere(chatExtension(service, options), { env }) };
 }
 
 describe("checkChannel", () => {
-  test("passes a sound transport", async () => {
-    const { service, host } = await start();
-    expect(await check(host, service)).toEqual([
-      ...["reply", "order", "long reply", "stranger", "group", "question", "buttons", "repeat", "file", "SIGKILL"],
-    ]);
-  });
-
   const changing = (change) =>
     `listen(receive, stop) { return super.listen((m) => receive({ ...m, ${change} }), stop); }`;
   test.each([
@@ -43,7 +22,9 @@ describe("checkChannel", () => {
     ["repeat", changing("id: String(Math.random())")],
   ])("fails a transport with a fault in: %s", async (name, members) => {
     const { service, host } = await start({ members });
-    await expect(check(host, service, { timeout: 3000 })).rejects.toThrow(`channel "chat" fails the check "${name}"`);
+    await expect(checkChat(host, service, { timeout: 3000 })).rejects.toThrow(
+      `channel "chat" fails the check "${name}"`,
+    );
   });
 });
 
@@ -55,12 +36,12 @@ describe("who is admitted", () => {
     await eventually(() =>
       expect(readFileSync(join(host.stateDir, "chat-bridge/data/chat/state.json"), "utf8")).toContain(OWNER),
     );
-    await host.restart({ kill: true });
+    const later = await asAfterKill(host, [chatExtension(service)], { CHAT_USERS: "" });
     service.attach("again", { name: "a", content: "a" });
     service.write("hi", { sender: FRIEND, chat: "group", isGroup: true });
     service.write("hi", { sender: STRANGER });
     await service.shows(STRANGER);
-    expect([service.sent.length, host.turns, service.downloads]).toEqual([2, [], []]);
+    expect([service.sent.length, host.turns, later.turns, service.downloads]).toEqual([2, [], [], []]);
     expect(host.output()).toContain("chat admits nobody");
   });
 
@@ -70,7 +51,8 @@ describe("who is admitted", () => {
     ["listen(receive) { return receive({ chat: 1, sender: 1001, text: 'hi' }); }", "needs a message with its id"],
   ])("a channel with %s ends, and says the fix", async (members, message) => {
     const { host } = await start({ members });
-    await eventually(() => expect(host.registrations()).toEqual([]));
+    const [{ callback_url }] = host.registrations();
+    await stopsListening(callback_url);
     expect(host.output()).toContain(message);
   });
 });

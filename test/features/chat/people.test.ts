@@ -2,8 +2,10 @@ import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { chatExtension, chatService, FRIEND, held, OWNER, personalExtension } from "../../support/chat-service.js";
 import { serve } from "../../support/fake-host.js";
+import { hostHere } from "../../support/in-process.js";
+import { launchHere } from "../../support/launch-here.js";
 import { extension } from "../../support/project.js";
-import { background, eventually, hostFor, post } from "../../support/running.js";
+import { eventually, post } from "../../support/running.js";
 
 const personal = personalExtension();
 const GROUP = { chat: "group", isGroup: true };
@@ -11,7 +13,7 @@ const lastResult = (messages) => `result: ${messages.at(-1).content}`;
 
 async function start({ env, tools = personal } = {}) {
   const service = await chatService();
-  return { service, host: await hostFor(tools, chatExtension(service), { env }) };
+  return { service, host: await hostHere(tools, chatExtension(service), { env, limits: { chatStart: 1000 } }) };
 }
 
 /** Leaves a turn running in the conversation that `begin` writes to. */
@@ -91,8 +93,8 @@ test.each([31, 3 * 24 * 60])("a turn that was last saved %d minutes ago may stil
     const one = conversations.find(({ id }) => request.url.endsWith(id));
     response.end(JSON.stringify(one ? { ...one, messages: [{ role: "user", content: "Go." }] } : { conversations }));
   });
-  background([], { cwd: personal, env: { GOLEM_URL: url, GOLEM_TOKEN: "fake-token" } });
-  const target = { url: await eventually(() => registration.callback_url) };
+  await launchHere({ url, token: "fake-token" }, personal);
+  const target = { url: registration.callback_url };
   const where = async () => (await post({ token: "fake-token" }, "/v1/tools/where", {}, target)).result;
   expect(await where()).toBe("unknown");
   conversations.shift();

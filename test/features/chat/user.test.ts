@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { tool } from "golem-agent-sdk";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import {
   chatExtension,
   chatService,
@@ -9,17 +9,19 @@ import {
   held,
   OWNER,
   personalExtension,
+  stateOf,
 } from "../../support/chat-service.js";
-import { golemAtTerminal, hasTerminal } from "../../support/packaging/terminal.js";
-import { extension, golem } from "../../support/project.js";
-import { background, dev, envFor, eventually, hostFor, launch } from "../../support/running.js";
+import { hostHere, latestExtension } from "../../support/in-process.js";
+import { asAfterKill, launchHere } from "../../support/launch-here.js";
+import { extension } from "../../support/project.js";
+import { eventually } from "../../support/running.js";
 
 const PRIVATE = `dm-${OWNER}`;
 const personal = personalExtension();
 
 async function start(options) {
   const service = await chatService();
-  return { service, host: await hostFor(personal, chatExtension(service, options)) };
+  return { service, host: await hostHere(personal, chatExtension(service, options)) };
 }
 
 describe("through a chat channel", () => {
@@ -37,15 +39,17 @@ describe("through a chat channel", () => {
   });
 
   test("without privateChat, the owner is where they last wrote in private, or else at their own id", async () => {
-    const { service, host } = await start({ members: "privateChat = undefined as never" });
+    const withoutPrivateChat = { members: "privateChat = undefined as never" };
+    const { service, host } = await start(withoutPrivateChat);
     host.script(echo, echo, echo);
     await host.call("tell", { text: "first" });
     service.write("a");
     service.write("b", { chat: "group", isGroup: true });
     service.write("c", { sender: FRIEND });
     await service.shows("re: c");
-    await host.restart({ kill: true });
-    await host.call("tell", { text: "second" });
+    await eventually(() => expect(stateOf(host.stateDir).inbox).toEqual([]));
+    const later = await asAfterKill(host, [personal, chatExtension(service, withoutPrivateChat)]);
+    await later.call("tell", { text: "second" });
     expect([(await service.shows("first")).chat, (await service.shows("second")).chat]).toEqual([OWNER, PRIVATE]);
   });
 
@@ -54,7 +58,7 @@ describe("through a chat channel", () => {
     const plain = extension("export class Plain { run() {} }", {
       golem: { tools: undefined, channel: { id: "plain", entrypoint: "./index.ts:Plain" } },
     });
-    const host = await hostFor(personal, plain, chatExtension(a, { id: "a" }), chatExtension(b, { id: "b" }));
+    const host = await hostHere(personal, plain, chatExtension(a, { id: "a" }), chatExtension(b, { id: "b" }));
     host.script("Hello.");
     b.write("Hi.");
     await b.shows("Hello");
@@ -126,31 +130,27 @@ describe("through a chat channel", () => {
     expect(service.texts()).toEqual([...text.split("\n\n"), ...text.split("\n\n")]);
   });
 
-  test("with no supervisor, a message waits for a channel that is starting, and fails when none comes", async () => {
-    const service = await chatService();
-    const host = await hostFor({});
-    await launch(host, personal);
+  test("with no supervisor, a message fails when no channel comes", async () => {
+    const host = await hostHere();
+    await launchHere(host, personal, { limits: { chatStart: 100 } });
     expect(await host.callAsModel("tell", { text: "x" })).toContain("no chat channel is running");
-    const more = 'console.error("loaded"); await new Promise((resolve) => process.stdin.once("data", resolve));';
-    const env = { ...envFor(host), GOLEM_STATE_DIR: host.stateDir };
-    const { child, printed } = background([], { cwd: chatExtension(service, { more }), env, stdin: "pipe" });
-    await eventually(() => expect(printed()).toContain("loaded"));
-    const told = host.callAsModel("tell", { text: "patient" });
-    await sleep(200);
-    child.stdin.write("go");
-    expect([await told, service.texts()]).toEqual(["told", ["patient"]]);
   });
 
-  test("`golem call` uses the channel of a host that it is pointed at", async () => {
-    const { service, host } = await start();
-    const { stdout, stderr } = await golem(["call", "tell", "text=Hello"], { cwd: personal, env: envFor(host) });
-    expect([stdout, stderr, service.texts()]).toEqual(["told", "", ["Hello"]]);
+  test("with no supervisor, a message waits for a channel that is starting", async () => {
+    const service = await chatService();
+    const host = await hostHere();
+    await launchHere(host, personal, { limits: { chatStart: 30_000 } });
+    const looks = vi.spyOn(latestExtension().client, "extensions");
+    const told = host.callAsModel("tell", { text: "patient" });
+    await eventually(() => expect(looks).toHaveResolved());
+    await launchHere(host, chatExtension(service));
+    expect([await told, service.texts()]).toEqual(["told", ["patient"]]);
   });
 });
 
 describe("host.user", () => {
   test("records what was said, and gives the scripted answers", async () => {
-    const host = await hostFor(personal);
+    const host = await hostHere(personal);
     host.user.script(true, "M", undefined, false, "xl");
     host.script({ call: "tell", args: { text: "Done." } }, "ok");
     await host.send("Go.", { conversation: "c1" });
@@ -177,7 +177,7 @@ export const tools = {
     setTimeout(() => user.tell("Done.", { conversation }), 50);
   },
 };`;
-    const host = await hostFor(extension(source));
+    const host = await hostHere(extension(source));
     await host.send("later", { conversation: "chat:7", channel: "chat" });
     await eventually(() => expect(host.user.messages).toMatchObject([{ text: "Done.", conversation: "chat:7" }]));
   });
@@ -186,7 +186,7 @@ export const tools = {
     const source = `import { onStart, user } from "golem-agent-sdk";
 onStart(() => user.tell("Up."));
 export const tools = { noop: () => 1 };`;
-    const host = await hostFor(extension(source), chatExtension(await chatService()), { channels: false });
+    const host = await hostHere(extension(source), chatExtension(await chatService()), { channels: false });
     expect(host.user.messages).toMatchObject([{ text: "Up." }]);
   });
 
@@ -200,40 +200,13 @@ export const tools = { async all(context: ToolContext) {
   ];
   return Promise.all(attempts.map((attempt) => attempt.catch((error) => error.message)));
 } };`;
-    const host = await hostFor(extension(source));
+    const host = await hostHere(extension(source));
     expect(await host.call("all")).toEqual(
       ["not blank", "at most 100000", "1 to 25", "different", "timeout", "conversation's id", "enough"].map((words) =>
         expect.stringContaining(words),
       ),
     );
     expect(host.user.messages).toEqual([]);
-  });
-});
-
-describe("at the terminal", () => {
-  test("a message is printed as harmless text, and with no terminal nobody answers", async () => {
-    const told = await golem(["call", "tell", "text=Done \x1b[2J"], { cwd: personal });
-    expect([told.stdout, told.stderr]).toEqual(["told", "Done \\u001b[2J"]);
-    const asked = await golem(["call", "confirm", "text=Sure?"], { cwd: personal });
-    expect([asked.stdout, asked.stderr]).toEqual(["false", expect.stringContaining("Sure? [yes, no] (no answer")]);
-    const running = await dev(personal);
-    expect(await running.say("tell text=Hello")).toBe("told");
-    await running.shows("[personal] Hello");
-  });
-
-  test.runIf(hasTerminal)("`call` and `dev` ask there", async () => {
-    const user = { home: personal, env: { NO_COLOR: "1" } };
-    const args = ["call", "ask", "--args", '{"text":"Size?","choices":["small","medium"]}'];
-    const called = await golemAtTerminal(user, args, { "Size? [small, medium]": "2\r" });
-    expect(called.shown).toMatch(/\nmedium\s*$/);
-    const { shown } = await golemAtTerminal(user, ["dev"], {
-      "calls a tool": "ask text=Name?\r",
-      "Name? ": "Golem\r",
-      "→ Golem": "pay to=a\r",
-      "Allow pay": "y\r",
-      "→ paid a": "\x04",
-    });
-    expect(shown).not.toContain("error");
   });
 });
 
@@ -244,7 +217,7 @@ describe("context.conversation()", () => {
   };
 
   test("is the one conversation that is in a turn, and unknown while there are two", async () => {
-    const host = await hostFor(personal);
+    const host = await hostHere(personal);
     const slow = held();
     host.script(new Error("down"));
     await host.send("x", { conversation: "failed" }).catch(() => {});
@@ -265,7 +238,7 @@ export const tools = {
   nested: (context: ToolContext) => { kept = { ...context }; return remoteTool("where").call(); },
   late: async () => (await kept.conversation()) ?? "unknown",
 };`;
-    const host = await hostFor(personal, extension(source, { golem: { uses: ["where"] } }));
+    const host = await hostHere(personal, extension(source, { golem: { uses: ["where"] } }));
     host.script([{ call: "nested" }, { call: "late" }], "done");
     expect((await host.send("x")).calls.map(({ result }) => result)).toEqual([
       '{"id":"test","channel":"test"}',
@@ -274,7 +247,7 @@ export const tools = {
   });
 
   test("the embedded host saves when a turn starts, after each round, and at the end", async () => {
-    const host = await hostFor({});
+    const host = await hostHere({});
     const seen = [];
     const look = tool({
       name: "look",

@@ -2,8 +2,10 @@ import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import STORED from "../../fixtures/reasoning-format-1.json";
+import { hostHere } from "../../support/in-process.js";
+import { asAfterKill } from "../../support/launch-here.js";
 import { extension, temporaryFolder, write } from "../../support/project.js";
-import { eventually, hostFor } from "../../support/running.js";
+import { eventually } from "../../support/running.js";
 
 // Given "think <text> <times>", it calls two tools with ids that it always uses. Otherwise it shows what it was given.
 const folder = extension(
@@ -46,11 +48,11 @@ const restored = (reasoning) => [[reasoning, "call_0", "call_1"], "call_0", "cal
 const lost = ([{ tool_calls }]) => [[undefined, ...tool_calls.map(({ id }) => id)], ...tool_calls.map(({ id }) => id)];
 
 test("each conversation gets its own reasoning and the server's ids back, also after a SIGKILL", async () => {
-  const host = await hostFor(folder);
+  const killed = await hostHere(folder);
   const [first, second, plain] = await Promise.all(
-    ["think one", "think two", "think"].map((order) => round(host, order)),
+    ["think one", "think two", "think"].map((order) => round(killed, order)),
   );
-  await host.restart({ kill: true });
+  const host = await asAfterKill(killed, [folder]);
   expect(await seen(host, first)).toEqual(restored("one"));
   expect(await seen(host, [...second, ...first])).toEqual([...restored("two"), ...restored("one")]);
   expect(await seen(host, [...first, ...plain])).toEqual([...restored("one"), ...restored(undefined)]);
@@ -59,7 +61,7 @@ test("each conversation gets its own reasoning and the server's ids back, also a
 });
 
 test("the oldest unused goes when the folder is full, and a reply that is too large is not kept", async () => {
-  const host = await hostFor(folder);
+  const host = await hostHere(folder);
   const [inUse, idle] = [await round(host, "think a"), await round(host, "think b")];
   for (let count = 1; count <= 24; count++) {
     await round(host, "think c 1000000");
@@ -75,7 +77,7 @@ test("the oldest unused goes when the folder is full, and a reply that is too la
 test.for(["", "{", "null", '{"format":2,"ids":[],"reasoning":"newer"}'])(
   "a file that holds %j counts as gone",
   async (text) => {
-    const host = await hostFor(folder);
+    const host = await hostHere(folder);
     const messages = await round(host, "think a");
     writeFileSync(filesOf(host)[0], text);
     expect(await seen(host, messages)).toEqual(lost(messages));
@@ -83,14 +85,14 @@ test.for(["", "{", "null", '{"format":2,"ids":[],"reasoning":"newer"}'])(
 );
 
 test("a folder that cannot be written costs the reasoning, and not the reply", async () => {
-  const host = await hostFor(folder, {
+  const host = await hostHere(folder, {
     env: { GOLEM_STATE_DIR: write(temporaryFolder(), { "sample/data/reasoning": "" }) },
   });
   expect(await seen(host, await round(host, "think a"))).toEqual(restored(undefined));
 });
 
 test("reasoning that the server refuses is dropped, and only once the round has worked without it", async () => {
-  const host = await hostFor(folder);
+  const host = await hostHere(folder);
   const messages = await round(host, "think a");
   await expect(seen(host, messages, { order: "refuse 429" })).rejects.toThrow("invalid signature");
   await expect(seen(host, messages, { order: "fail 400" })).rejects.toThrow("invalid signature");
@@ -100,6 +102,6 @@ test("reasoning that the server refuses is dropped, and only once the round has 
 });
 
 test("a file of format 1 opens whole", async () => {
-  const host = await hostFor(folder, { env: { GOLEM_STATE_DIR: write(temporaryFolder(), STORED.state) } });
+  const host = await hostHere(folder, { env: { GOLEM_STATE_DIR: write(temporaryFolder(), STORED.state) } });
   expect(await seen(host, STORED.messages)).toEqual(restored("Prüfen…"));
 });

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { host, other, PNG, sent } from "./pets.js";
+import { PNG, startPets } from "./pets.js";
+
+const { host, other, sent } = await startPets();
 
 describe("a redirect", () => {
   test("within the origin keeps the headers, and the method as HTTP says", async () => {

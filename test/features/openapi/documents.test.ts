@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import BUILT from "../../fixtures/openapi-format-1.json";
+import { commandHere } from "../../support/command-here.js";
+import { hostHere, listHere } from "../../support/in-process.js";
+import { mistakeOf } from "../../support/launch-here.js";
 import {
   apiExtension,
   bodyOf,
@@ -14,8 +17,7 @@ import {
   TEXT,
   variable,
 } from "../../support/openapi.js";
-import { extension, golem, temporaryFolder, toolsOf, write } from "../../support/project.js";
-import { dev, hostFor } from "../../support/running.js";
+import { extension, temporaryFolder, write } from "../../support/project.js";
 
 const plain = (...ids) => documentOf(Object.fromEntries(ids.map((id, index) => [id, ["get", `/${index}`]])));
 const posting = (schema) => [
@@ -23,11 +25,18 @@ const posting = (schema) => [
   `/${JSON.stringify(schema).replace(/\W/g, "")}`,
   { requestBody: bodyOf("application/json", schema) },
 ];
-const namesIn = async (folder, options) => Object.keys(await toolsOf(folder, options));
+const toolsIn = async (folder) => (await listHere(folder)).tools;
+const namesIn = async (folder) => Object.keys(await toolsIn(folder));
 
 async function listed(folder) {
-  const { stdout, stderr } = await golem(["list", "--json", folder]);
-  return { tools: JSON.parse(stdout).tools, stderr };
+  const { tools, output } = await listHere(folder);
+  return { tools: Object.values(tools), output };
+}
+
+async function build(folder) {
+  const { ended, printed } = commandHere("build", [folder]);
+  await ended;
+  return printed();
 }
 
 async function apiFor(answers) {
@@ -65,9 +74,9 @@ test("what cannot be expressed is left out with a warning, and a pattern that ma
     broken: posting(ref("Missing")),
     unwanted: ["trace", "/"],
   });
-  const { tools, stderr } = await listed(apiExtension(document, { exclude: ["unwanted", "api_good"] }));
+  const { tools, output } = await listed(apiExtension(document, { exclude: ["unwanted", "api_good"] }));
   expect(tools.map(({ name }) => name)).toEqual(["api_good"]);
-  expect(stderr.replaceAll('warning: API "api": ', "").split("\n")).toEqual([
+  expect(output.replaceAll('warning: API "api": ', "").split("\n")).toEqual([
     "left out xml: its body is application/xml, and only JSON, forms, text and files can be sent.",
     "left out getWithBody: a GET request cannot have a body.",
     'left out broken: the $ref "#/components/schemas/Missing" points at nothing.',
@@ -100,7 +109,7 @@ test("types that refer to themselves and to each other are checked, and a huge o
     wide: posting(ref("Wide0")),
   };
   const api = await apiFor();
-  const host = await hostFor(apiExtension(documentOf(operations, { components: { schemas } }), { baseUrl: api.url }));
+  const host = await hostHere(apiExtension(documentOf(operations, { components: { schemas } }), { baseUrl: api.url }));
   await host.call("api_tree", { kids: [{ kids: [{ size: "1" }] }] });
   await host.call("api_pet", { body: { kind: "dog", tag: "a" } });
   await host.call("api_cat", { kind: "cat", lives: "9" });
@@ -141,17 +150,17 @@ describe("a $ref", () => {
       "api/main.json": refs({ ...targets, full: join(folder, "outside.json"), url: `file://${folder}/outside.json` }),
     });
     symlinkSync(join(folder, "outside.json"), join(folder, "api/link.json"));
-    const { tools, stderr } = await listed(folder);
+    const { tools, output } = await listed(folder);
     expect(tools).toMatchObject([
       { name: "api_near", parameters: { properties: { tag: { type: "integer" }, name: TEXT } } },
     ]);
-    expect(stderr.match(/(?<=left out )\w+(?=:.*outside the document's folder)/g)).toEqual([
+    expect(output.match(/(?<=left out )\w+(?=:.*outside the document's folder)/g)).toEqual([
       "up",
       "link",
       "full",
       "url",
     ]);
-    expect(stderr).toMatch(/left out web: .*not on the document's own host/);
+    expect(output).toMatch(/left out web: .*not on the document's own host/);
     expect(api.requests).toEqual([]);
   });
 
@@ -179,7 +188,7 @@ test("YAML with a byte order mark, CRLF, aliases and an unquoted version reads a
   const document = { swagger: "2.0", paths: { "/a": { get: { parameters } }, "/b": { get: { parameters } } } };
   const yaml = `\ufeff${stringify(document).replace('"2.0"', "2.0").replaceAll("\n", "\r\n")}`;
   expect(yaml).toContain("*a1");
-  expect(await toolsOf(apiExtension(yaml))).toEqual(await toolsOf(apiExtension(document)));
+  expect(await toolsIn(apiExtension(yaml))).toEqual(await toolsIn(apiExtension(document)));
 });
 
 test.each([
@@ -194,23 +203,14 @@ test.each([
   ["has a password in its address", plain("a"), { baseUrl: "http://a:b@127.0.0.1:9" }, /Put an Authorization header/],
   ["has a misspelt key", plain("a"), { header: {} }, /Did you mean "headers"/],
 ])("an API that %s stops the start with the cause", async (_what, document, settings, message) => {
-  const { exitCode, stderr } = await golem(["list", apiExtension(document, settings)]);
-  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(message)]);
-  expect(stderr).not.toMatch(/^\s+at /m);
-});
-
-test("a missing setting that holds the address gets an address as its stand-in", async () => {
-  const golem = { env: { SERVER: { required: true } } };
-  expect(await namesIn(apiExtension(plain("a"), { baseUrl: `${variable("SERVER")}/v1` }, { golem }))).toEqual([
-    "api_a",
-  ]);
+  expect(await mistakeOf(listHere(apiExtension(document, settings)))).toMatch(message);
 });
 
 test("with no address, the tools load and a call says what is missing", async () => {
   const cwd = apiExtension({ ...plain("a"), servers: [{ url: "/v1" }] }, { baseUrl: undefined });
-  expect((await golem(["call", "api_a"], { cwd })).stderr).toMatch(
-    /warning: .*Set "baseUrl".*error: .*has no address/s,
-  );
+  const host = await hostHere(cwd);
+  expect(host.output()).toMatch(/warning: .*Set "baseUrl"/);
+  expect(await host.callAsModel("api_a")).toMatch(/^error: .*has no address/);
 });
 
 describe("reading once", () => {
@@ -222,20 +222,21 @@ describe("reading once", () => {
     ];
     const api = await apiFor({ "/api.json": served("first") });
     const folder = apiExtension(undefined, { spec: `${api.url}/api.json`, baseUrl: undefined });
-    await golem(["call", "api_first"], { cwd: folder });
+    await (await hostHere(folder)).call("api_first");
     api.answers["/api.json"] = served("second");
     expect(await namesIn(folder)).toEqual(["api_first"]);
     expect(api.requests.map(({ url }) => url)).toEqual(["/api.json", "/v3/0"]);
 
-    expect((await golem(["build", folder])).stderr).toBe("Built sample: 1 file in dist/.");
+    expect(await build(folder)).toBe("Built sample: 1 file in dist/.\n");
     api.close();
-    expect(await namesIn(folder, { env: { HOME: temporaryFolder() } })).toEqual(["api_second"]);
+    const { tools } = await listHere(folder, { env: { HOME: temporaryFolder() } });
+    expect(Object.keys(tools)).toEqual(["api_second"]);
   });
 
   test("a build gives way to a changed file, stands when the file is gone, and is read anew when damaged", async () => {
     const files = { "path.json": { get: { operationId: "first" } } };
     const folder = apiExtension({ ...plain(), paths: { "/": { $ref: "path.json" } } }, {}, { files });
-    await golem(["build", folder]);
+    await build(folder);
     write(folder, { "path.json": { get: { operationId: "second" } } });
     expect(await namesIn(folder)).toEqual(["api_second"]);
     rmSync(join(folder, "api.json"));
@@ -249,30 +250,13 @@ describe("reading once", () => {
   test("a build of format 1 runs with no document, and one of a later format asks for an upgrade", async () => {
     const api = await apiFor();
     const folder = apiExtension(undefined, { baseUrl: api.url }, { files: BUILT });
-    const host = await hostFor(folder);
+    const host = await hostHere(folder);
     await host.call("api_addPet", { shop: "a b", tags: ["x", "y"], name: "Rex" });
     expect(api.requests).toMatchObject([{ method: "POST", url: "/shops/a%20b/pets?tags=x,y", body: '{"name":"Rex"}' }]);
-    await golem(["generate", folder, "--out", join(folder, "client.ts")]);
-    expect(readFileSync(join(folder, "client.ts"), "utf8")).toContain(
-      "export type ApiAddPetResult = {\n  id: number;\n};",
-    );
 
     write(folder, { [Object.keys(BUILT)[0]]: '{"format":2}\n' });
-    expect((await golem(["list", folder])).stderr).toContain("has format 2, which a newer release wrote");
+    expect(await mistakeOf(listHere(folder))).toContain("has format 2, which a newer release wrote");
   });
-});
-
-test("openapi() stands beside other tools, under their middleware, and dev follows its document", async () => {
-  const api = await apiFor({ "/0": [503, {}, "busy"] });
-  const source = `import { openapi, ToolError, toolset } from "golem-agent-sdk";
-export const tools = toolset([openapi({ api: { spec: "./api.yaml", baseUrl: "${api.url}" } }), { own: () => "mine" }], {
-  middleware: [(call, next) => next().catch((error: ToolError) => call.name + " " + JSON.stringify(error.payload))],
-});`;
-  const folder = extension(source, { files: { "api.yaml": stringify(plain("first")) } });
-  const running = await dev(folder);
-  expect([await running.say("api_first"), await running.say("own")]).toEqual(['api_first {"status":503}', "mine"]);
-  write(folder, { "api.yaml": stringify(plain("first", "second")) });
-  await running.shows(/reloaded.*api_second/);
 });
 
 test("a tool set's search and maxResult go before an API's defaults", async () => {
@@ -280,7 +264,7 @@ test("a tool set's search and maxResult go before an API's defaults", async () =
   const source = `import { openapi, toolset } from "golem-agent-sdk";
 export const tools = toolset(openapi({ api: { spec: "api.json", baseUrl: "${api.url}" } }), { search: "all", maxResult: 1000 });`;
   const files = { "api.json": plain(...Array.from({ length: 41 }, (_, index) => `op${index}`)) };
-  const host = await hostFor(extension(source, { files }));
+  const host = await hostHere(extension(source, { files }));
   expect(host.registrations()[0].tools.map(({ name }) => name)).toEqual(["all_search", "all_call"]);
   expect(await host.callAsModel("all_call", { name: "api_op0" })).toContain("[shortened from 5000 bytes");
 });

@@ -1,7 +1,6 @@
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, expect, test } from "vitest";
+import { hostHere, startHostHere } from "../../support/in-process.js";
 import { apiExtension, bodyOf, documentOf, JSON_TYPE, object, ref, startApi, TEXT } from "../../support/openapi.js";
-import { golem } from "../../support/project.js";
 
 // Shapes that the generators of well-known frameworks and services write.
 
@@ -73,7 +72,7 @@ const document = documentOf(
 
 const api = await startApi({ "/echo": [200, JSON_TYPE, `{"next":"/echo?key=${KEY}","project":"ACME"}`] });
 const settings = { baseUrl: api.url, headers: { "X-Api-Key": KEY, "X-Project-Key": "ACME" } };
-const host = await startHost({ extensions: [apiExtension(document, settings)] });
+const host = await startHostHere({ extensions: [apiExtension(document, settings)] });
 afterAll(async () => {
   await host.close();
   api.close();
@@ -126,6 +125,10 @@ test("the host of a downloaded document does not stand in for a server that it n
   const partial = { ...documentOf({ me: ["get", "/me"] }), servers: [{ url: "https://{tenant}.shop.example" }] };
   api.answers["/api.json"] = [200, {}, JSON.stringify(partial)];
   const cwd = apiExtension(undefined, { spec: `${api.url}/api.json?token=hush`, baseUrl: undefined });
-  const { stderr } = await golem(["call", "api_me"], { cwd });
-  expect([stderr.includes("hush"), stderr]).toEqual([false, expect.stringContaining("has no address")]);
+  const own = await hostHere(cwd);
+  const answer = await own.callAsModel("api_me");
+  expect([(answer + own.output()).includes("hush"), answer]).toEqual([
+    false,
+    expect.stringContaining("has no address"),
+  ]);
 });

@@ -1,5 +1,5 @@
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, expect } from "vitest";
+import { startHostHere } from "../../support/in-process.js";
 import {
   apiExtension,
   bodyOf,
@@ -12,7 +12,7 @@ import {
   variable,
 } from "../../support/openapi.js";
 
-// An API with one operation of each kind, and an extension that serves it, for the test file that imports this.
+// An API with one operation of each kind, and an extension that serves it.
 
 export const VALUES = { text: "blue", list: ["blue", "black"], object: { R: 100, G: 200 } };
 /** The table "Style Examples" of the OpenAPI specification, for a text, a list and an object. */
@@ -118,45 +118,57 @@ export const document = documentOf(
   },
 );
 
-export const other = await startApi();
-export const api = await startApi({
-  "/v1/go/near": [307, { location: "/v1/there" }],
-  "/v1/go/seen": [303, { location: "/v1/there" }],
-  "/v1/go/far": [307, { location: `${other.url}/back` }],
-  "/v1/go/round": [302, { location: "/v1/go/round" }],
-  "/v1/go/file": [302, { location: "file:///etc/hostname" }],
-  "/v1/answers/refused": [403, JSON_TYPE, `{"error":"key-123456 is revoked${"!".repeat(9000)}"}`],
-  "/v1/answers/long": [200, JSON_TYPE, JSON.stringify(Array.from({ length: 5000 }, (_, id) => ({ id, name: "Rex" })))],
-  "/v1/answers/id": [200, JSON_TYPE, '{"id":9007199254740993,"sha":"1234567890123456ab","ratio":0.12345678901234568}'],
-  "/v1/answers/image": [200, { "content-type": "image/png" }, PNG],
-  "/v1/answers/none": [204, {}],
-  "/v1/answers/made": [201, { location: "/pets/7" }],
-  "/v1/head": [200, { etag: "abc", "set-cookie": "session=1" }],
-});
-other.answers["/back"] = [307, { location: `${api.url}/v1/there` }];
-const settings = { baseUrl: `${variable("ADDRESS")}/v1/?app=mine`, headers: { "X-Api-Key": variable("PASS") } };
-export const host = await startHost({
-  extensions: [apiExtension(document, settings)],
-  env: { ADDRESS: api.url, PASS: "key-123456" },
-});
-afterAll(async () => {
-  await host.close();
-  for (const server of [api, other]) server.close();
-});
-
-export async function sent(name, args) {
-  await host.call(`api_${name}`, args);
-  return api.requests.at(-1);
-}
-
-export async function refused(name, args, message) {
-  const count = api.requests.length;
-  await expect(host.call(`api_${name}`, args)).rejects.toMatchObject({
-    kind: "invalid_input",
-    message: expect.stringMatching(message),
+/** Starts both, until the test file ends. */
+export async function startPets() {
+  const other = await startApi();
+  const api = await startApi({
+    "/v1/go/near": [307, { location: "/v1/there" }],
+    "/v1/go/seen": [303, { location: "/v1/there" }],
+    "/v1/go/far": [307, { location: `${other.url}/back` }],
+    "/v1/go/round": [302, { location: "/v1/go/round" }],
+    "/v1/go/file": [302, { location: "file:///etc/hostname" }],
+    "/v1/answers/refused": [403, JSON_TYPE, `{"error":"key-123456 is revoked${"!".repeat(9000)}"}`],
+    "/v1/answers/long": [
+      200,
+      JSON_TYPE,
+      JSON.stringify(Array.from({ length: 5000 }, (_, id) => ({ id, name: "Rex" }))),
+    ],
+    "/v1/answers/id": [
+      200,
+      JSON_TYPE,
+      '{"id":9007199254740993,"sha":"1234567890123456ab","ratio":0.12345678901234568}',
+    ],
+    "/v1/answers/image": [200, { "content-type": "image/png" }, PNG],
+    "/v1/answers/none": [204, {}],
+    "/v1/answers/made": [201, { location: "/pets/7" }],
+    "/v1/head": [200, { etag: "abc", "set-cookie": "session=1" }],
   });
-  expect(api.requests).toHaveLength(count);
-}
+  other.answers["/back"] = [307, { location: `${api.url}/v1/there` }];
+  const settings = { baseUrl: `${variable("ADDRESS")}/v1/?app=mine`, headers: { "X-Api-Key": variable("PASS") } };
+  const host = await startHostHere({
+    extensions: [apiExtension(document, settings)],
+    env: { ADDRESS: api.url, PASS: "key-123456" },
+  });
+  afterAll(async () => {
+    await host.close();
+    for (const server of [api, other]) server.close();
+  });
 
-export const parametersOf = (name) =>
-  host.registrations()[0].tools.find((tool) => tool.name === `api_${name}`).parameters;
+  async function sent(name, args) {
+    await host.call(`api_${name}`, args);
+    return api.requests.at(-1);
+  }
+
+  async function refused(name, args, message) {
+    const count = api.requests.length;
+    await expect(host.call(`api_${name}`, args)).rejects.toMatchObject({
+      kind: "invalid_input",
+      message: expect.stringMatching(message),
+    });
+    expect(api.requests).toHaveLength(count);
+  }
+
+  const parametersOf = (name) => host.registrations()[0].tools.find((tool) => tool.name === `api_${name}`).parameters;
+
+  return { api, other, host, sent, refused, parametersOf };
+}

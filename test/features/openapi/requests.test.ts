@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { hostHere } from "../../support/in-process.js";
 import { apiExtension, documentOf, JSON_TYPE, object, startApi, TEXT } from "../../support/openapi.js";
-import { golem, ROOT } from "../../support/project.js";
-import { hostFor } from "../../support/running.js";
-import { api, document, PNG, parametersOf, refused, STYLES, sent, VALUES } from "./pets.js";
+import { ROOT } from "../../support/project.js";
+import { document, PNG, STYLES, startPets, VALUES } from "./pets.js";
+
+const { api, parametersOf, refused, sent } = await startPets();
 
 test.each(STYLES.map((row, index) => [...row, index]))("a %s parameter in the style %s, explode %s", async (...row) => {
   const [place, , , ...expected] = row;
@@ -111,15 +113,17 @@ describe("a body", () => {
 
 test("GET and HEAD are read-only", async () => {
   const few = documentOf(Object.fromEntries(["get", "head", "post", "delete", "options"].map((id) => [id, [id, "/"]])));
-  const guarded = await hostFor(apiExtension(few, {}, { golem: { permissions: { mode: "read-only" } } }));
+  const guarded = await hostHere(apiExtension(few, {}, { golem: { permissions: { mode: "read-only" } } }));
   expect(guarded.registrations()[0].tools.map(({ name }) => name)).toEqual(["api_get", "api_head"]);
 });
 
 test("an API that is down is named", async () => {
   const down = await startApi();
   down.close();
-  const { stderr } = await golem(["call", "api_head"], { cwd: apiExtension(document, { baseUrl: down.url }) });
-  expect(stderr).toMatch(new RegExp(`API "api" gave no usable answer at ${down.url}: .*ECONNREFUSED`));
+  const host = await hostHere(apiExtension(document, { baseUrl: down.url }));
+  expect(await host.callAsModel("api_head")).toMatch(
+    new RegExp(`API "api" gave no usable answer at ${down.url}: .*ECONNREFUSED`),
+  );
 });
 
 test("Swagger 2's host, collection formats, bodies and forms", async () => {
@@ -150,7 +154,7 @@ test("Swagger 2's host, collection formats, bodies and forms", async () => {
       definitions: { Pet: object({ name: TEXT }) },
     },
   );
-  const old = await hostFor(apiExtension(swagger, { baseUrl: undefined }));
+  const old = await hostHere(apiExtension(swagger, { baseUrl: undefined }));
   const pair = ["x", "y"];
   await old.call("api_find", { a: pair, b: pair, c: pair, d: pair, e: pair });
   await old.call("api_add", { name: "Rex" });

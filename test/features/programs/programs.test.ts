@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, expect, test } from "vitest";
-import { extension, temporaryFolder } from "../../support/project.js";
-import { eventually, gone, hostFor, launch, post } from "../../support/running.js";
+import { startHostHere } from "../../support/in-process.js";
+import { extension } from "../../support/project.js";
+import { gone } from "../../support/running.js";
+import { stubbornFamily } from "../../support/stubborn-family.js";
 
 const SOURCE = `import { bash, type Integer, program } from "golem-agent-sdk";
 export const tools = [
@@ -16,16 +17,8 @@ export const tools = [
 ];`;
 
 const folder = extension(SOURCE);
-const host = await startHost({ extensions: [folder] });
+const host = await startHostHere({ extensions: [folder] });
 afterAll(() => host.close());
-
-/** A script whose child and grandchild ignore SIGTERM, and a way to learn their ids. */
-function stubbornFamily() {
-  const cwd = temporaryFolder();
-  const script = "trap '' TERM; (sleep 600 & echo $! > grandchild; wait) & echo $$ > child; wait";
-  const read = (name) => Number(readFileSync(join(cwd, name), "utf8")) || expect.fail("not written yet");
-  return { args: { script, cwd }, pids: () => eventually(() => ["child", "grandchild"].map(read)) };
-}
 
 test("arguments never meet a shell", async () => {
   const word = "$(touch made) `touch made` ; 'x' *";
@@ -95,16 +88,4 @@ test("so does the time limit", async () => {
   const { args, pids } = stubbornFamily();
   await expect(host.call("bash", { ...args, timeout: 3 })).rejects.toMatchObject({ kind: "timeout" });
   await gone(...(await pids()));
-});
-
-test("so does a SIGKILL of the extension", async () => {
-  const own = await hostFor();
-  const { child } = await launch(own, folder);
-  const { args, pids } = stubbornFamily();
-  const calling = post(own, "/v1/tools/bash", args);
-  const family = await pids();
-  await own.call("print", { word: "Once this is answered, the guard has been told of the script." });
-  child.kill("SIGKILL");
-  await expect(calling).rejects.toThrow();
-  await gone(...family);
 });

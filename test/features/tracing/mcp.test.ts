@@ -1,8 +1,12 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { connect, MODERN, REVISIONS, serveHttp } from "../../support/mcp-clients.js";
-import { golem, ROOT, withPackages } from "../../support/project.js";
-import { collector, newTrace, PARENT_ID } from "../../support/tracing.js";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { hostHere } from "../../support/in-process.js";
+import { connect, MODERN, REVISIONS } from "../../support/mcp-clients.js";
+import { serveHttpHere, stdioHere } from "../../support/mcp-here.js";
+import { onlyServers } from "../../support/mcp-imports.js";
+import { ROOT, withPackages } from "../../support/project.js";
+import { eventually } from "../../support/running.js";
+import { collector, newTrace, PARENT_ID, stopTracing } from "../../support/tracing.js";
 
 /** A server of the official SDK's, which gives back the `_meta` that it got. */
 const SERVER = `import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
@@ -33,11 +37,14 @@ async function traced({ client }, name, length = 2) {
 }
 
 describe("over HTTP", () => {
-  let server: Awaited<ReturnType<typeof serveHttp>>;
+  let server: Awaited<ReturnType<typeof serveHttpHere>>;
   beforeAll(async () => {
-    server = await serveHttp(project("setUp();", mcpServers));
+    server = await serveHttpHere(project("setUp();", mcpServers));
   });
-  afterAll(() => server?.stop());
+  afterAll(async () => {
+    await server?.stop();
+    stopTracing();
+  });
 
   test.each(REVISIONS)("a client of %s is the parent of a server span, and that of the call", async (revision) => {
     const connection = await connect(server, revision);
@@ -93,8 +100,9 @@ describe("over HTTP", () => {
 
   test("one extension that imports another shares its trace", async () => {
     const other = { url: server.url, headers: { authorization: `Bearer ${server.token}` } };
-    expect((await golem(["call", "other_ping"], { cwd: project("setUp();", { other }) })).stdout).toBe("pong");
-    const caller = collected.spans().find(({ name }) => name === "execute_tool other_ping");
+    expect(await (await hostHere(onlyServers({ other }))).callAsModel("other_ping")).toBe("pong");
+    const isCaller = ({ name }) => name === "execute_tool other_ping";
+    const caller = await eventually(() => collected.spans().find(isCaller) ?? expect.fail("it has not been exported"));
     expect(caller.attributes).toMatchObject({
       "server.address": "127.0.0.1",
       "server.port": Number(new URL(server.url).port),
@@ -104,8 +112,10 @@ describe("over HTTP", () => {
 });
 
 describe("on stdio", () => {
+  afterEach(stopTracing);
+
   test("a tracer provider alone is enough", async () => {
-    const { spans } = await traced(await connect(project("setUp({ isBare: true });"), MODERN), "ping");
+    const { spans } = await traced(await connect(await stdioHere(project("setUp({ isBare: true });")), MODERN), "ping");
     expect(spans["tools/call ping"]).toMatchObject({
       parentId: PARENT_ID,
       attributes: { "network.transport": "pipe" },
@@ -118,7 +128,7 @@ describe("on stdio", () => {
     JSON.parse((await client.callTool({ name: "official_meta", _meta })).content[0].text);
 
   test("an extension with no tracing passes on a trace, and nothing that a header could not hold", async () => {
-    const [connection, { traceparent }] = [await connect(project("", { official })), newTrace()];
+    const [connection, { traceparent }] = [await connect(await stdioHere(project("", { official }))), newTrace()];
     expect(await sentOn(connection, { traceparent, tracestate: "a\nb", more: 1 })).toEqual({
       traceparent,
       progressToken: 1,
@@ -133,7 +143,7 @@ describe("on stdio", () => {
 setUp({ isBare: true });
 const fail = () => { throw new Error("out of order"); };
 propagation.setGlobalPropagator({ inject: fail, extract: fail, fields: fail });`;
-    const connection = await connect(project(code, { official }));
+    const connection = await connect(await stdioHere(project(code, { official })));
     expect(await sentOn(connection, { traceparent: newTrace().traceparent })).toEqual({ progressToken: 1 });
   });
 });

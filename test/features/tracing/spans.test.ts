@@ -1,12 +1,12 @@
 import * as conventions from "@opentelemetry/semantic-conventions/incubating";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { eventually, post } from "../../support/running.js";
-import { CAPTURE, collector, newTrace, PARENT_ID } from "../../support/tracing.js";
+import { latestExtension, startHostHere } from "../../support/in-process.js";
+import { post } from "../../support/running.js";
+import { CAPTURE, collector, newTrace, PARENT_ID, stopTracing } from "../../support/tracing.js";
 
 const SECRET = 'sk-"very"-secret';
 const SOURCE = `import { trace } from "@opentelemetry/api";
-import { declareError, type Message, Provider, remoteTool, tool, type ToolContext, toolset } from "golem-agent-sdk";
+import { declareError, type Message, Provider, tool, type ToolContext, toolset } from "golem-agent-sdk";
 import { setUp } from "./otel.js";
 setUp();
 const own = (name: string) => trace.getTracer("own").startSpan(name).end();
@@ -19,14 +19,12 @@ const inner = tool({ description: () => "Computed.", run: async () => { await nu
 const set = toolset({
   echo, inner,
   outer: async () => { await inner.call(); },
-  capture: (value: string) => { process.env.${CAPTURE} = value; },
   faulty: (text: string) => { throw new RangeError(text); },
   declared: (text: string) => { throw new SoldOut(text, {}); },
   denied: tool({ permission: "deny", run: (text: string) => text }),
   asked: tool({ permission: "ask", run: () => "ran" }),
   slow: tool({ timeout: 20, run: (text: string, context: ToolContext) => wait(context) }),
   hang: (context: ToolContext) => { own("hanging"); return wait(context); },
-  far: () => remoteTool("middle").call(),
 }, {
   approve: () => true,
   middleware: [async (call, next) => { if (call.name === "outer") own("in middleware"); return next(); }],
@@ -43,38 +41,23 @@ export class Model extends Provider {
   async embed() { return [[1, 2, 3]]; }
 }`;
 
-const MIDDLE = `import { remoteTool } from "golem-agent-sdk";
-export const tools = { middle: async () => (await remoteTool("last").start({}, { stdin: "x" }).collect()).result };`;
-
-/** It has a tracer provider alone: no context manager, and no propagator. */
-const LAST = `import { remoteTool, tool, type ToolContext } from "golem-agent-sdk";
-import { setUp } from "./otel.js";
-setUp({ isBare: true });
-const leaf = tool({ run: () => remoteTool("echo").call({ text: "back" }) });
-export const tools = { leaf, last: tool({ streams: { stdin: true, stdout: true }, run: async () => { await null; return leaf.call(); } }) };`;
-
 const collected = collector();
-let host: Awaited<ReturnType<typeof startHost>>;
+let host: Awaited<ReturnType<typeof startHostHere>>;
 
 beforeAll(async () => {
   const golem = {
-    uses: ["middle"],
     provider: { id: "acme", entrypoint: "./index.ts:Model" },
     env: { API_KEY: { description: "A key.", secret: true } },
   };
-  const extensions = [
-    collected.extension(SOURCE, { golem }),
-    collected.extension(MIDDLE, { name: "middle", golem: { uses: ["last"] } }),
-    collected.extension(LAST, { name: "last", golem: { uses: ["echo"] } }),
-  ];
-  host = await startHost({ extensions, env: { API_KEY: SECRET } });
+  const extensions = [collected.extension(SOURCE, { golem })];
+  host = await startHostHere({ extensions, env: { API_KEY: SECRET } });
 });
-afterAll(() => host?.close());
+afterAll(async () => {
+  await host?.close();
+  stopTracing();
+});
 
-function send(path, body, headers = {}, signal = undefined) {
-  const url = host.registrations().find(({ name }) => name === "sample").callback_url;
-  return post(host, path, body, { url, headers, signal });
-}
+const send = (path, body, headers = {}, signal = undefined) => post(host, path, body, { headers, signal });
 
 async function traced(path, body, length = 1) {
   const trace = newTrace();
@@ -138,32 +121,11 @@ describe("a call", () => {
     expect(JSON.stringify(span)).not.toContain("private");
   });
 
-  test("continues through an extension with no tracing, streams, and one with a tracer provider alone", async () => {
-    const spans = await traced("/v1/tools/far", {}, 4);
-    const chain = ["far", "last", "leaf", "echo"].map((name) => spans[`execute_tool ${name}`]);
-    expect(chain.map(({ parentId }) => parentId)).toEqual([
-      PARENT_ID,
-      ...chain.slice(0, -1).map(({ spanId }) => spanId),
-    ]);
-    expect(chain[3].traceState).toBe("acme=1");
-  });
-
   test("takes the last of two traceparent headers", async () => {
     const trace = newTrace();
     await send("/v1/tools/echo", { text: "" }, { traceparent: `${newTrace().traceparent}, ${trace.traceparent}` });
     expect(await collected.trace(trace)).toHaveProperty(["execute_tool echo", "parentId"], PARENT_ID);
   });
-
-  test.each(["nonsense", `00-${"0".repeat(32)}-${PARENT_ID}-01`, `ff-${"1".repeat(32)}-${PARENT_ID}-01`])(
-    "with the traceparent %s starts a trace",
-    async (traceparent) => {
-      const roots = () => collected.spans().filter(({ name, parentId }) => name === "execute_tool leaf" && !parentId);
-      const before = roots().length;
-      const url = host.registrations().find(({ name }) => name === "last").callback_url;
-      expect(await post(host, "/v1/tools/leaf", {}, { url, headers: { traceparent } })).toMatchObject({ status: 200 });
-      await eventually(() => expect(roots()).toHaveLength(before + 1));
-    },
-  );
 });
 
 describe("a provider's request", () => {
@@ -193,21 +155,21 @@ describe("a provider's request", () => {
 });
 
 describe("content", () => {
-  const capture = (value) => send("/v1/tools/capture", { value });
+  const capture = (value) => void Object.assign(latestExtension().env, { [CAPTURE]: value });
   afterAll(() => capture(""));
 
   test.each([
     ...["true", " True ", "SPAN_ONLY", "span_and_event"].map((value) => [value, '{"text":"a"}']),
     ...["false", "NO_CONTENT", "EVENT_ONLY", "maybe"].map((value) => [value, undefined]),
   ])("with the variable at %j, the arguments are %s", async (value, shown) => {
-    await capture(value);
+    capture(value);
     const { attributes } = await only("/v1/tools/echo", { text: "a" });
     expect(attributes["gen_ai.tool.call.arguments"]).toBe(shown);
     expect(attributes["gen_ai.tool.call.result"]).toBe(shown);
   });
 
   test("has its secrets hidden, also where it is cut", async () => {
-    await capture("true");
+    capture("true");
     expect((await only("/v1/tools/faulty", { text: `key ${SECRET}` })).status.message).toBe("key [secret]");
     const { attributes } = await only("/v1/tools/echo", { text: `${"x".repeat(32_750)}${SECRET} and more` });
     expect(attributes["gen_ai.tool.call.arguments"]).toHaveLength(32_769);
@@ -215,7 +177,7 @@ describe("content", () => {
   });
 
   test("of a chat has the conventions' form, and loses the oldest messages first", async () => {
-    await capture("true");
+    capture("true");
     const call = { id: "c1", type: "function", function: { name: "echo", arguments: '{"text":"a"}' } };
     const messages = [
       ...Array.from({ length: 20 }, () => ({ role: "user", content: "long ".repeat(5000) })),

@@ -1,8 +1,9 @@
 import { UnsupportedFormat } from "golem-agent-sdk";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, test } from "vitest";
-import { extension, golem } from "../../support/project.js";
-import { envFor, eventually, hostFor, launch, post } from "../../support/running.js";
+import { hostHere, startHostHere } from "../../support/in-process.js";
+import { launchHere, mistakeOf } from "../../support/launch-here.js";
+import { extension } from "../../support/project.js";
+import { eventually, post } from "../../support/running.js";
 
 function providerOf(members, { env } = {}) {
   const source = `import { Provider, UnsupportedFormat } from "golem-agent-sdk";
@@ -33,12 +34,12 @@ describe("what is advertised", () => {
     ["embed = () => [];", { embed: true }],
     [EVALUATING, { chat: true, structured: true, embed: true }],
   ])("only the methods that exist (%#)", async ([members, flags]) => {
-    const host = await hostFor(providerOf(members));
+    const host = await hostHere(providerOf(members));
     expect(host.registrations()[0].providers).toEqual([{ id: "sample", ...flags }]);
   });
 
   test("a missing route is a 404, but missing structured output makes the host fall back", async () => {
-    const host = await hostFor(providerOf("chat() {}"));
+    const host = await hostHere(providerOf("chat() {}"));
     expect(await post(host, "/v1/embed", { texts: [] })).toMatchObject({ status: 404 });
     expect(await post(host, "/v1/chat/structured", {})).toMatchObject({
       status: 400,
@@ -50,27 +51,15 @@ describe("what is advertised", () => {
     ["complete() {}", /index\.ts:Sample is no provider: give it a chat, chatStructured or embed method/],
     ['constructor() { super(); throw new Error("no GPU"); } chat() {}', /index\.ts:2: new Sample\(\) failed: no GPU/],
   ])("a class with %s is refused before it registers", async ([members, message]) => {
-    const host = await hostFor();
-    const { exitCode, stderr } = await golem([], { cwd: providerOf(members), env: envFor(host) });
-    expect(stderr).toMatch(message);
-    expect(stderr).not.toMatch(/^\s+at /m);
-    expect(exitCode).toBe(1);
+    const host = await hostHere();
+    expect(await mistakeOf(launchHere(host, providerOf(members)))).toMatch(message);
     expect(host.registrations()).toEqual([]);
-  });
-
-  test("a plain class given by flags answers turns, as one instance", async () => {
-    const host = await hostFor({ model: "count:llama3:8b" });
-    const source = "export class Count { #n = 0; async chat(model) { return { content: model + ' ' + ++this.#n }; } }";
-    const args = ["--name", "pkg", "--provider", "count=index:Count"];
-    await launch(host, extension(source, { golem: { tools: undefined } }), { args });
-    expect((await host.send("a")).reply).toBe("llama3:8b 1");
-    expect((await host.send("b")).reply).toBe("llama3:8b 2");
   });
 });
 
 describe("a running provider", async () => {
   const folder = providerOf(EVALUATING, { env: { API_KEY: { secret: true } } });
-  const host = await startHost({ extensions: [folder], env: { API_KEY: "sk-very-secret" } });
+  const host = await startHostHere({ extensions: [folder], env: { API_KEY: "sk-very-secret" } });
   afterAll(() => host.close());
 
   async function ask(route, model, fields = {}) {
@@ -212,14 +201,4 @@ describe("a running provider", async () => {
     await hanging;
     await eventually(() => expect(host.output().slice(before)).toContain("aborted"));
   });
-});
-
-test("a call that outlasts the grace at shutdown is aborted and answered", async () => {
-  const host = await hostFor();
-  const { child, printed } = await launch(host, providerOf(EVALUATING));
-  const answer = post(host, "/v1/chat", { model: UNTIL_ABORTED });
-  await eventually(() => expect(printed()).toContain("waiting"));
-  child.kill("SIGTERM");
-  expect(await answer).toMatchObject({ status: 503, error: { message: "the extension is shutting down" } });
-  expect(await child).toMatchObject({ exitCode: 0, stdout: "waiting\naborted" });
 });

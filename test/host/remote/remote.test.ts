@@ -1,14 +1,11 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, expect, test } from "vitest";
 import { serve } from "../../support/fake-host.js";
+import { startHostHere } from "../../support/in-process.js";
 import { extension } from "../../support/project.js";
-import { eventually, gone, hostFor, launch } from "../../support/running.js";
+import { eventually } from "../../support/running.js";
 
-const LIBRARY = `import { appendFileSync } from "node:fs";
-import { declareError, remoteTool, tool, type ToolContext } from "golem-agent-sdk";
+const LIBRARY = `import { declareError, remoteTool, tool, type ToolContext } from "golem-agent-sdk";
 const Lent = declareError<{ until: Date }>("lent");
 let received = 0;
 export const tools = {
@@ -19,8 +16,6 @@ export const tools = {
   count: (amount: number) => amount,
   received: () => received,
   private: () => ++received,
-  pid: () => process.pid,
-  crash() { appendFileSync("crashes", "x"); process.kill(process.pid, "SIGKILL"); },
   pong: (): Promise<unknown> => remoteTool("ping").call(),
   callBack: (): Promise<unknown> => remoteTool("alone").call(),
   wait: ({ signal }: ToolContext) => new Promise(() => { console.log("waiting"); signal.onabort = () => console.log("gave up"); }),
@@ -39,10 +34,10 @@ export const tools = {
 };`;
 
 const library = () => extension(LIBRARY, { name: "library", golem: { uses: ["ping", "alone"] } });
-const uses = ["bo*", "who", "count", "pid", "crash", "pong", "callBack", "wait", "foreign"];
+const uses = ["bo*", "who", "count", "pong", "callBack", "wait", "foreign"];
 const reader = () => extension(READER, { name: "reader", golem: { uses } });
 
-const host = await startHost({ extensions: [library(), reader()] });
+const host = await startHostHere({ extensions: [library(), reader()], limits: { restart: 200 } });
 afterAll(() => host.close());
 
 test("a result arrives as its typed value, with defaults applied", async () => {
@@ -95,7 +90,7 @@ test("cancellation follows a chain of calls", async () => {
 
 test("discovery shows the granted tools, with schemas and declared errors", async () => {
   const found = await host.call("discover");
-  expect(found.map(({ name }) => name)).toEqual("book borrow callBack count crash pid pong wait who".split(" "));
+  expect(found.map(({ name }) => name)).toEqual("book borrow callBack count pong wait who".split(" "));
   expect(found[0]).toMatchObject({
     extension: "library",
     description: "Find a book.",
@@ -120,23 +115,4 @@ test("another kind of extension gives text; discovered calls are validated first
   expect(await host.call("discovered", { name: "foreign", args: { n: 1 } })).toBe("42");
   expect(await host.call("relay", { name: "foreign", args: { n: "x" } })).toBe("42");
   expect(bodies).toEqual(['{"n":1}', '{"n":"x"}']);
-});
-
-test("a tool is followed to its new port, and a call that may have run is not repeated", async () => {
-  const own = await hostFor(reader());
-  const folder = library();
-  const first = await launch(own, folder);
-  expect(await own.call("relay", { name: "pid" })).toBe(first.child.pid);
-  first.child.kill("SIGKILL");
-  await gone(first.child.pid);
-  const second = await launch(own, folder);
-  expect(await own.call("relay", { name: "pid" })).toBe(second.child.pid);
-
-  expect(await own.call("relay", { name: "crash" })).toMatchObject({
-    kind: "unavailable",
-    message: expect.stringMatching(/may have run/),
-  });
-  await launch(own, folder);
-  await own.call("relay", { name: "pid" });
-  expect(readFileSync(join(folder, "crashes"), "utf8")).toBe("x");
 });

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { startHost } from "golem-agent-sdk/testing";
-import { afterAll, describe, expect, test } from "vitest";
-import { extension, golem } from "../../../support/project.js";
-import { hostFor, post } from "../../../support/running.js";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { listHere, startHostHere } from "../../../support/in-process.js";
+import { mistakeOf } from "../../../support/launch-here.js";
+import { extension } from "../../../support/project.js";
+import { post } from "../../../support/running.js";
 
 const ANSWERS = {
   "/json": [200, "application/json", '{ "n": 1 }'],
@@ -20,7 +21,7 @@ const server = createServer(({ url }, response) => {
 }).listen(0, "127.0.0.1");
 await once(server, "listening");
 
-const host = await startHost({
+const host = await startHostHere({
   extensions: [
     extension(`import { Readable } from "node:stream";
 import { tool, toolset } from "golem-agent-sdk";
@@ -98,7 +99,7 @@ test.each([
   await expect(host.call(name, { path: "/image" })).rejects.toThrow(message);
 });
 
-test("a typed caller in another process gets the content, and the result's schema is the content's", async () => {
+test("a typed caller through the host gets the content, and the result's schema is the content's", async () => {
   expect(await host.call("get", { path: "/json" })).toEqual({ n: 1 });
   expect(await host.call("promises")).toEqual([1, 2].map((n) => ({ n, at: new Date(0) })));
   expect(await host.call("outputs")).toMatchObject([null, { items: { properties: { at: { format: "date-time" } } } }]);
@@ -107,10 +108,7 @@ test("a typed caller in another process gets the content, and the result's schem
 test("a generator is refused at the start, with a schema too", async () => {
   const cwd = extension(`import { tool } from "golem-agent-sdk";
 export const tools = { count: tool({ input: { type: "object" }, async *run() { yield 1; } }) };`);
-  expect(await golem(["list"], { cwd })).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringMatching(/tool "count": it is a generator/),
-  });
+  expect(await mistakeOf(listHere(cwd))).toMatch(/tool "count": it is a generator/);
 });
 
 describe("a program that runs out of time", () => {
@@ -118,12 +116,18 @@ describe("a program that runs out of time", () => {
   const source = `import { bash, program } from "golem-agent-sdk";
 export const tools = { bash: bash({ timeout: 1500 }), slow: program({ command: "bash", args: ["-c", "${SCRIPT}"], timeout: 1500 }) };`;
 
-  test.each([
+  let programs: typeof host;
+  beforeAll(async () => {
+    programs = await startHostHere({ extensions: [extension(source)] });
+  });
+  afterAll(() => programs.close());
+
+  test.concurrent.each([
     ["bash", { script: SCRIPT, timeout: 1 }],
     ["bash", { script: SCRIPT }],
     ["slow", {}],
   ])("keeps its output: %s %j", async (name, args) => {
-    await expect((await hostFor(extension(source))).call(name, args)).rejects.toMatchObject({
+    await expect(programs.call(name, args)).rejects.toMatchObject({
       kind: "timeout",
       message: expect.stringMatching(/timed out after [\d.]+ s\n\[stdout\]\nso far\n\n\[stderr\]\nwarned\n$/),
     });

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, test } from "vitest";
-import { extension, golem } from "../../../support/project.js";
+import { listHere, startHostHere } from "../../../support/in-process.js";
+import { extension } from "../../../support/project.js";
 
 const BYTES = [137, 80, 78, 71, 0, 255];
-const host = await startHost({
+const host = await startHostHere({
   extensions: [
     extension(`import { bash, tool, ToolError, toolset } from "golem-agent-sdk";
 const bytes = new Uint8Array(${JSON.stringify(BYTES)});
@@ -52,7 +52,7 @@ describe("binary content", () => {
     expect([[...readFileSync(pathIn(text))], statSync(pathIn(text)).mode & 0o777]).toEqual([BYTES, 0o600]);
   });
 
-  test("reaches code in another process as bytes", async () => {
+  test("reaches a typed caller as bytes", async () => {
     expect(await host.call("nested")).toEqual({ title: "Sales", chart: Buffer.from(BYTES) });
   });
 });
@@ -106,7 +106,7 @@ describe("maxResult", () => {
     ['toolset([], { search: "a b" })', "`search` must be a name"],
   ])("%s is refused", async (code, message) => {
     const cwd = extension(`import { tool, toolset } from "golem-agent-sdk";\nexport const tools = ${code};`);
-    expect((await golem(["list"], { cwd })).stderr).toContain(message);
+    await expect(listHere(cwd)).rejects.toThrow(message);
   });
 });
 

@@ -1,9 +1,11 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { hostHere, listHere } from "../../../support/in-process.js";
+import { mistakeOf } from "../../../support/launch-here.js";
 import { arrival, namesIn, onlyServers, script, variable } from "../../../support/mcp-imports.js";
-import { golem, write } from "../../../support/project.js";
-import { eventually, hostFor } from "../../../support/running.js";
+import { write } from "../../../support/project.js";
+import { eventually } from "../../../support/running.js";
 
 // Configurations as they are pasted from other MCP clients.
 
@@ -13,7 +15,7 @@ test("an editor's variables are filled in, and a script's own are left", async (
   const shell = ["WORD:0:3", "#WORD", "input:+x", "file%.txt", "1", "name:start:2"].map(variable);
   const args = [...["env:WORD", "env:UNSET:-else", "workspaceFolder", "userHome"].map(variable), ...shell];
   const folder = onlyServers({ s: plain({}, args) });
-  const host = await hostFor(folder, { env: { WORD: "hello" } });
+  const host = await hostHere(folder, { env: { WORD: "hello" } });
   await arrival(host, "s_args");
   expect(await host.call("s_args")).toBe(["hello", "else", folder, process.env.HOME, ...shell].join(" "));
 });
@@ -29,8 +31,7 @@ test.each([
   [{ timeout: "soon" }, "timeout must be a number above 0"],
   [{ url: "http://127.0.0.1:9" }, 'has "command" and "url"'],
 ])("%j is refused", async (more, message) => {
-  const { exitCode, stderr } = await golem(["list", onlyServers({ s: plain(more) })]);
-  expect([exitCode, stderr]).toEqual([1, expect.stringContaining(message)]);
+  expect(await mistakeOf(listHere(onlyServers({ s: plain(more) })))).toContain(message);
 });
 
 test("cwd, envFile, timeout and disabled work, and keys with no meaning here get one warning", async () => {
@@ -46,7 +47,7 @@ test("cwd, envFile, timeout and disabled work, and keys with no meaning here get
   });
   mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
   symlinkSync(process.execPath, join(folder, "node_modules/.bin/local-node"));
-  const host = await hostFor(folder);
+  const host = await hostHere(folder);
   for (const name of ["s_cwd", "quick_hang"]) await arrival(host, name);
 
   expect(await host.call("s_cwd")).toBe(process.env.HOME);
@@ -59,8 +60,8 @@ test("cwd, envFile, timeout and disabled work, and keys with no meaning here get
 
 test("a cwd, an envFile or a url that is wrong is named", async () => {
   const servers = { a: plain({ cwd: "nowhere" }), b: plain({ envFile: "none.env" }), c: { serverUrl: "wiki/mcp" } };
-  const { stderr } = await golem(["list", onlyServers(servers)]);
-  expect(stderr).toMatch(/"a" failed: its cwd, .*nowhere, is no folder/);
-  expect(stderr).toMatch(/"b" failed: its envFile, .*none.env, does not exist/);
-  expect(stderr).toMatch(/"c" failed: its url must be an address/);
+  const { output } = await listHere(onlyServers(servers));
+  expect(output).toMatch(/"a" failed: its cwd, .*nowhere, is no folder/);
+  expect(output).toMatch(/"b" failed: its envFile, .*none.env, does not exist/);
+  expect(output).toMatch(/"c" failed: its url must be an address/);
 });

@@ -1,10 +1,10 @@
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
+import { hostHere, startHostHere } from "../../../support/in-process.js";
+import { launchHere } from "../../../support/launch-here.js";
 import { arrival, onlyServers, script } from "../../../support/mcp-imports.js";
-import { golem } from "../../../support/project.js";
 
 const folder = onlyServers({ shop: script("asking-server.js") });
-const host = await startHost({ extensions: [folder] });
+const host = await startHostHere({ extensions: [folder] });
 afterAll(() => host.close());
 await arrival(host, "shop_ask");
 beforeEach(() => void host.user.messages.splice(0));
@@ -87,13 +87,8 @@ test("a question goes to the conversation that made the call, as printable text"
 });
 
 test("with nobody to ask, the question is cancelled", async () => {
-  const { stdout } = await golem([
-    "call",
-    "shop_ask",
-    "--dir",
-    folder,
-    "--args",
-    JSON.stringify({ question: form({}) }),
-  ]);
-  expect(JSON.parse(stdout)).toEqual({ action: "cancel" });
+  const alone = await hostHere();
+  await launchHere(alone, folder, { limits: { chatStart: 100 } });
+  await arrival(alone, "shop_ask");
+  expect(JSON.parse(await alone.call("shop_ask", { question: form({}) }))).toEqual({ action: "cancel" });
 });

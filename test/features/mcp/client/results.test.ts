@@ -1,20 +1,15 @@
 import { readFileSync } from "node:fs";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, test } from "vitest";
+import { hostHere, latestExtension, startHostHere } from "../../../support/in-process.js";
 import { arrival, namesIn, onlyServers, script } from "../../../support/mcp-imports.js";
-import { extension } from "../../../support/project.js";
-import { eventually, hostFor } from "../../../support/running.js";
+import { eventually } from "../../../support/running.js";
 
 describe("what a server sends back", async () => {
-  // The events are not public, and nothing else in a test shows progress.
-  const source = `const { events } = (globalThis as any)[Symbol.for("golem-agent-sdk.extension")];
-const reports: unknown[] = [];
-events.on("progress", (call: any, progress: object) => reports.push({ tool: call.name, ...progress }));
-export const tools = { reports: () => reports };`;
   const mcpServers = { s: script("plain-server.js", [], { maxResult: 500 }) };
-  const folder = extension(source, { golem: { mcpServers, permissions: { ask: ["s_wipe"] } } });
-  const host = await startHost({ extensions: [folder] });
+  const folder = onlyServers(mcpServers, { permissions: { ask: ["s_wipe"] } });
+  const host = await startHostHere({ extensions: [folder] });
   afterAll(() => host.close());
+  const { events } = latestExtension();
   await arrival(host, "s_long");
 
   test.each([
@@ -27,8 +22,10 @@ export const tools = { reports: () => reports };`;
   });
 
   test("progress is passed on, even when the result is right behind it", async () => {
+    const reports = [];
+    events.on("progress", (call, progress) => reports.push({ tool: call.name, ...progress }));
     await host.call("s_counting");
-    expect(await host.call("reports")).toEqual([{ tool: "s_counting", done: 1, total: 2, message: "half way" }]);
+    expect(reports).toEqual([{ tool: "s_counting", done: 1, total: 2, message: "half way" }]);
   });
 
   test("a tool that requires tasks is left out", () => {
@@ -53,7 +50,7 @@ describe("a server with 600 tools of 2 kB", () => {
   const servers = (more) => ({ huge: script("plain-server.js", ["many"], more), small: script("plain-server.js") });
 
   test("is left out with the fix, and the others serve", async () => {
-    const host = await hostFor(onlyServers(servers({})));
+    const host = await hostHere(onlyServers(servers({})));
     await eventually(() => expect(host.output()).toMatch(/MCP server "huge" is left out.*"include".*"search"/));
     await arrival(host, "small_counting");
     expect(await host.call("small_counting")).toBe("counted");
@@ -61,7 +58,7 @@ describe("a server with 600 tools of 2 kB", () => {
   });
 
   test("works behind a search", async () => {
-    const host = await hostFor(onlyServers(servers({ search: true })));
+    const host = await hostHere(onlyServers(servers({ search: true })));
     await arrival(host, "huge_search");
     expect(namesIn(host).filter((name) => name.startsWith("huge"))).toHaveLength(2);
     const [{ name }] = JSON.parse(await host.callAsModel("huge_search", { query: "feed a giraffe" }));

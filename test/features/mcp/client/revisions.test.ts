@@ -2,17 +2,17 @@ import { toNodeHandler } from "@modelcontextprotocol/node";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createMcpHandler } from "@modelcontextprotocol/server";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { hostHere, listHere } from "../../../support/in-process.js";
 import { arrival, listen, onlyServers, script } from "../../../support/mcp-imports.js";
 import { askingServer } from "../../../support/mcp-servers/asking-server.js";
 import { modernServer, toolNames } from "../../../support/mcp-servers/modern-server.js";
-import { golem } from "../../../support/project.js";
-import { eventually, hostFor } from "../../../support/running.js";
+import { eventually } from "../../../support/running.js";
 
 const LISBON = { action: "accept", content: { city: "Lisbon" } };
 
 test("a stdio server of only 2026-07-28 connects, and its question is in the calling conversation", async () => {
-  const host = await hostFor(onlyServers({ new: script("modern-server.js") }));
+  const host = await hostHere(onlyServers({ new: script("modern-server.js") }));
   await arrival(host, "new_ask");
   // Another call is running, so the question cannot be placed by elimination.
   const other = host.tool("new_wait").start();
@@ -27,11 +27,12 @@ test("a stdio server of only 2026-07-28 connects, and its question is in the cal
 
 test("an HTTP server of only 2026-07-28 connects, asks, and has its changes followed", async () => {
   const handler = createMcpHandler(modernServer, { legacy: "reject" });
-  const host = await hostFor(onlyServers({ new: { url: await listen(toNodeHandler(handler)) } }));
+  const host = await hostHere(onlyServers({ new: { url: await listen(toNodeHandler(handler)) } }));
   await arrival(host, "new_ask");
   host.user.script("Lisbon");
   expect(JSON.parse(await host.call("new_ask"))).toEqual(LISBON);
   toolNames.push("later");
+  onTestFinished(() => void toolNames.pop());
   handler.notify.toolsChanged();
   await arrival(host, "new_later");
 });
@@ -40,7 +41,7 @@ test.each(["exits", "hangs"])(
   "an older server that %s on a request that it does not know still works",
   async (habit) => {
     const folder = onlyServers({ old: script("plain-server.js", [habit, "fine"]) });
-    const host = await hostFor(folder);
+    const host = await hostHere(folder);
     await arrival(host, "old_args");
     expect(await host.call("old_args")).toBe("fine");
     expect(host.output()).not.toContain("Trying again");
@@ -58,7 +59,7 @@ test.each([
     await askingServer().connect(transport);
     await transport.handleRequest(request, response);
   });
-  const host = await hostFor(onlyServers({ old: { url } }));
+  const host = await hostHere(onlyServers({ old: { url } }));
   await arrival(host, "old_hello");
   expect(await host.call("old_hello")).toBe("hello");
 });
@@ -72,15 +73,15 @@ test.each([{ type: "sse" }, {}])("a server on the SSE transport connects, given 
     transport = new SSEServerTransport("/messages", response);
     await askingServer().connect(transport);
   });
-  const host = await hostFor(onlyServers({ old: { ...type, url: `${origin}/sse`, headers: { "x-team": "blue" } } }));
+  const host = await hostHere(onlyServers({ old: { ...type, url: `${origin}/sse`, headers: { "x-team": "blue" } } }));
   await arrival(host, "old_hello");
   expect(await host.call("old_hello")).toBe("hello");
 });
 
 test.each([
-  ["refuses", /warning: MCP server "bad" (failed: not today|has not answered)/],
-  ["silent", /warning: MCP server "bad" has not answered within 10 s/],
-])("list names a server that %s and stays alive", async (habit, warning) => {
-  const { stderr, exitCode } = await golem(["list", onlyServers({ bad: script("plain-server.js", [habit]) })]);
-  expect([exitCode, stderr]).toEqual([0, expect.stringMatching(warning)]);
+  ["refuses", 10_000, /warning: MCP server "bad" (failed: not today|has not answered)/],
+  ["silent", 300, /warning: MCP server "bad" has not answered within 0.3 s/],
+])("a listing names a server that %s and stays alive", async (habit, mcpSettle, warning) => {
+  const folder = onlyServers({ bad: script("plain-server.js", [habit]) });
+  expect((await listHere(folder, { limits: { mcpSettle } })).output).toMatch(warning);
 });

@@ -3,11 +3,12 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { execa } from "execa";
-import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { hostHere, listHere, startHostHere } from "../../../support/in-process.js";
+import { mistakeOf } from "../../../support/launch-here.js";
 import { arrival, namesIn, onlyServers, variable } from "../../../support/mcp-imports.js";
-import { extension, golem, ROOT, temporaryFolder } from "../../../support/project.js";
-import { eventually, gone, hostFor, isAlive, launch } from "../../../support/running.js";
+import { extension, ROOT, temporaryFolder } from "../../../support/project.js";
+import { eventually, gone } from "../../../support/running.js";
 
 const ODD = join(ROOT, "test/support/mcp-servers/odd-server.js");
 const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
@@ -18,7 +19,7 @@ describe("the official filesystem server", () => {
 
   test("a package.json is a whole extension, with text for the model and structure for code", async () => {
     const FOLDER = temporaryFolder();
-    const host = await hostFor(onlyServers({ files: files({ exclude: ["move_*"] }) }), { env: { FOLDER } });
+    const host = await hostHere(onlyServers({ files: files({ exclude: ["move_*"] }) }), { env: { FOLDER } });
     await arrival(host, "files_write_file");
     const path = join(FOLDER, "note.txt");
     await host.call("files_write_file", { path, content: "héllo" });
@@ -32,20 +33,19 @@ describe("the official filesystem server", () => {
 
   test("its read-only hints count in the permissions", async () => {
     const folder = onlyServers({ files: files({ include: ["*_file"] }) }, { permissions: { mode: "read-only" } });
-    const host = await hostFor(folder, { env: { FOLDER: temporaryFolder() } });
+    const host = await hostHere(folder, { env: { FOLDER: temporaryFolder() } });
     await arrival(host, "files_read_text_file");
     expect(namesIn(host)).toEqual(["files_read_file", "files_read_text_file", "files_read_media_file"]);
   });
 
   test("a variable that is not set is named", async () => {
-    const { exitCode, stderr } = await golem(["list", onlyServers({ files: files() })]);
-    expect([exitCode, stderr]).toEqual([1, expect.stringContaining('"files" needs FOLDER')]);
+    expect(await mistakeOf(listHere(onlyServers({ files: files() })))).toContain('"files" needs FOLDER');
   });
 });
 
 describe("an awkward server", async () => {
   const extensions = [onlyServers({ odd: odd({ env: { GREETING: variable("WORD") } }) })];
-  const host = await startHost({ extensions, env: { WORD: "hello" } });
+  const host = await startHostHere({ extensions, env: { WORD: "hello" } });
   afterAll(() => host.close());
   await arrival(host, "odd_wait");
 
@@ -85,25 +85,12 @@ describe("an awkward server", async () => {
   });
 });
 
-test("a server that fails or hangs holds up no other, and none outlives a SIGKILL", async () => {
-  const hung = { command: "sh", args: ["-c", "echo $$ > hung.pid; exec sleep 600"] };
-  const folder = onlyServers({ hung, absent: { command: "no-such-server" }, odd: odd() });
-  const host = await hostFor();
-  const { child, printed } = await launch(host, folder);
-  await arrival(host, "odd_pid");
-  const pids = [await host.call("odd_pid"), readFileSync(join(folder, "hung.pid"), "utf8")].map(Number);
-  expect(printed()).toContain('"absent" failed: cannot start no-such-server');
-  expect(pids.filter(isAlive)).toEqual(pids);
-  child.kill("SIGKILL");
-  await gone(...pids);
-});
-
 test("over Streamable HTTP, with headers", async () => {
   const server = execa(process.execPath, [ODD, "http"], { reject: false });
   onTestFinished(() => void server.kill("SIGKILL"));
   const port = Number((await once(server.stdout, "data"))[0]);
   const web = { url: `http://127.0.0.1:${port}/mcp`, headers: { authorization: `Bearer ${variable("WEB_KEY")}` } };
-  const host = await hostFor(onlyServers({ web }), { env: { WEB_KEY: "sesame" } });
+  const host = await hostHere(onlyServers({ web }), { env: { WEB_KEY: "sesame" } });
   await arrival(host, "web_pid");
   expect(await host.call("web_pid")).toBe(String(server.pid));
   expect(await host.callAsModel("web_sour")).toBe("error: too sour");
@@ -117,7 +104,7 @@ export const tools = toolset([servers, {
   broken: () => servers.reload({ b: { command: "no-such-server" } }),
   reload: () => servers.reload({ b: odd, kept: odd }),
 }], { middleware: [async (call, next) => (call.name === "kept_pid" ? \`seen \${await next()}\` : next())] });`;
-  const host = await hostFor(extension(source));
+  const host = await hostHere(extension(source));
   for (const name of ["a_pid", "kept_pid"]) await arrival(host, name);
   const [old, kept] = [await host.call("a_pid"), await host.call("kept_pid")];
   expect(kept).toMatch(/^seen \d+$/);
@@ -135,6 +122,6 @@ test("a URL that answers with a web page gives a warning of one short line", asy
   await once(site.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => site.close().closeAllConnections());
   const mcpServers = { web: { url: `http://127.0.0.1:${site.address().port}` } };
-  const { stderr } = await golem(["list", extension("", { golem: { tools: undefined, mcpServers } })]);
-  expect(stderr).toMatch(/^warning: MCP server "web" failed: .{0,500}…\. Trying again/);
+  const { output } = await listHere(onlyServers(mcpServers));
+  expect(output).toMatch(/^warning: MCP server "web" failed: .{0,500}…\. Trying again/);
 });

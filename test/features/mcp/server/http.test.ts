@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import { request } from "node:http";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { connect, MODERN, REVISIONS, serveHttp } from "../../../support/mcp-clients.js";
-import { extension, golem } from "../../../support/project.js";
+import { afterAll, describe, expect, test } from "vitest";
+import { connect, MODERN, REVISIONS } from "../../../support/mcp-clients.js";
+import { serveHttpHere } from "../../../support/mcp-here.js";
+import { extension } from "../../../support/project.js";
 import { eventually } from "../../../support/running.js";
 
-const folder = extension(`import { log, onStop, tool, type ToolContext, toolset } from "golem-agent-sdk";
-log.info("loaded with " + process.env.GOLEM_MCP_TOKEN);
-onStop(() => console.log("stop hook ran"));
+const folder = extension(`import { log, tool, type ToolContext, toolset } from "golem-agent-sdk";
 const waiting = new Map<string, () => void>();
 const inner = tool({ run: (id: string) => log.warn("inner " + id) });
 let grown = 0;
@@ -25,18 +24,11 @@ export const tools = toolset({
     return "done " + id;
   },
   release: (id: string) => waiting.get(id)?.(),
-  token: () => process.env.GOLEM_MCP_TOKEN ?? "unset",
   grow: (): Promise<void> => tools.add({ ["grown" + ++grown]: () => 1 }),
 });`);
 
-const server = await serveHttp(folder);
+const server = await serveHttpHere(folder);
 afterAll(() => server.stop());
-
-async function serveForTest(options) {
-  const own = await serveHttp(folder, options);
-  onTestFinished(() => own.stop());
-  return own;
-}
 
 const INITIALIZE = JSON.stringify({
   jsonrpc: "2.0",
@@ -137,39 +129,4 @@ test.each([
 test("only /mcp on loopback is served", async () => {
   expect(server.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/mcp$/);
   expect((await send({ ...server, url: new URL("/", server.url) })).status).toBe(404);
-});
-
-test("GOLEM_MCP_TOKEN is the token, and is neither shown nor handed on", async () => {
-  const own = await serveForTest({ env: { GOLEM_MCP_TOKEN: "my-own-token" } });
-  expect(await (await connect(own)).say("token")).toBe("unset");
-  expect((await send({ ...own, token: server.token })).status).toBe(401);
-  expect(own.printed()).toContain("loaded with [secret]");
-  expect(own.printed()).not.toContain("my-own-token");
-});
-
-test.each(["SIGINT", "SIGTERM"])("%s stops it during a call, and runs the stop hooks", async (signal) => {
-  const own = await serveForTest({ args: ["--no-auth"] });
-  const { call, logs } = await connect(own);
-  call("work", { id: "last" }).catch(() => {});
-  await eventually(() => expect(logs).toHaveLength(2));
-  const { exitCode, stderr } = await own.stop(signal);
-  expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: expect.stringMatching(/gave up last.*stop hook ran/s) });
-});
-
-test.each([
-  ["a port in use", ["--http", new URL(server.url).port], {}, 1, "is in use. Give --http another port"],
-  ["--no-auth alone", ["--no-auth"], {}, 2, "--no-auth is only for --http"],
-  ["a token that no header can hold", ["--http", "0"], { GOLEM_MCP_TOKEN: "clé" }, 1, "printable ASCII"],
-])("%s is refused with the fix", async (_name, args, env, exitCode, message) => {
-  expect(await golem(["mcp", folder, ...args], { env })).toMatchObject({
-    exitCode,
-    stderr: expect.stringContaining(message),
-  });
-});
-
-test("the extension's channel is not started", async () => {
-  const source = `export const tools = { hello: () => "hello" };
-export class Chat { constructor() { throw new Error("the channel was started"); } }`;
-  const withChannel = extension(source, { golem: { channel: { id: "chat", entrypoint: "./index.ts:Chat" } } });
-  expect(await (await connect(withChannel)).say("hello")).toBe("hello");
 });

@@ -1,10 +1,10 @@
 import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as FirstClient } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport as FirstTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StdioServerTransport as FirstTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MODERN } from "../../../support/mcp-clients.js";
-import { BIN, extension } from "../../../support/project.js";
+import { serveStdioHere } from "../../../support/mcp-here.js";
+import { extension } from "../../../support/project.js";
 
 const folder = extension(
   `import { declareError, tool, ToolError, toolset } from "golem-agent-sdk";
@@ -33,30 +33,30 @@ export const tools = toolset({
   order: tool({ errors: [NoOrder], run(id: string): { total: number } { throw new NoOrder("no such order", { id }); } }),
   leak(): string { throw new ToolError("bad key " + process.env.KEY, { kind: "denied", payload: { sent: [process.env.KEY] } }); },
 }, { middleware: [(call, next) => (call.name === "replaced" ? { cached: true } : next(call))] });`,
-  { golem: { env: { KEY: { secret: true, description: "A key." } } }, files: { ".env": "KEY=very-secret-key" } },
+  { golem: { env: { KEY: { secret: true, description: "A key." } } } },
 );
 
 const identity = { name: "test", version: "1.0.0" };
-const launch = { command: process.execPath, args: [BIN, "mcp", folder], stderr: "ignore" };
 const text = (value) => ({ type: "text", text: value });
 const ERROR = "golem-agent-sdk/error";
 
 describe.each([
   ["the client of SDK 1", new FirstClient(identity), FirstTransport],
-  ["the client of SDK 2", new Client(identity), StdioClientTransport],
-  [
-    `a client of ${MODERN}`,
-    new Client(identity, { versionNegotiation: { mode: { pin: MODERN } } }),
-    StdioClientTransport,
-  ],
+  ["the client of SDK 2", new Client(identity), undefined],
+  [`a client of ${MODERN}`, new Client(identity, { versionNegotiation: { mode: { pin: MODERN } } }), undefined],
 ])("%s", (_name, client, Transport) => {
   let listed = {};
+  let server: Awaited<ReturnType<typeof serveStdioHere>>;
   beforeAll(async () => {
-    await client.connect(new Transport(launch));
+    server = await serveStdioHere(folder, { env: { KEY: "very-secret-key" }, Transport });
+    await client.connect(server.transport);
     // A client checks results only against schemas that it has listed.
     listed = Object.fromEntries((await client.listTools()).tools.map((tool) => [tool.name, tool]));
   });
-  afterAll(() => client.close());
+  afterAll(async () => {
+    await client.close();
+    await server.stop();
+  });
   const call = (name, args = {}) => client.callTool({ name, arguments: args });
 
   test("is given titles and hints", () => {

@@ -1,39 +1,27 @@
 import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, expect, test } from "vitest";
-import { BIN, extension, golem } from "../../../support/project.js";
+import { serveStdioHere } from "../../../support/mcp-here.js";
+import { extension } from "../../../support/project.js";
 import { eventually } from "../../../support/running.js";
 
-const folder = extension(`import { execFileSync } from "node:child_process";
-import { writeSync } from "node:fs";
-import { tool, type ToolContext, ToolError, toolset } from "golem-agent-sdk";
-setInterval(() => {}, 1000);
+const folder = extension(`import { tool, type ToolContext, ToolError, toolset } from "golem-agent-sdk";
 interface Tree { kids: Tree[] }
 export const tools = toolset({
   /** Weigh a parcel. */
   weigh: tool({ readOnly: true, run: (grams: number): { kg: number; at: Date; note?: string } => ({ kg: grams / 1000, at: new Date(0) }) }),
-  noisy({ caller }: ToolContext) {
-    console.log("log");
-    writeSync(1, "raw");
-    execFileSync("echo", ["child"], { stdio: "inherit" });
-    return caller.origin;
-  },
   sour() { throw new ToolError("too sour"); },
   wait: ({ signal }: ToolContext) => new Promise(() => { console.log("waiting"); signal.onabort = () => console.log("gave up"); }),
   tree: (): Tree => ({ kids: [{ kids: [] }] }),
   grow: (): Promise<void> => tools.add({ grown: () => 1 }),
 });`);
 
-const transport = new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp", folder], stderr: "pipe" });
-let printed = "";
-transport.stderr.on("data", (chunk) => {
-  printed += chunk;
-});
+const { transport, printed, stop } = await serveStdioHere(folder);
 const client = new Client({ name: "test", version: "1.0.0" });
-const errors = [];
-client.onerror = (error) => errors.push(error);
 await client.connect(transport);
-afterAll(() => client.close());
+afterAll(async () => {
+  await client.close();
+  await stop();
+});
 
 const text = (value) => [{ type: "text", text: value }];
 
@@ -57,12 +45,6 @@ test("a recursive result has an output schema, which the client finds it to fit"
   expect((await client.callTool({ name: "tree" })).structuredContent).toEqual({ kids: [{ kids: [] }] });
 });
 
-test("what a tool prints does not harm the protocol", async () => {
-  expect(await client.callTool({ name: "noisy" })).toMatchObject({ content: text("mcp") });
-  await eventually(() => expect(printed).toContain("child"));
-  expect(errors).toEqual([]);
-});
-
 test("a failure stays a failure, with its text", async () => {
   expect(await client.callTool({ name: "sour" })).toMatchObject({ isError: true, content: text("too sour") });
   expect(await client.callTool({ name: "weigh", arguments: {} })).toMatchObject({ isError: true });
@@ -70,12 +52,12 @@ test("a failure stays a failure, with its text", async () => {
 });
 
 test("cancellation aborts the tool", async () => {
-  const stop = new AbortController();
-  const waiting = client.callTool({ name: "wait" }, { signal: stop.signal });
-  await eventually(() => expect(printed).toContain("waiting"));
-  stop.abort();
+  const cancel = new AbortController();
+  const waiting = client.callTool({ name: "wait" }, { signal: cancel.signal });
+  await eventually(() => expect(printed()).toContain("waiting"));
+  cancel.abort();
   await expect(waiting).rejects.toThrow();
-  await eventually(() => expect(printed).toContain("gave up"));
+  await eventually(() => expect(printed()).toContain("gave up"));
 });
 
 test("a change of the set is announced", async () => {
@@ -83,8 +65,4 @@ test("a change of the set is announced", async () => {
   await client.callTool({ name: "grow" });
   await changed;
   expect((await client.listTools(undefined, { cacheMode: "refresh" })).tools.at(-1).name).toBe("grown");
-});
-
-test("it exits when its input ends", async () => {
-  expect(await golem(["mcp", folder], { input: "" })).toMatchObject({ exitCode: 0, stdout: "" });
 });

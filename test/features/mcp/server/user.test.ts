@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
-import { answering, connect, MODERN, REVISIONS, serveHttp } from "../../../support/mcp-clients.js";
+import { answering, connect, MODERN, REVISIONS } from "../../../support/mcp-clients.js";
+import { serveHttpHere, stdioHere } from "../../../support/mcp-here.js";
 import { extension } from "../../../support/project.js";
 import { eventually } from "../../../support/running.js";
 
@@ -23,7 +24,7 @@ export const tools = {
   pay: tool({ permission: "ask", run: (amount: number) => "paid " + amount }),
 };`);
 
-const http = await serveHttp(folder);
+const http = await serveHttpHere(folder);
 afterAll(() => http.stop());
 
 const ANSWERS = { "Which size?": "m", "Any note?": "gift", "Sure?": "yes" };
@@ -31,10 +32,10 @@ const choicesIn = (form) => form.requestedSchema.properties.answer?.enum;
 
 describe.each(REVISIONS)("a client of %s", (revision) => {
   test.each([
-    ["stdio", folder],
-    ["HTTP", http],
-  ])("on %s answers the questions of a tool and of the tools that it calls, in one run", async (_name, server) => {
-    const { say, forms } = await connect(server, revision, {
+    ["stdio", () => stdioHere(folder)],
+    ["HTTP", () => http],
+  ])("on %s answers the questions of a tool and of the tools that it calls, in one run", async (_name, serve) => {
+    const { say, forms } = await connect(await serve(), revision, {
       reply: ({ message }) => (message in ANSWERS ? answering(ANSWERS[message]) : { action: "accept", content: {} }),
     });
     const before = Number(await say("runs"));
@@ -51,7 +52,7 @@ describe.each(REVISIONS)("a client of %s", (revision) => {
   });
 
   test("on stdio is not asked again after always", async () => {
-    const { say, forms } = await connect(folder, revision, { reply: () => answering("always") });
+    const { say, forms } = await connect(await stdioHere(folder), revision, { reply: () => answering("always") });
     for (const amount of [1, 2]) expect(await say("pay", { amount })).toBe(`paid ${amount}`);
     expect(forms.map(choicesIn)).toEqual([["yes", "no", "always"]]);
   });

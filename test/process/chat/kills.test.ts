@@ -1,0 +1,89 @@
+import { expect, test } from "vitest";
+import {
+  chatExtension,
+  chatService,
+  echo,
+  FRIEND,
+  held,
+  OWNER,
+  personalExtension,
+} from "../../support/chat-service.js";
+import { checkChat } from "../../support/check-chat.js";
+import { killable, piecesFor, withoutRepeats } from "../../support/killable-chat.js";
+import { eventually, hostFor } from "../../support/running.js";
+import { seededIntegers } from "../../support/seeded.js";
+
+test("two busy chats lose nothing and keep their order, through kills at seeded moments", async () => {
+  const { service, host, runUntilKilled, killAfter } = await killable();
+  const texts = (sender) => Array.from({ length: 6 }, (_, index) => `${sender}-${index}`);
+  const plans = seededIntegers(100, 1, 24);
+  killAfter(plans.shift());
+  for (const index of texts("").keys())
+    for (const sender of [OWNER, FRIEND]) service.write(texts(sender)[index], { sender });
+  let kills = 0;
+  for (; await runUntilKilled(); kills++) {
+    killAfter(plans.shift());
+    // It may be killed again before it has settled.
+    await host.restart({ kill: true }).catch((error) => expect(error.message).toContain("did not start"));
+  }
+  expect(kills).toBeGreaterThan(5);
+  for (const sender of [OWNER, FRIEND]) {
+    const own = (text) => text.startsWith(sender);
+    expect(host.turns.map(({ text }) => text).filter(own)).toEqual(texts(sender));
+    expect(withoutRepeats(service.texts().filter(own))).toEqual(texts(sender).flatMap(piecesFor));
+  }
+}, 120_000);
+
+test("a running turn is read again after a SIGKILL", async () => {
+  const service = await chatService();
+  const host = await hostFor(chatExtension(service));
+  const slow = held();
+  host.script(slow.step, echo);
+  const first = service.write("first");
+  service.write("second");
+  await eventually(() => expect([host.modelRequests.length, service.unacknowledged]).toEqual([1, []]));
+  await host.restart({ kill: true });
+  service.offer(first);
+  slow.release("at last");
+  await service.shows("second");
+  expect([service.texts(), host.turns.length]).toEqual([["at last", "re: second"], 2]);
+  expect(host.output()).toBe("");
+});
+
+test("a SIGKILL of the channel denies an approval and kills its answer, and one of the extension ends an always", async () => {
+  const [YES, NO, ALWAYS] = [0, 1, 2];
+  const service = await chatService();
+  const host = await hostFor(personalExtension(), chatExtension(service));
+  let asked = 0;
+  const pay = async (to) => ({
+    result: host.callAsModel("pay", { to }),
+    question: await service.shows(/^Allow this call/, asked++),
+  });
+  const { question, result } = await pay("a");
+  // The question has reached the service. This message comes only once the channel knows that too.
+  await host.call("tell", { text: "Hello." });
+  await host.restart({ extension: "chat-bridge", kill: true });
+  expect(await result).toBe("error: pay was denied: it needs approval, and no answer came");
+  const next = await pay("b");
+  service.press(question, YES);
+  service.write("yes");
+  await service.shows("I have not counted it");
+  service.press(next.question, NO);
+  await next.result;
+  expect([await host.call("paid"), host.turns]).toEqual([[], []]);
+
+  const always = await pay("c");
+  service.press(always.question, ALWAYS);
+  expect(await always.result).toBe("paid c");
+  await host.restart({ extension: "personal", kill: true });
+  const last = await pay("d");
+  service.press(last.question, NO);
+  expect(await last.result).toContain("refused");
+});
+
+test("checkChannel passes a sound transport", async () => {
+  const service = await chatService();
+  expect(await checkChat(await hostFor(chatExtension(service)), service)).toEqual([
+    ...["reply", "order", "long reply", "stranger", "group", "question", "buttons", "repeat", "file", "SIGKILL"],
+  ]);
+});

@@ -1,0 +1,42 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { stringify } from "yaml";
+import BUILT from "../../fixtures/openapi-format-1.json";
+import { apiExtension, documentOf, startApi, variable } from "../../support/openapi.js";
+import { extension, golem, toolsOf, write } from "../../support/project.js";
+import { dev } from "../../support/running.js";
+
+const plain = (...ids) => documentOf(Object.fromEntries(ids.map((id, index) => [id, ["get", `/${index}`]])));
+
+test("list gives a missing setting that holds the address an address as its stand-in, and fails on a missing document", async () => {
+  const settings = { env: { SERVER: { required: true } } };
+  const folder = apiExtension(plain("a"), { baseUrl: `${variable("SERVER")}/v1` }, { golem: settings });
+  expect(Object.keys(await toolsOf(folder))).toEqual(["api_a"]);
+  rmSync(join(folder, "api.json"));
+  const { exitCode, stderr } = await golem(["list", folder]);
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining("cannot read the OpenAPI document api.json")]);
+  expect(stderr).not.toMatch(/^\s+at /m);
+});
+
+test("generate finds the types of results in a build of format 1", async () => {
+  const folder = apiExtension(undefined, {}, { files: BUILT });
+  await golem(["generate", folder, "--out", join(folder, "client.ts")]);
+  expect(readFileSync(join(folder, "client.ts"), "utf8")).toContain(
+    "export type ApiAddPetResult = {\n  id: number;\n};",
+  );
+});
+
+test("openapi() stands beside other tools, under their middleware, and dev follows its document", async () => {
+  const api = await startApi({ "/0": [503, {}, "busy"] });
+  onTestFinished(api.close);
+  const source = `import { openapi, ToolError, toolset } from "golem-agent-sdk";
+export const tools = toolset([openapi({ api: { spec: "./api.yaml", baseUrl: "${api.url}" } }), { own: () => "mine" }], {
+  middleware: [(call, next) => next().catch((error: ToolError) => call.name + " " + JSON.stringify(error.payload))],
+});`;
+  const folder = extension(source, { files: { "api.yaml": stringify(plain("first")) } });
+  const running = await dev(folder);
+  expect([await running.say("api_first"), await running.say("own")]).toEqual(['api_first {"status":503}', "mine"]);
+  write(folder, { "api.yaml": stringify(plain("first", "second")) });
+  await running.shows(/reloaded.*api_second/);
+});

@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { golemAtTerminal, hasTerminal } from "../support/packaging/terminal.js";
+import { personalExtension } from "../support/chat-service.js";
+
+test.runIf(hasTerminal)("`call` and `dev` ask at a terminal", async () => {
+  const user = { home: personalExtension(), env: { NO_COLOR: "1" } };
+  const args = ["call", "ask", "--args", '{"text":"Size?","choices":["small","medium"]}'];
+  const called = await golemAtTerminal(user, args, { "Size? [small, medium]": "2\r" });
+  expect(called.shown).toMatch(/\nmedium\s*$/);
+  const { shown } = await golemAtTerminal(user, ["dev"], {
+    "calls a tool": "ask text=Name?\r",
+    "Name? ": "Golem\r",
+    "→ Golem": "pay to=a\r",
+    "Allow pay": "y\r",
+    "→ paid a": "\x04",
+  });
+  expect(shown).not.toContain("error");
+});
