@@ -38,7 +38,7 @@ const printers = new WeakMap();
 for (const method of ["log", "info", "warn", "error"]) {
   const print = console[method];
   console[method] = (...values) => {
-    const onLine = printers.get(originActivity()?.extension);
+    const onLine = printers.get(originActivity()?.extension ?? running.at(-1));
     if (onLine) onLine(format(...values));
     else print(...values);
   };

@@ -20,7 +20,7 @@ function setUp() {
     },
     release(name) {
       holders.delete(name);
-      lock.release(calls.get(name).ticket);
+      lock.unlock(calls.get(name).ticket);
     },
     cancel: (name) => calls.get(name).cancellation.cancel(cancelled("gone")),
     running: () => new Promise((resolve) => setImmediate(() => resolve([...holders].join(" ")))),

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { tool, toolset } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
+import { createExtension, setMainExtension } from "../../../dist/internal.js";
 import { terminalApproval } from "../../../src/toolchain/cli/terminal/person.js";
 import { hostHere } from "../../support/in-process.js";
 import { extension } from "../../support/project.js";
 import { eventually, post } from "../../support/running.js";
-import { createExtension, setMainExtension } from "../dist/internal.js";
 
 const TOOLS = `{
   look: tool({ readOnly: true, run: () => "ran" }),

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { tool } from "golem-agent-sdk";
-import { describe, expect, test, vi } from "vitest";
+import { Client, tool } from "golem-agent-sdk";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import {
   chatExtension,
   chatService,
@@ -11,7 +11,7 @@ import {
   personalExtension,
   stateOf,
 } from "../../support/chat-service.js";
-import { hostHere, latestExtension } from "../../support/in-process.js";
+import { hostHere } from "../../support/in-process.js";
 import { asAfterKill, launchHere } from "../../support/launch-here.js";
 import { extension } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
@@ -140,7 +140,8 @@ describe("through a chat channel", () => {
     const service = await chatService();
     const host = await hostHere();
     await launchHere(host, personal, { limits: { chatStart: 30_000 } });
-    const looks = vi.spyOn(latestExtension().client, "extensions");
+    const looks = vi.spyOn(Client.prototype, "extensions");
+    onTestFinished(() => looks.mockRestore());
     const told = host.callAsModel("tell", { text: "patient" });
     await eventually(() => expect(looks).toHaveResolved());
     await launchHere(host, chatExtension(service));

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Secrets } from "../../../src/core/extension/secrets/secrets.js";
 import { FRAME, frame, framesOf, readFrames } from "../../../src/host/remote/frames.js";
 
 const isData = (kind) => [FRAME.stdin, FRAME.stdout, FRAME.stderr].includes(kind);
@@ -55,7 +56,7 @@ test("a stream that fails ends with its error, after its bytes", async () => {
     throw new Error("disk full");
   }
   const chunks = [];
-  for await (const parts of framesOf("stderr", failing())) chunks.push(...parts);
+  for await (const parts of framesOf(new Secrets(), "stderr", failing())) chunks.push(...parts);
   expect((await read(chunks)).map(({ kind, bytes }) => [kind, String(bytes)])).toEqual([
     [FRAME.stderr, "so far"],
     [FRAME.end, '{"stream":"stderr","error":"disk full"}'],

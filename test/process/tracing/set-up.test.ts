@@ -23,8 +23,10 @@ export const tools = { ping: () => "pong" };`;
 
 test("no tracing code is loaded until a tracer provider is registered", async () => {
   const dist = join(ROOT, "dist");
+  // The Vitest plugin's set-up is a bundle of its own, which no launch loads.
   const tracing = readdirSync(dist).filter(
-    (name) => name.endsWith(".js") && readFileSync(join(dist, name), "utf8").includes("gen_ai."),
+    (name) =>
+      name.endsWith(".js") && name !== "vitest-setup.js" && readFileSync(join(dist, name), "utf8").includes("gen_ai."),
   );
   expect(tracing).toHaveLength(1);
   const cwd = collector().extension(`import { tool } from "golem-agent-sdk";

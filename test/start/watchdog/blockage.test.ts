@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { TIME_LIMITS } from "../../../src/core/protocol/limits.js";
 import { Blockage } from "../../../src/start/watchdog/blockage.js";
 
 const NO_CALL = { id: 0, timeLimit: 0 };
@@ -6,7 +7,7 @@ const call = (id, seconds) => ({ id, timeLimit: seconds * 1000 });
 
 /** The second at which a limit is passed, and that limit, when `running(second)` gives the call and its root. */
 function verdict(running) {
-  const blockage = new Blockage();
+  const blockage = new Blockage(TIME_LIMITS.blocked);
   for (let second = 1; second <= 2000; second++) {
     const [own, root = own] = running(second);
     const limit = blockage.add(1000, own, root);
