@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { personal } from "../support/chat-projects.js";
 import { golemAtTerminal, hasTerminal } from "../support/packaging/terminal.js";
-import { personalExtension } from "../support/chat-service.js";
 
 test.runIf(hasTerminal)("`call` and `dev` ask at a terminal", async () => {
-  const user = { home: personalExtension(), env: { NO_COLOR: "1" } };
+  const user = { home: personal, env: { NO_COLOR: "1" } };
   const args = ["call", "ask", "--args", '{"text":"Size?","choices":["small","medium"]}'];
   const called = await golemAtTerminal(user, args, { "Size? [small, medium]": "2\r" });
   expect(called.shown).toMatch(/\nmedium\s*$/);

@@ -67,12 +67,17 @@ export async function chatService() {
   return service;
 }
 
-/** An extension with a channel to that service. `members` go into its class, and `more` into its module. */
-export function chatExtension(service, { id = "chat", members = "", more = "", golem = {} } = {}) {
+/** An extension with a channel to that service. `members` go into its class, `more` into its module, and `address` is code. */
+export function chatExtension(
+  service,
+  { id = "chat", members = "", more = "", golem = {}, address = JSON.stringify(service.url) } = {},
+) {
   const source = `import { ChatChannel, type Incoming, SendError, type SendOptions } from "golem-agent-sdk";
 
+const address = ${address};
+
 async function post(path: string, body: object, signal?: AbortSignal) {
-  const response = await fetch("${service.url}" + path, { method: "POST", body: JSON.stringify(body), signal });
+  const response = await fetch(address + path, { method: "POST", body: JSON.stringify(body), signal });
   const answer = await response.json();
   if (response.status >= 500) throw new Error("the service is down");
   if (!response.ok) throw new SendError("the service refused it", answer);
@@ -120,14 +125,6 @@ export const tools = toolset({
   pay: tool({ permission: "ask", run: (to: string) => { paid.push(to); return "paid " + to; } }),
   paid: () => paid,
 }, { approveTimeout: Number(process.env.APPROVE_MS ?? 30_000) });`;
-
-let personal = "";
-
-/** One folder for all the tests of a file, so that it is compiled once. It keeps no data. */
-export function personalExtension() {
-  personal ||= extension(PERSONAL_TOOLS, { name: "personal" });
-  return personal;
-}
 
 /** A step of a script that waits for `release`. */
 export function held() {

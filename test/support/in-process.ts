@@ -1,3 +1,6 @@
+import { cpSync, mkdtempSync } from "node:fs";
+import { findSourceMap } from "node:module";
+import { fileURLToPath } from "node:url";
 import { format } from "node:util";
 import { startHost } from "golem-agent-sdk/testing";
 import { afterAll, onTestFinished } from "vitest";
@@ -34,19 +37,48 @@ process.setMaxListeners(0);
 process.setSourceMapsEnabled(true);
 Error.stackTraceLimit = 50;
 
+// Vitest writes the stacks in this process, and knows no source maps but its own.
+const writeStack = Error.prepareStackTrace;
+Error.prepareStackTrace = (error, frames) =>
+  writeStack(error, frames).replace(/(file:\/\/[^\s()]+):(\d+):(\d+)/g, (place, file, line, column) => {
+    const { originalSource, originalLine, originalColumn } = findSourceMap(file)?.findEntry(line - 1, column - 1) ?? {};
+    if (!originalSource?.startsWith("file:")) return place;
+    return `${fileURLToPath(originalSource)}:${originalLine + 1}:${originalColumn + 1}`;
+  });
+
 const printers = new WeakMap();
 for (const method of ["log", "info", "warn", "error"]) {
   const print = console[method];
   console[method] = (...values) => {
+    // A signal's listener runs in no activity.
     const onLine = printers.get(originActivity()?.extension ?? running.at(-1));
     if (onLine) onLine(format(...values));
     else print(...values);
   };
 }
 
+const compiledOnce = new Map();
+
+/** Marks a project that never changes, so that it is compiled once however often it starts. Gives the folder. */
+export function unchanging(folder) {
+  compiledOnce.set(folder, undefined);
+  return folder;
+}
+
+/** A copy has paths that Node has not loaded, so each start has module state of its own. */
+async function copyOfCompiled(request) {
+  const compiled = compiledOnce.get(request.root) ?? (await compiler.compileToCache(request));
+  compiledOnce.set(request.root, compiled);
+  const folder = mkdtempSync(`${compiled.folder}x`);
+  cpSync(compiled.folder, folder, { recursive: true });
+  return { ...compiled, folder };
+}
+
 /** Compiles a project anew, with the one compiler of this test file. Each result has paths that Node has not loaded. */
 export function compileProject(manifest) {
-  return prepareModules(manifest, (request) => compiler.compileToCache(request));
+  return prepareModules(manifest, (request) =>
+    compiledOnce.has(request.root) ? copyOfCompiled(request) : compiler.compileToCache(request),
+  );
 }
 
 /** Writes a project's `dist`, with the same compiler. */

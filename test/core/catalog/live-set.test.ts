@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fakeHost } from "../../support/fake-host.js";
-import { hostHere, listHere } from "../../support/in-process.js";
+import { hostHere, listHere, unchanging } from "../../support/in-process.js";
 import { launchHere, mistakeOf } from "../../support/launch-here.js";
 import { extension } from "../../support/project.js";
 import { eventually, post } from "../../support/running.js";
@@ -17,11 +17,13 @@ export const tools = toolset({
   names: (): string[][] => [tools.names(), tools.surface().map(({ name }) => name)],
 });`;
 
+const sample = unchanging(extension(SOURCE));
+
 const FIRST = ["lamp", "turn", "add", "remove", "swap", "names"];
 const namesIn = ({ tools }) => tools.map(({ name }) => name);
 
 test("the host has a change by the time that add or remove resolves, and a disabled tool is hidden", async () => {
-  const host = await hostHere(extension(SOURCE));
+  const host = await hostHere(sample);
   await host.call("add", { name: "extra" });
   expect(await host.callAsModel("extra")).toBe("I am extra");
   const sorted = [...FIRST, "extra"].sort();
@@ -40,7 +42,7 @@ test("the host has a change by the time that add or remove resolves, and a disab
 
 test("when the host refuses a change, the author gets the error and the earlier set stands", async () => {
   const other = extension(`export const tools = { taken: () => "other" };`, { name: "other" });
-  const host = await hostHere(extension(SOURCE), other);
+  const host = await hostHere(sample, other);
   await host.call("add", { name: "extra" });
   await expect(host.call("swap", { from: "extra", to: "taken" })).rejects.toThrow(/409: tool "taken"/);
   expect((await host.call("names"))[0]).toEqual([...FIRST, "extra"].sort());
@@ -71,7 +73,7 @@ test("a tool that is switched on beside a refused addition still arrives", async
 
 test("changes made together are one registration", async () => {
   const host = await fakeHost();
-  await launchHere(host, extension(SOURCE));
+  await launchHere(host, sample);
   const url = host.registered[0].callback_url;
   expect(await post(host, "/v1/tools/swap", { from: "lamp", to: "torch" }, { url })).toMatchObject({ status: 200 });
   expect(host.registered.map(namesIn)).toEqual([FIRST, [...FIRST.slice(1), "torch"]]);
@@ -91,11 +93,12 @@ export const tools = {
   fail() { describe = () => { throw new Error("no words"); }; },
 };`;
 
+const described = unchanging(extension(DESCRIBED));
+
 test("a description that is a function is asked after the start hooks, and a change reaches the host", async () => {
-  const folder = extension(DESCRIBED);
-  const host = await hostHere(folder);
+  const host = await hostHere(described);
   const description = () => host.registrations()[0].tools[0].description;
-  expect([(await listHere(folder)).tools.lamp.description, description()]).toEqual([
+  expect([(await listHere(described)).tools.lamp.description, description()]).toEqual([
     "before the hooks",
     "after the hooks",
   ]);
@@ -107,7 +110,7 @@ test.for([
   { call: ["fail"], warning: "the `description` of lamp failed: no words" },
   { call: ["say", { text: "x", times: 2 ** 21 }], warning: "1 MiB" },
 ])("a description that fails keeps its last text until it works again: $warning", async ({ call, warning }) => {
-  const host = await hostHere(extension(DESCRIBED));
+  const host = await hostHere(described);
   const description = () => host.registrations()[0].tools[0].description;
   await host.call(...call);
   await eventually(() => expect(host.output()).toContain(warning));

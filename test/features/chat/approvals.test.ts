@@ -1,13 +1,6 @@
 import { describe, expect, test } from "vitest";
-import {
-  chatExtension,
-  chatService,
-  echo,
-  FRIEND,
-  OWNER,
-  PERSONAL_TOOLS,
-  personalExtension,
-} from "../../support/chat-service.js";
+import { channelTo, personal } from "../../support/chat-projects.js";
+import { chatService, echo, FRIEND, OWNER, PERSONAL_TOOLS } from "../../support/chat-service.js";
 import { hostHere } from "../../support/in-process.js";
 import { launchHere } from "../../support/launch-here.js";
 import { eventually, post } from "../../support/running.js";
@@ -17,7 +10,7 @@ const [YES, NO, ALWAYS] = [0, 1, 2];
 
 async function start(env) {
   const service = await chatService();
-  const host = await hostHere(personalExtension(), chatExtension(service), { env });
+  const host = await hostHere(personal, channelTo(service), { env });
   let asked = 0;
   /** Calls the guarded tool, and waits for its question. */
   async function pay(to) {
@@ -30,8 +23,8 @@ async function start(env) {
 test("with no supervisor, a call from a group is put to the owner, whose answer passes the turn and stays from the model", async () => {
   const service = await chatService();
   const host = await hostHere({});
-  await launchHere(host, personalExtension());
-  await launchHere(host, chatExtension(service));
+  await launchHere(host, personal);
+  await launchHere(host, channelTo(service));
   host.script({ call: "pay", args: { to: "the plumber" } }, echo);
   service.write("Pay.", { chat: "group", isGroup: true, sender: FRIEND });
   const { chat, text } = await service.shows(QUESTION);
@@ -44,7 +37,7 @@ test("with no supervisor, a call from a group is put to the owner, whose answer 
 
 test("a channel asks for its own tools, in the chat whose turn is waiting, and keeps other messages for later", async () => {
   const service = await chatService();
-  const host = await hostHere(chatExtension(service, { more: PERSONAL_TOOLS, golem: { tools: "./index.ts:tools" } }));
+  const host = await hostHere(channelTo(service, { more: PERSONAL_TOOLS, golem: { tools: "./index.ts:tools" } }));
   host.script({ call: "pay", args: { to: "a" } }, echo, echo);
   service.write("Pay.");
   const question = await service.shows(QUESTION);

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
-import { chatExtension, chatService, echo, FRIEND, held, OWNER, STRANGER } from "../../support/chat-service.js";
+import { channelTo } from "../../support/chat-projects.js";
+import { chatService, echo, FRIEND, held, OWNER, STRANGER } from "../../support/chat-service.js";
 import { checkChat } from "../../support/check-chat.js";
 import { hostHere } from "../../support/in-process.js";
 import { asAfterKill } from "../../support/launch-here.js";
@@ -9,7 +10,7 @@ import { eventually, stopsListening } from "../../support/running.js";
 
 async function start({ env, ...options } = {}) {
   const service = await chatService();
-  return { service, host: await hostHere(chatExtension(service, options), { env }) };
+  return { service, host: await hostHere(channelTo(service, options), { env }) };
 }
 
 describe("checkChannel", () => {
@@ -36,7 +37,7 @@ describe("who is admitted", () => {
     await eventually(() =>
       expect(readFileSync(join(host.stateDir, "chat-bridge/data/chat/state.json"), "utf8")).toContain(OWNER),
     );
-    const later = await asAfterKill(host, [chatExtension(service)], { CHAT_USERS: "" });
+    const later = await asAfterKill(host, [channelTo(service)], { CHAT_USERS: "" });
     service.attach("again", { name: "a", content: "a" });
     service.write("hi", { sender: FRIEND, chat: "group", isGroup: true });
     service.write("hi", { sender: STRANGER });

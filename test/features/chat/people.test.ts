@@ -1,19 +1,19 @@
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { chatExtension, chatService, FRIEND, held, OWNER, personalExtension } from "../../support/chat-service.js";
+import { channelTo, personal } from "../../support/chat-projects.js";
+import { chatService, FRIEND, held, OWNER } from "../../support/chat-service.js";
 import { serve } from "../../support/fake-host.js";
 import { hostHere } from "../../support/in-process.js";
 import { launchHere } from "../../support/launch-here.js";
 import { extension } from "../../support/project.js";
 import { eventually, post } from "../../support/running.js";
 
-const personal = personalExtension();
 const GROUP = { chat: "group", isGroup: true };
 const lastResult = (messages) => `result: ${messages.at(-1).content}`;
 
 async function start({ env, tools = personal } = {}) {
   const service = await chatService();
-  return { service, host: await hostHere(tools, chatExtension(service), { env, limits: { chatStart: 1000 } }) };
+  return { service, host: await hostHere(tools, channelTo(service), { env, limits: { chatStart: 1000 } }) };
 }
 
 /** Leaves a turn running in the conversation that `begin` writes to. */

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "golem-agent-sdk";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { chatExtension, chatService, echo, held, OWNER, STATE, stateOf } from "../../support/chat-service.js";
+import { channelTo } from "../../support/chat-projects.js";
+import { chatService, echo, held, OWNER, STATE, stateOf } from "../../support/chat-service.js";
 import { hostHere } from "../../support/in-process.js";
 import { ROOT, temporaryFolder, write } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
@@ -10,7 +11,7 @@ import { eventually } from "../../support/running.js";
 const CONVERSATION = `chat:dm-${OWNER}`;
 test("a running turn is read again after a restart", async () => {
   const service = await chatService();
-  const host = await hostHere(chatExtension(service));
+  const host = await hostHere(channelTo(service));
   const slow = held();
   host.script(slow.step, echo);
   const first = service.write("first");
@@ -26,7 +27,7 @@ test("a running turn is read again after a restart", async () => {
 
 test("a turn that died with the host is told to the person, and the next message is answered", async () => {
   const service = await chatService();
-  const [folder, env] = [chatExtension(service), { GOLEM_STATE_DIR: temporaryFolder() }];
+  const [folder, env] = [channelTo(service), { GOLEM_STATE_DIR: temporaryFolder() }];
   const first = await hostHere(folder, { env });
   first.script(held().step);
   service.write("first");
@@ -43,7 +44,7 @@ describe("a stored state", () => {
   /** Starts the channel on a state, once `before` has had the host to itself. */
   async function resume(inbox, before, options) {
     const service = await chatService();
-    const host = await hostHere(chatExtension(service, options));
+    const host = await hostHere(channelTo(service, options));
     await before(host, (text) => host.client.postTurn(CONVERSATION, "chat", text));
     const pending = inbox.map((message) => ({ chat: `dm-${OWNER}`, sender: OWNER, ...message }));
     write(host.stateDir, { [STATE]: { format: 1, inbox: pending, seen: [], strangers: [], questions: [] } });
@@ -101,7 +102,7 @@ describe("a stored state", () => {
   test("of format 1 opens whole", async () => {
     const service = await chatService();
     const stored = readFileSync(join(ROOT, "test/fixtures/chat-state-format-1.json"));
-    const host = await hostHere(chatExtension(service), {
+    const host = await hostHere(channelTo(service), {
       env: { GOLEM_STATE_DIR: write(temporaryFolder(), { [STATE]: stored }) },
     });
     service.offer({ id: "seen", chat: `dm-${OWNER}`, sender: OWNER, text: "again" });
@@ -122,7 +123,7 @@ describe("a stored state", () => {
     ['{"format":1,"inbox":[', "is damaged. Move it away"],
   ])("such as %s is left alone, with a message", async (stored, message) => {
     const state = write(temporaryFolder(), { [STATE]: stored });
-    const host = await hostHere(chatExtension(await chatService()), { env: { GOLEM_STATE_DIR: state } });
+    const host = await hostHere(channelTo(await chatService()), { env: { GOLEM_STATE_DIR: state } });
     await eventually(() => expect(host.output()).toContain(message));
     expect(readFileSync(join(state, STATE), "utf8")).toBe(stored);
   });

@@ -1,27 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, tool } from "golem-agent-sdk";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import {
-  chatExtension,
-  chatService,
-  echo,
-  FRIEND,
-  held,
-  OWNER,
-  personalExtension,
-  stateOf,
-} from "../../support/chat-service.js";
+import { channelTo, personal } from "../../support/chat-projects.js";
+import { chatService, echo, FRIEND, held, OWNER, stateOf } from "../../support/chat-service.js";
 import { hostHere } from "../../support/in-process.js";
 import { asAfterKill, launchHere } from "../../support/launch-here.js";
 import { extension } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
 
 const PRIVATE = `dm-${OWNER}`;
-const personal = personalExtension();
 
 async function start(options) {
   const service = await chatService();
-  return { service, host: await hostHere(personal, chatExtension(service, options)) };
+  return { service, host: await hostHere(personal, channelTo(service, options)) };
 }
 
 describe("through a chat channel", () => {
@@ -48,7 +39,7 @@ describe("through a chat channel", () => {
     service.write("c", { sender: FRIEND });
     await service.shows("re: c");
     await eventually(() => expect(stateOf(host.stateDir).inbox).toEqual([]));
-    const later = await asAfterKill(host, [personal, chatExtension(service, withoutPrivateChat)]);
+    const later = await asAfterKill(host, [personal, channelTo(service, withoutPrivateChat)]);
     await later.call("tell", { text: "second" });
     expect([(await service.shows("first")).chat, (await service.shows("second")).chat]).toEqual([OWNER, PRIVATE]);
   });
@@ -58,7 +49,7 @@ describe("through a chat channel", () => {
     const plain = extension("export class Plain { run() {} }", {
       golem: { tools: undefined, channel: { id: "plain", entrypoint: "./index.ts:Plain" } },
     });
-    const host = await hostHere(personal, plain, chatExtension(a, { id: "a" }), chatExtension(b, { id: "b" }));
+    const host = await hostHere(personal, plain, channelTo(a, { id: "a" }), channelTo(b, { id: "b" }));
     host.script("Hello.");
     b.write("Hi.");
     await b.shows("Hello");
@@ -144,7 +135,7 @@ describe("through a chat channel", () => {
     onTestFinished(() => looks.mockRestore());
     const told = host.callAsModel("tell", { text: "patient" });
     await eventually(() => expect(looks).toHaveResolved());
-    await launchHere(host, chatExtension(service));
+    await launchHere(host, channelTo(service));
     expect([await told, service.texts()]).toEqual(["told", ["patient"]]);
   });
 });
@@ -187,7 +178,7 @@ export const tools = {
     const source = `import { onStart, user } from "golem-agent-sdk";
 onStart(() => user.tell("Up."));
 export const tools = { noop: () => 1 };`;
-    const host = await hostHere(extension(source), chatExtension(await chatService()), { channels: false });
+    const host = await hostHere(extension(source), channelTo(await chatService()), { channels: false });
     expect(host.user.messages).toMatchObject([{ text: "Up." }]);
   });
 

@@ -2,14 +2,15 @@ import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import STORED from "../../fixtures/reasoning-format-1.json";
-import { hostHere } from "../../support/in-process.js";
+import { hostHere, unchanging } from "../../support/in-process.js";
 import { asAfterKill } from "../../support/launch-here.js";
 import { extension, temporaryFolder, write } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
 
 // Given "think <text> <times>", it calls two tools with ids that it always uses. Otherwise it shows what it was given.
-const folder = extension(
-  `// @ts-nocheck
+const folder = unchanging(
+  extension(
+    `// @ts-nocheck
 import { Provider } from "golem-agent-sdk";
 import { withReasoning } from "golem-agent-sdk/models";
 const call = (id) => ({ id, type: "function", function: { name: "clock", arguments: "{}" } });
@@ -24,7 +25,8 @@ export class Thinker extends Provider {
     });
   }
 }`,
-  { golem: { tools: undefined, provider: { id: "thinker", entrypoint: "./index.ts:Thinker" } } },
+    { golem: { tools: undefined, provider: { id: "thinker", entrypoint: "./index.ts:Thinker" } } },
+  ),
 );
 
 const user = (content) => ({ role: "user", content });

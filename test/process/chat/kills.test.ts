@@ -1,13 +1,6 @@
 import { expect, test } from "vitest";
-import {
-  chatExtension,
-  chatService,
-  echo,
-  FRIEND,
-  held,
-  OWNER,
-  personalExtension,
-} from "../../support/chat-service.js";
+import { channelTo, personal } from "../../support/chat-projects.js";
+import { chatService, echo, FRIEND, held, OWNER } from "../../support/chat-service.js";
 import { checkChat } from "../../support/check-chat.js";
 import { killable, piecesFor, withoutRepeats } from "../../support/killable-chat.js";
 import { eventually, hostFor } from "../../support/running.js";
@@ -36,7 +29,7 @@ test("two busy chats lose nothing and keep their order, through kills at seeded 
 
 test("a running turn is read again after a SIGKILL", async () => {
   const service = await chatService();
-  const host = await hostFor(chatExtension(service));
+  const host = await hostFor(channelTo(service));
   const slow = held();
   host.script(slow.step, echo);
   const first = service.write("first");
@@ -53,7 +46,7 @@ test("a running turn is read again after a SIGKILL", async () => {
 test("a SIGKILL of the channel denies an approval and kills its answer, and one of the extension ends an always", async () => {
   const [YES, NO, ALWAYS] = [0, 1, 2];
   const service = await chatService();
-  const host = await hostFor(personalExtension(), chatExtension(service));
+  const host = await hostFor(personal, channelTo(service));
   let asked = 0;
   const pay = async (to) => ({
     result: host.callAsModel("pay", { to }),
@@ -83,7 +76,7 @@ test("a SIGKILL of the channel denies an approval and kills its answer, and one 
 
 test("checkChannel passes a sound transport", async () => {
   const service = await chatService();
-  expect(await checkChat(await hostFor(chatExtension(service)), service)).toEqual([
+  expect(await checkChat(await hostFor(channelTo(service)), service)).toEqual([
     ...["reply", "order", "long reply", "stranger", "group", "question", "buttons", "repeat", "file", "SIGKILL"],
   ]);
 });

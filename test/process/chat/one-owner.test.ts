@@ -1,7 +1,8 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { chatExtension, chatService, echo, personalExtension } from "../../support/chat-service.js";
+import { channelTo, personal } from "../../support/chat-projects.js";
+import { chatService, echo } from "../../support/chat-service.js";
 import { extension, ROOT, temporaryFolder } from "../../support/project.js";
 import { background, envFor, eventually, hostFor, launch, post } from "../../support/running.js";
 
@@ -9,9 +10,9 @@ const WAITS = "is another copy of this extension";
 
 test("of two copies of a channel one works, both serve, and the other takes over after a SIGKILL", async () => {
   const service = await chatService();
-  const host = await hostFor(personalExtension());
+  const host = await hostFor(personal);
   const more = "export const tools = { pid: () => process.pid };";
-  const folder = chatExtension(service, { more, golem: { tools: "./index.ts:tools" } });
+  const folder = channelTo(service, { more, golem: { tools: "./index.ts:tools" } });
   const env = { GOLEM_STATE_DIR: temporaryFolder() };
   host.script(echo, echo, echo);
   const first = await launch(host, folder, { env });
@@ -66,7 +67,7 @@ export const tools = { state: () => ({ works, pid: process.pid }) };`);
 test("a disk that fills up while a reply is on its way makes no piece of it repeat", async () => {
   const service = await chatService();
   const host = await hostFor();
-  const cwd = chatExtension(service, { members: "maxLength = 100" });
+  const cwd = channelTo(service, { members: "maxLength = 100" });
   const DISK_FULL = join(temporaryFolder(), "full");
   const NODE_OPTIONS = `--require ${JSON.stringify(join(ROOT, "test/support/full-disk.cjs"))}`;
   const env = { ...envFor(host), GOLEM_STATE_DIR: temporaryFolder(), DISK_FULL, NODE_OPTIONS };

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import { chatExtension, chatService, personalExtension } from "../../support/chat-service.js";
+import { channelTo, personal } from "../../support/chat-projects.js";
+import { chatService } from "../../support/chat-service.js";
 import { golem } from "../../support/project.js";
 import { dev, envFor, hostFor } from "../../support/running.js";
-
-const personal = personalExtension();
 
 test("with no chat, a message is printed as harmless text, and with no terminal nobody answers", async () => {
   const told = await golem(["call", "tell", "text=Done \x1b[2J"], { cwd: personal });
@@ -17,7 +16,7 @@ test("with no chat, a message is printed as harmless text, and with no terminal 
 
 test("`golem call` uses the channel of a host that it is pointed at", async () => {
   const service = await chatService();
-  const host = await hostFor(chatExtension(service));
+  const host = await hostFor(channelTo(service));
   const { stdout, stderr } = await golem(["call", "tell", "text=Hello"], { cwd: personal, env: envFor(host) });
   expect([stdout, stderr, service.texts()]).toEqual(["told", "", ["Hello"]]);
 });

@@ -2,12 +2,14 @@ import { Client } from "@modelcontextprotocol/client";
 import { Client as FirstClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioServerTransport as FirstTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { unchanging } from "../../../support/in-process.js";
 import { MODERN } from "../../../support/mcp-clients.js";
 import { serveStdioHere } from "../../../support/mcp-here.js";
 import { extension } from "../../../support/project.js";
 
-const folder = extension(
-  `import { declareError, tool, ToolError, toolset } from "golem-agent-sdk";
+const folder = unchanging(
+  extension(
+    `import { declareError, tool, ToolError, toolset } from "golem-agent-sdk";
 const NoOrder = declareError<{ id: string }>("no_order");
 const bytes = (type: string, name = "a") => new File([new Uint8Array([0, 255])], name, { type });
 type Shape = { kind: "dot"; size: number } | { kind: "group"; name: string; parts: Shape[] };
@@ -33,7 +35,8 @@ export const tools = toolset({
   order: tool({ errors: [NoOrder], run(id: string): { total: number } { throw new NoOrder("no such order", { id }); } }),
   leak(): string { throw new ToolError("bad key " + process.env.KEY, { kind: "denied", payload: { sent: [process.env.KEY] } }); },
 }, { middleware: [(call, next) => (call.name === "replaced" ? { cached: true } : next(call))] });`,
-  { golem: { env: { KEY: { secret: true, description: "A key." } } } },
+    { golem: { env: { KEY: { secret: true, description: "A key." } } } },
+  ),
 );
 
 const identity = { name: "test", version: "1.0.0" };

@@ -1,10 +1,12 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { unchanging } from "../../../support/in-process.js";
 import { answering, connect, MODERN, REVISIONS } from "../../../support/mcp-clients.js";
 import { serveHttpHere, stdioHere } from "../../../support/mcp-here.js";
 import { extension } from "../../../support/project.js";
 import { eventually } from "../../../support/running.js";
 
-const folder = extension(`import { tool, type ToolError, user } from "golem-agent-sdk";
+const folder = unchanging(
+  extension(`import { tool, type ToolError, user } from "golem-agent-sdk";
 let runs = 0;
 const size = tool({ run: () => user.ask("Which size?", { choices: ["s", "m"] }) });
 export const tools = {
@@ -22,7 +24,8 @@ export const tools = {
   reach: () => user.canReach(),
   kinds: () => Promise.all([user.ask("A?"), user.confirm("B?"), user.tell("C.")].map((sent) => sent.catch((error: ToolError) => error.kind))),
   pay: tool({ permission: "ask", run: (amount: number) => "paid " + amount }),
-};`);
+};`),
+);
 
 const http = await serveHttpHere(folder);
 afterAll(() => http.stop());
