@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { killable, piecesFor, withoutRepeats } from "../support/killable-chat.js";
+import { killable, killsThroughBusyChats, piecesFor, withoutRepeats } from "../support/killable-chat.js";
 
 test("a message is answered, in one turn, whichever save a SIGKILL comes just before or after", async () => {
   const { service, host, runUntilKilled, killAfter } = await killable();
@@ -25,4 +25,8 @@ test("a message is answered, in one turn, whichever save a SIGKILL comes just be
   // The one window: a piece has been sent, and that is not yet saved.
   expect(repeatedAt).toEqual([9, 11]);
   expect(readdirSync(join(host.stateDir, "chat-bridge/data/chat"))).toEqual(["state.json"]);
+}, 120_000);
+
+test("two busy chats lose nothing and keep their order, through kills at seeded moments", async () => {
+  expect(await killsThroughBusyChats(6)).toBeGreaterThan(5);
 }, 120_000);

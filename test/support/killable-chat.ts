@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
-import { chatExtension, chatService, stateOf } from "./chat-service.js";
+import { chatExtension, chatService, FRIEND, OWNER, stateOf } from "./chat-service.js";
+import { seededIntegers } from "./seeded.js";
 
 /** Two paragraphs, which make two pieces. */
 export const piecesFor = (text) => ["a", "b"].map((part) => `${text} ${part.repeat(20)}`);
@@ -26,4 +27,26 @@ export async function killable() {
     return isDead();
   }
   return { service, host, runUntilKilled, killAfter: (moments) => writeFileSync(plan, String(moments)) };
+}
+
+/** Has two people write that many messages each, and checks every turn and reply. Gives the number of kills. */
+export async function killsThroughBusyChats(length) {
+  const { service, host, runUntilKilled, killAfter } = await killable();
+  const texts = (sender) => Array.from({ length }, (_, index) => `${sender}-${index}`);
+  const plans = seededIntegers(100, 1, 24);
+  killAfter(plans.shift());
+  for (const index of texts("").keys())
+    for (const sender of [OWNER, FRIEND]) service.write(texts(sender)[index], { sender });
+  let kills = 0;
+  for (; await runUntilKilled(); kills++) {
+    killAfter(plans.shift());
+    // It may be killed again before it has settled.
+    await host.restart({ kill: true }).catch((error) => expect(error.message).toContain("did not start"));
+  }
+  for (const sender of [OWNER, FRIEND]) {
+    const own = (text) => text.startsWith(sender);
+    expect(host.turns.map(({ text }) => text).filter(own)).toEqual(texts(sender));
+    expect(withoutRepeats(service.texts().filter(own))).toEqual(texts(sender).flatMap(piecesFor));
+  }
+  return kills;
 }

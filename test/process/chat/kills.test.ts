@@ -1,31 +1,13 @@
 import { expect, test } from "vitest";
 import { channelTo, personal } from "../../support/chat-projects.js";
-import { chatService, echo, FRIEND, held, OWNER } from "../../support/chat-service.js";
+import { chatService, echo, held } from "../../support/chat-service.js";
 import { checkChat } from "../../support/check-chat.js";
-import { killable, piecesFor, withoutRepeats } from "../../support/killable-chat.js";
+import { killsThroughBusyChats } from "../../support/killable-chat.js";
 import { eventually, hostFor } from "../../support/running.js";
-import { seededIntegers } from "../../support/seeded.js";
 
-test("two busy chats lose nothing and keep their order, through kills at seeded moments", async () => {
-  const { service, host, runUntilKilled, killAfter } = await killable();
-  const texts = (sender) => Array.from({ length: 6 }, (_, index) => `${sender}-${index}`);
-  const plans = seededIntegers(100, 1, 24);
-  killAfter(plans.shift());
-  for (const index of texts("").keys())
-    for (const sender of [OWNER, FRIEND]) service.write(texts(sender)[index], { sender });
-  let kills = 0;
-  for (; await runUntilKilled(); kills++) {
-    killAfter(plans.shift());
-    // It may be killed again before it has settled.
-    await host.restart({ kill: true }).catch((error) => expect(error.message).toContain("did not start"));
-  }
-  expect(kills).toBeGreaterThan(5);
-  for (const sender of [OWNER, FRIEND]) {
-    const own = (text) => text.startsWith(sender);
-    expect(host.turns.map(({ text }) => text).filter(own)).toEqual(texts(sender));
-    expect(withoutRepeats(service.texts().filter(own))).toEqual(texts(sender).flatMap(piecesFor));
-  }
-}, 120_000);
+test("two busy chats lose nothing and keep their order, through a few kills at seeded moments", async () => {
+  expect(await killsThroughBusyChats(2)).toBeGreaterThan(1);
+});
 
 test("a running turn is read again after a SIGKILL", async () => {
   const service = await chatService();
