@@ -11,26 +11,27 @@ const common = {
 
 const OWN_PROJECT = "process,slow,installs,templates,interop,models,conformance,browser";
 
-const LONGEST =
-  /\/(loading\/differential|faults\/(hangs|silent-host|callers|lost-host|host-restart)|chat\/kills|reload)\./;
-
-/** A long file that began last would keep one core busy while the other had nothing left to do. */
-class LongestFirst extends BaseSequencer {
+/** The tests with real processes take longest. One that began last would leave the other cores with nothing to do. */
+class ProcessesFirst extends BaseSequencer {
   async sort(files) {
-    return (await super.sort(files)).toSorted((a, b) => LONGEST.test(b.moduleId) - LONGEST.test(a.moduleId));
+    const isLong = ({ project }) => project.name === "process";
+    return (await super.sort(files)).toSorted((a, b) => isLong(b) - isLong(a));
   }
 }
+
+/** The files of these share their workers, since starting one for each would be a fifth of the run. */
+const quick = { ...common, isolate: false };
 
 export default defineConfig({
   test: {
     // Much of the time goes to waiting for other processes.
     maxWorkers: 5,
-    sequence: { sequencer: LongestFirst },
+    sequence: { sequencer: ProcessesFirst },
     projects: [
       // These mirror src/, and run the extension in the test's own process.
-      { test: { ...common, name: "main", include: ["test/**/*.test.ts"], exclude: [`test/{${OWN_PROJECT}}/**`] } },
+      { test: { ...quick, name: "main", include: ["test/**/*.test.ts"], exclude: [`test/{${OWN_PROJECT}}/**`] } },
       // These need real processes.
-      { test: { ...common, name: "process", include: ["test/process/**/*.test.ts"] } },
+      { test: { ...quick, name: "process", include: ["test/process/**/*.test.ts"] } },
       // These wait out real time limits, or need more than Node, so `npm test` leaves them out.
       { test: { ...common, name: "slow", include: ["test/slow/**/*.test.ts"] } },
       // These install from package registries, so `npm test` leaves them out.

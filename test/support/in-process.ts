@@ -3,7 +3,7 @@ import { findSourceMap } from "node:module";
 import { fileURLToPath } from "node:url";
 import { format } from "node:util";
 import { startHost } from "golem-agent-sdk/testing";
-import { afterAll, onTestFinished } from "vitest";
+import { onTestFinished } from "vitest";
 import {
   buildExtension,
   CompilerProcess,
@@ -29,8 +29,8 @@ import { temporaryFolder } from "./project.js";
 // Runs extensions in the test's own process, through the same start as a launch. What belongs to a process is left
 // out: signals, crashes, the watchdog, and the hiding of secrets in what the author's code prints.
 
+/** The test files of a worker share it, and it ends with that worker. */
 const compiler = new CompilerProcess();
-afterAll(() => compiler.close());
 
 // Each extension listens for the exit, to remove its files.
 process.setMaxListeners(0);
@@ -74,8 +74,8 @@ async function copyOfCompiled(request) {
   return { ...compiled, folder };
 }
 
-/** Compiles a project anew, with the one compiler of this test file. Each result has paths that Node has not loaded. */
-export function compileProject(manifest) {
+/** Compiles a project anew, with the one compiler of this worker. Each result has paths that Node has not loaded. */
+function compileProject(manifest) {
   return prepareModules(manifest, (request) =>
     compiledOnce.has(request.root) ? copyOfCompiled(request) : compiler.compileToCache(request),
   );

@@ -1,7 +1,7 @@
 import { lazyRequire } from "./lazy-require.js";
 
 function library(): typeof import("fastest-levenshtein") {
-  return lazyRequire("fastest-levenshtein");
+  return lazyRequire<typeof import("fastest-levenshtein")>("fastest-levenshtein");
 }
 
 /** ` Did you mean "x"?` for the candidate closest to a wrong name, or nothing when none is close. */
