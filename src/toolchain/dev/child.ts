@@ -5,9 +5,10 @@ import type { LocalPerson } from "../../core/person/person.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { stampOfFile } from "../../core/util/hash.js";
 import { deferred } from "../../core/util/waiting.js";
+import { createExtension } from "../../create-extension.js";
 import { chatOf } from "../../features/chat/types.js";
 import { personInChats } from "../../host/person/person.js";
-import { exitWithError } from "../../start/process/exit.js";
+import { exitWithError, ignoreClosedOutputs } from "../../start/process/exit.js";
 import { OwnProcess } from "../../start/process/own-process.js";
 import type { Served } from "../../start/serve.js";
 import { letDebuggerIn } from "./debugging/debugging.js";
@@ -28,6 +29,9 @@ let hasPreloaded = false;
 const supervisor = connect<SupervisorApi, ChildApi>(process, {
   async preload(modules) {
     hasPreloaded = true;
+    // The first extension of a process takes milliseconds longer to make, and so do its outputs.
+    createExtension({ name: "" });
+    ignoreClosedOutputs();
     const { link, loadedFiles } = await import("./preload.js");
     return !modules || (await link(modules)) ? loadedFiles() : undefined;
   },
