@@ -138,8 +138,8 @@ describe("for any schema", () => {
         }
       }
     });
-    fc.assert(property, { seed: 12, numRuns: 400 });
-    expect(seen.fits).toBeGreaterThan(1200);
+    fc.assert(property, { seed: 12, numRuns: 1000 });
+    expect(seen.fits).toBeGreaterThan(3000);
     expect(seen.kinds.size).toBe(8);
   });
 });

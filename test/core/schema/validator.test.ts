@@ -78,7 +78,7 @@ describe("the validator", () => {
         );
       }
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: 1, numRuns: 600 });
     expect(verdicts.size).toBe(2);
   });
 
@@ -136,7 +136,7 @@ test("a pattern means what it does in JavaScript", () => {
       }
     }
   });
-  fc.assert(property, { seed: 2, numRuns: 200 });
+  fc.assert(property, { seed: 2, numRuns: 400 });
 });
 
 // Exponential work would never end at these sizes. The benchmark has the times.

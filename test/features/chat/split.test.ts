@@ -89,7 +89,7 @@ test("any text at all gives pieces that fit, lose no letter and hold no half of 
     };
     expect(letters(markdown).every(next)).toBe(true);
   });
-  fc.assert(property, { seed: 14, numRuns: 1000 });
+  fc.assert(property, { seed: 14, numRuns: 3000 });
 });
 
 test.each([

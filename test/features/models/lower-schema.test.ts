@@ -234,7 +234,7 @@ describe("for schemas made at random", () => {
   });
   const $defs = { List: { type: ["array", "null"], items: { $ref: "#/$defs/List" } } };
   const tools = schema.map((inner) => object({ value: inner }, { required: ["value"], $defs }));
-  const seeded = { seed: 20_262, numRuns: 60 };
+  const seeded = { seed: 20_262, numRuns: 150 };
 
   test.for(ALL)("%s takes each", (target) => {
     fc.assert(
@@ -258,6 +258,6 @@ describe("for schemas made at random", () => {
       }),
       seeded,
     );
-    expect(valid).toBeGreaterThan(400);
+    expect(valid).toBeGreaterThan(1000);
   });
 });
