@@ -1,4 +1,3 @@
-import { givenStateRoot } from "../core/environment/state-root.js";
 import { ambientExtension } from "../core/extension/activity.js";
 import type { Extension } from "../core/extension/extension.js";
 import { setMainExtension } from "../core/extension/shared.js";
@@ -6,6 +5,6 @@ import { createExtension } from "../create-extension.js";
 
 /** The extension whose code is running. A script that `golem` did not start gets one with no name. */
 export function currentExtension(): Extension {
-  if (!ambientExtension()) setMainExtension(createExtension({ name: "" }, { stateRoot: givenStateRoot() }));
+  if (!ambientExtension()) setMainExtension(createExtension({ name: "" }));
   return ambientExtension() as Extension;
 }

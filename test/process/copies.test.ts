@@ -1,8 +1,10 @@
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { startHost } from "golem-agent-sdk/testing";
 import { expect, test } from "vitest";
 import { extension, golem, ROOT, withPackages, write } from "../support/project.js";
+import { envFor, eventually } from "../support/running.js";
 
 const REFUSAL = "golem: two copies of golem-agent-sdk cannot work together";
 const TOOLS = 'import { where } from "kit";\nexport const tools = { where: () => where() };';
@@ -63,4 +65,18 @@ test.concurrent("the compiled code of the core is kept beside the package, and i
   const damaged = Buffer.from(kept).fill(0xff, 1000, 50_000);
   writeFileSync(file, damaged);
   expect([await call(), readFileSync(file).equals(damaged)]).toEqual(["1", false]);
+});
+
+test.concurrent("a library's copy learns that nobody can be reached, as the project's own does", async () => {
+  const [cwd, kit] = withKit('import { user } from "golem-agent-sdk";\nexport const where = () => user.canReach();');
+  withCopy(kit);
+  const host = await startHost({ extensions: [] });
+  const child = golem([], { cwd, env: envFor(host), limits: { chatStart: 0 } });
+  try {
+    await eventually(() => expect(host.registrations()).toHaveLength(1));
+    expect(await host.call("where")).toBe(false);
+  } finally {
+    child.kill();
+    await host.close();
+  }
 });

@@ -1,10 +1,11 @@
 import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Environment } from "./settings.js";
 
 /** Where a package's caches may be, best first. */
-export function* cacheFolders(root: string): Generator<string> {
-  const { XDG_CACHE_HOME, HOME, LOCALAPPDATA } = process.env;
+export function* cacheFolders(root: string, env: Environment = process.env): Generator<string> {
+  const { XDG_CACHE_HOME, HOME, LOCALAPPDATA } = env;
   if (existsSync(join(root, "node_modules"))) yield join(root, "node_modules", ".cache", "golem");
   const userCache = XDG_CACHE_HOME || LOCALAPPDATA || (HOME && join(HOME, ".cache"));
   if (userCache) yield join(userCache, "golem-agent-sdk");

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { givenStateRoot } from "../environment/state-root.js";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
 
@@ -12,9 +13,10 @@ export class StateFolder {
   root: string | undefined;
   readonly #name: string;
   readonly #isInProject: boolean;
+  #temporary: string | undefined;
 
   /**
-   * Without a `root`, the state is temporary. One that `isInProject` is kept out of that project's repository and
+   * Without a `root`, the state is in `GOLEM_STATE_DIR` as that is set at each use, or else is temporary. One that `isInProject` is kept out of that project's repository and
    * package.
    */
   constructor(root: string | undefined, extension: string, isInProject: boolean) {
@@ -25,8 +27,7 @@ export class StateFolder {
 
   /** A path within one part of the state, such as `data`. The folders that lead to it are made. */
   pathIn(part: string, segments: string[]): string {
-    this.root ??= rootUntilExit();
-    const root = this.root;
+    const root = this.root ?? givenStateRoot() ?? this.#temporaryRoot();
     const base = join(root, folderNameOf(this.#name), part);
     const path = resolve(base, ...segments);
     const inner = relative(base, path);
@@ -44,12 +45,14 @@ export class StateFolder {
     }
     return path;
   }
-}
 
-function rootUntilExit(): string {
-  const folder = temporaryStateRoot();
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  #temporaryRoot(): string {
+    if (this.#temporary) return this.#temporary;
+    const folder = temporaryStateRoot();
+    this.#temporary = folder;
+    process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+    return folder;
+  }
 }
 
 /** `--name` may be any text. A name that the host would install stays as it is. */

@@ -1,5 +1,5 @@
 import type { CallInfo } from "../extension/events.js";
-import { ToolError } from "../protocol/errors.js";
+import { brand, ToolError } from "../protocol/errors.js";
 import type { UserMessage } from "../protocol/user.js";
 import type { Hints } from "../protocol/wire.js";
 
@@ -50,6 +50,7 @@ export class NobodyThere extends ToolError {
     super(`cannot reach the user: ${reason}`, { kind: "unavailable" });
   }
 }
+brand(NobodyThere, "NobodyThere");
 
 /** An approval as it is shown, with secrets hidden and misleading characters spelt out. */
 export interface ApprovalPrompt {
@@ -63,7 +64,7 @@ export interface LocalPerson {
   /** Asked before any chat. It gives `undefined` when nobody can be asked here. */
   approve?(prompt: ApprovalPrompt, signal: AbortSignal, call?: string): Promise<boolean | undefined>;
   /** Whether a chat channel is meant to run, even if none does just now. Messages then wait for it. */
-  expectsChat?(): Promise<boolean>;
+  expectsChat?(signal: AbortSignal): Promise<boolean | undefined>;
   /** Takes the messages while no chat channel runs. */
   deliver(message: UserMessage, signal: AbortSignal, call?: string): Promise<string | undefined>;
   /** Told of a message that a chat channel took, and of the answer. */

@@ -1,5 +1,5 @@
 // The CLI and an extension may hold different copies of this package, so `instanceof` goes by a registered symbol.
-function brand(type: abstract new (...args: never[]) => object, name: string): void {
+export function brand(type: abstract new (...args: never[]) => object, name: string): void {
   const mark = Symbol.for(`golem-agent-sdk.${name}`);
   Object.defineProperty(type.prototype, mark, { value: true });
   Object.defineProperty(type, Symbol.hasInstance, {

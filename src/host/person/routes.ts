@@ -26,7 +26,9 @@ export async function findRoute(ways: Ways, destination: Destination, signal: Ab
       return { chats: [], otherChannels: [] };
     });
     const running = chats.filter(({ isRunning }) => isRunning);
-    if (running.length === 0 && local && !(await local.expectsChat?.())) return routeToLocal(local, destination);
+    const isLocal = running.length === 0 && local && !(await local.expectsChat?.(signal));
+    signal.throwIfAborted();
+    if (isLocal) return routeToLocal(local, destination);
     if (hostFailure) throw new NobodyThere(`${hostFailure}. A chat channel is found through the host.`);
     const doubt = destination.isForOwner ? undefined : whyNotOwners(destination, running, otherChannels);
     const routes = routesAmong(ways, running, destination, doubt === undefined);

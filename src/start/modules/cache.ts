@@ -11,6 +11,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { cacheFolders } from "../../core/environment/cache-folders.js";
 import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
+import type { Environment } from "../../core/environment/settings.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { hashOf, stampOfFile } from "../../core/util/hash.js";
 import { isRunning } from "../../core/util/processes.js";
@@ -37,9 +38,9 @@ const HOLD = /^(g\w+)\.(\d+)$/;
 const NEWEST_KEPT = 4;
 const UNFINISHED_KEPT_MS = 2000;
 
-export function readCache(request: CompileRequest): Compiled | undefined {
+export function readCache(request: CompileRequest, env?: Environment): Compiled | undefined {
   const { root } = request;
-  for (const slot of slotsFor(request)) {
+  for (const slot of slotsFor(request, env)) {
     const entry = readEntry(slot);
     if (!entry) continue;
     const { record, stamps, generation } = entry;
@@ -54,8 +55,8 @@ export function readCache(request: CompileRequest): Compiled | undefined {
 }
 
 /** Each writer fills a folder of its own and then renames one file, so no start ever sees half of another's work. */
-export function writeCache(request: CompileRequest, { files, ...rest }: Compilation): Compiled {
-  return storeIn(slotsFor(request), (slot) => {
+export function writeCache(request: CompileRequest, { files, ...rest }: Compilation, env?: Environment): Compiled {
+  return storeIn(slotsFor(request, env), (slot) => {
     const folder = mkdtempSync(join(slot, "g"));
     try {
       writeFiles(folder, files);
@@ -95,10 +96,10 @@ export function writeFiles(folder: string, files: Record<string, string>): void 
   }
 }
 
-function* slotsFor({ root, entries, tools, isForVite }: CompileRequest): Generator<string> {
+function* slotsFor({ root, entries, tools, isForVite }: CompileRequest, env?: Environment): Generator<string> {
   const compiler = join(SDK_ROOT, COMPILER_FILE);
   const key = hashOf(JSON.stringify([root, entries, tools, isForVite, compiler, stampOfFile(compiler)]));
-  for (const folder of cacheFolders(root)) yield join(folder, key);
+  for (const folder of cacheFolders(root, env)) yield join(folder, key);
 }
 
 function readEntry(slot: string): Entry | undefined {

@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
 import { findPackage } from "../../core/environment/package-json.js";
+import type { Environment } from "../../core/environment/settings.js";
 import { isFile } from "../../core/environment/source-files.js";
 import type { SignatureTable } from "../../core/extension/signatures.js";
 import { SetupError } from "../../core/protocol/errors.js";
@@ -97,11 +98,12 @@ async function compiledFor(
   return compile(request);
 }
 
-async function throughCache(request: CompileRequest): Promise<Compiled> {
-  const cached = readCache(request);
+/** `env` is that of the process that is to run the code, which says where the cache is. */
+export async function throughCache(request: CompileRequest, env: Environment = process.env): Promise<Compiled> {
+  const cached = readCache(request, env);
   if (cached) return cached;
   const { compile } = await import("../../toolchain/compile/compile.js");
-  return writeCache(request, await compile(request));
+  return writeCache(request, await compile(request, env), env);
 }
 
 function withoutCompiler(root: string, record: BuildRecord | undefined): Compiled {

@@ -66,7 +66,7 @@ export class OwnProcess {
     });
     const stop = (signal: NodeJS.Signals): void => void this.exit(onSignal?.(signal) ?? 0);
     for (const signal of STOP_SIGNALS) process.on(signal, detached && signal === "SIGHUP" ? () => {} : stop);
-    if (launcher) watchLauncher(launcher, () => process.kill(process.pid, "SIGTERM"));
+    if (launcher) watchLauncher(launcher, () => stop("SIGTERM"));
   }
 
   /** If the process is told to exit meanwhile, this never settles, so that the caller goes no further. */

@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { join } from "node:path";
 import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
+import type { Environment } from "../../core/environment/settings.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { Queue } from "../../core/util/queue.js";
 import { type Deferred, deferred } from "../../core/util/waiting.js";
@@ -17,8 +18,8 @@ export interface CompilerOrder {
 export type CompilerReply = { result: Compilation | Compiled } | { problem: string; files: string[] | undefined };
 
 /** The compiler runs in a process that then ends, so a running extension never carries its memory. */
-export async function compile(request: CompileRequest): Promise<Compilation> {
-  const compiler = new CompilerProcess();
+export async function compile(request: CompileRequest, env?: Environment): Promise<Compilation> {
+  const compiler = new CompilerProcess(env);
   try {
     return await compiler.compile(request);
   } finally {
@@ -32,6 +33,11 @@ export class CompilerProcess {
   #running: { child: ChildProcess; exited: Promise<unknown> } | undefined;
   #reply: Deferred<CompilerReply> | undefined;
   #isClosed = false;
+  readonly #env: Environment;
+
+  constructor(env: Environment = process.env) {
+    this.#env = env;
+  }
 
   compile(request: CompileRequest): Promise<Compilation> {
     return this.#queue.run(() => this.#ask({ request })) as Promise<Compilation>;
@@ -77,7 +83,7 @@ export class CompilerProcess {
     // Not execa: importing it would add a fifth to every first start.
     const { fork } = process.getBuiltinModule("node:child_process");
     // The compiler needs no network, and reading extra certificates doubles Node's start-up.
-    const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = process.env;
+    const { NODE_EXTRA_CA_CERTS, NODE_OPTIONS, GOLEM_TOKEN, ...env } = this.#env;
     // The checker and esbuild are Go programs, which by default spend a tenth of a short run on collecting garbage.
     const child = fork(join(SDK_ROOT, COMPILER_FILE), {
       env: { GOGC: "400", ...env },

@@ -20,6 +20,7 @@ import { connect, FORWARDED } from "./protocol.js";
 /** The host may have read the old address just before the new version took the name. */
 const HANDOVER_MS = 200;
 
+const detached = process.argv.includes("--detached");
 const planned = deferred<Plan>();
 const served = deferred<Served>();
 let own: OwnProcess | undefined;
@@ -52,7 +53,7 @@ function tell<Name extends keyof News>(name: Name, ...details: News[Name]): void
   void supervisor.tell.asEvent(name, ...details);
 }
 
-async function run({ version, hasPerson, wantsReports, detached, inspect, limits }: Plan): Promise<Served> {
+async function run({ version, hasPerson, wantsReports, inspect, limits }: Plan): Promise<Served> {
   if ("problem" in version) throw new SetupError(version.problem);
   const { manifest, modules } = version;
   // Node walks the whole graph to link it, which takes several times as long once calls are being tracked. A failure
@@ -112,7 +113,7 @@ function supervisorsPerson(): LocalPerson {
   return {
     approve: (prompt, signal, call) => ask(signal, (id) => supervisor.approve(id, prompt, call)),
     deliver: (message, signal, call) => ask(signal, (id) => supervisor.deliver(id, message, call)),
-    expectsChat: supervisor.expectsChat,
+    expectsChat: (signal) => ask(signal, () => supervisor.expectsChat()),
     // The call waits, so that the supervisor hears of the answer before the result.
     witness: supervisor.witness,
   };
@@ -139,6 +140,8 @@ function reportWrites({ events }: Extension): void {
     });
 }
 
+// The terminal may close while the supervisor is still compiling.
+if (detached) process.on("SIGHUP", () => {});
 const leave = (): unknown => own?.exit(0) ?? process.exit(0);
 process.on("disconnect", leave);
 if (!process.connected) leave();

@@ -22,7 +22,6 @@ export interface Plan {
   /** Whether messages for the person go to the supervisor. */
   hasPerson: boolean;
   wantsReports: boolean;
-  detached?: boolean;
   inspect?: InspectMode;
   limits?: Partial<TimeLimits>;
 }
@@ -59,7 +58,8 @@ export interface News extends Pick<Events, (typeof FORWARDED)[number]> {
 }
 
 /** What a supervisor does for the process of an extension. A question has an `id`, by which it can be withdrawn. */
-export interface SupervisorApi extends Required<Pick<LocalPerson, "expectsChat" | "witness">> {
+export interface SupervisorApi extends Required<Pick<LocalPerson, "witness">> {
+  expectsChat(): Promise<boolean>;
   tell(name: keyof News, ...details: unknown[]): void;
   /** Resolves when the hooks may run. An older version may still hold what they open. */
   loaded(has: { startHooks: boolean; chat: boolean }): Promise<void>;

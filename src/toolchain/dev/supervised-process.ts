@@ -11,7 +11,7 @@ import type { Awaitable, Deferred } from "../../core/util/waiting.js";
 import { deferred } from "../../core/util/waiting.js";
 import { readManifest } from "../../start/manifest/manifest.js";
 import type { Compile } from "../../start/modules/prepare.js";
-import { prepareModules, sourcesOf } from "../../start/modules/prepare.js";
+import { prepareModules, sourcesOf, throughCache } from "../../start/modules/prepare.js";
 import { QUIET_INSPECTOR } from "./debugging/debug-port.js";
 import type { InspectMode } from "./debugging/debugging.js";
 import type { ExpectedChats } from "./expected-chats.js";
@@ -41,7 +41,10 @@ type Stage = "loaded" | "registered" | "settled" | "channel-started" | "channel-
 const CHILD_FILE = join(SDK_ROOT, "dist", "supervised.js");
 
 /** A project as it is on disk now. */
-export async function readVersion(folder: string, compile?: Compile): Promise<Version> {
+export async function readVersion(
+  { folder, env }: Pick<ProcessSetup, "folder" | "env">,
+  compile: Compile = (request) => throughCache(request, env),
+): Promise<Version> {
   const manifest = readManifest(folder);
   return { manifest, modules: await prepareModules(manifest, compile) };
 }
@@ -72,7 +75,7 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
 
   /** The process waits for `start`. */
   constructor(setup: SupervisedSetup) {
-    super(setup.inspect ? [QUIET_INSPECTOR, CHILD_FILE] : [CHILD_FILE], setup);
+    super([...(setup.inspect ? [QUIET_INSPECTOR] : []), CHILD_FILE, ...(setup.detached ? ["--detached"] : [])], setup);
     this.remote = connect<ChildApi, SupervisorApi>(this.child as never, {
       tell: (name, ...details) => void this.events.emit(name, ...(details as never)),
       loaded: (has) => this.#loaded(has),
@@ -138,18 +141,18 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
   }
 
   async #sendPlan(ready: Awaitable<Version>): Promise<void> {
-    const { person, onReport, detached, inspect, limits } = this.setup;
+    const { person, onReport, inspect, limits } = this.setup;
     let version: Plan["version"];
     try {
       version = this.version = await ready;
       this.events.emit("files-read", sourcesOf(version.modules));
     } catch (error) {
       version = { problem: error instanceof SetupError ? error.message : describeThrown(error) };
-      this.#fatal = version.problem;
+      this.#fatal = this.setup.secrets?.redact(version.problem) ?? version.problem;
       if (error instanceof SetupError && error.files) this.events.emit("files-read", error.files);
     }
     const wants = { hasPerson: person !== undefined, wantsReports: onReport !== undefined };
-    await this.remote.start({ version, ...wants, detached, inspect: inspect?.mode, limits });
+    await this.remote.start({ version, ...wants, inspect: inspect?.mode, limits });
     this.hasBegun = true;
   }
 

@@ -105,7 +105,7 @@ export class Supervisor {
       this.#gap?.resolve();
       this.#gap = undefined;
     }
-    this.#warm?.prepareNext();
+    this.#warm?.prepareNext({ isBroken: this.isBroken });
     return !this.isBroken;
   }
 
@@ -154,7 +154,7 @@ export class Supervisor {
     const inspect = debugPort && { mode: debugPort.mode, onChange: () => this.#leadDebugger() };
     const setup = { ...given, inspect };
     const running =
-      this.#warm?.start(setup, version) ?? new SupervisedProcess(setup).start(version ?? readVersion(setup.folder));
+      this.#warm?.start(setup, version) ?? new SupervisedProcess(setup).start(version ?? readVersion(setup));
     this.#running.add(running);
     void running.exited.then((ending) => {
       this.#running.delete(running);

@@ -52,7 +52,7 @@ export class WarmStarts {
     if (!isReady) void standby?.process.kill();
     const running = isReady ? standby.process : this.#spawn(setup, []);
     // The first start uses the cache, since a compiler that has only just started is no quicker.
-    return running.start(isFirst ? readVersion(setup.folder) : this.#compileFor(running, setup, true), setup);
+    return running.start(isFirst ? readVersion(setup) : this.#compileFor(running, setup, true), setup);
   }
 
   wasStandby(running: SupervisedProcess): boolean {
@@ -60,9 +60,11 @@ export class WarmStarts {
   }
 
   /** Call it when no start is under way. */
-  prepareNext(): void {
+  prepareNext({ isBroken }: { isBroken: boolean }): void {
     const setup = this.#latest;
     clearTimeout(this.#timer);
+    // Code that failed to load may lack a package, whose arrival would not outdate the cache.
+    if (isBroken) this.#uncached.clear();
     // `golem call` in another terminal then need not compile.
     for (const [root, request] of this.#uncached)
       this.#compilers
@@ -105,9 +107,9 @@ export class WarmStarts {
   }
 
   #compileFor(running: SupervisedProcess, setup: SupervisedSetup, isForStart: boolean): Promise<Version> {
-    return readVersion(setup.folder, async (request) => {
+    return readVersion(setup, async (request) => {
       if (!this.#latest) throw new SetupError("the compiler has been closed.");
-      const compiler = this.#compilers.get(request.root) ?? new CompilerProcess();
+      const compiler = this.#compilers.get(request.root) ?? new CompilerProcess(setup.env);
       this.#compilers.set(request.root, compiler);
       const compiled = await compiler.compileToDisk(request, () => ({
         inUse: [...this.#folders.values(), foldersOf(this.#lastGood())].flat(),

@@ -49,7 +49,7 @@ export class TestExtension implements HostedExtension {
     const folder = this.#folder;
     const person: LocalPerson = { deliver: async (message, _signal, call) => user.receive(this.name, message, call) };
     const running = new SupervisedProcess({ ...setup, folder, address: host, secrets: host.secrets, person });
-    running.start(readVersion(folder));
+    running.start(readVersion({ folder, env: setup.env }));
     this.#process = running;
     const exited = running.exited.then((ending) =>
       running.lastOutput ? `${ending}. It last printed:\n${running.lastOutput}` : ending,

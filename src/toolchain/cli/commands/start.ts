@@ -1,4 +1,5 @@
 import { environmentOf } from "../../../core/environment/env-file.js";
+import { Secrets } from "../../../core/extension/secrets/secrets.js";
 import { printable } from "../../../core/util/text.js";
 import { hostAddressFromEnv } from "../../../host/client/address.js";
 import { Supervisor } from "../../dev/supervisor.js";
@@ -14,7 +15,7 @@ export async function run(
   const stopped = stopRequested({ detached });
   const manifests = readManifests(folders);
   const debugPorts = await openDebugPorts(flags, manifests.length);
-  const supervisors = manifests.map(({ name, folder }, index) => {
+  const supervisors = manifests.map(({ name, folder, env: settings }, index) => {
     const print = (line: string): void => say(`${paint("cyan", `[${name}]`)} ${printable(line)}`);
     return new Supervisor({
       restarts: "always",
@@ -23,8 +24,10 @@ export async function run(
       setup() {
         const env = environmentOf(folder);
         const address = hostAddressFromEnv(env);
+        const secrets = new Secrets();
+        secrets.addEnvironment(env, settings);
         return {
-          ...{ folder, env, address, detached, onLine: print },
+          ...{ folder, env, address, secrets, detached, onLine: print },
           onStart: ({ events }) => events.once("registered", () => print(`registered with ${address.url}`)),
         };
       },
