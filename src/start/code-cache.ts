@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Script } from "node:vm";
 import { replaceFile } from "../core/util/replace-file.js";
@@ -33,7 +33,8 @@ export function runCached(file: string): CachedScript {
   const script = new Script(source, { filename: file, cachedData });
   let isCached = cachedData !== undefined && !script.cachedDataRejected;
   function save(): void {
-    if (isCached) return;
+    // An extension that was removed while it ran must not get its folders back.
+    if (isCached || !existsSync(file)) return;
     isCached = true;
     try {
       mkdirSync(dirname(cacheFile), { recursive: true });

@@ -124,8 +124,8 @@ test.runIf(canObeyModes)(
       ["uninstall", "greeter"],
     ])
       expect(await fails(golemObeyingModes(user, args))).toContain(`Make ${user.extensions} writable`);
-    expect(await greeting(user)).toBe("Hello, Ada");
     expect(snapshot(user.extensions)).toEqual(earlier);
+    expect(await greeting(user)).toBe("Hello, Ada");
   },
 );
 
