@@ -4,7 +4,7 @@ import { hostAddressFromEnv } from "../../host/client/address.js";
 import { Client } from "../../host/client/client.js";
 import type { Environment, Settings } from "../environment/settings.js";
 import { projectStateRoot } from "../environment/state-root.js";
-import type { Person } from "../person/person.js";
+import type { Found, Person } from "../person/person.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { TimeLimits } from "../protocol/limits.js";
 import { TIME_LIMITS } from "../protocol/limits.js";
@@ -69,6 +69,8 @@ export class Extension {
   readonly hooks: Hooks;
   readonly person: Person;
   readonly aroundCall: CallWrapper;
+  /** The conversation that made each call, once that has been found. */
+  readonly conversations = new WeakMap<CallInfo, Found>();
   /** The lock tickets of calls that are waiting for another extension, by the names that it was given for them. */
   readonly sharedTickets = new Map<string, object>();
 

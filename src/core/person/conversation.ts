@@ -4,7 +4,6 @@ import type { Extension } from "../extension/extension.js";
 import { describeThrown } from "../util/thrown.js";
 import type { Found } from "./person.js";
 
-const known = new WeakMap<CallInfo, Found>();
 /** Whether each older conversation was in a turn, so that it is fetched once. The key has the time of its last save. */
 const wasInTurn = new Map<string, boolean>();
 
@@ -21,6 +20,7 @@ export async function callingConversation(extension: Extension, call: CallInfo):
 export async function possibleCallers(extension: Extension, call: CallInfo): Promise<Found[] | undefined> {
   if (call.parent) return possibleCallers(extension, call.parent);
   if (call.caller.origin !== "host") return [];
+  const known = extension.conversations;
   let found: Found[] | undefined;
   if (!known.has(call) && !call.outcome) {
     found = await conversationsInTurn(extension).catch((error) => {

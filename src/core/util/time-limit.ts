@@ -3,8 +3,9 @@ import { now } from "./clock.js";
 const TICK_MS = 50;
 const PAUSE_MS = 250;
 
-/** Gives how often a debugger has paused this process so far. */
-let countPauses: (() => number) | undefined;
+/** Gives how often a debugger has paused this process so far, to every copy of this package in it. */
+const COUNT_PAUSES: unique symbol = Symbol.for("golem-agent-sdk.count-pauses");
+const slots = globalThis as { [COUNT_PAUSES]?: () => number };
 
 /**
  * From now on, time limits allow for a debugger. A pause shows as a gap between ticks. Code that blocks for as long
@@ -13,17 +14,17 @@ let countPauses: (() => number) | undefined;
 export function allowForPauses(): void {
   let last = now();
   let pauses = 0;
-  countPauses = (): number => {
+  slots[COUNT_PAUSES] = (): number => {
     if (now() - last > PAUSE_MS) pauses++;
     last = now();
     return pauses;
   };
-  setInterval(countPauses, TICK_MS).unref();
+  setInterval(slots[COUNT_PAUSES], TICK_MS).unref();
 }
 
 /** As `setTimeout`, but a limit during which a debugger paused the process starts afresh. */
 export function setTimeLimit(onExpiry: () => void, milliseconds: number): NodeJS.Timeout {
-  const count = countPauses;
+  const count = slots[COUNT_PAUSES];
   if (!count) return setTimeout(onExpiry, milliseconds);
   let seen = count();
   const timer = setTimeout(() => {
