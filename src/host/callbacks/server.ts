@@ -14,6 +14,7 @@ import { Work } from "../../core/util/work.js";
 import { chatOf } from "../../features/chat/types.js";
 import { bearerCheck, comesFromWebPage } from "../http/access.js";
 import { refuseUnread } from "../http/body.js";
+import { endBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError } from "../http/exchange.js";
 import { CALL_HEADER, encodeFailure } from "../remote/envelope.js";
 import { routeToProvider } from "./provider-routes.js";
@@ -79,6 +80,7 @@ export class CallbackServer {
   }
 
   abandon(reason: ToolError): void {
+    endBurst();
     for (const exchange of this.#running.list()) {
       if (exchange.request.headers[CALL_HEADER]) respond(exchange, 503, encodeFailure(exchange.extension, reason));
       else respondError(exchange, 503, reason.message);

@@ -6,6 +6,7 @@ import { PARENT_HEADER } from "../../core/extension/call-path.js";
 import type { ToolError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
+import { writeInBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError, TEXT_BUDGET } from "../http/exchange.js";
 import { CALL_HEADER } from "../remote/envelope.js";
 
@@ -39,7 +40,8 @@ function answerHost(exchange: Exchange, catalog: Catalog, name: string, args: un
   catalog
     .answer(name, args, { caller: HOST, cancellation: exchange.cancellation, remoteParent, carrier: headers })
     .then(
-      ({ text = "" }) => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`),
+      ({ text = "" }) =>
+        writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`)),
       (error: ToolError) => respondError(exchange, statusOf(error), error.message),
     );
 }
