@@ -9,7 +9,7 @@ import type { Transport } from "./types.js";
 
 /** Telegram shows the indicator for five seconds, and other services for longer. */
 const TYPING_MS = 4000;
-const UNSENT = "The reply could not be sent here. The cause is in this channel's this.#parts.log.";
+const UNSENT = "The reply could not be sent here. The cause is in this channel's log.";
 
 interface Parts {
   log: Logger;

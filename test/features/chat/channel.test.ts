@@ -98,7 +98,8 @@ describe("replies", () => {
     host.script(echo, echo, echo);
     for (const text of ["one", "bad", "three"]) service.write(text);
     await service.shows("three");
-    expect(service.texts()).toEqual(["re: one", expect.stringContaining("could not be sent"), "re: three"]);
+    const unsent = "The reply could not be sent here. The cause is in this channel's log.";
+    expect(service.texts()).toEqual(["re: one", unsent, "re: three"]);
     expect(host.output()).toMatch(/is down\. Trying again in 1 s.*again in 0.05 s.*given up: the service refused it/s);
   });
 });
