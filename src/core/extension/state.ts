@@ -16,8 +16,8 @@ export class StateFolder {
   #temporary: string | undefined;
 
   /**
-   * Without a `root`, the state is in `GOLEM_STATE_DIR` as that is set at each use, or else is temporary. One that `isInProject` is kept out of that project's repository and
-   * package.
+   * Without a `root`, the state is in `GOLEM_STATE_DIR` as that is set at each use, or else is temporary. One that
+   * `isInProject` is kept out of that project's repository and package.
    */
   constructor(root: string | undefined, extension: string, isInProject: boolean) {
     this.root = root;

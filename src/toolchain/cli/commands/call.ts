@@ -125,14 +125,14 @@ function personAtTerminal(extension: Extension): Person {
 }
 
 /** The leading words name the tool, so `stock show 7` calls `stock_show`. The name may be one that no tool has. */
-async function findTool(extension: Started, words: string[]): Promise<{ name: string; rest: string[] }> {
-  const { catalog } = extension;
+async function findTool(started: Started, words: string[]): Promise<{ name: string; rest: string[] }> {
+  const { catalog } = started;
   const firstPair = words.findIndex((word, index) => index > 0 && word.includes("="));
   const leading = words.slice(0, firstPair === -1 ? undefined : firstPair).slice(0, NAME_WORDS);
   const names = leading.map((_, last) => leading.slice(0, last + 1).join("_"));
   const longest = (): number => names.findLastIndex((name) => catalog.has(name));
   // A slow MCP server is worth waiting for only while the tool has not turned up.
-  const settled = settleTools(extension).then(() => true);
+  const settled = settleTools(started).then(() => true);
   while (longest() === -1 && !(await Promise.race([settled, sleep(20, false)])));
   const last = longest() === -1 ? likeliest(names, catalog.allNames()) : longest();
   return { name: names[last] as string, rest: words.slice(last + 1) };

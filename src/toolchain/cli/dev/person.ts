@@ -3,6 +3,7 @@ import type { UserMessage } from "../../../core/protocol/user.js";
 import { printable } from "../../../core/util/text.js";
 import type { EmbeddedHost } from "../../embedded-host/host.js";
 import type { Questions } from "../../inspector/questions.js";
+import { approvalQuestion } from "../terminal/person.js";
 
 /** The person who runs `golem dev`. */
 export type DevPerson = LocalPerson & Required<Pick<LocalPerson, "approve">>;
@@ -59,10 +60,10 @@ export function withInspector(
   };
 }
 
-function approvalOf({ tool, args, hints }: ApprovalPrompt): UserMessage {
+function approvalOf(prompt: ApprovalPrompt): UserMessage {
   return {
     kind: "approve",
-    text: printable(`Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`),
-    subject: `${tool} ${args}`,
+    text: printable(approvalQuestion(prompt)),
+    subject: `${prompt.tool} ${prompt.args}`,
   };
 }

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import type { LocalPerson } from "../../../core/person/person.js";
+import type { ApprovalPrompt, LocalPerson } from "../../../core/person/person.js";
 import { choicesOf, readAnswer } from "../../../core/protocol/user.js";
 import { Queue } from "../../../core/util/queue.js";
 import { isInteractive, paint } from "./style.js";
@@ -42,23 +42,27 @@ export function terminalUser(question: Question, print: (line: string) => void):
   };
 }
 
+export function approvalQuestion({ tool, args, hints }: ApprovalPrompt): string {
+  return `Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`;
+}
+
 /** Asks about one call at a time, and remembers the tools that were allowed for this run. */
 export function terminalApproval(question: Question): Required<LocalPerson>["approve"] {
   const always = new Set<string>();
   const queue = new Queue();
-  return ({ tool, args, hints }, signal) =>
+  return (prompt, signal) =>
     queue.run(async () => {
-      while (!always.has(tool)) {
+      while (!always.has(prompt.tool)) {
         signal.throwIfAborted();
         const typed = await question(
-          `${paint("yellow", `Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`)} [y]es, [n]o, [a]lways for this run: `,
+          `${paint("yellow", approvalQuestion(prompt))} [y]es, [n]o, [a]lways for this run: `,
           signal,
         );
         const answer = typed?.trim().toLowerCase();
         if (answer === undefined) return undefined;
         if (["", "n", "no"].includes(answer)) return false;
         if (["y", "yes"].includes(answer)) return true;
-        if (["a", "always"].includes(answer)) always.add(tool);
+        if (["a", "always"].includes(answer)) always.add(prompt.tool);
       }
       return true;
     });

@@ -45,10 +45,7 @@ async function precompile({ folder }: Manifest): Promise<void> {
   const program = join(findPackage(folder, SDK_NAME) as string, PRECOMPILE_FILE);
   const { failed, stderr } = await execa(process.execPath, [program], { cwd: folder, reject: false });
   if (!failed) return;
-  const hint = /Could not resolve/.test(stderr)
-    ? `
-${NEEDS_BUILD}`
-    : "";
+  const hint = /Could not resolve/.test(stderr) ? `\n${NEEDS_BUILD}` : "";
   throw new SetupError((stderr.replace(/^golem: /, "") || "it did not compile.") + hint);
 }
 
