@@ -12,11 +12,11 @@ export async function killUnderLoad(signal, times) {
   const outcomes = [];
   let busy = true;
   let sent = 0;
+  async function work(id, milliseconds) {
+    outcomes.push({ id, outcome: await host.call("work", { id, milliseconds }).catch((error) => error) });
+  }
   const callers = Array.from({ length: 8 }, async () => {
-    while (busy) {
-      const id = sent++;
-      outcomes.push({ id, outcome: await host.call("work", { id, milliseconds: 20 }).catch((error) => error) });
-    }
+    while (busy) await work(sent++, 20);
   });
   const succeeded = () => outcomes.filter(({ id, outcome }) => outcome === `worked ${id}`);
   async function underLoad() {
@@ -28,6 +28,12 @@ export async function killUnderLoad(signal, times) {
     let { child } = first;
     for (const moment of seededIntegers(times, 0, 100)) {
       await underLoad();
+      if (signal === "SIGKILL") {
+        // The callers keep in step, so a kill may find all of them between two calls.
+        const id = sent++;
+        callers.push(work(id, 60_000));
+        await eventually(() => expect(journal()).toContain(`started ${id}`));
+      }
       await sleep(moment);
       child.kill(signal);
       await child;
