@@ -1,5 +1,6 @@
 import { shared } from "./core/extension/shared.js";
 
+export { type Agent, agent, type WakeOptions } from "./api/agent.js";
 export { type BashArguments, bash } from "./api/bash.js";
 export { Channel } from "./api/channel.js";
 export { ChatChannel } from "./api/chat-channel.js";
@@ -12,6 +13,7 @@ export { type OpenApiTools, openapi } from "./api/openapi.js";
 export { type ProgramSettings, program } from "./api/program.js";
 export { Provider, type ProviderContext } from "./api/provider.js";
 export { type DiscoveredTool, discoverTools, remoteTool } from "./api/remote.js";
+export { schedule } from "./api/schedule.js";
 export { type Tool, tool } from "./api/tool.js";
 export { type Tools, type Toolset, toolset } from "./api/toolset.js";
 export { type User, type UserOptions, user } from "./api/user.js";

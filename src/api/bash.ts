@@ -4,7 +4,7 @@ import { Cancellation } from "../core/call/cancellation.js";
 import { timedOut } from "../core/call/failures.js";
 import type { ToolContext, ToolOptions } from "../core/call/types.js";
 import { define } from "../core/catalog/definition.js";
-import { LONGEST_TIMER_MS, PROGRAM_OUTPUT_BYTES, TOOL_TIMEOUT_MS } from "../core/protocol/limits.js";
+import { LONGEST_TIMER_MS, PROGRAM_OUTPUT_BYTES, SCRIPT_MS } from "../core/protocol/limits.js";
 import { setTimeLimit } from "../core/util/time-limit.js";
 import { execute, type ProgramResult } from "../features/programs/execute.js";
 import { currentExtension } from "./ambient.js";
@@ -31,7 +31,7 @@ export function bash(
   given: Omit<ToolOptions<BashArguments, ProgramResult>, "streams"> & ProgramSettings = {},
 ): Tool<BashArguments, ProgramResult> {
   const { cwd: base, env, maxOutput = PROGRAM_OUTPUT_BYTES, ...options } = given;
-  const limit = Math.min(options.timeout ?? TOOL_TIMEOUT_MS, LONGEST_TIMER_MS) / 1000;
+  const limit = Math.min(options.timeout ?? SCRIPT_MS, LONGEST_TIMER_MS) / 1000;
   const input = {
     type: "object",
     properties: {

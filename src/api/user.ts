@@ -15,7 +15,7 @@ export interface UserOptions {
    */
   conversation?: string | { id: string };
   /**
-   * How long to wait, in milliseconds. Default: 30 s to deliver a message, and 120 s to get the answer to a question.
+   * How long to wait, in milliseconds. Default: 30 s to deliver a message, and 30 minutes to get the answer to a question.
    */
   timeout?: number;
   /**
@@ -95,6 +95,6 @@ async function reach(message: UserMessage, options: UserOptions = {}): Promise<s
  * An object with no id, such as a promise that was not awaited, gives "". That is refused later, where `undefined`
  * would send the message to the default chat.
  */
-function idOf(conversation: UserOptions["conversation"]): string | undefined {
+export function idOf(conversation: UserOptions["conversation"]): string | undefined {
   return isObject(conversation) ? ((conversation.id as string | undefined) ?? "") : (conversation ?? undefined);
 }

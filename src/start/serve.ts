@@ -3,6 +3,7 @@ import { settlesWithin } from "../core/util/waiting.js";
 import { CallbackServer } from "../host/callbacks/server.js";
 import { capabilitiesOf, warnOfTooManyTools } from "./capabilities.js";
 import { ChannelLoop } from "./channel-loop.js";
+import { LaterWork } from "./later-work.js";
 import type { Keeper } from "./lease/lease.js";
 import { Lease } from "./lease/lease.js";
 import type { Lifecycle } from "./lifecycle.js";
@@ -14,6 +15,8 @@ const FIRST_TOOLS_MS = 2000;
 
 interface ServeOptions {
   keeper: Keeper;
+  /** The start is only a trial, so no schedule runs and no event is handed over. */
+  isTrial?: boolean;
   onChannelFailure(reason: string): void;
 }
 
@@ -23,6 +26,7 @@ export interface Served {
   server: CallbackServer;
   /** The channel does not run until it is started. */
   channel: ChannelLoop;
+  later: LaterWork;
 }
 
 /** Serves a started extension to its host. It resolves once the host has the registration, and keeps that up to date. */
@@ -31,11 +35,13 @@ export async function serve(lifecycle: Lifecycle, started: Started, options: Ser
   const { events, log, host } = extension;
   if (!host.token) log.warn("GOLEM_TOKEN is not set, so any program on this machine can call this extension.");
   warnOfTooManyTools(extension);
-  const server = new CallbackServer(started, host.token);
+  const later = new LaterWork(catalog, () => renew(registrationOf()));
+  const server = new CallbackServer({ ...started, tasks: later }, host.token);
   const callbackUrl = await server.listen();
+  extension.callbackUrl = callbackUrl;
   const lease = new Lease(extension, options.keeper);
   const channel = new ChannelLoop(started, callbackUrl, options.onChannelFailure);
-  lifecycle.services.push(lease, server, channel);
+  lifecycle.services.push(lease, server, channel, later);
 
   const settled = settleTools(started);
   await settlesWithin(settled, FIRST_TOOLS_MS);
@@ -44,15 +50,25 @@ export async function serve(lifecycle: Lifecycle, started: Started, options: Ser
     callback_url: callbackUrl,
     ...capabilitiesOf(started, tools),
   });
+  // The tool for tasks is none of the author's, so only the host hears of it.
+  function renew(registration: Registration): Promise<void> {
+    const extra = later.loaded?.definitions() ?? [];
+    return lease.register(
+      extra.length > 0 ? { ...registration, tools: [...(registration.tools ?? []), ...extra] } : registration,
+    );
+  }
   async function register(tools?: ToolDef[]): Promise<void> {
     const registration = registrationOf(tools);
-    await lease.register(registration);
+    await renew(registration);
     if (!lifecycle.isStopping) events.emit("registered", registration);
   }
   const registered = register();
   catalog.publishTo(register);
   await registered;
-  events.on("copy-ended", () => lease.register(registrationOf()).catch(() => {}));
-  void settled.then(() => events.emit("settled"));
-  return { lease, server, channel };
+  events.on("copy-ended", () => renew(registrationOf()).catch(() => {}));
+  void settled.then(() => {
+    if (!options.isTrial) later.start();
+    events.emit("settled");
+  });
+  return { lease, server, channel, later };
 }

@@ -136,10 +136,11 @@ class InProcessExtension {
 
   async start() {
     const { host, user, chats, limits, cached, onLine } = this.setting;
-    const local = {
+    const atHand = {
       expectsChat: async () => (await chats?.areAny()) ?? false,
       deliver: async (message, _signal, call) => user.receive(this.name, message, call),
     };
+    const local = host.chat?.around(atHand) ?? atHand;
     const env = { ...this.setting.env, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
     host.noteFolders(this, env);
     const starting = startHere(this.folder, {
@@ -161,6 +162,7 @@ class InProcessExtension {
     const { events, secrets } = started.extension;
     for (const secret of secrets.values) host.secrets.add(secret);
     secrets.onAdd = (secret) => host.secrets.add(secret);
+    host.follow?.(this.name, events);
     const settled = new Promise((resolve) => events.once("settled", resolve));
     const beats = new LeaseKeeper((news) => keeper.onNews(news));
     const keeper = { order: (order) => beats.take(order) };
@@ -170,6 +172,10 @@ class InProcessExtension {
 
   startChannel() {
     this.#served.channel.start();
+  }
+
+  runSchedule(name) {
+    return this.#served.later.runSchedule(name);
   }
 
   async stop({ kill } = {}) {

@@ -1,9 +1,10 @@
 import type { Readable, Writable } from "node:stream";
 import { currentActivity } from "../extension/activity.js";
-import type { CallInfo, Carrier, Outcome } from "../extension/events.js";
+import type { CallInfo, Carrier, FindCallers, Outcome } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
 import type { ToolError } from "../protocol/errors.js";
+import { BLOCKING_MS } from "../protocol/limits.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
 import type { Caller } from "../protocol/wire.js";
 import { now } from "../util/clock.js";
@@ -24,6 +25,7 @@ export interface CallRequest {
   /** The path of the call that makes this one, if that runs in another process. */
   remoteParent?: string;
   carrier?: Carrier;
+  findCallers?: FindCallers;
   /** The parent's claim on the lock, which this call must not wait for. */
   parentTicket?: Ticket;
   stdin?: Readable;
@@ -100,6 +102,12 @@ export class Call implements CallInfo, CallScope {
   /** Set by the first step. */
   tool!: ResolvedTool;
   outcome: Outcome | undefined;
+  findCallers: FindCallers | undefined;
+  becomeTask: (() => Promise<void>) | undefined;
+  waitsFor: "lock" | "approval" | undefined;
+  openQuestions = 0;
+  /** Whether the tool's function has been entered. */
+  hasRun = false;
   /** What the calls that it made have failed with. */
   nestedFailures: WeakSet<ToolError> | undefined;
 
@@ -114,6 +122,7 @@ export class Call implements CallInfo, CallScope {
     this.parent = request.parent;
     this.remoteParent = request.remoteParent;
     this.carrier = request.carrier;
+    this.findCallers = request.findCallers;
     this.ticket = request.parentTicket;
     this.wantsText = request.wantsText ?? false;
     this.takesFiles = request.takesFiles ?? false;
@@ -135,7 +144,7 @@ export class Call implements CallInfo, CallScope {
   }
 
   get timeLimit(): number {
-    return this.tool?.timeout ?? 0;
+    return this.tool ? (this.tool.options.timeout ?? BLOCKING_MS) : 0;
   }
 
   get finished(): boolean {
@@ -155,9 +164,11 @@ export class Call implements CallInfo, CallScope {
   /** Waits, and tells the subscribers for how long. */
   async waitFor(what: "lock" | "approval", waiting: Promise<unknown>): Promise<void> {
     const startedAt = now();
+    this.waitsFor = what;
     try {
       await waiting;
     } finally {
+      this.waitsFor = undefined;
       this.extension.events.emit("call-waited", this, what, now() - startedAt);
     }
   }

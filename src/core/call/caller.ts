@@ -15,7 +15,7 @@ export function callerWithin(parent: Call | undefined): Caller {
   return { origin, chain: [...chain, { extension: parent.extension.manifest.name, tool: parent.name }] };
 }
 
-/** A replay lists in this header the tools that must not run. The real host sends none. */
+/** A replay lists in this header the tools that must not run, if any. The real host sends none. */
 export const MOCKED_HEADER = "golem-mocked";
 
 /** The value of that header in the request that led to a call. */

@@ -37,8 +37,7 @@ export class Context implements ToolContext {
   }
 
   get conversation(): ToolContext["conversation"] {
-    return async () =>
-      (await import("../person/conversation.js")).callingConversation(this.#call.extension, this.#call);
+    return async () => (await import("../person/reach.js")).callingConversation(this.#call.extension, this.#call);
   }
 
   get progress(): ToolContext["progress"] {

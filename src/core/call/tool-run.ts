@@ -30,7 +30,10 @@ export function startRun<Result>(
   args: unknown,
   { stdin, signal }: CallOptions = {},
   origin: Partial<
-    Pick<CallRequest, "caller" | "remoteParent" | "carrier" | "parentTicket" | "cancellation" | "isRemote">
+    Pick<
+      CallRequest,
+      "caller" | "remoteParent" | "carrier" | "findCallers" | "parentTicket" | "cancellation" | "isRemote"
+    >
   > = {},
 ): ToolRun<Result> {
   const scope = currentScope();
@@ -42,6 +45,7 @@ export function startRun<Result>(
     parent: scope?.call,
     remoteParent: origin.remoteParent,
     carrier: origin.carrier,
+    findCallers: origin.findCallers,
     parentTicket: origin.parentTicket ?? scope?.ticket,
     cancellation,
     isRemote: origin.isRemote,

@@ -12,6 +12,7 @@ export interface ResolvedTool {
   library: StandardSchemaV1 | undefined;
   options: ToolOptions;
   timeout: number;
+  isBackground: boolean;
   hints: Hints;
   maxResult: number | undefined;
   rules: ToolRules;

@@ -31,7 +31,7 @@ export interface ToolContext {
    */
   conversation(): Promise<{ id: string; channel: string } | undefined>;
   /**
-   * Reports how far the call has come, to MCP clients and the terminal. The model is not told.
+   * Reports how far the call has come, to MCP clients and the terminal. The model is told only of a task's progress.
    * @example
    * context.progress(3, 10, "copying");
    */
@@ -102,8 +102,13 @@ export interface ToolOptions<Args = Arguments, Result = unknown> {
   title?: string;
   /** A hint that a call may delete or overwrite something. It is shown to people, and decides nothing. */
   destructive?: boolean;
-  /** A hint that a second call with the same arguments changes nothing more. It decides nothing. */
+  /** A second call with the same arguments changes nothing more, so a task that a kill interrupts is run again, once. */
   idempotent?: boolean;
+  /**
+   * The model does not wait for a call: it becomes a task at once, and wakes the agent when it ends. Default: whether the
+   * JSDoc has `@background`.
+   */
+  background?: boolean;
   /** A hint that the tool reaches other systems, as a web search does. It decides nothing. */
   openWorld?: boolean;
   /**
@@ -118,7 +123,7 @@ export interface ToolOptions<Args = Arguments, Result = unknown> {
    * and twice a second.
    */
   enabled?: boolean | (() => boolean);
-  /** How long a call may run, in milliseconds. Default: 600 s. */
+  /** How long a call may run, in milliseconds. Default: one hour. */
   timeout?: number;
   /** Checks what the schema cannot. Throw to refuse the call. Return new arguments, or nothing to keep them. */
   // biome-ignore lint/suspicious/noConfusingVoidType: a function that only throws returns void

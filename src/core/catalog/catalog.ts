@@ -28,7 +28,7 @@ export interface ToolsetOptions extends Budget {
   middleware?: readonly Middleware[];
   /** Decides each call that needs approval, in place of asking the user. The call runs only if this gives `true`. */
   approve?: Approve;
-  /** How long to wait for approval, in milliseconds. Default: 120 s. */
+  /** How long to wait for approval, in milliseconds. Default: 30 minutes. */
   approveTimeout?: number;
 }
 

@@ -80,6 +80,7 @@ const readOptions = optionsOf({
   title: text,
   destructive: flag,
   idempotent: flag,
+  background: flag,
   openWorld: flag,
   maxResult: byteCount,
   concurrencySafe: flagOrFunction,

@@ -107,6 +107,7 @@ export function resolveTool(extension: Extension, options: Definition, position:
     library: shape.library,
     options,
     timeout: options.timeout ?? TOOL_TIMEOUT_MS,
+    isBackground: options.background ?? tagged.background ?? false,
     hints: { title, readOnly: readOnly === true, destructive, idempotent, openWorld },
     search,
     maxResult: options.maxResult ?? budget.maxResult,

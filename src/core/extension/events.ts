@@ -7,6 +7,22 @@ export type Outcome = { value: unknown; text?: string } | { error: ToolError };
 /** A request's headers, or its `_meta` in MCP. Anything may be in it. */
 export type Carrier = Readonly<Record<string, unknown>>;
 
+/** A conversation, and the turn of it that may have made a call. */
+export interface Found {
+  id: string;
+  channel: string;
+  /** The place among the conversation's messages of the one that began the turn. */
+  turnAt: number;
+  /** The start of that message. */
+  opening: string;
+}
+
+/**
+ * Gives the turns that may have made a call, or `undefined` when any may have. With `findsOut`, the call becomes a task
+ * if that is the only way to tell several apart.
+ */
+export type FindCallers = (findsOut: boolean) => Promise<Found[] | undefined>;
+
 /** What a subscriber can know about a call. */
 export interface CallInfo {
   /** Counts up from 1 in each process. */
@@ -26,9 +42,15 @@ export interface CallInfo {
   readonly args: unknown;
   /** In milliseconds since the process began. */
   readonly startedAt: number;
-  /** In milliseconds. */
+  /** How long it may keep the event loop blocked, in milliseconds. */
   readonly timeLimit: number;
   readonly outcome: Outcome | undefined;
+  /** Set where the conversations that are in a turn now do not tell: for a task, and for a call from another extension. */
+  readonly findCallers: FindCallers | undefined;
+  /** Only for a call from the host. It resolves when the host has been answered. */
+  readonly becomeTask: (() => Promise<void>) | undefined;
+  /** How many questions of its own, or of the calls that it has made, the person has yet to answer. */
+  openQuestions: number;
 }
 
 /** One change that made an argument fit its schema. */
@@ -65,6 +87,39 @@ export interface LogLine {
   isAboutCall?: boolean;
 }
 
+/** A task as it is shown. */
+export interface TaskInfo {
+  /** The id by which the model knows it. */
+  id: string;
+  /** The name of the tool that was called. */
+  tool: string;
+  /** When the call began, in milliseconds since 1970. */
+  startedAt: number;
+  /**
+   * Before its tool has run, a task may wait for `approval` or for the `lock`, and a kill leaves it `dropped`. Later it is
+   * `running` or waits for an `answer`, and a kill leaves it `interrupted`.
+   */
+  state: "approval" | "lock" | "running" | "answer" | "done" | "failed" | "cancelled" | "interrupted" | "dropped";
+  /** What it last gave `context.progress`. */
+  progress?: Progress;
+  /** Once it is `done` or has `failed`: the result or the error, as the model gets it. */
+  text?: string;
+}
+
+/** What `agent.wake` was given, with secrets hidden. */
+export interface EventInfo {
+  /** What the agent is asked to do. */
+  text: string;
+  /** The data from outside, as JSON. */
+  data?: unknown;
+  /** Events with one key run once. */
+  key?: string;
+  /** Whether the agent may say nothing. */
+  quiet?: boolean;
+  /** The conversation that was named, or else the one that made the call, if that is known. */
+  conversation?: string;
+}
+
 interface ProviderRequest {
   method: "chat" | "chatStructured" | "embed";
   body: unknown;
@@ -95,6 +150,10 @@ export interface Events {
   progress: [call: CallInfo, progress: Progress];
   /** A call's own code has used the log, at any level. */
   "call-logged": [call: CallInfo, level: LogLevel, text: () => string];
+  /** A task has begun, changed or ended. `call` is the path of its call, if that is of this process. */
+  task: [task: TaskInfo, call?: string];
+  /** An event is on the disk, and waits to be handed to a chat channel. */
+  "event-stored": [event: EventInfo];
   "provider-request": [request: ProviderRequest];
   /** A source of tools, such as an MCP server, did not start or has stopped. */
   "source-failed": [source: string, message: string, cause?: SourceFailure];

@@ -4,12 +4,12 @@ import { hostAddressFromEnv } from "../../host/client/address.js";
 import { Client } from "../../host/client/client.js";
 import type { Environment, Settings } from "../environment/settings.js";
 import { projectStateRoot } from "../environment/state-root.js";
-import type { Found, Person } from "../person/person.js";
+import type { Person } from "../person/person.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { TimeLimits } from "../protocol/limits.js";
 import { TIME_LIMITS } from "../protocol/limits.js";
 import { Work } from "../util/work.js";
-import type { CallInfo, Events } from "./events.js";
+import type { CallInfo, Events, Found } from "./events.js";
 import { Hooks } from "./hooks.js";
 import { Logger } from "./log.js";
 import { Ownership } from "./ownership.js";
@@ -37,6 +37,16 @@ export interface Declared {
 
 /** Runs around each call, outside its steps. */
 export type CallWrapper = <Value>(call: CallInfo, steps: () => Promise<Value>) => Promise<Value>;
+
+/** What `schedule` was given. */
+export interface Schedule {
+  name: string;
+  cron: string;
+  timeZone: string | undefined;
+  /** The first time after the given one, or nothing if there is none. Both are in milliseconds since 1970. */
+  nextAfter(time: number): number | undefined;
+  run(context: { signal: AbortSignal }): unknown;
+}
 
 export interface ExtensionOptions {
   /** Holds a state folder for each extension. Without one, the state lasts as long as the process. */
@@ -73,6 +83,11 @@ export class Extension {
   readonly conversations = new WeakMap<CallInfo, Found>();
   /** The lock tickets of calls that are waiting for another extension, by the names that it was given for them. */
   readonly sharedTickets = new Map<string, object>();
+  /** The same calls, about whose conversations that extension may ask. */
+  readonly sharedCalls = new Map<string, CallInfo>();
+  readonly schedules = new Map<string, Schedule>();
+  /** Set once it serves a host. */
+  callbackUrl: string | undefined;
 
   constructor(manifest: Declared, { stateRoot, limits, env = process.env, installed, ...ports }: ExtensionOptions) {
     const { name, folder, env: settings = {} } = manifest;

@@ -10,12 +10,15 @@ export const GENERATOR = "it is a generator, and a tool gives one result. Return
 /** What one parameter is given: an argument's name, the names to gather into an object, or one of the three above. */
 export type Slot = string | string[];
 
-/** What the compiler read from one function. Built extensions store it, so a change needs a new format version. */
+/**
+ * What the compiler read from one function. Built extensions store it, so a change needs a new format version, unless it
+ * only adds a key that an earlier release can do without.
+ */
 export interface Signature {
   name?: string;
   description?: string;
   /** From JSDoc tags, such as `@readonly`. */
-  hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean };
+  hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean; background?: boolean };
   /** `file:line` */
   at: string;
   input?: JsonSchema;

@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { upgradeAdvice } from "../environment/origin.js";
 import { readText } from "../environment/package-json.js";
@@ -50,8 +50,14 @@ export function readRecord<Content>(file: string, format: number): Content | und
   return record as Content;
 }
 
-export function writeRecord(file: string, format: number, content: object): void {
-  replacePrivateFile(file, `${JSON.stringify({ format, ...content })}\n`);
+export function writeRecord(file: string, format: number, content: object, options?: { flush: boolean }): void {
+  replacePrivateFile(file, `${JSON.stringify({ format, ...content })}\n`, options);
+}
+
+/** The names of the records in a folder, which need not be there, without their `.json`. */
+export function recordsIn(folder: string | undefined): string[] {
+  const names = folder && statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
+  return names.flatMap((name) => (name.endsWith(".json") ? [name.slice(0, -".json".length)] : []));
 }
 
 export function newerFormat(file: string, format: unknown): SetupError {

@@ -46,6 +46,12 @@ export class StateFolder {
     return path;
   }
 
+  /** Where one part of the state is or would be. Nothing is made, so it is `undefined` for a temporary state not yet used. */
+  placeOf(part: string): string | undefined {
+    const root = this.root ?? givenStateRoot() ?? this.#temporary;
+    return root && join(root, folderNameOf(this.#name), part);
+  }
+
   #temporaryRoot(): string {
     if (this.#temporary) return this.#temporary;
     const folder = temporaryStateRoot();

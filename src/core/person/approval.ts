@@ -1,11 +1,14 @@
 import { inspect } from "node:util";
+import type { CallInfo } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import { toJsonValue } from "../protocol/encode.js";
 import { isPlainObject, isStructured } from "../protocol/json.js";
 import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
 import { nativeOf } from "../protocol/natives.js";
+import { eventIn } from "../protocol/wake.js";
 import type { Hints } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
+import { possibleCallers } from "./conversation.js";
 import type { Approval, ApprovalPrompt } from "./person.js";
 import { NobodyThere } from "./person.js";
 import { reachUser } from "./reach.js";
@@ -30,13 +33,14 @@ export async function approveByMessage(
   approval: Approval,
   { medium, alwaysAllowed, prompt = promptFor(extension, approval) }: Asking,
 ): Promise<string | undefined> {
-  const { tool, args, hints } = prompt;
+  const { tool, args, hints, turn } = prompt;
   if (args.length > APPROVAL_ARGUMENTS_LENGTH)
     return `it needs approval, and arguments of over ${APPROVAL_ARGUMENTS_LENGTH} characters cannot be shown in a ${medium}`;
   const facts = [
     `Extension: ${spellOut(extension.manifest.name || "unknown")}`,
     `Tool: ${hints ? `${tool} (${hints})` : tool}`,
     `Arguments: ${args}`,
+    ...(turn ? [`Turn: ${turn}`] : []),
   ];
   const text = ["Allow this call?", "```", ...facts, "```"].join("\n");
   let answer: string | undefined;
@@ -65,6 +69,28 @@ export function promptFor({ secrets }: Extension, { name, args, input, stdin, hi
   const fed = typeof stdin === "string" ? JSON.stringify(stdin) : stdin && "a stream, which cannot be shown";
   const all = fed ? `${shown}, with stdin: ${fed}` : shown;
   return { tool: name, args: spellOut(secrets.redactData(all)), hints: describeHints(hints) };
+}
+
+/** What began the turn that makes a call. */
+export async function turnOf(
+  extension: Extension,
+  call: CallInfo,
+): Promise<Pick<ApprovalPrompt, "turn" | "isFromEvent">> {
+  const callers = await possibleCallers(extension, call);
+  if (callers?.length === 0) return {};
+  const isFromEvent = callers?.some(({ opening }) => eventIn(opening)) ?? true;
+  const [only, another] = callers ?? [];
+  if (!only || another)
+    return {
+      turn: isFromEvent
+        ? "not known, and an event may have begun it"
+        : "begun by a message in one of several conversations",
+      isFromEvent,
+    };
+  const event = eventIn(only.opening);
+  const by = event ? `an event from ${event.source}, and not by a person` : `a message in ${only.id}`;
+  const words = shorten(extension.secrets.redactData(event?.text ?? only.opening), TITLE_LENGTH);
+  return { turn: spellOut(`begun by ${by}: ${JSON.stringify(words)}`), isFromEvent };
 }
 
 /** Such as "Delete a file, destructive". It is empty for a tool with no hints. */

@@ -1,54 +1,101 @@
 import { endsMidTurn, isRecent, savedConversation } from "../../host/client/saved-turns.js";
-import type { CallInfo } from "../extension/events.js";
+import type { CallInfo, Found } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
+import { GolemError } from "../protocol/errors.js";
+import { withoutNotes } from "../protocol/wake.js";
+import type { Conversation } from "../protocol/wire.js";
+import { shorten } from "../util/text.js";
 import { describeThrown } from "../util/thrown.js";
-import type { Found } from "./person.js";
 
-/** Whether each older conversation was in a turn, so that it is fetched once. The key has the time of its last save. */
-const wasInTurn = new Map<string, boolean>();
+const OPENING_LENGTH = 1000;
+/** The host may give its times in whole seconds. */
+const ROUNDING_MS = 1000;
 
-/** The conversation that made a call, if only one can have. */
-export async function callingConversation(extension: Extension, call: CallInfo): Promise<Found | undefined> {
-  const [only, another] = (await possibleCallers(extension, call)) ?? [];
-  return only && !another ? { ...only } : undefined;
-}
+/** The turn that each older conversation was in, if any, so that it is fetched once. The key has its last save's time. */
+const turnsLeft = new Map<string, Found | undefined>();
 
 /**
  * The host names no conversation in a call. But the one that waits for the call is in a turn, so it is among those that
- * are. The list is empty for a call that no turn made, and `undefined` when any conversation may have made it.
+ * are. The list is empty for a call that no turn made, and `undefined` when any conversation may have made it. With
+ * `findsOut`, the call becomes a task if that is the only way to tell several apart.
  */
-export async function possibleCallers(extension: Extension, call: CallInfo): Promise<Found[] | undefined> {
-  if (call.parent) return possibleCallers(extension, call.parent);
+export async function possibleCallers(
+  extension: Extension,
+  nested: CallInfo,
+  findsOut = false,
+): Promise<Found[] | undefined> {
+  const call = rootOf(nested);
   if (call.caller.origin !== "host") return [];
   const known = extension.conversations;
   let found: Found[] | undefined;
   if (!known.has(call) && !call.outcome) {
-    found = await conversationsInTurn(extension).catch((error) => {
+    found = await lookUp(extension, call, findsOut).catch((error) => {
       extension.log.debug(`cannot tell which conversation called: ${describeThrown(error)}`);
       return undefined;
     });
-    // Once the call has ended, its turn may have too, and those that were found would be others'.
-    if (call.outcome) found = undefined;
     if (found?.length === 1) known.set(call, found[0] as Found);
   }
   return known.has(call) ? [known.get(call) as Found] : found;
 }
 
-/** A round may last for any time, so only a turn from before the host started is known to be dead. */
-async function conversationsInTurn({ client, installed }: Extension): Promise<Found[]> {
+async function lookUp(extension: Extension, call: CallInfo, findsOut: boolean): Promise<Found[] | undefined> {
+  if (call.findCallers) return call.findCallers(findsOut);
+  const found = await conversationsInTurn(extension);
+  if (findsOut && isOpen(found) && !call.outcome) await call.becomeTask?.();
+  // Once the call has become a task or has ended, its turn may have too, and those that were found would be others'.
+  return (call as CallInfo).findCallers?.(findsOut) ?? (call.outcome ? undefined : found);
+}
+
+/**
+ * A round may last for any time, so only a turn from before the host started is known to be dead. With `since`, in
+ * milliseconds since 1970, a turn that has ended since then counts too.
+ */
+export async function conversationsInTurn({ client, installed }: Extension, since = Infinity): Promise<Found[]> {
   const found: Found[] = [];
   for (const summary of await client.conversations()) {
-    const { id, channel, updated_at } = summary;
-    // The host may give its times in whole seconds.
-    if (Date.parse(updated_at) + 1000 < (installed?.hostStartedAt ?? 0)) continue;
+    const { id, updated_at } = summary;
+    const savedBy = Date.parse(updated_at) + ROUNDING_MS;
+    if (savedBy < (installed?.hostStartedAt ?? 0)) continue;
     const key = `${client.url} ${updated_at} ${id}`;
-    let isInTurn = wasInTurn.get(key);
-    if (isInTurn === undefined) {
+    let turn = turnsLeft.get(key);
+    if (!turnsLeft.has(key)) {
       const conversation = await savedConversation(client, id);
-      isInTurn = conversation !== undefined && endsMidTurn(conversation);
-      if (!isRecent(summary) && conversation?.updated_at === updated_at) wasInTurn.set(key, isInTurn);
+      turn = conversation && (endsMidTurn(conversation) || savedBy >= since) ? turnIn(conversation) : undefined;
+      if (!isRecent(summary) && savedBy < since && conversation?.updated_at === updated_at) turnsLeft.set(key, turn);
     }
-    if (isInTurn) found.push({ id, channel });
+    if (turn) found.push(turn);
   }
   return found;
+}
+
+/** The turn that a conversation's message belongs to. Default: its last. */
+export function turnIn({ id, channel, messages }: Conversation, index = messages.length): Found {
+  const turnAt = messages.findLastIndex(({ role }, at) => role === "user" && at <= index);
+  return { id, channel, turnAt, opening: shorten(withoutNotes(messages[turnAt]?.content ?? ""), OPENING_LENGTH) };
+}
+
+/** Whether it is still open which conversation made a call. */
+export function isOpen(callers: unknown[] | undefined): boolean {
+  return callers === undefined || callers.length > 1;
+}
+
+/** Whether a conversation's id is that of a chat of this channel. */
+export function owns({ channel }: { channel: string }, conversation: string | undefined): boolean {
+  return conversation?.startsWith(`${channel}:`) ?? false;
+}
+
+/** The first call of a chain in this process. */
+export function rootOf(call: CallInfo): CallInfo {
+  return call.parent ? rootOf(call.parent) : call;
+}
+
+/** The turns of one conversation run one at a time, so a call cannot wait for another turn of its own conversation. */
+export async function refuseCallingConversation(extension: Extension, call: CallInfo, id: string): Promise<void> {
+  const callers = await possibleCallers(extension, call);
+  if (!callers?.some((one) => one.id === id)) return;
+  const [only, another] = callers.length > 1 ? ((await possibleCallers(extension, call, true)) ?? []) : callers;
+  if (only?.id !== id || another || call.outcome) return;
+  throw new GolemError(
+    `${call.label} cannot send to ${JSON.stringify(id)}, the conversation that is calling it: each would wait for the other. Use agent.wake(text), which runs after this turn.`,
+  );
 }

@@ -1,6 +1,7 @@
-import type { CallInfo } from "../extension/events.js";
+import type { CallInfo, Found } from "../extension/events.js";
 import { brand, ToolError } from "../protocol/errors.js";
 import type { UserMessage } from "../protocol/user.js";
+import type { EventBatch } from "../protocol/wake.js";
 import type { Hints } from "../protocol/wire.js";
 
 /** A call that needs approval. */
@@ -16,21 +17,33 @@ export interface Approval {
   signal: AbortSignal;
 }
 
-export interface Found {
-  id: string;
-  channel: string;
+/** Whose conversation something belongs in, as far as that is known. An event keeps this on the disk. */
+export interface Address {
+  /** The conversation that the author named. Nothing else will do then. */
+  given?: string;
+  /** The conversation whose call is running, where only one can be. */
+  calling?: string;
+  /** The conversations that it may stem from. It is `undefined` when any may be the one. */
+  callers: Pick<Found, "id" | "channel">[] | undefined;
 }
 
 /** Where a message is meant to go. */
-export interface Destination {
+export interface Destination extends Address {
   /** The call that is running, if any. */
   call: CallInfo | undefined;
-  /** The conversation that the author named. Nothing else will do then. */
-  given?: string;
-  /** The conversations that the message may stem from. It is `undefined` when any may be the one. */
   callers: Found[] | undefined;
   /** The message is for the owner's private chat, whichever conversation made the call. */
   isForOwner?: boolean;
+  /** Makes the call a task, to learn which of several conversations made it. */
+  findOut?(): Promise<Destination>;
+}
+
+/** The durable inbox of one chat. */
+export interface EventInbox {
+  /** The id of its channel, or "" where the person is at hand. */
+  channel: string;
+  /** Resolves once the events are stored there. After a failure they may be, so offer them again to the same channel. */
+  take(batch: Pick<EventBatch, "line" | "events">): Promise<unknown>;
 }
 
 /** Delivers a message and gives the answer, or throws. A question ends with no answer if `signal` aborts. */
@@ -42,12 +55,18 @@ export interface Person {
   approve(approval: Approval): Promise<string | undefined>;
   /** Finds the way to the person, or throws `NobodyThere`. */
   routeTo(destination: Destination, signal: AbortSignal): Promise<Route>;
+  /** Finds where events are taken just now, or throws `NobodyThere`. `channel` is the only one that will do. */
+  inboxFor(address: Address, signal: AbortSignal, channel?: string): Promise<EventInbox>;
 }
 
 /** There is no way to the person at all. */
 export class NobodyThere extends ToolError {
-  constructor(reason: string) {
+  /** There is a way to several people, and it is not known which is meant. */
+  readonly isInDoubt: boolean;
+
+  constructor(reason: string, { isInDoubt = false } = {}) {
     super(`cannot reach the user: ${reason}`, { kind: "unavailable" });
+    this.isInDoubt = isInDoubt;
   }
 }
 brand(NobodyThere, "NobodyThere");
@@ -57,6 +76,10 @@ export interface ApprovalPrompt {
   tool: string;
   args: string;
   hints: string;
+  /** What began the turn that makes the call. It is absent for a call that no turn made. */
+  turn?: string;
+  /** An event began that turn, or may have, so an earlier "always" does not cover the call. */
+  isFromEvent?: boolean;
 }
 
 /** The person at hand: at a terminal, in the inspector, or played by a test. `call` is the path of the running call. */
@@ -67,6 +90,8 @@ export interface LocalPerson {
   expectsChat?(signal: AbortSignal): Promise<boolean | undefined>;
   /** Takes the messages while no chat channel runs. */
   deliver(message: UserMessage, signal: AbortSignal, call?: string): Promise<string | undefined>;
+  /** Takes the events while no chat channel runs. */
+  takeEvents?(batch: EventBatch): unknown;
   /** Told of a message that a chat channel took, and of the answer. */
   witness?(message: UserMessage, answer: string | undefined, call?: string): unknown;
 }

@@ -1,3 +1,4 @@
+import type { CallInfo, Found } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
 import { ToolError } from "../protocol/errors.js";
@@ -6,12 +7,12 @@ import { checkedUserMessage, type UserMessage } from "../protocol/user.js";
 import { describeThrown } from "../util/thrown.js";
 import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
-import { possibleCallers } from "./conversation.js";
-import type { Destination } from "./person.js";
+import { isOpen, possibleCallers, rootOf } from "./conversation.js";
+import type { Address, Destination } from "./person.js";
 import { NobodyThere } from "./person.js";
 
 /** What the code that sends a message stems from, such as a call. */
-type Origin = Pick<Activity, "finished" | "call" | "isAnonymous"> | undefined;
+export type Origin = Pick<Activity, "finished" | "call" | "isAnonymous"> | undefined;
 
 interface Reach {
   origin: Origin;
@@ -36,6 +37,8 @@ export async function reachUser(
   throwIfCancelled();
   const timer = setTimeLimit(abort, timeout);
   for (const signal of signals) signal?.addEventListener("abort", abort);
+  const asker = message.kind !== "tell" && origin?.call && !origin.finished ? rootOf(origin.call) : undefined;
+  if (asker) asker.openQuestions++;
   try {
     const destination = {
       ...(await destinationOf(extension, origin, message)),
@@ -53,6 +56,7 @@ export async function reachUser(
     throw new ToolError(`cannot reach the user: ${reason}`, { kind: "unavailable" });
   } finally {
     clearTimeout(timer);
+    if (asker) asker.openQuestions--;
     for (const signal of signals) signal?.removeEventListener("abort", abort);
   }
 }
@@ -71,13 +75,47 @@ export async function canReachUser(extension: Extension, given: string | undefin
   }
 }
 
-async function destinationOf(
+/** The conversation that made a call, if only one can have. Where a chat's users could be confused, it finds out. */
+export async function callingConversation(
+  extension: Extension,
+  call: CallInfo,
+): Promise<Pick<Found, "id" | "channel"> | undefined> {
+  let callers = await possibleCallers(extension, call);
+  if (isOpen(callers) && !call.outcome && (await isInDoubt(extension, { callers })))
+    callers = await possibleCallers(extension, call, true);
+  const [only, another] = callers ?? [];
+  return only && !another ? { id: only.id, channel: only.channel } : undefined;
+}
+
+/** Whether what goes to this address might reach the wrong one of a chat's users. */
+export function isInDoubt({ person }: Extension, address: Address): Promise<boolean> {
+  return person.inboxFor(address, AbortSignal.timeout(TELL_MS)).then(
+    () => false,
+    (error) => error instanceof NobodyThere && error.isInDoubt,
+  );
+}
+
+export async function destinationOf(
   extension: Extension,
   origin: Origin,
   { kind, conversation: given }: Omit<UserMessage, "text">,
+  findsOut = false,
 ): Promise<Destination> {
   const call = origin?.finished ? undefined : origin?.call;
   if (given && kind === "tell") return { call, given, callers: [] };
-  const callers = origin?.call ? await possibleCallers(extension, origin.call) : origin?.isAnonymous ? undefined : [];
-  return { call, given, callers };
+  const callers = origin?.call
+    ? await possibleCallers(extension, origin.call, findsOut)
+    : origin?.isAnonymous
+      ? undefined
+      : [];
+  // Code that a call has left running may serve anybody by now, so it does not write to that call's chat by itself.
+  const calling = call && callers?.length === 1 ? callers[0]?.id : undefined;
+  const mayFindOut = call && !given && !findsOut && isOpen(callers);
+  return {
+    call,
+    given,
+    calling,
+    callers,
+    findOut: mayFindOut ? () => destinationOf(extension, origin, { kind }, true) : undefined,
+  };
 }

@@ -70,3 +70,10 @@ function endOfString(text: string, start: number): number {
   }
   return text.length;
 }
+
+/** A text that is equal for values that differ only in the order of their keys. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, member) =>
+    isObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
+  );
+}

@@ -10,6 +10,10 @@ export const MODEL_TOOLS = 128;
 /** `read`, `write`, `edit` and `shell`. */
 export const HOST_TOOL_COUNT = 4;
 export const HOST_REQUEST_MS = 30_000;
+/** The host closes the connection of any call that has lasted this long, a tool's or a provider's. */
+export const HOST_CALL_MS = 120_000;
+/** For a call that becomes a task to find its conversation and be answered before the host gives up. */
+export const TASK_MARGIN_MS = 10_000;
 
 export const CALLBACK_BODY_BYTES = 64 * MIB;
 export const JSON_DEPTH = 256;
@@ -19,6 +23,15 @@ export const IDLE_CONNECTION_MS = 120_000;
 /** The time limits of a running extension, in milliseconds. A test passes shorter ones to `createExtension`. */
 export const TIME_LIMITS = {
   heartbeat: 10_000,
+  hostCall: HOST_CALL_MS,
+  /** Until a call from the host becomes a task. */
+  taskAfter: HOST_CALL_MS - TASK_MARGIN_MS,
+  /** Between looks for tasks and events that another copy of the extension has left. */
+  leftWork: 2000,
+  /** Events with less than this between them are handed over together. */
+  eventBurst: 250,
+  /** Until the person is told of events that are held back as a loop. */
+  loopNotice: 60_000,
   /** For the host to answer a registration or a beat. Shorter than a beat, so that a silent host is asked again in time. */
   hostAnswer: 5000,
   /** For the next byte of a request's headers or body. */
@@ -66,10 +79,14 @@ export const SETTING_BYTES = 64 * KIB;
 export const REASONING_BYTES = 16 * MIB;
 export const REPLY_REASONING_BYTES = 2 * MIB;
 
-export const TOOL_TIMEOUT_MS = 600_000;
+export const TOOL_TIMEOUT_MS = 60 * 60_000;
+/** For code that keeps the event loop blocked, unless it is a tool with a `timeout` of its own. */
+export const BLOCKING_MS = 600_000;
+/** For a script of `bash()`, which a model wrote and which may wait for input that never comes. */
+export const SCRIPT_MS = 600_000;
 /** `setTimeout` fires at once when given more. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
-export const APPROVAL_TIMEOUT_MS = 120_000;
+export const APPROVAL_TIMEOUT_MS = 30 * 60_000;
 export const CALL_DEPTH = 16;
 /** Far more than the host reads, so that the note on a result that is cut can usually give its full size. */
 export const MEASURED_RESULT_BYTES = 8 * MIB;
@@ -110,6 +127,17 @@ export const CHAT_SEND_MS = 60_000;
 export const CHAT_RETRY_MS = 24 * 60 * 60_000;
 /** How many messages a chat channel recognises when they come again, and how many strangers. */
 export const CHAT_MEMORY = 2000;
+
+/** Of one event as JSON, and of those that are joined into one turn. A turn stays in the history for good. */
+export const EVENT_BYTES = 64 * KIB;
+export const WAITING_EVENTS = 10_000;
+/** How long the key of an event that has run is remembered, and how many are. */
+export const EVENT_KEY_MS = 30 * 24 * 60 * 60_000;
+export const EVENT_KEYS = 50_000;
+/** How many turns in a row may each be woken by the one before. */
+export const WAKE_CHAIN = 10;
+/** How long a task that has ended is kept while nobody can be told of it. */
+export const ENDED_TASK_MS = 7 * 24 * 60 * 60_000;
 
 /** Of each text that an extension reports to the inspector. */
 export const REPORTED_TEXT_LENGTH = 64 * KIB;

@@ -8,6 +8,7 @@ import { CHOICE_LENGTH, CHOICES, USER_MESSAGE_LENGTH } from "./limits.js";
 /**
  * GET gives a `ChatStatus`, or `{}` from any other extension of ours. POST takes a `UserMessage`: its status comes once
  * the message is delivered, and its body, a `UserAnswer`, once it is answered. Closing the connection ends a question.
+ * POST also takes an `EventBatch`, and answers once that is stored.
  */
 export const USER_PATH = "/v1/user";
 
@@ -21,6 +22,8 @@ export interface ChatStatus {
   isShared?: boolean;
   /** The conversation of the private chat in which the owner last wrote. */
   ownersConversation?: string;
+  /** Release 0.1.0 takes none. */
+  takesEvents?: boolean;
 }
 
 export interface UserMessage {
@@ -33,8 +36,8 @@ export interface UserMessage {
   conversation?: string;
   /** Only for `approve`: the tool and its arguments, by which a recording knows what an answer was for. */
   subject?: string;
-  /** Set when a turn of `conversation` led to a question. It has `ended` for code that a call left running. */
-  turn?: "running" | "ended";
+  /** Set when a turn of `conversation` led to a question: the place among its messages of the one that began the turn. */
+  turn?: number | "unknown";
 }
 
 export interface UserAnswer {
@@ -96,7 +99,7 @@ export function checkedUserMessage(message: unknown): UserMessage {
     return refuse("a conversation's id, or what context.conversation() gave, as its conversation");
   const plain: UserMessage = { kind, text, conversation };
   if (isText(subject)) plain.subject = subject;
-  if (turn === "running" || turn === "ended") plain.turn = turn;
+  if (typeof turn === "number" || turn === "unknown") plain.turn = turn;
   if (choices === undefined) return plain;
   const areUsable =
     Array.isArray(choices) &&

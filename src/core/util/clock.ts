@@ -2,3 +2,8 @@
 export function now(): number {
   return process.uptime() * 1000;
 }
+
+/** A moment that `now` gave, in milliseconds since 1970. */
+export function dateOf(moment: number): number {
+  return Math.round(Date.now() - (now() - moment));
+}

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { setTimeLimit } from "./time-limit.js";
 
 export type Awaitable<Value> = Value | Promise<Value>;
@@ -12,6 +13,11 @@ export function settlesWithin(promise: Promise<unknown>, milliseconds: number): 
     };
     promise.then(settled, settled);
   });
+}
+
+/** Waits for a time, or until the signal aborts. */
+export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+  return sleep(Math.max(milliseconds, 0), undefined, { signal }).catch(() => {});
 }
 
 export interface Deferred<Value> {

@@ -6,6 +6,7 @@ import { type ChatStatus, checkedUserMessage, type UserMessage } from "../../cor
 import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { Client } from "../../host/client/client.js";
+import { Events, isEventBatch } from "./events.js";
 import type { SavedFile } from "./files.js";
 import { saveFiles } from "./files.js";
 import { Inbox } from "./inbox.js";
@@ -27,6 +28,7 @@ export class Bridge implements ChatHandle {
   readonly #outbox: Outbox;
   readonly #questions: Questions;
   readonly #inbox: Inbox;
+  readonly #events: Events;
   readonly #users: Users;
   readonly #turns: Turns;
   readonly #arrivals = new Queue();
@@ -42,14 +44,32 @@ export class Bridge implements ChatHandle {
     const outbox = new Outbox(extension, transport, stop);
     const questions = new Questions(store, outbox);
     const turns = new Turns(extension, transport.id, client, store, stop);
+    const events = new Events({
+      state: store.state,
+      save: () => store.save(),
+      answer: (message) => this.#inbox.answer(message),
+      tell: ({ chat }, text) => this.#notify(chat, text),
+      loopNotice: extension.limits.loopNotice,
+    });
     this.#extension = extension;
+    this.#events = events;
     this.#transport = transport;
     this.#store = store;
     this.#outbox = outbox;
     this.#questions = questions;
     this.#turns = turns;
     this.#users = new Users(extension.log, transport, store, outbox);
-    this.#inbox = new Inbox({ log: extension.log, transport, store, turns, outbox, questions, stop, onFailure });
+    this.#inbox = new Inbox({
+      log: extension.log,
+      transport,
+      store,
+      turns,
+      events,
+      outbox,
+      questions,
+      stop,
+      onFailure,
+    });
   }
 
   /** What is unanswered at the end stays in the store, for the next process. */
@@ -78,30 +98,41 @@ export class Bridge implements ChatHandle {
       ownerWroteAt,
       isShared,
       ownersConversation,
+      takesEvents: true,
     };
   }
 
   async deliver(given: unknown, signal: AbortSignal): ReturnType<ChatHandle["deliver"]> {
-    const message = checkedUserMessage(given);
+    const message = isEventBatch(given) ? given : checkedUserMessage(given);
     const isApproval = message.kind === "approve";
     const chat =
       message.conversation && !isApproval ? this.#chatOf(message.conversation) : await this.#users.ownersChat();
     if (this.#stop.signal.aborted) throw new Error(`the channel ${this.#transport.id} is stopping`);
+    if (message.kind === "wake") {
+      this.#events.take(chat, message);
+      return {};
+    }
     if (message.kind !== "tell")
       return this.#questions.ask(chat, message, { signal, mayAnswer: await this.#whoMayAnswer(chat, message) });
     await this.#outbox.send(chat, message.text, { signal });
     this.#questions.noteSaidIn(chat, message.text);
+    this.#events.noteTold(chat, message.text);
+    try {
+      this.#store.save();
+    } catch {
+      // The store ends the channel. The message has been sent, and its sender must not send it again.
+    }
     return {};
   }
 
-  /** A question belongs to the person whose message began its turn, and one from no turn to the owner. */
+  /** A question belongs to the person whose message began its turn, and one that no person led to, to the owner. */
   async #whoMayAnswer(chat: string, { kind, turn }: UserMessage): Promise<MayAnswer> {
     const { owner, isShared } = this.#users;
     if (kind === "approve") return ({ sender }) => sender === owner;
     if (!isShared) return () => true;
-    const asker = turn === "ended" ? undefined : await this.#turns.senderOfRunningTurn(chat);
-    if (asker !== undefined) return ({ sender }) => sender === asker;
-    if (!turn) return ({ sender, isGroup }) => kind === "ask" || !isGroup || sender === owner;
+    const began = typeof turn === "number" ? await this.#turns.messageAt(chat, turn) : undefined;
+    if (began?.sender) return ({ sender }) => sender === began.sender;
+    if (began || turn === undefined) return ({ sender, isGroup }) => kind === "ask" || !isGroup || sender === owner;
     if (this.#users.isGroup(chat)) throw new Error("it is not known who in this group the question is for");
     return ({ isGroup }) => !isGroup;
   }
@@ -123,7 +154,7 @@ export class Bridge implements ChatHandle {
     for (const message of inbox) {
       void this.#arrivals.run(async () => {
         if (!(await listed)) return;
-        if (this.#users.admits(message.sender)) return this.#inbox.answer(message);
+        if (message.events || this.#users.admits(message.sender)) return this.#inbox.answer(message);
         this.#extension.log.warn(
           `a stored message of ${JSON.stringify(message.sender)} is dropped: they are no longer admitted.`,
         );
@@ -164,10 +195,14 @@ export class Bridge implements ChatHandle {
     verdict?.settle?.();
     const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.heldUpNoticeFor(message) : verdict?.notice;
     for (const pending of added) this.#inbox.answer(pending);
-    if (notice)
-      this.#outbox
-        .send(chat, notice)
-        .catch((error) => this.#extension.log.warn(`a note was not sent: ${describeThrown(error)}`));
+    if (turn) this.#events.release(chat);
+    if (notice) this.#notify(chat, notice);
+  }
+
+  #notify(chat: string, notice: string): void {
+    this.#outbox
+      .send(chat, notice)
+      .catch((error) => this.#extension.log.warn(`a note was not sent: ${describeThrown(error)}`));
   }
 }
 

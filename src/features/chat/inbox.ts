@@ -1,6 +1,7 @@
 import type { Logger } from "../../core/extension/log.js";
 import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import type { Events } from "./events.js";
 import type { Outbox } from "./outbox.js";
 import type { Questions } from "./questions.js";
 import type { Pending, Store } from "./store.js";
@@ -16,6 +17,7 @@ interface Parts {
   transport: Transport;
   store: Store;
   turns: Turns;
+  events: Events;
   outbox: Outbox;
   questions: Questions;
   stop: AbortSignal;
@@ -47,15 +49,18 @@ export class Inbox {
   }
 
   async #answer(message: Pending): Promise<void> {
-    const { store, turns, outbox, questions, stop } = this.#parts;
+    const { store, turns, events, outbox, questions, stop } = this.#parts;
     const { chat } = message;
     stop.throwIfAborted();
     if (!message.pieces) {
-      message.pieces = outbox.split(await this.#whileTyping(chat, turns.replyTo(message)));
+      const replying = events.replyTo(message, () => turns.run(message, () => events.seal(message)));
+      // Nobody is waiting for the reply to events, and there may be none.
+      const reply = await (message.events ? replying : this.#whileTyping(chat, replying));
+      message.pieces = reply ? outbox.split(reply) : [];
       store.save();
     }
     const { pieces } = message;
-    questions.noteSaidIn(chat, pieces.join("\n"));
+    if (pieces.length > 0) questions.noteSaidIn(chat, pieces.join("\n"));
     try {
       await outbox.sendStored(chat, pieces, (step) => store.saveAfter(step));
     } catch (error) {

@@ -83,16 +83,19 @@ export class Questions {
     return { answer: open.answer.promise };
   }
 
+  /** Whether a question is the last thing said. That of a task stays open while the chat goes on. */
   isWaitingIn(chat: string): boolean {
-    return this.#shownIn(chat).length > 0;
+    return this.#shownIn(chat).some(({ asked }) => !asked.isSuperseded);
   }
 
   /** For a message that is no answer, and has to wait behind the turn that asked. */
   heldUpNoticeFor(message: Incoming): string | undefined {
-    const last = this.#shownIn(message.chat).findLast(({ mayAnswer }) => mayAnswer(message));
+    const last = this.#shownIn(message.chat).findLast(
+      ({ asked, mayAnswer }) => !asked.isSuperseded && mayAnswer(message),
+    );
     if (!last) return undefined;
     const how = howToAnswer(last.asked, false);
-    return `I did not take this as an answer. I will come to it once the question above is answered.\n\n${how}`.trim();
+    return `I did not take this as an answer. I will come to it within two minutes, or once the question above is answered.\n\n${how}`.trim();
   }
 
   /** A bare "yes" belongs to what the agent said last, and no longer to a question before it. */

@@ -4,16 +4,20 @@ import { newerFormat, replacePrivateFile, withRoomFor } from "../../core/extensi
 import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { UserMessage } from "../../core/protocol/user.js";
+import type { AgentEvent } from "../../core/protocol/wake.js";
 
-const FORMAT = 1;
+/** Format 1 has no events and no notes, and is otherwise the same. */
+const FORMAT = 2;
 const SPARE_BYTES = 4096;
 
 /** A message that has not been answered in full. Each field is saved before the step that it leads to is taken. */
 export interface Pending {
   chat: string;
+  /** Empty for events. */
   sender: string;
-  /** The turn's text. */
+  /** The turn's text. For events it is empty until they are posted, and more may join them until then. */
   text: string;
+  events?: AgentEvent[];
   /** The turn may have been posted. The conversation had this many messages just before. */
   postedAfter?: number;
   turn?: string;
@@ -44,6 +48,10 @@ export interface ChatState {
   questions: Asked[];
   /** The chats in which the agent has asked something in its own words, and has had no message since. */
   awaitingReply: string[];
+  /** The ids of the latest batch of events from each line, which its sender may offer again. */
+  taken: { line: string; ids: string[] }[];
+  /** What tools have told the person in each chat since its last turn. */
+  told: { chat: string; note: string }[];
   /** Where and when the owner last wrote in private. */
   owner?: { user: string; chat: string; wroteAt: number };
 }
@@ -116,11 +124,15 @@ export function remember<Item>(list: Item[], item: Item, limit: number): void {
 }
 
 function readState(file: string): ChatState {
-  if (!existsSync(file)) return { inbox: [], seen: [], strangers: [], questions: [], awaitingReply: [] };
+  const added = { awaitingReply: [], taken: [], told: [] };
+  if (!existsSync(file)) return { inbox: [], seen: [], strangers: [], questions: [], ...added };
   const parsed = parseJson(new TextDecoder().decode(readFileSync(file)));
   const { format, ...state } = isObject(parsed) ? parsed : ({} as Record<string, unknown>);
   if (typeof format === "number" && format > FORMAT) throw newerFormat(file, format);
-  if (format === FORMAT && [state.inbox, state.seen, state.strangers, state.questions].every(Array.isArray))
-    return { awaitingReply: [], ...state } as unknown as ChatState;
+  if (
+    (format === 1 || format === FORMAT) &&
+    [state.inbox, state.seen, state.strangers, state.questions].every(Array.isArray)
+  )
+    return { ...added, ...state } as unknown as ChatState;
   throw new SetupError(`${file} is damaged. Move it away to start afresh; it holds the messages that await a reply.`);
 }

@@ -6,13 +6,14 @@ import { Backoff } from "../../core/util/backoff.js";
 import { seconds } from "../../core/util/waiting.js";
 import type { Client } from "../../host/client/client.js";
 import { endsMidTurn, isRecent, savedConversation } from "../../host/client/saved-turns.js";
-import { escapeMarkdown } from "./markdown.js";
-import type { Pending, Store } from "./store.js";
+import type { TurnOutcome } from "./events.js";
+import { type Pending, remember, type Store } from "./store.js";
 
 /** The host saves a turn that it has accepted within a moment, unless another of that conversation is running. */
 const LOOK_AGAIN_MS = 1000;
-const LOST =
-  "Golem was stopped before it answered this, and may have done part of it. Send it again if you still want it.";
+const LOST = { isLost: true } as const;
+/** How many turns that have ended it is remembered of whose they were, for the questions of their tasks. */
+const REMEMBERED = 200;
 
 /** Takes each message through its one turn, from whatever step an earlier process reached. */
 export class Turns {
@@ -21,6 +22,7 @@ export class Turns {
   readonly #client: Client;
   readonly #store: Store;
   readonly #stop: AbortSignal;
+  readonly #latest: Pending[] = [];
 
   constructor(extension: Extension, channel: string, client: Client, store: Store, stop: AbortSignal) {
     this.#extension = extension;
@@ -30,16 +32,16 @@ export class Turns {
     this.#stop = stop;
   }
 
-  /** What to tell the person. It waits for a host that is away, and rejects only when the channel stops. */
-  async replyTo(message: Pending): Promise<string> {
+  /** It waits for a host that is away, and rejects only when the channel stops. `seal` settles the text of the turn. */
+  async run(message: Pending, seal: () => void): Promise<TurnOutcome> {
+    remember(this.#latest, message, REMEMBERED);
     for (const backoff = new Backoff(); ; ) {
       try {
-        const reply = await this.#advance(message);
-        return reply.trim() ? reply : "The agent finished without a reply.";
+        return await this.#advance(message, seal);
       } catch (error) {
         this.#stop.throwIfAborted();
         if (!(error instanceof GolemError)) throw error;
-        if (!mayPass(error)) return `That failed: ${escapeMarkdown(this.#extension.secrets.redact(error.message))}`;
+        if (!mayPass(error)) return { error: this.#extension.secrets.redact(error.message) };
         const pause = backoff.delayAfter(0);
         this.#extension.log.warn(
           `a message of ${this.#idOf(message)} waits: ${error.message}. Trying again in ${seconds(pause)}.`,
@@ -49,41 +51,43 @@ export class Turns {
     }
   }
 
-  /** Whose message began the turn that is running in a chat. `undefined` when no message of this channel did. */
-  async senderOfRunningTurn(chat: string): Promise<string | undefined> {
-    const message = this.#store.state.inbox.find(
-      (one) => one.chat === chat && one.postedAfter !== undefined && !one.pieces,
-    );
-    if (!message) return undefined;
-    // The message's turn may be waiting behind one that another extension has posted.
-    const conversation = await savedConversation(this.#client, this.#idOf(message));
-    return findTurn(conversation, message)?.isOver === false ? message.sender : undefined;
+  /** The message that began the turn at this place in a chat's conversation. `undefined` when none of this channel did. */
+  async messageAt(chat: string, place: number): Promise<Pending | undefined> {
+    const message = this.#latest.findLast((one) => one.chat === chat && (one.postedAfter ?? Infinity) <= place);
+    // Another extension may have posted a turn just before it.
+    const conversation = message && (await savedConversation(this.#client, this.#idOf(message)));
+    return message && findTurn(conversation, message)?.place === place ? message : undefined;
   }
 
-  async #advance(message: Pending): Promise<string> {
+  async #advance(message: Pending, seal: () => void): Promise<TurnOutcome> {
     if (message.turn === undefined && message.postedAfter !== undefined) {
       const outcome = await this.#watch(message);
       if (outcome !== undefined) return outcome;
     }
-    const turn = message.turn ?? (await this.#post(message));
+    const turn = message.turn ?? (await this.#post(message, seal));
     try {
       let reply = "";
       for await (const event of this.#client.streamTurn(turn, { signal: this.#stop })) {
         if (event.type === "done") reply = event.text;
       }
-      return reply;
+      return { reply };
     } catch (error) {
       if (!(error instanceof GolemError) || error.status !== 404) throw error;
       // The turn ended over five minutes ago, or the host has been restarted.
-      return findTurn(await savedConversation(this.#client, this.#idOf(message)), message)?.reply ?? LOST;
+      const found = findTurn(await savedConversation(this.#client, this.#idOf(message)), message);
+      if (found || !message.events) return found?.reply === undefined ? LOST : { reply: found.reply };
+      // The host saves a turn before it runs it, so this one never ran. Nobody could send the events again by hand.
+      Object.assign(message, { turn: undefined, postedAfter: undefined });
+      return this.#advance(message, seal);
     }
   }
 
   /** A stop does not cut the request, since only its answer tells for sure that the turn was posted. */
-  async #post(message: Pending): Promise<string> {
+  async #post(message: Pending, seal: () => void): Promise<string> {
     const id = this.#idOf(message);
     const before = await savedConversation(this.#client, id);
     this.#stop.throwIfAborted();
+    seal();
     message.postedAfter = before?.messages.length ?? 0;
     this.#store.save();
     try {
@@ -99,11 +103,11 @@ export class Turns {
   }
 
   /** Follows a turn whose id was never learnt. `undefined` when the host is seen not to have it. */
-  async #watch(message: Pending): Promise<string | undefined> {
+  async #watch(message: Pending): Promise<TurnOutcome | undefined> {
     for (let idleAt: number | undefined; ; await sleep(LOOK_AGAIN_MS, undefined, { signal: this.#stop })) {
       const conversation = await savedConversation(this.#client, this.#idOf(message));
       const found = findTurn(conversation, message);
-      if (found?.reply !== undefined) return found.reply;
+      if (found?.reply !== undefined) return { reply: found.reply };
       const isIdle = !conversation || !endsMidTurn(conversation) || !isRecent(conversation);
       if (found && (isIdle || found.isOver)) return LOST;
       const length = conversation?.messages.length ?? 0;
@@ -124,13 +128,17 @@ function mayPass({ status, cause }: GolemError): boolean {
 
 function findTurn(
   conversation: Conversation | undefined,
-  { text, postedAfter }: Pending,
-): { reply: string | undefined; isOver: boolean } | undefined {
+  { text, postedAfter = 0 }: Pending,
+): { place: number; reply: string | undefined; isOver: boolean } | undefined {
   const since = conversation?.messages.slice(postedAfter) ?? [];
   const start = since.findIndex(({ role, content }) => role === "user" && content.trim() === text);
   if (start === -1) return undefined;
   const end = since
     .slice(start + 1)
     .find(({ role, tool_calls }) => role === "user" || (role === "assistant" && !tool_calls?.length));
-  return { reply: end?.role === "assistant" ? end.content : undefined, isOver: end !== undefined };
+  return {
+    place: postedAfter + start,
+    reply: end?.role === "assistant" ? end.content : undefined,
+    isOver: end !== undefined,
+  };
 }

@@ -12,20 +12,22 @@ import { USER_PATH } from "../../core/protocol/user.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { Work } from "../../core/util/work.js";
 import { chatOf } from "../../features/chat/types.js";
+import type { LazyTasks } from "../../features/tasks/lazy.js";
 import { bearerCheck, comesFromWebPage } from "../http/access.js";
 import { refuseUnread } from "../http/body.js";
 import { endBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError } from "../http/exchange.js";
-import { CALL_HEADER, encodeFailure } from "../remote/envelope.js";
+import { CALL_HEADER, CALLERS_PATH, encodeFailure } from "../remote/envelope.js";
 import { routeToProvider } from "./provider-routes.js";
 import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
-import { routeToUser } from "./user-routes.js";
+import { routeToCallers, routeToUser } from "./user-routes.js";
 
 const SWEEP_MS = 1000;
 
 interface Served {
   extension: Extension;
   catalog: Catalog;
+  tasks: LazyTasks;
   provider?: Provider;
   channel?: Channel;
 }
@@ -106,11 +108,11 @@ export class CallbackServer {
   }
 
   #route(exchange: Exchange): void {
-    const { request, response, cancellation } = exchange;
+    const { request, response } = exchange;
     const remove = this.#running.add(exchange);
     const finish = (): void => {
       remove();
-      if (!response.writableEnded) cancellation.cancel(cancelled("the caller closed the connection"));
+      if (!response.writableEnded) exchange.cancellation.cancel(cancelled("the caller closed the connection"));
     };
     response.on("close", finish);
     // A response that waits behind another on its connection has no socket yet, and hears nothing of its closing.
@@ -120,10 +122,11 @@ export class CallbackServer {
     }
     const url = request.url ?? "";
     const path = url.includes("?") ? url.slice(0, url.indexOf("?")) : url;
-    const { extension, catalog, provider, channel } = this.#served;
+    const { extension, catalog, tasks, provider, channel } = this.#served;
     try {
-      if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, catalog);
+      if (path.startsWith(TOOLS_PATH)) routeToTools(exchange, path, catalog, tasks);
       else if (path === USER_PATH) routeToUser(exchange, chatOf(channel));
+      else if (path.startsWith(CALLERS_PATH)) void routeToCallers(exchange, path.slice(CALLERS_PATH.length));
       else routeToProvider(exchange, path, provider);
     } catch (error) {
       extension.log.error(`${path} failed`, error);

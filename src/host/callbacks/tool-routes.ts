@@ -1,10 +1,15 @@
+import { Call } from "../../core/call/call.js";
 import { directCaller } from "../../core/call/caller.js";
-import { statusOf } from "../../core/call/failures.js";
+import { Cancellation } from "../../core/call/cancellation.js";
+import { dispatch } from "../../core/call/dispatch.js";
+import { asToolError, statusOf } from "../../core/call/failures.js";
 import { cutToFit } from "../../core/call/results/text.js";
 import type { Catalog } from "../../core/catalog/catalog.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
 import type { ToolError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { setTimeLimit } from "../../core/util/time-limit.js";
+import { isLate, type LazyTasks } from "../../features/tasks/lazy.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { writeInBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError, TEXT_BUDGET } from "../http/exchange.js";
@@ -14,13 +19,13 @@ export const TOOLS_PATH = "/v1/tools";
 
 const HOST = directCaller("host");
 
-export function routeToTools(exchange: Exchange, path: string, catalog: Catalog): void {
+export function routeToTools(exchange: Exchange, path: string, catalog: Catalog, tasks: LazyTasks): void {
   const { method, headers } = exchange.request;
   const name = toolNameIn(path);
   if (method === "GET" && name !== undefined && headers[CALL_HEADER]) {
     respond(exchange, 200, JSON.stringify({ tools: catalog.surface(name) }));
   } else if (method !== "POST" || !name) refuseUnread(exchange, 404, "not found");
-  else if (!headers[CALL_HEADER]) readJsonBody(exchange, (args) => answerHost(exchange, catalog, name, args));
+  else if (!headers[CALL_HEADER]) readJsonBody(exchange, (args) => answerHost(exchange, catalog, tasks, name, args));
   else {
     import("../remote/receive.js")
       .then(({ answerExtension }) => answerExtension(exchange, catalog, name))
@@ -34,14 +39,52 @@ function toolNameIn(path: string): string | undefined {
   return path.slice(TOOLS_PATH.length + 1, path.endsWith("/") ? -1 : undefined);
 }
 
-function answerHost(exchange: Exchange, catalog: Catalog, name: string, args: unknown): void {
-  const { headers } = exchange.request;
-  const remoteParent = headers[PARENT_HEADER] as string | undefined;
-  catalog
-    .answer(name, args, { caller: HOST, cancellation: exchange.cancellation, remoteParent, carrier: headers })
-    .then(
-      ({ text = "" }) =>
-        writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`)),
-      (error: ToolError) => respondError(exchange, statusOf(error), error.message),
+function answerHost(exchange: Exchange, catalog: Catalog, tasks: LazyTasks, name: string, args: unknown): void {
+  const { request, cancellation } = exchange;
+  const carrier = request.headers;
+  const remoteParent = carrier[PARENT_HEADER] as string | undefined;
+  const call = new Call(catalog, name, args, { caller: HOST, cancellation, remoteParent, carrier, wantsText: true });
+  const answering = tasks.loaded?.answer(call);
+  if (!answering) runForHost(exchange, call, tasks);
+  else
+    answering.then(
+      (text) => (text === undefined ? runForHost(exchange, call, tasks) : respondWith(exchange, text)),
+      (error) => respondWithFailure(exchange, asToolError(call, error)),
     );
+}
+
+/** Answers with the call's result, or with word that it has become a task, whichever comes first. */
+function runForHost(exchange: Exchange, call: Call, tasks: LazyTasks): void {
+  let becoming: Promise<void> | undefined;
+  function becomeTask(): Promise<void> {
+    // The host's connection may close from now on, and the call goes on.
+    exchange.cancellation = new Cancellation();
+    becoming ??= tasks
+      .load()
+      .then((loaded) => loaded.add(call))
+      .then(
+        (notice) => respondWith(exchange, notice),
+        (error) => call.extension.log.error(`${call.label} could not become a task`, error),
+      );
+    return becoming;
+  }
+  function isAwaited(): boolean {
+    clearTimeout(timer);
+    if (isLate(call)) void becomeTask();
+    return becoming === undefined;
+  }
+  const timer = setTimeLimit(becomeTask, call.extension.limits.taskAfter);
+  call.becomeTask = becomeTask;
+  dispatch(call).then(
+    ({ text = "" }) => isAwaited() && respondWith(exchange, text),
+    (error: ToolError) => isAwaited() && respondWithFailure(exchange, error),
+  );
+}
+
+function respondWith(exchange: Exchange, text: string): void {
+  writeInBurst(() => respond(exchange, 200, `{"result":${JSON.stringify(cutToFit(text, TEXT_BUDGET))}}`));
+}
+
+function respondWithFailure(exchange: Exchange, error: ToolError): void {
+  respondError(exchange, statusOf(error), error.message);
 }

@@ -16,6 +16,15 @@ export function routeToUser(exchange: Exchange, chat: ChatHandle | undefined): v
   else refuseUnread(exchange, 404, "not found");
 }
 
+/** Tells another extension which turn made a call that waits for it. */
+export async function routeToCallers(exchange: Exchange, name: string): Promise<void> {
+  const { extension, request } = exchange;
+  const { possibleCallers } = await import("../../core/person/conversation.js");
+  const call = extension.sharedCalls.get(name);
+  const callers = call && (await possibleCallers(extension, call, request.url?.endsWith("?findsOut")));
+  respond(exchange, 200, JSON.stringify({ callers }));
+}
+
 /** The host lists the copy that registered last, which may be one that waits while another runs the channel. */
 function forward(exchange: Exchange, owner: string): void {
   const { request, response, cancellation } = exchange;

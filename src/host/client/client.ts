@@ -23,6 +23,9 @@ interface Abortable {
 
 const READY_POLL_MS = 200;
 
+/** A client knows nothing of tool calls, so the layer that does sets this. It throws where `send` would wait for itself. */
+export const sendGuard: { check?(url: string, conversationId: string): Promise<void> | undefined } = {};
+
 /**
  * A client for the host's API. Every failure is a `GolemError`, except that an aborted call rejects with its signal's
  * reason.
@@ -78,11 +81,12 @@ export class Client {
 
   /**
    * Sends a message to the agent and gives its reply, however long that takes. `channel` says where the message came
-   * from.
+   * from. A tool cannot send to the conversation that is calling it; use `agent.wake` for that.
    * @example
    * const reply = await client.send("disk-watch", "script", "Is any disk nearly full?");
    */
   async send(conversationId: string, channel: string, text: string, options: Abortable = {}): Promise<string> {
+    await sendGuard.check?.(this.url, conversationId);
     const turnId = await this.postTurn(conversationId, channel, text, options);
     let reply = "";
     for await (const event of this.streamTurn(turnId, options)) {

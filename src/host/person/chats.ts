@@ -2,6 +2,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { ChatStatus, UserAnswer, UserMessage } from "../../core/protocol/user.js";
 import { USER_PATH } from "../../core/protocol/user.js";
+import type { EventBatch } from "../../core/protocol/wake.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { requestHeaders } from "../../host/client/address.js";
 import { httpRequest } from "../../host/client/http.js";
@@ -57,7 +58,7 @@ async function describeChat({ host, limits }: Extension, { callback_url, channel
 /** Throws unless the message was delivered. A question ends with no answer if `signal` aborts or the channel stops. */
 export async function sendToChat(
   url: string,
-  message: UserMessage,
+  message: UserMessage | EventBatch,
   signal: AbortSignal,
   token: string,
 ): Promise<UserAnswer> {

@@ -7,14 +7,16 @@ export function personInChats(extension: Extension, local?: LocalPerson): Person
   const alwaysAllowed = new Set<string>();
   return {
     async approve(approval) {
-      if (alwaysAllowed.has(approval.name)) return undefined;
-      const { approveByMessage, promptFor } = await import("../../core/person/approval.js");
-      const prompt = promptFor(extension, approval);
+      const { approveByMessage, promptFor, turnOf } = await import("../../core/person/approval.js");
+      const turn = await turnOf(extension, approval.call);
+      if (alwaysAllowed.has(approval.name) && !turn.isFromEvent) return undefined;
+      const prompt = { ...promptFor(extension, approval), ...turn };
       const isApproved = await local?.approve?.(prompt, approval.signal, pathOf(approval.call));
       if (isApproved !== undefined) return isApproved ? undefined : "approval was refused";
       return approveByMessage(extension, approval, { medium: "chat", alwaysAllowed, prompt });
     },
     routeTo: async (destination, signal) =>
       (await import("./routes.js")).findRoute({ extension, local }, destination, signal),
+    inboxFor: async (...request) => (await import("./routes.js")).findInbox({ extension, local }, ...request),
   };
 }

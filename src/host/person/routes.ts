@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Cancellation } from "../../core/call/cancellation.js";
 import { pathOf } from "../../core/extension/call-path.js";
 import type { Extension } from "../../core/extension/extension.js";
-import type { Destination, LocalPerson, Route } from "../../core/person/person.js";
+import { isOpen, owns } from "../../core/person/conversation.js";
+import type { Address, Destination, EventInbox, LocalPerson, Route } from "../../core/person/person.js";
 import { NobodyThere } from "../../core/person/person.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { type Channels, type Chat, findChats, sendToChat } from "./chats.js";
@@ -13,37 +15,104 @@ interface Ways {
   local: LocalPerson | undefined;
 }
 
+/** A chat channel, and its conversation. Without one, that is the owner's private chat. */
+interface Target {
+  chat: Chat;
+  conversation: string | undefined;
+}
+
 /** The way to the person. It waits a moment for a chat channel that may be starting. */
 export async function findRoute(ways: Ways, destination: Destination, signal: AbortSignal): Promise<Route> {
-  const { extension, local } = ways;
-  const { given } = destination;
-  const deadline = Date.now() + extension.limits.chatStart;
+  const deadline = Date.now() + ways.extension.limits.chatStart;
   for (;;) {
-    let hostFailure: string | undefined;
-    const { chats, otherChannels } = await findChats(extension, signal).catch((error): Channels => {
-      signal.throwIfAborted();
-      hostFailure = describeThrown(error);
-      return { chats: [], otherChannels: [] };
-    });
-    const running = chats.filter(({ isRunning }) => isRunning);
-    const isLocal = running.length === 0 && local && !(await local.expectsChat?.(signal));
-    signal.throwIfAborted();
-    if (isLocal) return routeToLocal(local, destination);
-    if (hostFailure) throw new NobodyThere(`${hostFailure}. A chat channel is found through the host.`);
-    const doubt = destination.isForOwner ? undefined : whyNotOwners(destination, running, otherChannels);
-    const routes = routesAmong(ways, running, destination, doubt === undefined);
-    if (routes.length > 0) return firstThatDelivers(routes);
-    if (Date.now() >= deadline)
-      throw new NobodyThere((running.length > 0 && !given && doubt) || whyNone(running, given));
+    const targets = await findTargets(ways, destination, signal);
+    if (Array.isArray(targets))
+      return firstThatDelivers(targets.map((target) => routeToChat(ways, destination, target)));
+    if (!(targets instanceof NobodyThere)) return routeToLocal(targets, destination);
+    if (targets.isInDoubt && destination.findOut) {
+      const stop = new Cancellation();
+      return findRoute(ways, await stop.race(destination.findOut()).finally(stop.follow(signal)), signal);
+    }
+    if (Date.now() >= deadline) throw targets;
     await sleep(RETRY_MS, undefined, { signal });
   }
 }
 
-function routeToLocal(local: LocalPerson, destination: Destination): Route {
-  const { call, given: conversation = callingOf(destination) } = destination;
+/** An event goes to one chat and no other, since a second might run it too. */
+export async function findInbox(
+  ways: Ways,
+  address: Address,
+  signal: AbortSignal,
+  channel?: string,
+): Promise<EventInbox> {
+  const targets = await findTargets(ways, address, signal);
+  if (targets instanceof NobodyThere) throw targets;
+  if (!Array.isArray(targets)) {
+    const conversation = address.given ?? address.calling;
+    if (!targets.takeEvents) throw new NobodyThere("no chat channel is running.");
+    return { channel: "", take: async (batch) => targets.takeEvents?.({ kind: "wake", conversation, ...batch }) };
+  }
+  const { chat, conversation } = targets.find((one) => !channel || one.chat.channel === channel) ?? {};
+  if (!chat) throw new NobodyThere(`${channel} may have these events already, and is not running.`);
+  if (!chat.takesEvents)
+    throw new NobodyThere(`the chat channel ${chat.channel} is too old to take events, so upgrade it.`);
+  const { token } = ways.extension.host;
+  return {
+    channel: chat.channel,
+    take: (batch) => sendToChat(chat.url, { kind: "wake", conversation, ...batch }, signal, token),
+  };
+}
+
+/** The chats to try in order, or the person at hand, or why there is neither just now. Throws when there is no host. */
+async function findTargets(
+  { extension, local }: Ways,
+  address: Address & Pick<Destination, "isForOwner">,
+  signal: AbortSignal,
+): Promise<Target[] | LocalPerson | NobodyThere> {
+  const { given, calling, callers, isForOwner } = address;
+  let hostFailure: string | undefined;
+  const { chats, otherChannels } = await findChats(extension, signal).catch((error): Channels => {
+    signal.throwIfAborted();
+    hostFailure = describeThrown(error);
+    return { chats: [], otherChannels: [] };
+  });
+  const running = chats.filter(({ isRunning }) => isRunning);
+  const isLocal = running.length === 0 && local && !(await local.expectsChat?.(signal));
+  signal.throwIfAborted();
+  if (isLocal) return local;
+  if (hostFailure) throw new NobodyThere(`${hostFailure}. A chat channel is found through the host.`);
+
+  const conversation = given ?? calling;
+  const owning = running.filter((chat) => owns(chat, conversation));
+  const doubt = given || isForOwner || running.length === 0 ? undefined : whyNotOwners(address, running, otherChannels);
+  const withOwner = given || doubt ? [] : [...new Set([...owning, ...running])].filter(({ hasOwner }) => hasOwner);
+  const targets = [
+    ...(isForOwner ? [] : owning.map((chat) => ({ chat, conversation }))),
+    ...withOwner.map((chat) => ({ chat, conversation: undefined })),
+  ];
+  if (targets.length > 0) return targets;
+  return new NobodyThere(doubt ?? whyNone(running, given), { isInDoubt: doubt !== undefined && isOpen(callers) });
+}
+
+function routeToLocal(local: LocalPerson, { call, given, calling }: Destination): Route {
   return async (message, signal) => {
-    const answer = await local.deliver({ ...message, conversation }, signal, call && pathOf(call));
+    const answer = await local.deliver({ ...message, conversation: given ?? calling }, signal, call && pathOf(call));
     if (message.kind === "approve" && answer === undefined) throw new NobodyThere("nobody is there to approve it.");
+    return answer;
+  };
+}
+
+function routeToChat(
+  { extension, local }: Ways,
+  { call, callers }: Destination,
+  { chat, conversation }: Target,
+): Route {
+  const caller = callers?.find(({ id }) => id === conversation);
+  const isFromTurn = conversation !== undefined && (caller || !callers);
+  const turn = isFromTurn ? (call && caller ? caller.turnAt : "unknown") : undefined;
+  return async (message, signal) => {
+    const { answer } = await sendToChat(chat.url, { ...message, conversation, turn }, signal, extension.host.token);
+    await local?.witness?.({ ...message, conversation }, answer, call && pathOf(call));
     return answer;
   };
 }
@@ -63,13 +132,8 @@ function firstThatDelivers(routes: Route[]): Route {
   };
 }
 
-/** Code that a call has left running may serve anybody by now, so it does not write to that call's chat by itself. */
-function callingOf({ call, callers }: Destination): string | undefined {
-  return call && callers?.length === 1 ? callers[0]?.id : undefined;
-}
-
 /** Why a message may be meant for somebody other than the owner, if it may. */
-function whyNotOwners({ callers }: Destination, running: Chat[], otherChannels: string[]): string | undefined {
+function whyNotOwners({ callers }: Address, running: Chat[], otherChannels: string[]): string | undefined {
   for (const { id, channel } of callers ?? []) {
     const isKnown = otherChannels.includes(channel) || running.some((chat) => chat.channel === channel);
     if (!isKnown && owns({ channel }, id)) return `the call may have come through ${channel}, which is not running.`;
@@ -80,34 +144,6 @@ function whyNotOwners({ callers }: Destination, running: Chat[], otherChannels: 
   if (channel === undefined) return undefined;
   const why = isShared ? "has several users" : "is too old to say who its users are, so upgrade it";
   return `it is not known whose conversation this is, and ${channel} ${why}. Nothing was sent; try again later.`;
-}
-
-function routesAmong(
-  { extension, local }: Ways,
-  chats: Chat[],
-  destination: Destination,
-  mayGoToOwner: boolean,
-): Route[] {
-  const { call, given, callers, isForOwner } = destination;
-  const through =
-    (conversation: string | undefined) =>
-    (chat: Chat): Route =>
-    async (message, signal) => {
-      const isFromTurn = conversation !== undefined && (callers?.some(({ id }) => id === conversation) ?? true);
-      const turn = isFromTurn ? (call && callers ? "running" : "ended") : undefined;
-      const { answer } = await sendToChat(chat.url, { ...message, conversation, turn }, signal, extension.host.token);
-      await local?.witness?.({ ...message, conversation }, answer, call && pathOf(call));
-      return answer;
-    };
-  if (given) return chats.filter((chat) => owns(chat, given)).map(through(given));
-  const calling = callingOf(destination);
-  const owning = chats.filter((chat) => owns(chat, calling));
-  const withOwner = mayGoToOwner ? [...new Set([...owning, ...chats])].filter(({ hasOwner }) => hasOwner) : [];
-  return [...(isForOwner ? [] : owning.map(through(calling))), ...withOwner.map(through(undefined))];
-}
-
-function owns({ channel }: { channel: string }, conversation: string | undefined): boolean {
-  return conversation?.startsWith(`${channel}:`) ?? false;
 }
 
 function whyNone(running: Chat[], given: string | undefined): string {

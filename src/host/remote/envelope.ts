@@ -12,9 +12,14 @@ import type { Caller } from "../../core/protocol/wire.js";
 /** This header asks for a typed answer. The host never sends it, and the Python SDK ignores it. */
 export const CALL_HEADER = "golem-call";
 
+/** GET, with the name of a call that waits for the asker, gives `{ callers }`. With `?findsOut`, see `FindCallers`. */
+export const CALLERS_PATH = "/v1/callers/";
+
 export interface CallHeader extends Caller {
   /** Names for the locks that the chain's calls hold. */
   holds: string[];
+  /** Where to ask which turn made the chain's first call. That call may be a task, whose turn has ended. */
+  callersUrl?: string;
 }
 
 interface TypedValue {

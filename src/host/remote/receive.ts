@@ -4,11 +4,14 @@ import { startRun } from "../../core/call/tool-run.js";
 import type { ToolRun } from "../../core/call/types.js";
 import type { Catalog } from "../../core/catalog/catalog.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
+import type { FindCallers, Found } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { nestsTooDeeply } from "../../core/protocol/json.js";
 import { preview } from "../../core/schema/explain.js";
 import { createPipe, writeAndWait } from "../../core/streams/pipe.js";
+import { requestHeaders } from "../client/address.js";
+import { httpRequest } from "../client/http.js";
 import { readJsonBody, TOO_DEEP } from "../http/body.js";
 import { type Exchange, respond } from "../http/exchange.js";
 import { CALL_HEADER, decodeCallHeader, encodeFailure, encodeValue } from "./envelope.js";
@@ -32,13 +35,14 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
       encodeFailure(extension, new ToolError(`unknown tool: ${name}`, { kind: "not_found" }), false),
     );
   }
-  const { origin, chain, holds } = header;
+  const { origin, chain, holds, callersUrl } = header;
   const remoteParent = request.headers[PARENT_HEADER] as string | undefined;
   const parentTicket = ticketOfCaller(extension, holds);
   const from = {
     caller: { origin, chain },
     remoteParent,
     carrier: request.headers,
+    findCallers: callersUrl ? askingAt(extension, callersUrl) : undefined,
     parentTicket,
     cancellation,
     isRemote: true,
@@ -46,6 +50,14 @@ export async function answerExtension(exchange: Exchange, catalog: Catalog, name
   const start: Start = (args, stdin) => startRun(catalog.handler(name), args, { stdin }, from);
   if (request.headers["content-type"] === STREAM_TYPE) return answerWithStreams(exchange, name, start);
   readJsonBody(exchange, async (args) => respond(exchange, ...(await responseTo(extension, name, start(args)))));
+}
+
+function askingAt({ host }: Extension, url: string): FindCallers {
+  return async (findsOut) => {
+    const options = { method: "GET", headers: requestHeaders(host.token) };
+    const { body } = await httpRequest(findsOut ? `${url}?findsOut` : url, options);
+    return ((await body.json()) as { callers?: Found[] }).callers;
+  };
 }
 
 async function responseTo(

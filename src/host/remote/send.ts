@@ -13,7 +13,7 @@ import { requestHeaders } from "../client/address.js";
 import { httpRequest } from "../client/http.js";
 import { CALL_HEADER, decodeAnswer, encodeCallHeader, NotRun, neverRan } from "./envelope.js";
 import { FRAME, finishStream, frame, framesOf, readFrames, STREAM_TYPE, type StreamEnd } from "./frames.js";
-import { shareTicket } from "./tickets.js";
+import { shareCall } from "./tickets.js";
 
 /** Where a tool was last seen. */
 export interface Target {
@@ -37,13 +37,13 @@ export async function send(
     `the input of ${name}`,
   );
   const trace = await outgoingFields(extension, request.parent);
-  const { holds, withdraw } = shareTicket(extension, request.parentTicket);
+  const { withdraw, ...shared } = shareCall(extension, request);
   const mocked = mockedFor(request.parent);
   const headers = {
     ...trace,
     ...(mocked && { [MOCKED_HEADER]: mocked }),
     ...requestHeaders(token),
-    [CALL_HEADER]: encodeCallHeader({ ...request.caller, holds }),
+    [CALL_HEADER]: encodeCallHeader({ ...request.caller, ...shared }),
     ...(request.parent && { [PARENT_HEADER]: pathOf(request.parent) }),
   };
   const options = { method: "POST", headers, signal: request.cancellation.signal };

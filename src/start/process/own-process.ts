@@ -90,7 +90,8 @@ export class OwnProcess {
     try {
       // A mistake in the host's address shows before any code runs.
       hostAddressFromEnv();
-      return await serve(this.lifecycle, await this.start(options), { keeper: this.#thread, onChannelFailure });
+      const serving = { keeper: this.#thread, onChannelFailure, isTrial: options?.skipsHooks };
+      return await serve(this.lifecycle, await this.start(options), serving);
     } catch (error) {
       if (error instanceof SetupError && error.files) this.extension.events.emit("files-read", error.files);
       await this.lifecycle.stop();

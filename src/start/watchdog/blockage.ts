@@ -1,4 +1,4 @@
-import { TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
+import { BLOCKING_MS } from "../../core/protocol/limits.js";
 import type { Timed } from "./pulse.js";
 
 /**
@@ -18,7 +18,7 @@ export class Blockage {
   /** Gives the time limit that has now been passed, if any. */
   add(milliseconds: number, own: Timed, root: Timed): number | undefined {
     this.milliseconds += milliseconds;
-    const limitOf = ({ id, timeLimit }: Timed): number => (id ? timeLimit : Math.max(TOOL_TIMEOUT_MS, own.timeLimit));
+    const limitOf = ({ id, timeLimit }: Timed): number => (id ? timeLimit : Math.max(BLOCKING_MS, own.timeLimit));
     let passed: number | undefined;
     for (const call of own.id === root.id ? [own] : [own, root]) {
       const charged = (this.#charged.get(call.id) ?? 0) + milliseconds;

@@ -38,10 +38,12 @@ const supervisor = connect<SupervisorApi, ChildApi>(process, {
   },
   start: planned.resolve,
   startChannel: async () => (await served.promise).channel.start(),
-  async retire() {
-    const { lease, channel, server } = await served.promise;
+  runSchedule: async (name) => (await served.promise).later.runSchedule(name),
+  async retire({ finishesTasks }) {
+    const { lease, channel, server, later } = await served.promise;
     // The running calls get all the time that they need.
-    await Promise.all([lease.drain(), channel.drain(), sleep(HANDOVER_MS).then(() => server.drain())]);
+    await Promise.all([lease.drain(), channel.drain(), later.drain(), sleep(HANDOVER_MS).then(() => server.drain())]);
+    if (finishesTasks) await later.idle();
     await own?.exit(0);
   },
   watchWrites(paths) {
@@ -116,6 +118,7 @@ function supervisorsPerson(): LocalPerson {
     expectsChat: (signal) => ask(signal, () => supervisor.expectsChat()),
     // The call waits, so that the supervisor hears of the answer before the result.
     witness: supervisor.witness,
+    takeEvents: supervisor.takeEvents,
   };
 }
 

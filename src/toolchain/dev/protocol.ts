@@ -33,14 +33,16 @@ export interface ChildApi {
   /** Resolves as soon as the process has the plan. */
   start(plan: Plan): void;
   startChannel(): void;
-  /** A newer version takes the name: stop the channel, finish the running calls, and exit. */
-  retire(): void;
+  /** False when the extension has no schedule of that name. */
+  runSchedule(name: string): Promise<boolean>;
+  /** A newer version takes the name: stop the channel, finish the running calls, and exit. Tasks may be interrupted. */
+  retire(options: { finishesTasks: boolean }): void;
   /** Names the files, other than code, whose change causes a reload. */
   watchWrites(paths: string[]): void;
 }
 
 /** The events of an extension that its supervisor hears as they are. */
-export const FORWARDED = ["registered", "settled", "files-read", "channel", "fatal"] as const;
+export const FORWARDED = ["registered", "settled", "files-read", "channel", "fatal", "task", "event-stored"] as const;
 
 /** What a supervisor hears, with no answer. */
 export interface News extends Pick<Events, (typeof FORWARDED)[number]> {
@@ -58,7 +60,7 @@ export interface News extends Pick<Events, (typeof FORWARDED)[number]> {
 }
 
 /** What a supervisor does for the process of an extension. A question has an `id`, by which it can be withdrawn. */
-export interface SupervisorApi extends Required<Pick<LocalPerson, "witness">> {
+export interface SupervisorApi extends Required<Pick<LocalPerson, "witness" | "takeEvents">> {
   expectsChat(): Promise<boolean>;
   tell(name: keyof News, ...details: unknown[]): void;
   /** Resolves when the hooks may run. An older version may still hold what they open. */

@@ -83,6 +83,7 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
       deliver: (id, message, call) => this.#ask(id, (signal) => this.setup.person?.deliver(message, signal, call)),
       withdraw: (id) => this.#questions.get(id)?.abort(),
       expectsChat: async () => (await this.setup.chats?.areAny()) ?? false,
+      takeEvents: (batch) => this.setup.person?.takeEvents?.(batch),
       witness: (message, answer, call) => void this.setup.person?.witness?.(message, answer, call),
     });
     this.events

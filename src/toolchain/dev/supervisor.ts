@@ -1,4 +1,4 @@
-import { TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
+import { BLOCKING_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { Queue } from "../../core/util/queue.js";
@@ -173,19 +173,20 @@ export class Supervisor {
       this.current = undefined;
       this.#gap = deferred();
       this.#options.onGap?.(old.registration as Registration, this.#gap.promise);
-      void old.remote.retire.asEvent();
       this.#leadDebugger();
     }
     const others = this.#othersThan(next);
+    // Nothing serves until they have gone, and a task may last for an hour.
+    for (const other of others) void other.remote.retire.asEvent({ finishesTasks: false });
     const ended = Promise.all(others.map(({ exited }) => exited));
     if (await settlesWithin(ended, BRIEF_MS)) return;
     this.#options.report("the new version has start hooks, so it waits for the old one to finish its calls and stop.");
-    if (!(await settlesWithin(ended, TOOL_TIMEOUT_MS))) await Promise.all(others.map((other) => other.stop()));
+    if (!(await settlesWithin(ended, BLOCKING_MS))) await Promise.all(others.map((other) => other.stop()));
   }
 
-  /** The old process lives on until its calls have finished, however long they take. */
+  /** The old process lives on until its calls and tasks have finished, however long they take. */
   #promote(next: SupervisedProcess): void {
-    void this.current?.remote.retire.asEvent();
+    void this.current?.remote.retire.asEvent({ finishesTasks: true });
     this.current = next;
     this.#leadDebugger();
     clearTimeout(this.#restartTimer);

@@ -1,7 +1,6 @@
 import type { EventEmitter } from "node:events";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { directCaller } from "../../core/call/caller.js";
-import { Cancellation } from "../../core/call/cancellation.js";
 import type { Catalog } from "../../core/catalog/catalog.js";
 import { parseJson } from "../../core/protocol/json.js";
 import { byName } from "../../core/protocol/names.js";
@@ -91,16 +90,12 @@ export async function runTool(agent: AgentContext, name: string, args: string, t
 async function reachTool({ calls, localTools, signal }: AgentContext, call: HostCall): Promise<string | undefined> {
   const { id, name, args } = call;
   const local = localTools().find((catalog) => catalog.has(name));
-  const cancellation = new Cancellation();
-  const stopFollowing = cancellation.follow(signal);
-  try {
-    if (!local) return await calls.tool(call, cancellation.signal);
-    const input = args.trim() ? parseJson(args) : {};
+  if (!local) return calls.tool(call);
+  const input = args.trim() ? parseJson(args) : {};
+  return calls.limited(signal, async (cancellation) => {
     const request = { caller: directCaller("host"), cancellation, remoteParent: id, carrier: headersOf(call) };
     return (await local.answer(name, input === undefined ? args : input, request)).text;
-  } finally {
-    stopFollowing();
-  }
+  });
 }
 
 export function liveTools({ registrations, localTools }: AgentContext): ToolDef[] {

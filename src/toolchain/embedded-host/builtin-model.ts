@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isObject, parseJson } from "../../core/protocol/json.js";
+import { eventIn, withoutNotes } from "../../core/protocol/wake.js";
 import type { Message, MessageToolCall, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { didYouMean } from "../../core/util/nearest.js";
 import { argumentsFromWords, splitWords } from "./key-values.js";
@@ -7,11 +8,14 @@ import { argumentsFromWords, splitWords } from "./key-values.js";
 const NAME_SEARCHED = 200;
 const HOW_TO = 'Type `name value`, `name key=value` or `name {"key": "value"}` to call a tool.';
 
-/** Takes the place of a model: calls the tool that a message names, and replies with the result. */
+/** Takes the place of a model: calls the tool that a message names, and replies with the result. It repeats events. */
 export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
   const last = messages.at(-1);
   if (last?.role === "tool") return { content: last.content };
-  const { name, rest } = splitName(last?.content.trim() ?? "", tools);
+  const text = withoutNotes(last?.content ?? "").trim();
+  // The last paragraph tells a model how to reply.
+  if (eventIn(text)) return { content: text.slice(0, text.lastIndexOf("\n\n")) };
+  const { name, rest } = splitName(text, tools);
   const tool = tools.find((candidate) => candidate.name === name);
   if (!tool) {
     const names = tools.map((candidate) => candidate.name);

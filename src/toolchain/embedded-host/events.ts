@@ -1,5 +1,6 @@
 import { MOCKED_HEADER } from "../../core/call/caller.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
+import type { EventInfo, TaskInfo } from "../../core/extension/events.js";
 import { isToolName } from "../../core/protocol/names.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
@@ -27,7 +28,7 @@ export interface HostCall {
 /** What the embedded host tells an extension of a call, beyond what the real host does. */
 export function headersOf({ id, turn }: HostCall): Record<string, string> {
   const mocked = turn?.options.mocked?.filter(isToolName).join(",");
-  return { [PARENT_HEADER]: id, ...(mocked && { [MOCKED_HEADER]: mocked }) };
+  return { [PARENT_HEADER]: id, ...(mocked !== undefined && { [MOCKED_HEADER]: mocked }) };
 }
 
 /** The id of the host's call that a call's path begins with. */
@@ -55,4 +56,9 @@ export interface HostEvents {
   /** `text` is what the model gets, which for a failure is `error: <message>`. */
   "tool-answered": [call: HostCall, text: string, hasFailed: boolean];
   "user-answered": [exchange: UserExchange];
+  /** `call` is the path of the task's call, unless an earlier process made that. */
+  task: [extension: string, task: TaskInfo, call?: string];
+  "event-stored": [extension: string, event: EventInfo];
+  /** With no chat channel, what one would have sent the person about events. */
+  "events-answered": [extension: string, conversation: string, markdown: string];
 }

@@ -1,7 +1,10 @@
-import { errorCode, GolemError, UnsupportedFormat } from "../../core/protocol/errors.js";
+import { Cancellation } from "../../core/call/cancellation.js";
+import { errorCode, GolemError, ToolError, UnsupportedFormat } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import { setTimeLimit } from "../../core/util/time-limit.js";
+import { seconds } from "../../core/util/waiting.js";
 import { requestHeaders } from "../../host/client/address.js";
 import { httpRequest } from "../../host/client/http.js";
 import { toolUrl } from "../../host/remote/directory.js";
@@ -32,22 +35,43 @@ export interface RemoteProvider {
 export class ExtensionCalls {
   readonly #registrations: Registrations;
   readonly #token: string;
+  readonly #timeout: number;
 
-  constructor(registrations: Registrations, token: string) {
+  constructor(registrations: Registrations, token: string, timeout: number) {
     this.#registrations = registrations;
     this.#token = token;
+    this.#timeout = timeout;
+  }
+
+  /** Runs a call under the host's time limit, which covers the answer's body too. */
+  async limited<Value>(
+    signal: AbortSignal | undefined,
+    call: (cancellation: Cancellation) => Promise<Value>,
+  ): Promise<Value> {
+    const cancellation = new Cancellation();
+    const stopFollowing = cancellation.follow(signal);
+    const late = (): ToolError =>
+      new ToolError(`the host ended the call after ${seconds(this.#timeout)}`, { kind: "timeout" });
+    const timer = setTimeLimit(() => cancellation.cancel(late()), this.#timeout);
+    try {
+      return await call(cancellation);
+    } catch (error) {
+      throw cancellation.reason?.kind === "timeout" ? new GolemError(cancellation.reason.message) : error;
+    } finally {
+      clearTimeout(timer);
+      stopFollowing();
+    }
   }
 
   /** `undefined` when no extension has the tool. */
-  async tool(call: HostCall, signal: AbortSignal): Promise<string | undefined> {
+  async tool(call: HostCall): Promise<string | undefined> {
     const { name, args } = call;
     const json = await this.#reach(offersTool(name), (url) => {
       if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
-      return this.#post(toolUrl(url, name), args.trim() || "{}", {
-        signal,
-        limit: HOST_BODY_BYTES,
-        headers: headersOf(call),
-      });
+      const options = { limit: HOST_BODY_BYTES, headers: headersOf(call) };
+      return this.limited(call.signal, ({ signal }) =>
+        this.#post(toolUrl(url, name), args.trim() || "{}", { ...options, signal }),
+      );
     });
     if (!json) return undefined;
     const { result } = json;
@@ -59,8 +83,11 @@ export class ExtensionCalls {
     const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
       const json = await this.#reach(
         ({ providers = [] }) => providers.some((provider) => provider.id === id),
-        (url) => this.#post(`${url}/v1/${route}`, JSON.stringify(body), { signal }),
-      );
+        (url) =>
+          this.limited(signal, (limit) =>
+            this.#post(`${url}/v1/${route}`, JSON.stringify(body), { signal: limit.signal }),
+          ),
+      ).catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
       if (!json) throw new GolemError(`no running extension has the provider "${id}"`);
       return json;
     };

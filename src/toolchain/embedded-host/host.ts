@@ -6,18 +6,34 @@ import { resolve } from "node:path";
 import type { Catalog } from "../../core/catalog/catalog.js";
 import type { Environment } from "../../core/environment/settings.js";
 import { fullPath } from "../../core/environment/state-root.js";
+import type { Events } from "../../core/extension/events.js";
 import { Secrets } from "../../core/extension/secrets/secrets.js";
 import { errorCode, SetupError } from "../../core/protocol/errors.js";
-import { IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
+import { HOST_CALL_MS, IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
 import { bearerCheck } from "../../host/http/access.js";
 import { type AgentContext, answerTurn, type Model } from "./agent.js";
 import { builtinModel } from "./builtin-model.js";
 import { Conversations } from "./conversations.js";
 import type { HostEvents } from "./events.js";
 import { ExtensionCalls } from "./extension-calls.js";
+import { LocalChat } from "./local-chat.js";
 import { Registrations } from "./registrations.js";
 import { handleRequest } from "./routes.js";
 import { Turn, type TurnOptions, type TurnRecord } from "./turn.js";
+
+interface TaskAndEventNews {
+  on(name: "task", listener: (...details: Events["task"]) => void): unknown;
+  on(name: "event-stored", listener: (...details: Events["event-stored"]) => void): unknown;
+}
+
+interface HostSetup {
+  port?: number;
+  token?: string;
+  /** When a call to a tool or a provider is ended, in milliseconds. */
+  callTimeout?: number;
+  /** The conversation that stands for the owner's private chat. */
+  home?: string;
+}
 
 /** The host's routes, registry and agent loop, on loopback and in memory. */
 export class EmbeddedHost {
@@ -26,6 +42,7 @@ export class EmbeddedHost {
   readonly isAuthorized: (header: string | undefined) => boolean;
   readonly registrations = new Registrations();
   readonly calls: ExtensionCalls;
+  readonly chat: LocalChat;
   readonly conversations = new Conversations((turn, ...rest) => answerTurn(this.agentContext(turn), turn, ...rest));
   /** Tools in this process, for one conversation or for all. */
   readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
@@ -40,16 +57,28 @@ export class EmbeddedHost {
     void handleRequest(this, request, response);
   });
 
-  private constructor(token: string) {
+  private constructor({
+    token = randomBytes(18).toString("hex"),
+    callTimeout = HOST_CALL_MS,
+    home = "dev",
+  }: HostSetup) {
     this.token = token;
     this.secrets.add(token);
     this.isAuthorized = bearerCheck(token);
-    this.calls = new ExtensionCalls(this.registrations, token);
+    this.calls = new ExtensionCalls(this.registrations, token, callTimeout);
+    this.chat = new LocalChat(
+      {
+        postTurn: (posted, options) => this.postTurn(posted, options),
+        channelOf: (conversation) => this.conversations.channelOf(conversation),
+        show: (conversation, markdown, source) => this.events.emit("events-answered", source, conversation, markdown),
+      },
+      home,
+    );
     setMaxListeners(0, this.#closing.signal);
   }
 
-  static async start({ port = 0, token = randomBytes(18).toString("hex") } = {}): Promise<EmbeddedHost> {
-    const host = new EmbeddedHost(token);
+  static async start({ port = 0, ...setup }: HostSetup = {}): Promise<EmbeddedHost> {
+    const host = new EmbeddedHost(setup);
     await once(host.#server.listen(port, "127.0.0.1"), "listening").catch((error) => {
       throw errorCode(error) === "EADDRINUSE" ? new SetupError(`port ${port} is in use. Choose another.`) : error;
     });
@@ -68,6 +97,12 @@ export class EmbeddedHost {
   noteFolders({ name, folder }: { name: string; folder: string }, env: Environment): void {
     const given = env.GOLEM_STATE_DIR?.trim() ?? "";
     this.folders.set(name, { folder, stateRoot: given.startsWith("~") ? fullPath(given) : resolve(folder, given) });
+  }
+
+  /** Passes on to this host's subscribers what one run of an extension says of its tasks and events. */
+  follow(extension: string, events: TaskAndEventNews): void {
+    events.on("task", (task, call) => this.events.emit("task", extension, task, call));
+    events.on("event-stored", (event) => this.events.emit("event-stored", extension, event));
   }
 
   postTurn(posted: Omit<TurnRecord, "calls">, options?: TurnOptions): Turn {

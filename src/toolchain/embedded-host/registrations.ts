@@ -91,6 +91,13 @@ export class Registrations {
     return entry?.ending && !entry.gap ? `the extension ${entry.registration.name} ${entry.ending}` : undefined;
   }
 
+  /** Resolves with what became of the extension that offers something, if ever it is seen to end. */
+  async exitOf(offers: Offers): Promise<string> {
+    const entry = [...this.#entries.values()].findLast(({ registration }) => offers(registration));
+    await this.#ends.get(entry?.registration.callback_url ?? "");
+    return (await this.endingOf(offers)) ?? new Promise(() => {});
+  }
+
   /** A registration's entry, unless a newer process has taken the name. */
   #entryOf({ name, callback_url }: Registration): Entry | undefined {
     const entry = this.#entries.get(name);

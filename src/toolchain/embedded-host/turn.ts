@@ -39,7 +39,7 @@ export interface TurnOptions {
   /** Ends the turn, which the real host cannot do. It must abort when the host closes too. */
   signal?: AbortSignal;
   /** Gives each reply in place of any model, as a replay does. */
-  script?(tools: ToolDef[]): Reply;
+  script?(tools: ToolDef[]): Promise<Reply>;
   /** The tools that must not run, whoever calls them. */
   mocked?: string[];
 }

@@ -1,12 +1,27 @@
+import type { TaskInfo } from "../../core/extension/events.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
-import type { Round } from "../embedded-host/events.js";
+import { describeTask, hasEnded } from "../../features/tasks/words.js";
+import { hostCallOf, type Round } from "../embedded-host/events.js";
 import { chatBody } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { offersTool } from "../embedded-host/registrations.js";
 import type { Timeline } from "./timeline.js";
+import type { Step } from "./wire.js";
 
 const BUILT_IN = "built-in";
+
+const TASK_STATUSES: Record<TaskInfo["state"], Step["status"]> = {
+  approval: "waiting",
+  lock: "waiting",
+  answer: "waiting",
+  running: "running",
+  done: "done",
+  failed: "failed",
+  interrupted: "failed",
+  dropped: "failed",
+  cancelled: "cancelled",
+};
 
 /** Puts on the timeline what the host itself sees: turns, model requests, and its own calls. */
 export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel: string | undefined): void {
@@ -40,6 +55,18 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
     .on("tool-called", ({ id, turn, name, args }) => {
       const source = host.registrations.list().find(offersTool(name))?.name;
       timeline.add({ id, parent: turn?.id, kind: "call", name, source, isOwn: !turn }, args);
+    })
+    .on("task", (source, task, call) => {
+      const { id: number, startedAt, state, progress, text } = task;
+      const id = `task.${number}`;
+      const parent = hostCallOf(call) || undefined;
+      if (!timeline.entry(id))
+        timeline.add({ id, parent, kind: "call", name: `task ${number}`, source, startedAt }, task.tool);
+      timeline.change(id, ({ step, details }) => {
+        Object.assign(step, { progress, status: TASK_STATUSES[state] });
+        details.isReported = true;
+      });
+      if (hasEnded(task)) timeline.end(id, TASK_STATUSES[state], text ?? describeTask(task));
     })
     .on("tool-answered", ({ id, signal }, text, hasFailed) =>
       timeline.end(id, !hasFailed ? "done" : signal.aborted ? "cancelled" : "failed", text),

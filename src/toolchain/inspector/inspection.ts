@@ -57,7 +57,7 @@ export class Inspection {
     if (model) this.host.providerModel(model);
     const channel = this.host.conversations.channelOf(conversation) ?? "dev";
     const stop = new AbortController();
-    const { id, ended } = this.host.postTurn({ conversation, channel, text }, { model, signal: stop.signal });
+    const { id, ended } = this.host.chat.say({ conversation, channel, text }, { model, signal: stop.signal });
     return this.#track(id, stop, ended);
   }
 

@@ -1,4 +1,4 @@
-import { isObject, quoteLongIntegers } from "../../core/protocol/json.js";
+import { quoteLongIntegers, sortedJson } from "../../core/protocol/json.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { counted, printable, shorten } from "../../core/util/text.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -89,7 +89,7 @@ function* decisionsOf({ turns }: Recording): Generator<Decision> {
       yield decision(at, calls);
       const sent = calls.map((call) => ({
         wire: wireCall(++callCount, { name: call.tool, args: textOf(call.arguments) }),
-        content: textOf(call.result),
+        content: call.task ?? textOf(call.result),
       }));
       messages.push({ role: "assistant", content: text, tool_calls: sent.map(({ wire }) => wire) });
       for (const { wire, content } of sent) messages.push({ role: "tool", content, tool_call_id: wire.id });
@@ -105,11 +105,9 @@ function choiceOf({ tool_calls }: Reply, { hide }: Mask): Choice {
 
 /** A key that is equal for choices that differ only in the order of calls and keys, or in how their JSON is spelt. */
 function keyOf(choice: Choice): string {
-  const sorted = (_key: string, value: unknown): unknown =>
-    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   const keys = choice.map(({ tool, arguments: args }) => {
     const text = textOf(args).trim() || "{}";
-    return JSON.stringify([tool, structureOf(text) ? structureOf(quoteLongIntegers(text)) : text], sorted);
+    return sortedJson([tool, structureOf(text) ? structureOf(quoteLongIntegers(text)) : text]);
   });
   return keys.sort().join("\n");
 }

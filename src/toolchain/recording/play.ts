@@ -1,11 +1,13 @@
 import { GolemError } from "../../core/protocol/errors.js";
 import { readAnswer, type UserMessage } from "../../core/protocol/user.js";
 import type { Reply, ToolDef } from "../../core/protocol/wire.js";
+import { taskIn } from "../../features/tasks/words.js";
 import type { HostCall } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { varyingOf, withoutPatterns } from "./compare.js";
 import { inJson } from "./json-text.js";
 import { Mask } from "./mask.js";
+import { PlayedTasks } from "./played-tasks.js";
 import { questionOf, type SeenCall } from "./recorder.js";
 import {
   isMocked,
@@ -34,11 +36,25 @@ export type Played = Map<RecordedCall, SeenCall>;
 /** Plays the model's and the person's side of each turn in order, against the real tools. */
 export async function play(stage: Stage, recording: Recording): Promise<Played> {
   const played: Played = new Map();
-  for (const turn of recording.turns) await playTurn(stage, recording, turn, played);
-  return played;
+  const tasks = new PlayedTasks(stage.host, stage.signal);
+  stage.host.chat.dropsUntil = Infinity;
+  try {
+    for (const turn of recording.turns) await playTurn(stage, recording, turn, played, tasks);
+    await tasks.finish();
+    return played;
+  } finally {
+    tasks.close();
+    stage.host.chat.dropsUntil = Date.now();
+  }
 }
 
-async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTurn, played: Played): Promise<void> {
+async function playTurn(
+  stage: Stage,
+  recording: Recording,
+  recorded: RecordedTurn,
+  played: Played,
+  tasks: PlayedTasks,
+): Promise<void> {
   const { host, answerers, signal } = stage;
   const mask = new Mask(host);
   const rounds = recorded.rounds.values();
@@ -46,10 +62,15 @@ async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTu
   let due: RecordedCall[] = [];
   let hasEnded = false;
 
-  const script = (tools: ToolDef[]): Reply => {
+  /** What the model has been told in this turn, which may be that a task has ended. */
+  let told = [recorded.user];
+
+  const script = async (tools: ToolDef[]): Promise<Reply> => {
     signal.throwIfAborted();
     for (let round = rounds.next(); !round.done; round = rounds.next()) {
       const { text, calls } = round.value;
+      await tasks.finish(told);
+      told = calls.map((call) => call.task ?? textOf(call.result));
       for (const call of calls) {
         const args = mask.restore(textOf(call.arguments), inJson);
         const definition = tools.find(({ name }) => name === call.tool);
@@ -62,6 +83,7 @@ async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTu
           tool_calls: due.map((call, at) => wireCall(played.size - calls.length + at + 1, seen(call))),
         };
     }
+    await tasks.finish(told);
     hasEnded = true;
     if (recorded.error !== undefined) throw new Error(recorded.error);
     return { content: recorded.reply };
@@ -72,8 +94,14 @@ async function playTurn(stage: Stage, recording: Recording, recorded: RecordedTu
   };
   const onAnswered = ({ id, turn: owner }: HostCall, text: string, hasFailed: boolean): void => {
     if (owner !== turn) return;
-    answerers.delete(id);
-    Object.assign(seen(due.shift() as RecordedCall), { text, hasFailed });
+    const call = due.shift() as RecordedCall;
+    const end = (outcome: Pick<SeenCall, "text" | "hasFailed">): void => {
+      answerers.delete(id);
+      Object.assign(seen(call), outcome);
+    };
+    const task = taskIn(text);
+    if (task) tasks.add(task.id, call, end);
+    else end({ text, hasFailed });
   };
 
   const mocked = Object.keys(recording.tools).filter((name) => recording.tools[name]?.mock);

@@ -1,6 +1,8 @@
+import type { TaskInfo } from "../../core/extension/events.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import type { ToolDef } from "../../core/protocol/wire.js";
+import { TASK_TOOL_PURPOSE, taskIn } from "../../features/tasks/words.js";
 import { type HostCall, hostCallOf } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import type { Turn, TurnRecord } from "../embedded-host/turn.js";
@@ -38,6 +40,7 @@ export class Recorder {
   /** The turns that are running, with the tools that the model was last offered. */
   readonly #running = new Map<Turn, { seen: SeenTurn; tools: ToolDef[] }>();
   readonly #calls = new Map<string, SeenCall>();
+  readonly #tasks = new Map<string, TaskInfo>();
 
   constructor(host: EmbeddedHost) {
     this.#host = host;
@@ -55,8 +58,10 @@ export class Recorder {
     });
     host.events.on("tool-answered", ({ id }, text, hasFailed) => {
       Object.assign(this.#calls.get(id) ?? {}, { text, hasFailed });
-      this.#calls.delete(id);
+      // A task may yet ask questions.
+      if (!taskIn(text)) this.#calls.delete(id);
     });
+    host.events.on("task", (_extension, task) => this.#tasks.set(task.id, task));
   }
 
   /** The turns that have ended, of one conversation or of all, without secrets and this machine's paths. */
@@ -70,14 +75,16 @@ export class Recorder {
       throw new SetupError(`there is nothing to record, because no turn has ended${where}. Send a message first.`);
     }
     const mask = new Mask(this.#host);
-    const calls = turns.flatMap(({ rounds }) => rounds.flatMap((round) => round.calls));
+    const calls = turns
+      .flatMap(({ rounds }) => rounds.flatMap((round) => round.calls))
+      .filter((call) => !isForTasks(call));
     // A tool that changed meanwhile is kept as it was at its last call.
     const definitions = new Map(calls.flatMap(({ name, definition }) => (definition ? [[name, definition]] : [])));
     const names = [...definitions.keys()].sort();
     return {
       format: FORMAT,
       tools: Object.fromEntries(names.map((name) => [name, recordedTool(definitions.get(name) as ToolDef, mask)])),
-      turns: turns.map((turn) => recordedTurn(turn, mask)),
+      turns: turns.map((turn) => recordedTurn(turn, mask, this.#tasks)),
     };
   }
 
@@ -127,7 +134,26 @@ export function recordedCall(call: SeenCall, { hide }: Mask): RecordedCall {
   };
 }
 
-function recordedTurn({ record, rounds }: SeenTurn, mask: Mask): RecordedTurn {
+/** A task's result or error, as the model would have got it from the call itself. */
+export function outcomeOf({ state, text = "" }: TaskInfo): Pick<SeenCall, "text" | "hasFailed"> {
+  return state === "done" ? { text, hasFailed: false } : { text: `error: ${text || state}`, hasFailed: true };
+}
+
+/** A replay runs each task to its end. So it leaves out one that did not get there, and the calls that only ask about one. */
+function withItsTask(call: SeenCall, mask: Mask, tasks: Map<string, TaskInfo>): RecordedCall {
+  const begun = taskIn(call.text);
+  if (!begun && !isForTasks(call)) return recordedCall(call, mask);
+  const task = begun && !begun.isJoined ? tasks.get(begun.id) : undefined;
+  if (task?.state !== "done" && task?.state !== "failed") return { ...recordedCall(call, mask), mock: true };
+  const { tool, arguments: args, ...ending } = recordedCall({ ...call, ...outcomeOf(task) }, mask);
+  return { tool, arguments: args, task: mask.hide(call.text), ...ending };
+}
+
+function isForTasks({ definition }: SeenCall): boolean {
+  return definition?.description?.startsWith(TASK_TOOL_PURPOSE) ?? false;
+}
+
+function recordedTurn({ record, rounds }: SeenTurn, mask: Mask, tasks: Map<string, TaskInfo>): RecordedTurn {
   const { hide } = mask;
   return {
     conversation: hide(record.conversation),
@@ -135,7 +161,7 @@ function recordedTurn({ record, rounds }: SeenTurn, mask: Mask): RecordedTurn {
     user: hide(record.text),
     rounds: rounds.map(({ text, calls }) => ({
       ...(text && { text: hide(text) }),
-      calls: calls.map((call) => recordedCall(call, mask)),
+      calls: calls.map((call) => withItsTask(call, mask, tasks)),
     })),
     ...(record.error === undefined ? { reply: hide(record.reply ?? "") } : { error: hide(record.error) }),
   };

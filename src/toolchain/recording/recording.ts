@@ -2,7 +2,8 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { JsonSchema, MessageToolCall } from "../../core/protocol/wire.js";
 import { shorten } from "../../core/util/text.js";
 
-export const FORMAT = 1;
+/** Format 1 has no tasks, and is otherwise the same. */
+export const FORMAT = 2;
 const ARGUMENTS_SHOWN = 300;
 
 /** What an author adds by hand, to a tool or to one call. */
@@ -33,6 +34,8 @@ export type Stored = string | object;
 export interface RecordedCall extends Marks {
   tool: string;
   arguments: Stored;
+  /** What the model got when the call became a task. `failed` and `result` then say how the task ended. */
+  task?: string;
   questions?: RecordedQuestion[];
   failed?: boolean;
   result: Stored;

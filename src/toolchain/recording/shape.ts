@@ -59,6 +59,7 @@ const call = fields<RecordedCall>({
   tool: string,
   ...marks,
   arguments: stored,
+  task: optional(string),
   questions: optional(listOf(question)),
   failed: optional(boolean),
   result: stored,
@@ -83,7 +84,7 @@ const turn = fields<RecordedTurn>({
 });
 
 const whole = fields<Recording>({
-  format: (value, place) => (value === FORMAT ? FORMAT : refuse(place, String(FORMAT), value)),
+  format: (value, place) => (value === 1 || value === FORMAT ? FORMAT : refuse(place, String(FORMAT), value)),
   tools: mapOf(tool),
   turns: listOf(turn),
 });

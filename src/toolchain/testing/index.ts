@@ -1,3 +1,4 @@
+export type { EventInfo, TaskInfo } from "../../core/extension/events.js";
 export type { TurnRecord } from "../embedded-host/turn.js";
 export { checkChannel } from "./check-channel.js";
 export { checkProvider } from "./check-provider.js";

@@ -1,6 +1,6 @@
 import type { Environment } from "../../core/environment/settings.js";
 import type { LocalPerson } from "../../core/person/person.js";
-import { SetupError } from "../../core/protocol/errors.js";
+import { GolemError, SetupError } from "../../core/protocol/errors.js";
 import type { TimeLimits } from "../../core/protocol/limits.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
 import { readManifest } from "../../start/manifest/manifest.js";
@@ -25,6 +25,8 @@ export interface HostedExtension {
   readonly name: string;
   start(): Promise<void>;
   startChannel(): void;
+  /** False when it has no schedule of that name. */
+  runSchedule(name: string): Promise<boolean>;
   stop(options?: { kill?: boolean }): Promise<void>;
 }
 
@@ -47,8 +49,11 @@ export class TestExtension implements HostedExtension {
   async start(): Promise<void> {
     const { host, startTimeout, user, ...setup } = this.#setting;
     const folder = this.#folder;
-    const person: LocalPerson = { deliver: async (message, _signal, call) => user.receive(this.name, message, call) };
+    const person = host.chat.around<LocalPerson>({
+      deliver: async (message, _signal, call) => user.receive(this.name, message, call),
+    });
     const running = new SupervisedProcess({ ...setup, folder, address: host, secrets: host.secrets, person });
+    host.follow(this.name, running.events);
     running.start(readVersion({ folder, env: setup.env }));
     this.#process = running;
     const exited = running.exited.then((ending) =>
@@ -73,6 +78,13 @@ export class TestExtension implements HostedExtension {
 
   startChannel(): void {
     void this.#process?.remote.startChannel.asEvent();
+  }
+
+  async runSchedule(name: string): Promise<boolean> {
+    const running = this.#process as SupervisedProcess;
+    const ending = await Promise.race([running.remote.runSchedule(name), running.exited]);
+    if (typeof ending === "string") throw new GolemError(`the extension ${this.name} exited with ${ending}`);
+    return ending;
   }
 
   async stop({ kill = false } = {}): Promise<void> {

@@ -5,12 +5,15 @@ import type { Tools, Toolset } from "../../api/toolset.js";
 import type { Arguments, Callable } from "../../core/call/types.js";
 import { Catalog } from "../../core/catalog/catalog.js";
 import { givenStateRoot } from "../../core/environment/state-root.js";
+import type { EventInfo, TaskInfo } from "../../core/extension/events.js";
 import { temporaryStateRoot } from "../../core/extension/state.js";
 import { GolemError, SetupError } from "../../core/protocol/errors.js";
 import type { TimeLimits } from "../../core/protocol/limits.js";
-import { START_MS } from "../../core/protocol/limits.js";
+import { HOST_CALL_MS, START_MS, TASK_MARGIN_MS } from "../../core/protocol/limits.js";
+import { milliseconds } from "../../core/protocol/shape.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { seconds } from "../../core/util/waiting.js";
+import { hasEnded } from "../../features/tasks/words.js";
 import { Client } from "../../host/client/client.js";
 import { ExpectedChats } from "../dev/expected-chats.js";
 import { runTool } from "../embedded-host/agent.js";
@@ -18,7 +21,7 @@ import type { RemoteProvider } from "../embedded-host/extension-calls.js";
 import { EmbeddedHost } from "../embedded-host/host.js";
 import type { Turn, TurnRecord } from "../embedded-host/turn.js";
 import type { ReplayOptions } from "../recording/replay.js";
-import { ChannelTurns } from "./channel-turns.js";
+import { Arrivals } from "./arrivals.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
@@ -26,6 +29,10 @@ import type { HostedExtension, TestSetting } from "./test-extension.js";
 import { TestExtension } from "./test-extension.js";
 import { ScriptedUser, type TestUser } from "./test-user.js";
 import { toolCaller } from "./tool-caller.js";
+
+/** An extension waits longer for the end of a burst, and a test need not. */
+const EVENT_BURST_MS = 25;
+const ARRIVAL_MS = 10_000;
 
 /** The options of `startHost`. */
 export interface HostOptions {
@@ -50,6 +57,10 @@ export interface HostOptions {
   token?: string;
   /** How long an extension may take to start, in milliseconds. Default: 60 s. */
   startTimeout?: number;
+  /** When the host ends a call to a tool or a provider, in milliseconds. Default: 120 s, as under Golem. */
+  callTimeout?: number;
+  /** When a model's call becomes a task, in milliseconds. Default: 10 s before `callTimeout`, or at half of it. */
+  taskAfter?: number;
   /** @internal Shortens the extensions' time limits. */
   limits?: Partial<TimeLimits>;
   /** @internal Runs an extension in some other way than in a process of its own. */
@@ -84,7 +95,7 @@ export class TestHost {
   readonly client: Client;
   /** The folder that holds each extension's state. It is a new temporary one, unless `env` has `GOLEM_STATE_DIR`. */
   readonly stateDir: string;
-  /** Every turn that was posted, by `send`, `replay` or a channel, in order. */
+  /** Every turn that was posted, by `send`, `replay`, a channel or an event, in order. */
   readonly turns: TurnRecord[] = [];
   /** What the model was asked in each round. */
   readonly modelRequests: ModelRequest[] = [];
@@ -97,7 +108,9 @@ export class TestHost {
   readonly #ownsState: boolean;
   readonly #runsChannels: boolean;
   readonly #script: ScriptStep[] = [];
-  readonly #channelTurns = new ChannelTurns();
+  readonly #channelTurns = new Arrivals<TurnRecord>();
+  readonly #endedTasks = new Arrivals<TaskInfo>();
+  readonly #events = new Arrivals<EventInfo>();
   readonly #closing = new AbortController();
   #model: EmbeddedHost["model"];
   #isSending = false;
@@ -118,14 +131,27 @@ export class TestHost {
       this.modelRequests.push(recordRequest(messages, tools));
       return this.#model(messages, tools, signal);
     };
-    host.events.on("turn-posted", (turn) => this.#noteTurn(turn));
+    const ended = new Set<string>();
+    host.events
+      .on("turn-posted", (turn) => this.#noteTurn(turn))
+      .on("event-stored", (_extension, event) => this.#events.add(event))
+      .on("events-answered", (extension, conversation, text) =>
+        this.#user.receive(extension, { kind: "tell", text, conversation }),
+      )
+      .on("task", (_extension, task) => {
+        if (hasEnded(task) && !ended.has(task.id)) this.#endedTasks.add(task);
+        if (hasEnded(task)) ended.add(task.id);
+      });
   }
 
   /** @internal Use `startHost`. */
   static async start(options: HostOptions): Promise<TestHost> {
-    const { extensions = ["."], model, tools, port, token, startTimeout = START_MS, limits } = options;
+    const { extensions = ["."], model, tools, port, token, startTimeout = START_MS } = options;
+    const hostCall = milliseconds(options.callTimeout, "callTimeout") ?? HOST_CALL_MS;
+    const taskAfter = milliseconds(options.taskAfter, "taskAfter") ?? Math.max(hostCall - TASK_MARGIN_MS, hostCall / 2);
+    const limits = { hostCall, taskAfter, eventBurst: EVENT_BURST_MS, ...options.limits };
     const { extensionFor = (folder, setting) => new TestExtension(folder, setting) } = options;
-    const self = new TestHost(await EmbeddedHost.start({ port, token }), options);
+    const self = new TestHost(await EmbeddedHost.start({ port, token, callTimeout: hostCall, home: "test" }), options);
     try {
       if (model) self.#model = self.#host.providerModel(model);
       if (tools) self.addTools(tools);
@@ -194,7 +220,7 @@ export class TestHost {
     let turn: Turn;
     this.#isSending = true;
     try {
-      turn = this.#host.postTurn({ conversation, channel, text }, { tools: catalog });
+      turn = this.#host.chat.say({ conversation, channel, text }, { tools: catalog });
     } finally {
       this.#isSending = false;
     }
@@ -204,17 +230,43 @@ export class TestHost {
   }
 
   /**
-   * Waits for the next turn that a channel posts, and gives it once it has ended. A turn that was posted before this
-   * call counts too. `timeout` is in milliseconds, and its default is 10 s.
+   * Waits for the next turn that a channel or an event begins, and gives it once it has ended. A turn that began before
+   * this call counts too. `timeout` is in milliseconds, and its default is 10 s.
    * @example
    * const { text, reply } = await host.nextTurn();
    */
-  async nextTurn({ timeout = 10_000 } = {}): Promise<TurnRecord> {
-    const turn = await this.#channelTurns.next(timeout);
-    if (turn) return turn;
-    throw new GolemError(
-      `no turn from a channel ended within ${seconds(timeout)}. The extensions printed:\n${this.output()}`,
-    );
+  nextTurn({ timeout = ARRIVAL_MS } = {}): Promise<TurnRecord> {
+    return this.#next(this.#channelTurns, timeout, "no turn from a channel ended");
+  }
+
+  /**
+   * Waits for the next task to end, and gives it. One that ended before this call counts too.
+   * @example
+   * await host.callAsModel("mirror", { url: "https://example.com" });
+   * const { state, text } = await host.nextTask(); // "done", and the result as the model gets it
+   */
+  nextTask({ timeout = ARRIVAL_MS } = {}): Promise<TaskInfo> {
+    return this.#next(this.#endedTasks, timeout, "no task ended");
+  }
+
+  /**
+   * Waits for the next event that wakes the agent, and gives what `agent.wake` was given. An earlier one counts too.
+   * @example
+   * const { text, data } = await host.nextEvent();
+   */
+  nextEvent({ timeout = ARRIVAL_MS } = {}): Promise<EventInfo> {
+    return this.#next(this.#events, timeout, "nothing woke the agent");
+  }
+
+  /**
+   * Runs a schedule now, and waits for its function. It rejects if that throws.
+   * @example
+   * await host.runSchedule("briefing");
+   * const { reply } = await host.nextTurn();
+   */
+  async runSchedule(name: string): Promise<void> {
+    for (const extension of this.#extensions) if (await extension.runSchedule(name)) return;
+    throw new SetupError(`no extension of this host has a schedule named ${JSON.stringify(name)}.`);
   }
 
   /**
@@ -310,11 +362,18 @@ export class TestHost {
     await Promise.all(extensions.map((extension) => extension.start()));
     // Only now, so that a channel's first turn finds every extension's tools.
     if (this.#runsChannels) for (const extension of extensions) extension.startChannel();
+    this.#host.chat.isOpen = true;
+  }
+
+  async #next<Item>(arrivals: Arrivals<Item>, timeout: number, nothing: string): Promise<Item> {
+    const item = await arrivals.next(timeout);
+    if (item) return item;
+    throw new GolemError(`${nothing} within ${seconds(timeout)}. The extensions printed:\n${this.output()}`);
   }
 
   #noteTurn(turn: Turn): void {
     this.turns.push(turn.record);
-    if (!this.#isSending && !turn.options.script) this.#channelTurns.add(turn);
+    if (!this.#isSending && !turn.options.script) this.#channelTurns.add(turn.ended);
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { onStart, onStop, type ToolContext, ToolError, tool, user } from "golem-agent-sdk";
 import { Scheduler } from "./scheduler.js";
-import { type Reminder, readAll, remove, save } from "./store.js";
+import { count, type Reminder, readAll, remove, save } from "./store.js";
 import { checkedZone, firstDue, show } from "./times.js";
 
 const MOST_REMINDERS = 500;
@@ -42,12 +42,14 @@ interface NewReminder {
 
 /** Remind the user later, or schedule a task for yourself. Give exactly one of inMinutes, at and cron. */
 export async function setReminder(
-  { text, timeZone: zone, isPrompt = false, ...when }: NewReminder,
+  { text, inMinutes, at, cron, timeZone: zone, isPrompt = false }: NewReminder,
   context: ToolContext,
 ): Promise<string> {
-  const timeZone = checkedZone(zone ?? ownZone);
+  // Models send an empty text for what they mean to leave out.
+  const when = { inMinutes, at: at?.trim() || undefined, cron: cron?.trim() || undefined };
+  const timeZone = checkedZone(zone?.trim() || ownZone);
   const due = firstDue(when, timeZone).toISOString();
-  if (readAll().reminders.length >= MOST_REMINDERS) {
+  if (count() >= MOST_REMINDERS) {
     throw new ToolError(`there are ${MOST_REMINDERS} reminders already. Cancel one first.`);
   }
   const { conversation, note } = await destinationOf(await context.conversation());

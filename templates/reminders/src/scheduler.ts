@@ -1,40 +1,34 @@
 import { watch } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { dataDir, log, user } from "golem-agent-sdk";
-import { replyTo } from "./prompt.js";
-import { prepareUpdate, type Reminder, readAll, remove } from "./store.js";
-import { nextOf, show } from "./times.js";
+import { deliver } from "./deliver.js";
+import { isSet, type Reminder, readAll } from "./store.js";
 
 /** A timer does not count the time that a machine sleeps, so the clock is read this often. */
 const LOOK_MS = 15_000;
-const LATE_MS = 60_000;
+/** Each look reads every file, so the changes of a moment share one. */
+const GATHER_MS = 100;
 const LONGEST_PAUSE_SECONDS = 60;
-/** A long reply goes in many pieces. */
-const TELL_MS = 10 * 60_000;
-const LONGEST_REPLY = 50_000;
 
-/** Delivers each reminder when it is due, and tries until that has worked. */
+/** Delivers each reminder when it is due, and tries until that has worked. Those of one conversation go in order. */
 export class Scheduler {
   readonly #stop = new AbortController();
-  readonly #delivering = new Map<string, { done: Promise<void>; cancelled: AbortController }>();
-  readonly #failures = new Map<string, { reason: string; pause: number }>();
+  /** By conversation. */
+  readonly #delivering = new Map<string | undefined, Promise<void>>();
+  readonly #cancellers = new Map<string, AbortController>();
+  readonly #failures = new Map<string, { reason: string; pause: number; retryAt: number }>();
   #wake = new AbortController();
 
   /** Deliveries begin in this loop, and never in a tool's call, whose conversation they would be taken to belong to. */
   async run(): Promise<void> {
+    const { signal } = this.#stop;
     for (const problem of readAll().problems) log.warn(problem);
     // Another copy on the same data folder may set a reminder.
-    watch(dataDir(), { signal: this.#stop.signal }, () => this.wake()).on("error", () => {});
-    while (!this.#stop.signal.aborted) {
-      const now = Date.now();
-      let wait = LOOK_MS;
-      for (const reminder of readAll().reminders.filter(({ id }) => !this.#delivering.has(id))) {
-        const left = Date.parse(reminder.due) - now;
-        if (left > 0) wait = Math.min(wait, left);
-        else this.#begin(reminder);
-      }
+    watch(dataDir(), { signal }, (_event, name) => name?.endsWith(".new") || this.wake()).on("error", () => {});
+    while (!signal.aborted) {
       this.#wake = new AbortController();
-      await sleep(wait, undefined, { signal: this.#wake.signal }).catch(() => {});
+      const woken = AbortSignal.any([signal, this.#wake.signal]);
+      await sleep(this.#beginDue(), undefined, { signal: woken }).catch(() => sleep(GATHER_MS));
     }
   }
 
@@ -43,9 +37,9 @@ export class Scheduler {
     this.#wake.abort();
   }
 
-  /** Ends a delivery that is under way. A turn that has been posted runs on, since the host cannot stop one. */
+  /** Ends a delivery that is under way. A prompt that has been handed to the agent runs on. */
   cancel({ id }: Reminder): void {
-    this.#delivering.get(id)?.cancelled.abort();
+    this.#cancellers.get(id)?.abort();
     this.#failures.delete(id);
   }
 
@@ -57,54 +51,57 @@ export class Scheduler {
   /** It waits for a message that is on its way, which would otherwise be sent again. */
   async stop(): Promise<void> {
     this.#stop.abort();
-    this.wake();
-    await Promise.all([...this.#delivering.values()].map(({ done }) => done));
+    await Promise.all(this.#delivering.values());
   }
 
-  #begin(reminder: Reminder): void {
-    const cancelled = new AbortController();
-    const done = this.#attempt(reminder, cancelled.signal).finally(() => {
-      this.#delivering.delete(reminder.id);
-      this.wake();
-    });
-    this.#delivering.set(reminder.id, { done, cancelled });
+  /** Gives the milliseconds until the next is due. */
+  #beginDue(): number {
+    const now = Date.now();
+    const dueIn = new Map<string | undefined, Reminder[]>();
+    let wait = LOOK_MS;
+    for (const reminder of readAll().reminders) {
+      const conversation = reminder.conversation?.id;
+      const left = Math.max(Date.parse(reminder.due), this.#failures.get(reminder.id)?.retryAt ?? 0) - now;
+      if (left > 0) wait = Math.min(wait, left);
+      else if (!this.#delivering.has(conversation))
+        dueIn.set(conversation, [...(dueIn.get(conversation) ?? []), reminder]);
+    }
+    for (const [conversation, due] of dueIn) {
+      const done = this.#deliverAll(due).finally(() => {
+        this.#delivering.delete(conversation);
+        this.wake();
+      });
+      this.#delivering.set(conversation, done);
+    }
+    return wait;
   }
 
-  async #attempt(reminder: Reminder, cancelled: AbortSignal): Promise<void> {
-    const { id } = reminder;
-    const signal = AbortSignal.any([this.#stop.signal, cancelled]);
-    try {
-      await deliver(reminder, signal, cancelled);
-      this.#failures.delete(id);
-    } catch (error) {
-      if (signal.aborted) return;
-      const pause = Math.min((this.#failures.get(id)?.pause ?? 0.5) * 2, LONGEST_PAUSE_SECONDS);
-      const reason = (error as Error).message;
-      if (reason !== this.failureOf(reminder)) log.warn(`reminder ${id} stays due: ${reason}`);
-      this.#failures.set(id, { reason, pause });
-      await sleep(pause * 1000, undefined, { signal }).catch(() => {});
+  async #deliverAll(due: Reminder[]): Promise<void> {
+    for (const [index, reminder] of due.entries()) {
+      if (this.#stop.signal.aborted) return;
+      const cancelled = new AbortController();
+      this.#cancellers.set(reminder.id, cancelled);
+      try {
+        if (isSet(reminder)) await deliver(reminder, cancelled.signal);
+        this.#failures.delete(reminder.id);
+      } catch (error) {
+        if (cancelled.signal.aborted) continue;
+        // With no channel running, each of the others would take seconds to fail in the same way.
+        const isOutage = !(await user.canReach(reminder.conversation));
+        this.#noteFailure(isOutage ? due.slice(index) : [reminder], (error as Error).message);
+        if (isOutage) return;
+      } finally {
+        this.#cancellers.delete(reminder.id);
+      }
     }
   }
-}
 
-/** `signal` aborts at a stop too, which must not cut a message that is on its way. */
-async function deliver(reminder: Reminder, signal: AbortSignal, cancelled: AbortSignal): Promise<void> {
-  const { text, isPrompt, due, timeZone, cron, conversation } = reminder;
-  // A prompt waits too, so that its reply is fresh when it arrives.
-  if (!(await user.canReach(conversation))) throw new Error("no chat channel that can deliver it is running");
-  const wasLate = Date.now() - Date.parse(due) > LATE_MS;
-  const reply = isPrompt ? await replyTo(reminder, signal) : undefined;
-  const heading = wasLate ? `Late reminder, due ${show(due, timeZone)}:\n\n` : isPrompt ? "" : "Reminder: ";
-  const next = cron && nextOf(cron, timeZone);
-  // It is written first, so that on a full disk nothing is sent that could not be marked as sent.
-  const moveOn = next
-    ? prepareUpdate({ ...reminder, due: next.toISOString(), run: undefined })
-    : () => remove(reminder);
-  await user.tell(heading + shortened(reply ?? text), { conversation, timeout: TELL_MS, signal: cancelled });
-  moveOn();
-}
-
-function shortened(reply: string): string {
-  if (reply.length <= LONGEST_REPLY) return reply;
-  return `${reply.slice(0, LONGEST_REPLY).replace(/\p{Cs}$/u, "")}\n\n(The rest is in the conversation.)`;
+  #noteFailure(reminders: Reminder[], reason: string): void {
+    for (const { id } of reminders) {
+      const last = this.#failures.get(id);
+      const pause = Math.min((last?.pause ?? 0.5) * 2, LONGEST_PAUSE_SECONDS);
+      if (reason !== last?.reason) log.warn(`reminder ${id} stays due: ${reason}`);
+      this.#failures.set(id, { reason, pause, retryAt: Date.now() + pause * 1000 });
+    }
+  }
 }

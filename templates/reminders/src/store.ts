@@ -15,7 +15,7 @@ export interface Reminder {
   cron?: string;
   /** The conversation in which it was set, if a chat channel delivers there. Otherwise it goes to the owner. */
   conversation?: { id: string; channel: string };
-  /** How far the prompt that is due has come, so that a restart does not run it again. */
+  /** Only in a file of an earlier version, which ran a prompt's turn itself: how far that had come. */
   run?: { text: string; turn?: string; reply?: string };
 }
 
@@ -23,7 +23,7 @@ export interface Reminder {
 export function readAll(): { reminders: Reminder[]; problems: string[] } {
   const reminders: Reminder[] = [];
   const problems: string[] = [];
-  for (const name of readdirSync(dataDir()).filter((file) => file.endsWith(".json"))) {
+  for (const name of fileNames()) {
     try {
       reminders.push(read(name.slice(0, -".json".length)));
     } catch (error) {
@@ -33,19 +33,23 @@ export function readAll(): { reminders: Reminder[]; problems: string[] } {
   return { reminders: reminders.sort((a, b) => Date.parse(a.due) - Date.parse(b.due)), problems };
 }
 
+export function count(): number {
+  return fileNames().length;
+}
+
+export function isSet({ id }: Reminder): boolean {
+  return existsSync(pathOf(id));
+}
+
 /** Golem stops an extension with SIGKILL, so the file is replaced in one step. */
 export function save(reminder: Reminder): void {
   renameSync(writeDraft(reminder), pathOf(reminder.id));
 }
 
-export function update(reminder: Reminder): void {
-  prepareUpdate(reminder)();
-}
-
 /** Gives the way to put the change in place, which needs no room on the disk. One that was cancelled stays cancelled. */
 export function prepareUpdate(reminder: Reminder): () => void {
   const draft = writeDraft(reminder);
-  return () => (existsSync(pathOf(reminder.id)) ? renameSync(draft, pathOf(reminder.id)) : remove(reminder));
+  return () => (isSet(reminder) ? renameSync(draft, pathOf(reminder.id)) : remove(reminder));
 }
 
 export function remove({ id }: Reminder): void {
@@ -66,6 +70,10 @@ function read(id: string): Reminder {
   checkedZone(fields.timeZone);
   if (fields.cron) nextOf(fields.cron, fields.timeZone);
   return { ...fields, id };
+}
+
+function fileNames(): string[] {
+  return readdirSync(dataDir()).filter((name) => name.endsWith(".json"));
 }
 
 function pathOf(id: string): string {

@@ -25,7 +25,7 @@ export function firstDue({ inMinutes, at, cron }: When, timeZone: string): Date 
     throw invalid("give exactly one of inMinutes, at and cron");
   }
   if (inMinutes !== undefined) return new Date(Date.now() + inMinutes * 60_000);
-  const due = cron === undefined ? timeOf(at?.trim() ?? "", timeZone) : nextOf(cron, timeZone);
+  const due = cron === undefined ? timeOf(at ?? "", timeZone) : nextOf(cron, timeZone);
   if (!due)
     throw invalid(`${JSON.stringify(at ?? cron)} is not in the future. It is now ${show(new Date(), timeZone)}`);
   return due;

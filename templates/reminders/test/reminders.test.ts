@@ -113,68 +113,68 @@ test("one that repeats is not sent while its next time cannot be saved", async (
 
 test("a prompt runs once in its conversation, though the extension is killed during the turn", async () => {
   const host = await start();
-  let finish = (_reply: string): void => {};
-  const reply = new Promise<string>((resolve) => {
-    finish = resolve;
-  });
   host.script({ call: "setReminder", args: { text: "Check the disks.", inMinutes: SOON, isPrompt: true } }, "I will.");
-  host.script(() => reply);
-  await host.send("Check the disks soon.", CHAT);
-  const [file = ""] = readdirSync(folderOf(host));
-  await eventually(() => expect(readFileSync(join(folderOf(host), file), "utf8")).toContain('"turn"'));
-  await host.restart({ kill: true });
-  finish("All disks have room.");
-  await noneLeft(host);
-  expect(host.user.messages).toMatchObject([{ text: "All disks have room.", conversation: "chat:7" }]);
-  expect(host.turns.filter(({ text }) => text.endsWith("Check the disks."))).toMatchObject([CHAT]);
-});
-
-test("a prompt whose turn fails, is forgotten or was lost is told, and not run again", async () => {
-  const host = await start();
-  host.script("Saved reply.", new Error("no credit"));
-  await host.send("earlier", { conversation: "reminders", channel: "reminders" });
-  await restartWith(host, {
-    fails: { text: "a", isPrompt: true },
-    forgotten: { text: "b", isPrompt: true, run: { text: "earlier", turn: "gone" } },
-    lost: { text: "c", isPrompt: true, run: { text: "never saved", turn: "gone" } },
+  host.script(async () => {
+    await host.restart({ kill: true });
+    return "All disks have room.";
   });
-  expect((await told(host, 3)).map((text) => text.split("\n\n")[1]).sort()).toEqual([
-    expect.stringMatching(/^Golem was stopped before it finished/),
-    "Saved reply.",
-    expect.stringMatching(/^That failed: .*no credit/),
-  ]);
-  expect(host.modelRequests).toHaveLength(2);
+  await host.send("Check the disks soon.", CHAT);
+  expect(await told(host, 1)).toEqual(["All disks have room."]);
+  await noneLeft(host);
+  expect(host.turns.filter(({ text }) => text.includes("Do this now:\nCheck the disks."))).toMatchObject([CHAT]);
 });
 
-test("a prompt whose turn's id was never saved is waited for if it runs, and posted if it never was", async () => {
+test("a prompt whose turn fails is named to the user", async () => {
+  const host = await start();
+  host.script(new Error("no credit"));
+  await restartWith(host, { fails: { text: "Check the disks.", isPrompt: true } });
+  expect(await told(host, 1)).toEqual([expect.stringMatching(/Check the disks\.\n\nno credit$/)]);
+});
+
+test("a prompt that an earlier version had begun is told, and run only if it never reached the agent", async () => {
   const host = await start();
   let finish = (_reply: string): void => {};
   const reply = new Promise<string>((resolve) => {
     finish = resolve;
   });
-  host.script(() => reply, "Posted now.");
+  host.script("Saved reply.", () => reply, "Run now.");
+  await host.send("earlier", { conversation: "reminders", channel: "reminders" });
   await host.client.postTurn("reminders", "reminders", "running");
   await restartWith(host, {
-    running: { text: "a", isPrompt: true, run: { text: "running" } },
-    unposted: { text: "b", isPrompt: true, run: { text: "never posted" } },
+    answered: { text: "a", isPrompt: true, run: { text: "any", turn: "gone", reply: "Kept reply." } },
+    forgotten: { text: "b", isPrompt: true, run: { text: "earlier", turn: "gone" } },
+    lost: { text: "c", isPrompt: true, run: { text: "never saved", turn: "gone" } },
+    running: { text: "d", isPrompt: true, run: { text: "running" } },
+    unposted: { text: "e", isPrompt: true, run: { text: "never posted" } },
   });
   await eventually(() => expect(host.output()).toContain("unposted stays due"));
   finish("Waited for.");
-  expect((await told(host, 2)).map((text) => text.split("\n\n")[1]).sort()).toEqual(["Posted now.", "Waited for."]);
-  expect(host.turns).toHaveLength(2);
+  expect((await told(host, 5)).map((text) => text.split("\n\n").at(-1)).sort()).toEqual([
+    expect.stringMatching(/^Golem was stopped before it finished/),
+    ...["Kept reply.", "Run now.", "Saved reply.", "Waited for."],
+  ]);
+  expect(host.turns).toHaveLength(3);
 });
 
-test("a reminder that is cancelled during its turn is not sent", async () => {
+test("500 that are overdue all come, each once and in order, and the prompts among them share a few turns", async () => {
   const host = await start();
-  host.script(async () => {
-    const [file = ""] = readdirSync(folderOf(host)).filter((name) => name.endsWith(".json"));
-    return String(await host.call("cancelReminder", { id: file.replace(".json", "") }));
-  });
-  await host.call("setReminder", { text: "a", inMinutes: SOON, isPrompt: true });
-  expect((await host.nextTurn()).reply).toContain("Cancelled");
-  await host.call("setReminder", { text: "The next.", inMinutes: 0.01 });
+  const numbers = Array.from({ length: 500 }, (_, index) => index);
+  const fields = (number: number) => ({ text: `n${number}.`, isPrompt: number >= 250, due: new Date(number * 1000) });
+  await restartWith(host, Object.fromEntries(numbers.map((number) => [`r${number}`, fields(number)])));
   await noneLeft(host);
-  expect(host.user.messages).toMatchObject([{ text: "Reminder: The next." }]);
+  const numbersIn = (texts: string[]) =>
+    [...texts.join("\n").matchAll(/^n(\d+)\.$/gm)].map(([, digits]) => Number(digits));
+  // The built-in provider repeats what woke it.
+  await eventually(() => expect(numbersIn(host.user.messages.map(({ text }) => text))).toEqual(numbers));
+  expect(host.turns.length).toBeLessThan(50);
+});
+
+test("an empty at, cron or timeZone counts as absent", async () => {
+  const host = await start();
+  const empty = { text: "a", at: "", cron: " ", timeZone: "" };
+  expect(await host.callAsModel("setReminder", { ...empty, inMinutes: 5 })).toMatch(/is due .* \(Asia\/Tokyo\)/);
+  expect(await host.callAsModel("setReminder", { ...empty, cron: "0 9 1 1 *" })).toContain("is first due");
+  expect(await host.callAsModel("setReminder", empty)).toContain("give exactly one of");
 });
 
 test("a file that cannot be read is named and kept, and the others go on", async () => {

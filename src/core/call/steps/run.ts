@@ -59,6 +59,7 @@ function runTool(call: Call, args: Arguments, ticket: Ticket): Run {
   let returned: unknown;
   try {
     if (call.cancellation.reason) throw call.cancellation.reason;
+    call.hasRun = true;
     returned = runActivity(scope, () => tool.invoke(args, () => new Context(call, cancellation)));
     scope.finished = typeof (returned as Partial<PromiseLike<unknown>> | undefined)?.then !== "function";
     if (scope.finished) return { result: Promise.resolve(resultOf(returned)) };

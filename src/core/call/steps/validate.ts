@@ -12,8 +12,11 @@ import { takeStdin } from "../stdin.js";
 import type { Arguments, ToolOptions } from "../types.js";
 
 /** Repairs and checks the arguments, and finds the facts about them that middleware and permissions use. */
-export const validate: Step = (call, { hookTimer }, next) => {
+export const validate: Step = (call, { hookTimer }, onward) => {
   const { name, tool } = call;
+  const next = tool.isBackground
+    ? (valid: Attempt) => Promise.resolve(call.becomeTask?.()).then(() => onward(valid))
+    : onward;
   const { options } = tool;
   const input = options.streams ? takeStdin(name, options.streams, call.args, call) : asArguments(name, call.args);
   // A model means something by every key that it sends, and code may pass a wider object.

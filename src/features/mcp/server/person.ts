@@ -27,6 +27,7 @@ export function personInClients(extension: Extension): Person {
     // A nested call counts on a scale of its own, and a client has one bar for the whole request.
     .on("progress", (call, progress) => call.parent || clientOf(call)?.report(progress));
   return {
+    ...inChats,
     async approve(approval) {
       const client = clientOf(approval.call);
       if (!client) return inChats.approve(approval);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
+import { HOST_TOOL_COUNT, LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { didYouMean } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { httpAgent } from "../../../host/client/http.js";
@@ -33,12 +33,18 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
   const recordFile = record === undefined ? undefined : new RecordFile(record);
   const debugPorts = await openDebugPorts(flags, manifests.length);
   const stopped = stopRequested().then(() => 0);
-  const host = await EmbeddedHost.start({ port });
+  // A call that is paused in a debugger must not be ended.
+  const host = await EmbeddedHost.start({ port, callTimeout: debugPorts.length > 0 ? LONGEST_TIMER_MS : undefined });
   const chat = new Chat();
   if (model) host.model = host.providerModel(model);
   host.events.on("turn-posted", (turn) =>
     turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall))),
   );
+  host.events
+    .on("event-stored", (extension, { text }) =>
+      chat.print(paint("dim", `  ${extension} wakes the agent: ${shorten(text, RESULT_SHOWN)}`)),
+    )
+    .on("events-answered", (_extension, _conversation, reply) => chat.print(printable(reply), process.stdout));
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
   const inspector = ui ? await (await import("../../inspector/inspector.js")).startInspector(host, model) : undefined;
   // On standard output, where a script that starts this can find it among the extensions' lines.
@@ -90,6 +96,7 @@ async function session(
   chat.print(paint("dim", model ? `Model: ${model}` : `No language model: \`name key=value\` calls a tool.${better}`));
 
   for (const { supervisor } of extensions) supervisor.allowChannel();
+  host.chat.isOpen = true;
   const withChannel = extensions.flatMap(({ supervisor: { current } }) =>
     current?.registration?.channels ? [current] : [],
   );
@@ -100,7 +107,7 @@ async function session(
   await httpAgent();
   let failed = false;
   const inputEnded = await chat.converse(async (text) => {
-    const { reply, error } = await host.postTurn({ conversation: "dev", channel: "dev", text }).ended;
+    const { reply, error } = await host.chat.say({ conversation: "dev", channel: "dev", text }).ended;
     failed ||= error !== undefined;
     if (error === undefined) chat.print(printable(reply ?? ""), process.stdout);
     else chat.print(paint("red", `error: ${error}`));

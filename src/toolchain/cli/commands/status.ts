@@ -1,4 +1,5 @@
-import { printable, shorten } from "../../../core/util/text.js";
+import { counted, printable, shorten } from "../../../core/util/text.js";
+import { describeTask, hasEnded } from "../../../features/tasks/words.js";
 import { extensionsFolder } from "../../packaging/install/layout.js";
 import type { ExtensionStatus, Problem } from "../../packaging/status/extension-status.js";
 import { readStatus, type Status } from "../../packaging/status/status.js";
@@ -25,13 +26,15 @@ function describe({ extensions, problems }: Status): string {
 }
 
 function describeExtension(extension: ExtensionStatus): string {
-  const { name, kind, version, bytes, providers, channels, missingSettings, lastFailure } = extension;
+  const { name, kind, version, bytes, providers, channels, waitingEvents, missingSettings, lastFailure } = extension;
   const title = paint("bold", [name, version].filter(Boolean).join(" "), process.stdout);
   const facts = [kind === "python" && "Python", `${(bytes / 1e6).toFixed(1)} MB`, describeState(extension)];
   const details = [
     describeTools(extension),
     ...(providers ?? []).map(({ id, routes }) => `provider: ${id}${routes ? ` (${routes.join(", ")})` : ""}`),
     ...(channels ?? []).map((id) => `channel: ${id}`),
+    ...describeTasks(extension),
+    waitingEvents && `${counted(waitingEvents, "event")} waiting for a chat channel`,
     missingSettings?.length && `missing settings: ${missingSettings.join(", ")}`,
     lastFailure && `last failure, at ${lastFailure.time}: ${shorten(lastFailure.reason, SHOWN_REASON)}`,
   ];
@@ -58,6 +61,15 @@ function describeTools({ tools }: ExtensionStatus): string | undefined {
     .join(", ");
   const rest = tools.length > SHOWN_TOOLS ? ` and ${tools.length - SHOWN_TOOLS} more` : "";
   return `tools: ${names}${rest} (${describeCost(tools.map(({ tokens }) => tokens))})`;
+}
+
+function describeTasks({ tasks, running }: ExtensionStatus): string[] {
+  return (tasks ?? []).map((task) => {
+    // The record of a task whose process has gone still says what it was doing.
+    const shown =
+      running === false && !hasEnded(task) ? `task ${task.id} (${task.tool}) was interrupted` : describeTask(task);
+    return `${shown} (begun at ${new Date(task.startedAt).toISOString()})`;
+  });
 }
 
 function describeProblem({ problem, fix }: Problem): string {

@@ -1,6 +1,7 @@
 import { environmentOf } from "../../../core/environment/env-file.js";
 import type { Environment } from "../../../core/environment/settings.js";
 import { givenStateRoot, projectStateRoot } from "../../../core/environment/state-root.js";
+import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import type { Registration } from "../../../core/protocol/wire.js";
 import { printable } from "../../../core/util/text.js";
 import { deferred } from "../../../core/util/waiting.js";
@@ -29,6 +30,9 @@ const AFTER_FAILED_START = {
 const PORT_IN_USE =
   "the old version may still hold that port. Listen in onStart(), which waits for the old version to stop, and not " +
   "at the top of a module.";
+
+/** The host then ends no call, so none has to become a task for being paused. */
+const UNDER_DEBUGGER = { hostCall: LONGEST_TIMER_MS, taskAfter: LONGEST_TIMER_MS };
 
 /** What the extensions of one `golem dev` share. */
 interface DevTerminal {
@@ -69,7 +73,9 @@ export class DevExtension {
       deliver: terminalUser(question, (line) => this.#print(line)),
       canAsk: () => chat.canAsk,
     };
-    const person = witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal);
+    const person = host.chat.around(
+      witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal),
+    );
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
@@ -90,13 +96,17 @@ export class DevExtension {
         host.noteFolders(manifest, env);
         return {
           ...{ folder, address: host, secrets: host.secrets, env, person, chats },
+          limits: debugPort && UNDER_DEBUGGER,
           sharesTerminal: current.channel !== undefined,
           onLine: (line) => {
             watched?.printed(line);
             this.#print(printable(line));
           },
           onReport: watched && ((report, from) => watched.reported(report, from)),
-          onStart: (running) => this.#follow(running),
+          onStart: (running) => {
+            host.follow(name, running.events);
+            this.#follow(running);
+          },
         };
       },
     });

@@ -42,8 +42,9 @@ export function terminalUser(question: Question, print: (line: string) => void):
   };
 }
 
-export function approvalQuestion({ tool, args, hints }: ApprovalPrompt): string {
-  return `Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`;
+export function approvalQuestion({ tool, args, hints, turn, isFromEvent }: ApprovalPrompt): string {
+  // The person at hand knows of a turn that they began.
+  return `${isFromEvent ? `Turn: ${turn}. ` : ""}Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`;
 }
 
 /** Asks about one call at a time, and remembers the tools that were allowed for this run. */
@@ -52,7 +53,7 @@ export function terminalApproval(question: Question): Required<LocalPerson>["app
   const queue = new Queue();
   return (prompt, signal) =>
     queue.run(async () => {
-      while (!always.has(prompt.tool)) {
+      while (!always.has(prompt.tool) || prompt.isFromEvent) {
         signal.throwIfAborted();
         const typed = await question(
           `${paint("yellow", approvalQuestion(prompt))} [y]es, [n]o, [a]lways for this run: `,
@@ -61,8 +62,8 @@ export function terminalApproval(question: Question): Required<LocalPerson>["app
         const answer = typed?.trim().toLowerCase();
         if (answer === undefined) return undefined;
         if (["", "n", "no"].includes(answer)) return false;
-        if (["y", "yes"].includes(answer)) return true;
         if (["a", "always"].includes(answer)) always.add(prompt.tool);
+        if (["y", "yes", "a", "always"].includes(answer)) break;
       }
       return true;
     });

@@ -13,7 +13,13 @@ const NUMERIC_TAGS = [
   ...["minLength", "maxLength", "minItems", "maxItems"],
 ];
 const TEXT_TAGS = ["pattern", "format"];
-const HINT_TAGS = { readonly: "readOnly", readOnly: "readOnly", destructive: "destructive", idempotent: "idempotent" };
+const HINT_TAGS = {
+  readonly: "readOnly",
+  readOnly: "readOnly",
+  destructive: "destructive",
+  idempotent: "idempotent",
+  background: "background",
+};
 const CONSTRAINT_TAGS = [...NUMERIC_TAGS, ...TEXT_TAGS];
 const INLINE_TAGS = [
   ...CONSTRAINT_TAGS,

@@ -1,3 +1,4 @@
+import type { TaskInfo } from "../../../core/extension/events.js";
 import type { Capabilities } from "../../../core/protocol/wire.js";
 import { estimateTokens } from "../tokens.js";
 
@@ -21,6 +22,10 @@ export interface ExtensionStatus {
   /** A route is `chat`, `structured` or `embed`. */
   providers: { id: string; routes: string[] | null }[] | null;
   channels: string[] | null;
+  /** Those that have not ended, and those whose end the agent has yet to learn. */
+  tasks: Omit<TaskInfo, "text">[] | null;
+  /** How many events no chat channel has taken yet. */
+  waitingEvents: number | null;
   missingSettings: string[] | null;
   lastFailure: { time: string; reason: string } | null;
   crashLoop: boolean | null;
@@ -43,6 +48,8 @@ export const UNKNOWN = {
   tools: null,
   providers: null,
   channels: null,
+  tasks: null,
+  waitingEvents: null,
   missingSettings: null,
   lastFailure: null,
   crashLoop: null,

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
+import { recordsIn } from "../../../core/extension/state-files.js";
+import { readTasks } from "../../../features/tasks/records.js";
 import { stampOf } from "../../../installed/changes.js";
 import type { RunningProcess } from "../../../installed/processes.js";
 import { type Run, readRun, wasHealthy } from "../../../installed/run-record.js";
@@ -43,6 +45,14 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
       upgrading: copies ? copies.some((copy) => copy.release !== release) : null,
       // An extension that has never started may have tools that pyproject.toml leaves out, such as an MCP server's.
       ...(capabilities ? offersIn(capabilities) : { tools: null }),
+      tasks: readTasks(join(stateFolder, "tasks")).map(({ id, tool, startedAt, state, progress }) => ({
+        id,
+        tool,
+        startedAt,
+        state,
+        progress,
+      })),
+      waitingEvents: recordsIn(join(stateFolder, "events")).length,
       missingSettings,
       lastFailure,
       crashLoop: hasWrapper ? crashLoop : null,

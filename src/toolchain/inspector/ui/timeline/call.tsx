@@ -43,10 +43,12 @@ export function CallBody({
   const { input, output, ranWith, logs = [], failure, isReported } = details;
   const parent = stepOf(step.parent);
   const isHosts = step.id.startsWith("host.");
+  // A task's arguments are those of the call above it.
+  const isTask = step.id.startsWith("task.");
   const nested = childrenOf.value.get(step.id) ?? [];
   return (
     <>
-      {!hidesInput && (
+      {!hidesInput && !isTask && (
         <Section title={parent?.kind === "turn" ? "The model sent" : parent ? `${parent.name} sent` : "Arguments"}>
           <Text text={input} />
         </Section>
