@@ -22,20 +22,22 @@ function typesIn(file, values) {
 test("golem-agent-sdk", () => {
   expect(Object.keys(sdk).sort()).toEqual(
     words(`Channel ChatChannel Client GolemError Provider SendError ToolError UnsupportedFormat
-      bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool tool toolset user`),
+      agent bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool schedule tool
+      toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
     words(`Log OpenApiTools BashArguments Callable Caller Conversation ConversationSummary DeclaredError DiscoveredTool Integer JsonSchema
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions Apis CallOptions Collected Permission
-      ProgramSettings Streams ToolOptions ToolsetOptions`),
+      ProgramSettings Streams ToolOptions ToolsetOptions Agent WakeOptions`),
   );
   expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
     words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),
   );
   expect(Object.keys(sdk.toolset()).sort()).toEqual(words("add remove names surface call"));
   expect(Object.keys(sdk.user).sort()).toEqual(words("tell ask confirm canReach"));
+  expect(Object.keys(sdk.agent)).toEqual(["wake"]);
 });
 
 test("golem-agent-sdk/models", () => {
@@ -46,13 +48,14 @@ test("golem-agent-sdk/models", () => {
 test("golem-agent-sdk/testing", async () => {
   expect(Object.keys(testing).sort()).toEqual(words("checkChannel checkProvider startHost"));
   expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(
-    words("HostOptions ScriptStep TestHost TestUser TurnRecord UserRecord"),
+    words("EventInfo HostOptions ScriptStep TaskInfo TestHost TestUser TurnRecord UserRecord"),
   );
   const host = await testing.startHost({ extensions: [] });
   await host.close();
   expect([...Object.keys(host), ...methodsOf(Object.getPrototypeOf(host))].sort()).toEqual(
     words(`url token client stateDir turns modelRequests user
-      tool call callAsModel script send nextTurn replay addTools provider registrations output restart close`),
+      tool call callAsModel script send nextTurn nextTask nextEvent runSchedule
+      replay addTools provider registrations output restart close`),
   );
 });
 

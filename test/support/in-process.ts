@@ -135,7 +135,7 @@ class InProcessExtension {
   }
 
   async start() {
-    const { host, user, chats, limits, cached, onLine } = this.setting;
+    const { host, user, chats, limits, cached, onLine, isAlone, installed } = this.setting;
     const atHand = {
       expectsChat: async () => (await chats?.areAny()) ?? false,
       deliver: async (message, _signal, call) => user.receive(this.name, message, call),
@@ -147,8 +147,9 @@ class InProcessExtension {
       env,
       limits,
       cached,
+      installed,
       onLine,
-      person: (own) => personInChats(own, local),
+      person: (own) => personInChats(own, isAlone ? undefined : local),
     });
     chats?.note(
       this.folder,
@@ -205,14 +206,16 @@ export async function hostHere(...folders) {
 
 /**
  * Starts an extension for any host, which need not be there, and stops it when the test ends. `started` settles once
- * the host has answered the registration, and the channel runs from then on.
+ * the host has answered the registration, and the channel runs from then on. With `isAlone`, nobody is at hand.
  */
-export function backgroundHere({ url, token }, folder, { env, limits } = {}) {
+export function backgroundHere({ url, token }, folder, { env, limits, isAlone, installed } = {}) {
   let printed = "";
   const running = new InProcessExtension(folder, {
     host: { url, token, secrets: new Set(), noteFolders() {} },
     env: { ...process.env, GOLEM_STATE_DIR: temporaryFolder(), ...env },
     limits,
+    isAlone,
+    installed,
     onLine(line) {
       printed += `${line}\n`;
     },

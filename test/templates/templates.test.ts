@@ -172,20 +172,25 @@ describe("telegram, reminders and the host, as three processes", () => {
     expectInTopic({ telegram, host }, [REPLY, REMINDER]);
   });
 
-  test("no reminder is set while it could be either of two users'", async () => {
+  test("a reminder that could be either of two users' finds out whose it is, and comes to them", async () => {
     const telegram = await BotApi.start();
     onTestFinished(() => telegram.close());
     const env = { TELEGRAM_API_URL: telegram.url, TELEGRAM_BOT_TOKEN: TOKEN, TELEGRAM_ALLOWED_USERS: `${OWNER},77` };
     const host = await hostFor(await scaffolded("telegram"), await scaffolded("reminders"), { env });
     const owners = held();
-    host.script(owners.step, { call: "setReminder", args: { text: "See the doctor.", inMinutes: 60 } }, REPLY);
+    host.script(
+      owners.step,
+      { call: "setReminder", args: { text: "See the doctor.", inMinutes: 0.001 } },
+      REPLY,
+      "Set.",
+    );
     telegram.receive("Wait.");
     await eventually(() => expect(host.modelRequests).toHaveLength(1));
     telegram.receive("Remind me about the doctor.", { user: 77 });
-    await eventually(() => expect(host.modelRequests).toHaveLength(3));
-    expect(host.modelRequests[2].messages.at(-1).content).toContain("no reminder was set");
-    owners.release("Done.");
+    expect((await host.nextTask()).text).toContain("It will come in this conversation.");
     await noneLeft(host);
+    expect(telegram.sent.filter(({ text }) => text.includes("doctor"))).toMatchObject([{ chat_id: 77 }]);
+    owners.release("Done.");
   });
 
   test("a reminder that Telegram refuses stays due until it is delivered", async () => {

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import { currentActivity } from "../extension/activity.js";
-import type { CallInfo, Carrier, FindCallers, Outcome } from "../extension/events.js";
+import type { CallInfo, Carrier, FindCallers, Outcome, Progress } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
 import type { ToolError } from "../protocol/errors.js";
@@ -106,6 +106,8 @@ export class Call implements CallInfo, CallScope {
   becomeTask: (() => Promise<void>) | undefined;
   waitsFor: "lock" | "approval" | undefined;
   openQuestions = 0;
+  /** What the tool last reported. */
+  progress: Progress | undefined;
   /** Whether the tool's function has been entered. */
   hasRun = false;
   /** What the calls that it made have failed with. */

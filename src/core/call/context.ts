@@ -45,11 +45,12 @@ export class Context implements ToolContext {
       // A count such as 0 / 0 is no reason to fail a call, and JSON cannot carry it.
       if (this.#call.finished || !Number.isFinite(done)) return;
       const { events, secrets } = this.#call.extension;
-      events.emit("progress", this.#call, {
+      this.#call.progress = {
         done,
         total: Number.isFinite(total) ? total : undefined,
         message: message === undefined ? undefined : shorten(secrets.redactData(String(message)), LOG_LINE_LENGTH),
-      });
+      };
+      events.emit("progress", this.#call, this.#call.progress);
     };
   }
 

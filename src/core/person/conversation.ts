@@ -1,4 +1,4 @@
-import { endsMidTurn, isRecent, savedConversation } from "../../host/client/saved-turns.js";
+import { endsMidTurn, isRecent, savedBy, savedConversation } from "../../host/client/saved-turns.js";
 import type { CallInfo, Found } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import { GolemError } from "../protocol/errors.js";
@@ -8,8 +8,6 @@ import { shorten } from "../util/text.js";
 import { describeThrown } from "../util/thrown.js";
 
 const OPENING_LENGTH = 1000;
-/** The host may give its times in whole seconds. */
-const ROUNDING_MS = 1000;
 
 /** The turn that each older conversation was in, if any, so that it is fetched once. The key has its last save's time. */
 const turnsLeft = new Map<string, Found | undefined>();
@@ -54,14 +52,14 @@ export async function conversationsInTurn({ client, installed }: Extension, sinc
   const found: Found[] = [];
   for (const summary of await client.conversations()) {
     const { id, updated_at } = summary;
-    const savedBy = Date.parse(updated_at) + ROUNDING_MS;
-    if (savedBy < (installed?.hostStartedAt ?? 0)) continue;
+    const isSince = savedBy(summary) >= since;
+    if (savedBy(summary) < (installed?.hostStartedAt ?? 0)) continue;
     const key = `${client.url} ${updated_at} ${id}`;
     let turn = turnsLeft.get(key);
     if (!turnsLeft.has(key)) {
       const conversation = await savedConversation(client, id);
-      turn = conversation && (endsMidTurn(conversation) || savedBy >= since) ? turnIn(conversation) : undefined;
-      if (!isRecent(summary) && savedBy < since && conversation?.updated_at === updated_at) turnsLeft.set(key, turn);
+      turn = conversation && (endsMidTurn(conversation) || isSince) ? turnIn(conversation) : undefined;
+      if (!isRecent(summary) && !isSince && conversation?.updated_at === updated_at) turnsLeft.set(key, turn);
     }
     if (turn) found.push(turn);
   }

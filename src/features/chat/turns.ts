@@ -5,7 +5,7 @@ import type { Conversation } from "../../core/protocol/wire.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { seconds } from "../../core/util/waiting.js";
 import type { Client } from "../../host/client/client.js";
-import { endsMidTurn, isRecent, savedConversation } from "../../host/client/saved-turns.js";
+import { endsMidTurn, isRecent, savedBy, savedConversation } from "../../host/client/saved-turns.js";
 import type { TurnOutcome } from "./events.js";
 import { type Pending, remember, type Store } from "./store.js";
 
@@ -108,7 +108,11 @@ export class Turns {
       const conversation = await savedConversation(this.#client, this.#idOf(message));
       const found = findTurn(conversation, message);
       if (found?.reply !== undefined) return { reply: found.reply };
-      const isIdle = !conversation || !endsMidTurn(conversation) || !isRecent(conversation);
+      const isIdle =
+        !conversation ||
+        !endsMidTurn(conversation) ||
+        !isRecent(conversation) ||
+        savedBy(conversation) < (this.#extension.installed?.hostStartedAt ?? 0);
       if (found && (isIdle || found.isOver)) return LOST;
       const length = conversation?.messages.length ?? 0;
       if (isIdle && idleAt === length) return undefined;

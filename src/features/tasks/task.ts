@@ -70,7 +70,8 @@ export class Task {
   /** Brings the record up to date with the running call. */
   refresh(): void {
     if (!this.call) return;
-    const { waitsFor, openQuestions, hasRun } = this.call;
+    const { waitsFor, openQuestions, hasRun, progress } = this.call;
+    this.record.progress = progress;
     this.record.state = (!hasRun && waitsFor) || (openQuestions > 0 ? "answer" : "running");
     this.save();
   }

@@ -48,8 +48,7 @@ export class Tasks implements HostTasks {
     this.#extension.events
       .on("call-ended", (call, outcome) => this.#taskOf(call)?.noteOutcome(outcome))
       // The record must stop saying that the tool has not run before it does.
-      .on("call-waited", (call) => this.#taskOf(call)?.refresh())
-      .on("progress", (call, progress) => Object.assign(this.#taskOf(call)?.record ?? {}, { progress }));
+      .on("call-waited", (call) => this.#taskOf(call)?.refresh());
     const refreshing = setInterval(() => {
       for (const task of this.#tasks.values()) task.refresh();
     }, REFRESH_MS).unref();
@@ -141,7 +140,7 @@ export class Tasks implements HostTasks {
     if (!hasEnded(record) && rerun && this.#catalog.has(tool)) {
       const request = { caller: directCaller("host"), cancellation: new Cancellation(), wantsText: true };
       const call = new Call(this.#catalog, tool, rerun.args, request);
-      Object.assign(record, { rerun: undefined, progress: undefined });
+      record.rerun = undefined;
       this.#run(task, call);
       this.#extension.log.info(`task ${id} (${tool}) was interrupted, and runs again.`);
       dispatch(call).catch(() => {});

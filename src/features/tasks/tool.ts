@@ -77,6 +77,7 @@ export class TaskTool {
   /** What to tell a model that asks about a task, which has then collected it if it has ended. */
   async standingOf(task: Task): Promise<string> {
     const isWakeable = hasEnded(task.record) || (await canWake(this.#extension, { callers: [] }));
+    task.refresh();
     task.wasGiven ||= hasEnded(task.record);
     return standingOf(task.record, this.name, isWakeable);
   }

@@ -39,6 +39,8 @@ export async function wake(extension: Extension, origin: Origin, text: unknown, 
   if (isOpen(to.callers) && (await isInDoubt(extension, to)))
     throw unavailable("cannot tell which of a chat's users this is for. Pass it the conversation.");
   storeEvent(extension, event, to, causedAt);
+  if (origin?.call && ["cli", "mcp"].includes(origin.call.caller.origin))
+    extension.log.info("the event is stored, and wakes the agent once a copy of this extension serves a host.");
 }
 
 export function storeEvent(extension: Extension, given: EventInfo, to: Address, causedAt?: number): void {

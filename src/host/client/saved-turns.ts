@@ -10,6 +10,11 @@ export function savedConversation(client: Client, id: string): Promise<Conversat
     .catch((error) => (error instanceof GolemError && error.status === 404 ? undefined : Promise.reject(error)));
 }
 
+/** The latest that it can have been saved, in milliseconds since 1970. The host may give its times in whole seconds. */
+export function savedBy({ updated_at }: ConversationSummary): number {
+  return Date.parse(updated_at) + 1000;
+}
+
 export function isRecent({ updated_at }: ConversationSummary): boolean {
   return Date.now() - Date.parse(updated_at) < SILENT_TURN_MS;
 }

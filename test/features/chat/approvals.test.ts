@@ -29,7 +29,9 @@ test("with no supervisor, a call from a group is put to the owner, whose answer 
   service.write("Pay.", { chat: "group", isGroup: true, sender: FRIEND });
   const { chat, text } = await service.shows(QUESTION);
   expect(chat).toBe(`dm-${OWNER}`);
-  expect(text).toContain('```\nExtension: personal\nTool: pay\nArguments: {"to":"the plumber"}\n```');
+  expect(text).toContain(
+    '```\nExtension: personal\nTool: pay\nArguments: {"to":"the plumber"}\nTurn: begun by a message in chat:group: "Pay."\n```',
+  );
   service.write("Yes.");
   expect(await service.shows("re: paid the plumber")).toMatchObject({ chat: "group" });
   expect(host.turns).toHaveLength(1);

@@ -26,14 +26,61 @@ async function whileTurnRuns(host, begin) {
   return () => other.release("released");
 }
 
-test.each(["tell", "confirm"])("a friend's %s reaches nobody while another turn runs", async (call) => {
+test.each([
+  ["tell", "told"],
+  ["confirm", "false"],
+  ["where", `chat:dm-${FRIEND}`],
+])("a friend's %s becomes a task while another turn runs, and so reaches the friend alone", async (call, result) => {
   const { service, host } = await start();
   const release = await whileTurnRuns(host, () => service.write("Wait."));
-  host.script({ call, args: { text: "Delete my diary?" } }, lastResult);
+  host.script({ call, args: call === "where" ? {} : { text: "Delete my diary?" } }, lastResult, () => "It is over.");
   service.write("Go.", { sender: FRIEND });
-  expect((await service.shows("result")).text).toContain("it is not known whose conversation this is");
-  expect(service.texts()).not.toContainEqual(expect.stringContaining("diary"));
+  expect((await service.shows("result")).text).toContain("goes on as task");
+  if (call === "confirm") service.press(await service.shows("diary"), 1, { sender: FRIEND });
+  await service.shows("It is over.");
+  expect((await host.nextTask()).text).toContain(result);
+  expect(new Set(service.sent.map(({ chat }) => chat))).toEqual(new Set([`dm-${FRIEND}`]));
+  expect(service.texts().filter((text) => text.includes("diary"))).toHaveLength(call === "where" ? 0 : 1);
   release();
+});
+
+test("a message reaches nobody when not even its task's id shows whose it is", async () => {
+  const { service, host } = await start();
+  const releases = [await whileTurnRuns(host, () => service.write("Wait."))];
+  releases.push(await whileTurnRuns(host, () => service.write("Wait.", { sender: FRIEND })));
+  expect(await host.callAsModel("tell", { text: "Delete my diary?" })).toContain("goes on as task");
+  for (const release of releases) release();
+  expect((await host.nextTask()).text).toContain("it is not known whose conversation this is");
+  expect(service.texts()).not.toContainEqual(expect.stringContaining("diary"));
+});
+
+test("a task's question, also through another extension, is for who began its turn and not a later one", async () => {
+  const source = `import { remoteTool } from "golem-agent-sdk";
+let go = () => {};
+export const tools = {
+  /** @background */
+  async later() {
+    await new Promise<void>((resolve) => (go = resolve));
+    return remoteTool("confirm").call({ text: "Delete?" });
+  },
+  go: () => go(),
+};`;
+  const service = await chatService();
+  const host = await hostHere(personal, extension(source, { golem: { uses: ["confirm"] } }), channelTo(service));
+  host.script({ call: "later" }, "Begun.");
+  service.write("Go.", { ...GROUP, sender: FRIEND });
+  await service.shows("Begun.");
+  const inPrivate = await whileTurnRuns(host, () => service.write("Wait."));
+  const inGroup = await whileTurnRuns(host, () => service.write("Wait.", GROUP));
+  await host.call("go");
+  const question = await service.shows("Delete");
+  expect(question.chat).toBe("group");
+  service.press(question, 0, GROUP);
+  await service.shows("for somebody else");
+  service.press(question, 1, { ...GROUP, sender: FRIEND });
+  expect(await host.nextTask()).toMatchObject({ state: "done", text: "false" });
+  inPrivate();
+  inGroup();
 });
 
 test.each([

@@ -6,7 +6,7 @@ import { channelTo } from "../../support/chat-projects.js";
 import { chatService, echo, held, OWNER, STATE, stateOf } from "../../support/chat-service.js";
 import { hostHere } from "../../support/in-process.js";
 import { ROOT, temporaryFolder, write } from "../../support/project.js";
-import { eventually } from "../../support/running.js";
+import { eventually, post } from "../../support/running.js";
 
 const CONVERSATION = `chat:dm-${OWNER}`;
 test("a running turn is read again after a restart", async () => {
@@ -118,8 +118,25 @@ describe("a stored state", () => {
     expect(host.turns.map(({ text }) => text)).toEqual(["waiting"]);
   });
 
+  test("of format 2 opens whole, with its events and what was told", async () => {
+    const service = await chatService();
+    const stored = readFileSync(join(ROOT, "test/fixtures/chat-state-format-2.json"));
+    const host = await hostHere(channelTo(service), {
+      env: { GOLEM_STATE_DIR: write(temporaryFolder(), { [STATE]: stored }) },
+    });
+    await service.shows("cellar");
+    const { taken, inbox } = JSON.parse(stored.toString());
+    await post(host, "/v1/user", { kind: "wake", line: taken[0].line, events: inbox[0].events });
+    service.write("last");
+    await eventually(() => expect(host.turns.at(-1).text).toBe("last"));
+    expect(host.turns.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/"The parcel has come."\n\n\[Event from home .*\nA leak!\n.*cellar/),
+      "last",
+    ]);
+  });
+
   test.each([
-    ['{"format":2}', "has format 2, which a newer release wrote"],
+    ['{"format":3}', "has format 3, which a newer release wrote"],
     ['{"format":1,"inbox":[', "is damaged. Move it away"],
   ])("such as %s is left alone, with a message", async (stored, message) => {
     const state = write(temporaryFolder(), { [STATE]: stored });

@@ -227,13 +227,15 @@ describe("context.conversation()", () => {
     const source = `import { remoteTool, type ToolContext } from "golem-agent-sdk";
 let kept: ToolContext;
 export const tools = {
-  nested: (context: ToolContext) => { kept = { ...context }; return remoteTool("where").call(); },
+  nested: () => remoteTool("where").call(),
+  keep: (context: ToolContext) => { kept = { ...context }; return "kept"; },
   late: async () => (await kept.conversation()) ?? "unknown",
 };`;
     const host = await hostHere(personal, extension(source, { golem: { uses: ["where"] } }));
-    host.script([{ call: "nested" }, { call: "late" }], "done");
+    host.script([{ call: "nested" }, { call: "keep" }, { call: "late" }], "done");
     expect((await host.send("x")).calls.map(({ result }) => result)).toEqual([
       '{"id":"test","channel":"test"}',
+      "kept",
       "unknown",
     ]);
   });

@@ -33,9 +33,13 @@ test("of two copies of a channel one works, both serve, and the other takes over
 
   first.child.kill("SIGKILL");
   service.write("c");
-  await service.shows("re: c");
+  await service.shows(/^re: .*c$/s);
   expect(host.turns.map(({ text }) => text)).toEqual(["a", "b", "c"]);
-  expect(service.texts().filter((text) => text.startsWith("re:"))).toEqual(["re: a", "re: b", "re: c"]);
+  expect(service.texts().filter((text) => text.startsWith("re:"))).toEqual([
+    "re: a",
+    "re: b",
+    expect.stringMatching(/saved by now."\n\nc$/),
+  ]);
 });
 
 test("an exclusive hook runs in one copy at a time, and the host's calls go to a copy that is left", async () => {

@@ -74,7 +74,7 @@ describe("on one host", () => {
   });
 
   test.each([
-    [{ format: 2, later: true }, "has format 2, which a newer release wrote"],
+    [{ format: 3, later: true }, "has format 3, which a newer release wrote"],
     [{ name: "a-package" }, "is not a recording"],
     ['{\n "format": 1,\n "turns": [1,],\n "tools": {}\n}', "r.json:3 is not valid JSON"],
     ['{\n "format": 1\n "turns": []\n}', "r.json:3 is not valid JSON"],

@@ -1,0 +1,91 @@
+import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { killsThroughEvents } from "../support/killable-work.js";
+import { idIn, lastText, stored, WORKER_SOURCE, worker } from "../support/later-work.js";
+import { extension, golem, temporaryFolder, withPackages } from "../support/project.js";
+import { dev, eventually, hostFor } from "../support/running.js";
+
+const ownWorker = (more = "") => withPackages(extension(WORKER_SOURCE + more, { name: "worker" }), ["golem-agent-sdk"]);
+
+test("after a SIGKILL a task is told as interrupted, and an idempotent one runs again, once", async () => {
+  const host = await hostFor(worker);
+  const hasRun = (...names) => eventually(async () => expect(await host.call("runs")).toEqual(names));
+  host.script(
+    [
+      { call: "mirror", args: { name: "m" } },
+      { call: "sync", args: { name: "s" } },
+    ],
+    "Begun.",
+    lastText,
+    lastText,
+  );
+  await host.send("Go.", { conversation: "chat:7", channel: "chat" });
+  await hasRun("m", "s");
+  await host.restart({ kill: true });
+  expect(await host.nextTurn()).toMatchObject({
+    conversation: "chat:7",
+    text: expect.stringContaining("(mirror) has ended: it was interrupted"),
+  });
+  await hasRun("m", "s", "s");
+  await host.restart({ kill: true });
+  expect((await host.nextTurn()).text).toContain("(sync) has ended: it was interrupted");
+  await hasRun("m", "s", "s");
+});
+
+test("a function that blocks past the host's limit still reports its result", async () => {
+  const host = await hostFor(worker, { callTimeout: 1000 });
+  host.script({ call: "block", args: { milliseconds: 1500 } }, lastText, lastText);
+  expect((await host.send("Go.", { conversation: "chat:7", channel: "chat" })).reply).toContain(
+    "the host ended the call",
+  );
+  expect(await host.nextTurn()).toMatchObject({ conversation: "chat:7", text: expect.stringContaining('"unblocked"') });
+});
+
+test("events run once and in order, through a few kills of the extension and the channel at seeded moments", async () => {
+  expect(await killsThroughEvents(4)).toBeGreaterThan(1);
+});
+
+test("under dev a task shows with its progress, outlasts a save, is recorded, and replays", async () => {
+  const folder = ownWorker();
+  const { say, shows, child } = await dev(folder, ["--record", "first.json"]);
+  const id = idIn(await say("mirror a"));
+  await shows(`task ${id} (mirror) is running`);
+  await shows("progress 3/10: copying");
+  expect(await say("mirror a")).toContain("was made before");
+  const cancelled = idIn(await say("mirror b"));
+  await say(`worker_task ${cancelled} cancel`);
+  appendFileSync(join(folder, "index.ts"), "\n");
+  await shows("reloaded");
+  await say("finish a whole");
+  await shows(/Your task \w+ \(mirror\) has ended with a result.*\n.*"whole"/);
+  await say("mirror a");
+  await shows(/("whole".*){2}/s);
+  await say("mirror never");
+  child.kill("SIGTERM");
+  await child;
+
+  const { format, turns } = JSON.parse(readFileSync(join(folder, "first.json"), "utf8"));
+  const calls = turns.flatMap(({ rounds }) => rounds.flatMap((round) => round.calls));
+  expect([format, calls[0]]).toMatchObject([2, { task: expect.stringContaining(`task ${id}`), result: "whole" }]);
+  expect(calls.map(({ mock }) => mock === true)).toEqual([false, true, true, true, false, false, true]);
+  const replayed = await golem(["replay", "first.json"], { cwd: folder });
+  expect(replayed).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("7 calls") });
+});
+
+test("under dev, a save of an extension with start hooks interrupts its tasks", async () => {
+  const folder = ownWorker('\nimport { onStart } from "golem-agent-sdk";\nonStart(() => {});');
+  const { say, shows } = await dev(folder);
+  await say("mirror a");
+  appendFileSync(join(folder, "index.ts"), "\n");
+  await shows(/Your task \w+ \(mirror\) has ended: it was interrupted/);
+});
+
+test("golem call waits for a background tool, and leaves an event for a copy that has a host", async () => {
+  const env = { GOLEM_STATE_DIR: temporaryFolder() };
+  expect((await golem(["call", "quick", "a"], { cwd: worker, env })).stdout).toBe("quickly a");
+  expect((await golem(["call", "wake", "Later."], { cwd: worker, env })).stderr).toContain("the event is stored");
+  const host = await hostFor(worker, { env });
+  expect((await host.nextTurn()).text).toContain("Later.");
+  await eventually(() => expect(stored(host, "events")).toEqual([]));
+});
