@@ -11,10 +11,10 @@ const common = {
 
 const OWN_PROJECT = "process,slow,installs,templates,interop,models,conformance,browser";
 
-/** The tests with real processes take longest. One that began last would leave the other cores with nothing to do. */
+/** The tests with real processes take longest, and that of the host's limit. One that began last would leave the other cores with nothing to do. */
 class ProcessesFirst extends BaseSequencer {
   async sort(files) {
-    const isLong = ({ project }) => project.name === "process";
+    const isLong = ({ project, moduleId }) => project.name === "process" || moduleId.endsWith("/host-limit.test.ts");
     return (await super.sort(files)).toSorted((a, b) => isLong(b) - isLong(a));
   }
 }

@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { execa } from "execa";
 import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
 import { startStubHost } from "./host.js";
+import { events } from "./measures/events.js";
 import { inspector } from "./measures/inspector.js";
 import { install } from "./measures/install.js";
 import { installed } from "./measures/installed.js";
@@ -36,6 +37,7 @@ const MEASURES = {
   idle,
   growth,
   streams,
+  events,
   worst,
   payloads,
 };

@@ -70,6 +70,11 @@ export class Workspace {
     return this.#extension(golem, { "streams.ts": readFileSync(join(SOURCES, "streams.ts")) }, true);
   }
 
+  ourEvents() {
+    const golem = { tools: "./events.ts:tools", channel: { id: "chat", entrypoint: "./events.ts:Chat" } };
+    return this.#extension(golem, { "events.ts": readFileSync(join(SOURCES, "events.ts")) }, true);
+  }
+
   ourBusy() {
     return this.#extension({ tools: "./busy.js:tools" }, { "busy.js": readFileSync(join(SOURCES, "busy.js")) }, false);
   }

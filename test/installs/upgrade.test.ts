@@ -22,7 +22,7 @@ const versionOf = (version) => ({
   source: `// @ts-nocheck
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { dataDir, onStop } from "golem-agent-sdk";
+import { dataDir, onStop, type ToolContext } from "golem-agent-sdk";
 onStop(() => writeFileSync(dataDir("stopped"), "${version}"));
 /** Says what runs. */
 export const about = () => ({ version: "${version}", city: process.env.CITY });
@@ -32,7 +32,12 @@ export async function slow(until: string) {
   while (!existsSync(until)) await setTimeout(20);
   return JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
 }
-export const tools = [about, slow];`,
+/** Does the same as a task. @background */
+export function later(until: string, { progress }: ToolContext) {
+  progress(3, 10, "copying");
+  return slow(until);
+}
+export const tools = [about, slow, later];`,
   golem: { env: { CITY: {} } },
 });
 const newUser = await usersWith(mirror, versionOf("1.0.0"));
@@ -79,6 +84,24 @@ test("a changed setting ends a copy in the same way", async () => {
   expect(await old.finish()).toBe("1.0.0");
   expect(await old.closed).toEqual([0, null]);
   expect(await (await serve(user.extensions, { host: old.host })).host.call("about")).toMatchObject({ city: "Lima" });
+});
+
+test("an upgrade waits for a task, which status shows with its progress, and its result outlasts the old version", async () => {
+  const user = newUser();
+  const old = await serve(user.extensions);
+  const [, id] = /task (\w+)/.exec(await old.host.callAsModel("later", { until: join(user.home, "go") }));
+  await succeeds(user.golem(["install", next, "--force"]));
+  await eventually(() => expect(old.printed).toContain("will finish its calls and exit"));
+  expect(await old.host.call("about")).toEqual({ version: "1.0.0" });
+  expect((await succeeds(user.golem(["status"]))).stdout).toContain(`task ${id} (later) is running: 3/10, copying`);
+  write(user.home, { go: "" });
+  expect(await old.closed).toEqual([0, null]);
+  expect((await statusOf(user)).extensions).toMatchObject([{ tasks: [{ id, state: "done" }], waitingEvents: 0 }]);
+
+  const { host } = await serve(user.extensions, { host: old.host });
+  await eventually(async () =>
+    expect(await host.callAsModel("greeter_task", { id, action: "wait" })).toMatch(/a result:\n1\.0\.0$/),
+  );
 });
 
 test("a copy that is to exit takes calls for as long as any is running", async () => {

@@ -1,6 +1,8 @@
-import { appendFileSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
+import { precompiled } from "../support/in-process.js";
+import { inspector } from "../support/inspector.js";
 import { killsThroughEvents } from "../support/killable-work.js";
 import { idIn, lastText, stored, WORKER_SOURCE, worker } from "../support/later-work.js";
 import { extension, golem, temporaryFolder, withPackages } from "../support/project.js";
@@ -88,4 +90,39 @@ test("golem call waits for a background tool, and leaves an event for a copy tha
   const host = await hostFor(worker, { env });
   expect((await host.nextTurn()).text).toContain("Later.");
   await eventually(() => expect(stored(host, "events")).toEqual([]));
+});
+
+test("the inspector's timeline has a task under its call, with its progress, and the turn that it begins", async () => {
+  const { follow, post } = await inspector(ownWorker());
+  const feed = await follow();
+  const { id } = await post("calls", { name: "mirror", args: '{"name":"a"}' });
+  await eventually(() =>
+    expect(feed.under({ id })).toMatchObject([{ status: "running", progress: { done: 3, total: 10 } }]),
+  );
+  await post("calls", { name: "finish", args: '{"name":"a","result":"whole"}' });
+  await feed.step({ parent: id, status: "done", output: "whole" });
+  expect((await feed.step({ kind: "turn", name: "dev" })).input).toContain("(mirror) has ended with a result");
+});
+
+test("an extension that has no task, event or schedule loads none of their code, and makes no folder for them", async () => {
+  const loaded = async (folder, use) => {
+    const coverage = temporaryFolder();
+    const host = await hostFor(await precompiled(folder), { env: { NODE_V8_COVERAGE: coverage } });
+    await use(host);
+    const parts = readdirSync(host.stateDir, { recursive: true }).map((path) => basename(path));
+    await host.close();
+    const scripts = readdirSync(coverage).flatMap(
+      (name) => JSON.parse(readFileSync(join(coverage, name), "utf8")).result,
+    );
+    const files = scripts.flatMap(({ url }) => (url.startsWith("file:") ? [basename(url)] : []));
+    return ["courier", "croner", "events", "schedules", "tasks"].filter((name) =>
+      [...parts, ...files].some((one) => one.startsWith(name)),
+    );
+  };
+  const imports = 'import { agent, schedule } from "golem-agent-sdk";\n';
+  const plain = extension(`${imports}export const tools = { ping: async () => typeof agent + typeof schedule };`);
+  expect(await loaded(plain, (host) => host.callAsModel("ping"))).toEqual([]);
+  const busy = ownWorker('\nimport { schedule } from "golem-agent-sdk";\nschedule("a", "0 8 1 1 *", () => {});');
+  const used = await loaded(busy, (host) => host.callAsModel("quick", { name: "a" }).then(() => host.nextTurn()));
+  expect(used).toEqual(["courier", "croner", "events", "schedules", "tasks"]);
 });

@@ -5,7 +5,7 @@ import { extension, withPackages } from "./project.js";
 
 /** Tools that last until `finish` is called, and tools that wake the agent. `runs` gives what has run, across restarts. */
 export const WORKER_SOURCE = `
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { agent, Client, dataDir, type ToolContext, ToolError, tool, toolset, user } from "golem-agent-sdk";
 
@@ -35,7 +35,10 @@ export const tools = toolset({
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
     return "unblocked";
   },
-  finish: (name: string, result: string) => writeFileSync(dataDir(name + ".end"), result),
+  finish(name: string, result: string) {
+    writeFileSync(dataDir(name + ".new"), result);
+    renameSync(dataDir(name + ".new"), dataDir(name + ".end"));
+  },
   runs: () => (existsSync(dataDir("runs")) ? readFileSync(dataDir("runs"), "utf8").trim().split("\\n") : []),
   tell: (text: string) => user.tell(text),
   wake: (text: string, options: Waking = {}) => agent.wake(text, options),

@@ -9,6 +9,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { recordsIn } from "../../core/extension/state-files.js";
 import { conversationsInTurn, isOpen, possibleCallers } from "../../core/person/conversation.js";
 import { sortedJson } from "../../core/protocol/json.js";
+import { TASK_MARGIN_MS } from "../../core/protocol/limits.js";
 import type { ToolDef } from "../../core/protocol/wire.js";
 import { dateOf } from "../../core/util/clock.js";
 import { hashOf } from "../../core/util/hash.js";
@@ -22,6 +23,8 @@ import { TaskTool } from "./tool.js";
 import { describeTask, hasEnded, joinedMark, standingOf, startMark } from "./words.js";
 
 const REFRESH_MS = 500;
+/** For each of the two steps that come before the host is answered. */
+const STEP_MS = TASK_MARGIN_MS / 3;
 /** How long after a task's end the same call may be a model's impatience, and not a wish for a fresh result. */
 const JOIN_MS = 10 * 60_000;
 
@@ -75,7 +78,7 @@ export class Tasks implements HostTasks {
   }
 
   async add(call: Call): Promise<string> {
-    const { limits, log } = this.#extension;
+    const { log } = this.#extension;
     const { name: tool, args } = call;
     const startedAt = dateOf(call.startedAt);
     const record: TaskRecord = {
@@ -93,7 +96,7 @@ export class Tasks implements HostTasks {
       : conversationsInTurn(this.#extension, isLate(call) ? startedAt : undefined);
     const waking = canWake(this.#extension, { callers: [] });
     const inTime = async <Value>(work: Promise<Value>): Promise<Value | undefined> =>
-      (await settlesWithin(work, limits.hostAnswer)) ? work.catch(() => undefined) : undefined;
+      (await settlesWithin(work, STEP_MS)) ? work.catch(() => undefined) : undefined;
     const [callers, isWakeable = true] = await Promise.all([inTime(looking), inTime(waking)]);
 
     const task = new Task(this.#extension, { ...record, callers });

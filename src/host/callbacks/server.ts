@@ -9,6 +9,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import type { ToolError } from "../../core/protocol/errors.js";
 import { IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
 import { USER_PATH } from "../../core/protocol/user.js";
+import { now } from "../../core/util/clock.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { Work } from "../../core/util/work.js";
 import { chatOf } from "../../features/chat/types.js";
@@ -23,6 +24,8 @@ import { routeToTools, TOOLS_PATH } from "./tool-routes.js";
 import { routeToCallers, routeToUser } from "./user-routes.js";
 
 const SWEEP_MS = 1000;
+/** A test may have calls become tasks at once. */
+const LEAST_SWEEP_MS = 10;
 
 interface Served {
   extension: Extension;
@@ -38,6 +41,7 @@ export class CallbackServer {
   readonly #served: Served;
   readonly #hasToken: ((header: string | undefined) => boolean) | undefined;
   readonly #running = new Work<Exchange>();
+  readonly #sweepMs: number;
   #isDraining = false;
 
   constructor(served: Served, token: string) {
@@ -53,7 +57,8 @@ export class CallbackServer {
     this.#server = createServer({ ...options, connectionsCheckingInterval: SWEEP_MS }, (request, response) =>
       this.#accept(request, response),
     );
-    const sweeping = setInterval(() => this.#sweep(), SWEEP_MS).unref();
+    this.#sweepMs = Math.min(SWEEP_MS, Math.max(served.extension.limits.taskAfter / 10, LEAST_SWEEP_MS));
+    const sweeping = setInterval(() => this.#sweep(), this.#sweepMs).unref();
     this.#server.on("close", () => clearInterval(sweeping));
   }
 
@@ -97,6 +102,7 @@ export class CallbackServer {
       response,
       cancellation: new Cancellation(),
       idleSweeps: undefined,
+      call: undefined,
     };
     const { headers } = request;
     if (this.#hasToken?.(headers.authorization) === false) refuseUnread(exchange, 401, "unauthorized");
@@ -135,9 +141,10 @@ export class CallbackServer {
   }
 
   #sweep(): void {
-    const { stalledBody } = this.#served.extension.limits;
+    const { stalledBody, taskAfter } = this.#served.extension.limits;
     for (const exchange of this.#running.list()) {
-      if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < stalledBody / SWEEP_MS) continue;
+      if (exchange.call && now() - exchange.call.startedAt >= taskAfter) void exchange.call.becomeTask?.();
+      if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < stalledBody / this.#sweepMs) continue;
       refuseUnread(exchange, 408, "the body stopped arriving");
     }
   }

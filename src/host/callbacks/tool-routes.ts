@@ -8,7 +8,6 @@ import type { Catalog } from "../../core/catalog/catalog.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
 import type { ToolError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { setTimeLimit } from "../../core/util/time-limit.js";
 import { isLate, type LazyTasks } from "../../features/tasks/lazy.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { writeInBurst } from "../http/burst.js";
@@ -69,11 +68,11 @@ function runForHost(exchange: Exchange, call: Call, tasks: LazyTasks): void {
     return becoming;
   }
   function isAwaited(): boolean {
-    clearTimeout(timer);
+    exchange.call = undefined;
     if (isLate(call)) void becomeTask();
     return becoming === undefined;
   }
-  const timer = setTimeLimit(becomeTask, call.extension.limits.taskAfter);
+  exchange.call = call;
   call.becomeTask = becomeTask;
   dispatch(call).then(
     ({ text = "" }) => isAwaited() && respondWith(exchange, text),

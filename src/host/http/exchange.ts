@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Cancellation } from "../../core/call/cancellation.js";
 import { cutToFit } from "../../core/call/results/text.js";
+import type { CallInfo } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import { shorten } from "../../core/util/text.js";
@@ -13,6 +14,8 @@ export interface Exchange {
   cancellation: Cancellation;
   /** Sweeps of the server since a byte of the body came; `undefined` when none is awaited. */
   idleSweeps: number | undefined;
+  /** The host's call that it carries. The server's sweep makes a task of it, since a timer for each call is too slow. */
+  call: CallInfo | undefined;
 }
 
 /** What the host reads, less the JSON around a result or a message. */
