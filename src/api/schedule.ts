@@ -8,7 +8,7 @@ import { currentExtension } from "./ambient.js";
 /**
  * Runs a function at the times that a cron pattern gives, while the extension serves a host. Call it at the top of a
  * module. The name keeps the last run, so one that was missed while the extension was down runs once. Two runs never
- * overlap. `signal` aborts when the extension stops, and `timeZone` is the machine's by default.
+ * overlap. `signal` aborts at a stop or after an hour, and `timeZone` is the machine's by default.
  * @example
  * schedule("briefing", "0 8 * * *", () => agent.wake("Give me today's briefing."), { timeZone: "Europe/Lisbon" });
  */

@@ -1,17 +1,21 @@
 import { setMaxListeners } from "node:events";
+import type { Call } from "../core/call/call.js";
 import type { Catalog } from "../core/catalog/catalog.js";
 import { recordsIn } from "../core/extension/state-files.js";
-import type { LazyTasks } from "../features/tasks/lazy.js";
+import type { ToolDef } from "../core/protocol/wire.js";
+import { Work } from "../core/util/work.js";
+import type { HostTasks } from "../features/tasks/lazy.js";
 import type { Tasks } from "../features/tasks/tasks.js";
 import type { Courier } from "../features/wake/courier.js";
 import type { Service } from "./lifecycle.js";
 
 /** The tasks, events and schedules of an extension that serves a host. The code for each loads only once there is one. */
-export class LaterWork implements Service, LazyTasks {
-  loaded: Tasks | undefined;
+export class LaterWork implements Service, HostTasks {
   readonly #catalog: Catalog;
   readonly #publish: () => Promise<unknown>;
   #stopping: AbortController | undefined;
+  #loaded: Tasks | undefined;
+  readonly #adding = new Work<Call>();
   #tasks: Promise<Tasks> | undefined;
   #courier: Promise<Courier> | undefined;
   #looking: NodeJS.Timeout | undefined;
@@ -23,10 +27,28 @@ export class LaterWork implements Service, LazyTasks {
     this.#publish = publish;
   }
 
-  load(): Promise<Tasks> {
+  /** The tool that the tasks offer, if there are any. */
+  definitions(): ToolDef[] {
+    return this.#loaded?.definitions() ?? [];
+  }
+
+  answer(call: Call): Promise<string | undefined> | undefined {
+    // A model that the host has left with a timeout calls again at once, and must find the task of its first call.
+    return this.#adding.isIdle
+      ? this.#loaded?.answer(call)
+      : this.#adding.idle().then(() => this.#loaded?.answer(call));
+  }
+
+  add(call: Call): Promise<string> {
+    return this.#load()
+      .then((tasks) => tasks.add(call))
+      .finally(this.#adding.add(call));
+  }
+
+  #load(): Promise<Tasks> {
     this.#tasks ??= import("../features/tasks/tasks.js").then(({ Tasks }) => {
-      this.loaded = new Tasks(this.#catalog, this.#publish, this.#stop.signal);
-      return this.loaded;
+      this.#loaded = new Tasks(this.#catalog, this.#publish, this.#stop.signal);
+      return this.#loaded;
     });
     return this.#tasks;
   }
@@ -37,8 +59,8 @@ export class LaterWork implements Service, LazyTasks {
     const { extension } = this.#catalog;
     const { events, limits, schedules, state } = extension;
     const look = (): void => {
-      if (this.loaded || recordsIn(state.placeOf("tasks")).length > 0)
-        this.#run(async () => (await this.load()).look());
+      if (this.#loaded || recordsIn(state.placeOf("tasks")).length > 0)
+        this.#run(async () => (await this.#load()).look());
       if (recordsIn(state.placeOf("events")).length > 0) this.#handOver({ isNew: false });
     };
     events.on("event-stored", () => this.#handOver({ isNew: true }));
@@ -61,7 +83,7 @@ export class LaterWork implements Service, LazyTasks {
 
   /** After `drain`, resolves when no task and no schedule runs in this process. */
   async idle(): Promise<void> {
-    await Promise.all([this.loaded?.idle(), ...this.#schedules]);
+    await Promise.all([this.#loaded?.idle(), ...this.#schedules]);
   }
 
   /** Running tasks and schedules go on, as calls do. */

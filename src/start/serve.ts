@@ -52,7 +52,7 @@ export async function serve(lifecycle: Lifecycle, started: Started, options: Ser
   });
   // The tool for tasks is none of the author's, so only the host hears of it.
   function renew(registration: Registration): Promise<void> {
-    const extra = later.loaded?.definitions() ?? [];
+    const extra = later.definitions();
     return lease.register(
       extra.length > 0 ? { ...registration, tools: [...(registration.tools ?? []), ...extra] } : registration,
     );

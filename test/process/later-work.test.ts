@@ -35,13 +35,15 @@ test("after a SIGKILL a task is told as interrupted, and an idempotent one runs 
   await hasRun("m", "s", "s");
 });
 
-test("a function that blocks past the host's limit still reports its result", async () => {
-  const host = await hostFor(worker, { callTimeout: 1000 });
-  host.script({ call: "block", args: { milliseconds: 1500 } }, lastText, lastText);
-  expect((await host.send("Go.", { conversation: "chat:7", channel: "chat" })).reply).toContain(
-    "the host ended the call",
-  );
-  expect(await host.nextTurn()).toMatchObject({ conversation: "chat:7", text: expect.stringContaining('"unblocked"') });
+test("a function that blocks past the host's limit runs once though the model calls again, and gives its result", async () => {
+  const host = await hostFor(worker, { callTimeout: 2000 });
+  const block = { call: "block", args: { milliseconds: 2500 } };
+  host.script(block, "It failed.", lastText, block, block, "Done.");
+  const chat = { conversation: "chat:7", channel: "chat" };
+  expect((await host.send("Go.", chat)).calls[0].result).toContain("the host ended the call");
+  expect(await host.nextTurn()).toMatchObject({ ...chat, text: expect.stringContaining('"unblocked"') });
+  expect((await host.send("Again.", chat)).calls[1].result).toMatch(/made before.*\nunblocked$/);
+  expect(await host.call("runs")).toEqual(["block", "block"]);
 });
 
 test("events run once and in order, through a few kills of the extension and the channel at seeded moments", async () => {

@@ -29,9 +29,11 @@ export const tools = toolset({
   /** @background */
   quick: (name: string) => (ran(name), "quickly " + name),
   alone: tool({ concurrencySafe: false, run: (name: string, context: ToolContext) => work(name, context) }),
-  pay: tool({ permission: "ask", run: (to: string) => (ran(to), "paid " + to) }),
+  pay: tool({ permission: "ask", idempotent: true, run: (to: string) => (ran(to), "paid " + to) }),
   size: async () => (await user.ask("Which size?", { choices: ["s", "m"] })) ?? "none",
+  address: () => user.ask("Which address?"),
   block(milliseconds: number) {
+    ran("block");
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
     return "unblocked";
   },
@@ -42,7 +44,10 @@ export const tools = toolset({
   runs: () => (existsSync(dataDir("runs")) ? readFileSync(dataDir("runs"), "utf8").trim().split("\\n") : []),
   tell: (text: string) => user.tell(text),
   wake: (text: string, options: Waking = {}) => agent.wake(text, options),
-  wakeLater: (text: string) => void setTimeout(() => agent.wake(text).catch((error) => console.log(error.message)), 50),
+  async wakeLater(text: string, context: ToolContext, looks = false) {
+    if (looks) await context.conversation();
+    setTimeout(() => agent.wake(text).catch((error) => console.log(error.message)), 50);
+  },
   async burst(count: number) {
     for (let number = 0; number < count; number++) await agent.wake("n" + number + ".");
   },

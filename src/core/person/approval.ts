@@ -8,7 +8,7 @@ import { nativeOf } from "../protocol/natives.js";
 import { eventIn } from "../protocol/wake.js";
 import type { Hints } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
-import { possibleCallers } from "./conversation.js";
+import { onlyOf, possibleCallers } from "./conversation.js";
 import type { Approval, ApprovalPrompt } from "./person.js";
 import { NobodyThere } from "./person.js";
 import { reachUser } from "./reach.js";
@@ -79,8 +79,8 @@ export async function turnOf(
   const callers = await possibleCallers(extension, call);
   if (callers?.length === 0) return {};
   const isFromEvent = callers?.some(({ opening }) => eventIn(opening)) ?? true;
-  const [only, another] = callers ?? [];
-  if (!only || another)
+  const only = onlyOf(callers);
+  if (!only)
     return {
       turn: isFromEvent
         ? "not known, and an event may have begun it"

@@ -77,6 +77,11 @@ export function isOpen(callers: unknown[] | undefined): boolean {
   return callers === undefined || callers.length > 1;
 }
 
+/** The caller, where only one can be. */
+export function onlyOf(callers: Found[] | undefined): Found | undefined {
+  return callers?.length === 1 ? callers[0] : undefined;
+}
+
 /** Whether a conversation's id is that of a chat of this channel. */
 export function owns({ channel }: { channel: string }, conversation: string | undefined): boolean {
   return conversation?.startsWith(`${channel}:`) ?? false;
@@ -91,8 +96,7 @@ export function rootOf(call: CallInfo): CallInfo {
 export async function refuseCallingConversation(extension: Extension, call: CallInfo, id: string): Promise<void> {
   const callers = await possibleCallers(extension, call);
   if (!callers?.some((one) => one.id === id)) return;
-  const [only, another] = callers.length > 1 ? ((await possibleCallers(extension, call, true)) ?? []) : callers;
-  if (only?.id !== id || another || call.outcome) return;
+  if (onlyOf(await possibleCallers(extension, call, true))?.id !== id || call.outcome) return;
   throw new GolemError(
     `${call.label} cannot send to ${JSON.stringify(id)}, the conversation that is calling it: each would wait for the other. Use agent.wake(text), which runs after this turn.`,
   );

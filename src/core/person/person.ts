@@ -61,7 +61,7 @@ export interface Person {
 
 /** There is no way to the person at all. */
 export class NobodyThere extends ToolError {
-  /** There is a way to several people, and it is not known which is meant. */
+  /** There is a way to the owner, but somebody else may be meant. */
   readonly isInDoubt: boolean;
 
   constructor(reason: string, { isInDoubt = false } = {}) {

@@ -7,7 +7,7 @@ import { checkedUserMessage, type UserMessage } from "../protocol/user.js";
 import { describeThrown } from "../util/thrown.js";
 import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
-import { isOpen, possibleCallers, rootOf } from "./conversation.js";
+import { isOpen, onlyOf, possibleCallers, rootOf } from "./conversation.js";
 import type { Address, Destination } from "./person.js";
 import { NobodyThere } from "./person.js";
 
@@ -81,17 +81,17 @@ export async function callingConversation(
   call: CallInfo,
 ): Promise<Pick<Found, "id" | "channel"> | undefined> {
   let callers = await possibleCallers(extension, call);
-  if (isOpen(callers) && !call.outcome && (await isInDoubt(extension, { callers })))
+  if (isOpen(callers) && !call.outcome && (await obstacleAt(extension, { callers }))?.isInDoubt)
     callers = await possibleCallers(extension, call, true);
-  const [only, another] = callers ?? [];
-  return only && !another ? { id: only.id, channel: only.channel } : undefined;
+  const only = onlyOf(callers);
+  return only && { id: only.id, channel: only.channel };
 }
 
-/** Whether what goes to this address might reach the wrong one of a chat's users. */
-export function isInDoubt({ person }: Extension, address: Address): Promise<boolean> {
+/** Why an event for this address would not be taken just now, or nothing if it would. */
+export function obstacleAt({ person }: Extension, address: Address): Promise<NobodyThere | undefined> {
   return person.inboxFor(address, AbortSignal.timeout(TELL_MS)).then(
-    () => false,
-    (error) => error instanceof NobodyThere && error.isInDoubt,
+    () => undefined,
+    (error) => (error instanceof NobodyThere ? error : new NobodyThere(describeThrown(error))),
   );
 }
 
@@ -109,7 +109,7 @@ export async function destinationOf(
       ? undefined
       : [];
   // Code that a call has left running may serve anybody by now, so it does not write to that call's chat by itself.
-  const calling = call && callers?.length === 1 ? callers[0]?.id : undefined;
+  const calling = call && onlyOf(callers)?.id;
   const mayFindOut = call && !given && !findsOut && isOpen(callers);
   return {
     call,

@@ -115,7 +115,7 @@ export class Bridge implements ChatHandle {
     if (message.kind !== "tell")
       return this.#questions.ask(chat, message, { signal, mayAnswer: await this.#whoMayAnswer(chat, message) });
     await this.#outbox.send(chat, message.text, { signal });
-    this.#questions.noteSaidIn(chat, message.text);
+    this.#questions.noteSaidIn(chat, message.text, Date.now());
     this.#events.noteTold(chat, message.text);
     try {
       this.#store.save();
@@ -194,9 +194,10 @@ export class Bridge implements ChatHandle {
 
     verdict?.settle?.();
     const notice = turn && this.#inbox.isBusyIn(chat) ? this.#questions.heldUpNoticeFor(message) : verdict?.notice;
+    const reminder = turn && this.#questions.reminderFor(message);
     for (const pending of added) this.#inbox.answer(pending);
     if (turn) this.#events.release(chat);
-    if (notice) this.#notify(chat, notice);
+    for (const words of [notice, reminder]) if (words) this.#notify(chat, words);
   }
 
   #notify(chat: string, notice: string): void {
@@ -223,9 +224,13 @@ function checkedIncoming(message: Incoming): Incoming {
     if (["string", "number", "bigint"].includes(typeof value) && value !== "") return String(value);
     throw new SetupError(`receive() needs a message with its ${key}, as in { id, chat, sender, text }.`);
   };
-  // The host would keep half a surrogate pair as another character, and the turn would not be found again.
-  const text = Buffer.from(message?.text ?? "").toString();
-  return { ...message, id: idOf("id"), chat: idOf("chat"), sender: idOf("sender"), text: text.trim() };
+  return {
+    ...message,
+    id: idOf("id"),
+    chat: idOf("chat"),
+    sender: idOf("sender"),
+    text: String(message.text ?? "").trim(),
+  };
 }
 
 /** What a message comes to: the text of a turn, a note for its sender, or both. */

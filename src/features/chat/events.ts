@@ -52,7 +52,9 @@ export class Events {
     if (fresh.length === 0) return;
     const chain = Math.min(...fresh.map((event) => this.#chainOf(event)));
     if (chain < WAKE_CHAIN) this.release(chat);
-    const waiting = state.inbox.find((message) => message.chat === chat && message.events && !message.text);
+    const waiting = state.inbox.find(
+      (message) => message.chat === chat && message.events && !message.text && !message.pieces,
+    );
     const joined = [...(waiting?.events ?? []), ...fresh];
     if (waiting && Buffer.byteLength(JSON.stringify(joined)) > EVENT_BYTES)
       throw new Error("the chat is busy with earlier events");
@@ -92,7 +94,8 @@ export class Events {
     const { state } = this.#parts;
     const notes = state.told.filter(({ chat }) => chat === message.chat).map(({ note }) => note);
     state.told = state.told.filter(({ chat }) => chat !== message.chat);
-    message.text = withNotes(notes, message.text || turnTextOf(message.events ?? []));
+    // The host would keep half a surrogate pair as another character, and the turn would not be found again.
+    message.text = Buffer.from(withNotes(notes, message.text || turnTextOf(message.events ?? []))).toString();
   }
 
   /** Runs a message's turn, and gives the Markdown to send, which is empty when nothing needs saying. */

@@ -51,6 +51,7 @@ export class Inbox {
   async #answer(message: Pending): Promise<void> {
     const { store, turns, events, outbox, questions, stop } = this.#parts;
     const { chat } = message;
+    const begunAt = Date.now();
     stop.throwIfAborted();
     if (!message.pieces) {
       const replying = events.replyTo(message, () => turns.run(message, () => events.seal(message)));
@@ -60,7 +61,7 @@ export class Inbox {
       store.save();
     }
     const { pieces } = message;
-    if (pieces.length > 0) questions.noteSaidIn(chat, pieces.join("\n"));
+    if (pieces.length > 0) questions.noteSaidIn(chat, pieces.join("\n"), begunAt);
     try {
       await outbox.sendStored(chat, pieces, (step) => store.saveAfter(step));
     } catch (error) {

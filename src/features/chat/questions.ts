@@ -28,6 +28,8 @@ interface Open {
   /** The latest attempt to send its last piece. Before the first, nothing in the chat can be an answer to it. */
   attempt?: Promise<unknown>;
   isDelivered?: boolean;
+  /** The chat has turned to something else, so not just any text is an answer. The person has been told so once `reminded`. */
+  leftBehind?: "unsaid" | "reminded";
   answer: Deferred<string | undefined>;
 }
 
@@ -98,9 +100,24 @@ export class Questions {
     return `I did not take this as an answer. I will come to it within two minutes, or once the question above is answered.\n\n${how}`.trim();
   }
 
-  /** A bare "yes" belongs to what the agent said last, and no longer to a question before it. */
-  noteSaidIn(chat: string, text: string): void {
+  /** For a message that was not taken as the answer to a question which takes any text. It is given once. */
+  reminderFor(message: Incoming): string | undefined {
+    const open = this.#shownIn(message.chat).find(
+      ({ leftBehind, mayAnswer }) => leftBehind === "unsaid" && mayAnswer(message),
+    );
+    if (!open) return undefined;
+    open.leftBehind = "reminded";
+    return `This question is still open:\n\n${wayToAnswer(open)}`;
+  }
+
+  /**
+   * A bare "yes" belongs to what the agent said last, and no longer to a question before it. So does any other text, unless
+   * what was said is the reply of the turn that asked. `begunAt` is when the work on it began.
+   */
+  noteSaidIn(chat: string, text: string, begunAt: number): void {
     const { state } = this.#store;
+    for (const open of this.#shownIn(chat))
+      if (!choicesOf(open.asked) && open.asked.askedAt < begunAt) open.leftBehind ??= "unsaid";
     for (const asked of state.questions) if (asked.chat === chat) asked.isSuperseded = true;
     if (QUESTION_MARK.test(text) && !state.awaitingReply.includes(chat))
       remember(state.awaitingReply, chat, REMEMBERED);
@@ -151,7 +168,9 @@ export class Questions {
   /** Text with no code counts only where it can mean one thing. */
   #judgeBare(chat: string, text: string, opens: Open[]): Verdict | undefined {
     const fits = (asked: Asked): boolean => readAnswer(asked, text) !== undefined;
-    const fitting = opens.filter(({ asked, isDelivered }) => fits(asked) && (isDelivered || choicesOf(asked)));
+    const fitting = opens.filter(
+      ({ asked, isDelivered, leftBehind }) => fits(asked) && !leftBehind && (isDelivered || choicesOf(asked)),
+    );
     const closed = this.#askedIn(chat).filter((asked) => fits(asked) && this.#mayStillBeMeant(asked));
     const [only, another] = fitting;
     if (!only) {
@@ -163,10 +182,7 @@ export class Questions {
     const hasRival = closed.length > 0 || only.asked.isSuperseded || this.#store.state.awaitingReply.includes(chat);
     const isDoubtful = asksConsent(only.asked) && answer !== "no" && hasRival;
     if (!another && only.isDelivered && !isDoubtful) return this.#accept(only, answer);
-    const ways = fitting.map((open) => {
-      const title = escapeMarkdown(shorten(open.text.replace(/(?:```|\s)+/g, " ").trim(), 100));
-      return `- ${title}\n  ${howToAnswer(open.asked, true).split("\n").at(-1)}`;
-    });
+    const ways = fitting.map(wayToAnswer);
     return { notice: `That could be meant for another question, so I have not counted it.\n\n${ways.join("\n")}` };
   }
 
@@ -204,4 +220,9 @@ export class Questions {
       if (!taken.has(code)) return code + randomBytes(6).toString("hex");
     }
   }
+}
+
+function wayToAnswer({ text, asked }: Open): string {
+  const title = escapeMarkdown(shorten(text.replace(/(?:```|\s)+/g, " ").trim(), 100));
+  return `- ${title}\n  ${howToAnswer(asked, true).split("\n").at(-1)}`;
 }

@@ -1,17 +1,19 @@
+import type { Call } from "../../core/call/call.js";
+import { saveResult } from "../../core/call/results/files.js";
 import { saveAndShorten } from "../../core/call/results/shorten.js";
-import type { Found } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
-import { conversationsInTurn, isOpen, owns, turnIn } from "../../core/person/conversation.js";
+import { conversationsInTurn, isOpen, onlyOf, owns, possibleCallers, turnIn } from "../../core/person/conversation.js";
 import type { Address } from "../../core/person/person.js";
-import { ENDED_TASK_MS, EVENT_BYTES, TELL_MS } from "../../core/protocol/limits.js";
-import type { Conversation } from "../../core/protocol/wire.js";
+import { obstacleAt } from "../../core/person/reach.js";
+import { ENDED_TASK_MS, EVENT_BYTES } from "../../core/protocol/limits.js";
+import type { Conversation, Message } from "../../core/protocol/wire.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { pause } from "../../core/util/waiting.js";
-import { endsMidTurn, savedConversation } from "../../host/client/saved-turns.js";
+import { endsMidTurn, isRecent, savedConversation } from "../../host/client/saved-turns.js";
 import { storeEvent } from "../wake/wake.js";
 import type { Task } from "./task.js";
-import { reportOf, startMark, tellsOfEnd } from "./words.js";
+import { reportOf, reportOfStray, startMark, tellsOfEnd } from "./words.js";
 
 // A task and the conversation that called it: finding that, and telling it how the task ended.
 
@@ -21,34 +23,39 @@ const CALLS_IN_ROUND = 5;
 /** JSON may write one byte as six. */
 const RESULT_BYTES = Math.floor(EVENT_BYTES / 7);
 
-/** Narrows a task's callers to the one whose saved messages have its id. The others leave their turns without it. */
+/** Waits until the round that called is saved with the task's id, or no conversation is left that may yet save it. */
 export async function findCaller(extension: Extension, task: Task, stop: AbortSignal): Promise<void> {
-  const { client, limits, log } = extension;
-  const { record } = task;
-  const deadline = Date.now() + CALLS_IN_ROUND * limits.hostCall;
-  let candidates = record.callers;
-  for (const backoff = new Backoff(RETRY); isOpen(record.callers) && candidates?.length !== 0; ) {
+  const deadline = Date.now() + CALLS_IN_ROUND * extension.limits.hostCall;
+  for (
+    const backoff = new Backoff(RETRY);
+    !stop.aborted && Date.now() < deadline;
+    await pause(backoff.delayAfter(0), stop)
+  ) {
     try {
-      const left: Found[] = [];
-      for (const candidate of candidates ?? (await conversationsInTurn(extension, record.startedAt))) {
-        const saved = await savedConversation(client, candidate.id);
-        const at =
-          saved?.messages.findLastIndex(
-            ({ role, content }) => role === "tool" && content.startsWith(startMark(record)),
-          ) ?? -1;
-        if (saved && at !== -1) {
-          record.callers = [turnIn(saved, at)];
-          return task.save();
-        }
-        if (saved && endsMidTurn(saved) && turnIn(saved).turnAt === candidate.turnAt) left.push(candidate);
-      }
-      candidates = left;
+      if (!(await mayYetBeFound(extension, task))) return;
     } catch (error) {
-      log.debug(`cannot tell which conversation task ${record.id} belongs to: ${describeThrown(error)}`);
+      extension.log.debug(`cannot tell which conversation task ${task.record.id} belongs to: ${describeThrown(error)}`);
     }
-    await pause(backoff.delayAfter(0), stop);
-    if (stop.aborted || Date.now() > deadline) return;
   }
+}
+
+/** Narrows a task's callers to the one that has its id. Otherwise it says whether any of them is still in its turn. */
+async function mayYetBeFound(extension: Extension, task: Task): Promise<boolean> {
+  const { record } = task;
+  if (!isOpen(record.callers)) return false;
+  const isNotice = ({ role, content }: Message): boolean => role === "tool" && content.startsWith(startMark(record));
+  let isInTurn = false;
+  for (const candidate of record.callers ?? (await conversationsInTurn(extension, record.startedAt))) {
+    const saved = await savedConversation(extension.client, candidate.id);
+    if (saved?.messages.some(isNotice)) {
+      record.callers = [turnIn(saved, saved.messages.findIndex(isNotice))];
+      task.save();
+      return false;
+    }
+    isInTurn ||=
+      saved !== undefined && endsMidTurn(saved) && isRecent(saved) && turnIn(saved).turnAt === candidate.turnAt;
+  }
+  return isInTurn;
 }
 
 /** Wakes the agent with how a task ended, unless its conversation learns that first. False when `stop` came before either. */
@@ -71,53 +78,82 @@ export async function report(extension: Extension, task: Task, stop: AbortSignal
 }
 
 async function tryToReport(extension: Extension, task: Task): Promise<boolean> {
-  const { callers, id, text, startedAt, endedAt = 0 } = task.record;
-  const to = { calling: callerOf(task)?.id, callers };
-  const isReachable = await canWake(extension, to);
-  if (!isReachable && !task.wasGiven) return false;
+  const { record } = task;
+  const obstacle = await obstacleAt(extension, addressOf(task));
+  if (obstacle?.isInDoubt && isOpen(record.callers)) {
+    if ((await mayYetBeFound(extension, task)) || !isOpen(record.callers)) return false;
+    reportToOwner(extension, task);
+    return true;
+  }
+  if (obstacle && !task.wasGiven) return false;
   const saved = await savedCaller(extension, task);
   if (isKnownIn(saved, task)) return true;
   // The event could not run before that turn has ended, and the model may yet collect the task in it.
-  const mayCollect = saved && endsMidTurn(saved) && Date.now() - endedAt < extension.limits.hostCall;
-  if (!isReachable || mayCollect) return false;
+  const mayCollect = saved && endsMidTurn(saved) && Date.now() - (record.endedAt ?? 0) < extension.limits.hostCall;
+  if (obstacle || mayCollect) return false;
+  const { id, text, startedAt } = record;
   const data = text && Buffer.byteLength(text) > RESULT_BYTES ? saveAndShorten(extension, text, RESULT_BYTES) : text;
-  storeEvent(extension, { text: reportOf(task.record), data, key: `task ${id}` }, to, startedAt);
+  storeEvent(extension, { text: reportOf(record), data, key: `task ${id}` }, addressOf(task), startedAt);
   task.wasReported = true;
   return true;
 }
 
-export function canWake({ person }: Extension, to: Address): Promise<boolean> {
-  return person.inboxFor(to, AbortSignal.timeout(TELL_MS)).then(
-    () => true,
-    () => false,
-  );
+/** The host gave up on the call before it had the task's id, so the result may be any user's. Only the log leads to it. */
+function reportToOwner(extension: Extension, { record }: Task): void {
+  const { id, text, startedAt } = record;
+  const path = text && saveResult(extension, { bytes: Buffer.from(text), type: "text/plain" });
+  extension.log.warn(`it is not known whose task ${id} was.${path ? ` Its result is saved as ${path}` : ""}`);
+  storeEvent(extension, { text: reportOfStray(record), key: `task ${id}` }, { callers: [] }, startedAt);
+}
+
+export async function canWake(extension: Extension): Promise<boolean> {
+  return !(await obstacleAt(extension, { callers: [] }));
+}
+
+/**
+ * Whether a call about a task comes from the task's own conversation. `isOnePerson` when all the conversations that either
+ * may stem from are the owner's, so that nothing can reach the wrong person.
+ */
+export async function relationOf(
+  call: Call,
+  { record }: Task,
+): Promise<{ is: "same" | "other" | "unknown"; isOnePerson: boolean }> {
+  const [asking, own] = [await possibleCallers(call.extension, call), record.callers];
+  const isSame = asking?.length === 0 || (onlyOf(asking) !== undefined && onlyOf(asking)?.id === onlyOf(own)?.id);
+  if (isSame) return { is: "same", isOnePerson: true };
+  const overlaps = !asking || !own || asking.some(({ id }) => own.some((one) => one.id === id));
+  const callers = asking && own && [...asking, ...own];
+  const hasNoChat = callers?.every((one) => !owns(one, one.id)) ?? false;
+  return {
+    is: overlaps ? "unknown" : "other",
+    isOnePerson: hasNoChat || !(await obstacleAt(call.extension, { callers })),
+  };
 }
 
 /** Whether the model that made the call has been told how it ended. */
 export async function isKnown(extension: Extension, task: Task): Promise<boolean> {
-  if (task.wasReported && !chatOf(task)) return true;
+  if (task.wasReported && !isOfChat(task)) return true;
   return isKnownIn(await savedCaller(extension, task).catch(() => undefined), task);
 }
 
-/** For a chat only what is saved counts: the answer may have gone to another person's turn, or died with the host. */
+/** For a chat only what is saved counts: the answer may have gone to another conversation, or died with the host. */
 function isKnownIn(saved: Conversation | undefined, task: Task): boolean {
-  if (task.wasGiven && !chatOf(task)) return true;
+  if (task.wasGiven && !isOfChat(task)) return true;
   return (
     saved?.messages.some(({ role, content }) => role !== "assistant" && tellsOfEnd(content, task.record.id)) ?? false
   );
 }
 
-async function savedCaller({ client }: Extension, task: Task): Promise<Conversation | undefined> {
-  const caller = callerOf(task);
+async function savedCaller({ client }: Extension, { record }: Task): Promise<Conversation | undefined> {
+  const caller = onlyOf(record.callers);
   return caller && savedConversation(client, caller.id);
 }
 
-function callerOf({ record: { callers } }: Task): Found | undefined {
-  return callers?.length === 1 ? callers[0] : undefined;
+function addressOf({ record: { callers } }: Task): Address {
+  return { calling: onlyOf(callers)?.id, callers };
 }
 
-/** The id of the conversation that called, if that is known and is a chat's. */
-export function chatOf(task: Task): string | undefined {
-  const caller = callerOf(task);
-  return caller && owns(caller, caller.id) ? caller.id : undefined;
+function isOfChat({ record }: Task): boolean {
+  const caller = onlyOf(record.callers);
+  return caller !== undefined && owns(caller, caller.id);
 }

@@ -10,11 +10,6 @@ export interface HostTasks {
   add(call: Call): Promise<string>;
 }
 
-export interface LazyTasks {
-  readonly loaded: HostTasks | undefined;
-  load(): Promise<HostTasks>;
-}
-
 /** Whether the host may have stopped waiting. That comes about when code has blocked the event loop, and so its timers. */
 export function isLate({ startedAt, extension: { limits } }: Call): boolean {
   return now() - startedAt > (limits.taskAfter + limits.hostCall) / 2;

@@ -7,7 +7,8 @@ import type { Catalog } from "../../core/catalog/catalog.js";
 import type { CallInfo } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { recordsIn } from "../../core/extension/state-files.js";
-import { conversationsInTurn, isOpen, possibleCallers } from "../../core/person/conversation.js";
+import { conversationsInTurn, isOpen } from "../../core/person/conversation.js";
+import { ToolError } from "../../core/protocol/errors.js";
 import { sortedJson } from "../../core/protocol/json.js";
 import { TASK_MARGIN_MS } from "../../core/protocol/limits.js";
 import type { ToolDef } from "../../core/protocol/wire.js";
@@ -15,12 +16,12 @@ import { dateOf } from "../../core/util/clock.js";
 import { hashOf } from "../../core/util/hash.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { settlesWithin } from "../../core/util/waiting.js";
-import { canWake, chatOf, findCaller, isKnown, report } from "./conversation.js";
+import { canWake, findCaller, isKnown, relationOf, report } from "./conversation.js";
 import { type HostTasks, isLate } from "./lazy.js";
 import { readTask, type TaskRecord } from "./records.js";
 import { Task } from "./task.js";
 import { TaskTool } from "./tool.js";
-import { describeTask, hasEnded, joinedMark, standingOf, startMark } from "./words.js";
+import { describeTask, hasEnded, joinedMark, mayBeJoined, standingOf, startMark } from "./words.js";
 
 const REFRESH_MS = 500;
 /** For each of the two steps that come before the host is answered. */
@@ -47,7 +48,7 @@ export class Tasks implements HostTasks {
     this.#catalog = catalog;
     this.#publish = publish;
     this.#stop = stop;
-    this.#tool = new TaskTool(catalog, this.#tasks, (call, task) => this.#mayBelongTo(call, task));
+    this.#tool = new TaskTool(catalog, this.#tasks);
     this.#extension.events
       .on("call-ended", (call, outcome) => this.#taskOf(call)?.noteOutcome(outcome))
       // The record must stop saying that the tool has not run before it does.
@@ -94,7 +95,7 @@ export class Tasks implements HostTasks {
     const looking = known
       ? Promise.resolve([known])
       : conversationsInTurn(this.#extension, isLate(call) ? startedAt : undefined);
-    const waking = canWake(this.#extension, { callers: [] });
+    const waking = canWake(this.#extension);
     const inTime = async <Value>(work: Promise<Value>): Promise<Value | undefined> =>
       (await settlesWithin(work, STEP_MS)) ? work.catch(() => undefined) : undefined;
     const [callers, isWakeable = true] = await Promise.all([inTime(looking), inTime(waking)]);
@@ -140,10 +141,12 @@ export class Tasks implements HostTasks {
     task.follow(record);
     if (task.isForeign) return;
     const { tool, rerun } = record;
-    if (!hasEnded(record) && rerun && this.#catalog.has(tool)) {
+    if (!hasEnded(record) && record.state !== "approval" && rerun && this.#catalog.has(tool)) {
       const request = { caller: directCaller("host"), cancellation: new Cancellation(), wantsText: true };
       const call = new Call(this.#catalog, tool, rerun.args, request);
       record.rerun = undefined;
+      // The first run may have done work, so this one is never said not to have run.
+      call.hasRun = true;
       this.#run(task, call);
       this.#extension.log.info(`task ${id} (${tool}) was interrupted, and runs again.`);
       dispatch(call).catch(() => {});
@@ -185,20 +188,14 @@ export class Tasks implements HostTasks {
   async #join(call: Call, same: Task[]): Promise<string | undefined> {
     for (const task of same) {
       const { record } = task;
-      if (!(await this.#mayBelongTo(call, task, { isStrict: true }))) continue;
+      const { is, isOnePerson } = await relationOf(call, task);
+      if (is === "other") continue;
       const isOld = Date.now() - (record.endedAt ?? Infinity) > JOIN_MS;
       if (hasEnded(record) && (isOld || task.wasGiven || (await isKnown(this.#extension, task)))) continue;
+      if (!isOnePerson) throw new ToolError(mayBeJoined(record), { kind: "unavailable" });
       return `${joinedMark(record)} ${await this.#tool.standingOf(task)}`;
     }
     return undefined;
-  }
-
-  /** False when the call is known to come from another conversation than the task. Unless `isStrict`, only a chat minds. */
-  async #mayBelongTo(call: CallInfo, task: Task, { isStrict = false } = {}): Promise<boolean> {
-    if (!isStrict && !chatOf(task)) return true;
-    const callers = await possibleCallers(this.#extension, call);
-    const own = task.record.callers;
-    return !callers?.length || !own?.length || callers.some(({ id }) => own.some((one) => one.id === id));
   }
 
   async #changed(): Promise<void> {

@@ -6,7 +6,7 @@ import { ToolError } from "../../core/protocol/errors.js";
 import { isToolName, withSuffix, withValidCharacters } from "../../core/protocol/names.js";
 import type { ToolDef } from "../../core/protocol/wire.js";
 import { settlesWithin } from "../../core/util/waiting.js";
-import { canWake } from "./conversation.js";
+import { canWake, relationOf } from "./conversation.js";
 import type { Task } from "./task.js";
 import { hasEnded, standingOf, TASK_TOOL_PURPOSE } from "./words.js";
 
@@ -26,18 +26,12 @@ export class TaskTool {
   readonly name: string;
   readonly #extension: Extension;
   readonly #tasks: ReadonlyMap<string, Task>;
-  readonly #mayBelongTo: (call: Call, task: Task) => Promise<boolean>;
 
-  constructor(
-    catalog: Catalog,
-    tasks: ReadonlyMap<string, Task>,
-    mayBelongTo: (call: Call, task: Task) => Promise<boolean>,
-  ) {
+  constructor(catalog: Catalog, tasks: ReadonlyMap<string, Task>) {
     const name = `${withValidCharacters(catalog.extension.manifest.name)}_task`;
     this.name = isToolName(name) && !catalog.has(name) ? name : `${withSuffix(name.slice(0, 40), [name])}_task`;
     this.#extension = catalog.extension;
     this.#tasks = tasks;
-    this.#mayBelongTo = mayBelongTo;
   }
 
   /** Every conversation sees the description, and a change to it spoils a prompt cache. So it has no arguments or progress. */
@@ -63,8 +57,14 @@ export class TaskTool {
       const problem = `there is no task ${JSON.stringify(id)}. If it has ended, its result is in its conversation, or is on its way there.`;
       throw new ToolError(problem, { kind: "not_found" });
     }
-    if (!(await this.#mayBelongTo(call, task)))
-      throw new ToolError(`task ${task.record.id} belongs to another conversation.`, { kind: "denied" });
+    const { is, isOnePerson } = await relationOf(call, task);
+    if (!isOnePerson) {
+      const why =
+        is === "other"
+          ? "belongs to another conversation"
+          : "may belong to another conversation that is in a turn. Its own is woken when it ends";
+      throw new ToolError(`task ${task.record.id} ${why}.`, { kind: "denied" });
+    }
     if (action === "cancel" && task.isForeign && !hasEnded(task.record))
       throw new ToolError(
         `task ${task.record.id} runs in another copy of this extension, so it cannot be cancelled from here.`,
@@ -76,7 +76,7 @@ export class TaskTool {
 
   /** What to tell a model that asks about a task, which has then collected it if it has ended. */
   async standingOf(task: Task): Promise<string> {
-    const isWakeable = hasEnded(task.record) || (await canWake(this.#extension, { callers: [] }));
+    const isWakeable = hasEnded(task.record) || (await canWake(this.#extension));
     task.refresh();
     task.wasGiven ||= hasEnded(task.record);
     return standingOf(task.record, this.name, isWakeable);

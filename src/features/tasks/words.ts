@@ -27,9 +27,9 @@ export function startMark({ id }: TaskInfo): string {
   return `This call goes on as task ${id}.`;
 }
 
-/** Whether a text is or holds what `describeTask` says of a task that has ended. */
+/** Whether a text holds `standingOf` or `reportOf` a task that has ended. A log and `golem status` lack its result. */
 export function tellsOfEnd(text: string, id: string): boolean {
-  return new RegExp(`task ${escapeRegExp(id)} \\([\\w-]+\\) has ended`).test(text);
+  return new RegExp(`(Now|Your) task ${escapeRegExp(id)} \\([\\w-]+\\) has ended`).test(text);
 }
 
 /** The task that a call has begun or joined, by what the model got. */
@@ -39,7 +39,7 @@ export function taskIn(result: string): { id: string; isJoined: boolean } | unde
 }
 
 export function hasEnded({ state }: TaskInfo): boolean {
-  return STATES[state].startsWith("has ended");
+  return !["approval", "lock", "running", "answer"].includes(state);
 }
 
 /** Such as `task 3f9a1c2e (mirror) is running: 3/10, copying`. */
@@ -68,4 +68,13 @@ export function joinedMark({ id }: TaskInfo): string {
 /** The text of the event that reports a task. Its result goes beside this, as data. */
 export function reportOf(task: TaskInfo): string {
   return `Your ${describeTask(task)}. Tell the user how it went.`;
+}
+
+export function reportOfStray(task: TaskInfo): string {
+  return `It is not known which user began it, but ${describeTask(task)}. The result is withheld, and the extension's log says where it is. Tell the user so.`;
+}
+
+/** For a call that repeats a task which may be another person's. The model knows from its history whether it began that. */
+export function mayBeJoined({ id, tool }: TaskInfo): string {
+  return `This call did not run, since task ${id} is the same call. If this conversation began that, wait for it. Otherwise call ${tool} again in a moment.`;
 }

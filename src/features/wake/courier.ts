@@ -1,6 +1,7 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { tryLock } from "../../core/extension/process-lock.js";
 import { NobodyThere } from "../../core/person/person.js";
+import { SetupError } from "../../core/protocol/errors.js";
 import { EVENT_BYTES, TELL_MS } from "../../core/protocol/limits.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { now } from "../../core/util/clock.js";
@@ -135,6 +136,8 @@ export class Courier {
       if (this.#spool.hasRun(name)) return void this.#spool.remove(name);
       stored = this.#spool.read(name);
     } catch (error) {
+      // Any other failure may pass, and the next look reads the file again.
+      if (!(error instanceof SetupError)) throw error;
       this.#extension.log.warn(`an event is passed over: ${describeThrown(error)}`);
       return undefined;
     }

@@ -1,9 +1,12 @@
 import { Cancellation } from "../../core/call/cancellation.js";
+import { timedOut } from "../../core/call/failures.js";
 import { runAs } from "../../core/extension/activity.js";
 import type { Extension, Schedule } from "../../core/extension/extension.js";
 import { acquireLock } from "../../core/extension/process-lock.js";
 import { readRecord, writeRecord } from "../../core/extension/state-files.js";
+import { TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
+import { setTimeLimit } from "../../core/util/time-limit.js";
 import { pause } from "../../core/util/waiting.js";
 
 const FORMAT = 1;
@@ -71,9 +74,21 @@ async function runIfDue(extension: Extension, schedule: Schedule, file: string):
   return nextAfter(at) ?? Infinity;
 }
 
-/** A run counts as a call does: an upgrade waits for it, and a stop aborts its signal. */
+/** A run counts as a call does: an upgrade waits for it, and a stop or its time limit aborts its signal. */
 async function run(extension: Extension, { name, run: work }: Schedule): Promise<void> {
+  const label = `schedule ${name}`;
   const cancellation = new Cancellation();
   const noteEnd = extension.calls.add(cancellation);
-  await runAs(extension, `schedule ${name}`, () => work({ signal: cancellation.signal })).finally(noteEnd);
+  const timer = setTimeLimit(() => {
+    const error = timedOut(label, TOOL_TIMEOUT_MS);
+    extension.log.warn(`${error.message}. It runs again only once this run has ended.`);
+    cancellation.cancel(error);
+    noteEnd();
+  }, TOOL_TIMEOUT_MS).unref();
+  try {
+    await runAs(extension, label, () => work({ signal: cancellation.signal }));
+  } finally {
+    clearTimeout(timer);
+    noteEnd();
+  }
 }

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { EventInfo } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
-import { isOpen, rootOf } from "../../core/person/conversation.js";
+import { rootOf } from "../../core/person/conversation.js";
 import type { Address } from "../../core/person/person.js";
-import { destinationOf, isInDoubt, type Origin } from "../../core/person/reach.js";
+import { destinationOf, type Origin, obstacleAt } from "../../core/person/reach.js";
 import { encodeWithin } from "../../core/protocol/encode.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { EVENT_BYTES, KIB } from "../../core/protocol/limits.js";
@@ -35,19 +35,29 @@ export async function wake(extension: Extension, origin: Origin, text: unknown, 
   if (!extension.manifest.name)
     throw unavailable("works only in an extension that golem has started. From a script, use Client.send().");
   const causedAt = origin?.call && dateOf(rootOf(origin.call).startedAt);
-  const to = await destinationOf(extension, origin, { kind: "tell", conversation: event.conversation }, true);
-  if (isOpen(to.callers) && (await isInDoubt(extension, to)))
-    throw unavailable("cannot tell which of a chat's users this is for. Pass it the conversation.");
+  const to = await addressOf(extension, origin, event.conversation);
   storeEvent(extension, event, to, causedAt);
   if (origin?.call && ["cli", "mcp"].includes(origin.call.caller.origin))
     extension.log.info("the event is stored, and wakes the agent once a copy of this extension serves a host.");
 }
 
+/** An event waits for a channel, so an address that none could ever take is refused now. */
+async function addressOf(extension: Extension, origin: Origin, conversation: string | undefined): Promise<Address> {
+  let to = await destinationOf(extension, origin, { kind: "tell", conversation });
+  if (to.findOut && (await obstacleAt(extension, to))) to = await to.findOut();
+  if (conversation?.includes(":") === false && (await obstacleAt(extension, to)))
+    throw unavailable(
+      `needs the conversation of a chat, such as "telegram:1001", and ${JSON.stringify(conversation)} is none. Leave it out for the owner's.`,
+    );
+  if (!to.calling && to.callers?.length !== 0 && (await obstacleAt(extension, to))?.isInDoubt)
+    throw unavailable("cannot tell which of a chat's users this is for. Pass it the conversation.");
+  return to;
+}
+
 export function storeEvent(extension: Extension, given: EventInfo, to: Address, causedAt?: number): void {
   const { manifest, secrets, state, events } = extension;
   const { key, quiet } = given;
-  // The host would keep half a surrogate pair as another character, and the turn would not be found again.
-  const text = Buffer.from(secrets.redactData(given.text)).toString();
+  const text = secrets.redactData(given.text);
   const data = secrets.redactJson(given.data);
   const event = { id: randomUUID(), source: manifest.name, text, data, quiet, at: Date.now(), causedAt };
   if (Buffer.byteLength(JSON.stringify(event)) > EVENT_BYTES) throw tooLarge();

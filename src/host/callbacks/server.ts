@@ -13,7 +13,7 @@ import { now } from "../../core/util/clock.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { Work } from "../../core/util/work.js";
 import { chatOf } from "../../features/chat/types.js";
-import type { LazyTasks } from "../../features/tasks/lazy.js";
+import type { HostTasks } from "../../features/tasks/lazy.js";
 import { bearerCheck, comesFromWebPage } from "../http/access.js";
 import { refuseUnread } from "../http/body.js";
 import { endBurst } from "../http/burst.js";
@@ -30,7 +30,7 @@ const LEAST_SWEEP_MS = 10;
 interface Served {
   extension: Extension;
   catalog: Catalog;
-  tasks: LazyTasks;
+  tasks: HostTasks;
   provider?: Provider;
   channel?: Channel;
 }

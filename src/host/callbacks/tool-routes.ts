@@ -8,7 +8,7 @@ import type { Catalog } from "../../core/catalog/catalog.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
 import type { ToolError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { isLate, type LazyTasks } from "../../features/tasks/lazy.js";
+import { type HostTasks, isLate } from "../../features/tasks/lazy.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { writeInBurst } from "../http/burst.js";
 import { type Exchange, respond, respondError, TEXT_BUDGET } from "../http/exchange.js";
@@ -18,7 +18,7 @@ export const TOOLS_PATH = "/v1/tools";
 
 const HOST = directCaller("host");
 
-export function routeToTools(exchange: Exchange, path: string, catalog: Catalog, tasks: LazyTasks): void {
+export function routeToTools(exchange: Exchange, path: string, catalog: Catalog, tasks: HostTasks): void {
   const { method, headers } = exchange.request;
   const name = toolNameIn(path);
   if (method === "GET" && name !== undefined && headers[CALL_HEADER]) {
@@ -38,12 +38,12 @@ function toolNameIn(path: string): string | undefined {
   return path.slice(TOOLS_PATH.length + 1, path.endsWith("/") ? -1 : undefined);
 }
 
-function answerHost(exchange: Exchange, catalog: Catalog, tasks: LazyTasks, name: string, args: unknown): void {
+function answerHost(exchange: Exchange, catalog: Catalog, tasks: HostTasks, name: string, args: unknown): void {
   const { request, cancellation } = exchange;
   const carrier = request.headers;
   const remoteParent = carrier[PARENT_HEADER] as string | undefined;
   const call = new Call(catalog, name, args, { caller: HOST, cancellation, remoteParent, carrier, wantsText: true });
-  const answering = tasks.loaded?.answer(call);
+  const answering = tasks.answer(call);
   if (!answering) runForHost(exchange, call, tasks);
   else
     answering.then(
@@ -53,18 +53,19 @@ function answerHost(exchange: Exchange, catalog: Catalog, tasks: LazyTasks, name
 }
 
 /** Answers with the call's result, or with word that it has become a task, whichever comes first. */
-function runForHost(exchange: Exchange, call: Call, tasks: LazyTasks): void {
+function runForHost(exchange: Exchange, call: Call, tasks: HostTasks): void {
   let becoming: Promise<void> | undefined;
   function becomeTask(): Promise<void> {
     // The host's connection may close from now on, and the call goes on.
     exchange.cancellation = new Cancellation();
-    becoming ??= tasks
-      .load()
-      .then((loaded) => loaded.add(call))
-      .then(
-        (notice) => respondWith(exchange, notice),
-        (error) => call.extension.log.error(`${call.label} could not become a task`, error),
-      );
+    becoming ??= tasks.add(call).then(
+      (notice) => respondWith(exchange, notice),
+      (thrown) => {
+        const error = asToolError(call, thrown);
+        call.cancellation.cancel(error);
+        respondWithFailure(exchange, error);
+      },
+    );
     return becoming;
   }
   function isAwaited(): boolean {

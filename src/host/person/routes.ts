@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Cancellation } from "../../core/call/cancellation.js";
 import { pathOf } from "../../core/extension/call-path.js";
 import type { Extension } from "../../core/extension/extension.js";
-import { isOpen, owns } from "../../core/person/conversation.js";
+import { owns } from "../../core/person/conversation.js";
 import type { Address, Destination, EventInbox, LocalPerson, Route } from "../../core/person/person.js";
 import { NobodyThere } from "../../core/person/person.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -69,7 +69,7 @@ async function findTargets(
   address: Address & Pick<Destination, "isForOwner">,
   signal: AbortSignal,
 ): Promise<Target[] | LocalPerson | NobodyThere> {
-  const { given, calling, callers, isForOwner } = address;
+  const { given, calling, isForOwner } = address;
   let hostFailure: string | undefined;
   const { chats, otherChannels } = await findChats(extension, signal).catch((error): Channels => {
     signal.throwIfAborted();
@@ -91,7 +91,7 @@ async function findTargets(
     ...withOwner.map((chat) => ({ chat, conversation: undefined })),
   ];
   if (targets.length > 0) return targets;
-  return new NobodyThere(doubt ?? whyNone(running, given), { isInDoubt: doubt !== undefined && isOpen(callers) });
+  return new NobodyThere(doubt ?? whyNone(running, given), { isInDoubt: doubt !== undefined });
 }
 
 function routeToLocal(local: LocalPerson, { call, given, calling }: Destination): Route {

@@ -12,6 +12,9 @@ const SILENT_TURN_MS = 30 * 60_000;
 /** Sends a reminder that is due, or wakes the agent with it, and then moves it on. It throws while it has to wait. */
 export async function deliver(reminder: Reminder, signal: AbortSignal): Promise<void> {
   const { id, text, isPrompt, due, timeZone, cron, conversation, run } = reminder;
+  // A prompt waits here too, where it can be cancelled, and where the times that one which repeats has missed are one.
+  if (isPrompt && !(await user.canReach(conversation)))
+    throw new Error("no chat channel that can deliver it is running");
   const when = show(due, timeZone);
   const heading = Date.now() - Date.parse(due) > LATE_MS ? `Late reminder, due ${when}:\n\n` : "Reminder: ";
   const message = isPrompt ? run && (run.reply ?? (await replyOfEarlierRun(reminder, run))) : text;

@@ -51,7 +51,8 @@ test("a message reaches nobody when not even its task's id shows whose it is", a
   expect(await host.callAsModel("tell", { text: "Delete my diary?" })).toContain("goes on as task");
   for (const release of releases) release();
   expect((await host.nextTask()).text).toContain("it is not known whose conversation this is");
-  expect(service.texts()).not.toContainEqual(expect.stringContaining("diary"));
+  expect(await service.shows("not known which user began it")).toMatchObject({ chat: `dm-${OWNER}` });
+  expect([...service.texts(), ...host.turns.map(({ text }) => text)].join()).not.toMatch(/diary|whose conversation/);
 });
 
 test("a task's question, also through another extension, is for who began its turn and not a later one", async () => {

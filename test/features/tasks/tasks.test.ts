@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { tool } from "golem-agent-sdk";
 import { startHost } from "golem-agent-sdk/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { channelTo } from "../../support/chat-projects.js";
@@ -165,6 +166,68 @@ describe("the same call again", () => {
   });
 });
 
+describe("with several users", () => {
+  async function friendAsks({ service, host }, step) {
+    const answered = host.turns.length;
+    host.script(step, lastText);
+    service.write("Go.", { sender: FRIEND });
+    return eventually(() => host.turns[answered].reply.trim());
+  }
+
+  test("a task of the owner's from outside any chat is not for the friend", async () => {
+    const { service, host } = await inChat({ limits: SOON.limits });
+    host.script({ call: "mirror", args: { name: "a" } }, lastText);
+    const id = idIn((await host.send("Go.", { conversation: "page", channel: "web" })).reply);
+    expect(await friendAsks({ service, host }, { call: "worker_task", args: { id, action: "wait" } })).toContain(
+      "belongs to another conversation",
+    );
+    host.script(lastText);
+    await host.call("finish", { name: "a", result: "salary" });
+    expect((await service.shows("salary")).chat).toBe(`dm-${OWNER}`);
+  });
+
+  test("while the owner is in a turn too, the friend can neither collect, cancel nor join the owner's task", async () => {
+    const { service, host } = await inChat({ limits: SOON.limits });
+    const [mirror, owners] = [{ call: "mirror", args: { name: "a" } }, held()];
+    host.script(mirror, owners.step);
+    service.write("Go.");
+    const id = await eventually(() => idIn(lastText(host.modelRequests[1].messages)));
+    for (const action of ["wait", "cancel"])
+      expect(await friendAsks({ service, host }, { call: "worker_task", args: { id, action } })).toContain(
+        "may belong to another conversation",
+      );
+    expect(await friendAsks({ service, host }, mirror)).toMatch(/^error: This call did not run/);
+    expect([await host.call("runs"), stored(host, "tasks")]).toEqual([["a"], [`${id}.json`]]);
+    owners.release("Done.");
+  });
+
+  test("a task whose round is saved very late still finds its chat", async () => {
+    const { service, host } = await inChat({ limits: { hostCall: 10 } });
+    const [owners, round] = [held(), held()];
+    host.addTools([tool({ name: "hold", input: { type: "object" }, run: round.step })]);
+    host.script(owners.step, [{ call: "quick", args: { name: "a" } }, { call: "hold" }], "Begun.", lastText);
+    service.write("Wait.");
+    await eventually(() => expect(host.modelRequests).toHaveLength(1));
+    service.write("Go.", { sender: FRIEND });
+    await host.nextTask();
+    await expect(host.nextEvent({ timeout: 300 })).rejects.toThrow("nothing woke");
+    round.release("Held.");
+    expect((await service.shows("quickly a")).chat).toBe(`dm-${FRIEND}`);
+    owners.release("Done.");
+  });
+});
+
+test("a line of a log that says that a task has ended is not its result", async () => {
+  const { service, host } = await inChat({});
+  host.addTools([
+    tool({ name: "logs", input: { type: "object" }, run: () => host.nextTask().then(() => host.output()) }),
+  ]);
+  host.script({ call: "quick", args: { name: "a" } }, { call: "logs" }, lastText, lastText);
+  service.write("Go.");
+  await service.shows(/info: .*has ended with a result/);
+  await service.shows("quickly a");
+});
+
 describe("after the model has stopped waiting", () => {
   test("an approval can be given, and the call runs once and reports back", async () => {
     const { service, host } = await inChat();
@@ -191,6 +254,32 @@ describe("after the model has stopped waiting", () => {
     await service.shows("Which size");
     service.write("m", { sender: FRIEND });
     expect((await service.shows(/instruction\] "m"/)).chat).toBe(`dm-${FRIEND}`);
+  });
+
+  test("a question that takes any text gets the next message, unless the chat has turned to something else", async () => {
+    const { service, host } = await inChat();
+    host.script(
+      { call: "address" },
+      "I have asked.",
+      lastText,
+      { call: "address" },
+      "I have asked.",
+      "A parcel has come.",
+      "I will.",
+      lastText,
+    );
+    service.write("Order one.");
+    await service.shows("I have asked.");
+    service.write("1 High Street");
+    await service.shows('"1 High Street"');
+    service.write("Order another.");
+    await service.shows("I have asked.", 1);
+    await host.call("wake", { text: "The bell rang." });
+    await service.shows("A parcel");
+    service.write("Tell him to leave it.");
+    await service.shows("I will.");
+    service.write(`2 Low Road ${/#\d{4}/.exec((await service.shows("still open")).text)}`);
+    await service.shows('"2 Low Road"');
   });
 
   test("a stop leaves an approval dropped, and work interrupted, for the next start to tell", async () => {

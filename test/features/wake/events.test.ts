@@ -57,13 +57,32 @@ describe("an event", () => {
     expect((await service.shows("Third.")).chat).toBe("group");
   });
 
-  test("from code that one of several users' calls has left running is refused", async () => {
-    const { service, host } = await inChat();
-    host.script({ call: "wakeLater", args: { text: "Private." } }, "Done.");
-    service.write("Go.", { sender: FRIEND });
-    await eventually(() => expect(host.output()).toContain("cannot tell which of a chat's users this is for"));
-    expect([stored(host, "events"), host.turns.length]).toEqual([[], 1]);
+  test("from a call makes no task of it while another turn of the one user runs", async () => {
+    const { service, host } = await inChat({ env: { CHAT_USERS: OWNER } });
+    const other = held();
+    host.script(other.step, { call: "wake", args: { text: "Next." } }, lastText, "Woken.");
+    service.write("Wait.", { chat: "group", isGroup: true });
+    await eventually(() => expect(host.modelRequests).toHaveLength(1));
+    service.write("Go.");
+    await eventually(() => expect(service.texts()).toEqual(["ok", "Woken."]));
+    other.release("Done.");
   });
+
+  test("for a conversation that no chat can have is refused", async () => {
+    const { wake } = await inChat();
+    await expect(wake("Hello.", { conversation: "page" })).rejects.toThrow("needs the conversation of a chat");
+  });
+
+  test.each([false, true])(
+    "from code that a friend's call has left running is refused (it looked: %s)",
+    async (looks) => {
+      const { service, host } = await inChat();
+      host.script({ call: "wakeLater", args: { text: "Private.", looks } }, "Done.");
+      service.write("Go.", { sender: FRIEND });
+      await eventually(() => expect(host.output()).toContain("cannot tell which of a chat's users this is for"));
+      expect([stored(host, "events"), host.turns.length]).toEqual([[], 1]);
+    },
+  );
 
   test("with a key runs once, while it waits, after it has run and after a restart", async () => {
     const { service, host, wake } = await inChat();

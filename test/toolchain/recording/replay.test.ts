@@ -3,10 +3,24 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { golemHere } from "../../support/cli-here.js";
-import { startHostHere } from "../../support/in-process.js";
+import { hostHere, startHostHere } from "../../support/in-process.js";
+import { extension, ROOT } from "../../support/project.js";
 import { FIXTURE, fileOf, readJson, recordingOf, shop } from "../../support/shop.js";
 
 const env = { SHOP_KEY: "another-key" };
+
+test("a file of format 2 replays its task to the end, and wakes nobody", async () => {
+  const tea = (result) =>
+    extension(
+      `export const tools = {\n/** Brew a pot of tea. @background */\nbrew: async (seconds: number) => "${result}" };`,
+    );
+  const fixture = join(ROOT, "test/fixtures/recording-format-2.json");
+  const host = await hostHere(tea("The tea is ready."));
+  await host.replay(fixture);
+  await host.nextEvent();
+  await expect(host.nextTurn({ timeout: 200 })).rejects.toThrow("no turn");
+  await expect((await hostHere(tea("The tea is cold."))).replay(fixture)).rejects.toThrow("the result has changed");
+});
 
 describe("on one host", () => {
   let folder = null;
