@@ -2,6 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listAsHost, serve, spawnAsHost } from "../support/packaging/host-launch.js";
+import { SDK } from "../support/packaging/sdk.js";
 import {
   built,
   fails,
@@ -22,7 +23,7 @@ const versionOf = (version) => ({
   source: `// @ts-nocheck
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { dataDir, onStop, type ToolContext } from "golem-agent-sdk";
+import { dataDir, onStop, tool } from "golem-agent-sdk";
 onStop(() => writeFileSync(dataDir("stopped"), "${version}"));
 /** Says what runs. */
 export const about = () => ({ version: "${version}", city: process.env.CITY });
@@ -32,11 +33,12 @@ export async function slow(until: string) {
   while (!existsSync(until)) await setTimeout(20);
   return JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
 }
-/** Does the same as a task. @background */
-export function later(until: string, { progress }: ToolContext) {
-  progress(3, 10, "copying");
-  return slow(until);
-}
+const later = tool({
+  description: "Does the same as a task.",
+  background: true,
+  input: { type: "object", properties: { until: { type: "string" } } },
+  run: ({ until }, { progress }) => (progress(3, 10, "copying"), slow(until)),
+});
 export const tools = [about, slow, later];`,
   golem: { env: { CITY: {} } },
 });
@@ -87,9 +89,14 @@ test("a changed setting ends a copy in the same way", async () => {
 });
 
 test("an upgrade waits for a task, which status shows with its progress, and its result outlasts the old version", async () => {
-  const user = newUser();
+  // The lean copy of this package lacks these two, which tasks load.
+  const dependencies = { mime: SDK.dependencies.mime, undici: SDK.dependencies.undici };
+  const user = (await usersWith(mirror, { ...versionOf("1.0.0"), dependencies }))();
+  const next = await tarballOf(await built({ ...versionOf("2.0.0"), dependencies }));
   const old = await serve(user.extensions);
-  const [, id] = /task (\w+)/.exec(await old.host.callAsModel("later", { until: join(user.home, "go") }));
+  const notice = await old.host.callAsModel("later", { until: join(user.home, "go") });
+  expect(notice).toContain("goes on as task");
+  const [, id] = /task (\w+)/.exec(notice);
   await succeeds(user.golem(["install", next, "--force"]));
   await eventually(() => expect(old.printed).toContain("will finish its calls and exit"));
   expect(await old.host.call("about")).toEqual({ version: "1.0.0" });

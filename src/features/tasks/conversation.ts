@@ -20,6 +20,7 @@ import { reportOf, reportOfStray, startMark, tellsOfEnd } from "./words.js";
 const RETRY = { first: 20, longest: 5000 };
 /** How many of the host's calls may come after a task's own in its round, which is saved only once they have ended. */
 const CALLS_IN_ROUND = 5;
+const CHANNEL_START_MS = 60 * 60_000;
 /** JSON may write one byte as six. */
 const RESULT_BYTES = Math.floor(EVENT_BYTES / 7);
 
@@ -62,13 +63,15 @@ async function mayYetBeFound(extension: Extension, task: Task): Promise<boolean>
 export async function report(extension: Extension, task: Task, stop: AbortSignal): Promise<boolean> {
   const { record } = task;
   await task.found;
+  // After a long time in which nothing ran, a chat channel may start later than this extension.
+  const deadline = Math.max((record.endedAt ?? 0) + ENDED_TASK_MS, Date.now() + CHANNEL_START_MS);
   for (const backoff = new Backoff(RETRY); !stop.aborted; await pause(backoff.delayAfter(0), stop)) {
     try {
       if (await tryToReport(extension, task)) return true;
     } catch (error) {
       extension.log.debug(`task ${record.id} is not reported yet: ${describeThrown(error)}`);
     }
-    if (Date.now() - (record.endedAt ?? 0) < ENDED_TASK_MS) continue;
+    if (Date.now() < deadline) continue;
     extension.log.warn(
       `task ${record.id} (${record.tool}) is forgotten: for a week, nobody has collected it or could be told of it.`,
     );

@@ -4,6 +4,15 @@ import { ToolError } from "golem-agent-sdk";
 const TIME_OF_DAY = /^([01]?\d|2[0-3]):([0-5]\d)$/;
 const DATE_AND_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?$/;
 
+interface Formats {
+  zone: string;
+  weekday: Intl.DateTimeFormat;
+  dateAndTime: Intl.DateTimeFormat;
+}
+
+/** By zone. Making them is most of the time that a long list would take. */
+const formats = new Map<string | undefined, Formats>();
+
 export interface When {
   inMinutes?: number;
   at?: string;
@@ -13,8 +22,8 @@ export interface When {
 /** With no name, it gives this machine's zone. */
 export function checkedZone(name: string | undefined): string {
   try {
-    const found = new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
-    return name ?? found;
+    const { zone } = formatsOf(name);
+    return name ?? zone;
   } catch {
     throw invalid(`${JSON.stringify(name)} is no time zone. Use a name such as Europe/Lisbon`);
   }
@@ -47,9 +56,19 @@ export function nextOf(cron: string, timezone: string): Date | null {
 /** For example `Tue 2027-06-01 09:00 (Europe/Lisbon)`. */
 export function show(time: Date | string, timeZone: string): string {
   const date = new Date(time);
-  const weekday = date.toLocaleString("en", { timeZone, weekday: "short" });
+  const { weekday, dateAndTime } = formatsOf(timeZone);
+  return `${weekday.format(date)} ${dateAndTime.format(date)} (${timeZone})`;
+}
+
+function formatsOf(timeZone: string | undefined): Formats {
+  const known = formats.get(timeZone);
+  if (known) return known;
+  const weekday = new Intl.DateTimeFormat("en", { timeZone, weekday: "short" });
   // Swedish writes dates as ISO does.
-  return `${weekday} ${date.toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" })} (${timeZone})`;
+  const dateAndTime = new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
+  const made = { zone: weekday.resolvedOptions().timeZone, weekday, dateAndTime };
+  formats.set(timeZone, made);
+  return made;
 }
 
 function timeOf(at: string, timezone: string): Date | null {

@@ -34,7 +34,7 @@ test("of two copies of a channel one works, both serve, and the other takes over
   first.child.kill("SIGKILL");
   service.write("c");
   await service.shows(/^re: .*c$/s);
-  expect(host.turns.map(({ text }) => text)).toEqual(["a", "b", "c"]);
+  expect(host.turns.map(({ text }) => text)).toEqual(["a", "b", expect.stringMatching(/\n\nc$/)]);
   expect(service.texts().filter((text) => text.startsWith("re:"))).toEqual([
     "re: a",
     "re: b",
