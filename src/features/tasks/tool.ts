@@ -6,7 +6,8 @@ import { ToolError } from "../../core/protocol/errors.js";
 import { isToolName, withSuffix, withValidCharacters } from "../../core/protocol/names.js";
 import type { ToolDef } from "../../core/protocol/wire.js";
 import { settlesWithin } from "../../core/util/waiting.js";
-import { canWake, relationOf } from "./conversation.js";
+import { relationOf } from "./caller.js";
+import { canWake } from "./report.js";
 import type { Task } from "./task.js";
 import { hasEnded, standingOf, TASK_TOOL_PURPOSE } from "./words.js";
 
