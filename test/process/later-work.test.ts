@@ -3,7 +3,6 @@ import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { precompiled } from "../support/in-process.js";
 import { inspector } from "../support/inspector.js";
-import { killsThroughEvents } from "../support/killable-work.js";
 import { idIn, lastText, stored, WORKER_SOURCE, worker } from "../support/later-work.js";
 import { extension, golem, temporaryFolder, withPackages } from "../support/project.js";
 import { dev, eventually, hostFor } from "../support/running.js";
@@ -44,10 +43,6 @@ test("a function that blocks past the host's limit runs once though the model ca
   expect(await host.nextTurn()).toMatchObject({ ...chat, text: expect.stringContaining('"unblocked"') });
   expect((await host.send("Again.", chat)).calls[1].result).toMatch(/made before.*\nunblocked$/);
   expect(await host.call("runs")).toEqual(["block", "block"]);
-});
-
-test("events run once and in order, through a few kills of the extension and the channel at seeded moments", async () => {
-  expect(await killsThroughEvents(4)).toBeGreaterThan(1);
 });
 
 test("under dev a task shows with its progress, outlasts a save, is recorded, and replays", async () => {

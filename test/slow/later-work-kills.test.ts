@@ -6,10 +6,10 @@ import { channelTo } from "../support/chat-projects.js";
 import { chatService } from "../support/chat-service.js";
 import { freePort } from "../support/free-port.js";
 import { backgroundHere, latestExtension } from "../support/in-process.js";
-import { killableWork, killsThroughEvents } from "../support/killable-work.js";
 import { lastText, worker } from "../support/later-work.js";
 import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually, post } from "../support/running.js";
+import { killableWork, killsThroughEvents } from "./killable-work.js";
 
 test.each([
   // The extension stores an event, binds it to a channel, and removes it.

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { chatExtension, chatService, STATE } from "./chat-service.js";
-import { lastText, stored, worker } from "./later-work.js";
-import { ROOT, temporaryFolder, write } from "./project.js";
-import { eventually, hostFor } from "./running.js";
-import { seededIntegers } from "./seeded.js";
+import { chatExtension, chatService, STATE } from "../support/chat-service.js";
+import { lastText, stored, worker } from "../support/later-work.js";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
+import { eventually, hostFor } from "../support/running.js";
+import { seededIntegers } from "../support/seeded.js";
 
 /** The worker and a channel, each in a process that can be killed just before or after a chosen change to the disk. */
 export async function killableWork() {
