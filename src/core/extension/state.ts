@@ -27,7 +27,7 @@ export class StateFolder {
 
   /** A path within one part of the state, such as `data`. The folders that lead to it are made. */
   pathIn(part: string, segments: string[]): string {
-    const root = this.root ?? givenStateRoot() ?? this.#temporaryRoot();
+    const root = this.#knownRoot() ?? this.#makeTemporaryRoot();
     const base = join(root, folderNameOf(this.#name), part);
     const path = resolve(base, ...segments);
     const inner = relative(base, path);
@@ -48,12 +48,15 @@ export class StateFolder {
 
   /** Where one part of the state is or would be. Nothing is made, so it is `undefined` for a temporary state not yet used. */
   placeOf(part: string): string | undefined {
-    const root = this.root ?? givenStateRoot() ?? this.#temporary;
+    const root = this.#knownRoot();
     return root && join(root, folderNameOf(this.#name), part);
   }
 
-  #temporaryRoot(): string {
-    if (this.#temporary) return this.#temporary;
+  #knownRoot(): string | undefined {
+    return this.root ?? givenStateRoot() ?? this.#temporary;
+  }
+
+  #makeTemporaryRoot(): string {
     const folder = temporaryStateRoot();
     this.#temporary = folder;
     process.once("exit", () => rmSync(folder, { recursive: true, force: true }));

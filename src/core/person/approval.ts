@@ -7,7 +7,7 @@ import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.
 import { nativeOf } from "../protocol/natives.js";
 import { eventIn } from "../protocol/wake.js";
 import type { Hints } from "../protocol/wire.js";
-import { shorten } from "../util/text.js";
+import { shorten, unicodeEscapes } from "../util/text.js";
 import { onlyOf, possibleCallers } from "./conversation.js";
 import type { Approval, ApprovalPrompt } from "./person.js";
 import { NobodyThere } from "./person.js";
@@ -101,9 +101,7 @@ function describeHints({ title, destructive, idempotent, openWorld }: Partial<Hi
 
 /** Writes misleading characters as JSON's escapes, so the arguments still say the same. */
 function spellOut(line: string): string {
-  return line.replace(MISLEADING, (found) =>
-    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
+  return line.replace(MISLEADING, unicodeEscapes);
 }
 
 /** Whether JSON shows all of a value. It has no form for a `RegExp`, a function, `NaN` or an instance of a class. */

@@ -1,4 +1,4 @@
-import { shorten } from "../util/text.js";
+import { shorten, unicodeEscapes } from "../util/text.js";
 
 // How events travel to a chat channel, and how a turn's text shows what is not the person's own words. The extension
 // that writes either may be of another release than the one that reads it, so this may only grow.
@@ -34,10 +34,7 @@ const NOTE_LENGTH = 2000;
 
 /** JSON on one line, so that no text in it can pass for a line of ours. */
 function quoted(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u0085\u2028\u2029]/g,
-    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(value).replace(/[\u0085\u2028\u2029]/g, unicodeEscapes);
 }
 
 export function turnTextOf(events: AgentEvent[]): string {

@@ -2,7 +2,12 @@ const CONTROL_CHARACTER = /(?![\n\t]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Spells out the characters that would act on a terminal. */
 export function printable(text: string): string {
-  return text.replace(CONTROL_CHARACTER, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(CONTROL_CHARACTER, unicodeEscapes);
+}
+
+/** Each code unit as JSON may write it, such as `\u200b`. */
+export function unicodeEscapes(text: string): string {
+  return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** The start of a long text, without half a character at its end. */

@@ -43,10 +43,10 @@ export function hasEnded({ state }: TaskInfo): boolean {
 }
 
 /** Such as `task 3f9a1c2e (mirror) is running: 3/10, copying`. */
-export function describeTask(task: TaskInfo, { withProgress = true } = {}): string {
+export function describeTask(task: TaskInfo): string {
   const { id, tool, state, progress } = task;
   const line = `task ${id} (${tool}) ${STATES[state]}`;
-  if (!progress || !withProgress || hasEnded(task)) return line;
+  if (!progress || hasEnded(task)) return line;
   const { done, total, message } = progress;
   return `${line}: ${done}${total === undefined ? "" : `/${total}`}${message ? `, ${message}` : ""}`;
 }

@@ -62,8 +62,9 @@ export class Courier {
   async #run(): Promise<void> {
     for (let backoff = new Backoff(RETRY); ; ) {
       await this.#endOfBurst();
-      if (this.#stop.aborted || this.#waiting().length === 0) return;
-      if (await this.#round()) backoff = new Backoff(RETRY);
+      const taken = this.#stop.aborted ? [] : await this.#round();
+      if (taken.length === 0) return;
+      if (taken.includes(true)) backoff = new Backoff(RETRY);
       else await pause(backoff.delayAfter(0), this.#stop);
     }
   }
@@ -75,19 +76,21 @@ export class Courier {
     while (left() > 0 && !this.#stop.aborted) await pause(left(), this.#stop);
   }
 
-  /** Offers one turn's worth of each line. True when any was taken. */
-  async #round(): Promise<boolean> {
+  /** Offers one turn's worth of each line. Gives for each whether that was taken, and so nothing when no event waits. */
+  async #round(): Promise<boolean[]> {
     const unlock = tryLock(this.#extension.state.pathIn("locks", ["events"]));
-    if (!unlock) return false;
+    if (!unlock) return [false];
     try {
       if (now() - this.#trimmedAt > TRIM_MS) {
         this.#trimmedAt = now();
         this.#spool.forgetOldKeys();
       }
       const lines = new Map<string, Waiting[]>();
-      for (const one of this.#waiting()) (lines.get(one.line) ?? lines.set(one.line, []).get(one.line))?.push(one);
-      const taken = await Promise.all([...lines].map(([line, waiting]) => this.#offer(line, waiting)));
-      return taken.includes(true);
+      for (const one of this.#waiting()) {
+        if (!lines.has(one.line)) lines.set(one.line, []);
+        lines.get(one.line)?.push(one);
+      }
+      return await Promise.all([...lines].map(([line, waiting]) => this.#offer(line, waiting)));
     } finally {
       unlock();
     }

@@ -8,9 +8,7 @@ import { givenStateRoot } from "../../core/environment/state-root.js";
 import type { EventInfo, TaskInfo } from "../../core/extension/events.js";
 import { temporaryStateRoot } from "../../core/extension/state.js";
 import { GolemError, SetupError } from "../../core/protocol/errors.js";
-import type { TimeLimits } from "../../core/protocol/limits.js";
-import { HOST_CALL_MS, START_MS, TASK_MARGIN_MS } from "../../core/protocol/limits.js";
-import { milliseconds } from "../../core/protocol/shape.js";
+import { START_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { seconds } from "../../core/util/waiting.js";
 import { hasEnded } from "../../features/tasks/words.js";
@@ -22,50 +20,16 @@ import { EmbeddedHost } from "../embedded-host/host.js";
 import type { Turn, TurnRecord } from "../embedded-host/turn.js";
 import type { ReplayOptions } from "../recording/replay.js";
 import { Arrivals } from "./arrivals.js";
+import { type HostOptions, limitsOf } from "./host-options.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
 import { type ScriptStep, scriptedModel } from "./script.js";
-import type { HostedExtension, TestSetting } from "./test-extension.js";
+import type { HostedExtension } from "./test-extension.js";
 import { TestExtension } from "./test-extension.js";
 import { ScriptedUser, type TestUser } from "./test-user.js";
 import { toolCaller } from "./tool-caller.js";
 
-/** An extension waits longer for the end of a burst, and a test need not. */
-const EVENT_BURST_MS = 25;
 const ARRIVAL_MS = 10_000;
-
-/** The options of `startHost`. */
-export interface HostOptions {
-  /** The extensions' folders. Default: the working directory. */
-  extensions?: string[];
-  /** Variables to add to the extensions' environment. No `.env` file is read. */
-  env?: Record<string, string | undefined>;
-  /**
-   * The model that answers, as `provider:model`, where one of the extensions has the provider. Default: the built-in
-   * provider, until `script` is called.
-   */
-  model?: string;
-  /**
-   * Tools that run in the test's own process, for all conversations. Without the Vitest plugin, each needs an `input`.
-   */
-  tools?: Tools | Toolset;
-  /** Whether channels run. Default: true. */
-  channels?: boolean;
-  /** The host's port. Default: a free one. */
-  port?: number;
-  /** The host's token. Default: a random one. */
-  token?: string;
-  /** How long an extension may take to start, in milliseconds. Default: 60 s. */
-  startTimeout?: number;
-  /** When the host ends a call to a tool or a provider, in milliseconds. Default: 120 s, as under Golem. */
-  callTimeout?: number;
-  /** When a model's call becomes a task, in milliseconds. Default: 10 s before `callTimeout`, or at half of it. */
-  taskAfter?: number;
-  /** @internal Shortens the extensions' time limits. */
-  limits?: Partial<TimeLimits>;
-  /** @internal Runs an extension in some other way than in a process of its own. */
-  extensionFor?(folder: string, setting: TestSetting): HostedExtension;
-}
 
 /** The options of `host.restart`. */
 export interface RestartOptions {
@@ -147,11 +111,12 @@ export class TestHost {
   /** @internal Use `startHost`. */
   static async start(options: HostOptions): Promise<TestHost> {
     const { extensions = ["."], model, tools, port, token, startTimeout = START_MS } = options;
-    const hostCall = milliseconds(options.callTimeout, "callTimeout") ?? HOST_CALL_MS;
-    const taskAfter = milliseconds(options.taskAfter, "taskAfter") ?? Math.max(hostCall - TASK_MARGIN_MS, hostCall / 2);
-    const limits = { hostCall, taskAfter, eventBurst: EVENT_BURST_MS, ...options.limits };
+    const limits = limitsOf(options);
     const { extensionFor = (folder, setting) => new TestExtension(folder, setting) } = options;
-    const self = new TestHost(await EmbeddedHost.start({ port, token, callTimeout: hostCall, home: "test" }), options);
+    const self = new TestHost(
+      await EmbeddedHost.start({ port, token, callTimeout: options.callTimeout, home: "test" }),
+      options,
+    );
     try {
       if (model) self.#model = self.#host.providerModel(model);
       if (tools) self.addTools(tools);
