@@ -61,12 +61,15 @@ export interface Person {
 
 /** There is no way to the person at all. */
 export class NobodyThere extends ToolError {
-  /** There is a way to the owner, but somebody else may be meant. */
-  readonly isInDoubt: boolean;
+  /**
+   * Set when there is a way to the owner, but somebody else may be meant. A `channel` that starts or is upgraded may yet
+   * settle that, and no waiting will tell which `user` of a running one it is.
+   */
+  readonly doubt: "channel" | "user" | undefined;
 
-  constructor(reason: string, { isInDoubt = false } = {}) {
+  constructor(reason: string, doubt?: NobodyThere["doubt"]) {
     super(`cannot reach the user: ${reason}`, { kind: "unavailable" });
-    this.isInDoubt = isInDoubt;
+    this.doubt = doubt;
   }
 }
 brand(NobodyThere, "NobodyThere");

@@ -81,7 +81,7 @@ export async function callingConversation(
   call: CallInfo,
 ): Promise<Pick<Found, "id" | "channel"> | undefined> {
   let callers = await possibleCallers(extension, call);
-  if (isOpen(callers) && !call.outcome && (await obstacleAt(extension, { callers }))?.isInDoubt)
+  if (isOpen(callers) && !call.outcome && (await obstacleAt(extension, { callers }))?.doubt)
     callers = await possibleCallers(extension, call, true);
   const only = onlyOf(callers);
   return only && { id: only.id, channel: only.channel };

@@ -9,10 +9,11 @@ const REMEMBERED = 200;
 const NOTES_IN_TURN = 20;
 const NAMED = 5;
 const NAMED_LENGTH = 150;
+const ENDING_LENGTH = 1000;
 const SAYS_NOTHING = new RegExp(`^[\\s\\p{P}\`]*${NO_REPLY}[\\s\\p{P}\`]*$`, "iu");
 
-/** How a turn ended. One that `isLost` died with the host. */
-export type TurnOutcome = { reply: string } | { error: string } | { isLost: true };
+/** How a turn ended. One that `isLost` died with the host. `endings` tell of the tasks that it had collected. */
+export type TurnOutcome = ({ reply: string } | { error: string } | { isLost: true }) & { endings?: string[] };
 
 interface Parts {
   state: Pick<ChatState, "inbox" | "taken" | "told">;
@@ -100,13 +101,20 @@ export class Events {
 
   /** Runs a message's turn, and gives the Markdown to send, which is empty when nothing needs saying. */
   async replyTo(message: Pending, run: () => Promise<TurnOutcome>): Promise<string> {
-    if (!message.events) return replyToPerson(await run());
+    const outcome = await (message.events ? this.#timed(message, run) : run());
+    const reply = message.events ? replyToEvents(message.events, outcome) : replyToPerson(outcome);
+    const endings = (outcome.endings ?? []).map(
+      (ending) => `Meanwhile, ${escapeMarkdown(shorten(ending, ENDING_LENGTH))}`,
+    );
+    return [reply, ...endings].join("\n\n");
+  }
+
+  #timed(message: Pending, run: () => Promise<TurnOutcome>): Promise<TurnOutcome> {
     const turn = { from: Date.now(), to: Infinity, chain: this.#chains.get(message) ?? 0 };
     remember(this.#turns, turn, REMEMBERED);
-    const outcome = await run().finally(() => {
+    return run().finally(() => {
       turn.to = Date.now();
     });
-    return replyToEvents(message.events, outcome);
   }
 
   /** Nothing says which turn caused an event, so any that ran at its time is taken to have. */

@@ -6,6 +6,7 @@ import { Backoff } from "../../core/util/backoff.js";
 import { seconds } from "../../core/util/waiting.js";
 import type { Client } from "../../host/client/client.js";
 import { endsMidTurn, isRecent, savedBy, savedConversation } from "../../host/client/saved-turns.js";
+import { endingIn } from "../tasks/words.js";
 import type { TurnOutcome } from "./events.js";
 import { type Pending, remember, type Store } from "./store.js";
 
@@ -35,6 +36,15 @@ export class Turns {
   /** It waits for a host that is away, and rejects only when the channel stops. `seal` settles the text of the turn. */
   async run(message: Pending, seal: () => void): Promise<TurnOutcome> {
     remember(this.#latest, message, REMEMBERED);
+    const outcome = await this.#persist(message, seal);
+    if ("reply" in outcome) return outcome;
+    // A task that the model has collected wakes nobody, so a turn that gives no reply must tell of it.
+    const conversation = await savedConversation(this.#client, this.#idOf(message)).catch(() => undefined);
+    const results = findTurn(conversation, message)?.results ?? [];
+    return { ...outcome, endings: results.flatMap((result) => endingIn(result) ?? []) };
+  }
+
+  async #persist(message: Pending, seal: () => void): Promise<TurnOutcome> {
     for (const backoff = new Backoff(); ; ) {
       try {
         return await this.#advance(message, seal);
@@ -133,7 +143,7 @@ function mayPass({ status, cause }: GolemError): boolean {
 function findTurn(
   conversation: Conversation | undefined,
   { text, postedAfter = 0 }: Pending,
-): { place: number; reply: string | undefined; isOver: boolean } | undefined {
+): { place: number; results: string[]; reply: string | undefined; isOver: boolean } | undefined {
   const since = conversation?.messages.slice(postedAfter) ?? [];
   const start = since.findIndex(({ role, content }) => role === "user" && content.trim() === text);
   if (start === -1) return undefined;
@@ -142,6 +152,9 @@ function findTurn(
     .find(({ role, tool_calls }) => role === "user" || (role === "assistant" && !tool_calls?.length));
   return {
     place: postedAfter + start,
+    results: since
+      .slice(start, end && since.indexOf(end))
+      .flatMap(({ role, content }) => (role === "tool" ? content : [])),
     reply: end?.role === "assistant" ? end.content : undefined,
     isOver: end !== undefined,
   };

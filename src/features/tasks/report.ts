@@ -1,4 +1,3 @@
-import { saveResult } from "../../core/call/results/files.js";
 import { saveAndShorten } from "../../core/call/results/shorten.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { isOpen, onlyOf, owns } from "../../core/person/conversation.js";
@@ -13,7 +12,7 @@ import { endsMidTurn, savedConversation } from "../../host/client/saved-turns.js
 import { storeEvent } from "../wake/wake.js";
 import { mayYetBeFound, RETRY } from "./caller.js";
 import type { Task } from "./task.js";
-import { reportOf, reportOfStray, tellsOfEnd } from "./words.js";
+import { reportOf, tellsOfEnd } from "./words.js";
 
 // Telling the agent how a task ended.
 
@@ -45,30 +44,21 @@ export async function report(extension: Extension, task: Task, stop: AbortSignal
 async function tryToReport(extension: Extension, task: Task): Promise<boolean> {
   const { record } = task;
   const obstacle = await obstacleAt(extension, addressOf(task));
-  if (obstacle?.isInDoubt && isOpen(record.callers)) {
-    if ((await mayYetBeFound(extension, task)) || !isOpen(record.callers)) return false;
-    reportToOwner(extension, task);
-    return true;
-  }
-  if (obstacle && !task.wasGiven) return false;
+  if (obstacle?.doubt && isOpen(record.callers) && ((await mayYetBeFound(extension, task)) || !isOpen(record.callers)))
+    return false;
+  // An event that may be any user's is stored all the same, and the owner is then told that it is withheld.
+  const mustWait = obstacle !== undefined && obstacle.doubt !== "user";
+  if (mustWait && !task.wasGiven) return false;
   const saved = await savedCaller(extension, task);
   if (isKnownIn(saved, task)) return true;
   // The event could not run before that turn has ended, and the model may yet collect the task in it.
   const mayCollect = saved && endsMidTurn(saved) && Date.now() - (record.endedAt ?? 0) < extension.limits.hostCall;
-  if (obstacle || mayCollect) return false;
+  if (mustWait || mayCollect) return false;
   const { id, text, startedAt } = record;
   const data = text && Buffer.byteLength(text) > RESULT_BYTES ? saveAndShorten(extension, text, RESULT_BYTES) : text;
   storeEvent(extension, { text: reportOf(record), data, key: `task ${id}` }, addressOf(task), startedAt);
   task.wasReported = true;
   return true;
-}
-
-/** The host gave up on the call before it had the task's id, so the result may be any user's. Only the log leads to it. */
-function reportToOwner(extension: Extension, { record }: Task): void {
-  const { id, text, startedAt } = record;
-  const path = text && saveResult(extension, { bytes: Buffer.from(text), type: "text/plain" });
-  extension.log.warn(`it is not known whose task ${id} was.${path ? ` Its result is saved as ${path}` : ""}`);
-  storeEvent(extension, { text: reportOfStray(record), key: `task ${id}` }, { callers: [] }, startedAt);
 }
 
 export async function canWake(extension: Extension): Promise<boolean> {

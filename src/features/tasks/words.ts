@@ -32,6 +32,11 @@ export function tellsOfEnd(text: string, id: string): boolean {
   return new RegExp(`(Now|Your) task ${escapeRegExp(id)} \\([\\w-]+\\) has ended`).test(text);
 }
 
+/** How a task ended, with its result, if a tool's result is `standingOf` one that has. */
+export function endingIn(result: string): string | undefined {
+  return /^(?:This call [^\n]*?\. )?Now (task \w+ \([\w-]+\) has ended.*)/s.exec(result)?.[1];
+}
+
 /** The task that a call has begun or joined, by what the model got. */
 export function taskIn(result: string): { id: string; isJoined: boolean } | undefined {
   const [, id] = BEGUN.exec(result) ?? JOINED.exec(result) ?? [];
@@ -68,10 +73,6 @@ export function joinedMark({ id }: TaskInfo): string {
 /** The text of the event that reports a task. Its result goes beside this, as data. */
 export function reportOf(task: TaskInfo): string {
   return `Your ${describeTask(task)}. Tell the user how it went.`;
-}
-
-export function reportOfStray(task: TaskInfo): string {
-  return `It is not known which user began it, but ${describeTask(task)}. The result is withheld, and the extension's log says where it is. Tell the user so.`;
 }
 
 /** For a call that repeats a task which may be another person's. The model knows from its history whether it began that. */

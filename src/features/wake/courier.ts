@@ -1,3 +1,4 @@
+import { saveResult } from "../../core/call/results/files.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { tryLock } from "../../core/extension/process-lock.js";
 import { NobodyThere } from "../../core/person/person.js";
@@ -112,6 +113,10 @@ export class Courier {
       this.#problems.delete(line);
       return true;
     } catch (error) {
+      if (error instanceof NobodyThere && error.doubt === "user") {
+        this.#withhold(names);
+        return true;
+      }
       const problem = describeThrown(error);
       // A chat that is still busy with earlier events is no cause for alarm.
       const level = error instanceof NobodyThere ? "warn" : "debug";
@@ -119,6 +124,20 @@ export class Courier {
       this.#problems.set(line, problem);
       return false;
     }
+  }
+
+  /** These events may be any user's, so they could never be delivered. The first becomes word of that for the owner. */
+  #withhold(names: string[]): void {
+    const stored = names.map((name) => this.#spool.read(name));
+    const bytes = Buffer.from(JSON.stringify(stored.map(({ event }) => event)));
+    const path = saveResult(this.#extension, { bytes, type: "application/json" });
+    const count = counted(names.length, "event");
+    this.#extension.log.warn(`it is not known which user is meant, so the agent does not get ${count}. See ${path}`);
+    const [[oldest = "", ...others], { event, order }] = [names, stored[0] as StoredEvent];
+    const text = `This extension has withheld ${count}, since it is not known which user began it. Its log says where that is saved. Tell the user so.`;
+    for (const name of others) this.#spool.remove(name);
+    this.#spool.write(oldest, { event: { ...event, text, data: undefined, quiet: false }, to: { callers: [] }, order });
+    this.#index.delete(oldest);
   }
 
   /** Oldest first. Only a file that is new is read. */

@@ -49,7 +49,7 @@ async function addressOf(extension: Extension, origin: Origin, conversation: str
     throw unavailable(
       `needs the conversation of a chat, such as "telegram:1001", and ${JSON.stringify(conversation)} is none. Leave it out for the owner's.`,
     );
-  if (!to.calling && to.callers?.length !== 0 && (await obstacleAt(extension, to))?.isInDoubt)
+  if (!to.calling && to.callers?.length !== 0 && (await obstacleAt(extension, to))?.doubt === "user")
     throw unavailable("cannot tell which of a chat's users this is for. Pass it the conversation.");
   return to;
 }

@@ -29,7 +29,7 @@ export async function findRoute(ways: Ways, destination: Destination, signal: Ab
     if (Array.isArray(targets))
       return firstThatDelivers(targets.map((target) => routeToChat(ways, destination, target)));
     if (!(targets instanceof NobodyThere)) return routeToLocal(targets, destination);
-    if (targets.isInDoubt && destination.findOut) {
+    if (targets.doubt && destination.findOut) {
       const stop = new Cancellation();
       return findRoute(ways, await stop.race(destination.findOut()).finally(stop.follow(signal)), signal);
     }
@@ -91,7 +91,7 @@ async function findTargets(
     ...withOwner.map((chat) => ({ chat, conversation: undefined })),
   ];
   if (targets.length > 0) return targets;
-  return new NobodyThere(doubt ?? whyNone(running, given), { isInDoubt: doubt !== undefined });
+  return doubt ?? new NobodyThere(whyNone(running, given));
 }
 
 function routeToLocal(local: LocalPerson, { call, given, calling }: Destination): Route {
@@ -133,17 +133,19 @@ function firstThatDelivers(routes: Route[]): Route {
 }
 
 /** Why a message may be meant for somebody other than the owner, if it may. */
-function whyNotOwners({ callers }: Address, running: Chat[], otherChannels: string[]): string | undefined {
+function whyNotOwners({ callers }: Address, running: Chat[], otherChannels: string[]): NobodyThere | undefined {
   for (const { id, channel } of callers ?? []) {
     const isKnown = otherChannels.includes(channel) || running.some((chat) => chat.channel === channel);
-    if (!isKnown && owns({ channel }, id)) return `the call may have come through ${channel}, which is not running.`;
+    if (!isKnown && owns({ channel }, id))
+      return new NobodyThere(`the call may have come through ${channel}, which is not running.`, "channel");
   }
   const mayBeAnothers = (chat: Chat): boolean =>
     chat.isShared !== false && (callers?.some(({ id }) => owns(chat, id) && id !== chat.ownersConversation) ?? true);
   const { channel, isShared } = running.find(mayBeAnothers) ?? {};
   if (channel === undefined) return undefined;
   const why = isShared ? "has several users" : "is too old to say who its users are, so upgrade it";
-  return `it is not known whose conversation this is, and ${channel} ${why}. Nothing was sent; try again later.`;
+  const reason = `it is not known whose conversation this is, and ${channel} ${why}. Nothing was sent; try again later.`;
+  return new NobodyThere(reason, isShared ? "user" : "channel");
 }
 
 function whyNone(running: Chat[], given: string | undefined): string {

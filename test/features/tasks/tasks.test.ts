@@ -120,6 +120,15 @@ describe("a background tool", () => {
     expect([stored(host, "event-keys"), stored(host, "events"), host.turns.length]).toEqual([[], [], 1]);
   });
 
+  test("whose result the model collects in a turn that then fails is told with the failure", async () => {
+    const { service, host } = await inChat({});
+    host.script({ call: "quick", args: { name: "a" } }, waitFor, new Error("no credit"));
+    service.write("Go.");
+    expect((await service.shows("no credit")).text).toMatch(
+      /^That failed: no credit\n\nMeanwhile, task \w+ \(quick\) has ended with a result:\nquickly a$/,
+    );
+  });
+
   test("works with no chat channel, where its result waits to be collected", async () => {
     const host = await startHost({ extensions: [] });
     onTestFinished(() => host.close());

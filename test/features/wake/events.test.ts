@@ -160,6 +160,18 @@ describe("with no chat channel", () => {
     await eventually(() => expect(stored({ stateDir }, "events")).toEqual(["cut.json"]));
   });
 
+  test("events that turn out to be any user's are saved, and the owner is told without their words", async () => {
+    const { host, printed, stateDir } = await withNoChannel();
+    for (const text of ["Private one.", "Private two."]) await host.callAsModel("wakeLater", { text });
+    await eventually(() => expect(stored({ stateDir }, "events")).toHaveLength(2));
+    const service = await chatService();
+    await backgroundHere(host, channelTo(service), { isAlone: true }).started;
+    expect(await service.shows("withheld 2 events")).toMatchObject({ chat: `dm-${OWNER}` });
+    expect(host.turns.map(({ text }) => text).join()).not.toContain("Private");
+    expect(readFileSync(/See (.+\.json)/.exec(printed())[1], "utf8")).toMatch(/Private one.*Private two/);
+    await eventually(() => expect(stored({ stateDir }, "events")).toEqual([]));
+  });
+
   test("no more than 10,000 wait", async () => {
     const event = (id) => ({
       format: 1,
