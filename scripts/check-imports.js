@@ -15,7 +15,7 @@ const LAYERS = [
   "start/manifest/",
   "create-extension.ts",
   ...within("features", "models mcp openapi sources chat programs tasks wake"),
-  ...within("host", "remote http person"),
+  ...within("host", "remote providers http person"),
   "features/tracing/",
   ...within("core", "catalog call"),
   /^core\/(person|streams|schema|extension)\//,

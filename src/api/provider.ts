@@ -3,7 +3,7 @@ import type { Awaitable } from "../core/util/waiting.js";
 
 /** The last parameter of each method of a `Provider`. */
 export interface ProviderContext {
-  /** Aborts when the host closes the connection, and at shutdown. */
+  /** Aborts when the caller has stopped waiting or is about to, and at shutdown. */
   readonly signal: AbortSignal;
 }
 
@@ -27,4 +27,10 @@ export abstract class Provider {
 
   /** Gives one vector for each text, in order. A vector may be a typed array. */
   embed?(model: string, texts: string[], context: ProviderContext): Awaitable<readonly ArrayLike<number>[]>;
+
+  /**
+   * Gives the words of a recording, for a chat channel that has received a voice note. `model` is the provider's setting
+   * `TRANSCRIPTION_MODEL`, or empty. Throw `UnsupportedFormat` if you cannot transcribe, and another provider is asked.
+   */
+  transcribe?(model: string, audio: File, context: ProviderContext): Awaitable<string>;
 }

@@ -45,7 +45,7 @@ export async function loadProvider(code: Code, { entrypoint }: Component): Promi
   const provider = await construct<Provider>(code, entrypoint, "Provider");
   if (Object.keys(routesOf(provider)).length > 0) return provider;
   throw new SetupError(
-    `${formatEntrypoint(entrypoint)} is no provider: give it a chat, chatStructured or embed method.`,
+    `${formatEntrypoint(entrypoint)} is no provider: give it a chat, chatStructured, embed or transcribe method.`,
   );
 }
 
@@ -75,7 +75,9 @@ async function loadExport(code: Code, { module, exportName }: Entrypoint): Promi
 }
 
 export function routesOf(provider: Provider): Omit<ProviderDef, "id"> {
-  const methods = { chat: provider.chat, structured: provider.chatStructured, embed: provider.embed };
+  const { chat, chatStructured, embed, transcribe } = provider;
+  // The host lists no provider that has none of its routes. Any provider may refuse structured output, so that costs nothing.
+  const methods = { chat, structured: chatStructured ?? (chat || embed ? undefined : transcribe), embed };
   return Object.fromEntries(
     Object.entries(methods).flatMap(([flag, method]) => (typeof method === "function" ? [[flag, true]] : [])),
   );

@@ -22,7 +22,7 @@ function typesIn(file, values) {
 test("golem-agent-sdk", () => {
   expect(Object.keys(sdk).sort()).toEqual(
     words(`Channel ChatChannel Client GolemError Provider SendError ToolError UnsupportedFormat
-      agent bash dataDir declareError discoverTools log mcp onStart onStop openapi program remoteTool schedule tool
+      agent bash dataDir declareError discoverTools log mcp model onStart onStop openapi program remoteTool schedule tool
       toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
@@ -30,7 +30,7 @@ test("golem-agent-sdk", () => {
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions Apis CallOptions Collected Permission
-      ProgramSettings Streams ToolOptions ToolsetOptions Agent WakeOptions`),
+      ProgramSettings Streams ToolOptions ToolsetOptions Agent WakeOptions AskOptions Model`),
   );
   expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
     words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),
@@ -38,15 +38,18 @@ test("golem-agent-sdk", () => {
   expect(Object.keys(sdk.toolset()).sort()).toEqual(words("add remove names surface call"));
   expect(Object.keys(sdk.user).sort()).toEqual(words("tell ask confirm canReach"));
   expect(Object.keys(sdk.agent)).toEqual(["wake"]);
+  expect(Object.keys(sdk.model)).toEqual(["ask"]);
 });
 
 test("golem-agent-sdk/models", () => {
-  expect(Object.keys(models).sort()).toEqual(words("lowerRequest lowerSchema patientFetch withReasoning"));
-  expect(typesIn("api/models.d.ts", models)).toEqual(words("ModelTarget WithReasoning"));
+  expect(Object.keys(models).sort()).toEqual(
+    words("lowerRequest lowerSchema patientFetch withFiles withinContext withoutThinking withReasoning"),
+  );
+  expect(typesIn("api/models.d.ts", models)).toEqual(words("ModelFile ModelTarget WithFiles WithReasoning"));
 });
 
 test("golem-agent-sdk/testing", async () => {
-  expect(Object.keys(testing).sort()).toEqual(words("checkChannel checkProvider startHost"));
+  expect(Object.keys(testing).sort()).toEqual(words("checkChannel checkProvider scriptModel startHost"));
   expect(typesIn("toolchain/testing/index.d.ts", testing)).toEqual(
     words("EventInfo HostOptions ScriptStep TaskInfo TestHost TestUser TurnRecord UserRecord"),
   );

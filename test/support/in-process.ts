@@ -149,6 +149,7 @@ class InProcessExtension {
       cached,
       installed,
       onLine,
+      localModel: host.asks?.answer,
       person: (own) => personInChats(own, isAlone ? undefined : local),
     });
     chats?.note(

@@ -114,7 +114,7 @@ test("telegram, openai and tools, as three processes, carry a message through a 
   };
   const host = await hostFor(...folders, { model: "openai:some/model", env });
   const args = JSON.stringify({ value: 10, from: "km", to: "mi" });
-  const call = { id: "call_1", type: "function", function: { name: "convert", arguments: args } };
+  const call = { id: "call00001", type: "function", function: { name: "convert", arguments: args } };
   openai.answers.push(completion({ tool_calls: [call] }, "tool_calls"), completion({ content: "About 6.2 miles." }));
 
   telegram.receive("How far is 10 km in miles?");
@@ -127,7 +127,7 @@ test("telegram, openai and tools, as three processes, carry a message through a 
   expect(second.messages.slice(1)).toEqual([
     { role: "user", content: "How far is 10 km in miles?" },
     { role: "assistant", content: "", tool_calls: [call] },
-    { role: "tool", content: "6.2137 mi", tool_call_id: "call_1" },
+    { role: "tool", content: "6.2137 mi", tool_call_id: "call00001" },
   ]);
 });
 

@@ -6,16 +6,12 @@ import type { Arguments, ToolContext, ToolSurface } from "../call/types.js";
 import type { Extension } from "../extension/extension.js";
 import { ALL_ARGUMENTS, CONTEXT, GENERATOR, LEFT_OUT, type Signature, type Slot } from "../extension/signatures.js";
 import { SetupError } from "../protocol/errors.js";
-import { isPlainObject } from "../protocol/json.js";
 import { TOOL_TIMEOUT_MS } from "../protocol/limits.js";
 import { toolNameProblem } from "../protocol/names.js";
 import { ownMember } from "../protocol/natives.js";
 import type { JsonSchema, ToolDef } from "../protocol/wire.js";
-import { jsonSchemaOf } from "../schema/converters.js";
-import { usableSchema } from "../schema/plain.js";
-import { asStandardSchema } from "../schema/standard.js";
-import { propertiesOf, schemaForModels, withRootInline } from "../schema/walk.js";
-import { describeThrown } from "../util/thrown.js";
+import { readSchema } from "../schema/input.js";
+import { propertiesOf, schemaForModels } from "../schema/walk.js";
 import type { Budget, Definition } from "./definition.js";
 import { LiveDescription } from "./description.js";
 
@@ -147,23 +143,7 @@ function shapeOfInput(options: Definition, refuse: (problem: string) => never, w
   const { input: given, isInputUsable } = options;
   const slots = [ALL_ARGUMENTS, CONTEXT];
   if (isInputUsable) return { input: given as JsonSchema, slots, library: undefined };
-  const library = asStandardSchema(given);
-  if (!library && !isPlainObject(given))
-    refuse("`input` must be a Zod, Valibot, ArkType or TypeBox schema, or a JSON Schema.");
-  if (!library && Object.values(given as object).some(asStandardSchema))
-    refuse("`input` is a plain object of schemas. Wrap it, as in z.object({ … }).");
-  let input: JsonSchema;
-  try {
-    // The copy is ours to keep: the validator writes on a schema, and the author may freeze or reuse theirs.
-    input = library ? JSON.parse(JSON.stringify(jsonSchemaOf(library))) : usableSchema(given as object, warn);
-  } catch (error) {
-    return refuse(`\`input\` cannot be used: ${describeThrown(error)}. Correct it, or pass a plain JSON Schema.`);
-  }
-  input = withRootInline(input);
-  if (input.type !== "object") {
-    refuse('`input` must describe an object ({ "type": "object" }), as models send one. Put this schema under a key.');
-  }
-  return { input, slots, library };
+  return { ...readSchema(given, "input", refuse, warn), slots };
 }
 
 export function descriptionOf({ description }: ListedTool): string {

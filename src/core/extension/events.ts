@@ -121,7 +121,7 @@ export interface EventInfo {
 }
 
 interface ProviderRequest {
-  method: "chat" | "chatStructured" | "embed";
+  method: "chat" | "chatStructured" | "embed" | "transcribe";
   body: unknown;
   milliseconds: number;
   /** What it failed with, if it did. */

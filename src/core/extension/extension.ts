@@ -8,6 +8,7 @@ import type { Person } from "../person/person.js";
 import type { ToolError } from "../protocol/errors.js";
 import type { TimeLimits } from "../protocol/limits.js";
 import { TIME_LIMITS } from "../protocol/limits.js";
+import type { LocalModel } from "../protocol/model.js";
 import { Work } from "../util/work.js";
 import type { CallInfo, Events, Found } from "./events.js";
 import { Hooks } from "./hooks.js";
@@ -53,6 +54,7 @@ export interface ExtensionOptions {
   stateRoot?: string;
   /** Gives the way to the person whom the agent works for. */
   person(extension: Extension): Person;
+  localModel?: LocalModel;
   limits?: Partial<TimeLimits>;
   /** Where the settings, the host's address and the log's level are read. The settings' defaults are written to it. */
   env?: Environment;
@@ -88,6 +90,8 @@ export class Extension {
   readonly schedules = new Map<string, Schedule>();
   /** Set once it serves a host. */
   callbackUrl: string | undefined;
+  /** Without one, `model.ask` goes to the provider that Golem is set up with. */
+  localModel: LocalModel | undefined;
 
   constructor(manifest: Declared, { stateRoot, limits, env = process.env, installed, ...ports }: ExtensionOptions) {
     const { name, folder, env: settings = {} } = manifest;
@@ -100,6 +104,7 @@ export class Extension {
     this.ownership = new Ownership(this);
     this.hooks = new Hooks(this);
     this.person = ports.person(this);
+    this.localModel = ports.localModel;
     this.aroundCall = ports.aroundCall(this);
     for (const [setting, { default: fallback }] of Object.entries(settings))
       if (!env[setting]?.trim() && fallback !== undefined) this.defaultSettings[setting] = fallback;

@@ -39,6 +39,8 @@ export interface Activity {
   readonly call?: CallInfo;
   /** The activity acts for one of several calls, and nobody knows which. */
   readonly isAnonymous?: boolean;
+  /** For a provider's method: how many files its model was given. */
+  shownFiles?: number;
 }
 
 const slots = globalThis as { [SLOT]?: Shared } & Record<symbol, { name?: string } | undefined>;

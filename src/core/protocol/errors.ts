@@ -33,6 +33,7 @@ brand(GolemError, "GolemError");
 
 /**
  * Throw this from a provider's `chatStructured` when the model cannot answer in a schema. The host then uses `chat`.
+ * From `transcribe`, it has another provider asked.
  * @example
  * throw new UnsupportedFormat("this model has no JSON mode");
  */

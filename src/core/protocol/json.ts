@@ -62,7 +62,7 @@ export function nestsTooDeeply(text: string): boolean {
   return false;
 }
 
-function endOfString(text: string, start: number): number {
+export function endOfString(text: string, start: number): number {
   for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
     let backslashes = 0;
     while (text[end - backslashes - 1] === "\\") backslashes++;

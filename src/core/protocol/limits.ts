@@ -1,8 +1,8 @@
 export const KIB = 1024;
-const MIB = 1024 * KIB;
+export const MIB = 1024 * KIB;
 
 /** The host reads this much of a request and of a tool's answer, and no more. */
-export const HOST_BODY_BYTES = MIB;
+export const HOST_BODY_BYTES = 1024 * KIB;
 export const REGISTRATION_TTL_MS = 30_000;
 export const TURN_REPLAY_MS = 5 * 60_000;
 /** OpenAI's API refuses a request with more tools. */
@@ -14,8 +14,12 @@ export const HOST_REQUEST_MS = 30_000;
 export const HOST_CALL_MS = 120_000;
 /** For a call that becomes a task to find its conversation and be answered before the host gives up. */
 export const TASK_MARGIN_MS = 10_000;
+/** For a provider to say why it has no answer before the host gives up. */
+export const PROVIDER_MARGIN_MS = 3000;
 
 export const CALLBACK_BODY_BYTES = 64 * MIB;
+/** The host sends a provider a conversation's whole history, of however many years. */
+export const PROVIDER_BODY_BYTES = 256 * MIB;
 export const JSON_DEPTH = 256;
 /** Longer than the host's 90 s: its client does not repeat a POST that meets a closing socket. */
 export const IDLE_CONNECTION_MS = 120_000;
@@ -46,7 +50,7 @@ export const TIME_LIMITS = {
   lockGrace: 2000,
   /** For a chat channel that is starting: the host starts one again after a second, and then it has to load. */
   chatStart: 3000,
-  /** The same for another extension whose tool is called. */
+  /** The same for another extension whose tool or provider is called. */
   restart: 5000,
   /** For running calls at a stop. */
   shutdownGrace: 3000,
@@ -72,12 +76,22 @@ export const UPGRADE_SPARE_BYTES = 64 * MIB;
 export const START_MS = 60_000;
 export const LOG_LINE_LENGTH = 16 * KIB;
 /** An installed extension keeps two such files. */
-export const LOG_FILE_BYTES = MIB;
+export const LOG_FILE_BYTES = 1024 * KIB;
 /** A program cannot be started with a variable of 128 KiB. */
 export const SETTING_BYTES = 64 * KIB;
 /** Of the reasoning that a provider keeps: in all, and for one reply. */
 export const REASONING_BYTES = 16 * MIB;
 export const REPLY_REASONING_BYTES = 2 * MIB;
+/** The tokens of a request to a model, unless the setting of this name says otherwise. */
+export const CONTEXT_BUDGET = 50_000;
+/** What OpenAI, Anthropic and Google all take, or all but GIF. */
+export const SHOWN_TYPE = /^(image\/(jpeg|png|gif|webp)|application\/pdf)$/;
+/** Of the files that go with a request. As Base64 they stay within the 20 MB that Gemini takes. */
+export const SHOWN_FILE_TURNS = 4;
+export const SHOWN_FILES = 10;
+export const SHOWN_FILES_BYTES = 14 * MIB;
+/** For `model.ask` and for a voice note's text, which the host's limit on a call does not bind. */
+export const MODEL_REQUEST_MS = 10 * 60_000;
 
 export const TOOL_TIMEOUT_MS = 60 * 60_000;
 /** For code that keeps the event loop blocked, unless it is a tool with a `timeout` of its own. */
@@ -88,8 +102,8 @@ export const SCRIPT_MS = 600_000;
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const APPROVAL_TIMEOUT_MS = 30 * 60_000;
 export const CALL_DEPTH = 16;
-/** Far more than the host reads, so that the note on a result that is cut can usually give its full size. */
-export const MEASURED_RESULT_BYTES = 8 * MIB;
+/** A result stays in the history for good, so the host's model gets this much of one unless `maxResult` says otherwise. */
+export const RESULT_BYTES = 32_000;
 /** For the patterns of one call's arguments that cannot be matched in linear time. */
 export const BACKTRACKING_MS = 500;
 export const BIGINT_DIGITS = 10_000;

@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isStructured } from "../protocol/json.js";
 import { ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import { explainMismatch, formatPath, invalidArguments, preview } from "./explain.js";
+import { explainMismatch, formatPath, preview } from "./explain.js";
 import type { Fitted } from "./findings.js";
 
 const ISSUES_EXPLAINED = 50;
@@ -28,14 +28,14 @@ export function asStandardSchema(input: unknown): StandardSchemaV1 | undefined {
 export async function parseWith(
   library: StandardSchemaV1,
   schema: JsonSchema,
-  tool: string,
   fitted: Fitted,
+  errorOf: (problems: string[]) => Error,
 ): Promise<unknown> {
   const { value, mismatches } = fitted;
   const doubts = mismatches.filter(({ problem }) => problem).map((doubt) => explainMismatch(schema, doubt));
-  if (doubts.length > 0) throw invalidArguments(tool, doubts);
+  if (doubts.length > 0) throw errorOf(doubts);
   const result = await library["~standard"].validate(value);
-  if (result.issues) throw invalidArguments(tool, explainIssues(result.issues, schema, fitted));
+  if (result.issues) throw errorOf(explainIssues(result.issues, schema, fitted));
   return result.value;
 }
 

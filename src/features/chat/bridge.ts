@@ -1,4 +1,5 @@
 import { once, setMaxListeners } from "node:events";
+import { attachedFileLine } from "../../core/call/results/parts.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { CHAT_MEMORY } from "../../core/protocol/limits.js";
@@ -60,7 +61,7 @@ export class Bridge implements ChatHandle {
     this.#turns = turns;
     this.#users = new Users(extension.log, transport, store, outbox);
     this.#inbox = new Inbox({
-      log: extension.log,
+      extension,
       transport,
       store,
       turns,
@@ -182,9 +183,10 @@ export class Bridge implements ChatHandle {
     await this.#questions.settledIn(chat);
     const verdict = files.length === 0 && !message.reply ? this.#questions.judge(message) : undefined;
     const { turn, note } = verdict ? {} : contentsOf(message, saved);
+    const voice = saved.flatMap((file) => ("path" in file && file.isVoice ? [file.path] : []));
     const added: Pending[] = [
       ...(note ? [{ chat, sender, text: "", pieces: this.#outbox.split(note) }] : []),
-      ...(turn ? [{ chat, sender, text: turn }] : []),
+      ...(turn ? [{ chat, sender, text: turn, ...(voice.length > 0 && { voice }) }] : []),
     ];
     remember(state.seen, key, CHAT_MEMORY);
     this.#users.noteMessage(message);
@@ -239,7 +241,7 @@ function contentsOf({ text, reply }: Incoming, files: SavedFile[]): { turn?: str
   const failures = files.flatMap((file) => ("problem" in file ? [`${file.name} was not saved: ${file.problem}`] : []));
   const note = failures.map((failure) => `${escapeMarkdown(failure)}.`).join("\n");
   if (!text && failures.length === files.length) return { note: note || "I can read only text and files." };
-  const paths = files.flatMap((file) => ("path" in file ? [`Attached file: ${file.path}`] : []));
-  const lines = [...paths, ...failures].map((line) => `[${line}]`);
+  const paths = files.flatMap((file) => ("path" in file ? [attachedFileLine(file.path)] : []));
+  const lines = [...paths, ...failures.map((failure) => `[${failure}]`)];
   return { turn: [text, lines.join("\n")].filter(Boolean).join("\n\n"), note };
 }

@@ -1,5 +1,7 @@
-import { open, rm } from "node:fs/promises";
-import { dirname, extname } from "node:path";
+import { createHash } from "node:crypto";
+import { open, rename, rm } from "node:fs/promises";
+import { extname } from "node:path";
+import { HASH_LENGTH } from "../../core/call/results/files.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { PRIVATE_FILE } from "../../core/extension/state-files.js";
 import { CHAT_DOWNLOAD_MS } from "../../core/protocol/limits.js";
@@ -11,9 +13,9 @@ import type { Incoming, IncomingFile } from "./types.js";
 /** In characters of up to four bytes, within the 255 bytes that a file system takes. */
 const STEM_LENGTH = 48;
 
-export type SavedFile = { name: string; path: string } | { name: string; problem: string };
+export type SavedFile = { name: string; path: string; isVoice?: boolean } | { name: string; problem: string };
 
-/** A message that comes again after a kill gets the same folders, so it leaves no second copy. */
+/** Each file lies in a folder that is named by its content, which is how a provider knows it for one that was received. */
 export async function saveFiles(
   { state, secrets }: Extension,
   { chat, id, files = [] }: Incoming,
@@ -23,15 +25,17 @@ export async function saveFiles(
   const saved: SavedFile[] = [];
   for (const [index, file] of files.entries()) {
     const name = safeName(file.name);
-    const folder = hexHash(JSON.stringify([chat, id, index]), 12);
     try {
       if ((file.size ?? 0) > limit) throw tooLarge(limit);
-      const path = state.pathIn("data", ["chat", "files", folder, name]);
-      await downloadInTime(file, path, limit, stop).catch(async (error) => {
-        await rm(dirname(path), { recursive: true, force: true });
-        throw error;
-      });
-      saved.push({ name, path });
+      // A message that comes again after a kill has the same draft, so it leaves no second copy.
+      const draft = state.pathIn("data", ["chat", "files", `${hexHash(JSON.stringify([chat, id, index]), 12)}.new`]);
+      try {
+        const path = state.pathIn("data", ["chat", "files", await downloadInTime(file, draft, limit, stop), name]);
+        await rename(draft, path);
+        saved.push({ name, path, isVoice: file.isVoice });
+      } finally {
+        await rm(draft, { force: true });
+      }
     } catch (error) {
       stop.throwIfAborted();
       saved.push({ name, problem: secrets.redact(describeThrown(error)) });
@@ -52,7 +56,7 @@ function safeName(given: string): string {
   return ([...stem].slice(0, STEM_LENGTH).join("") || "file") + extension;
 }
 
-async function downloadInTime(file: IncomingFile, path: string, limit: number, stop: AbortSignal): Promise<void> {
+async function downloadInTime(file: IncomingFile, path: string, limit: number, stop: AbortSignal): Promise<string> {
   const ended = new AbortController();
   const abort = (): void => ended.abort();
   stop.addEventListener("abort", abort);
@@ -66,20 +70,24 @@ async function downloadInTime(file: IncomingFile, path: string, limit: number, s
   }
 }
 
-async function download(file: IncomingFile, path: string, limit: number, signal: AbortSignal): Promise<void> {
+/** Gives the content's hash. */
+async function download(file: IncomingFile, path: string, limit: number, signal: AbortSignal): Promise<string> {
   const response = await file.download(signal);
   if (!response.ok) throw new Error(`the service answered ${response.status}`);
   signal.throwIfAborted();
   const target = await open(path, "w", PRIVATE_FILE);
   try {
+    const hash = createHash("sha256");
     let bytes = 0;
     for await (const chunk of response.body ?? []) {
       signal.throwIfAborted();
       bytes += chunk.length;
       if (bytes > limit) throw tooLarge(limit);
+      hash.update(chunk);
       await target.appendFile(chunk);
     }
     await target.sync();
+    return hash.digest("hex").slice(0, HASH_LENGTH);
   } finally {
     await target.close();
   }

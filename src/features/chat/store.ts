@@ -6,7 +6,7 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import type { AgentEvent } from "../../core/protocol/wake.js";
 
-/** Format 1 has no events and no notes, and is otherwise the same. */
+/** Format 1 has no events, notes or voice notes, and is otherwise the same. */
 const FORMAT = 2;
 const SPARE_BYTES = 4096;
 
@@ -18,6 +18,8 @@ export interface Pending {
   /** The turn's text. For events it is empty until they are posted, and more may join them until then. */
   text: string;
   events?: AgentEvent[];
+  /** The paths of the voice notes that `text` names, until they have been transcribed. */
+  voice?: string[];
   /** The turn may have been posted. The conversation had this many messages just before. */
   postedAfter?: number;
   turn?: string;

@@ -26,6 +26,8 @@ export interface IncomingFile {
   name: string;
   /** The size in bytes, if the service gives it. */
   size?: number;
+  /** Whether the sender spoke this themselves, as a voice note. Its words then become the text of the message. */
+  isVoice?: boolean;
   /** Fetches the file. It is called only if the sender is one of the channel's `users`. */
   download(signal: AbortSignal): Promise<Response>;
 }

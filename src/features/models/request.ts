@@ -2,6 +2,7 @@ import type { Logger } from "../../core/extension/log.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { Message, MessageToolCall, ToolDef } from "../../core/protocol/wire.js";
 import { propertiesOf } from "../../core/schema/walk.js";
+import { withPortableIds } from "./call-ids.js";
 import { type Lowered, lower } from "./schema/lower.js";
 import { type ModelTarget, targetOf } from "./schema/targets.js";
 
@@ -27,7 +28,7 @@ export function requestForTarget(
     warned.add(warning);
     return [];
   });
-  return { messages: inTurns(messages), tools: usable };
+  return { messages: withPortableIds(inTurns(messages)), tools: usable };
 }
 
 export function lowerTool({ name, parameters }: Omit<ToolDef, "description">, target: ModelTarget): Lowered {
@@ -37,7 +38,13 @@ export function lowerTool({ name, parameters }: Omit<ToolDef, "description">, ta
   return lowered;
 }
 
-function inTurns(messages: Message[]): Message[] {
+/** Before or after it has been mended. */
+export function isMemoryRequest(messages: Message[]): boolean {
+  const last = messages.at(-1);
+  return last?.role === "assistant" || last?.content === GO_ON;
+}
+
+export function inTurns(messages: Message[]): Message[] {
   const turns: Message[] = [];
   for (const message of messages) {
     // A turn that died with the host has no reply. Mistral, and chat templates that insist on turns, refuse the gap.

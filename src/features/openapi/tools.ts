@@ -4,6 +4,7 @@ import type { Arguments, ToolContext } from "../../core/call/types.js";
 import { type Definition, defineFunction } from "../../core/catalog/definition.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import { RESULT_BYTES } from "../../core/protocol/limits.js";
 import { matchesAny, TOOL_NAME_LENGTH, withSuffix, withValidCharacters } from "../../core/protocol/names.js";
 import { propertiesOf, requiredOf } from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
@@ -13,7 +14,6 @@ import type { Operation } from "./operations.js";
 import { isFixed, type Service, serviceOf } from "./service.js";
 import { operationsOf, type Stored } from "./store.js";
 
-const MAX_RESULT = 32_000;
 /** More operations than this go behind a search. */
 const OFFERED = 40;
 const WARNINGS = 10;
@@ -63,7 +63,7 @@ function refuseForeignServers(api: Api, { label, baseUrl, headers }: Service, { 
 function toolsOfApi(name: string, api: Api, service: Service, { operations, outputOf }: Stored): Definition[] {
   const count = operations.filter(({ id }) => isIncluded(api, id)).length;
   const search = searchNameOf(name, api.search ?? count > OFFERED);
-  const defaults = { maxResult: MAX_RESULT, search };
+  const defaults = { maxResult: RESULT_BYTES, search };
   // Of all the operations, so that a name does not depend on `include`.
   const names = toolNamesOf(name, operations, search);
   return operations.flatMap((operation, index) => {

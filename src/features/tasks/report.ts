@@ -1,4 +1,4 @@
-import { saveAndShorten } from "../../core/call/results/shorten.js";
+import { shortenAgain } from "../../core/call/results/shorten.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { isOpen, onlyOf, owns } from "../../core/person/conversation.js";
 import type { Address } from "../../core/person/person.js";
@@ -18,7 +18,7 @@ import { reportOf, tellsOfEnd } from "./words.js";
 
 const CHANNEL_START_MS = 60 * 60_000;
 /** JSON may write one byte as six. */
-const RESULT_BYTES = Math.floor(EVENT_BYTES / 7);
+const DATA_BYTES = Math.floor(EVENT_BYTES / 7);
 
 /** Wakes the agent with how a task ended, unless its conversation learns that first. False when `stop` came before either. */
 export async function report(extension: Extension, task: Task, stop: AbortSignal): Promise<boolean> {
@@ -55,7 +55,7 @@ async function tryToReport(extension: Extension, task: Task): Promise<boolean> {
   const mayCollect = saved && endsMidTurn(saved) && Date.now() - (record.endedAt ?? 0) < extension.limits.hostCall;
   if (mustWait || mayCollect) return false;
   const { id, text, startedAt } = record;
-  const data = text && Buffer.byteLength(text) > RESULT_BYTES ? saveAndShorten(extension, text, RESULT_BYTES) : text;
+  const data = text && Buffer.byteLength(text) > DATA_BYTES ? shortenAgain(extension, text, DATA_BYTES) : text;
   storeEvent(extension, { text: reportOf(record), data, key: `task ${id}` }, addressOf(task), startedAt);
   task.wasReported = true;
   return true;

@@ -69,7 +69,8 @@ export class Task {
 
   /** Brings the record up to date with the running call. */
   refresh(): void {
-    if (!this.call) return;
+    // A stop ends the wait for an approval, and the record must not say that the tool then ran.
+    if (!this.call || this.call.cancellation.reason) return;
     const { waitsFor, openQuestions, hasRun, progress } = this.call;
     this.record.progress = progress;
     this.record.state = (!hasRun && waitsFor) || (openQuestions > 0 ? "answer" : "running");

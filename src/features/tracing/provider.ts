@@ -1,6 +1,7 @@
 import type { Carrier } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
 import type { JsonObject } from "../../core/protocol/json.js";
+import type { ModelAnswer, ModelQuestion } from "../../core/protocol/model.js";
 import { shownText } from "./content.js";
 import { inputMessages, outputMessages, toolDefinitions } from "./messages.js";
 import { continuing } from "./propagation.js";
@@ -12,6 +13,7 @@ const OPERATIONS = {
   chat: { "gen_ai.operation.name": "chat", "gen_ai.output.type": "text" },
   chatStructured: { "gen_ai.operation.name": "chat", "gen_ai.output.type": "json" },
   embed: { "gen_ai.operation.name": "embeddings" },
+  transcribe: { "gen_ai.operation.name": "transcribe" },
 };
 
 interface ProviderRequest {
@@ -43,7 +45,7 @@ export async function traceProvider(
     };
   });
   if (!span) return ask();
-  if (method !== "embed") {
+  if (method === "chat" || method === "chatStructured") {
     span.recordContent((open) =>
       open.setAttributes({
         "gen_ai.input.messages": inputMessages(extension, body.messages),
@@ -51,17 +53,52 @@ export async function traceProvider(
       }),
     );
   }
-  try {
+  return ending(span, async () => {
     const reply = await span.around(ask);
     if (method === "embed") {
       const [first] = (reply as { vectors: number[][] }).vectors;
       span.record((open) => open.setAttributes({ "gen_ai.embeddings.dimension.count": first?.length }));
-    } else {
+    } else if (method !== "transcribe") {
       span.recordContent((open) =>
         open.setAttributes({ "gen_ai.output.messages": outputMessages(extension, reply as JsonObject) }),
       );
     }
     return reply;
+  });
+}
+
+/** Runs `model.ask` within a span. Which model answers is known only afterwards. */
+export function traceAsk(
+  extension: Extension,
+  { messages, schema }: Pick<ModelQuestion, "messages" | "schema">,
+  ask: () => Promise<ModelAnswer>,
+): Promise<ModelAnswer> {
+  const span = OpenSpan.start(extension, () => ({
+    ...{ name: "chat", kind: KIND.client, parent: continuing(extension, undefined) },
+    attributes: { ...OPERATIONS[schema ? "chatStructured" : "chat"], "golem.extension": extension.manifest.name },
+  }));
+  if (!span) return ask();
+  span.recordContent((open) => open.setAttributes({ "gen_ai.input.messages": inputMessages(extension, messages) }));
+  return ending(span, async () => {
+    const answer = await span.around(ask);
+    const { text: content, from } = answer;
+    const model = from && shownText(extension, from.model, MODEL_LENGTH);
+    if (from)
+      span.record((open) =>
+        open
+          .updateName(`chat ${model}`)
+          .setAttributes({ "gen_ai.provider.name": from.provider, "gen_ai.request.model": model }),
+      );
+    span.recordContent((open) =>
+      open.setAttributes({ "gen_ai.output.messages": outputMessages(extension, { content }) }),
+    );
+    return answer;
+  });
+}
+
+async function ending<Value>(span: OpenSpan, work: () => Promise<Value>): Promise<Value> {
+  try {
+    return await work();
   } catch (error) {
     span.fail(error);
     throw error;

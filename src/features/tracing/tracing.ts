@@ -9,7 +9,7 @@ import { api } from "./api.js";
 export { traceCall } from "./calls.js";
 export { traceMcpClient, traceMcpServer } from "./mcp.js";
 export { traceFields } from "./propagation.js";
-export { traceProvider } from "./provider.js";
+export { traceAsk, traceProvider } from "./provider.js";
 
 /** Sends the spans that wait in a batch, because the process is about to end. It never rejects. */
 export async function flush({ log }: Extension): Promise<void> {

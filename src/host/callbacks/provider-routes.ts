@@ -1,14 +1,19 @@
 import type { Provider, ProviderContext } from "../../api/provider.js";
 import type { Cancellation } from "../../core/call/cancellation.js";
-import { runAs } from "../../core/extension/activity.js";
+import { statusOf } from "../../core/call/failures.js";
+import { originActivity, runAs } from "../../core/extension/activity.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { inspectThrown } from "../../core/extension/log.js";
 import { toJsonValue } from "../../core/protocol/encode.js";
-import { UnsupportedFormat } from "../../core/protocol/errors.js";
+import { ToolError, UnsupportedFormat } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
+import { PROVIDER_BODY_BYTES, PROVIDER_MARGIN_MS } from "../../core/protocol/limits.js";
+import { DIRECT_HEADER } from "../../core/protocol/model.js";
 import type { Message } from "../../core/protocol/wire.js";
 import { now } from "../../core/util/clock.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { setTimeLimit } from "../../core/util/time-limit.js";
+import { seconds } from "../../core/util/waiting.js";
 import { withTracing } from "../../features/tracing/load.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { type Exchange, refuse, respond, respondError } from "../http/exchange.js";
@@ -20,6 +25,7 @@ const METHODS = new Map<string, keyof Provider>([
   ["/v1/chat", "chat"],
   ["/v1/chat/structured", "chatStructured"],
   ["/v1/embed", "embed"],
+  ["/v1/transcribe", "transcribe"],
 ]);
 
 export function routeToProvider(exchange: Exchange, path: string, provider: Provider | undefined): void {
@@ -27,7 +33,9 @@ export function routeToProvider(exchange: Exchange, path: string, provider: Prov
   // The host asks any provider that can chat for structured output, and falls back only on this code.
   const fallsBack = method === "chatStructured" && provider;
   if (method && provider && (provider[method] || fallsBack))
-    readJsonBody(exchange, (body) => answer(exchange, provider, method, body));
+    readJsonBody(exchange, (body) => answer(exchange, provider, method, body), PROVIDER_BODY_BYTES);
+  // A channel asks every provider, so this is no fault. It must not lose the answer while it is still sending.
+  else if (method === "transcribe") exchange.request.resume().on("end", () => respondError(exchange, 404, "not found"));
   else refuseUnread(exchange, 404, "not found");
 }
 
@@ -39,6 +47,8 @@ async function answer(
 ): Promise<void> {
   const { extension, cancellation } = exchange;
   const startedAt = now();
+  const isDirect = exchange.request.headers[DIRECT_HEADER] !== undefined;
+  const timer = isDirect ? undefined : endBeforeHost(exchange);
   const report = (error?: unknown): void =>
     void extension.events.emit("provider-request", {
       ...{ method, body, error },
@@ -48,9 +58,10 @@ async function answer(
     if (!isObject(body)) throw new BadRequest("invalid json");
     const ask = (): Promise<object> =>
       cancellation.race(
-        runAs(extension, `the provider's ${method}`, () =>
-          call(extension, provider, method, body, contextOf(cancellation)),
-        ),
+        runAs(extension, `the provider's ${method}`, async () => {
+          const result = await call(extension, provider, method, body, contextOf(cancellation));
+          return isDirect ? { ...result, files: originActivity()?.shownFiles } : result;
+        }),
       );
     const carrier = exchange.request.headers;
     const reply = await withTracing(
@@ -65,11 +76,28 @@ async function answer(
     if (error instanceof UnsupportedFormat)
       return respondError(exchange, 400, error.message || "no json schema", "unsupported_format");
     if (error instanceof BadRequest) return refuse(exchange, 400, error.message);
-    if (cancellation.reason) return respondError(exchange, 503, cancellation.reason.message);
+    if (cancellation.reason) return respondError(exchange, statusOf(cancellation.reason), cancellation.reason.message);
     if (error instanceof MalformedReply) extension.log.error(error.message);
     else extension.log.error(`${method} failed: ${inspectThrown(error)}`);
     respondError(exchange, 500, describeThrown(error));
+  } finally {
+    clearTimeout(timer);
   }
+}
+
+/** The host's own error would reach the person, and names neither the cause nor a fix. */
+function endBeforeHost({ extension, cancellation }: Exchange): NodeJS.Timeout {
+  const { hostCall } = extension.limits;
+  return setTimeLimit(
+    () => {
+      const fix =
+        "Ask for less at once, choose a faster model, or give it less to read with the provider's setting CONTEXT_BUDGET.";
+      const message = `the model did not answer within the ${seconds(hostCall)} that Golem waits. ${fix}`;
+      extension.log.warn(message);
+      cancellation.cancel(new ToolError(message, { kind: "timeout" }));
+    },
+    hostCall - Math.min(PROVIDER_MARGIN_MS, hostCall / 4),
+  );
 }
 
 /** V8 keeps a literal's getter, and all that is in its scope, until a full collection. So the body stays out of scope. */
@@ -82,13 +110,18 @@ function contextOf(cancellation: Cancellation): ProviderContext {
 }
 
 async function call(
-  { secrets }: Extension,
+  { secrets, env }: Extension,
   provider: Provider,
   method: keyof Provider,
   body: JsonObject,
   context: ProviderContext,
 ): Promise<object> {
   const model = String(body.model ?? "");
+  if (method === "transcribe") {
+    const text = await provider.transcribe?.(model || env.TRANSCRIPTION_MODEL?.trim() || "", audioIn(body), context);
+    if (typeof text !== "string") throw new MalformedReply("transcribe", "it must return a string");
+    return { text: secrets.redactData(text) };
+  }
   if (method === "embed") {
     const texts = listIn(body, "texts", "strings", (text): text is string => typeof text === "string");
     return { vectors: checkedVectors(await provider.embed?.(model, texts, context), texts.length) };
@@ -113,6 +146,11 @@ async function call(
   if (data === undefined)
     throw new MalformedReply("chatStructured", "it returned nothing, and must return a JSON value");
   return { data: secrets.redactJson(data) };
+}
+
+function audioIn({ audio }: JsonObject): File {
+  if (!isObject(audio) || typeof audio.base64 !== "string") throw new BadRequest("audio must be an object with base64");
+  return new File([Buffer.from(audio.base64, "base64")], String(audio.name), { type: String(audio.type) });
 }
 
 function listIn<Item>(body: JsonObject, key: string, items: string, isItem: (item: unknown) => item is Item): Item[] {

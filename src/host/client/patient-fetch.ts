@@ -7,9 +7,8 @@ const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 let router: Promise<Dispatcher> | undefined;
 
 /**
- * A `fetch` for a service that may be slow to answer. Node's own gives up after five minutes, and ignores
- * `HTTPS_PROXY`. This one waits until its signal aborts, and uses the environment's proxy for every address but
- * loopback.
+ * A `fetch` for a model's server. Node's own ignores `HTTPS_PROXY`, and gives up after five minutes, which `model.ask`
+ * may outlast. This one uses the environment's proxy for every address but loopback, and waits until its signal aborts.
  * @example
  * import OpenAI from "openai";
  *
@@ -20,10 +19,15 @@ export async function patientFetch(input: string | URL | Request, init: RequestI
     const { url, method, headers, body, redirect, signal } = input;
     return patientFetch(url, { method, headers, redirect, signal, body: body && (await input.blob()), ...init });
   }
+  // undici knows only its own FormData, and would send Node's as "[object FormData]".
+  if (init.body instanceof FormData) return patientFetch(new Request(input, init));
   router ??= makeRouter();
   const [{ fetch }, dispatcher] = await Promise.all([import("undici"), router]);
   return fetch(input, { ...(init as object), dispatcher }) as unknown as Response;
 }
+
+// OpenAI's client asks this class whether files can be uploaded. Naming it at once would slow the start.
+Object.defineProperty(patientFetch, "Response", { get: () => Response });
 
 /** The proxy is chosen for each request, since a redirect may lead to this machine or away from it. */
 async function makeRouter(): Promise<Dispatcher> {

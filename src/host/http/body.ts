@@ -1,5 +1,5 @@
 import { nestsTooDeeply, parseJson } from "../../core/protocol/json.js";
-import { CALLBACK_BODY_BYTES, JSON_DEPTH } from "../../core/protocol/limits.js";
+import { CALLBACK_BODY_BYTES, JSON_DEPTH, MIB } from "../../core/protocol/limits.js";
 import { type Exchange, refuse } from "./exchange.js";
 
 /** How long a refused sender may go on sending. Closing at once would reset the connection before it read the answer. */
@@ -8,11 +8,11 @@ const LINGER_MS = 2000;
 export const TOO_DEEP = `the body is nested deeper than ${JSON_DEPTH} levels`;
 
 /** Gives the parsed body, `undefined` for an empty one, or answers with the reason why there is none. */
-export function readJsonBody(exchange: Exchange, use: (body: unknown) => void): void {
+export function readJsonBody(exchange: Exchange, use: (body: unknown) => void, limit = CALLBACK_BODY_BYTES): void {
   const { request } = exchange;
-  const refuseSize = (): void => refuseUnread(exchange, 413, "the body is larger than 64 MiB");
+  const refuseSize = (): void => refuseUnread(exchange, 413, `the body is larger than ${limit / MIB} MiB`);
   const declared = Number(request.headers["content-length"]);
-  if (declared > CALLBACK_BODY_BYTES) {
+  if (declared > limit) {
     refuseSize();
     return;
   }
@@ -20,7 +20,7 @@ export function readJsonBody(exchange: Exchange, use: (body: unknown) => void): 
   let bytes = 0;
   const finish = (): void => {
     exchange.idleSweeps = undefined;
-    if (bytes > CALLBACK_BODY_BYTES || exchange.response.headersSent) return;
+    if (bytes > limit || exchange.response.headersSent) return;
     const text = (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, bytes)).toString();
     chunks.length = 0;
     if (nestsTooDeeply(text)) {
@@ -35,7 +35,7 @@ export function readJsonBody(exchange: Exchange, use: (body: unknown) => void): 
   request.on("data", (chunk: Buffer) => {
     exchange.idleSweeps = 0;
     bytes += chunk.length;
-    if (bytes <= CALLBACK_BODY_BYTES) chunks.push(chunk);
+    if (bytes <= limit) chunks.push(chunk);
     else if (chunks.splice(0).length > 0) refuseSize();
     // Node tells of the end some ticks after the last byte, and the caller need not wait for those.
     if (bytes === declared) finish();

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { userStateRoot } from "../../core/environment/state-root.js";
 import type { Extension } from "../../core/extension/extension.js";
 import type { LocalPerson } from "../../core/person/person.js";
-import { SetupError } from "../../core/protocol/errors.js";
+import { SetupError, ToolError } from "../../core/protocol/errors.js";
+import type { ModelAnswer, ModelQuestion } from "../../core/protocol/model.js";
 import { stampOfFile } from "../../core/util/hash.js";
 import { deferred } from "../../core/util/waiting.js";
 import { createExtension } from "../../create-extension.js";
@@ -26,6 +27,7 @@ const served = deferred<Served>();
 let own: OwnProcess | undefined;
 let watched: string[] = [];
 let hasPreloaded = false;
+let lastQuestion = 0;
 
 const supervisor = connect<SupervisorApi, ChildApi>(process, {
   async preload(modules) {
@@ -55,7 +57,7 @@ function tell<Name extends keyof News>(name: Name, ...details: News[Name]): void
   void supervisor.tell.asEvent(name, ...details);
 }
 
-async function run({ version, hasPerson, wantsReports, inspect, limits }: Plan): Promise<Served> {
+async function run({ version, hasPerson, hasModel, wantsReports, inspect, limits }: Plan): Promise<Served> {
   if ("problem" in version) throw new SetupError(version.problem);
   const { manifest, modules } = version;
   // Node walks the whole graph to link it, which takes several times as long once calls are being tracked. A failure
@@ -64,6 +66,7 @@ async function run({ version, hasPerson, wantsReports, inspect, limits }: Plan):
   own = new OwnProcess(manifest, {
     ...{ stateRoot: userStateRoot(), detached, limits },
     person: (extension) => personInChats(extension, hasPerson ? supervisorsPerson() : undefined),
+    localModel: hasModel ? supervisorsModel : undefined,
     debug: inspect && ((code) => letDebuggerIn(inspect, code, (url) => announce(url))),
   });
   const { extension } = own;
@@ -95,23 +98,30 @@ async function waitFor<Value>(answer: Promise<Value>): Promise<Value> {
   }
 }
 
+/** A question that is withdrawn ends at once, with no answer. */
+function ask<Answer>(signal: AbortSignal, send: (id: number) => Promise<Answer>): Promise<Answer | undefined> {
+  signal.throwIfAborted();
+  const id = ++lastQuestion;
+  return new Promise((resolve, reject) => {
+    const withdraw = (): void => {
+      void supervisor.withdraw.asEvent(id);
+      resolve(undefined);
+    };
+    signal.addEventListener("abort", withdraw);
+    send(id)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", withdraw));
+  });
+}
+
+async function supervisorsModel(question: ModelQuestion, signal: AbortSignal, call?: string): Promise<ModelAnswer> {
+  const answer = await ask(signal, (id) => supervisor.askModel(id, question, call));
+  if (!answer) throw signal.reason;
+  if ("kind" in answer) throw new ToolError(answer.message, { kind: answer.kind });
+  return answer;
+}
+
 function supervisorsPerson(): LocalPerson {
-  let lastId = 0;
-  /** A question that is withdrawn ends at once, with no answer. */
-  function ask<Answer>(signal: AbortSignal, send: (id: number) => Promise<Answer>): Promise<Answer | undefined> {
-    signal.throwIfAborted();
-    const id = ++lastId;
-    return new Promise((resolve, reject) => {
-      const withdraw = (): void => {
-        void supervisor.withdraw.asEvent(id);
-        resolve(undefined);
-      };
-      signal.addEventListener("abort", withdraw);
-      send(id)
-        .then(resolve, reject)
-        .finally(() => signal.removeEventListener("abort", withdraw));
-    });
-  }
   return {
     approve: (prompt, signal, call) => ask(signal, (id) => supervisor.approve(id, prompt, call)),
     deliver: (message, signal, call) => ask(signal, (id) => supervisor.deliver(id, message, call)),

@@ -10,6 +10,8 @@ import { settlesWithin } from "../../core/util/waiting.js";
 import type { HostAddress } from "../../host/client/address.js";
 
 export interface ProcessSetup {
+  /** Default: this Node. */
+  program?: string;
   folder: string;
   address: HostAddress;
   env: Environment;
@@ -33,11 +35,10 @@ export class ExtensionProcess<Setup extends ProcessSetup = ProcessSetup> {
   protected setup: Setup;
   readonly #lastLines: string[] = [];
 
-  /** `args` are Node's. */
   constructor(args: string[], setup: Setup) {
-    const { folder, address, env, sharesTerminal } = setup;
+    const { program = process.execPath, folder, address, env, sharesTerminal } = setup;
     this.setup = setup;
-    const child = spawn(process.execPath, args, {
+    const child = spawn(program, args, {
       cwd: folder,
       env: { ...env, GOLEM_URL: address.url, GOLEM_TOKEN: address.token },
       stdio: sharesTerminal ? ["inherit", "inherit", "pipe", "ipc"] : ["ignore", "pipe", "pipe", "ipc"],

@@ -1,7 +1,9 @@
 import { type BirpcReturn, createBirpc } from "birpc";
 import type { Events } from "../../core/extension/events.js";
 import type { ApprovalPrompt, LocalPerson } from "../../core/person/person.js";
+import type { ToolError } from "../../core/protocol/errors.js";
 import type { TimeLimits } from "../../core/protocol/limits.js";
+import type { ModelAnswer, ModelQuestion } from "../../core/protocol/model.js";
 import type { Report } from "../../core/protocol/reports.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import type { Manifest } from "../../start/manifest/manifest.js";
@@ -21,6 +23,8 @@ export interface Plan {
   version: Version | { problem: string };
   /** Whether messages for the person go to the supervisor. */
   hasPerson: boolean;
+  /** Whether `model.ask` does. */
+  hasModel: boolean;
   wantsReports: boolean;
   inspect?: InspectMode;
   limits?: Partial<TimeLimits>;
@@ -67,6 +71,12 @@ export interface SupervisorApi extends Required<Pick<LocalPerson, "witness" | "t
   loaded(has: { startHooks: boolean; chat: boolean }): Promise<void>;
   approve(id: number, prompt: ApprovalPrompt, call?: string): Promise<boolean | undefined>;
   deliver(id: number, message: UserMessage, call?: string): Promise<string | undefined>;
+  /** The message channel would keep only the message of an error that is thrown. */
+  askModel(
+    id: number,
+    question: ModelQuestion,
+    call?: string,
+  ): Promise<ModelAnswer | Pick<ToolError, "message" | "kind">>;
   withdraw(id: number): void;
 }
 

@@ -4,6 +4,7 @@ import type { BirpcReturn } from "birpc";
 import { SDK_ROOT } from "../../core/environment/own-package.js";
 import type { LocalPerson } from "../../core/person/person.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import type { LocalModel } from "../../core/protocol/model.js";
 import type { Report } from "../../core/protocol/reports.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -30,6 +31,8 @@ export interface SupervisedSetup extends ProcessSetup {
   /** Takes the messages for the person, unless one of `chats` is expected to. */
   person?: LocalPerson;
   chats?: ExpectedChats;
+  /** Answers `model.ask`, and rejects only with a `ToolError`. */
+  model?: LocalModel;
   /** Called as the process is given its version, to subscribe to its events. */
   onStart?(running: SupervisedProcess): void;
   /** Asks for a report of each event. */
@@ -81,6 +84,10 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
       loaded: (has) => this.#loaded(has),
       approve: (id, prompt, call) => this.#ask(id, (signal) => this.setup.person?.approve?.(prompt, signal, call)),
       deliver: (id, message, call) => this.#ask(id, (signal) => this.setup.person?.deliver(message, signal, call)),
+      askModel: (id, question, call) =>
+        this.#ask(id, (signal) => (this.setup.model as LocalModel)(question, signal, call)).catch(
+          ({ message, kind }) => ({ message, kind }),
+        ),
       withdraw: (id) => this.#questions.get(id)?.abort(),
       expectsChat: async () => (await this.setup.chats?.areAny()) ?? false,
       takeEvents: (batch) => this.setup.person?.takeEvents?.(batch),
@@ -142,7 +149,7 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
   }
 
   async #sendPlan(ready: Awaitable<Version>): Promise<void> {
-    const { person, onReport, inspect, limits } = this.setup;
+    const { person, model, onReport, inspect, limits } = this.setup;
     let version: Plan["version"];
     try {
       version = this.version = await ready;
@@ -152,7 +159,11 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
       this.#fatal = this.setup.secrets?.redact(version.problem) ?? version.problem;
       if (error instanceof SetupError && error.files) this.events.emit("files-read", error.files);
     }
-    const wants = { hasPerson: person !== undefined, wantsReports: onReport !== undefined };
+    const wants = {
+      hasPerson: person !== undefined,
+      hasModel: model !== undefined,
+      wantsReports: onReport !== undefined,
+    };
     await this.remote.start({ version, ...wants, inspect: inspect?.mode, limits });
     this.hasBegun = true;
   }

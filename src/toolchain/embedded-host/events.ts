@@ -36,6 +36,16 @@ export function hostCallOf(path = ""): string {
   return path.split("/")[0] ?? "";
 }
 
+/** One `model.ask`. */
+export interface Ask {
+  /** The path of the call that was running, if any. */
+  call: string | undefined;
+  /** As `provider:model`. Unset when no provider is asked. */
+  model: string | undefined;
+  messages: Message[];
+  signal: AbortSignal;
+}
+
 /** Something that an extension said to the person, or an approval, and how it was answered. */
 interface UserExchange {
   extension: string;
@@ -55,6 +65,9 @@ export interface HostEvents {
   "tool-called": [call: HostCall];
   /** `text` is what the model gets, which for a failure is `error: <message>`. */
   "tool-answered": [call: HostCall, text: string, hasFailed: boolean];
+  "ask-began": [ask: Ask];
+  /** `text` is the answer, or the message of the failure. */
+  "ask-ended": [ask: Ask, text: string, hasFailed: boolean];
   "user-answered": [exchange: UserExchange];
   /** `call` is the path of the task's call, unless an earlier process made that. */
   task: [extension: string, task: TaskInfo, call?: string];

@@ -1,24 +1,18 @@
 import { Cancellation } from "../../core/call/cancellation.js";
-import { errorCode, GolemError, ToolError, UnsupportedFormat } from "../../core/protocol/errors.js";
+import { GolemError, ToolError } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { setTimeLimit } from "../../core/util/time-limit.js";
 import { seconds } from "../../core/util/waiting.js";
-import { requestHeaders } from "../../host/client/address.js";
-import { httpRequest } from "../../host/client/http.js";
+import { isLostConnection, postToExtension } from "../../host/client/post.js";
+import { audioOnTheWire } from "../../host/providers/transcribe.js";
 import { toolUrl } from "../../host/remote/directory.js";
 import { type HostCall, headersOf } from "./events.js";
-import { type Offers, offersTool, type Registrations } from "./registrations.js";
+import { type Offers, offersProvider, offersTool, type Registrations } from "./registrations.js";
 
 interface Abortable {
   signal?: AbortSignal;
-}
-
-interface PostOptions extends Abortable {
-  /** How many bytes of the response are read. */
-  limit?: number;
-  headers?: Record<string, string>;
 }
 
 /** A provider in a running extension, which is called over HTTP as the host calls it. */
@@ -29,6 +23,8 @@ export interface RemoteProvider {
   chatStructured(model: string, messages: Message[], schema: JsonSchemaFormat, options?: Abortable): Promise<unknown>;
   /** Asks for one vector for each text. */
   embed(model: string, texts: string[], options?: Abortable): Promise<number[][]>;
+  /** Asks for the words of a recording, as a chat channel does. With no `model`, the provider's setting names one. */
+  transcribe(model: string, audio: File, options?: Abortable): Promise<string>;
 }
 
 /** The host's side of the routes on an extension. The address is looked up at each call, since a reload changes it. */
@@ -68,9 +64,9 @@ export class ExtensionCalls {
     const { name, args } = call;
     const json = await this.#reach(offersTool(name), (url) => {
       if (args.trim() && parseJson(args) === undefined) throw new GolemError("the arguments are not valid JSON");
-      const options = { limit: HOST_BODY_BYTES, headers: headersOf(call) };
+      const options = { token: this.#token, limit: HOST_BODY_BYTES, headers: headersOf(call) };
       return this.limited(call.signal, ({ signal }) =>
-        this.#post(toolUrl(url, name), args.trim() || "{}", { ...options, signal }),
+        postToExtension(toolUrl(url, name), args.trim() || "{}", { ...options, signal }),
       );
     });
     if (!json) return undefined;
@@ -81,12 +77,10 @@ export class ExtensionCalls {
 
   provider(id: string): RemoteProvider {
     const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
-      const json = await this.#reach(
-        ({ providers = [] }) => providers.some((provider) => provider.id === id),
-        (url) =>
-          this.limited(signal, (limit) =>
-            this.#post(`${url}/v1/${route}`, JSON.stringify(body), { signal: limit.signal }),
-          ),
+      const json = await this.#reach(offersProvider(id), (url) =>
+        this.limited(signal, (limit) =>
+          postToExtension(`${url}/v1/${route}`, JSON.stringify(body), { token: this.#token, signal: limit.signal }),
+        ),
       ).catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
       if (!json) throw new GolemError(`no running extension has the provider "${id}"`);
       return json;
@@ -100,6 +94,9 @@ export class ExtensionCalls {
       },
       async embed(model, texts, options) {
         return (await post("embed", { model, texts }, options)).vectors as number[][];
+      },
+      async transcribe(model, audio, options) {
+        return (await post("transcribe", { model, audio: await audioOnTheWire(audio) }, options)).text as string;
       },
     };
   }
@@ -119,33 +116,6 @@ export class ExtensionCalls {
       throw error;
     }
   }
-
-  async #post(url: string, body: string, options: PostOptions): Promise<JsonObject> {
-    const { signal, limit = Number.POSITIVE_INFINITY } = options;
-    const headers = { ...requestHeaders(this.#token), ...options.headers };
-    const response = await httpRequest(url, { method: "POST", headers, body, signal });
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    for await (const chunk of response.body) {
-      chunks.push(chunk);
-      bytes += chunk.length;
-      if (bytes >= limit) break;
-    }
-    const json = parseJson(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
-    const status = response.statusCode;
-    if (isObject(json) && isObject(json.error)) {
-      const message = String(json.error.message ?? "");
-      throw json.error.code === "unsupported_format"
-        ? new UnsupportedFormat(message)
-        : new GolemError(message, { status });
-    }
-    if (!isObject(json) || json.error || status !== 200) throw new GolemError(`status ${status}`, { status });
-    return json;
-  }
-}
-
-export function isLostConnection(error: unknown): boolean {
-  return ["ECONNREFUSED", "ECONNRESET", "EPIPE", "UND_ERR_SOCKET"].includes(errorCode(error) ?? "");
 }
 
 export function chatBody(model: string, messages: Message[], tools: ToolDef[]): object {

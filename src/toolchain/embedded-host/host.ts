@@ -12,6 +12,7 @@ import { errorCode, SetupError } from "../../core/protocol/errors.js";
 import { HOST_CALL_MS, IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
 import { bearerCheck } from "../../host/http/access.js";
 import { type AgentContext, answerTurn, type Model } from "./agent.js";
+import { Asks, readModelName } from "./asks.js";
 import { builtinModel } from "./builtin-model.js";
 import { Conversations } from "./conversations.js";
 import type { HostEvents } from "./events.js";
@@ -43,6 +44,7 @@ export class EmbeddedHost {
   readonly registrations = new Registrations();
   readonly calls: ExtensionCalls;
   readonly chat: LocalChat;
+  readonly asks: Asks;
   readonly conversations = new Conversations((turn, ...rest) => answerTurn(this.agentContext(turn), turn, ...rest));
   /** Tools in this process, for one conversation or for all. */
   readonly extraTools = new Set<{ catalog: Catalog; conversation?: string }>();
@@ -66,6 +68,7 @@ export class EmbeddedHost {
     this.secrets.add(token);
     this.isAuthorized = bearerCheck(token);
     this.calls = new ExtensionCalls(this.registrations, token, callTimeout);
+    this.asks = new Asks(this.events, this.registrations, token);
     this.chat = new LocalChat(
       {
         postTurn: (posted, options) => this.postTurn(posted, options),
@@ -86,11 +89,10 @@ export class EmbeddedHost {
     return host;
   }
 
-  /** `provider:model`, where the model's own name may hold colons. */
-  providerModel(choice: string): Model {
-    const [, id, model] = /^([^:]+):(.+)$/.exec(choice) ?? [];
-    if (!id || !model) throw new SetupError(`a model is named as provider:model, and "${choice}" is not.`);
-    return (messages, tools, signal) => this.calls.provider(id).chat(model, messages, tools, { signal });
+  /** `name` is as `provider:model`. */
+  providerModel(name: string): Model {
+    const { provider, model } = readModelName(name);
+    return (messages, tools, signal) => this.calls.provider(provider).chat(model, messages, tools, { signal });
   }
 
   /** `env` is what the extension runs with, in its own folder. */

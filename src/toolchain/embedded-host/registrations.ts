@@ -25,6 +25,10 @@ export function offersTool(name: string): Offers {
   return ({ tools = [] }) => tools.some((tool) => tool.name === name);
 }
 
+export function offersProvider(id: string): Offers {
+  return ({ providers = [] }) => providers.some((provider) => provider.id === id);
+}
+
 /** The live extensions, under the real host's rules. */
 export class Registrations {
   readonly #entries = new Map<string, Entry>();

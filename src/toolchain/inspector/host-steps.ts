@@ -2,10 +2,11 @@ import type { TaskInfo } from "../../core/extension/events.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
 import { describeTask, hasEnded } from "../../features/tasks/words.js";
-import { hostCallOf, type Round } from "../embedded-host/events.js";
+import { type Ask, hostCallOf, type Round } from "../embedded-host/events.js";
 import { chatBody } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { offersTool } from "../embedded-host/registrations.js";
+import { stepAt } from "./reported-steps.js";
 import type { Timeline } from "./timeline.js";
 import type { Step } from "./wire.js";
 
@@ -26,7 +27,7 @@ const TASK_STATUSES: Record<TaskInfo["state"], Step["status"]> = {
 /** Puts on the timeline what the host itself sees: turns, model requests, and its own calls. */
 export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel: string | undefined): void {
   const requests = new Requests();
-  const rounds = new WeakMap<Round, string>();
+  const rounds = new WeakMap<Round | Ask, string>();
   let lastRound = 0;
   host.events
     .on("turn-posted", ({ id, record, options: { signal }, ended }) => {
@@ -51,6 +52,19 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
       const id = rounds.get(round) as string;
       if ("reply" in response) timeline.end(id, "done", textOf(response.reply));
       else timeline.end(id, round.turn.options.signal?.aborted ? "cancelled" : "failed", response.error);
+    })
+    .on("ask-began", (ask) => {
+      const { call, model: name = BUILT_IN, messages } = ask;
+      const id = `model.${++lastRound}`;
+      const wholeInput = textMaker(name.replace(/^[^:]*:/, ""), { messages }, messages.length, []);
+      rounds.set(ask, id);
+      const parent = call && stepAt(call.split("/"));
+      timeline.add({ id, parent, kind: "model", name, wholeInput }, messages.at(-1)?.content ?? "");
+    })
+    .on("ask-ended", (ask, text, hasFailed) => {
+      const id = rounds.get(ask) as string;
+      if (hasFailed) timeline.end(id, ask.signal.aborted ? "cancelled" : "failed", text);
+      else timeline.end(id, "done", textOf({ content: text }));
     })
     .on("tool-called", ({ id, turn, name, args }) => {
       const source = host.registrations.list().find(offersTool(name))?.name;

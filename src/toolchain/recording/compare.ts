@@ -39,7 +39,16 @@ export function compareCall(old: RecordedCall, now: RecordedCall, marks: Marks[]
       const isCompared = !isAllVarying && !wordless.includes(question.kind);
       return describeQuestion({ ...question, text: isCompared ? text && withoutPatterns(text, varying) : undefined });
     });
-  const differences = [{ what: "the questions have changed", lines: unmatched(questionsOf(old), questionsOf(now)) }];
+  // A tool may ask several at once, so their order does not count.
+  const promptsOf = ({ asks = [] }: RecordedCall): string =>
+    asks
+      .map(({ prompt }) => (isAllVarying ? VARIES : withoutPatterns(prompt, varying)))
+      .sort()
+      .join("\n\n");
+  const differences = [
+    { what: "the questions have changed", lines: unmatched(questionsOf(old), questionsOf(now)) },
+    { what: "what it asks the model has changed", lines: [...diffText(promptsOf(old), promptsOf(now))] },
+  ];
   if (Boolean(old.failed) !== Boolean(now.failed)) {
     const what = now.failed ? "it fails now" : "it no longer fails";
     differences.push({ what, lines: before === after ? [`  ${after}`] : [...diffText(before, after)] });

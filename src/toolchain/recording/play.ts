@@ -1,6 +1,6 @@
-import { GolemError } from "../../core/protocol/errors.js";
+import { GolemError, ToolError } from "../../core/protocol/errors.js";
 import { readAnswer, type UserMessage } from "../../core/protocol/user.js";
-import type { Reply, ToolDef } from "../../core/protocol/wire.js";
+import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { taskIn } from "../../features/tasks/words.js";
 import type { HostCall } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
@@ -8,7 +8,7 @@ import { varyingOf, withoutPatterns } from "./compare.js";
 import { inJson } from "./json-text.js";
 import { Mask } from "./mask.js";
 import { PlayedTasks } from "./played-tasks.js";
-import { questionOf, type SeenCall } from "./recorder.js";
+import { promptOf, questionOf, type SeenCall } from "./recorder.js";
 import {
   isMocked,
   type Marks,
@@ -20,6 +20,8 @@ import {
   textOf,
   wireCall,
 } from "./recording.js";
+
+const NOT_RECORDED = { failed: true, answer: "the recording has no answer of the model for this. Record it again." };
 
 /** Where a recording is played. */
 export interface Stage {
@@ -74,7 +76,7 @@ async function playTurn(
       for (const call of calls) {
         const args = mask.restore(textOf(call.arguments), inJson);
         const definition = tools.find(({ name }) => name === call.tool);
-        played.set(call, { name: call.tool, args, definition, questions: [], text: "", hasFailed: false });
+        played.set(call, { name: call.tool, args, definition, questions: [], asks: [], text: "", hasFailed: false });
       }
       due = calls.filter((call) => !isMocked(recording, call));
       if (due.length > 0)
@@ -90,13 +92,18 @@ async function playTurn(
   };
   const seen = (call: RecordedCall): SeenCall => played.get(call) as SeenCall;
   const onCalled = ({ id, turn: owner }: HostCall): void => {
-    if (owner === turn && due[0]) answerers.set(id, answererOf(due[0], marksOf(recording, due[0]), seen(due[0]), mask));
+    const [call] = due;
+    if (owner !== turn || !call) return;
+    const marks = marksOf(recording, call);
+    answerers.set(id, answererOf(call, marks, seen(call), mask));
+    host.asks.replayed.set(id, modelOf(call, marks, seen(call), mask));
   };
   const onAnswered = ({ id, turn: owner }: HostCall, text: string, hasFailed: boolean): void => {
     if (owner !== turn) return;
     const call = due.shift() as RecordedCall;
     const end = (outcome: Pick<SeenCall, "text" | "hasFailed">): void => {
       answerers.delete(id);
+      host.asks.replayed.delete(id);
       Object.assign(seen(call), outcome);
     };
     const task = taskIn(text);
@@ -111,6 +118,21 @@ async function playTurn(
   const { error } = await turn.ended;
   host.events.off("tool-called", onCalled).off("tool-answered", onAnswered);
   if (!hasEnded) throw new GolemError(`the replay was cut short: ${error}`);
+}
+
+/** Gives each of the model's recorded answers once: to the same prompt, or else in their order. No model is asked. */
+function modelOf(call: RecordedCall, marks: Marks[], seen: SeenCall, mask: Mask): (messages: Message[]) => string {
+  const left = [...(call.asks ?? [])];
+  const steady = (text: string): string => withoutPatterns(mask.hide(text), varyingOf(marks));
+  return (messages) => {
+    const prompt = promptOf(messages);
+    const wanted = steady(prompt);
+    const place = left.findIndex((ask) => steady(ask.prompt) === wanted);
+    const [{ failed, answer } = NOT_RECORDED] = left.splice(Math.max(place, 0), 1);
+    seen.asks.push({ prompt, failed, answer });
+    if (failed) throw new ToolError(mask.restore(answer), { kind: "unavailable" });
+    return mask.restore(answer);
+  };
 }
 
 /** Gives each recorded answer once, to the question that it was given to. */

@@ -1,7 +1,7 @@
 import type { TaskInfo } from "../../core/extension/events.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import type { UserMessage } from "../../core/protocol/user.js";
-import type { ToolDef } from "../../core/protocol/wire.js";
+import type { Message, ToolDef } from "../../core/protocol/wire.js";
 import { TASK_TOOL_PURPOSE, taskIn } from "../../features/tasks/words.js";
 import { type HostCall, hostCallOf } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
@@ -10,6 +10,7 @@ import { mapStrings, toStored } from "./json-text.js";
 import { Mask } from "./mask.js";
 import {
   FORMAT,
+  type RecordedAsk,
   type RecordedCall,
   type RecordedQuestion,
   type RecordedTool,
@@ -24,6 +25,7 @@ export interface SeenCall {
   /** The tool as the model saw it. Unset for a tool that the model was not offered. */
   definition: ToolDef | undefined;
   questions: RecordedQuestion[];
+  asks: RecordedAsk[];
   text: string;
   hasFailed: boolean;
 }
@@ -55,6 +57,9 @@ export class Recorder {
     host.events.on("user-answered", ({ call, message, answer }) => {
       const question = questionOf(message, answer);
       if (question) this.#calls.get(hostCallOf(call))?.questions.push(question);
+    });
+    host.events.on("ask-ended", ({ call, messages }, answer, failed) => {
+      this.#calls.get(hostCallOf(call))?.asks.push({ prompt: promptOf(messages), failed, answer });
     });
     host.events.on("tool-answered", ({ id }, text, hasFailed) => {
       Object.assign(this.#calls.get(id) ?? {}, { text, hasFailed });
@@ -99,7 +104,7 @@ export class Recorder {
     const running = turn && this.#running.get(turn);
     if (!running) return;
     const definition = running.tools.find((tool) => tool.name === name);
-    const call = { name, args, definition, questions: [], text: "", hasFailed: false };
+    const call = { name, args, definition, questions: [], asks: [], text: "", hasFailed: false };
     running.seen.rounds.at(-1)?.calls.push(call);
     this.#calls.set(id, call);
   }
@@ -115,6 +120,10 @@ export function questionOf(
   return { kind, ...(words !== undefined && { text: words }), ...(answer !== undefined && { answer }) };
 }
 
+export function promptOf(messages: Message[]): string {
+  return messages.map(({ content }) => content).join("\n\n");
+}
+
 export function recordedTool({ description, parameters }: ToolDef, { hide }: Mask): RecordedTool {
   return { description: hide(description), parameters: mapStrings(parameters, hide) };
 }
@@ -125,10 +134,16 @@ export function recordedCall(call: SeenCall, { hide }: Mask): RecordedCall {
     ...(text !== undefined && { text: hide(text) }),
     ...(answer !== undefined && { answer: hide(answer) }),
   }));
+  const asks = call.asks.map(({ prompt, failed, answer }) => ({
+    prompt: hide(prompt),
+    ...(failed && { failed }),
+    answer: hide(answer),
+  }));
   return {
     tool: call.definition ? call.name : hide(call.name ?? ""),
     arguments: toStored(hide(call.args)),
     ...(questions.length > 0 && { questions }),
+    ...(asks.length > 0 && { asks }),
     ...(call.hasFailed && { failed: true }),
     result: toStored(hide(call.text)),
   };

@@ -2,7 +2,7 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { JsonSchema, MessageToolCall } from "../../core/protocol/wire.js";
 import { shorten } from "../../core/util/text.js";
 
-/** Format 1 has no tasks, and is otherwise the same. */
+/** Format 1 has no tasks and no `asks`, and is otherwise the same. */
 export const FORMAT = 2;
 const ARGUMENTS_SHOWN = 300;
 
@@ -28,6 +28,15 @@ export interface RecordedQuestion {
   answer?: string;
 }
 
+/** A request that a tool made with `model.ask`. */
+export interface RecordedAsk {
+  /** The text of its messages. */
+  prompt: string;
+  failed?: boolean;
+  /** The model's text, or the message of the failure. */
+  answer: string;
+}
+
 /** Text, or the JSON that it spells where parsing loses nothing. */
 export type Stored = string | object;
 
@@ -37,6 +46,7 @@ export interface RecordedCall extends Marks {
   /** What the model got when the call became a task. `failed` and `result` then say how the task ended. */
   task?: string;
   questions?: RecordedQuestion[];
+  asks?: RecordedAsk[];
   failed?: boolean;
   result: Stored;
 }

@@ -86,15 +86,15 @@ function* acceptCalls(recording: Recording, played: Played, mask: Mask): Generat
         const now = recordedCall(played.get(call) as SeenCall, mask);
         const differences = compareCall(callWithoutSecrets(call, mask), now, marksOf(recording, call));
         yield* differences.map(({ what, lines }) => ({ what: mask.hide(`${place}: ${what}`), lines }));
-        const { questions, failed, result } = now;
-        if (differences.length > 0) calls[at] = inOrder({ ...call, questions, failed, result });
+        const { questions, asks, failed, result } = now;
+        if (differences.length > 0) calls[at] = inOrder({ ...call, questions, asks, failed, result });
       }
     }
   }
 }
 
-function inOrder({ questions, failed, result, ...rest }: RecordedCall): RecordedCall {
-  return { ...rest, questions, failed, result };
+function inOrder({ questions, asks, failed, result, ...rest }: RecordedCall): RecordedCall {
+  return { ...rest, questions, asks, failed, result };
 }
 
 // What is a secret today may not have been one when it was recorded, so both sides are masked alike.
@@ -108,7 +108,7 @@ function toolWithoutSecrets(tool: RecordedTool, { hide }: Mask): RecordedTool {
 }
 
 function callWithoutSecrets(call: RecordedCall, mask: Mask): RecordedCall {
-  const { questions = [], failed = false } = call;
-  const seen = { name: call.tool, args: "", definition: undefined, questions, text: textOf(call.result) };
+  const { questions = [], asks = [], failed = false } = call;
+  const seen = { name: call.tool, args: "", definition: undefined, questions, asks, text: textOf(call.result) };
   return recordedCall({ ...seen, hasFailed: failed }, mask);
 }

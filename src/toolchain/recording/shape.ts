@@ -16,6 +16,7 @@ import {
   callsOf,
   FORMAT,
   type Marks,
+  type RecordedAsk,
   type RecordedCall,
   type RecordedQuestion,
   type RecordedRound,
@@ -61,6 +62,7 @@ const call = fields<RecordedCall>({
   arguments: stored,
   task: optional(string),
   questions: optional(listOf(question)),
+  asks: optional(listOf(fields<RecordedAsk>({ prompt: string, failed: optional(boolean), answer: string }))),
   failed: optional(boolean),
   result: stored,
 });

@@ -1,7 +1,9 @@
+import { currentExtension } from "../../api/ambient.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import type { Awaitable } from "../../core/util/waiting.js";
 import type { Model } from "../embedded-host/agent.js";
 import { toolCall } from "../embedded-host/builtin-model.js";
+import type { ModelRequest } from "./model-requests.js";
 
 type ScriptedCall = { call: string; args?: unknown };
 type PlainStep = string | ScriptedCall | ScriptedCall[] | Error;
@@ -20,4 +22,36 @@ export function scriptedModel(steps: ScriptStep[]): Model {
     if (typeof step === "string") return { content: step };
     return { tool_calls: [step].flat().map(({ call, args }) => toolCall(call, args)) };
   };
+}
+
+/** The same for `model.ask`. `scripter` is how the test gives more steps. */
+export function scriptedAnswers(
+  steps: ScriptStep[],
+  scripter: string,
+): (messages: Message[], signal: AbortSignal) => Promise<string> {
+  return async (messages, signal) => {
+    if (steps.length === 0) throw new Error(`the script has no reply left. Give ${scripter} one for each model.ask().`);
+    const { content } = await scriptedModel(steps)(messages, [], signal);
+    if (typeof content === "string") return content;
+    throw new Error(`${scripter} gave model.ask() a tool call. Give it text, which for a schema is JSON.`);
+  };
+}
+
+/**
+ * Sets the answers of `model.ask` in the test's own process, in place of any that are left. An answer is text (JSON text
+ * for a `schema`), an `Error`, or a function of the messages. It gives a list, to which each request is added.
+ * @example
+ * import { model } from "golem-agent-sdk";
+ *
+ * const requests = scriptModel("Friday.");
+ * await model.ask("When is the meeting?"); // "Friday."
+ */
+export function scriptModel(...steps: ScriptStep[]): ModelRequest[] {
+  const requests: ModelRequest[] = [];
+  const answer = scriptedAnswers(steps, "scriptModel()");
+  currentExtension().localModel = async ({ messages }, signal) => {
+    requests.push({ messages, tools: [] });
+    return { text: await answer(messages, signal) };
+  };
+  return requests;
 }

@@ -52,7 +52,14 @@ export class TestExtension implements HostedExtension {
     const person = host.chat.around<LocalPerson>({
       deliver: async (message, _signal, call) => user.receive(this.name, message, call),
     });
-    const running = new SupervisedProcess({ ...setup, folder, address: host, secrets: host.secrets, person });
+    const running = new SupervisedProcess({
+      ...setup,
+      folder,
+      address: host,
+      secrets: host.secrets,
+      person,
+      model: host.asks.answer,
+    });
     host.follow(this.name, running.events);
     running.start(readVersion({ folder, env: setup.env }));
     this.#process = running;

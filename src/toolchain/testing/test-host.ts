@@ -23,7 +23,7 @@ import { Arrivals } from "./arrivals.js";
 import { type HostOptions, limitsOf } from "./host-options.js";
 import { type ModelRequest, recordRequest } from "./model-requests.js";
 import { RecentOutput } from "./recent-output.js";
-import { type ScriptStep, scriptedModel } from "./script.js";
+import { type ScriptStep, scriptedAnswers, scriptedModel } from "./script.js";
 import type { HostedExtension } from "./test-extension.js";
 import { TestExtension } from "./test-extension.js";
 import { ScriptedUser, type TestUser } from "./test-user.js";
@@ -61,7 +61,7 @@ export class TestHost {
   readonly stateDir: string;
   /** Every turn that was posted, by `send`, `replay`, a channel or an event, in order. */
   readonly turns: TurnRecord[] = [];
-  /** What the model was asked in each round. */
+  /** What the model was asked in each round, and by each `model.ask`. */
   readonly modelRequests: ModelRequest[] = [];
   /** Plays the person for `user.tell`, `ask`, `confirm` and approvals, unless an extension runs a `ChatChannel`. */
   readonly user: TestUser;
@@ -95,8 +95,10 @@ export class TestHost {
       this.modelRequests.push(recordRequest(messages, tools));
       return this.#model(messages, tools, signal);
     };
+    host.asks.advice = "give host.script() its answer, or startHost() a `model`.";
     const ended = new Set<string>();
     host.events
+      .on("ask-began", ({ messages }) => this.modelRequests.push({ messages, tools: [] }))
       .on("turn-posted", (turn) => this.#noteTurn(turn))
       .on("event-stored", (_extension, event) => this.#events.add(event))
       .on("events-answered", (extension, conversation, text) =>
@@ -119,6 +121,7 @@ export class TestHost {
     );
     try {
       if (model) self.#model = self.#host.providerModel(model);
+      self.#host.asks.model = model;
       if (tools) self.addTools(tools);
       const env = { ...inheritedEnvironment(), ...options.env, GOLEM_STATE_DIR: self.stateDir };
       const chats = self.#runsChannels ? new ExpectedChats() : undefined;
@@ -161,7 +164,7 @@ export class TestHost {
   }
 
   /**
-   * Queues the model's replies, one for each round of a turn. If no reply is left for a round, the turn fails.
+   * Queues the model's replies, one for each round of a turn and each `model.ask`. With none left, the request fails.
    * @example
    * host.script({ call: "countWords", args: { text: "one two" } }, "Two words.");
    * await host.send("How long is 'one two'?");
@@ -169,6 +172,7 @@ export class TestHost {
   script(...steps: ScriptStep[]): void {
     this.#script.push(...steps);
     this.#model = scriptedModel(this.#script);
+    this.#host.asks.script = scriptedAnswers(this.#script, "host.script()");
   }
 
   /**

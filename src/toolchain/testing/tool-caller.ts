@@ -3,8 +3,8 @@ import { blame } from "../../core/call/failures.js";
 import { callable, type StreamingRequest } from "../../core/call/tool-run.js";
 import type { Callable } from "../../core/call/types.js";
 import { ToolError } from "../../core/protocol/errors.js";
+import { isLostConnection } from "../../host/client/post.js";
 import { callRemote } from "../../host/remote/call.js";
-import { isLostConnection } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { offersTool } from "../embedded-host/registrations.js";
 

@@ -42,6 +42,9 @@ process.env.GOLEM_STATE_DIR = state;
 const extension = kept.extension?.manifest.folder === root ? kept.extension : await startExtension();
 const hooks = new LateHooks(extension.hooks);
 extension.state.root = state;
+// No test may reach the user's own model, nor the answers that the file before it left.
+extension.localModel = () =>
+  Promise.reject(new Error('a test has no model. Give its answers to scriptModel(), from "golem-agent-sdk/testing".'));
 Object.assign(kept, { extension, hooks, end });
 afterAll(end, 2 * extension.limits.stopHooks);
 

@@ -1,4 +1,11 @@
-import { type APIMessage, type APIMessageComponentInteraction, MessageType, type REST, Routes } from "discord.js";
+import {
+  type APIMessage,
+  type APIMessageComponentInteraction,
+  MessageFlags,
+  MessageType,
+  type REST,
+  Routes,
+} from "discord.js";
 import type { Incoming } from "golem-agent-sdk";
 import { fromAnotherCopy } from "./sent.js";
 
@@ -20,6 +27,7 @@ export function fromMessage(message: APIMessage & { guild_id?: string }, botId: 
     files: attachments.map(({ filename, size, url }) => ({
       name: filename,
       size,
+      isVoice: Boolean((message.flags ?? 0) & MessageFlags.IsVoiceMessage),
       download: (signal) => fetch(url, { signal }),
     })),
   };

@@ -1,4 +1,14 @@
-import { APICallError, embedMany, type FinishReason, generateText, jsonSchema, Output, type ToolSet } from "ai";
+import {
+  APICallError,
+  embedMany,
+  type FinishReason,
+  generateText,
+  jsonSchema,
+  NoTranscriptGeneratedError,
+  Output,
+  type ToolSet,
+  experimental_transcribe as transcribe,
+} from "ai";
 import {
   type JsonSchemaFormat,
   type Message,
@@ -7,17 +17,29 @@ import {
   type ProviderContext,
   type Reply,
   type ToolDef,
+  UnsupportedFormat,
 } from "golem-agent-sdk";
-import { lowerRequest, lowerSchema, withReasoning } from "golem-agent-sdk/models";
+import {
+  lowerRequest,
+  lowerSchema,
+  type ModelTarget,
+  withFiles,
+  withinContext,
+  withoutThinking,
+  withReasoning,
+} from "golem-agent-sdk/models";
 import { explained, explainedForSchema } from "./errors.js";
 import { type Parts, promptOf, reasoningIn } from "./messages.js";
-import { vendorOf } from "./vendors.js";
+import { hasKey, vendorOf } from "./vendors.js";
 
 /** Anthropic caches a prompt up to each such mark. Google and OpenAI cache by themselves. */
 const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
 /** A vendor reads only its own. Golem has the conversation, so OpenAI need not store it. */
 const OPTIONS = { openai: { store: false } };
+
+/** Unless TRANSCRIPTION_MODEL names one, the first that has its key is used. */
+const TRANSCRIBERS = ["openai/gpt-transcribe", "google/gemini-3.5-transcribe"];
 
 /** Why a reply did not come to its end, by its finish reason. */
 const CUT_SHORT: Partial<Record<FinishReason, string>> = {
@@ -30,28 +52,30 @@ const CUT_SHORT: Partial<Record<FinishReason, string>> = {
 export class Models extends Provider {
   async chat(model: string, given: Message[], offered: ToolDef[], { signal }: ProviderContext): Promise<Reply> {
     const { client, id, target } = await vendorOf(model);
-    const request = lowerRequest({ messages: given, tools: offered }, target);
-    // Left to itself, OpenAI makes a tool strict, and the model then fills in every optional argument.
-    const tools = toolsOf(request.tools, target === "openai" ? { strict: false } : {});
-    return withReasoning<Parts>(model, request.messages, async (history) => {
-      const { system, messages } = promptOf(history);
-      const { text, toolCalls, finishReason, response } = await generateText({
-        model: client.languageModel(id),
-        system: withCacheMark(system),
-        messages: withCacheMark(messages),
-        tools,
-        providerOptions: OPTIONS,
-        abortSignal: signal,
-      }).catch((error: unknown) => Promise.reject(explained(model, error)));
-      const cause = CUT_SHORT[finishReason];
-      // A call that was cut off may look whole, and its tool would run on its defaults.
-      const unmade = toolCalls.length > 0 ? " Its tool calls were not run." : "";
-      if (cause && text) return { content: `${text}\n\n[This reply is incomplete: ${cause}.${unmade}]` };
-      if (cause || (!text && toolCalls.length === 0 && finishReason !== "stop")) {
-        throw new Error(`${model} stopped before it wrote anything (${finishReason}).${unmade}`);
-      }
-      return { content: text, tool_calls: toolCalls.map(callOf), reasoning: reasoningIn(response.messages) };
-    });
+    return send(model, target, { messages: given, tools: offered }, (seen, tools) =>
+      withReasoning<Parts>(model, seen, async (history) => {
+        const { system, messages } = promptOf(history);
+        const result = await generateText({
+          model: client.languageModel(id),
+          system: withCacheMark(system),
+          messages: withCacheMark(messages),
+          // Left to itself, OpenAI makes a tool strict, and the model then fills in every optional argument.
+          tools: toolsOf(tools, target === "openai" ? { strict: false } : {}),
+          providerOptions: OPTIONS,
+          abortSignal: signal,
+        }).catch((error: unknown) => Promise.reject(explained(model, error)));
+        const { toolCalls, finishReason, response } = result;
+        const text = withoutThinking(result.text);
+        const cause = CUT_SHORT[finishReason];
+        // A call that was cut off may look whole, and its tool would run on its defaults.
+        const unmade = toolCalls.length > 0 ? " Its tool calls were not run." : "";
+        if (cause && text) return { content: `${text}\n\n[This reply is incomplete: ${cause}.${unmade}]` };
+        if (cause || (!text && toolCalls.length === 0 && finishReason !== "stop")) {
+          throw new Error(`${model} stopped before it wrote anything (${finishReason}).${unmade}`);
+        }
+        return { content: text, tool_calls: toolCalls.map(callOf), reasoning: reasoningIn(response.messages) };
+      }),
+    );
   }
 
   async chatStructured(
@@ -62,19 +86,17 @@ export class Models extends Provider {
   ): Promise<unknown> {
     const { client, id, target } = await vendorOf(model);
     const lowered = lowerSchema(schema, target === "openai" && strict ? "openai-strict" : target);
-    try {
-      const result = await generateText({
+    const result = await send(model, target, { messages: given }, (messages) =>
+      generateText({
         model: client.languageModel(id),
-        ...promptOf(lowerRequest({ messages: given }, target).messages),
+        ...promptOf(messages),
         output: Output.object({ name, schema: jsonSchema(lowered) }),
         providerOptions: { ...OPTIONS, openai: { ...OPTIONS.openai, strictJsonSchema: strict } },
         abortSignal: signal,
-      });
-      if (result.finishReason === "stop") return result.output;
-      throw new Error(`${model} stopped before its JSON was complete (${result.finishReason}).`);
-    } catch (error) {
-      throw explainedForSchema(model, error);
-    }
+      }).catch((error: unknown) => Promise.reject(explainedForSchema(model, error))),
+    );
+    if (result.finishReason === "stop") return result.output;
+    throw new Error(`${model} stopped before its JSON was complete (${result.finishReason}).`);
   }
 
   async embed(model: string, texts: string[], { signal }: ProviderContext): Promise<number[][]> {
@@ -94,6 +116,34 @@ export class Models extends Provider {
     };
     return vectorsOf(texts);
   }
+
+  async transcribe(given: string, file: File, { signal }: ProviderContext): Promise<string> {
+    const model = given || TRANSCRIBERS.find(hasKey);
+    if (!model) throw new UnsupportedFormat("to transcribe, it needs OPENAI_API_KEY or GOOGLE_GENERATIVE_AI_API_KEY.");
+    const { client, id } = await vendorOf(model);
+    if (!client.transcriptionModel)
+      throw new UnsupportedFormat(`the vendor of ${model} does not transcribe. Change TRANSCRIPTION_MODEL.`);
+    try {
+      const audio = await file.arrayBuffer();
+      return (await transcribe({ model: client.transcriptionModel(id), audio, abortSignal: signal })).text;
+    } catch (error) {
+      if (NoTranscriptGeneratedError.isInstance(error)) return "";
+      throw explained(model, error);
+    }
+  }
+}
+
+/** Gives `ask` a request that fits the model, that its vendor accepts, and that has its files. */
+function send<Answer>(
+  model: string,
+  target: ModelTarget,
+  request: { messages: Message[]; tools?: ToolDef[] },
+  ask: (messages: Message[], tools: ToolDef[]) => Promise<Answer>,
+): Promise<Answer> {
+  return withinContext(model, request, (fitted) => {
+    const { messages, tools } = lowerRequest({ ...request, messages: fitted }, target);
+    return withFiles(model, messages, (seen) => ask(seen, tools));
+  });
 }
 
 /** They have no `execute`, since the host runs them. */

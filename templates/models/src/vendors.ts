@@ -1,9 +1,10 @@
-import type { EmbeddingModel, LanguageModel } from "ai";
+import type { EmbeddingModel, LanguageModel, TranscriptionModel } from "ai";
 import { type ModelTarget, patientFetch } from "golem-agent-sdk/models";
 
 interface Client {
   languageModel(id: string): LanguageModel;
   embeddingModel(id: string): EmbeddingModel;
+  transcriptionModel?(id: string): TranscriptionModel;
 }
 
 type Create = (options: { apiKey: string; baseURL?: string; fetch: typeof fetch }) => Client;
@@ -28,6 +29,11 @@ export async function vendorOf(model: string): Promise<{ client: Client; id: str
   const [settings, target, load] = vendor;
   const options = { apiKey: apiKey(`${settings}_API_KEY`, model), baseURL: baseUrl(`${settings}_BASE_URL`) };
   return { client: (await load())({ ...options, fetch: patientFetch }), id, target };
+}
+
+export function hasKey(model: string): boolean {
+  const [settings] = VENDORS[model.split("/")[0] ?? ""] ?? [];
+  return Boolean(process.env[`${settings}_API_KEY`]?.trim());
 }
 
 function apiKey(setting: string, model: string): string {

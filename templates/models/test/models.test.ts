@@ -130,3 +130,20 @@ test("a proxy is used, and its refusal is shown", async ({ onTestFinished }) => 
     "Proxy response (403)",
   );
 });
+
+describe("transcription", () => {
+  const audio = new File([new Uint8Array([79, 103, 103, 83, 0, 255])], "voice.ogg", { type: "audio/ogg" });
+
+  test("uses OpenAI's model unless another is named", async () => {
+    mock.onTranscription({ transcription: { text: "Buy milk." } });
+    expect(await provider.transcribe("", audio)).toBe("Buy milk.");
+    expect(mock.getLastRequest()?.body?.model).toBe("gpt-transcribe");
+    await expect(provider.transcribe("anthropic/claude", audio)).rejects.toThrow("does not transcribe");
+  });
+
+  test("with only Anthropic's key is left to another provider", async ({ onTestFinished }) => {
+    const own = await startHost({ env: { ...env, OPENAI_API_KEY: "", GOOGLE_GENERATIVE_AI_API_KEY: "" } });
+    onTestFinished(() => own.close());
+    await expect(own.provider("models").transcribe("", audio)).rejects.toBeInstanceOf(UnsupportedFormat);
+  });
+});

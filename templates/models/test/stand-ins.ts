@@ -37,12 +37,13 @@ function anthropic({ system, tools, messages }: Json, thought: () => string): Js
     ...{ type: "message", content, stop_reason },
     usage: { input_tokens: 1, output_tokens: 1 },
   });
+  if (blocks.at(-1).source) return reply("end_turn", { type: "text", text: "seen" });
   if (blocks.at(-1).type === "tool_result") {
     refuseIf(blocks.at(-1).tool_use_id !== ids.at(-1), "unexpected `tool_use_id`");
     return reply("end_turn", { type: "text", text: `got ${messages.at(-2).content[0].thinking}` });
   }
   const thinking = thought();
-  const call = { type: "tool_use", id: "call_0", name: "wait", input: {} };
+  const call = { type: "tool_use", id: `toolu_${thinking.replace(" ", "")}`, name: "wait", input: {} };
   return reply("tool_use", { type: "thinking", thinking, signature: sign(thinking) }, call);
 }
 
@@ -55,6 +56,8 @@ function google({ contents }: Json, thought: () => string): Json {
     calls.some((call: Json) => !call.thoughtSignature),
     "Function call is missing a thought_signature in functionCall parts.",
   );
+  if (contents.at(-1).parts.at(-1).inlineData)
+    return { candidates: [{ content: { role: "model", parts: [{ text: "seen" }] }, finishReason: "STOP" }] };
   const part = calls.at(-1)
     ? { text: `got ${calls.at(-1).thoughtSignature}` }
     : { functionCall: { id: "call_0", name: "wait", args: {} }, thoughtSignature: thought() };
@@ -75,6 +78,13 @@ function openai({ input }: Json, thought: () => string): Json {
     output,
     usage: { input_tokens: 1, output_tokens: 1 },
   });
+  if (input.at(-1).content?.length > 1)
+    return reply({
+      type: "message",
+      role: "assistant",
+      id: "msg_1",
+      content: [{ type: "output_text", text: "seen", annotations: [] }],
+    });
   if (input.at(-1).type === "function_call_output") {
     refuseIf(input.at(-1).call_id !== input.at(-2).call_id, "No tool call found for function call output.");
     const content = [{ type: "output_text", text: `got ${input.at(-3).encrypted_content}`, annotations: [] }];
@@ -85,6 +95,14 @@ function openai({ input }: Json, thought: () => string): Json {
     { type: "function_call", id: `fc_${input.length}`, call_id: "call_0", name: "wait", arguments: "{}" },
   );
 }
+
+/** Each model's context, and its vendor's words for a request that is longer. */
+const CONTEXT_BYTES = 32_000;
+const TOO_LONG = new Map([
+  [anthropic, "prompt is too long: 12000 tokens > 8000 maximum"],
+  [google, "The input token count (12000) exceeds the maximum number of tokens allowed (8000)."],
+  [openai, "Your input exceeds the context window of this model. Please adjust your input and try again."],
+]);
 
 export async function startStandIns() {
   const state = { thoughts: 0, requests: [] as Json[] };
@@ -98,6 +116,7 @@ export async function startStandIns() {
         : google;
     response.setHeader("content-type", "application/json");
     try {
+      refuseIf(JSON.stringify(body).length > CONTEXT_BYTES, TOO_LONG.get(vendor) ?? "");
       response.end(JSON.stringify(vendor(body, () => `thought ${++state.thoughts}`)));
     } catch (error) {
       const details = { type: "invalid_request_error", code: 400, status: "INVALID_ARGUMENT" };

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { MessageToolCall, Reply } from "golem-agent-sdk";
-import type { WithReasoning } from "golem-agent-sdk/models";
+import { type WithReasoning, withoutThinking } from "golem-agent-sdk/models";
 import OpenAI from "openai";
 import { type Reasoning, reasoningOf } from "./reasoning.js";
 
@@ -43,9 +43,8 @@ export function replyOf(
 
 /** Mistral's reasoning models answer with a list of parts. */
 export function textOf({ content }: { content: string | { type: string; text?: string }[] | null }): string {
-  return Array.isArray(content)
-    ? content.map(({ type, text }) => (type === "text" ? text : "")).join("")
-    : (content ?? "");
+  const parts = Array.isArray(content) ? content.map(({ type, text }) => (type === "text" ? text : "")) : [content];
+  return withoutThinking(parts.join(""));
 }
 
 /** Some servers leave out a call's id, or send its arguments as an object. */
@@ -65,7 +64,16 @@ export function vectorsInOrder(response: OpenAI.CreateEmbeddingResponse): number
 export function refusesFormat(error: unknown): error is Error {
   if (!(error instanceof OpenAI.APIError) || ACCOUNT_STATUSES.includes(error.status ?? Number(error.code)))
     return false;
-  return NAMES_THE_FORMAT.test(`${error.param} ${error.message}`);
+  return NAMES_THE_FORMAT.test(`${error.param} ${error.message}`) || needsResponses(error);
+}
+
+/** As in "Function tools with reasoning_effort are not supported … use /v1/responses or set reasoning_effort to 'none'". */
+export function needsResponses(error: unknown): boolean {
+  return error instanceof OpenAI.APIError && /v1\/responses|tools with reasoning_effort/i.test(error.message);
+}
+
+export function lacksRoute(error: unknown): error is Error {
+  return error instanceof OpenAI.APIError && [404, 405, 501].includes(error.status);
 }
 
 /** Gemini puts its error in a list. OpenRouter's says "Provider returned error", and has the cause beside it. */
@@ -77,12 +85,12 @@ export function errorIn(body: unknown): object | undefined {
 }
 
 /** A gateway such as OpenRouter has already sent status 200 by the time that the model fails. */
-function throwIfError(body: object | undefined): void {
+export function throwIfError(body: object | undefined): void {
   const error = errorIn(body);
   if (error) throw new OpenAI.APIError(undefined, error, undefined, undefined);
 }
 
-function unexpected(missing: string, body: unknown): Error {
+export function unexpected(missing: string, body: unknown): Error {
   const start = JSON.stringify(body ?? "").slice(0, 200);
   return new Error(
     `the server's answer has no ${missing}. Check OPENAI_BASE_URL and the model's name. It sent ${start}`,

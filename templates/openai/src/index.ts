@@ -7,25 +7,19 @@ import {
   type ToolDef,
   UnsupportedFormat,
 } from "golem-agent-sdk";
-import { lowerRequest, lowerSchema, withReasoning } from "golem-agent-sdk/models";
-import { firstChoice, refusesFormat, replyOf, textOf, vectorsInOrder } from "./answers.js";
+import { lowerRequest, lowerSchema, withFiles, withinContext } from "golem-agent-sdk/models";
+import { firstChoice, lacksRoute, refusesFormat, textOf, throwIfError, vectorsInOrder } from "./answers.js";
+import { askModel } from "./chat.js";
 import { ApiClient, targetFor } from "./client.js";
-import { type Reasoning, withPlaceholders } from "./reasoning.js";
+import { withParts } from "./files.js";
 
-/** Any server that speaks OpenAI's Chat Completions and Embeddings APIs. */
+/** OpenAI, or any server that speaks its API. */
 export class OpenAICompatible extends Provider {
   readonly #client = new ApiClient();
 
-  async chat(model: string, given: Message[], offered: ToolDef[], { signal }: ProviderContext): Promise<Reply> {
-    const { baseURL, chat } = this.#client;
-    const request = lowerRequest({ messages: given, tools: offered }, targetFor(baseURL, model));
-    const functions = request.tools.map((tool) => ({ type: "function" as const, function: tool }));
-    // Some servers refuse an empty list of tools.
-    const tools = functions.length > 0 ? functions : undefined;
-    return withReasoning<Reasoning>(`${baseURL} ${model}`, request.messages, (history) =>
-      withPlaceholders(model, history, async (messages) =>
-        replyOf(model, firstChoice(await chat.completions.create({ model, messages, tools }, { signal }))),
-      ),
+  chat(model: string, given: Message[], offered: ToolDef[], { signal }: ProviderContext): Promise<Reply> {
+    return this.#send(model, given, offered, (messages, tools) =>
+      askModel(this.#client, { model, messages, tools }, signal),
     );
   }
 
@@ -36,17 +30,16 @@ export class OpenAICompatible extends Provider {
     { signal }: ProviderContext,
   ): Promise<unknown> {
     const target = targetFor(this.#client.baseURL, model);
-    const { messages } = lowerRequest({ messages: given }, target);
     const schema = lowerSchema(format.schema, target === "openai" && format.strict ? "openai-strict" : target);
-    const { message, finish_reason } = await this.#client.chat.completions
-      .create(
-        { model, messages, response_format: { type: "json_schema", json_schema: { ...format, schema } } },
-        { signal },
-      )
-      .then(firstChoice)
-      .catch((error: unknown) => {
-        throw refusesFormat(error) ? new UnsupportedFormat(error.message, { cause: error }) : error;
-      });
+    const response_format = { type: "json_schema", json_schema: { ...format, schema } } as const;
+    const { message, finish_reason } = await this.#send(model, given, [], (messages) =>
+      this.#client.chat.completions
+        .create({ model, messages: messages.map(withParts), response_format }, { signal })
+        .then(firstChoice)
+        .catch((error: unknown) => {
+          throw refusesFormat(error) ? new UnsupportedFormat(error.message, { cause: error }) : error;
+        }),
+    );
     if (message.refusal) throw new Error(`${model} refused: ${message.refusal}`);
     if (finish_reason === "length") throw new Error(`${model} ran out of tokens before its JSON was complete.`);
     try {
@@ -62,5 +55,30 @@ export class OpenAICompatible extends Provider {
     // Left to itself the client asks for base64, and garbles the numbers of a server that ignores that.
     const request = { model, input: texts, encoding_format: "float" } as const;
     return vectorsInOrder(await this.#client.embeddings.create(request, { signal }));
+  }
+
+  async transcribe(model: string, file: File, { signal }: ProviderContext): Promise<string> {
+    const answer = await this.#client.audio.transcriptions
+      .create({ model, file }, { signal })
+      .catch((error: unknown) => {
+        throw lacksRoute(error)
+          ? new UnsupportedFormat(`its server does not transcribe with ${model}: ${error.message}`)
+          : error;
+      });
+    throwIfError(answer);
+    return answer.text;
+  }
+
+  /** Gives `ask` a request that fits the model, that its server accepts, and that has its files. */
+  #send<Answer>(
+    model: string,
+    messages: Message[],
+    tools: ToolDef[],
+    ask: (messages: Message[], tools: ToolDef[]) => Promise<Answer>,
+  ): Promise<Answer> {
+    return withinContext(model, { messages, tools }, (fitted) => {
+      const request = lowerRequest({ messages: fitted, tools }, targetFor(this.#client.baseURL, model));
+      return withFiles(model, request.messages, (seen) => ask(seen, request.tools));
+    });
   }
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 
 /** `"hang"` never answers. A body that is a string goes out as HTML. */
 export type Answer = { status?: number; headers?: Record<string, string>; body: unknown } | "hang";
@@ -18,7 +18,11 @@ export async function startApi(serve?: (body: ApiRequest["body"]) => Answer) {
   const answers: Answer[] = [];
   const requests: ApiRequest[] = [];
   const server = createServer(async (request, response) => {
-    const body = (await json(request)) as ApiRequest["body"];
+    const sent = new Response(await buffer(request), {
+      headers: { "content-type": request.headers["content-type"] ?? "" },
+    });
+    const isUpload = request.url?.endsWith("/transcriptions");
+    const body = (isUpload ? Object.fromEntries(await sent.formData()) : await sent.json()) as ApiRequest["body"];
     const seen = { path: request.url, authorization: request.headers.authorization, body, isClosed: false };
     requests.push(seen);
     response.on("close", () => {

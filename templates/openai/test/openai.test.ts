@@ -1,4 +1,4 @@
-import { GolemError, type Message, UnsupportedFormat } from "golem-agent-sdk";
+import { GolemError, type Message, tool, UnsupportedFormat } from "golem-agent-sdk";
 import { checkProvider, startHost } from "golem-agent-sdk/testing";
 import { afterAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { completion, failure, startApi } from "./api-server.js";
@@ -11,7 +11,7 @@ const provider = host.provider("openai");
 const messages: Message[] = [{ role: "user", content: "Hello" }];
 const format = { name: "mood", strict: true, schema: { type: "object", properties: {} } };
 const clock = { name: "clock", description: "The time.", parameters: { type: "object", properties: {} } };
-const call = { id: "call_1", type: "function", function: { name: "clock", arguments: "{}" } } as const;
+const call = { id: "call00001", type: "function", function: { name: "clock", arguments: "{}" } } as const;
 
 const routes = {
   chat: (signal?: AbortSignal) => provider.chat("m", messages, [], { signal }),
@@ -85,6 +85,62 @@ describe("chat", () => {
     api.answers.push(completion({ content: "Done." }));
     await provider.chat("m", history, [clock]);
     expect(api.requests[0]?.body.messages).toEqual(history);
+  });
+
+  test("mends the ids of a history that another server began", async () => {
+    const id = `call_${"x".repeat(41)}`;
+    api.answers.push(completion({ content: "Done." }));
+    await provider.chat("m", [
+      { role: "assistant", content: "", tool_calls: [{ ...call, id }] },
+      { role: "tool", content: "", tool_call_id: id },
+    ]);
+    const [first, second] = JSON.stringify(api.requests[0]?.body).match(/(?<=id":")[^"]+/g) ?? [];
+    expect([first, second]).toEqual([expect.stringMatching(/^[A-Za-z\d]{9}$/), first]);
+  });
+
+  test("thinking stays out of the reply, and a reply that was cut off in it has no text", async () => {
+    api.answers.push(
+      completion({ content: "<think>Hm.</think>Good morning." }),
+      completion({ content: "<think>Hm" }, "length"),
+    );
+    expect((await routes.chat()).content).toBe("Good morning.");
+    await expect(routes.chat()).rejects.toThrow("stopped before it wrote anything");
+  });
+
+  test("a history that is refused for its length is sent again with less", async () => {
+    const turn: Message[] = [
+      { role: "user", content: "Tell me more. ".repeat(50) },
+      { role: "assistant", content: "Yes." },
+    ];
+    const raw = '{"error":{"message":"prompt is too long: 9000 tokens > 2000 maximum"}}';
+    api.answers.push(
+      failure(200, "Provider returned error", { code: 400, metadata: { raw } }),
+      completion({ content: "Hi." }),
+    );
+    expect((await provider.chat("small", [...Array(50).fill(turn).flat(), ...messages])).content).toBe("Hi.");
+    expect(JSON.stringify(api.requests[1]?.body).length).toBeLessThan(6000);
+  });
+
+  test("a tool's picture and PDF are sent as what they are, and a model that takes neither still answers", async () => {
+    const run = () => ["image/png", "application/pdf"].map((type) => new Blob([new Uint8Array([0, 1, 2])], { type }));
+    const remove = host.addTools([tool({ name: "clock", input: { type: "object" }, run })]);
+    const content = await host.callAsModel("clock").finally(remove);
+    const refusal = failure(404, "No endpoints found that support image input");
+    api.answers.push(refusal, refusal, completion({ content: "I cannot see it." }));
+    await provider.chat("m", [
+      { role: "assistant", content: "", tool_calls: [call] },
+      { role: "tool", content, tool_call_id: call.id },
+    ]);
+    const [first, , last] = api.requests.map(({ body }) => (body.messages as object[]).at(-1));
+    expect(first).toMatchObject({
+      role: "user",
+      content: [
+        { type: "text" },
+        { type: "image_url", image_url: { url: "data:image/png;base64,AAEC" } },
+        { type: "file", file: { filename: "file.pdf", file_data: "data:application/pdf;base64,AAEC" } },
+      ],
+    });
+    expect(last).toMatchObject({ role: "tool", content: expect.stringContaining("[You cannot see ") });
   });
 
   test("completes a call that has no id or type, and an object for its arguments", async () => {
@@ -163,6 +219,26 @@ describe("structured output", () => {
     const error = await routes.structured().catch((thrown: unknown) => thrown);
     expect(error).toBeInstanceOf(GolemError);
     expect(error).toHaveProperty("message", expect.stringContaining(message));
+  });
+});
+
+describe("transcription", () => {
+  const audio = new File([new Uint8Array([79, 103, 103, 83, 0, 255])], "voice.ogg", { type: "audio/ogg" });
+
+  test("uploads the recording, and gives its words", async () => {
+    api.answers.push({ body: { text: "Buy milk." } });
+    expect(await provider.transcribe("", audio)).toBe("Buy milk.");
+    const { model, file } = Object(api.requests[0]?.body);
+    expect([model, file.name, await file.arrayBuffer()]).toEqual([
+      "gpt-transcribe",
+      "voice.ogg",
+      await audio.arrayBuffer(),
+    ]);
+  });
+
+  test("is left to another provider where the server has none", async () => {
+    api.answers.push(failure(404, "Not found"));
+    await expect(provider.transcribe("", audio)).rejects.toBeInstanceOf(UnsupportedFormat);
   });
 });
 

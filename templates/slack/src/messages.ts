@@ -13,7 +13,7 @@ export interface Message {
   user?: string;
   bot_id?: string;
   text?: string;
-  files?: { name?: string; size?: number; url_private_download?: string }[];
+  files?: { name?: string; size?: number; subtype?: string; url_private_download?: string }[];
 }
 
 interface Press {
@@ -75,5 +75,5 @@ function fileOf(file: NonNullable<Message["files"]>[number], { botToken, apiUrl 
     if (isSignInPage) throw new Error("the app lacks the scope files:read");
     return response;
   }
-  return { name, size, download };
+  return { name, size, isVoice: file.subtype === "slack_audio", download };
 }

@@ -23,5 +23,7 @@ export function filesOf(message: Message, api: Api, { apiRoot, token }: Settings
       .catch((error) => Promise.reject(new Error(describe(error))));
     return fetch(`${apiRoot}/file/bot${token}/${file_path}`, { signal });
   }
-  return [{ name: file.file_name ?? usualName, size: file.file_size, download }];
+  // The words of a forwarded voice note are somebody else's, and must not pass as the sender's request.
+  const isVoice = Boolean(message.voice) && !message.forward_origin;
+  return [{ name: file.file_name ?? usualName, size: file.file_size, isVoice, download }];
 }

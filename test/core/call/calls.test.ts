@@ -11,7 +11,8 @@ const host = await startHostHere({
   env: { API_KEY: "s3cret/va lue" },
   extensions: [
     extension(
-      `let runs = 0;
+      `import { tool } from "golem-agent-sdk";
+let runs = 0;
 type Expr = { op: "and"; of: Expr[] } | { op: "or"; of: Expr[] } | { of: Expr[]; not?: boolean } | string;
 const cycle: Record<string, unknown> = { name: "loop" };
 cycle.self = cycle;
@@ -34,7 +35,7 @@ export const tools = {
   solve: (expr: Expr) => "solved",
   mixed: (a: string, b?: number | null, c?: { d: boolean[]; e?: "x" | "y" } | string[], f?: Record<string, number | string>, g?: unknown) => ({ a, b, c, f, g }),
   value: async (which: keyof typeof VALUES) => VALUES[which],
-  repeat(text: string, times: number, fail = false) { if (fail) throw new Error(text.repeat(times)); return text.repeat(times); },
+  repeat: tool({ maxResult: Infinity, run(text: string, times: number, fail = false) { if (fail) throw new Error(text.repeat(times)); return text.repeat(times); } }),
   fail(how: string) {
     if (how === "cause") throw new Error("outer", { cause: new Error("inner") });
     if (how === "secret") throw new Error(\`\${process.env.API_KEY} \${encodeURIComponent(process.env.API_KEY!)} \${process.env.GOLEM_TOKEN}\`);
@@ -166,7 +167,7 @@ describe("results", () => {
 
   test("the stack goes to standard error, points at the source, and holds no secret", async () => {
     await call("fail", { how: "secret" });
-    await eventually(() => expect(host.output()).toMatch(/Error: \[secret\].*\n\s+at .*index\.ts:27:/));
+    await eventually(() => expect(host.output()).toMatch(/Error: \[secret\].*\n\s+at .*index\.ts:28:/));
     expect(host.output()).not.toMatch(new RegExp(`s3cret|${host.token}`));
   });
 

@@ -38,11 +38,8 @@ test("a deep value of a recursive union whose tag comes last is accepted", async
   expect(await host.call("climb", { tree, label: "top" })).toBe("top");
 });
 
-test("a result whose parts all list each other is cut at the size budget", async () => {
-  const text = await host.callAsModel("school");
-  expect(text.slice(0, 20)).toBe('[{"id":0,"courses":[');
-  expect(text.split("\n").at(-1)).toBe("[truncated: the full text is over 8388608 bytes]");
-  expect(Buffer.byteLength(JSON.stringify(text))).toBeLessThanOrEqual(2 ** 20);
+test("a result whose parts all list each other is refused at the size budget", async () => {
+  expect(await host.callAsModel("school")).toMatch(/^error: school ran, but its result is larger than 64 MiB/);
 });
 
 test("1,000 calls at once, from a tool to one that runs alone, each run alone", async () => {

@@ -122,7 +122,7 @@ describe("files", () => {
     const { text } = await host.nextTurn();
     const paths = [...text.matchAll(/^\[Attached file: (.+)\]$/gm)].map(([, path]) => path);
     expect(text).toMatch(/^Look\.\n\n\[/);
-    expect(paths.map((path) => relative(host.stateDir, path).replace(/\/\w{12}\//, "/*/"))).toEqual(
+    expect(paths.map((path) => relative(host.stateDir, path).replace(/\/\w{16}\//, "/*/"))).toEqual(
       Object.values(names).map((name) => `chat-bridge/data/chat/files/*/${name}`),
     );
     expect(paths.map((path) => readFileSync(path, "utf8"))).toEqual(Object.keys(names));

@@ -47,7 +47,8 @@ async function seen(host, messages, { model = "m", order = "show" } = {}) {
 }
 
 const restored = (reasoning) => [[reasoning, "call_0", "call_1"], "call_0", "call_1"];
-const lost = ([{ tool_calls }]) => [[undefined, ...tool_calls.map(({ id }) => id)], ...tool_calls.map(({ id }) => id)];
+const portable = expect.stringMatching(/^[A-Za-z\d]{9}$/);
+const LOST = [[undefined, portable, portable], portable, portable];
 
 test("each conversation gets its own reasoning and the server's ids back, also after a SIGKILL", async () => {
   const killed = await hostHere(folder);
@@ -58,7 +59,7 @@ test("each conversation gets its own reasoning and the server's ids back, also a
   expect(await seen(host, first)).toEqual(restored("one"));
   expect(await seen(host, [...second, ...first])).toEqual([...restored("two"), ...restored("one")]);
   expect(await seen(host, [...first, ...plain])).toEqual([...restored("one"), ...restored(undefined)]);
-  expect(await seen(host, first, { model: "another" })).toEqual(lost(first));
+  expect(await seen(host, first, { model: "another" })).toEqual(LOST);
   expect(filesOf(host).map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);
 });
 
@@ -71,7 +72,7 @@ test("the oldest unused goes when the folder is full, and a reply that is too la
     expect(filesOf(host).reduce((sum, file) => sum + statSync(file).size, 0)).toBeLessThanOrEqual(16 * 2 ** 20);
     if (count === 15) await host.restart();
   }
-  expect(await seen(host, idle)).toEqual(lost(idle));
+  expect(await seen(host, idle)).toEqual(LOST);
   expect(await seen(host, await round(host, "think d 3000000"))).toEqual(restored(undefined));
   await eventually(() => expect(host.output()).toContain("reasoning was not kept"));
 });
@@ -82,7 +83,7 @@ test.for(["", "{", "null", '{"format":2,"ids":[],"reasoning":"newer"}'])(
     const host = await hostHere(folder);
     const messages = await round(host, "think a");
     writeFileSync(filesOf(host)[0], text);
-    expect(await seen(host, messages)).toEqual(lost(messages));
+    expect(await seen(host, messages)).toEqual(LOST);
   },
 );
 
@@ -99,8 +100,8 @@ test("reasoning that the server refuses is dropped, and only once the round has 
   await expect(seen(host, messages, { order: "refuse 429" })).rejects.toThrow("invalid signature");
   await expect(seen(host, messages, { order: "fail 400" })).rejects.toThrow("invalid signature");
   expect(await seen(host, messages)).toEqual(restored("a"));
-  expect(await seen(host, messages, { order: "refuse 400" })).toEqual(lost(messages));
-  expect(await seen(host, messages)).toEqual(lost(messages));
+  expect(await seen(host, messages, { order: "refuse 400" })).toEqual(LOST);
+  expect(await seen(host, messages)).toEqual(LOST);
 });
 
 test("a file of format 1 opens whole", async () => {

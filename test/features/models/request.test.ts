@@ -1,4 +1,4 @@
-import { lowerRequest } from "golem-agent-sdk/models";
+import { lowerRequest, withoutThinking } from "golem-agent-sdk/models";
 import { describe, expect, test } from "vitest";
 import { object } from "../../support/awkward-schemas.js";
 import { hostHere } from "../../support/in-process.js";
@@ -6,10 +6,10 @@ import { extension } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
 
 const [system, user, assistant] = ["system", "user", "assistant"].map((role) => (content) => ({ role, content }));
-const result = { role: "tool", content: "", tool_call_id: "c" };
+const result = { role: "tool", content: "", tool_call_id: "call00001" };
 const calling = (args, content = "") => ({
   ...assistant(content),
-  tool_calls: [{ id: "c", type: "function", function: { name: "clock", arguments: args } }],
+  tool_calls: [{ id: "call00001", type: "function", function: { name: "clock", arguments: args } }],
 });
 const NO_REPLY = assistant("(no reply)");
 
@@ -35,6 +35,37 @@ test.for([
   const before = structuredClone(messages);
   expect(lowerRequest({ messages }, "openai")).toEqual({ messages: expected, tools: [] });
   expect(messages).toEqual(before);
+});
+
+test("every call gets an id that any server takes, which its result has too and which stays from round to round", () => {
+  const given = [
+    [`call_${"x".repeat(41)}`, "functions.clock:0"],
+    ["call_0", "call_0"],
+    ["call_0", "AbCdEf123"],
+    ["AbCdEf123"],
+  ];
+  const messages = given.flatMap((ids) => [
+    { ...assistant(""), tool_calls: ids.map((id) => ({ ...calling("{}").tool_calls[0], id })) },
+    ...ids.map((id) => ({ ...result, tool_call_id: id })),
+  ]);
+  const lowered = lowerRequest({ messages }, "openai").messages;
+  const ids = lowered.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id));
+  expect([...new Set(ids)]).toEqual(Array(7).fill(expect.stringMatching(/^[A-Za-z\d]{9}$/)));
+  expect(lowered.flatMap(({ tool_call_id }) => tool_call_id ?? [])).toEqual(ids);
+  expect(lowerRequest({ messages: messages.slice(0, 6) }, "openai").messages).toEqual(lowered.slice(0, 6));
+});
+
+test.for([
+  ["<think>They greet me.</think>Good morning.", "Good morning."],
+  ["\n<think>\n\n</think>\n\n<thinking>More.</thinking> Good morning.", "Good morning."],
+  ["[THINK]Hm.[/THINK]Good morning.", "Good morning."],
+  ["They greet me.\r\n</think>\r\n\r\nGood morning.", "Good morning."],
+  ["<think>They greet me, and", ""],
+  ["  Write <think>…</think> around it."],
+  ["It ends with </think> there."],
+  ["Like this:\n```\n</think>\n```"],
+])("the reply %j without its thinking", ([reply, expected = reply]) => {
+  expect(withoutThinking(reply)).toBe(expected);
 });
 
 test("what Gemini is not sent of a tool's schema is in the tool's description", () => {

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { tool } from "golem-agent-sdk";
 import { startHost } from "golem-agent-sdk/testing";
@@ -22,15 +24,19 @@ async function inChat(options = SOON) {
 
 describe("the embedded host", () => {
   test("ends a tool's call and a provider's at its limit, and the tool's signal aborts", async () => {
-    const source = `import { Provider, type ToolContext } from "golem-agent-sdk";
-export const tools = { hang: ({ signal }: ToolContext) => new Promise(() => signal.addEventListener("abort", () => console.log("aborted"))) };
-export class Slow extends Provider { chat() { return new Promise<never>(() => {}); } }`;
-    const folder = extension(source, { golem: { provider: { id: "slow", entrypoint: "./index.ts:Slow" } } });
-    const host = await hostHere(folder, { callTimeout: 1000, taskAfter: 60_000, model: "slow:any" });
+    const source = `import type { ToolContext } from "golem-agent-sdk";
+export const tools = { hang: ({ signal }: ToolContext) => new Promise(() => signal.addEventListener("abort", () => console.log("aborted"))) };`;
+    const host = await hostHere(extension(source), { callTimeout: 1000, taskAfter: 60_000, model: "slow:any" });
     // The first request of a process loads the HTTP client.
     await host.client.extensions();
     expect(await host.callAsModel("hang")).toBe("error: the host ended the call after 1 s");
     await eventually(() => expect(host.output()).toContain("aborted"));
+    // A provider of this package would say why first, so this one is silent as one in Python would be.
+    const silent = createServer(() => {});
+    await once(silent.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => silent.close().closeAllConnections());
+    const callback_url = `http://127.0.0.1:${silent.address().port}`;
+    await host.client.register({ name: "silent", callback_url, providers: [{ id: "slow", chat: true }] });
     await expect(host.send("Hello")).rejects.toThrow("the host ended the call after 1 s");
   });
 

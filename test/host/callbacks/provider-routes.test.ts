@@ -48,7 +48,7 @@ describe("what is advertised", () => {
   });
 
   test.for([
-    ["complete() {}", /index\.ts:Sample is no provider: give it a chat, chatStructured or embed method/],
+    ["complete() {}", /index\.ts:Sample is no provider: give it a chat, chatStructured, embed or transcribe method/],
     ['constructor() { super(); throw new Error("no GPU"); } chat() {}', /index\.ts:2: new Sample\(\) failed: no GPU/],
   ])("a class with %s is refused before it registers", async ([members, message]) => {
     const host = await hostHere();

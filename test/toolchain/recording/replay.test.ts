@@ -107,7 +107,7 @@ describe("on one host", () => {
 test.each([
   [["--times", "3"], 2, "--times needs --model"],
   [["--model", "a:b", "--update"], 2, "cannot be used with"],
-  [["--model", "a:b"], 2, 'none of these extensions has the provider "a"'],
+  [["--model", "a:b"], 2, 'none that is installed, has the provider "a"'],
   [["."], 2, "Name it as --dir ."],
   [[], 1, "there are no recordings in test/recordings"],
 ])("golem replay %j is refused", async (args, status, message) => {

@@ -1,3 +1,4 @@
+import { lstatSync, readFileSync } from "node:fs";
 import { dirname, parse } from "node:path";
 import mime from "mime";
 import type { Extension } from "../../extension/extension.js";
@@ -9,6 +10,9 @@ import { hexHash } from "../../util/hash.js";
 import { describeThrown } from "../../util/thrown.js";
 
 const NAME_LENGTH = 40;
+/** The hexadecimal digits of its content's hash that the path of a saved result or a received file has. */
+export const HASH_LENGTH = 16;
+const SAVED_PATH = /[\\/](?:results[\\/]+([\da-f]{16})-?|chat[\\/]+files[\\/]+([\da-f]{16})[\\/]+)([^\\/]+)$/;
 
 interface Content {
   type: string;
@@ -32,10 +36,35 @@ export function saveResult({ state }: Extension, content: Content): string {
   }
 }
 
+/**
+ * Opens a result that any extension has saved, or a file that a channel has received, and no other. Such a path holds
+ * the hash of its content. So it cannot be guessed, and neither a link nor `..` leads to a file that was not saved so.
+ */
+export function readSavedFile(
+  path: string,
+  mostBytes: number,
+): Pick<Required<Content>, "name" | "bytes"> | "too large" | undefined {
+  const [, resultHash, hash = resultHash, name = ""] = SAVED_PATH.exec(path) ?? [];
+  try {
+    const stats = hash ? lstatSync(path) : undefined;
+    if (!stats?.isFile()) return undefined;
+    if (stats.size > mostBytes) return "too large";
+    const bytes = readFileSync(path);
+    return hexHash(bytes, HASH_LENGTH) === hash ? { name: name.replace(/^\./, "file."), bytes } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Empty for a name that does not tell. */
+export function typeOfFile(name: string): string {
+  return mime.getType(name) ?? "";
+}
+
 /** A model may paste the path into a shell, so nothing in it needs quoting. */
 function fileNameOf({ bytes, type, name = "" }: Content): string {
   const given = parse(name.replace(/[^\w.-]+/g, "_").slice(-NAME_LENGTH));
-  const hash = hexHash(bytes, 16);
+  const hash = hexHash(bytes, HASH_LENGTH);
   const extension = given.ext.slice(1) || (mime.getExtension(type) ?? "bin");
   return `${given.name ? `${hash}-${given.name}` : hash}.${extension}`;
 }

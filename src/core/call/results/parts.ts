@@ -18,6 +18,9 @@ export type Part = string | Attachment;
 
 export const UNKNOWN_TYPE = "application/octet-stream";
 
+const SAVED_FILE = /\[([\w.+-]+\/[\w.+-]+), \d+ bytes, saved as (.{1,1000}?\.[\w-]+)\]/g;
+const ATTACHED_FILE = /^\[Attached file: (.{1,1000})\]$/gm;
+
 export function isBinary(part: Part): part is Attachment {
   return typeof part !== "string" && part.text === undefined;
 }
@@ -33,6 +36,20 @@ export function redactPart({ secrets }: Extension, part: Part): Part {
 /** The line that stands for binary content in a text. */
 export function describeAttachment({ type, bytes }: Attachment, whereabouts: string): string {
   return `[${type}, ${bytes.length} bytes, ${whereabouts}]`;
+}
+
+/** The lines of a result that stand for saved files. Any text may imitate one, so open it with `readSavedFile`. */
+export function savedFilesIn(text: string): { line: string; type: string; path: string }[] {
+  return [...text.matchAll(SAVED_FILE)].map(([line, type = "", path = ""]) => ({ line, type, path }));
+}
+
+/** The line that stands for a file in a message to a model. */
+export function attachedFileLine(path: string): string {
+  return `[Attached file: ${path}]`;
+}
+
+export function attachedFilesIn(text: string): string[] {
+  return [...text.matchAll(ATTACHED_FILE)].map(([, path = ""]) => path);
 }
 
 /** The parts as one text, with a line in place of each that is binary. */

@@ -1,7 +1,9 @@
 import type { Extension } from "../../extension/extension.js";
-import { isStructured, nestsTooDeeply, parseJson, quoteLongIntegers } from "../../protocol/json.js";
+import { endOfString, isStructured, nestsTooDeeply, parseJson, quoteLongIntegers } from "../../protocol/json.js";
+import { SHOWN_FILES } from "../../protocol/limits.js";
 import { shorten } from "../../util/text.js";
 import { saveResult } from "./files.js";
+import { savedFilesIn } from "./parts.js";
 
 /** How much is kept of each list, string and object. */
 interface Caps {
@@ -14,15 +16,68 @@ const WHOLE: Caps = { items: Infinity, characters: Infinity, keys: Infinity };
 /** Whole items tell a model most, so each cap is lowered only once those before it are at their least. */
 const LEAST: Caps = { items: 1, characters: 60, keys: 0 };
 
+/** The host's `read` pages by line, and gives 32 KiB at a time. This many characters always fit. */
+const LONGEST_LINE = 8000;
+const JSON_LINE = 200;
+const NOTE = /(\n\[its long lines are broken .*\])?\n\[shortened from \d+ bytes; all of it is saved as .*\]$/;
+
 /** Saves a text that is over `limit` bytes, and gives its start and its path. */
 export function saveAndShorten(extension: Extension, text: string, limit: number): string {
-  const bytes = Buffer.from(text);
   const json = readJson(text);
-  const path = saveResult(extension, { bytes, type: json ? "application/json" : "text/plain" });
-  const note = `\n[shortened from ${bytes.length} bytes; all of it is saved as ${path}]`;
-  const room = Math.max(limit - Buffer.byteLength(note), Math.floor(limit / 4));
+  const { path, exact } = saveInLines(extension, text, json !== undefined);
+  const broken = exact ? `\n[its long lines are broken for reading; the exact text is in ${exact}]` : "";
+  const note = `${broken}\n[shortened from ${Buffer.byteLength(text)} bytes; all of it is saved as ${path}]`;
+  return withNote(text, json, note, limit);
+}
+
+/** The same for a result that may have been shortened already, whose note then still leads to all of it. */
+export function shortenAgain(extension: Extension, result: string, limit: number): string {
+  const note = NOTE.exec(result);
+  if (!note || note[0].length > limit / 2) return saveAndShorten(extension, result, limit);
+  const start = result.slice(0, note.index);
+  return withNote(start, readJson(start), note[0], limit);
+}
+
+function withNote(text: string, json: object | undefined, note: string, limit: number): string {
+  // A picture that comes after a long text must still reach the model.
+  const files = savedFilesIn(text)
+    .slice(0, SHOWN_FILES)
+    .map(({ line }) => `\n${line}`);
+  const room = Math.max(limit - Buffer.byteLength(files.join("") + note), Math.floor(limit / 4));
   // As a stream, the decoder holds back a character that was cut in half.
-  return (json ? shortenJson(json, room) : new TextDecoder().decode(bytes.subarray(0, room), { stream: true })) + note;
+  const start = json
+    ? shortenJson(json, room)
+    : new TextDecoder().decode(Buffer.from(text).subarray(0, room), { stream: true });
+  return start + files.filter((line) => !start.includes(line.trim())).join("") + note;
+}
+
+/** Breaking a line changes a text, so the `exact` one is then saved too. */
+function saveInLines(extension: Extension, text: string, isJson: boolean): { path: string; exact?: string } {
+  const save = (content: string, type = "text/plain"): string =>
+    saveResult(extension, { bytes: Buffer.from(content), type });
+  const exact = isJson && hasLongLine(text) ? jsonInLines(text) : text;
+  const path = save(exact, isJson ? "application/json" : undefined);
+  if (!hasLongLine(exact)) return { path };
+  const broken = exact.split("\n").flatMap((line) => line.match(new RegExp(`[^]{1,${LONGEST_LINE / 4}}`, "gu")) ?? "");
+  return { path: save(broken.join("\n")), exact: path };
+}
+
+function hasLongLine(text: string): boolean {
+  return text.split("\n").some((line) => line.length > LONGEST_LINE);
+}
+
+/** The same JSON, digit for digit, with line breaks after some of its commas. */
+function jsonInLines(text: string): string {
+  const lines: string[] = [];
+  let start = 0;
+  for (let index = 0; index < text.length; index++) {
+    if (text[index] === '"') index = endOfString(text, index);
+    else if (text[index] === "," && index - start >= JSON_LINE) {
+      lines.push(text.slice(start, index + 1));
+      start = index + 1;
+    }
+  }
+  return [...lines, text.slice(start)].join("\n");
 }
 
 function readJson(text: string): object | undefined {

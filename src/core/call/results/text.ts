@@ -19,7 +19,7 @@ export function jsonBytes(text: string): number {
 }
 
 /** Cuts text on a character boundary so that, as a JSON string, it takes at most `budget` bytes. */
-export function cutToFit(text: string, budget: number, fullBytes?: number | string): string {
+export function cutToFit(text: string, budget: number, fullBytes?: number): string {
   const isWhole = fullBytes === undefined;
   if (isWhole && text.length * WORST_BYTES_PER_UNIT + 2 <= budget) return text;
   if (isWhole && text.length <= budget && jsonBytes(text) <= budget) return text;

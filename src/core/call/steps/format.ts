@@ -1,7 +1,6 @@
-import type { Extension } from "../../extension/extension.js";
 import { redactWrites } from "../../extension/secrets/streams.js";
 import { encodeWithin, tooLarge, type Unread } from "../../protocol/encode.js";
-import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB, MEASURED_RESULT_BYTES } from "../../protocol/limits.js";
+import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
 import type { Awaitable } from "../../util/waiting.js";
 import { settlesWithin } from "../../util/waiting.js";
@@ -13,6 +12,7 @@ import { redactPart } from "../results/parts.js";
 import type { Shown } from "../results/show.js";
 import { readForModel, showParts } from "../results/show.js";
 import { cutToFit, jsonBytes, NOTHING, resultText } from "../results/text.js";
+import { resultLimitOf, shortened } from "./limit-result.js";
 
 /** Room for labels and for the JSON around the text. */
 const TEXT_BYTES = HOST_BODY_BYTES - KIB;
@@ -50,13 +50,10 @@ async function showFormatted(call: Call, value: unknown): Promise<Shown> {
 function show(call: Call, value: unknown): Awaitable<Shown> {
   refuseCode(call, value);
   if (isMcpResult(value)) return showParts(call, value.structuredContent, partsOfMcpResult(value));
-  // The host reads only the start of a result. Other callers, and a file for `maxResult`, get all of it or an error.
-  const needsAll = call.caller.origin !== "host" || call.tool.maxResult !== undefined;
-  const { text, isCut, unread } = resultText(value, needsAll ? CALLBACK_BODY_BYTES : MEASURED_RESULT_BYTES);
+  const { text, isCut, unread } = resultText(value, CALLBACK_BODY_BYTES);
   if (unread.length > 0) return showContents(call, value, unread);
-  if (isCut && needsAll) throw tooLarge(`the result of ${call.name}`);
-  const safe = call.extension.secrets.redactData(text);
-  return { value, text: isCut ? cutToFit(safe, TEXT_BYTES, `over ${MEASURED_RESULT_BYTES}`) : safe };
+  if (isCut) throw tooLarge(`${call.name} ran, but its result`);
+  return { value, text: call.extension.secrets.redactData(text) };
 }
 
 async function showContents(call: Call, value: unknown, unread: Unread[]): Promise<Shown> {
@@ -77,24 +74,26 @@ function refuseCode({ name }: Call, result: unknown): void {
 /** A model has no streams, so the outputs become labelled parts of the text, or of the error's message. */
 async function formatWithOutputs(call: Call, runTool: () => Promise<Result>): Promise<Result> {
   const outputs = { stdout: new Capture(TEXT_BYTES), stderr: new Capture(TEXT_BYTES) };
-  const labelled = (lead: string): string => withOutputs(call.extension, lead, outputs);
+  const labelled = (lead: string): Promise<string> => withOutputs(call, lead, outputs);
   Object.assign(call, outputs);
   try {
     const { value, text, parts } = await withText(call, await runTool());
     const isSilent = value === undefined && !call.tool.options.format;
     return {
       value,
-      text: labelled(isSilent ? "" : text) || NOTHING,
-      parts: parts && [...parts, labelled("")].filter(Boolean),
+      text: (await labelled(isSilent ? "" : text)) || NOTHING,
+      parts: parts && [...parts, await labelled("")].filter(Boolean),
     };
   } catch (thrown) {
     const error = asToolError(call, thrown);
-    throw withMessage(error, labelled(error.message));
+    throw withMessage(error, await labelled(call.extension.secrets.redact(error.message)));
   }
 }
 
 /** Shares the room out, smallest part first, so that a flood on one output does not push out the rest. */
-function withOutputs({ secrets }: Extension, lead: string, outputs: Record<string, Capture>): string {
+async function withOutputs(call: Call, lead: string, outputs: Record<string, Capture>): Promise<string> {
+  const { extension } = call;
+  const { secrets } = extension;
   const parts: { label: string; text: string; fullBytes?: number }[] = lead ? [{ label: "", text: lead }] : [];
   for (const [name, output] of Object.entries(outputs)) {
     // The mark lets a secret be recognised that the limit has cut in two.
@@ -103,9 +102,13 @@ function withOutputs({ secrets }: Extension, lead: string, outputs: Record<strin
     if (text || failure) parts.push({ label: `[${name}${failure}]\n`, text, fullBytes: output.fullBytesIfCut });
   }
   let room = TEXT_BYTES;
+  let limit = (resultLimitOf(call) ?? Infinity) - parts.reduce((sum, { label }) => sum + label.length + 1, 0);
   for (const [index, part] of parts.toSorted((a, b) => a.text.length - b.text.length).entries()) {
-    part.text = cutToFit(part.text, Math.floor(room / (parts.length - index)), part.fullBytes);
-    room -= jsonBytes(part.text);
+    const shareOf = (bytes: number): number => Math.floor(bytes / (parts.length - index));
+    const kept = cutToFit(part.text, shareOf(room), part.fullBytes);
+    part.text = (await shortened(extension, kept, shareOf(limit))) ?? kept;
+    room -= jsonBytes(kept);
+    limit -= Buffer.byteLength(part.text);
   }
   return parts.map(({ label, text }) => label + text).join("\n");
 }

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { ToolError } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
-import { preview } from "../../schema/explain.js";
+import { invalidArguments, preview } from "../../schema/explain.js";
 import type { Fitted } from "../../schema/findings.js";
 import { fitValue } from "../../schema/fit.js";
 import { parseWith } from "../../schema/standard.js";
@@ -59,7 +59,8 @@ async function parseWithGuess(call: Call, input: Arguments, guessed: Fitted, isS
 }
 
 function parseFitted({ name, tool }: Call, fitted: Fitted): Promise<Arguments> {
-  return parseWith(tool.library as StandardSchemaV1, tool.input, name, fitted) as Promise<Arguments>;
+  const errorOf = (problems: string[]): Error => invalidArguments(name, problems);
+  return parseWith(tool.library as StandardSchemaV1, tool.input, fitted, errorOf) as Promise<Arguments>;
 }
 
 async function normalise(options: ToolOptions, args: Arguments): Promise<Arguments> {

@@ -1,4 +1,5 @@
 import { log } from "../../../api/log.js";
+import { hostConfFile } from "../../../core/environment/host-conf.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { SETTING_BYTES } from "../../../core/protocol/limits.js";
@@ -12,7 +13,6 @@ import {
   settingValueProblem,
   storeSettings,
 } from "../../packaging/install/config.js";
-import { hostConfFile } from "../../packaging/install/host-conf.js";
 import {
   folderNamed,
   type InstalledExtension,

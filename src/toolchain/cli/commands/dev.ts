@@ -10,6 +10,7 @@ import type { TurnCall } from "../../embedded-host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";
 import { RecordFile } from "../dev/record.js";
 import { type InspectFlags, openDebugPorts } from "../inspect.js";
+import { borrowProvider, installedProviders, providerToBorrow } from "../installed-provider.js";
 import { readManifests, requireModelName } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { Chat } from "../terminal/chat.js";
@@ -37,6 +38,7 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
   const host = await EmbeddedHost.start({ port, callTimeout: debugPorts.length > 0 ? LONGEST_TIMER_MS : undefined });
   const chat = new Chat();
   if (model) host.model = host.providerModel(model);
+  host.asks.model = model;
   host.events.on("turn-posted", (turn) =>
     turn.read(({ name }) => name === "log" && chat.print(describeCall(turn.record.calls.at(-1) as TurnCall))),
   );
@@ -59,13 +61,18 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
     inspection: inspector?.inspection,
   };
   const extensions = manifests.map((manifest, index) => new DevExtension(manifest, host, terminal, debugPorts[index]));
+  const installed = providerToBorrow(model, manifests);
+  const borrowing =
+    installed &&
+    borrowProvider(installed, host, (line) => chat.print(`${paint("cyan", `[${installed.name}]`)} ${printable(line)}`));
   try {
-    const status = await Promise.race([stopped, session(host, chat, extensions, { model, ui })]);
+    const running = Promise.resolve(borrowing?.ready).then(() => session(host, chat, extensions, { model, ui }));
+    const status = await Promise.race([stopped, running]);
     return stopRecording?.() === false ? 1 : status;
   } finally {
     chat.yield();
     await inspector?.close();
-    await Promise.all(extensions.map((extension) => extension.stop()));
+    await Promise.all([...extensions, borrowing].map((extension) => extension?.stop()));
     await host.close();
   }
 }
@@ -81,18 +88,25 @@ async function session(
   if (!allStarted && !isInteractive() && !ui) return 1;
   const providers = host.registrations.list().flatMap((registration) => registration.providers ?? []);
   const chatting = providers.filter(({ chat: canChat, structured }) => canChat || structured).map(({ id }) => id);
+  const usable = [...new Set([...chatting, ...installedProviders().map(({ id }) => id)])];
   const wanted = model?.split(":")[0];
   if (wanted && !chatting.includes(wanted)) {
-    const known = chatting.length > 0 ? ` They have ${chatting.join(", ")}.` : "";
-    const hint = didYouMean(wanted, chatting) || `${known} Name its folder too, or let it join at the address above.`;
-    chat.print(paint("yellow", `warning: none of these extensions has a chat provider "${wanted}".${hint}`));
+    const known = usable.length > 0 ? ` There is ${usable.join(", ")}.` : "";
+    const hint =
+      didYouMean(wanted, usable) || `${known} Install it, name its folder too, or let it join at the address above.`;
+    chat.print(
+      paint(
+        "yellow",
+        `warning: no extension here, and none that is installed, has a chat provider "${wanted}".${hint}`,
+      ),
+    );
   }
   const counts = host.registrations.list().map(({ tools = [] }) => tools.length);
   const crowding = tooManyTools(counts.reduce((sum, count) => sum + count, HOST_TOOL_COUNT));
   // An extension that has too many by itself has said so.
   if (crowding && !counts.some((count) => tooManyTools(count + HOST_TOOL_COUNT)))
     chat.print(paint("yellow", `warning: ${crowding} ${FEWER_TOOLS}`));
-  const better = chatting[0] ? ` For a provider's answers, add --model ${chatting[0]}:<model>.` : "";
+  const better = usable[0] ? ` For a provider's answers, add --model ${usable[0]}:<model>.` : "";
   chat.print(paint("dim", model ? `Model: ${model}` : `No language model: \`name key=value\` calls a tool.${better}`));
 
   for (const { supervisor } of extensions) supervisor.allowChannel();

@@ -1,4 +1,5 @@
 import { log } from "../../../api/log.js";
+import { hostConfFile } from "../../../core/environment/host-conf.js";
 import { listSettings } from "../../../core/environment/settings.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
@@ -6,7 +7,7 @@ import { describeThrown } from "../../../core/util/thrown.js";
 import { describeFailedUpgrade } from "../../../installed/upgrade.js";
 import { settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
-import { hostConfFile, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
+import { HIDES_MEMORIES, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
 import {
   awaitUpgrade,
   type Installation,
@@ -83,13 +84,16 @@ function reportMissing(extension: InstalledExtension): void {
 
 /** Without a trial, nothing says which routes the provider has. */
 function howToSelect(id: string, { capabilities }: InstalledExtension): string {
-  const lines = MODEL_SETTINGS.filter(({ route }) => !capabilities || capabilities.providers?.[0]?.[route]).map(
-    ({ key, use, isInSettingsPage }) =>
-      `  ${key}.provider, for ${use} (${isInSettingsPage ? "also in the host's settings page" : "only in the file"})`,
-  );
-  return [`To use it, set these to ${JSON.stringify(id)} in ${hostConfFile()}, each with its model:`, ...lines].join(
-    "\n",
-  );
+  const settings = MODEL_SETTINGS.filter(({ route }) => !capabilities || capabilities.providers?.[0]?.[route]);
+  if (settings.length === 0) return "It has no model for Golem's settings, so there is nothing to select.";
+  return [
+    ...(settings.some(({ route }) => route === "embed") ? [HIDES_MEMORIES] : []),
+    `To use it, set these to ${JSON.stringify(id)} in ${hostConfFile()}, each with its model:`,
+    ...settings.map(
+      ({ key, use, isInSettingsPage }) =>
+        `  ${key}.provider, for ${use} (${isInSettingsPage ? "also in the host's settings page" : "only in the file"})`,
+    ),
+  ].join("\n");
 }
 
 function howItStarts({ replaced }: Installation): string {

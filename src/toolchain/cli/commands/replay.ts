@@ -8,6 +8,7 @@ import { tryModel } from "../../recording/choices.js";
 import { readRecording } from "../../recording/file.js";
 import type { Recording } from "../../recording/recording.js";
 import { replay } from "../../recording/replay.js";
+import { borrowProvider, installedProviders, providerToBorrow } from "../installed-provider.js";
 import { readManifests, requireModelName } from "../manifests.js";
 import { type Cast, onStage, placeholdersFor } from "../replay/stage.js";
 import { stopRequested } from "../stop-signal.js";
@@ -29,10 +30,13 @@ export async function run(paths: string[], { dir = [], update, model, times }: F
   const provider = model?.split(":")[0];
   if (model !== undefined) {
     requireModelName(model, manifests);
-    const ids = manifests.flatMap((manifest) => manifest.provider?.id ?? []);
+    const ids = [...manifests.flatMap((manifest) => manifest.provider ?? []), ...installedProviders()].map(
+      ({ id }) => id,
+    );
     if (!ids.includes(provider ?? "")) {
-      const fix = didYouMean(provider ?? "", ids) || " Name its folder too, as in --dir . --dir ../my-provider.";
-      throw new UsageError(`none of these extensions has the provider "${provider}".${fix}`);
+      const fix =
+        didYouMean(provider ?? "", ids) || " Install it, or name its folder too, as in --dir . --dir ../my-provider.";
+      throw new UsageError(`no extension here, and none that is installed, has the provider "${provider}".${fix}`);
     }
   }
   const files = paths.length > 0 ? paths.flatMap(filesAt) : filesIn(join(dir[0] ?? ".", "test", "recordings"));
@@ -101,8 +105,15 @@ function replayFile(file: string, cast: Cast, update: boolean | undefined): Prom
 function askModel(file: string, recording: Recording, cast: Cast, name: string, times: number): Promise<boolean> {
   return onStage(cast, async ({ host, signal }) => {
     await print(printable(`${file}: ${name}, ${counted(times, "run")}\n`));
-    const model = host.providerModel(name);
-    return tryModel(recording, { host, model, times, signal, print: (text) => print(`${text}\n`) });
+    const installed = providerToBorrow(name, cast.manifests);
+    const borrowing = installed && borrowProvider(installed, host, (line) => say(paint("dim", line)));
+    try {
+      await borrowing?.ready;
+      const model = host.providerModel(name);
+      return await tryModel(recording, { host, model, times, signal, print: (text) => print(`${text}\n`) });
+    } finally {
+      await borrowing?.stop();
+    }
   });
 }
 

@@ -95,7 +95,7 @@ export class DevExtension {
         watched?.starting(current, env);
         host.noteFolders(manifest, env);
         return {
-          ...{ folder, address: host, secrets: host.secrets, env, person, chats },
+          ...{ folder, address: host, secrets: host.secrets, env, person, chats, model: host.asks.answer },
           limits: debugPort && UNDER_DEBUGGER,
           sharesTerminal: current.channel !== undefined,
           onLine: (line) => {

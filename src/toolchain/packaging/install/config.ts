@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { hostConfFile } from "../../../core/environment/host-conf.js";
 import { SETTING_NAME } from "../../../core/environment/settings.js";
 import { withLock } from "../../../core/extension/process-lock.js";
 import { SetupError } from "../../../core/protocol/errors.js";
@@ -6,7 +7,7 @@ import { KIB, SETTING_BYTES } from "../../../core/protocol/limits.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import { readRun } from "../../../installed/run-record.js";
 import { changeSettingsFile, readSettingsFile, settingsFileIn } from "../../../installed/settings-file.js";
-import { hostConfFile, hostEnvironmentOf, stateFolderOf } from "./host-conf.js";
+import { hostEnvironmentOf, stateFolderOf } from "./host-conf.js";
 import type { InstalledExtension } from "./installed.js";
 import { diskAdvice } from "./layout.js";
 

@@ -90,8 +90,9 @@ mv -- "$golem_home" "$golem_hidden" && rm -rf -- "$golem_hidden"
 }
 
 /** Reads a launcher of any format. */
-export function pathsIn(launcher: string): Pick<LauncherParts, "folder" | "node"> | undefined {
+export function pathsIn(launcher: string): Pick<LauncherParts, "folder" | "node" | "bin"> | undefined {
   const node = /^golem_node=('.*?')\n\[ -x /ms.exec(launcher)?.[1];
   const folder = /^cd -- "\$golem_home"\/('.*') \|\| exit 1$/m.exec(launcher)?.[1];
-  return node && folder ? { node: unquoted(node), folder: unquoted(folder) } : undefined;
+  const bin = /^exec .*"\$golem_home"\/('.*') --name /m.exec(launcher)?.[1];
+  return node && folder && bin ? { node: unquoted(node), folder: unquoted(folder), bin: unquoted(bin) } : undefined;
 }

@@ -24,6 +24,9 @@ export interface InstalledExtension {
   version: string | undefined;
   /** The Node.js that its launcher tries first. */
   node: string;
+  /** The folder of its package, and the `golem` that runs that. */
+  packageFolder: string;
+  bin: string;
   settings: Settings;
   /** What the extension offered in its trial start, if it had one. */
   capabilities: Capabilities | undefined;
@@ -73,6 +76,8 @@ export function readInstalled(folder: string): InstalledExtension {
     release,
     version: packageJson.version,
     node: paths.node,
+    packageFolder: join(folder, paths.folder),
+    bin: join(folder, paths.bin),
     settings: record?.settings ?? settingsOf(readManifest(join(folder, paths.folder))),
     capabilities: record?.capabilities,
     hasWrapper: record !== undefined,

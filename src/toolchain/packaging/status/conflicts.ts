@@ -1,13 +1,12 @@
+import { hostConfFile, modelIn, valueAt } from "../../../core/environment/host-conf.js";
 import type { JsonObject } from "../../../core/protocol/json.js";
 import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
 import { listed } from "../../../core/util/text.js";
 import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
-import { hostConfFile, MODEL_SETTINGS, valueAt } from "../install/host-conf.js";
+import { HIDES_MEMORIES, MODEL_SETTINGS } from "../install/host-conf.js";
 import type { Offer, Problem } from "./extension-status.js";
 
 // What is wrong between the extensions, or between them and the host's settings.
-
-const DEFAULT_PROVIDER = "openrouter";
 
 export function findUnofferedProviders(conf: JsonObject, extensions: Offer[]): Problem[] {
   // An extension that could not be read may offer any provider.
@@ -15,7 +14,7 @@ export function findUnofferedProviders(conf: JsonObject, extensions: Offer[]): P
   const providers = extensions.flatMap((extension) => extension.providers ?? []);
   return MODEL_SETTINGS.flatMap(({ key, route, use, isInSettingsPage }) => {
     const given = valueAt(conf, ...key.split("."), "provider");
-    const id = (typeof given === "string" && given.trim()) || DEFAULT_PROVIDER;
+    const id = modelIn(conf, key).provider;
     const able = providers.filter(({ routes }) => routes?.includes(route) ?? true).map((provider) => provider.id);
     if (able.includes(id)) return [];
     const state = `${key}.provider is ${JSON.stringify(id)}${given ? "" : " (the host's default)"}`;
@@ -28,7 +27,7 @@ export function findUnofferedProviders(conf: JsonObject, extensions: Offer[]): P
     return [
       {
         problem: `${state}, which ${lack}, so ${use} will fail.`,
-        fix: `${change} a provider with ${route}. One that you run beside the host with \`golem start\` is not seen here.`,
+        fix: `${route === "embed" ? `${HIDES_MEMORIES} ` : ""}${change} a provider with ${route}. One that you run beside the host with \`golem start\` is not seen here.`,
       },
     ];
   });

@@ -1,9 +1,9 @@
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
+import { valueAt } from "../../../core/environment/host-conf.js";
 import { readText } from "../../../core/environment/package-json.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import { PYPROJECT_FILE } from "../../../installed/layout.js";
-import { valueAt } from "../install/host-conf.js";
 import type { ExtensionReport } from "./extension-status.js";
 
 /** What the host reads of any extension, in Python or not. The names of its tools are not there. */
@@ -39,4 +39,12 @@ export function inspectPyproject(folder: string): ExtensionReport {
   if (!(tools || provider || channel)) return invalid("names no tools, provider or channel");
   const providers = provider ? [{ id: provider, routes: null }] : [];
   return { status: { version, tools: tools ? null : [], providers, channels: channel ? [channel] : [] }, problems: [] };
+}
+
+/** `undefined` for an extension that has none, or whose file cannot be read. */
+export function providerIn(folder: string): { id: string; entrypoint: string } | undefined {
+  const [provider] = inspectPyproject(folder).status.providers ?? [];
+  if (!provider) return undefined;
+  const document = parse(readText(join(folder, PYPROJECT_FILE)) ?? "");
+  return { id: provider.id, entrypoint: String(valueAt(document, "tool", "golem", "provider", "entrypoint")) };
 }

@@ -1,8 +1,8 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { readHostConf } from "../../../core/environment/host-conf.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { listProcesses, type RunningProcess } from "../../../installed/processes.js";
-import { readHostConf } from "../install/host-conf.js";
 import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
 import { findSharedNames, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
 import { type ExtensionReport, type ExtensionStatus, type Offer, type Problem, UNKNOWN } from "./extension-status.js";

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { listHere, startHostHere } from "../../../support/in-process.js";
+import { hostHere, listHere, startHostHere } from "../../../support/in-process.js";
 import { extension } from "../../../support/project.js";
 
 const BYTES = [137, 80, 78, 71, 0, 255];
@@ -73,8 +73,8 @@ describe("maxResult", () => {
 
   test("saves all of a result that the host could not read, and cuts no character in half", async () => {
     const text = await host.callAsModel("text", { count: 2_000_000 });
-    expect(text).toMatch(/^(é😀)+é?\n\[shortened from 12000000 bytes; all of it is saved as .*\.txt\]$/u);
-    expect(statSync(pathIn(text)).size).toBe(12_000_000);
+    expect(text).toMatch(/^(é😀)+é?\n.*\n\[shortened from 12000000 bytes; all of it is saved as .*\.txt\]$/u);
+    expect(statSync(/the exact text is in (.+)\]/.exec(text)[1]).size).toBe(12_000_000);
   });
 
   test("of a tool goes before its set's", async () => {
@@ -108,6 +108,24 @@ describe("maxResult", () => {
     const cwd = extension(`import { tool, toolset } from "golem-agent-sdk";\nexport const tools = ${code};`);
     await expect(listHere(cwd)).rejects.toThrow(message);
   });
+});
+
+test("with no maxResult, the host's model gets 32,000 bytes, and the rest in lines that its read tool can page", async () => {
+  const own = await hostHere(
+    extension(`const rows = Array.from({ length: 20_000 }, (_, id) => '{"id":1234567890123456' + (10_000 + id) + ',"name":"a, \\\\"b"}');
+export const tools = { json: () => "[" + rows + "]", line: () => "語".repeat(300_000), lines: () => "A line.\\r\\n".repeat(100_000), fits: () => "x".repeat(32_000) };`),
+  );
+  for (const name of ["json", "line", "lines"]) {
+    const [text, whole] = [await own.callAsModel(name), await own.call(name)];
+    const saved = readFileSync(pathIn(text), "utf8");
+    expect([whole.length >= 300_000, Buffer.byteLength(text) <= 32_000]).toEqual([true, true]);
+    expect(saved.split("\n").filter((line) => Buffer.byteLength(line) > 32_000)).toEqual([]);
+    expect(saved.replaceAll("\n", "") === whole.replaceAll("\n", "")).toBe(true);
+    if (name === "json") expect(JSON.parse(saved)).toHaveLength(20_000);
+    if (name === "lines") expect(saved === whole).toBe(true);
+    expect(text.includes("the exact text is in")).toBe(name === "line");
+  }
+  expect(await own.callAsModel("fits")).toHaveLength(32_000);
 });
 
 test("saved files are cleared by age and by total size, the oldest first", async () => {

@@ -41,7 +41,7 @@ describe("what a server sends back", async () => {
   test("maxResult shortens the text for a model, and not for code", async () => {
     const shown = await host.callAsModel("s_long");
     expect(shown.length).toBeLessThanOrEqual(500);
-    expect(readFileSync(/saved as (.+)\]$/.exec(shown)[1], "utf8")).toHaveLength(10_000);
+    expect(readFileSync(/the exact text is in (.+)\]/.exec(shown)[1], "utf8")).toHaveLength(10_000);
     expect(await host.call("s_long")).toHaveLength(10_000);
   });
 });

@@ -1,0 +1,54 @@
+import { openAsBlob, statSync } from "node:fs";
+import { basename, parse } from "node:path";
+import { bodyIn } from "../../core/call/results/contents.js";
+import { saveResult, typeOfFile } from "../../core/call/results/files.js";
+import { type Attachment, attachedFileLine, redactPart, UNKNOWN_TYPE } from "../../core/call/results/parts.js";
+import type { Extension } from "../../core/extension/extension.js";
+import { ToolError } from "../../core/protocol/errors.js";
+import { MIB, SHOWN_FILES, SHOWN_FILES_BYTES, SHOWN_TYPE } from "../../core/protocol/limits.js";
+
+/**
+ * A prompt with its files. Text goes into the message, where any provider takes it. A picture or a PDF is saved as a
+ * result is, and so reaches the model by the same way. `count` is the number of those.
+ */
+export async function withAttachments(
+  extension: Extension,
+  prompt: string,
+  given: (Blob | string)[],
+): Promise<{ content: string; count: number }> {
+  const files = await Promise.all(given.map(opened));
+  if (files.length > SHOWN_FILES || files.reduce((sum, { size }) => sum + size, 0) > SHOWN_FILES_BYTES)
+    throw refusal(`a model is given at most ${SHOWN_FILES} files at once, of ${SHOWN_FILES_BYTES / MIB} MiB in all.`);
+  const texts: string[] = [];
+  const paths = new Set<string>();
+  for (const file of files) {
+    const body = (await bodyIn(extension, file, "model.ask", new AbortController().signal)) as Attachment;
+    const { type, text, name = "" } = body;
+    // The saved file's extension tells the provider its type, and the one that it came with may be wrong.
+    if (SHOWN_TYPE.test(type) && body.bytes.length > 0)
+      paths.add(
+        saveResult(extension, {
+          ...(redactPart(extension, body) as Attachment),
+          name: parse(name).name.replaceAll(".", "_"),
+        }),
+      );
+    else if (text) texts.push(`[The text of the file ${JSON.stringify(name)}]\n${text}\n[The end of that file]`);
+    else if (text === "") throw refusal(`the file ${JSON.stringify(name)} is empty.`);
+    else
+      throw refusal(`a model can be given text, JPEG, PNG, GIF, WebP and PDF, but ${JSON.stringify(name)} is ${type}.`);
+  }
+  return { content: [prompt, ...texts, ...[...paths].map(attachedFileLine)].join("\n\n"), count: paths.size };
+}
+
+async function opened(file: Blob | string): Promise<Blob> {
+  if (typeof file === "string" && !statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new ToolError(`there is no file ${JSON.stringify(file)}.`, { kind: "not_found" });
+  const blob = typeof file === "string" ? await openAsBlob(file) : file;
+  const name = basename(typeof file === "string" ? file : ((file as Partial<File>).name ?? "file"));
+  const type = blob.type && blob.type !== UNKNOWN_TYPE ? blob.type : typeOfFile(name);
+  return new File([blob], name, { type });
+}
+
+function refusal(problem: string): ToolError {
+  return new ToolError(problem, { kind: "constraint" });
+}

@@ -1,0 +1,90 @@
+import type { Extension } from "../../core/extension/extension.js";
+import { SetupError } from "../../core/protocol/errors.js";
+import { CONTEXT_BUDGET } from "../../core/protocol/limits.js";
+import type { Message, ToolDef } from "../../core/protocol/wire.js";
+import { counted } from "../../core/util/text.js";
+import { bytesAsJson, History } from "./history.js";
+import { limitIn } from "./refusals.js";
+
+/** English takes about four bytes for a token, and JSON and Chinese about three. Guessing high keeps within a limit. */
+const BYTES_PER_TOKEN = 3;
+/** Of a limit that a server names, the rest is left for the reply. */
+const FOR_REQUEST = 0.8;
+const AFTER_REFUSAL = 0.7;
+/** The share of a limit that the conversation gets, however much the tools and the system message take. */
+const LEAST_FOR_HISTORY = 0.25;
+const LEAST_BUDGET = 500;
+/** A server may be started again with a larger context. */
+const REMEMBERED_MS = 24 * 60 * 60_000;
+
+const learned = new WeakMap<Extension, Map<string, { bytes: number; until: number }>>();
+const crowded = new WeakSet<Extension>();
+
+export async function askWithinContext<Answer>(
+  extension: Extension,
+  model: string,
+  { messages, tools = [] }: { messages: Message[]; tools?: ToolDef[] },
+  ask: (messages: Message[]) => Promise<Answer>,
+): Promise<Answer> {
+  const limits = learned.get(extension) ?? new Map();
+  learned.set(extension, limits);
+  const opening = messages.findIndex(({ role }) => role !== "system");
+  const system = opening === -1 ? messages : messages.slice(0, opening);
+  const history = new History(messages.slice(system.length));
+  const fixed = bytesAsJson(system) + bytesAsJson(tools);
+  const budget = budgetOf(extension) * BYTES_PER_TOKEN;
+  if (fixed > budget * (1 - LEAST_FOR_HISTORY)) warnOfCrowding(extension, fixed);
+
+  const known = limits.get(model);
+  let limit = Math.min(budget, known && known.until > Date.now() ? known.bytes : Infinity);
+  let refused: { size: number; error: unknown } | undefined;
+  for (; ; limit *= AFTER_REFUSAL) {
+    const fitted = history.within(Math.max(limit - fixed, limit * LEAST_FOR_HISTORY));
+    const size = fixed + bytesAsJson(fitted);
+    if (refused && size >= refused.size) {
+      if (limit < LEAST_BUDGET) throw cannotFit(refused.error);
+      continue;
+    }
+    try {
+      const answer = await ask([...system, ...fitted]);
+      // Only a limit that has helped is kept. One message that fits no model says nothing about this one.
+      if (refused) {
+        limits.set(model, { bytes: limit, until: Date.now() + REMEMBERED_MS });
+        extension.log.info(`a request was too long for its model, which now gets at most about ${inTokens(limit)}.`);
+      }
+      return answer;
+    } catch (error) {
+      const tokens = limitIn(error);
+      if (tokens === undefined) throw error;
+      refused = { size, error };
+      limit = Math.min(limit, size, (tokens * FOR_REQUEST * BYTES_PER_TOKEN) / AFTER_REFUSAL);
+    }
+  }
+}
+
+function budgetOf({ env }: Extension): number {
+  const given = env.CONTEXT_BUDGET?.trim();
+  const budget = given ? Number(given.replace(/[,_ ](?=\d{3}\b)/g, "")) : CONTEXT_BUDGET;
+  if (budget >= LEAST_BUDGET) return budget;
+  throw new SetupError(
+    `CONTEXT_BUDGET must be a number of tokens from ${LEAST_BUDGET} up, such as ${CONTEXT_BUDGET}, but it is ${JSON.stringify(given)}.`,
+  );
+}
+
+function warnOfCrowding(extension: Extension, bytes: number): void {
+  if (crowded.has(extension)) return;
+  crowded.add(extension);
+  extension.log.warn(
+    `the tools and the system message alone take about ${inTokens(bytes)}, so requests pass CONTEXT_BUDGET and hold ` +
+      'little of the conversation. Raise that setting, or put large sets of tools behind "search".',
+  );
+}
+
+function cannotFit(cause: unknown): Error {
+  const fix = "Send less at once, offer fewer tools, or use a model with a larger context";
+  return new Error(`this turn is too long for the model, even without the conversation before it. ${fix}`, { cause });
+}
+
+function inTokens(bytes: number): string {
+  return counted(Math.round(bytes / BYTES_PER_TOKEN), "token");
+}

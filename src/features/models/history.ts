@@ -1,0 +1,98 @@
+import { cutToFit } from "../../core/call/results/text.js";
+import type { Message } from "../../core/protocol/wire.js";
+
+const LEFT_OUT =
+  "[The earlier part of this conversation was left out to save room. If you need something from it, say so, and do not guess.]";
+/** What is left of a result that has been shortened. */
+const SHORT_RESULT_BYTES = 400;
+/** A cut leaves this share of the room in use, so that many requests pass before the next one spoils the prompt cache. */
+const AFTER_CUT = 0.5;
+/** No turn is left out if shortening the results brings the rest down to this share. */
+const ENOUGH = 0.75;
+/** The share of the room that a turn's results get, however long the message is that began it. */
+const LEAST_FOR_RESULTS = 0.25;
+
+export function bytesAsJson(value: object): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+/** The messages of a conversation after the system's, measured once, so that each fit takes one pass. */
+export class History {
+  readonly #messages: Message[];
+  /** The size of the first so many messages, as they are and with their results shortened. */
+  readonly #whole = [0];
+  readonly #short = [0];
+
+  constructor(messages: Message[]) {
+    this.#messages = messages;
+    for (const [index, message] of messages.entries()) {
+      const cut = shortened(message, SHORT_RESULT_BYTES);
+      const whole = bytesAsJson(message) + 1;
+      this.#whole.push(between(this.#whole, 0, index) + whole);
+      this.#short.push(between(this.#short, 0, index) + (cut === message ? whole : bytesAsJson(cut) + 1));
+    }
+  }
+
+  /**
+   * The messages within so many bytes, as far as whole turns allow. It goes through the conversation from its start, and
+   * cuts where a request would have been too large. So each request has the cuts of the one before, with nothing stored.
+   */
+  within(bytes: number): Message[] {
+    const messages = this.#messages;
+    const room = bytes - LEFT_OUT.length - "\\n\\n".length;
+    const lastTurn = Math.max(
+      messages.findLastIndex(({ role }) => role === "user"),
+      0,
+    );
+    /** Messages before `first` are left out, and results before `firstWhole` are shortened. */
+    let [first, firstWhole, turn, round] = [0, 0, 0, 0];
+    const sizeUpTo = (end: number): number =>
+      between(this.#short, first, firstWhole) + between(this.#whole, firstWhole, end);
+    const turnRoom = Math.max(room, between(this.#whole, lastTurn, lastTurn + 1) + room * LEAST_FOR_RESULTS);
+
+    for (const [index, { role }] of messages.entries()) {
+      const end = index + 1;
+      if (role === "user") turn = index;
+      if (role !== "tool") round = index;
+      // The results of an earlier turn count only once it is over, or one busy turn would push out all before it for good.
+      const isRequest = role === "user" || (turn === lastTurn && messages[end]?.role !== "tool");
+      if (!isRequest || sizeUpTo(end) <= room) continue;
+
+      firstWhole = Math.max(firstWhole, turn);
+      const spare = room - between(this.#whole, turn, end);
+      const isOver = (share: number): boolean => between(this.#short, first, turn) > spare * share;
+      if (isOver(ENOUGH)) while (first < turn && (isOver(AFTER_CUT) || messages[first]?.role !== "user")) first++;
+      if (sizeUpTo(end) > turnRoom) while (firstWhole < round && sizeUpTo(end) > turnRoom * AFTER_CUT) firstWhole++;
+    }
+
+    const latest = messages.slice(round + 1);
+    const resultBytes = shareOf(turnRoom - sizeUpTo(round + 1), latest);
+    return messages.slice(first).map((message, offset) => {
+      const index = first + offset;
+      if (offset === 0 && first > 0) return { ...message, content: `${LEFT_OUT}\n\n${message.content}` };
+      if (index < firstWhole) return shortened(message, SHORT_RESULT_BYTES);
+      return index > round ? shortened(message, resultBytes) : message;
+    });
+  }
+}
+
+function between(sums: number[], from: number, to: number): number {
+  return (sums[to] ?? 0) - (sums[from] ?? 0);
+}
+
+function shortened(message: Message, bytes: number): Message {
+  const content = message.role === "tool" ? cutToFit(message.content, bytes) : message.content;
+  return content === message.content ? message : { ...message, content };
+}
+
+/** How long the text of each result may be, so that all fit. What a short one does not need goes to the others. */
+function shareOf(room: number, results: Message[]): number {
+  let left = room - results.reduce((sum, result) => sum + bytesAsJson({ ...result, content: "" }), 0);
+  const sizes = results.map(({ content }) => bytesAsJson([content])).sort((a, b) => a - b);
+  for (const [index, size] of sizes.entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return Math.max(share, SHORT_RESULT_BYTES);
+    left -= size;
+  }
+  return Infinity;
+}
