@@ -6,6 +6,7 @@ import { execa } from "execa";
 import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
 import { startStubHost } from "./host.js";
 import { events } from "./measures/events.js";
+import { history } from "./measures/history.js";
 import { inspector } from "./measures/inspector.js";
 import { install } from "./measures/install.js";
 import { installed } from "./measures/installed.js";
@@ -38,6 +39,7 @@ const MEASURES = {
   growth,
   streams,
   events,
+  history,
   worst,
   payloads,
 };

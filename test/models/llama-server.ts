@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { execa } from "execa";
 import { expect } from "vitest";
 import { LLAMA_SERVER, MODEL_FILE } from "../../scripts/llama.js";
@@ -27,14 +27,21 @@ export async function startLlama(...more) {
   }, 120_000);
   const post = (path, body) => fetch(address + path, { method: "POST", body: JSON.stringify(body) });
 
+  const answers = [];
   // The server takes a bias only from a request, so this adds one and changes nothing else.
   const relay = createServer(async (request, response) => {
-    const answer = await post(request.url, { ...(await json(request)), logit_bias: FAVOURED });
-    response.writeHead(answer.status, { "content-type": "application/json" }).end(await answer.text());
+    const type = request.headers["content-type"];
+    const sent = await buffer(request);
+    const body = type.includes("json") ? JSON.stringify({ ...JSON.parse(sent), logit_bias: FAVOURED }) : sent;
+    const answer = await fetch(address + request.url, { method: "POST", headers: { "content-type": type }, body });
+    answers.push(await answer.json());
+    response.writeHead(answer.status, { "content-type": "application/json" }).end(JSON.stringify(answers.at(-1)));
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${relay.address().port}/v1`,
+    /** What it has answered at that address. */
+    answers,
     /** It answers 200 to tools whose grammar does not parse, and only prints this. */
     grammarErrors: () => log().match(/error parsing grammar.*/g) ?? [],
     async ask(body) {

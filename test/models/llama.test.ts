@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { tool, UnsupportedFormat } from "golem-agent-sdk";
 import { checkProvider, startHost } from "golem-agent-sdk/testing";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { AWKWARD } from "../support/awkward-schemas.js";
@@ -88,5 +89,60 @@ describe.for([
     for (const name of ["unanchored", "booleans", "recursiveRoot"]) expect((await offering(name)).status).toBe(400);
     for (const name of ["shorthand", "longText"]) await offering(name);
     expect(llama.grammarErrors()).toHaveLength(2);
+  });
+});
+
+describe("llama.cpp with a context of 1,024 tokens", () => {
+  let llama = null;
+  let host = null;
+  beforeAll(async () => {
+    const extensions = [await scaffolded("openai")];
+    llama = await startLlama("--ctx-size", "1024");
+    host = await startHost({
+      extensions,
+      model: "openai:smol",
+      env: { OPENAI_BASE_URL: llama.url, OPENAI_API_KEY: "no-key" },
+    });
+  });
+  afterAll(() => Promise.all([host?.close(), llama?.close()]));
+  const refusals = () => llama.answers.filter(({ error }) => error?.type === "exceed_context_size_error").length;
+
+  test("answers every message of a chat that is several times as long, refuses one, and mostly uses its cache", async () => {
+    for (let day = 1; day <= 60; day++)
+      await host.send(`Day ${day}. ${"The weather was fine, and I went for a long walk by the river. ".repeat(2)}`);
+    expect((await llama.ask({ messages: host.modelRequests.at(-1).messages })).status).toBe(400);
+    const last = llama.answers.slice(-30).map(({ timings }) => timings.cache_n > timings.prompt_n);
+    expect([refusals(), last.filter(Boolean).length >= 20]).toEqual([1, true]);
+  });
+
+  test("goes on after a result or a message that is longer than the context by itself", async () => {
+    const call = { id: "c", type: "function", function: { name: "read", arguments: "{}" } };
+    const digits = { role: "tool", content: "1234567890".repeat(3000), tool_call_id: "c" };
+    await host
+      .provider("openai")
+      .chat("other", [...hello, { role: "assistant", content: "", tool_calls: [call] }, digits]);
+    await expect(host.send("word ".repeat(5000))).rejects.toThrow(
+      "too long for the model, even without the conversation",
+    );
+    expect(await host.send("Hello.")).toHaveProperty("reply");
+  });
+
+  test("answers about a picture and a PDF that it cannot see, and leaves a voice note to another provider", async () => {
+    const run = () => ["image/png", "application/pdf"].map((type) => new Blob([`\0${type}`], { type }));
+    const remove = host.addTools([tool({ name: "draw", input: { type: "object" }, run })]);
+    const content = await host.callAsModel("draw").finally(remove);
+    const call = { id: "c", type: "function", function: { name: "draw", arguments: "{}" } };
+    const messages = [
+      ...hello,
+      { role: "assistant", content: "", tool_calls: [call] },
+      { role: "tool", content, tool_call_id: "c" },
+    ];
+    await host.provider("openai").chat("blind", messages);
+    expect(host.output()).toContain(
+      "the model answered without a file that it refused: 500 image input is not supported",
+    );
+    await expect(host.provider("openai").transcribe("", new File(["OggS"], "voice.ogg"))).rejects.toBeInstanceOf(
+      UnsupportedFormat,
+    );
   });
 });

@@ -10,6 +10,8 @@ import { limitIn } from "./refusals.js";
 const BYTES_PER_TOKEN = 3;
 /** Of a limit that a server names, the rest is left for the reply. */
 const FOR_REQUEST = 0.8;
+/** The rest is for what a server's own format adds to the messages and the tools. */
+const FOR_CONTENT = 0.97;
 const AFTER_REFUSAL = 0.7;
 /** The share of a limit that the conversation gets, however much the tools and the system message take. */
 const LEAST_FOR_HISTORY = 0.25;
@@ -39,7 +41,7 @@ export async function askWithinContext<Answer>(
   let limit = Math.min(budget, known && known.until > Date.now() ? known.bytes : Infinity);
   let refused: { size: number; error: unknown } | undefined;
   for (; ; limit *= AFTER_REFUSAL) {
-    const fitted = history.within(Math.max(limit - fixed, limit * LEAST_FOR_HISTORY));
+    const fitted = history.within(Math.max(limit * FOR_CONTENT - fixed, limit * LEAST_FOR_HISTORY));
     const size = fixed + bytesAsJson(fitted);
     if (refused && size >= refused.size) {
       if (limit < LEAST_BUDGET) throw cannotFit(refused.error);

@@ -39,9 +39,9 @@ export function addCommands(program: Command): void {
     () => import("./commands/dev.js"),
     "dev",
     "dev --ui",
-    "dev . ../my-openai --model openai:gpt-4o-mini",
+    "dev --model openai:gpt-6-luna",
   )
-    .option("--model <provider:model>", "answer with a provider of one of the extensions")
+    .option("--model <provider:model>", "answer with a provider that is installed, or in one of the folders")
     .option("--port <port>", "the host's port (default: a free one)", readPort)
     .option("--ui", "serve the inspector, a web page that shows every turn and call")
     .option("--record <file>", "write the conversations to a file, for `golem replay`");
@@ -51,7 +51,7 @@ export function addCommands(program: Command): void {
     () => import("./commands/replay.js"),
     "replay",
     "replay test/recordings/convert.json --update",
-    "replay --dir . --dir ../my-openai --model openai:gpt-4o-mini --times 5",
+    "replay --model openai:gpt-6-luna --times 5",
   )
     .option("--dir <dir>", "an extension's folder; repeat it for several (default: this one)", collect)
     .addOption(new Option("--update", "accept the differences, and write them into the files").conflicts("model"))

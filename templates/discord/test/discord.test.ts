@@ -63,6 +63,13 @@ test("in a server it answers only a mention, with no preview and no ping", async
   expect(host.turns).toMatchObject([{ conversation: "discord:5000", text: "to the bot" }]);
 });
 
+test("a voice message is a voice note", async () => {
+  const api = await startApi();
+  await startBot(api);
+  api.receive("", OWNER, { flags: 1 << 13, attachments: [api.upload("voice-message.ogg", "Hello")] });
+  expect(await contents(api, 1)).toEqual([expect.stringMatching(/^I cannot listen/)]);
+});
+
 test("buttons go in rows of five, and a long label is cut between characters", () => {
   const choices = ["😀".repeat(50), ..."abcdef"];
   const { components } = messageOf("Which?", { choices, buttonId: String, signal: AbortSignal.abort() });

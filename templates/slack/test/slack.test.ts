@@ -105,6 +105,16 @@ test("a direct message that it missed is answered, though it has sent something 
   expect(host.turns.map(({ text }) => text)).toEqual(["first", "missed"]);
 });
 
+test("an audio clip is a voice note", async () => {
+  const api = await startApi();
+  await startApp(api);
+  api.receive("", {
+    subtype: "file_share",
+    files: [{ ...api.upload("audio_message.m4a", "Hello"), subtype: "slack_audio" }],
+  });
+  expect(await texts(api, 1)).toEqual([expect.stringMatching(/^I cannot listen/)]);
+});
+
 test("the token goes to no file's address but Slack's", async () => {
   const [api, elsewhere] = [await startApi(), await startApi()];
   await startApp(api);

@@ -90,6 +90,14 @@ describe("conversations", () => {
     expect([host.turns.length, readFileSync(path, "utf8")]).toEqual([1, "large"]);
   });
 
+  test("a voice note is to be transcribed, unless it is forwarded and so is somebody else's words", async () => {
+    const { api, host } = await start();
+    host.script("A recording.");
+    api.receive(undefined, { voice: api.upload("mine") });
+    api.receive(undefined, { voice: api.upload("theirs"), forward_origin: { type: "hidden_user" } });
+    expect(await delivered(api, 2)).toEqual([expect.stringMatching(/^I cannot listen/), "A recording."]);
+  });
+
   test("a slow download holds up no other chat, and is not confirmed until it is saved", async () => {
     const { api, host } = await start();
     let finish = (_content: string): void => {};

@@ -10,7 +10,7 @@ import { passes, project, vitest } from "./support.js";
 vi.setConfig({ testTimeout: 180_000 });
 
 const INDEX = `import { appendFileSync, readFileSync } from "node:fs";
-import { dataDir, onStart, onStop, tool, type ToolContext, user } from "golem-agent-sdk";
+import { dataDir, model, onStart, onStop, tool, type ToolContext, user } from "golem-agent-sdk";
 import limit from "p-limit";
 import { rate } from "./rates.js";
 
@@ -32,12 +32,13 @@ const talk = async (context: ToolContext) =>
 const hosts = (context: ToolContext) => context.client.extensions();
 const late = () => onStart(() => {});
 const colour = () => process.env.COLOUR;
+const gist = () => model.ask("Sum up.");
 const erase = () => "erased";
-export const tools = [save, price, wait, talk, hosts, late, colour, erase];
+export const tools = [save, price, wait, talk, hosts, late, colour, gist, erase];
 `;
 
 const HEAD = `import { onStart, toolset, user } from "golem-agent-sdk";
-import { startHost } from "golem-agent-sdk/testing";
+import { scriptModel, startHost } from "golem-agent-sdk/testing";
 import { afterEach, expect, test, vi } from "vitest";
 import { isOpen, tools } from "./index.js";
 const set = toolset(tools);
@@ -72,6 +73,11 @@ vi.mock("./rates.js", () => ({ rate: () => 10 }));
 vi.mock("p-limit", () => ({ default: () => (work) => work() + 1 }));
 afterEach(() => void vi.useRealTimers());
 
+test("a model is scripted, and never real", async () => {
+  await expect(set.call("gist")).rejects.toThrow("Give its answers to scriptModel()");
+  scriptModel("Short.");
+  expect(await set.call("gist")).toBe("Short.");
+});
 test("mocks", async () => expect(await set.call("price")).toBe(11));
 test("settings", async () => expect(await set.call("colour")).toBe("blue"));
 test("fake timers", async () => {
