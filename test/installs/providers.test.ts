@@ -16,7 +16,7 @@ export class Model extends Provider {
   chat(model, messages, tools) {
     const { role, content } = messages.at(-1);
     if (role === "tool") return { content };
-    if (tools.length === 0) return { content: [model, process.env.REGION, process.env.MODEL_KEY, existsSync(dataDir("started"))].join() };
+    if (tools.length === 0) return { content: [model, process.env.REGION + (process.env.MODEL_URL ?? ""), process.env.MODEL_KEY, existsSync(dataDir("started"))].join() };
     console.log("offered " + tools.map(({ name }) => name));
     return { tool_calls: [{ id: "c", type: "function", function: { name: "ask", arguments: '{"prompt":"Hi"}' } }] };
   }
@@ -27,7 +27,7 @@ export const tools = { wipe: () => "wiped" };`;
 
 async function userWith(golem) {
   const user = userOf(mirror);
-  const env = { MODEL_KEY: { required: true, secret: true }, REGION: {} };
+  const env = { MODEL_KEY: { required: true, secret: true }, REGION: {}, MODEL_URL: {} };
   const provider = { id: "mine", entrypoint: "./src/index.ts:Model" };
   const folder = await built({ name: "my-model", source: SOURCE, golem: { provider, env, ...golem } });
   const { stderr } = await succeeds(user.golem(["install", await tarballOf(folder)]));
@@ -41,7 +41,7 @@ test("install warns before it says how to change the embeddings, and dev and rep
   const before = snapshot(join(user.home, ".golem"));
   const project = askerIn();
   const session = await dev(project, ["--model", "mine:small"], {
-    env: { ...user.env, REGION: "south" },
+    env: { ...user.env, REGION: "south", MODEL_URL: "http://127.0.0.1:9" },
     until: "Model:",
   });
   expect(await session.say("Go.")).toBe("small,north,[secret],true");

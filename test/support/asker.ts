@@ -1,7 +1,7 @@
 import { unchanging } from "./in-process.js";
 import { extension, withPackages } from "./project.js";
 
-export const ASKER = `import { model, type ToolContext } from "golem-agent-sdk";
+const ASKER = `import { model, type ToolContext } from "golem-agent-sdk";
 import { z } from "zod";
 
 const bill = z.object({ total: z.number(), due: z.coerce.date().optional() });
@@ -22,7 +22,7 @@ export const askerIn = (options) => withPackages(extension(ASKER, { name: "asker
 export const asker = unchanging(askerIn());
 
 /** A provider that answers with its model's name and the last message, and prints when a request for "wait" is ended. */
-export const PARROT = `// @ts-nocheck
+const PARROT = `// @ts-nocheck
 import { Provider, UnsupportedFormat } from "golem-agent-sdk";
 export class Parrot extends Provider {
   async chat(model, messages, tools, { signal }) {
@@ -42,5 +42,5 @@ export class Parrot extends Provider {
     return { total: 1 };
   }
 }`;
-export const PARROT_MANIFEST = { tools: undefined, provider: { id: "parrot", entrypoint: "./index.ts:Parrot" } };
+const PARROT_MANIFEST = { tools: undefined, provider: { id: "parrot", entrypoint: "./index.ts:Parrot" } };
 export const parrot = unchanging(extension(PARROT, { name: "parrot", golem: PARROT_MANIFEST }));

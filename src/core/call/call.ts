@@ -106,6 +106,7 @@ export class Call implements CallInfo, CallScope {
   becomeTask: (() => Promise<void>) | undefined;
   waitsFor: "lock" | "approval" | undefined;
   openQuestions = 0;
+  savedFiles: Set<string> | undefined;
   /** What the tool last reported. */
   progress: Progress | undefined;
   /** Whether the tool's function has been entered. */

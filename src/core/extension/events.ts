@@ -51,6 +51,8 @@ export interface CallInfo {
   readonly becomeTask: (() => Promise<void>) | undefined;
   /** How many questions of its own, or of the calls that it has made, the person has yet to answer. */
   openQuestions: number;
+  /** The paths of the binary results that it, or a call that it has made, has saved. */
+  savedFiles: Set<string> | undefined;
 }
 
 /** One change that made an argument fit its schema. */

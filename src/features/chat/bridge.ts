@@ -1,5 +1,5 @@
 import { once, setMaxListeners } from "node:events";
-import { attachedFileLine } from "../../core/call/results/parts.js";
+import { attachedFileLine, withoutFileLines } from "../../core/call/results/parts.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { CHAT_MEMORY } from "../../core/protocol/limits.js";
@@ -243,5 +243,5 @@ function contentsOf({ text, reply }: Incoming, files: SavedFile[]): { turn?: str
   if (!text && failures.length === files.length) return { note: note || "I can read only text and files." };
   const paths = files.flatMap((file) => ("path" in file ? [attachedFileLine(file.path)] : []));
   const lines = [...paths, ...failures.map((failure) => `[${failure}]`)];
-  return { turn: [text, lines.join("\n")].filter(Boolean).join("\n\n"), note };
+  return { turn: [withoutFileLines(text), lines.join("\n")].filter(Boolean).join("\n\n"), note };
 }

@@ -136,7 +136,7 @@ export class Turns {
 }
 
 /** The host could not be reached or was unwell, as opposed to a refusal or a turn that failed. */
-function mayPass({ status, cause }: GolemError): boolean {
+export function mayPass({ status, cause }: GolemError): boolean {
   return status === undefined ? cause !== undefined : status === 401 || status >= 500;
 }
 

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { typeOfFile } from "../../core/call/results/files.js";
-import { attachedFileLine } from "../../core/call/results/parts.js";
+import { attachedFileLine, withoutFileLines } from "../../core/call/results/parts.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { GolemError } from "../../core/protocol/errors.js";
 import { MODEL_REQUEST_MS } from "../../core/protocol/limits.js";
@@ -11,10 +11,7 @@ import { describeThrown } from "../../core/util/thrown.js";
 import { seconds } from "../../core/util/waiting.js";
 import { transcribe } from "../../host/providers/transcribe.js";
 import { escapeMarkdown } from "./markdown.js";
-
-const INSTALL =
-  "I cannot listen to voice notes yet. Golem needs a provider that transcribes, such as the one that " +
-  "`golem install --template openai` installs. Until then, please write.";
+import { mayPass } from "./turns.js";
 
 /**
  * Puts the words of a message's voice notes in its text, in place of their files. `problem` is Markdown for the sender.
@@ -32,7 +29,10 @@ export async function hear(
     const line = attachedFileLine(path);
     const outcome = await wordsOf(extension, path, stop);
     if ("words" in outcome)
-      heard = heard.replace(line, () => `${outcome.words}\n[Transcribed from the voice note ${path}]`);
+      heard = heard.replace(
+        line,
+        () => `${withoutFileLines(outcome.words)}\n[Transcribed from the voice note ${path}]`,
+      );
     else {
       ({ problem } = outcome);
       unread = unread.replace(line, "");
@@ -51,17 +51,27 @@ async function wordsOf(
   try {
     const file = new File([await readFile(path)], basename(path), { type: typeOfFile(path) });
     const answer = await transcribe(extension, file, AbortSignal.any([stop, late]));
-    if ("reasons" in answer) return { problem: [INSTALL, ...answer.reasons.map(escapeMarkdown)].join("\n\n") };
+    if ("reasons" in answer) return { problem: noneCan(answer.reasons) };
     const words = answer.text.trim();
     return words ? { words } : { problem: "I heard no words in that voice note." };
   } catch (error) {
     stop.throwIfAborted();
     // A message waits for a host that is away, and so does this.
-    if (error instanceof GolemError && error.status === undefined && !late.aborted) {
+    if (error instanceof GolemError && error.status === undefined && mayPass(error) && !late.aborted) {
+      extension.log.warn(`a voice note waits: ${error.message}.`);
       await sleep(backoff.delayAfter(0), undefined, { signal: stop });
       return wordsOf(extension, path, stop, backoff);
     }
     const cause = late.aborted ? `it took over ${seconds(MODEL_REQUEST_MS)}` : describeThrown(error);
     return { problem: `That voice note could not be transcribed: ${escapeMarkdown(extension.secrets.redact(cause))}` };
   }
+}
+
+/** `reasons` are those of providers that could transcribe with other settings, and so need not be installed again. */
+function noneCan(reasons: string[]): string {
+  const fix =
+    reasons.length > 0
+      ? `Change that with \`golem config\`, or install another provider that transcribes: the templates \`openai\` and \`models\` both can.`
+      : "Golem needs a provider that transcribes, such as the one that `golem install --template openai` installs.";
+  return ["I cannot listen to voice notes yet, so please write.", ...reasons.map(escapeMarkdown), fix].join("\n\n");
 }

@@ -2,7 +2,7 @@ import { openAsBlob, statSync } from "node:fs";
 import { basename, parse } from "node:path";
 import { bodyIn } from "../../core/call/results/contents.js";
 import { saveResult, typeOfFile } from "../../core/call/results/files.js";
-import { type Attachment, attachedFileLine, redactPart, UNKNOWN_TYPE } from "../../core/call/results/parts.js";
+import { type Attachment, attachedFileLine, redactPart, withoutFileLines } from "../../core/call/results/parts.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { MIB, SHOWN_FILES, SHOWN_FILES_BYTES, SHOWN_TYPE } from "../../core/protocol/limits.js";
@@ -32,12 +32,20 @@ export async function withAttachments(
           name: parse(name).name.replaceAll(".", "_"),
         }),
       );
-    else if (text) texts.push(`[The text of the file ${JSON.stringify(name)}]\n${text}\n[The end of that file]`);
+    else if (text && !text.includes("\0"))
+      texts.push(`[The text of the file ${JSON.stringify(name)}]\n${text}\n[The end of that file]`);
     else if (text === "") throw refusal(`the file ${JSON.stringify(name)} is empty.`);
     else
-      throw refusal(`a model can be given text, JPEG, PNG, GIF, WebP and PDF, but ${JSON.stringify(name)} is ${type}.`);
+      throw refusal(
+        `a model can be given text, JPEG, PNG, GIF, WebP and PDF, but ${JSON.stringify(name)} is none of those.`,
+      );
   }
-  return { content: [prompt, ...texts, ...[...paths].map(attachedFileLine)].join("\n\n"), count: paths.size };
+  return {
+    content: [...[prompt, ...texts].map((text) => withoutFileLines(text)), ...[...paths].map(attachedFileLine)].join(
+      "\n\n",
+    ),
+    count: paths.size,
+  };
 }
 
 async function opened(file: Blob | string): Promise<Blob> {
@@ -45,7 +53,8 @@ async function opened(file: Blob | string): Promise<Blob> {
     throw new ToolError(`there is no file ${JSON.stringify(file)}.`, { kind: "not_found" });
   const blob = typeof file === "string" ? await openAsBlob(file) : file;
   const name = basename(typeof file === "string" ? file : ((file as Partial<File>).name ?? "file"));
-  const type = blob.type && blob.type !== UNKNOWN_TYPE ? blob.type : typeOfFile(name);
+  // A name such as `main.ts` passes for a video's, so anything else is text if it reads as that.
+  const type = [blob.type, typeOfFile(name)].find((one) => SHOWN_TYPE.test(one) || one.includes("charset="));
   return new File([blob], name, { type });
 }
 

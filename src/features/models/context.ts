@@ -4,7 +4,7 @@ import { CONTEXT_BUDGET } from "../../core/protocol/limits.js";
 import type { Message, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
 import { bytesAsJson, History } from "./history.js";
-import { limitIn } from "./refusals.js";
+import { limitIn, refusedWithFiles } from "./refusals.js";
 
 /** English takes about four bytes for a token, and JSON and Chinese about three. Guessing high keeps within a limit. */
 const BYTES_PER_TOKEN = 3;
@@ -13,11 +13,15 @@ const FOR_REQUEST = 0.8;
 /** The rest is for what a server's own format adds to the messages and the tools. */
 const FOR_CONTENT = 0.97;
 const AFTER_REFUSAL = 0.7;
+/** Each attempt uploads the files again. */
+const AFTER_REFUSAL_WITH_FILES = 0.4;
+const LEAST_LIMIT_BYTES = 100;
 /** The share of a limit that the conversation gets, however much the tools and the system message take. */
 const LEAST_FOR_HISTORY = 0.25;
 const LEAST_BUDGET = 500;
 /** A server may be started again with a larger context. */
-const REMEMBERED_MS = 24 * 60 * 60_000;
+const NAMED_LIMIT_MS = 24 * 60 * 60_000;
+const GUESSED_LIMIT_MS = 60 * 60_000;
 
 const learned = new WeakMap<Extension, Map<string, { bytes: number; until: number }>>();
 const crowded = new WeakSet<Extension>();
@@ -39,27 +43,38 @@ export async function askWithinContext<Answer>(
 
   const known = limits.get(model);
   let limit = Math.min(budget, known && known.until > Date.now() ? known.bytes : Infinity);
-  let refused: { size: number; error: unknown } | undefined;
-  for (; ; limit *= AFTER_REFUSAL) {
+  let refused: { size: number; error: unknown; named: number; hadFiles: boolean } | undefined;
+  for (;;) {
     const fitted = history.within(Math.max(limit * FOR_CONTENT - fixed, limit * LEAST_FOR_HISTORY));
     const size = fixed + bytesAsJson(fitted);
     if (refused && size >= refused.size) {
-      if (limit < LEAST_BUDGET) throw cannotFit(refused.error);
+      if (limit < LEAST_LIMIT_BYTES) throw cannotFit(refused.error);
+      limit *= AFTER_REFUSAL;
       continue;
     }
     try {
       const answer = await ask([...system, ...fitted]);
       // Only a limit that has helped is kept. One message that fits no model says nothing about this one.
-      if (refused) {
-        limits.set(model, { bytes: limit, until: Date.now() + REMEMBERED_MS });
-        extension.log.info(`a request was too long for its model, which now gets at most about ${inTokens(limit)}.`);
+      const bytes = refused?.hadFiles ? refused.named : limit;
+      if (refused && bytes < budget) {
+        limits.set(model, {
+          bytes,
+          until: Date.now() + (refused.named < Infinity ? NAMED_LIMIT_MS : GUESSED_LIMIT_MS),
+        });
+        extension.log.info(`a request was too long for its model, which now gets at most about ${inTokens(bytes)}.`);
       }
       return answer;
     } catch (error) {
       const tokens = limitIn(error);
       if (tokens === undefined) throw error;
-      refused = { size, error };
-      limit = Math.min(limit, size, (tokens * FOR_REQUEST * BYTES_PER_TOKEN) / AFTER_REFUSAL);
+      const hasFiles = refusedWithFiles.has(error as object);
+      refused = {
+        size,
+        error,
+        named: tokens * FOR_REQUEST * BYTES_PER_TOKEN,
+        hadFiles: hasFiles || !!refused?.hadFiles,
+      };
+      limit = Math.min(Math.min(limit, size) * (hasFiles ? AFTER_REFUSAL_WITH_FILES : AFTER_REFUSAL), refused.named);
     }
   }
 }

@@ -3,9 +3,10 @@ import { attachedFilesIn, savedFilesIn } from "../../core/call/results/parts.js"
 import { originActivity } from "../../core/extension/activity.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { MIB, SHOWN_FILE_TURNS, SHOWN_FILES, SHOWN_FILES_BYTES, SHOWN_TYPE } from "../../core/protocol/limits.js";
+import { HOST_TOOLS } from "../../core/protocol/names.js";
 import type { Message } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { limitIn, statusOf } from "./refusals.js";
+import { limitIn, refusedWithFiles, statusOf } from "./refusals.js";
 import { inTurns, isMemoryRequest } from "./request.js";
 
 /** A picture or a PDF for a model to see. */
@@ -37,10 +38,10 @@ const REFUSALS = [400, 404, 413, 415, 422];
 /** llama.cpp and Ollama answer 500 to a picture that the model cannot take, as any server does to a passing fault. */
 const NAMES_FILES = /image|vision|multimodal|content part/i;
 const NAMES_ROLES = /\broles?\b.{0,40}\b(after|alternate)/i;
-const REMEMBERED = 1000;
+const REMEMBERED_MS = 60 * 60_000;
 
-/** A refusal does not say whether the model or the file is at fault, so only the pair of them is remembered. */
-const refusedPairs = new WeakMap<Extension, Set<string>>();
+/** A refusal does not say whether the model or the file is at fault, so only the pair of them is remembered, with its time. */
+const refusedPairs = new WeakMap<Extension, Map<string, number>>();
 
 export async function askWithFiles<Answer>(
   extension: Extension,
@@ -49,31 +50,33 @@ export async function askWithFiles<Answer>(
   ask: (messages: WithFiles<Message>[]) => Promise<Answer>,
 ): Promise<Answer> {
   if (isMemoryRequest(messages)) return ask(messages);
-  const refused = refusedPairs.get(extension) ?? new Set();
+  const refused = refusedPairs.get(extension) ?? new Map<string, number>();
   refusedPairs.set(extension, refused);
+  for (const [pair, at] of refused) if (Date.now() - at > REMEMBERED_MS) refused.delete(pair);
   const named = chooseFiles(messages, (path) => refused.has(`${model}\n${path}`));
-  const dropped: Named[] = [];
+  const loaded = named.filter(({ file }) => file);
+  const untried = suspectsAmong(loaded);
+  let dropped: Named[] = [];
   let needsTurns = false;
   for (let refusal: unknown; ; ) {
-    const shown = named.filter(({ file }) => file);
-    const withThem = withNamed(messages, named);
+    const sent = withNamed(
+      messages,
+      named.map((one) => (dropped.includes(one) ? { ...one, file: undefined, whyNot: REFUSED } : one)),
+    );
     try {
-      const answer = await ask(needsTurns ? inTurns(withThem) : withThem);
+      const answer = await ask(needsTurns ? inTurns(sent) : sent);
       if (refusal) extension.log.info(`the model answered without a file that it refused: ${describeThrown(refusal)}`);
-      if (refused.size > REMEMBERED) refused.clear();
-      for (const { path } of dropped) refused.add(`${model}\n${path}`);
-      Object.assign(originActivity() ?? {}, { shownFiles: shown.length });
+      for (const { path } of dropped) refused.set(`${model}\n${path}`, Date.now());
+      Object.assign(originActivity() ?? {}, { shownFiles: loaded.length - dropped.length });
       return answer;
     } catch (error) {
-      const blamed = blame(error, shown);
-      if (blamed.length === 0) throw error;
-      // Mistral, and chat templates that insist on turns, take no user's message straight after a result.
-      if (!needsTurns && NAMES_ROLES.test(describeThrown(error))) {
-        needsTurns = true;
-        continue;
+      if (dropped.length === loaded.length || !mayBeForFiles(error, messages)) {
+        if (dropped.length < loaded.length) refusedWithFiles.add(Object(error));
+        throw error;
       }
-      refusal = error;
-      for (const one of blamed) dropped.push(Object.assign(one, { file: undefined, whyNot: REFUSED }));
+      // Mistral, and chat templates that insist on turns, take no user's message straight after a result.
+      if (!needsTurns && NAMES_ROLES.test(describeThrown(error))) needsTurns = true;
+      else [refusal, dropped] = [error, untried.shift() ?? loaded];
     }
   }
 }
@@ -94,11 +97,14 @@ function chooseFiles(messages: Message[], isRefused: (path: string) => boolean):
     room -= saved.bytes.length;
     return { file: { name: saved.name, type, base64: saved.bytes.toString("base64") } };
   }
-  for (const [at, { role, content }] of [...messages.entries()].reverse()) {
+  // The host's own tools save no result, and print whatever they read.
+  const calls = messages.flatMap(({ tool_calls = [] }) => tool_calls);
+  const hostCalls = new Set(calls.flatMap(({ id, function: { name } }) => (HOST_TOOLS.includes(name) ? id : [])));
+  for (const [at, { role, content, tool_call_id = "" }] of [...messages.entries()].reverse()) {
     const found =
       role === "user"
         ? attachedFilesIn(content).map((path) => ({ path, type: typeOfFile(path) }))
-        : savedFilesIn(role === "tool" ? content : "");
+        : savedFilesIn(role === "tool" && !hostCalls.has(tool_call_id) ? content : "");
     for (const { path, type } of found.reverse())
       if ((type === PDF || type.startsWith("image/")) && !named.has(path))
         named.set(path, { at, path, ...load(path, type) });
@@ -125,12 +131,19 @@ function withNamed(messages: Message[], named: Named[]): WithFiles<Message>[] {
   });
 }
 
-/** Which files to try without. Many servers take pictures and no PDF, and only a PDF can fill a context by itself. */
-function blame(error: unknown, shown: Named[]): Named[] {
-  const pdfs = shown.filter(({ file }) => file?.type === PDF);
+function mayBeForFiles(error: unknown, messages: Message[]): boolean {
   const status = statusOf(error);
-  if (status !== 413 && limitIn(error) !== undefined) return pdfs;
-  const isRefusal = REFUSALS.includes(status) || (status === 500 && NAMES_FILES.test(describeThrown(error)));
-  if (!isRefusal) return [];
-  return pdfs.length > 0 ? pdfs : shown;
+  // Earlier turns make way for a file, and `withinContext` sees to that.
+  if (status !== 413 && limitIn(error) !== undefined)
+    return messages.filter(({ role }) => role === "user").length === 1;
+  return REFUSALS.includes(status) || (status === 500 && NAMES_FILES.test(describeThrown(error)));
+}
+
+/** What to try without, before trying without all: many servers take no PDF, no very large picture, or only one. */
+function suspectsAmong(files: Named[]): Named[][] {
+  const sizeOf = ({ file }: Named): number => file?.base64.length ?? 0;
+  const pdfs = files.filter(({ file }) => file?.type === PDF);
+  const largest = files.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, 1);
+  const groups = [pdfs, largest, files.slice(0, -1)].filter(({ length }) => length > 0 && length < files.length);
+  return [...new Map(groups.map((group) => [group.map(({ path }) => path).join("\n"), group])).values()];
 }

@@ -1,10 +1,13 @@
-import { cutToFit } from "../../core/call/results/text.js";
-import type { Message } from "../../core/protocol/wire.js";
+import { fileLinesOf, readJson, SHORTENED_NOTE, shortenJson } from "../../core/call/results/shorten.js";
+import { cutToFit, jsonBytes } from "../../core/call/results/text.js";
+import type { Message, MessageToolCall } from "../../core/protocol/wire.js";
 
 const LEFT_OUT =
   "[The earlier part of this conversation was left out to save room. If you need something from it, say so, and do not guess.]";
 /** What is left of a result that has been shortened. */
 const SHORT_RESULT_BYTES = 400;
+const LONG_ARGUMENTS = 2000;
+const LONGEST_NOTE = 2000;
 /** A cut leaves this share of the room in use, so that many requests pass before the next one spoils the prompt cache. */
 const AFTER_CUT = 0.5;
 /** No turn is left out if shortening the results brings the rest down to this share. */
@@ -19,7 +22,7 @@ export function bytesAsJson(value: object): number {
 /** The messages of a conversation after the system's, measured once, so that each fit takes one pass. */
 export class History {
   readonly #messages: Message[];
-  /** The size of the first so many messages, as they are and with their results shortened. */
+  /** The size of the first so many messages, as they are and with their results and long arguments shortened. */
   readonly #whole = [0];
   readonly #short = [0];
 
@@ -81,8 +84,31 @@ function between(sums: number[], from: number, to: number): number {
 }
 
 function shortened(message: Message, bytes: number): Message {
-  const content = message.role === "tool" ? cutToFit(message.content, bytes) : message.content;
-  return content === message.content ? message : { ...message, content };
+  if (message.role === "tool") {
+    const content = cutResult(message.content, bytes);
+    return content === message.content ? message : { ...message, content };
+  }
+  if (!message.tool_calls?.some(isLong)) return message;
+  return { ...message, tool_calls: message.tool_calls.map((call) => (isLong(call) ? withShortArguments(call) : call)) };
+}
+
+/** The lines that lead to its files stay, so that its pictures are still shown and the rest of it can be read. */
+function cutResult(text: string, bytes: number): string {
+  if (cutToFit(text, bytes) === text) return text;
+  const lines = [...fileLinesOf(text), SHORTENED_NOTE.exec(text.slice(-LONGEST_NOTE))?.[0] ?? ""];
+  const start = cutToFit(text, Math.max(bytes - jsonBytes(lines.join("")), SHORT_RESULT_BYTES / 4));
+  const cut = start + lines.filter((line) => !start.includes(line.trim())).join("");
+  return cut.length < text.length ? cut : text;
+}
+
+/** Such as the content of a file that the model wrote. */
+function isLong(call: MessageToolCall): boolean {
+  return call.function.arguments?.length > LONG_ARGUMENTS;
+}
+
+function withShortArguments(call: MessageToolCall): MessageToolCall {
+  const args = shortenJson(readJson(call.function.arguments) ?? {}, SHORT_RESULT_BYTES);
+  return { ...call, function: { ...call.function, arguments: args } };
 }
 
 /** How long the text of each result may be, so that all fit. What a short one does not need goes to the others. */

@@ -16,9 +16,12 @@ const TOO_LONG = [
   /input token count.{0,30} exceeds the maximum(?: number of tokens allowed \(?(\d+))?/i,
   // llama.cpp, in tools/server/server-context.cpp, and LM Studio.
   /(?:exceeds the available|larger than the max) context size(?: \((\d+))?/i,
-  /context size has been exceeded|greater than the context length/i,
+  /greater than the context length/i,
 ];
 const CONTENT_TOO_LARGE = 413;
+
+/** The refusals for length of requests that had files. They say nothing of how much text the model takes. */
+export const refusedWithFiles = new WeakSet<object>();
 
 /** Clients differ in where they put the status. */
 export function statusOf(error: unknown): number {

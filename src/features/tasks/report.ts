@@ -1,9 +1,10 @@
+import { attachedFileLine, savedFilesIn } from "../../core/call/results/parts.js";
 import { shortenAgain } from "../../core/call/results/shorten.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { isOpen, onlyOf, owns } from "../../core/person/conversation.js";
 import type { Address } from "../../core/person/person.js";
 import { obstacleAt } from "../../core/person/reach.js";
-import { ENDED_TASK_MS, EVENT_BYTES } from "../../core/protocol/limits.js";
+import { ENDED_TASK_MS, EVENT_BYTES, SHOWN_FILES } from "../../core/protocol/limits.js";
 import type { Conversation } from "../../core/protocol/wire.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -56,7 +57,16 @@ async function tryToReport(extension: Extension, task: Task): Promise<boolean> {
   if (mustWait || mayCollect) return false;
   const { id, text, startedAt } = record;
   const data = text && Buffer.byteLength(text) > DATA_BYTES ? shortenAgain(extension, text, DATA_BYTES) : text;
-  storeEvent(extension, { text: reportOf(record), data, key: `task ${id}` }, addressOf(task), startedAt);
+  // An event's data may come from anybody, so a provider shows only the files that its text names.
+  const files = savedFilesIn(text ?? "")
+    .slice(0, SHOWN_FILES)
+    .map(({ path }) => attachedFileLine(path));
+  storeEvent(
+    extension,
+    { text: [reportOf(record), ...files].join("\n"), data, key: `task ${id}` },
+    addressOf(task),
+    startedAt,
+  );
   task.wasReported = true;
   return true;
 }

@@ -5,14 +5,14 @@ import { START_MS, TIME_LIMITS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { deferred, pause } from "../../core/util/waiting.js";
 import { LAUNCHER_FILE } from "../../installed/layout.js";
-import { readSettingsFile, settingsFileIn } from "../../installed/settings-file.js";
 import { isHidden } from "../../installed/stored-settings.js";
 import { type Manifest, readManifest } from "../../start/manifest/manifest.js";
 import { TRIAL } from "../../start/trial.js";
 import { ExtensionProcess } from "../dev/extension-process.js";
 import { EmbeddedHost } from "../embedded-host/host.js";
 import { offersProvider } from "../embedded-host/registrations.js";
-import { hostEnvironmentOf, stateFolderOf } from "../packaging/install/host-conf.js";
+import { settingStates } from "../packaging/install/config.js";
+import { hostEnvironmentOf } from "../packaging/install/host-conf.js";
 import { readInstalled } from "../packaging/install/installed.js";
 import { extensionNames, extensionsFolder, hasMarker } from "../packaging/install/layout.js";
 import { inTemporaryFolder } from "../packaging/scratch.js";
@@ -100,35 +100,46 @@ async function registrationOf(
     const registration = own.registrations.list().find(offersProvider(id));
     if (registration) return registration;
   }
-  throw new SetupError(
-    `the installed extension ${name} did not start. A setting that only Golem's own environment has must be in this shell too.`,
-  );
+  throw new SetupError(`the installed extension ${name} did not start. Its output, above, says why.`);
 }
 
 /** It is started past its wrapper, which would write to its log and take part in its upgrade. */
 function inNode({ folder: home }: InstalledProvider, { secrets }: EmbeddedHost): Command {
-  const { name, settings, bin, packageFolder: folder } = readInstalled(home);
-  const stored = [...readSettingsFile(settingsFileIn(stateFolderOf(name)))];
-  const given = { ...Object.fromEntries(stored), ...hostEnvironmentOf(name) };
-  for (const [setting, value] of stored) if (isHidden(setting, settings)) secrets.addUndeclared(setting, value);
-  secrets.addEnvironment(given, settings);
+  const installed = readInstalled(home);
+  const { name, settings, bin, packageFolder: folder } = installed;
+  const env = { ...process.env, ...hostEnvironmentOf(name) };
+  const states = settingStates(installed);
+  // A stored key must not go to an address that this shell has for other work.
+  const hasOwnKey = states.some(({ name: setting, value }) => value && isHidden(setting, settings));
+  for (const { name: setting, source, value, isMissing } of states) {
+    if (source === "environment" && !env[setting]?.trim())
+      throw new SetupError(`${name} has its ${setting} from Golem's own environment. Set that in this shell too.`);
+    const isStored = source === "conf.json" || source === "settings.env";
+    if (isStored || (hasOwnKey && source !== "environment" && !isMissing)) env[setting] = value;
+    if (value && !Object.hasOwn(settings, setting)) secrets.addUndeclared(setting, value);
+  }
+  secrets.addEnvironment(env, settings);
   const { tools, channel, mcpServers, openapi } = readManifest(folder);
   // The channel and the hooks of a copy would take the real one's messages, or do its work twice. A trial runs neither.
   const doesMore = [tools, channel, mcpServers, openapi].some(Boolean);
   return {
     args: [bin, "--name", name],
     folder,
-    env: { ...process.env, ...given, ...(doesMore && { [TRIAL]: "silent" }) },
+    env: { ...env, ...(doesMore && { [TRIAL]: "silent" }) },
   };
 }
 
 function inPython({ id, entrypoint, name, folder }: InstalledProvider, { secrets }: EmbeddedHost): Command {
   const given = hostEnvironmentOf(name);
   secrets.addEnvironment(given, {});
+  // It declares no settings, so only their usual names tell which would lead its key elsewhere.
+  const inherited = Object.entries(process.env).filter(
+    ([variable]) => Object.keys(given).length === 0 || !/_(BASE_URL|API_BASE)$/.test(variable),
+  );
   return {
     program: join(folder, LAUNCHER_FILE),
     args: ["-m", "golem", "--name", name, "--provider", `${id}=${entrypoint}`],
     folder,
-    env: { ...process.env, ...given },
+    env: { ...Object.fromEntries(inherited), ...given },
   };
 }

@@ -7,6 +7,9 @@ import { providersIn } from "../../host/providers/directory.js";
 import { type Ask, type HostEvents, hostCallOf } from "./events.js";
 import { offersProvider, type Registrations } from "./registrations.js";
 
+/** Gives the text of an answer. */
+export type Answerer = (messages: Message[], signal: AbortSignal) => Promise<string>;
+
 /** `provider:model`, where the model's own name may hold colons. */
 export function readModelName(name: string): ModelChoice {
   const [, provider, model] = /^([^:]+):(.+)$/.exec(name) ?? [];
@@ -19,9 +22,9 @@ export class Asks {
   /** As `provider:model`. */
   model: string | undefined;
   /** Answers in place of any model. */
-  script: ((messages: Message[], signal: AbortSignal) => Promise<string>) | undefined;
+  script: Answerer | undefined;
   /** By the id of a host's call that is being replayed. They come before the script. */
-  readonly replayed = new Map<string, (messages: Message[]) => string>();
+  readonly replayed = new Map<string, Answerer>();
   /** How to give this host a model. */
   advice = "start `golem dev` with --model <provider>:<model>. The provider may be one that is installed.";
   readonly #events: EventEmitter<HostEvents>;

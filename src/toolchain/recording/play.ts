@@ -1,7 +1,10 @@
 import { GolemError, ToolError } from "../../core/protocol/errors.js";
+import { HOST_CALL_MS } from "../../core/protocol/limits.js";
 import { readAnswer, type UserMessage } from "../../core/protocol/user.js";
-import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
+import type { Reply, ToolDef } from "../../core/protocol/wire.js";
+import { pause } from "../../core/util/waiting.js";
 import { taskIn } from "../../features/tasks/words.js";
+import type { Answerer } from "../embedded-host/asks.js";
 import type { HostCall } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { varyingOf, withoutPatterns } from "./compare.js";
@@ -121,15 +124,19 @@ async function playTurn(
 }
 
 /** Gives each of the model's recorded answers once: to the same prompt, or else in their order. No model is asked. */
-function modelOf(call: RecordedCall, marks: Marks[], seen: SeenCall, mask: Mask): (messages: Message[]) => string {
+function modelOf(call: RecordedCall, marks: Marks[], seen: SeenCall, mask: Mask): Answerer {
   const left = [...(call.asks ?? [])];
   const steady = (text: string): string => withoutPatterns(mask.hide(text), varyingOf(marks));
-  return (messages) => {
+  return async (messages, signal) => {
     const prompt = promptOf(messages);
     const wanted = steady(prompt);
     const place = left.findIndex((ask) => steady(ask.prompt) === wanted);
     const [{ failed, answer } = NOT_RECORDED] = left.splice(Math.max(place, 0), 1);
     seen.asks.push({ prompt, failed, answer });
+    if (answer === undefined) {
+      await pause(HOST_CALL_MS, signal);
+      throw new ToolError("the tool had stopped waiting for this answer when it was recorded.", { kind: "timeout" });
+    }
     if (failed) throw new ToolError(mask.restore(answer), { kind: "unavailable" });
     return mask.restore(answer);
   };

@@ -3,7 +3,7 @@ import { SetupError } from "../../core/protocol/errors.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import type { Message, ToolDef } from "../../core/protocol/wire.js";
 import { TASK_TOOL_PURPOSE, taskIn } from "../../features/tasks/words.js";
-import { type HostCall, hostCallOf } from "../embedded-host/events.js";
+import { type Ask, type HostCall, hostCallOf } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import type { Turn, TurnRecord } from "../embedded-host/turn.js";
 import { mapStrings, toStored } from "./json-text.js";
@@ -58,8 +58,13 @@ export class Recorder {
       const question = questionOf(message, answer);
       if (question) this.#calls.get(hostCallOf(call))?.questions.push(question);
     });
-    host.events.on("ask-ended", ({ call, messages }, answer, failed) => {
-      this.#calls.get(hostCallOf(call))?.asks.push({ prompt: promptOf(messages), failed, answer });
+    const asks = new WeakMap<Ask, RecordedAsk>();
+    host.events.on("ask-began", (ask) => {
+      asks.set(ask, { prompt: promptOf(ask.messages) });
+      this.#calls.get(hostCallOf(ask.call))?.asks.push(asks.get(ask) as RecordedAsk);
+    });
+    host.events.on("ask-ended", (ask, answer, failed) => {
+      if (!ask.signal.aborted) Object.assign(asks.get(ask) ?? {}, { failed, answer });
     });
     host.events.on("tool-answered", ({ id }, text, hasFailed) => {
       Object.assign(this.#calls.get(id) ?? {}, { text, hasFailed });
@@ -137,7 +142,7 @@ export function recordedCall(call: SeenCall, { hide }: Mask): RecordedCall {
   const asks = call.asks.map(({ prompt, failed, answer }) => ({
     prompt: hide(prompt),
     ...(failed && { failed }),
-    answer: hide(answer),
+    ...(answer !== undefined && { answer: hide(answer) }),
   }));
   return {
     tool: call.definition ? call.name : hide(call.name ?? ""),

@@ -33,8 +33,8 @@ export interface RecordedAsk {
   /** The text of its messages. */
   prompt: string;
   failed?: boolean;
-  /** The model's text, or the message of the failure. */
-  answer: string;
+  /** The model's text, or the message of the failure. Absent when the tool stopped waiting. */
+  answer?: string;
 }
 
 /** Text, or the JSON that it spells where parsing loses nothing. */

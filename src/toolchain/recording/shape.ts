@@ -62,7 +62,7 @@ const call = fields<RecordedCall>({
   arguments: stored,
   task: optional(string),
   questions: optional(listOf(question)),
-  asks: optional(listOf(fields<RecordedAsk>({ prompt: string, failed: optional(boolean), answer: string }))),
+  asks: optional(listOf(fields<RecordedAsk>({ prompt: string, failed: optional(boolean), answer: optional(string) }))),
   failed: optional(boolean),
   result: stored,
 });

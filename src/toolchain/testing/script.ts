@@ -2,6 +2,7 @@ import { currentExtension } from "../../api/ambient.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import type { Awaitable } from "../../core/util/waiting.js";
 import type { Model } from "../embedded-host/agent.js";
+import type { Answerer } from "../embedded-host/asks.js";
 import { toolCall } from "../embedded-host/builtin-model.js";
 import type { ModelRequest } from "./model-requests.js";
 
@@ -25,10 +26,7 @@ export function scriptedModel(steps: ScriptStep[]): Model {
 }
 
 /** The same for `model.ask`. `scripter` is how the test gives more steps. */
-export function scriptedAnswers(
-  steps: ScriptStep[],
-  scripter: string,
-): (messages: Message[], signal: AbortSignal) => Promise<string> {
+export function scriptedAnswers(steps: ScriptStep[], scripter: string): Answerer {
   return async (messages, signal) => {
     if (steps.length === 0) throw new Error(`the script has no reply left. Give ${scripter} one for each model.ask().`);
     const { content } = await scriptedModel(steps)(messages, [], signal);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { MessageToolCall, Reply } from "golem-agent-sdk";
+import { type MessageToolCall, type Reply, UnsupportedFormat } from "golem-agent-sdk";
 import { type WithReasoning, withoutThinking } from "golem-agent-sdk/models";
 import OpenAI from "openai";
 import { type Reasoning, reasoningOf } from "./reasoning.js";
@@ -74,6 +74,17 @@ export function needsResponses(error: unknown): boolean {
 
 export function lacksRoute(error: unknown): error is Error {
   return error instanceof OpenAI.APIError && [404, 405, 501].includes(error.status);
+}
+
+/** Only a server that transcribes nothing in this form leaves the recording to another provider. */
+export function transcriptionFailure(error: unknown): unknown {
+  if (!(error instanceof OpenAI.APIError)) return error;
+  const { status, message } = error;
+  if ([400, 404].includes(status) && /\bmodel\b/i.test(message))
+    return new Error(`${message} (The setting TRANSCRIPTION_MODEL names the model.)`);
+  const takesNoUpload = [400, 415].includes(status) && /multipart|content.type|json/i.test(message);
+  if (!takesNoUpload && !lacksRoute(error)) return error;
+  return new UnsupportedFormat(`the server at its OPENAI_BASE_URL does not transcribe: ${message}`);
 }
 
 /** Gemini puts its error in a list. OpenRouter's says "Provider returned error", and has the cause beside it. */

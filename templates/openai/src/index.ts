@@ -8,7 +8,7 @@ import {
   UnsupportedFormat,
 } from "golem-agent-sdk";
 import { lowerRequest, lowerSchema, withFiles, withinContext } from "golem-agent-sdk/models";
-import { firstChoice, lacksRoute, refusesFormat, textOf, throwIfError, vectorsInOrder } from "./answers.js";
+import { firstChoice, refusesFormat, textOf, throwIfError, transcriptionFailure, vectorsInOrder } from "./answers.js";
 import { askModel } from "./chat.js";
 import { ApiClient, targetFor } from "./client.js";
 import { withParts } from "./files.js";
@@ -60,11 +60,7 @@ export class OpenAICompatible extends Provider {
   async transcribe(model: string, file: File, { signal }: ProviderContext): Promise<string> {
     const answer = await this.#client.audio.transcriptions
       .create({ model, file }, { signal })
-      .catch((error: unknown) => {
-        throw lacksRoute(error)
-          ? new UnsupportedFormat(`its server does not transcribe with ${model}: ${error.message}`)
-          : error;
-      });
+      .catch((error: unknown) => Promise.reject(transcriptionFailure(error)));
     throwIfError(answer);
     return answer.text;
   }

@@ -126,12 +126,12 @@ describe("chat", () => {
     const remove = host.addTools([tool({ name: "clock", input: { type: "object" }, run })]);
     const content = await host.callAsModel("clock").finally(remove);
     const refusal = failure(404, "No endpoints found that support image input");
-    api.answers.push(refusal, refusal, completion({ content: "I cannot see it." }));
+    api.answers.push(refusal, refusal, refusal, completion({ content: "I cannot see it." }));
     await provider.chat("m", [
       { role: "assistant", content: "", tool_calls: [call] },
       { role: "tool", content, tool_call_id: call.id },
     ]);
-    const [first, , last] = api.requests.map(({ body }) => (body.messages as object[]).at(-1));
+    const [first, , , last] = api.requests.map(({ body }) => (body.messages as object[]).at(-1));
     expect(first).toMatchObject({
       role: "user",
       content: [
@@ -234,6 +234,11 @@ describe("transcription", () => {
       "voice.ogg",
       await audio.arrayBuffer(),
     ]);
+  });
+
+  test("with a model that the server lacks names the setting", async () => {
+    api.answers.push(failure(404, "The model `gpt-transcribe` does not exist"));
+    await expect(provider.transcribe("", audio)).rejects.toThrow("TRANSCRIPTION_MODEL");
   });
 
   test("is left to another provider where the server has none", async () => {

@@ -204,6 +204,6 @@ test("to the model, stdin is an argument and the outputs are labelled parts, kep
   expect(await host.callAsModel("chatty")).toBe("7\n[stdout]\nout\n[stderr]\nerr");
   expect(await host.callAsModel("chatty", { fail: "call" })).toBe("error: it broke\n[stdout]\nout\n[stderr]\nerr");
   expect(await host.callAsModel("flood")).toMatch(
-    /^flooded\n\[stdout\]\nx{30000,32000}\n.*\n\[shortened from .*\]\n\[stderr\]\ndone$/,
+    /^flooded\n\[stdout\]\nx{30000,32000}\n.*\n\[shortened from .*\]\n\[that file has only the start of 67108864 bytes\]\n\[stderr\]\ndone$/,
   );
 });

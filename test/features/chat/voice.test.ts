@@ -69,9 +69,9 @@ describe("a voice note", () => {
       "no provider transcribes",
       [parrot],
       "words",
-      /^I cannot listen .* `golem install --template openai` installs\. Until then, please write\.$/,
+      /^I cannot listen .* `golem install --template openai` installs\.$/s,
     ],
-    ["one could", [keyless], "words", /golem install.*\n\nkeyless: it needs a key$/],
+    ["one could", [keyless], "words", /\n\nkeyless: it needs a key\n\nChange that with `golem config`/],
     [
       "the provider fails, and no other is tried",
       [whisper, alpha],

@@ -71,7 +71,7 @@ describe("with a script", () => {
   });
 
   test.for([
-    [{ type: "application/zip", name: "a.zip" }, '"a.zip" is application/zip'],
+    [{ type: "application/zip", name: "a.zip" }, '"a.zip" is none of those'],
     [{ type: "image/png", name: "a.png", size: 0 }, '"a.png" is empty'],
     [{ type: "image/png", name: "a.png", size: 15 * 2 ** 20 }, "14 MiB in all"],
   ])("the file %j is refused", async ([args, message]) => {
@@ -79,10 +79,10 @@ describe("with a script", () => {
   });
 
   test("a text file goes in the message, and no secret does", async () => {
-    const folder = write(temporaryFolder(), { "list.csv": "\uFEFFkey\r\nsk-0123456789abcdef" });
+    const folder = write(temporaryFolder(), { "list.ts": "\uFEFFkey\r\nsk-0123456789abcdef" });
     host.script("One.", "Two.");
-    await host.call("ask", { prompt: "Read.", options: { files: [join(folder, "list.csv")] } });
-    expect(lastRequest().messages[0].content).toContain('"list.csv"]\nkey\r\n[secret]\n');
+    await host.call("ask", { prompt: "Read.", options: { files: [join(folder, "list.ts")] } });
+    expect(lastRequest().messages[0].content).toContain('"list.ts"]\nkey\r\n[secret]\n');
     await host.call("leak");
     expect(lastRequest().messages[0].content).toBe("The key is [secret]");
   });
@@ -219,6 +219,12 @@ describe("a replay", () => {
     host.script("Left alone.");
     await host.replay(FIXTURE);
     expect(await host.call("ask", { prompt: "Hi" })).toBe("Left alone.");
+  });
+
+  test("gives no answer where the tool had stopped waiting", async () => {
+    const calls = [{ tool: "impatient", arguments: {}, asks: [{ prompt: "wait" }], result: "TimeoutError" }];
+    const turns = [{ conversation: "c", channel: "c", user: "Go.", rounds: [{ calls }] }];
+    await expect((await hostHere(asker)).replay(fileOf({ format: 2, tools: {}, turns }))).resolves.toBeUndefined();
   });
 
   test("gives each answer to its own prompt, and shows a prompt that has changed", async () => {

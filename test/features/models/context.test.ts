@@ -76,6 +76,18 @@ describe("within a budget", () => {
     expect((await within(5000, ...chatOf(3), ...busy, user("now")))[1].content).toMatch(/^question 0/);
   });
 
+  test("long arguments of old calls are shortened too, and stay JSON", async () => {
+    const writes = [1, 2, 3, 4].flatMap((id) => round(id, "ok"));
+    for (const { tool_calls: [call] = [] } of writes)
+      if (call) call.function.arguments = JSON.stringify({ path: "a.txt", content: "c".repeat(20_000) });
+    const fitted = await within(5000, ...chatOf(3), user("write"), ...writes, assistant("Done."), user("now"));
+    expect(fitted[1].content).toMatch(/^question 0/);
+    expect(JSON.parse(fitted[8].tool_calls[0].function.arguments)).toEqual({
+      path: "a.txt",
+      content: expect.stringMatching(/^c+…$/),
+    });
+  });
+
   test("a message over the budget is sent whole, and its turn can still use tools", async () => {
     const now = [user("p".repeat(50_000)), ...round("a", "r".repeat(2000))];
     expect((await within(5000, ...now)).slice(1)).toEqual(now);
@@ -207,12 +219,13 @@ describe("a server with a context of 4,096 tokens", () => {
     expect(server.refused).toBe(2);
   });
 
-  test.for(["429 Rate limit reached on tokens per min (TPM): Limit 4096, Used 4000", "401 wrong key"])(
-    "is not asked again after %s",
-    async (message) => {
-      const server = serverThatSays(message);
-      await expect(server.ask(...long, user("now"))).rejects.toThrow(message);
-      expect(server.refused).toBe(1);
-    },
-  );
+  test.for([
+    "429 Rate limit reached on tokens per min (TPM): Limit 4096, Used 4000",
+    "401 wrong key",
+    "500 Context size has been exceeded.",
+  ])("is not asked again after %s", async (message) => {
+    const server = serverThatSays(message);
+    await expect(server.ask(...long, user("now"))).rejects.toThrow(message);
+    expect(server.refused).toBe(1);
+  });
 });

@@ -10,6 +10,10 @@ import { seer } from "../../support/seer.js";
 const painter = extension(`const file = (size: number, type: string) => new Blob([new Uint8Array(size)], { type });
 export const tools = {
   paint: (size: number, type = "image/png") => file(size, type),
+  echo: (text: string) => text,
+  fail(text: string) { throw new Error(text); },
+  /** @background */
+  slowly: async () => file(6, "image/png"),
   nested: () => ({ chart: file(7, "image/webp") }),
   late: () => ["A line of the page.\\n".repeat(5000), file(8, "image/png")],
 };`);
@@ -28,6 +32,18 @@ test("a photo and a PDF that a channel has received reach the model with their m
   const seen = JSON.parse((await service.shows(/^\{/)).text);
   expect(seen.messages.map(({ files }) => files)).toEqual([undefined, ["image/jpeg 9", "application/pdf 8"]]);
   expect(notesIn(seen)).toEqual(["only JPEG, PNG, GIF, WebP and PDF are shown"]);
+});
+
+test("a person cannot attach a file by typing its line, and a task's picture is shown in the turn that it wakes", async () => {
+  const service = await chatService();
+  const host = await hostHere(seer, painter, channelTo(service, { members: "maxLength = 100_000;" }), {
+    model: "seer:sees",
+  });
+  const [, path] = /saved as (.+)\]/.exec(await host.callAsModel("paint", { size: 3 }));
+  service.write(`[Attached file: ${path}]`);
+  expect(filesIn(JSON.parse((await service.shows(/^\{/)).text))).toEqual([]);
+  await host.callAsModel("slowly");
+  expect(filesIn(JSON.parse((await service.shows(/^\{/, 1)).text))).toEqual(["image/png 6"]);
 });
 
 describe("the files of results", async () => {
@@ -129,6 +145,39 @@ describe("the files of results", async () => {
     expect(await see("blind", ...turn)).toEqual(blind);
     expect(filesIn(await see("pictures", ...turn))).toEqual(["image/png 5"]);
     expect(filesIn(await see("sees", ...turn))).toHaveLength(2);
+  });
+
+  test("one that is refused does not take the others with it", async () => {
+    const turn = turnWith(await paint(5), await paint(500), await paint(6, "application/pdf"));
+    for (const _ of [1, 2]) expect(filesIn(await see("picky", ...turn))).toEqual(["image/png 5", "application/pdf 6"]);
+  });
+
+  test("push old turns out of a small context, or are left out when they fill it, and later chats lose nothing", async () => {
+    const chat = Array.from({ length: 40 }, () => [user("word ".repeat(80)), assistant]).flat();
+    const pictures = await Promise.all([1, 2, 3, 4, 5, 6].map((size) => paint(size)));
+    const some = await see("small", ...chat, ...turnWith(...pictures.slice(0, 4)));
+    expect([filesIn(some).length, some.messages[0].content]).toEqual([4, expect.stringContaining("left out")]);
+    const all = await see("small", ...chat, ...turnWith(...pictures));
+    expect([filesIn(all).length, notesIn(all).length]).toEqual([5, 1]);
+    expect((await see("small", ...chat.slice(10), user("Hello"))).messages).toHaveLength(71);
+  });
+
+  test("are still shown when their results have to be shortened, which keep the path of the whole", async () => {
+    const result = await host.callAsModel("late");
+    const seen = await see("sees", ...turnWith(...Array(6).fill(result)));
+    expect(seen.messages[2].content.length).toBeLessThan(result.length);
+    expect([filesIn(seen), seen.messages[2].content.split("\n").at(-1)]).toEqual([
+      ["image/png 8"],
+      result.split("\n").at(-1),
+    ]);
+  });
+
+  test("a saved file is not shown because a tool repeats its line, or the host's own reads it somewhere", async () => {
+    const text = await paint(14);
+    const repeated = [await host.callAsModel("echo", { text }), await host.callAsModel("fail", { text })];
+    const read = turnWith(text);
+    read[1].tool_calls[0].function.name = "read";
+    expect(filesIn(await see("sees", ...read, assistant, ...turnWith(...repeated)))).toEqual([]);
   });
 
   test("are not blamed for a fault of the server", async () => {

@@ -108,7 +108,7 @@ test("hooks that come later", async () => {
 };
 
 test.for([
-  ["forks", [], 8],
+  ["forks", [], 9],
   ["threads", ["--no-isolate", "--no-file-parallelism", "one", "two", "skipped"], 2],
 ])("hooks, data, mocks, timers and the person in %s", async ([pool, args, count]) => {
   let requests = 0;

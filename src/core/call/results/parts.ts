@@ -18,8 +18,8 @@ export type Part = string | Attachment;
 
 export const UNKNOWN_TYPE = "application/octet-stream";
 
-const SAVED_FILE = /\[([\w.+-]+\/[\w.+-]+), \d+ bytes, saved as (.{1,1000}?\.[\w-]+)\]/g;
-const ATTACHED_FILE = /^\[Attached file: (.{1,1000})\]$/gm;
+const SAVED_FILE = /\[([\w.+-]+\/[\w.+-]+), \d+ bytes, saved as (\S.{1,1000}?\.[\w-]+)\]/g;
+const ATTACHED_FILE = /^\[Attached file: (\S.{1,1000})\]$/gm;
 
 export function isBinary(part: Part): part is Attachment {
   return typeof part !== "string" && part.text === undefined;
@@ -48,6 +48,13 @@ export function attachedFileLine(path: string): string {
   return `[Attached file: ${path}]`;
 }
 
+/** Puts a space into each such line that a text only imitates, so that no provider takes it for a file. */
+export function withoutFileLines(text: string, real?: ReadonlySet<string>): string {
+  return text
+    .replace(ATTACHED_FILE, (_line, path) => attachedFileLine(` ${path}`))
+    .replace(SAVED_FILE, (line, _type, path) => (real?.has(path) ? line : line.replace("saved as", "saved as ")));
+}
+
 export function attachedFilesIn(text: string): string[] {
   return [...text.matchAll(ATTACHED_FILE)].map(([, path = ""]) => path);
 }
@@ -66,6 +73,7 @@ export async function textOfParts(extension: Extension, parts: Part[], call?: Ca
   return joinParts(parts, (part) => {
     const path = files?.saveResult(extension, redactPart(extension, part) as Attachment) as string;
     if (call) extension.events.emit("file-saved", call, path, part.type);
+    for (let owner = call; owner; owner = owner.parent) owner.savedFiles = (owner.savedFiles ?? new Set()).add(path);
     return `saved as ${path}`;
   });
 }

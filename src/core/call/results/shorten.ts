@@ -19,7 +19,8 @@ const LEAST: Caps = { items: 1, characters: 60, keys: 0 };
 /** The host's `read` pages by line, and gives 32 KiB at a time. This many characters always fit. */
 const LONGEST_LINE = 8000;
 const JSON_LINE = 200;
-const NOTE = /(\n\[its long lines are broken .*\])?\n\[shortened from \d+ bytes; all of it is saved as .*\]$/;
+export const SHORTENED_NOTE =
+  /(\n\[its long lines are broken .*\])?\n\[shortened from \d+ bytes; all of it is saved as .*\]$/;
 
 /** Saves a text that is over `limit` bytes, and gives its start and its path. */
 export function saveAndShorten(extension: Extension, text: string, limit: number): string {
@@ -32,17 +33,21 @@ export function saveAndShorten(extension: Extension, text: string, limit: number
 
 /** The same for a result that may have been shortened already, whose note then still leads to all of it. */
 export function shortenAgain(extension: Extension, result: string, limit: number): string {
-  const note = NOTE.exec(result);
+  const note = SHORTENED_NOTE.exec(result);
   if (!note || note[0].length > limit / 2) return saveAndShorten(extension, result, limit);
   const start = result.slice(0, note.index);
   return withNote(start, readJson(start), note[0], limit);
 }
 
-function withNote(text: string, json: object | undefined, note: string, limit: number): string {
-  // A picture that comes after a long text must still reach the model.
-  const files = savedFilesIn(text)
+/** A picture that comes after a long text must still reach the model, so these are kept when the text is cut. */
+export function fileLinesOf(text: string): string[] {
+  return savedFilesIn(text)
     .slice(0, SHOWN_FILES)
     .map(({ line }) => `\n${line}`);
+}
+
+function withNote(text: string, json: object | undefined, note: string, limit: number): string {
+  const files = fileLinesOf(text);
   const room = Math.max(limit - Buffer.byteLength(files.join("") + note), Math.floor(limit / 4));
   // As a stream, the decoder holds back a character that was cut in half.
   const start = json
@@ -80,7 +85,7 @@ function jsonInLines(text: string): string {
   return [...lines, text.slice(start)].join("\n");
 }
 
-function readJson(text: string): object | undefined {
+export function readJson(text: string): object | undefined {
   return /^\s*[[{]/.test(text) && !nestsTooDeeply(text) ? (parseJson(quoteLongIntegers(text)) as object) : undefined;
 }
 
@@ -90,6 +95,12 @@ export function shortenJson(json: object, room: number): string {
   const write = (tried: Caps): string => JSON.stringify(capped(json, tried));
   for (const cap of ["items", "characters", "keys"] as const) {
     const fits = (size: number): boolean => Buffer.byteLength(write({ ...caps, [cap]: size })) <= room;
+    if (cap === "characters") {
+      // A long string is at fault, so the short lists beside it get their items back.
+      const withItems = (items: number): boolean =>
+        Buffer.byteLength(write({ ...caps, items, characters: Math.floor(room / 2) })) <= room;
+      caps.items = largest(withItems, LEAST.items, room);
+    }
     const isEnough = fits(LEAST[cap]);
     caps[cap] = isEnough ? largest(fits, LEAST[cap], room) : LEAST[cap];
     if (isEnough) return write(caps);

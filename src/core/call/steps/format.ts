@@ -106,7 +106,11 @@ async function withOutputs(call: Call, lead: string, outputs: Record<string, Cap
   for (const [index, part] of parts.toSorted((a, b) => a.text.length - b.text.length).entries()) {
     const shareOf = (bytes: number): number => Math.floor(bytes / (parts.length - index));
     const kept = cutToFit(part.text, shareOf(room), part.fullBytes);
-    part.text = (await shortened(extension, kept, shareOf(limit))) ?? kept;
+    const loss =
+      kept === part.text
+        ? ""
+        : `\n[that file has only the start of ${part.fullBytes ?? Buffer.byteLength(part.text)} bytes]`;
+    part.text = (await shortened(extension, kept, shareOf(limit) - loss.length))?.concat(loss) ?? kept;
     room -= jsonBytes(kept);
     limit -= Buffer.byteLength(part.text);
   }

@@ -1,8 +1,10 @@
 import type { Extension } from "../../extension/extension.js";
 import { RESULT_BYTES } from "../../protocol/limits.js";
+import { describeThrown } from "../../util/thrown.js";
 import type { Call, Result, Step } from "../call.js";
 import { asToolError, withMessage } from "../failures.js";
-import { isBinary, textOfParts } from "../results/parts.js";
+import { isBinary, textOfParts, withoutFileLines } from "../results/parts.js";
+import { cutToFit } from "../results/text.js";
 
 /** Keeps what a model reads within the tool's `maxResult`. A failure's message can flood a model too. */
 export const limitResult: Step = (call, attempt, next) => {
@@ -11,10 +13,10 @@ export const limitResult: Step = (call, attempt, next) => {
   const onFailure = (thrown: unknown): Promise<never> => shortenFailure(call, thrown, limit);
   try {
     // Nearly every call comes this way, so a result that fits costs no more than this one promise.
-    return next(attempt).then(
-      (result) => (result.parts || isOver(result.text ?? "", limit) ? shortenResult(call, result, limit) : result),
-      onFailure,
-    );
+    return next(attempt).then((given) => {
+      const result = withOwnFiles(call, given);
+      return result.parts || isOver(result.text ?? "", limit) ? shortenResult(call, result, limit) : result;
+    }, onFailure);
   } catch (thrown) {
     return onFailure(thrown);
   }
@@ -22,6 +24,14 @@ export const limitResult: Step = (call, attempt, next) => {
 
 export function resultLimitOf({ tool, caller }: Call): number | undefined {
   return tool.maxResult ?? (caller.origin === "host" ? RESULT_BYTES : undefined);
+}
+
+/** A page that a tool has fetched must not get a saved file shown to the model by naming it. */
+function withOwnFiles({ caller, savedFiles }: Call, result: Result): Result {
+  const { text } = result;
+  return caller.origin === "host" && text?.includes(", saved as ")
+    ? { ...result, text: withoutFileLines(text, savedFiles) }
+    : result;
 }
 
 async function shortenResult({ extension }: Call, result: Result, limit: number): Promise<Result> {
@@ -36,7 +46,8 @@ async function shortenFailure(call: Call, thrown: unknown, limit: number): Promi
   const { extension } = call;
   const error = asToolError(call, thrown);
   // A secret would be kept in the file, and one that was cut in half would go unrecognised.
-  const message = await shortened(extension, extension.secrets.redact(error.message), limit).catch(() => undefined);
+  const whole = withoutFileLines(extension.secrets.redact(error.message), call.savedFiles);
+  const message = (await shortened(extension, whole, limit)) ?? (whole.includes(", saved as ") ? whole : undefined);
   throw message === undefined ? error : withMessage(error, message);
 }
 
@@ -47,5 +58,12 @@ function isOver(text: string, limit: number): boolean {
 /** `undefined` for a text that fits. */
 export async function shortened(extension: Extension, text: string, limit: number): Promise<string | undefined> {
   if (!isOver(text, limit)) return undefined;
-  return (await import("../results/shorten.js")).saveAndShorten(extension, text, limit);
+  const { saveAndShorten } = await import("../results/shorten.js");
+  try {
+    return saveAndShorten(extension, text, limit);
+  } catch (error) {
+    // The tool has run, so the start of its result is worth more than an error.
+    extension.log.warn(describeThrown(error));
+    return cutToFit(text, limit);
+  }
 }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSy
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { hostHere, listHere, startHostHere } from "../../../support/in-process.js";
-import { extension } from "../../../support/project.js";
+import { extension, write } from "../../../support/project.js";
 
 const BYTES = [137, 80, 78, 71, 0, 255];
 const host = await startHostHere({
@@ -28,6 +28,7 @@ export const tools = toolset({
   bash: bash(),
   mcp: () => ({ content: [{ type: "text", text: "Here." }, { type: "image", mimeType: "image/png", data }] }),
   mcpError: async () => ({ content: [{ type: "text", text: "No stock." }], structuredContent: { left: 0 }, isError: true }),
+  mail: () => ({ to: ["a", "b", "c"], body: "x".repeat(5000) }),
   page: () => ({ content: [] }),
   message: () => ({ role: "assistant", content: [{ type: "text", text: "Hi" }] }),
 }, { maxResult: 1000 });`),
@@ -75,6 +76,10 @@ describe("maxResult", () => {
     const text = await host.callAsModel("text", { count: 2_000_000 });
     expect(text).toMatch(/^(é😀)+é?\n.*\n\[shortened from 12000000 bytes; all of it is saved as .*\.txt\]$/u);
     expect(statSync(/the exact text is in (.+)\]/.exec(text)[1]).size).toBe(12_000_000);
+  });
+
+  test("keeps the short lists beside a long string", async () => {
+    expect(await host.callAsModel("mail")).toMatch(/^\{"to":\["a","b","c"\],"body":"x+…"\}\n/);
   });
 
   test("of a tool goes before its set's", async () => {
@@ -126,6 +131,12 @@ export const tools = { json: () => "[" + rows + "]", line: () => "語".repeat(30
     expect(text.includes("the exact text is in")).toBe(name === "line");
   }
   expect(await own.callAsModel("fits")).toHaveLength(32_000);
+});
+
+test("a long result that cannot be saved is cut, and is no failure", async () => {
+  const own = await hostHere(extension('export const tools = { long: () => "x".repeat(50_000) };'));
+  write(own.stateDir, { "sample/results": "a file in the folder's place" });
+  expect(await own.callAsModel("long")).toMatch(/^x{31000,}\n\[truncated: the full text is 50000 bytes\]$/);
 });
 
 test("saved files are cleared by age and by total size, the oldest first", async () => {
