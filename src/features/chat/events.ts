@@ -1,5 +1,6 @@
 import { isObject } from "../../core/protocol/json.js";
 import { EVENT_BYTES, WAKE_CHAIN } from "../../core/protocol/limits.js";
+import { withoutThinking } from "../../core/protocol/thinking.js";
 import { type AgentEvent, type EventBatch, NO_REPLY, noteOf, turnTextOf, withNotes } from "../../core/protocol/wake.js";
 import { shorten } from "../../core/util/text.js";
 import { escapeMarkdown } from "./markdown.js";
@@ -101,7 +102,9 @@ export class Events {
 
   /** Runs a message's turn, and gives the Markdown to send, which is empty when nothing needs saying. */
   async replyTo(message: Pending, run: () => Promise<TurnOutcome>): Promise<string> {
-    const outcome = await (message.events ? this.#timed(message, run) : run());
+    const ended = await (message.events ? this.#timed(message, run) : run());
+    // Not every provider removes a model's thinking.
+    const outcome = "reply" in ended ? { ...ended, reply: withoutThinking(ended.reply) } : ended;
     const reply = message.events ? replyToEvents(message.events, outcome) : replyToPerson(outcome);
     const endings = (outcome.endings ?? []).map(
       (ending) => `Meanwhile, ${escapeMarkdown(shorten(ending, ENDING_LENGTH))}`,

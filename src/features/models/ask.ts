@@ -63,8 +63,8 @@ export async function ask(
     { role: "user", content } as const,
   ].map((message): Message => ({ ...message, content: extension.secrets.redactData(message.content) }));
   const answer = await send(extension, scope, { tier, messages, schema, files: count }, signal);
-  const text = withoutThinking(answer.text);
-  if (!text.trim()) throw new ToolError("the model gave an empty answer.");
+  const text = withoutThinking(answer.text).trim();
+  if (!text) throw new ToolError("the model gave an empty answer.");
   return shape ? readAnswer(text, shape) : text;
 }
 

@@ -148,3 +148,11 @@ describe("files", () => {
     expect(readdirSync(join(host.stateDir, "chat-bridge/data/chat/files"))).toEqual([]);
   });
 });
+
+test("a model's thinking is not sent, whichever provider left it in", async () => {
+  const service = await chatService();
+  const host = await hostHere(channelTo(service));
+  host.script("<think>They greet me.</think>Good morning.");
+  service.write("Hello");
+  expect((await service.shows(/morning/)).text).toBe("Good morning.");
+});

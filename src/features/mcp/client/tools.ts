@@ -61,8 +61,8 @@ async function valueOfResult(extension: Extension, tool: McpTool, given: CallToo
   const result = { ...given, content: given.content ?? [] };
   if (result.isError) throw errorOfResult(tool.name, result);
   const parts = partsOfMcpResult(result);
-  const { structuredContent: value = await textOfParts(extension, parts) } = result;
   const scope = currentScope();
+  const { structuredContent: value = await textOfParts(extension, parts, scope?.call) } = result;
   if (scope && parts.some(Boolean)) scope.shown = parts;
   return value;
 }
