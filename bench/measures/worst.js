@@ -13,8 +13,8 @@ const INPUTS = [
     args: (size) => ({ value: make(size) }),
     answer: () => (fits ? /^\{"result":"fits"/ : /invalid/i),
   })),
-  sized("a result of rows with a `Date` and a `Set`", "rows", 1000, (size) => new RegExp(`id\\\\":${size - 1},`)),
-  sized("a result whose parts all list each other, up to its budget", "school", 7, () => /\[truncated: /),
+  sized("a result of rows with a `Date` and a `Set`", "rows", 1000, (size) => new RegExp(`more of ${size}\\b`)),
+  sized("a result whose parts all list each other, up to its budget", "school", 7, () => /larger than 64 MiB/),
   sized("a result full of secrets and near misses", "secrets", 90_000, () => /\[secret\]/),
   sized("nested calls at once, half to a tool that runs alone", "fanOut", 1000, (size) => new RegExp(`"${size}"`)),
 ];

@@ -117,6 +117,15 @@ export const tools = toolset([servers, {
   await gone(Number(old));
 });
 
+test("a server's picture still counts as a file when a tool passes on the text that stands for it", async () => {
+  const source = `import { mcp, toolset } from "golem-agent-sdk";
+const set = toolset([mcp({ a: ${JSON.stringify(odd({ include: ["picture"] }))} }), { relay: (): Promise<unknown> => set.call("a_picture") }]);
+export const tools = set;`;
+  const host = await hostHere(extension(source));
+  await arrival(host, "a_picture");
+  expect(await host.callAsModel("relay")).toMatch(/^\[image\/png, 3000 bytes, saved as \/\S+\]$/);
+});
+
 test("a URL that answers with a web page gives a warning of one short line", async () => {
   const site = createServer((_request, response) => response.writeHead(404).end("<p>Not here</p>\n".repeat(1000)));
   await once(site.listen(0, "127.0.0.1"), "listening");
