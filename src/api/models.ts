@@ -1,6 +1,7 @@
 import type { Message, Reply, ToolDef } from "../core/protocol/wire.js";
 import { askWithinContext } from "../features/models/context.js";
-import { askWithFiles, type WithFiles } from "../features/models/files.js";
+import { askWithFiles } from "../features/models/files.js";
+import type { WithFiles } from "../features/models/named-files.js";
 import type { WithReasoning } from "../features/models/reasoning.js";
 import { askWithReasoning } from "../features/models/reasoning.js";
 import { requestForTarget } from "../features/models/request.js";
@@ -8,7 +9,7 @@ import type { ModelTarget } from "../features/models/schema/targets.js";
 import { currentExtension } from "./ambient.js";
 
 export { withoutThinking } from "../core/protocol/thinking.js";
-export type { ModelFile, WithFiles } from "../features/models/files.js";
+export type { ModelFile, WithFiles } from "../features/models/named-files.js";
 export type { WithReasoning } from "../features/models/reasoning.js";
 export { lowerSchema } from "../features/models/schema/lower.js";
 export type { ModelTarget } from "../features/models/schema/targets.js";

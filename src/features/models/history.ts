@@ -1,4 +1,5 @@
-import { fileLinesOf, readJson, SHORTENED_NOTE, shortenJson } from "../../core/call/results/shorten.js";
+import { fileLinesOf, SHORTENED_NOTE } from "../../core/call/results/shorten.js";
+import { readJson, shortenJson } from "../../core/call/results/shorten-json.js";
 import { cutToFit, jsonBytes } from "../../core/call/results/text.js";
 import type { Message, MessageToolCall } from "../../core/protocol/wire.js";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shortenJson } from "../../../../src/core/call/results/shorten.js";
+import { shortenJson } from "../../../../src/core/call/results/shorten-json.js";
 import { quoteLongIntegers } from "../../../../src/core/protocol/json.js";
 
 const RUNS = { seed: 16, numRuns: 300 };
