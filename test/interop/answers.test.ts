@@ -202,6 +202,6 @@ describe("they differ on purpose about", () => {
     const { python, typescript } = await askBoth("/v1/tools/repeat", { text: "a", times: 2 * MIB });
     expect(python.body.result).toHaveLength(2 * MIB);
     expect(Buffer.byteLength(JSON.stringify(typescript.body))).toBeLessThanOrEqual(MIB);
-    expect(typescript.body.result.slice(-200)).toMatch(/^a+[^a].*2,?097,?152/s);
+    expect(typescript.body.result).toMatch(/^a+\n.*shortened from 2097152 bytes/s);
   });
 });

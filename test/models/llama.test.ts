@@ -138,9 +138,8 @@ describe("llama.cpp with a context of 1,024 tokens", () => {
       { role: "tool", content, tool_call_id: "c" },
     ];
     await host.provider("openai").chat("blind", messages);
-    expect(host.output()).toContain(
-      "the model answered without a file that it refused: 500 image input is not supported",
-    );
+    expect(JSON.stringify(llama.answers)).toMatch(/image input is not supported.*unsupported content/);
+    expect(host.output()).toContain("the model answered without a file that it refused");
     await expect(host.provider("openai").transcribe("", new File(["OggS"], "voice.ogg"))).rejects.toBeInstanceOf(
       UnsupportedFormat,
     );

@@ -43,7 +43,7 @@ test("the oldest steps are forgotten past the limits on their text and their num
   const folder = extension(`import { tool } from "golem-agent-sdk";
     const small = tool({ run: function small() {} });
     async function many(count: number) { for (let done = 0; done < count; done++) await small.call(); }
-    function large() { return "x".repeat(1_000_000); }
+    const large = tool({ maxResult: 1_000_000, run: () => "x".repeat(1_000_000) });
     export const tools = [small, many, large];`);
   const { follow, post, at } = await inspector(folder);
   const feed = await follow();
