@@ -1,4 +1,4 @@
-import { fileLinesOf, SHORTENED_NOTE } from "../../core/call/results/shorten.js";
+import { fileLinesOf, SHORTENED_NOTE, withLines } from "../../core/call/results/shorten.js";
 import { readJson, shortenJson } from "../../core/call/results/shorten-json.js";
 import { cutToFit, jsonBytes } from "../../core/call/results/text.js";
 import type { Message, MessageToolCall } from "../../core/protocol/wire.js";
@@ -98,7 +98,7 @@ function cutResult(text: string, bytes: number): string {
   if (cutToFit(text, bytes) === text) return text;
   const lines = [...fileLinesOf(text), SHORTENED_NOTE.exec(text.slice(-LONGEST_NOTE))?.[0] ?? ""];
   const start = cutToFit(text, Math.max(bytes - jsonBytes(lines.join("")), SHORT_RESULT_BYTES / 4));
-  const cut = start + lines.filter((line) => !start.includes(line.trim())).join("");
+  const cut = withLines(start, lines);
   return cut.length < text.length ? cut : text;
 }
 

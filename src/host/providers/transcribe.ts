@@ -20,10 +20,11 @@ export async function transcribe(
   signal: AbortSignal,
 ): Promise<{ text: string } | { reasons: string[] }> {
   const audio = await audioOnTheWire(file);
+  const usual = modelIn(readHostConf(), "default_model").provider;
   const unable = new Set<string>();
   const reasons: string[] = [];
   const text = await withProviders(extension, signal, async (providers) => {
-    for (const provider of inOrder(providers.filter(({ id }) => !unable.has(id)))) {
+    for (const provider of inOrder(providers, usual).filter(({ id }) => !unable.has(id))) {
       try {
         return String((await provider.post("transcribe", { audio }, signal)).text ?? "");
       } catch (error) {
@@ -38,8 +39,7 @@ export async function transcribe(
 }
 
 /** First one that was installed for nothing else, and then the one that will get the text anyway. */
-function inOrder(providers: LiveProvider[]): LiveProvider[] {
-  const usual = modelIn(readHostConf(), "default_model").provider;
+function inOrder(providers: LiveProvider[], usual: string): LiveProvider[] {
   const rankOf = ({ id, chat }: LiveProvider): number => (!chat ? 0 : id === usual ? 1 : 2);
   return providers.toSorted((a, b) => rankOf(a) - rankOf(b) || a.id.localeCompare(b.id));
 }

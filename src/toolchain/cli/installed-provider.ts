@@ -9,6 +9,7 @@ import { isHidden } from "../../installed/stored-settings.js";
 import { type Manifest, readManifest } from "../../start/manifest/manifest.js";
 import { TRIAL } from "../../start/trial.js";
 import { ExtensionProcess } from "../dev/extension-process.js";
+import { readModelName } from "../embedded-host/asks.js";
 import { EmbeddedHost } from "../embedded-host/host.js";
 import { offersProvider } from "../embedded-host/registrations.js";
 import { settingStates } from "../packaging/install/config.js";
@@ -16,7 +17,7 @@ import { hostEnvironmentOf } from "../packaging/install/host-conf.js";
 import { readInstalled } from "../packaging/install/installed.js";
 import { extensionNames, extensionsFolder, hasMarker } from "../packaging/install/layout.js";
 import { inTemporaryFolder } from "../packaging/scratch.js";
-import { providerIn } from "../packaging/status/pyproject.js";
+import { inspectPyproject } from "../packaging/status/pyproject.js";
 
 const LOOK_AGAIN_MS = 20;
 
@@ -40,14 +41,14 @@ interface Command {
 export function installedProviders(): InstalledProvider[] {
   return (process.platform === "win32" ? [] : extensionNames()).flatMap((name) => {
     const folder = join(extensionsFolder(), name);
-    const provider = providerIn(folder);
+    const { provider } = inspectPyproject(folder);
     return provider ? [{ ...provider, name, folder }] : [];
   });
 }
 
 /** The installed provider that a `--model` names, unless one of these extensions has that id. */
 export function providerToBorrow(model: string | undefined, manifests: Manifest[]): InstalledProvider | undefined {
-  const wanted = model?.split(":")[0];
+  const wanted = model && readModelName(model).provider;
   if (!wanted || manifests.some(({ provider }) => provider?.id === wanted)) return undefined;
   return installedProviders().find(({ id }) => id === wanted);
 }

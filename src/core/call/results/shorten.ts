@@ -35,6 +35,11 @@ export function fileLinesOf(text: string): string[] {
     .map(({ line }) => `\n${line}`);
 }
 
+/** Adds those of a text's lines that its start has lost. */
+export function withLines(start: string, lines: string[]): string {
+  return start + lines.filter((line) => !start.includes(line.trim())).join("");
+}
+
 function withNote(text: string, json: object | undefined, note: string, limit: number): string {
   const files = fileLinesOf(text);
   const room = Math.max(limit - Buffer.byteLength(files.join("") + note), Math.floor(limit / 4));
@@ -42,7 +47,7 @@ function withNote(text: string, json: object | undefined, note: string, limit: n
   const start = json
     ? shortenJson(json, room)
     : new TextDecoder().decode(Buffer.from(text).subarray(0, room), { stream: true });
-  return start + files.filter((line) => !start.includes(line.trim())).join("") + note;
+  return withLines(start, files) + note;
 }
 
 /** Breaking a line changes a text, so the `exact` one is then saved too. */

@@ -5,6 +5,7 @@ import { printable, shorten } from "../../../core/util/text.js";
 import { httpAgent } from "../../../host/client/http.js";
 import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { ExpectedChats } from "../../dev/expected-chats.js";
+import { readModelName } from "../../embedded-host/asks.js";
 import { EmbeddedHost } from "../../embedded-host/host.js";
 import type { TurnCall } from "../../embedded-host/turn.js";
 import { DevExtension } from "../dev/dev-extension.js";
@@ -89,7 +90,7 @@ async function session(
   const providers = host.registrations.list().flatMap((registration) => registration.providers ?? []);
   const chatting = providers.filter(({ chat: canChat, structured }) => canChat || structured).map(({ id }) => id);
   const usable = [...new Set([...chatting, ...installedProviders().map(({ id }) => id)])];
-  const wanted = model?.split(":")[0];
+  const wanted = model && readModelName(model).provider;
   if (wanted && !chatting.includes(wanted)) {
     const known = usable.length > 0 ? ` There is ${usable.join(", ")}.` : "";
     const hint =

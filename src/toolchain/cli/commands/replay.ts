@@ -4,6 +4,7 @@ import { isFolder } from "../../../core/environment/source-files.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { didYouMean } from "../../../core/util/nearest.js";
 import { counted, listed, printable } from "../../../core/util/text.js";
+import { readModelName } from "../../embedded-host/asks.js";
 import { tryModel } from "../../recording/choices.js";
 import { readRecording } from "../../recording/file.js";
 import type { Recording } from "../../recording/recording.js";
@@ -27,15 +28,15 @@ export async function run(paths: string[], { dir = [], update, model, times }: F
   if (times !== undefined && model === undefined)
     throw new UsageError("--times needs --model. Without one, every run is the same.");
   const manifests = readManifests(dir);
-  const provider = model?.split(":")[0];
-  if (model !== undefined) {
-    requireModelName(model, manifests);
+  if (model !== undefined) requireModelName(model, manifests);
+  const provider = model && readModelName(model).provider;
+  if (provider) {
     const ids = [...manifests.flatMap((manifest) => manifest.provider ?? []), ...installedProviders()].map(
       ({ id }) => id,
     );
-    if (!ids.includes(provider ?? "")) {
+    if (!ids.includes(provider)) {
       const fix =
-        didYouMean(provider ?? "", ids) || " Install it, or name its folder too, as in --dir . --dir ../my-provider.";
+        didYouMean(provider, ids) || " Install it, or name its folder too, as in --dir . --dir ../my-provider.";
       throw new UsageError(`no extension here, and none that is installed, has the provider "${provider}".${fix}`);
     }
   }

@@ -7,7 +7,7 @@ import { PYPROJECT_FILE } from "../../../installed/layout.js";
 import type { ExtensionReport } from "./extension-status.js";
 
 /** What the host reads of any extension, in Python or not. The names of its tools are not there. */
-export function inspectPyproject(folder: string): ExtensionReport {
+export function inspectPyproject(folder: string): ExtensionReport & { provider?: { id: string; entrypoint: string } } {
   const file = join(folder, PYPROJECT_FILE);
   const invalid = (reason: string): ExtensionReport => ({
     status: {},
@@ -38,13 +38,10 @@ export function inspectPyproject(folder: string): ExtensionReport {
   if (!version) return invalid("has no version");
   if (!(tools || provider || channel)) return invalid("names no tools, provider or channel");
   const providers = provider ? [{ id: provider, routes: null }] : [];
-  return { status: { version, tools: tools ? null : [], providers, channels: channel ? [channel] : [] }, problems: [] };
-}
-
-/** `undefined` for an extension that has none, or whose file cannot be read. */
-export function providerIn(folder: string): { id: string; entrypoint: string } | undefined {
-  const [provider] = inspectPyproject(folder).status.providers ?? [];
-  if (!provider) return undefined;
-  const document = parse(readText(join(folder, PYPROJECT_FILE)) ?? "");
-  return { id: provider.id, entrypoint: String(valueAt(document, "tool", "golem", "provider", "entrypoint")) };
+  const entrypoint = text("tool", "golem", "provider", "entrypoint") ?? "";
+  return {
+    status: { version, tools: tools ? null : [], providers, channels: channel ? [channel] : [] },
+    problems: [],
+    provider: provider ? { id: provider, entrypoint } : undefined,
+  };
 }
