@@ -89,6 +89,26 @@ export async function buildHere(folder) {
 
 const running = [];
 const firstFolder = process.cwd();
+/** For each variable, its value before any extension set it, and then each running extension's. They stop in any order. */
+const variables = new Map();
+
+function lendVariables(env) {
+  const lent = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [{ name, value }]));
+  for (const one of lent) {
+    variables.set(one.name, [...(variables.get(one.name) ?? [{ value: process.env[one.name] }]), one]);
+    process.env[one.name] = one.value;
+  }
+  return () => {
+    for (const one of lent.splice(0)) {
+      const others = variables.get(one.name).filter((other) => other !== one);
+      if (others.length > 1) variables.set(one.name, others);
+      else variables.delete(one.name);
+      if (process.env[one.name] !== one.value) continue;
+      if (others.at(-1).value === undefined) delete process.env[one.name];
+      else process.env[one.name] = others.at(-1).value;
+    }
+  };
+}
 
 /** The author's code reads `process.env` and the working directory, so it finds those of the latest extension. */
 export async function startHere(folder, { env, onLine, startOptions, cached, ...options }) {
@@ -97,9 +117,7 @@ export async function startHere(folder, { env, onLine, startOptions, cached, ...
   const print = (line) => onLine(formatLogLine(line));
   const extension = createExtension(manifest, { ...options, env, stateRoot: env.GOLEM_STATE_DIR, print });
   const lifecycle = new Lifecycle(extension);
-  const before = { env: { ...process.env } };
-  const defined = Object.entries(env).filter(([, value]) => value !== undefined);
-  Object.assign(process.env, Object.fromEntries(defined));
+  const restoreVariables = lendVariables(env);
   process.chdir(manifest.folder);
   printers.set(extension, onLine);
   setMainExtension(extension);
@@ -107,11 +125,7 @@ export async function startHere(folder, { env, onLine, startOptions, cached, ...
   logCalls(extension);
   async function stop() {
     await lifecycle.stop();
-    for (const [name, value] of defined) {
-      if (process.env[name] !== value) continue;
-      if (name in before.env) process.env[name] = before.env[name];
-      else delete process.env[name];
-    }
+    restoreVariables();
     if (running.includes(extension)) running.splice(running.indexOf(extension), 1);
     process.chdir(running.at(-1)?.manifest.folder ?? firstFolder);
     setMainExtension(running.at(-1) ?? createExtension({ name: "" }));

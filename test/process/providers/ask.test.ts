@@ -4,6 +4,7 @@ import { asker, askerIn, parrot } from "../../support/asker.js";
 import { precompiled } from "../../support/in-process.js";
 import { inspector } from "../../support/inspector.js";
 import { golem, ROOT } from "../../support/project.js";
+import { eventually } from "../../support/running.js";
 import { readJson } from "../../support/shop.js";
 
 test("under dev, model.ask uses --model, and shows in the timeline and in a recording", async () => {
@@ -26,9 +27,9 @@ test("under dev, model.ask uses --model, and shows in the timeline and in a reco
   });
   expect(await page.say("call fail")).toBe("error: the model did not answer: 402 no credit");
   await feed.step({ kind: "model", status: "failed" });
-  expect(readJson(join(folder, "asks.json"))).toEqual(
-    readJson(join(ROOT, "test/fixtures/recording-format-2-asks.json")),
-  );
+  const fixture = readJson(join(ROOT, "test/fixtures/recording-format-2-asks.json"));
+  // The file is written just after the reply is sent.
+  await eventually(() => expect(readJson(join(folder, "asks.json"))).toEqual(fixture));
 
   await page.post("turns", { conversation: "c", text: "call Hi", model: "parrot:other" });
   await feed.step({ kind: "turn", output: "other: Hi" });
