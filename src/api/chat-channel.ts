@@ -1,5 +1,5 @@
 import { CHAT_FILE_BYTES } from "../core/protocol/limits.js";
-import { CHAT, type ChatHandle, type Incoming, type SendOptions } from "../features/chat/types.js";
+import { CHAT, type ChatHandle, COMMANDS, type Incoming, type SendOptions } from "../features/chat/types.js";
 import type { Client } from "../host/client/client.js";
 import { currentExtension } from "./ambient.js";
 import { Channel } from "./channel.js";
@@ -30,13 +30,17 @@ export abstract class ChatChannel extends Channel {
   maxLength = 2000;
   /** The size of the largest incoming file that is downloaded, in bytes. */
   maxFileSize: number = CHAT_FILE_BYTES;
+  /** The size of the largest file that `sendFile` gets, in bytes. */
+  maxSendSize: number = CHAT_FILE_BYTES;
+  /** The commands that every chat has, for the service's menu. Pass a chosen one to `receive` as the text `/<name>`. */
+  readonly commands: readonly { name: string; description: string }[] = COMMANDS;
   #running: ChatHandle | undefined;
 
   /** @internal */
   readonly [CHAT]: ChatHandle = {
     status: () => this.#running?.status() ?? { channel: this.id, isRunning: false, hasOwner: false, ownerWroteAt: 0 },
-    deliver: async (message, signal) =>
-      this.#running?.deliver(message, signal) ?? Promise.reject(new Error(`the channel ${this.id} has not started`)),
+    deliver: async (...request) =>
+      this.#running?.deliver(...request) ?? Promise.reject(new Error(`the channel ${this.id} has not started`)),
   };
 
   /**
@@ -48,9 +52,15 @@ export abstract class ChatChannel extends Channel {
 
   /**
    * Sends one message, and makes only one attempt. If it throws, it is called again later. Throw a `SendError` to give
-   * the message up, or to say how long to wait.
+   * the message up, or to say how long to wait. If you write `edit`, give the id of the message.
    */
   abstract send(chat: string, markdown: string, options: SendOptions): unknown;
+
+  /** Sends one file, as a picture if it is one. It fails as `send` does. Without this method, no file can be sent. */
+  sendFile?(chat: string, file: File, options: Pick<SendOptions, "thread" | "signal">): unknown;
+
+  /** Replaces the text of a message, whose `id` is what `send` gave. With this method, a long turn shows its progress. */
+  edit?(chat: string, id: string, markdown: string): unknown;
 
   /** Shows that a reply is being written. It is called every four seconds, and its errors are ignored. */
   typing?(chat: string): unknown;

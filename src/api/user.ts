@@ -2,7 +2,7 @@ import { currentScope } from "../core/call/call.js";
 import { originActivity } from "../core/extension/activity.js";
 import { ToolError } from "../core/protocol/errors.js";
 import { isObject } from "../core/protocol/json.js";
-import { APPROVAL_TIMEOUT_MS, LONGEST_TIMER_MS, TELL_MS } from "../core/protocol/limits.js";
+import { APPROVAL_TIMEOUT_MS, LONGEST_TIMER_MS, TELL_FILES_MS, TELL_MS } from "../core/protocol/limits.js";
 import type { UserMessage } from "../core/protocol/user.js";
 import { currentExtension } from "./ambient.js";
 
@@ -15,7 +15,8 @@ export interface UserOptions {
    */
   conversation?: string | { id: string };
   /**
-   * How long to wait, in milliseconds. Default: 30 s to deliver a message, and 30 minutes to get the answer to a question.
+   * How long to wait, in milliseconds. Default: 30 s to deliver a message, 10 minutes for one with files, and 30 minutes
+   * to get the answer to a question.
    */
   timeout?: number;
   /**
@@ -23,6 +24,18 @@ export interface UserOptions {
    */
   signal?: AbortSignal;
 }
+
+type TellOptions = UserOptions & {
+  /** Files to send after the text, each a `File` or a path. The text may then be empty. */
+  files?: readonly (File | string)[];
+};
+
+type AskOptions<Choice extends string> = UserOptions & {
+  /** The only answers that count. */
+  choices?: readonly Choice[];
+  /** Says whether a text is the answer. In a chat, other text goes to the agent, and the question stays open. */
+  accept?(text: string): boolean | Promise<boolean>;
+};
 
 /**
  * The person whom the agent works for. Every text is Markdown. If a message cannot be delivered, the method rejects
@@ -32,9 +45,9 @@ export interface User {
   /**
    * Sends a message, and resolves once it is delivered.
    * @example
-   * await user.tell("The backup finished.");
+   * await user.tell("The backup finished.", { files: ["/var/log/backup.txt"] });
    */
-  tell(text: string, options?: UserOptions): Promise<void>;
+  tell(text: string, options?: TellOptions): Promise<void>;
   /**
    * Asks a yes-or-no question. Gives `true` for a yes, and `false` for a no or when nobody answers.
    * @example
@@ -47,10 +60,7 @@ export interface User {
    * @example
    * const size = await user.ask("Which size?", { choices: ["s", "m"] });
    */
-  ask<const Choice extends string = string>(
-    text: string,
-    options?: UserOptions & { choices?: readonly Choice[] },
-  ): Promise<Choice | undefined>;
+  ask<const Choice extends string = string>(text: string, options?: AskOptions<Choice>): Promise<Choice | undefined>;
   /**
    * Tells whether a message could be delivered now, to the given conversation or else where `tell` would send it.
    * It sends nothing.
@@ -76,18 +86,31 @@ export const user: User = {
   },
 };
 
-async function reach(message: UserMessage, options: UserOptions = {}): Promise<string | undefined> {
-  const { conversation, signal, timeout = message.kind === "tell" ? TELL_MS : APPROVAL_TIMEOUT_MS } = options;
+async function reach(
+  message: UserMessage,
+  options: TellOptions & AskOptions<string> = {},
+): Promise<string | undefined> {
+  const { conversation, signal, files, accept } = options;
+  const { timeout = message.kind !== "tell" ? APPROVAL_TIMEOUT_MS : files?.length ? TELL_FILES_MS : TELL_MS } = options;
   if (typeof timeout !== "number" || !(timeout > 0)) {
     throw new ToolError(`user.${message.kind}() needs a timeout in milliseconds, above 0.`, { kind: "invalid_input" });
   }
   const scope = currentScope();
   const [extension, origin] = [currentExtension(), originActivity()];
+  const saved =
+    message.kind === "tell" && files
+      ? await (await import("../core/call/results/told-files.js")).saveToldFiles(extension, files)
+      : undefined;
   const { reachUser } = await import("../core/person/reach.js");
   return reachUser(
     extension,
-    { ...message, conversation: idOf(conversation) },
-    { origin, timeout: Math.min(timeout, LONGEST_TIMER_MS), signals: [signal, scope?.cancellation.signal] },
+    { ...message, files: saved, conversation: idOf(conversation) },
+    {
+      origin,
+      timeout: Math.min(timeout, LONGEST_TIMER_MS),
+      signals: [signal, scope?.cancellation.signal],
+      accept: message.kind === "ask" ? accept : undefined,
+    },
   );
 }
 

@@ -99,10 +99,10 @@ test("turns, calls, questions and settings, as the page is told of them", { time
   await feed.step({ id: name.id, status: "cancelled" });
 
   const map = await call("route_map", { to: "Porto" });
-  await eventually(() => expect(feed.steps.get(map).images).toEqual([0]));
-  const image = await fetch(at(`api/steps/${map}/images/0`));
+  await eventually(() => expect(feed.steps.get(map).files).toMatchObject([{ isImage: true }]));
+  const image = await fetch(at(`api/steps/${map}/files/0`));
   expect([image.headers.get("content-type"), (await image.text()).slice(1, 4)]).toEqual(["image/png", "PNG"]);
-  expect((await fetch(at(`api/steps/${map}/images/1`))).status).toBe(404);
+  expect((await fetch(at(`api/steps/${map}/files/1`))).status).toBe(404);
 
   const leak = await post("turns", { conversation: `hook:${API_KEY}`, text: "leak" });
   await feed.step({ id: leak.id, output: '{"key":"[secret]"}' });

@@ -16,6 +16,8 @@ export async function chatService() {
   const service = {
     unacknowledged: [],
     sent: [],
+    uploads: [],
+    edits: [],
     typing: [],
     downloads: [],
     files: new Map(),
@@ -50,15 +52,16 @@ export async function chatService() {
   const server = createServer(async (request, response) => {
     if (request.url.startsWith("/file/")) {
       service.downloads.push(request.url);
-      return response.writeHead(service.files.has(request.url) ? 200 : 404).end(service.files.get(request.url));
+      return response.writeHead(service.files.has(request.url) ? 200 : 404).end(await service.files.get(request.url));
     }
     const body = await json(request).catch(() => undefined);
     if (!body) return undefined;
     if (request.url === "/next" && service.unacknowledged.length === 0) await once(arrivals, "message");
     if (request.url === "/ack" && service.unacknowledged[0]?.id === body.id) service.unacknowledged.shift();
     if (request.url === "/typing") service.typing.push(body.chat);
-    const refusal = request.url === "/send" ? service.refuse(body) : undefined;
-    if (request.url === "/send" && !refusal) service.sent.push(body);
+    const list = { "/send": service.sent, "/upload": service.uploads, "/edit": service.edits }[request.url];
+    const refusal = list && service.refuse(body);
+    if (list && !refusal) return response.end(JSON.stringify({ id: list.push(body) }));
     return response.writeHead(refusal?.status ?? 200).end(JSON.stringify(refusal ?? service.unacknowledged[0] ?? {}));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -93,9 +96,16 @@ class Base extends ChatChannel {
       await post("/ack", { id: message.id });
     }
   }
-  async send(chat: string, text: string, { choices, buttonId, signal }: SendOptions) {
+  async send(chat: string, text: string, { choices, buttonId, thread, isQuiet, signal }: SendOptions) {
     if (text.length > this.maxLength) throw new SendError("too long");
-    await post("/send", { chat, text, choices, buttons: choices?.map((_, index) => buttonId(index)) }, signal);
+    const buttons = choices?.map((_, index) => buttonId(index));
+    return (await post("/send", { chat, text, choices, buttons, thread, isQuiet }, signal)).id;
+  }
+  async sendFile(chat: string, file: File, { thread }: { thread?: string }) {
+    await post("/upload", { chat, thread, text: "", name: file.name, type: file.type, content: await file.text() });
+  }
+  async edit(chat: string, id: string, text: string) {
+    await post("/edit", { chat, id, text });
   }
   async typing(chat: string) {
     await post("/typing", { chat });
@@ -120,11 +130,21 @@ export const tools = toolset({
   tell: async (text: string, options: Options = {}) => { await user.tell(text, options); return "told"; },
   ask: async (text: string, choices?: string[], options: Options = {}) => (await user.ask(text, { choices, ...options })) ?? "(none)",
   confirm: (text: string, options: Options = {}) => user.confirm(text, options),
+  send: async (text: string, files: (string | { name: string; content: string; type?: string })[]) => {
+    await user.tell(text, { files: files.map((file) => (typeof file === "string" ? file : new File([file.content], file.name, file))) });
+    return "sent";
+  },
+  chart: (content: string) => new File([content], "chart.png", { type: "image/png" }),
+  askNumber: async () => (await user.ask("How many?", { accept: async (text) => { if (text === "boom") throw new Error("accept broke"); return /^[0-9]+$/.test(text); } })) ?? "(none)",
   canReach: (conversation?: string) => user.canReach(conversation),
   where: async (context: ToolContext) => (await context.conversation()) ?? "unknown",
   pay: tool({ permission: "ask", run: (to: string) => { paid.push(to); return "paid " + to; } }),
   paid: () => paid,
 }, { approveTimeout: Number(process.env.APPROVE_MS ?? 30_000) });`;
+
+/** A step of a script that links to the last saved or received file. */
+export const linkToFile = (messages) =>
+  `Here: ![the chart](${[...JSON.stringify(messages).matchAll(/(?:saved as|Attached file:) ([^\]]+)/g)].at(-1)[1]})`;
 
 /** A step of a script that waits for `release`. */
 export function held() {

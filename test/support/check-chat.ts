@@ -14,6 +14,12 @@ export function checkChat(host, service, more) {
         index,
       ),
     attach: (file) => service.attach("", file),
+    album: (files) => files.map((file) => Object.assign(service.attach("", file), { batch: "album" })),
+    reply: ({ text, quote }) => service.write(text, { quote }),
+    forward: (text) => service.write(text, { forwardedFrom: "somebody" }),
+    command: (name) => service.write(`/${name}`),
+    sentFiles: () => service.uploads.map(({ chat, ...file }) => ({ to: chat.replace("dm-", ""), ...file })),
+    edits: () => service.edits.map(({ text }) => text),
     ...more,
   });
 }

@@ -9,8 +9,14 @@ import { describeThrown } from "../util/thrown.js";
 
 const OPENING_LENGTH = 1000;
 
-/** The turn that each older conversation was in, if any, so that it is fetched once. The key has its last save's time. */
-const turnsLeft = new Map<string, Found | undefined>();
+interface LastTurn {
+  savedAt: string;
+  turn: Found;
+  isRunning: boolean;
+}
+
+/** By host and conversation, so that each is fetched once for a save. */
+const lastTurns = new Map<string, LastTurn>();
 
 /**
  * The host names no conversation in a call. But the one that waits for the call is in a turn, so it is among those that
@@ -50,18 +56,20 @@ async function lookUp(extension: Extension, call: CallInfo, findsOut: boolean): 
  */
 export async function conversationsInTurn({ client, installed }: Extension, since = Infinity): Promise<Found[]> {
   const found: Found[] = [];
-  for (const summary of await client.conversations()) {
-    const { id, updated_at } = summary;
-    const isSince = savedBy(summary) >= since;
+  const summaries = await client.conversations();
+  for (const summary of summaries) {
+    const { id, updated_at: savedAt } = summary;
     if (savedBy(summary) < (installed?.hostStartedAt ?? 0)) continue;
-    const key = `${client.url} ${updated_at} ${id}`;
-    let turn = turnsLeft.get(key);
-    if (!turnsLeft.has(key)) {
+    const key = `${client.url} ${id}`;
+    let last = lastTurns.get(key);
+    if (last?.savedAt !== savedAt) {
       const conversation = await savedConversation(client, id);
-      turn = conversation && (endsMidTurn(conversation) || isSince) ? turnIn(conversation) : undefined;
-      if (!isRecent(summary) && !isSince && conversation?.updated_at === updated_at) turnsLeft.set(key, turn);
+      last = conversation && { savedAt, turn: turnIn(conversation), isRunning: endsMidTurn(conversation) };
+      // Two saves within a second may have one time. None can follow once the host has given another save a later one.
+      const isFinal = !isRecent(summary) || savedBy(summary) < savedBy(summaries[0] ?? summary);
+      if (last && isFinal && conversation?.updated_at === savedAt) lastTurns.set(key, last);
     }
-    if (turn) found.push(turn);
+    if (last && (last.isRunning || savedBy(summary) >= since)) found.push(last.turn);
   }
   return found;
 }

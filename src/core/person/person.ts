@@ -1,6 +1,6 @@
 import type { CallInfo, Found } from "../extension/events.js";
 import { brand, ToolError } from "../protocol/errors.js";
-import type { UserMessage } from "../protocol/user.js";
+import type { Screen, UserMessage } from "../protocol/user.js";
 import type { EventBatch } from "../protocol/wake.js";
 import type { Hints } from "../protocol/wire.js";
 
@@ -34,6 +34,8 @@ export interface Destination extends Address {
   callers: Found[] | undefined;
   /** The message is for the owner's private chat, whichever conversation made the call. */
   isForOwner?: boolean;
+  /** The message takes no answer. */
+  isTell?: boolean;
   /** Makes the call a task, to learn which of several conversations made it. */
   findOut?(): Promise<Destination>;
 }
@@ -46,8 +48,11 @@ export interface EventInbox {
   take(batch: Pick<EventBatch, "line" | "events">): Promise<unknown>;
 }
 
-/** Delivers a message and gives the answer, or throws. A question ends with no answer if `signal` aborts. */
-export type Route = (message: UserMessage, signal: AbortSignal) => Promise<string | undefined>;
+/**
+ * Delivers a message and gives the answer, or throws. A question ends with no answer if `signal` aborts. A route may ask
+ * `screen` about a text, where it has another use for one that is no answer.
+ */
+export type Route = (message: UserMessage, signal: AbortSignal, screen?: Screen) => Promise<string | undefined>;
 
 /** The one port to the person whom the agent works for. */
 export interface Person {

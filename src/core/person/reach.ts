@@ -3,13 +3,16 @@ import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
 import { ToolError } from "../protocol/errors.js";
 import { TELL_MS } from "../protocol/limits.js";
-import { checkedUserMessage, type UserMessage } from "../protocol/user.js";
+import { checkedUserMessage, type Screen, type UserMessage } from "../protocol/user.js";
 import { describeThrown } from "../util/thrown.js";
 import { setTimeLimit } from "../util/time-limit.js";
 import { seconds } from "../util/waiting.js";
 import { isOpen, onlyOf, possibleCallers, rootOf } from "./conversation.js";
-import type { Address, Destination } from "./person.js";
+import type { Address, Destination, Route } from "./person.js";
 import { NobodyThere } from "./person.js";
+
+/** How often a question is put where the person can only answer it, and the answer is not accepted. */
+const ASKINGS = 3;
 
 /** What the code that sends a message stems from, such as a call. */
 export type Origin = Pick<Activity, "finished" | "call" | "isAnonymous"> | undefined;
@@ -18,21 +21,33 @@ interface Reach {
   origin: Origin;
   timeout: number;
   signals: (AbortSignal | undefined)[];
+  accept?(text: string): unknown;
 }
 
 /** Delivers a message, and gives the answer if one comes in time. It rejects as `unavailable` if it was not delivered. */
 export async function reachUser(
   extension: Extension,
-  given: unknown,
-  { origin, timeout, signals }: Reach,
+  given: UserMessage,
+  { origin, timeout, signals, accept }: Reach,
 ): Promise<string | undefined> {
-  const asked = checkedUserMessage(given);
+  const asked = checkedUserMessage({ ...given, isScreened: Boolean(accept) });
   const hide = (text: string): string => extension.secrets.redactData(text);
   const message = { ...asked, text: hide(asked.text), choices: asked.choices?.map(hide) };
   const stop = new AbortController();
   const abort = (): void => stop.abort();
+  const faulty = new AbortController();
   const throwIfCancelled = (): void => {
-    for (const signal of signals) signal?.throwIfAborted();
+    for (const signal of [...signals, faulty.signal]) signal?.throwIfAborted();
+  };
+  // An `accept` that throws ends the question with its error.
+  const screen: Screen = async (text) => {
+    try {
+      return Boolean(await accept?.(text));
+    } catch (error) {
+      faulty.abort(error);
+      abort();
+      return false;
+    }
   };
   throwIfCancelled();
   const timer = setTimeLimit(abort, timeout);
@@ -43,10 +58,13 @@ export async function reachUser(
     const destination = {
       ...(await destinationOf(extension, origin, message)),
       isForOwner: message.kind === "approve",
+      isTell: message.kind === "tell",
     };
     const deliver = await extension.person.routeTo(destination, stop.signal);
     stop.signal.throwIfAborted();
-    const answer = await deliver(message, stop.signal);
+    const answer = await (accept
+      ? askUntilAccepted(deliver, message, stop.signal, screen)
+      : deliver(message, stop.signal));
     if (message.kind !== "tell") throwIfCancelled();
     return asked.choices?.[message.choices?.indexOf(answer as string) ?? -1] ?? answer;
   } catch (error) {
@@ -59,6 +77,24 @@ export async function reachUser(
     if (asker) asker.openQuestions--;
     for (const signal of signals) signal?.removeEventListener("abort", abort);
   }
+}
+
+async function askUntilAccepted(
+  deliver: Route,
+  question: UserMessage,
+  signal: AbortSignal,
+  screen: Screen,
+): Promise<string | undefined> {
+  let accepted: string | undefined;
+  const screenOnce: Screen = async (text) => {
+    if (text !== accepted && (await screen(text))) accepted = text;
+    return text === accepted;
+  };
+  for (let count = 0; count < ASKINGS && !signal.aborted; count++) {
+    const answer = await deliver(question, signal, screenOnce);
+    if (answer === undefined || (await screenOnce(answer))) return answer;
+  }
+  return undefined;
 }
 
 export async function canReachUser(extension: Extension, given: string | undefined, origin: Origin): Promise<boolean> {

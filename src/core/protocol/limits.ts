@@ -52,6 +52,14 @@ export const TIME_LIMITS = {
   chatStart: 3000,
   /** The same for another extension whose tool or provider is called. */
   restart: 5000,
+  /** For the next part of an album, of a long paste or of several forwards. */
+  chatParts: 1000,
+  /** Between signs that a turn is running. Telegram shows that it is typing for five seconds, and other services for longer. */
+  chatActivity: 4000,
+  /** The first pause after a chat service has failed to take a message. */
+  chatPause: 1000,
+  /** How long a reply is tried while the chat service fails. */
+  chatOutage: 24 * 60 * 60_000,
   /** For running calls at a stop. */
   shutdownGrace: 3000,
   /** For all the stop hooks together. */
@@ -127,6 +135,10 @@ export const MCP_CONNECT_MS = 60_000;
 /** For a message to the person to be delivered. A question's time, as an approval's, covers the answer too. */
 export const TELL_MS = 30_000;
 export const USER_MESSAGE_LENGTH = 100_000;
+/** Of the files of one `user.tell`: how many, their size in all, and the time to deliver them. */
+export const TOLD_FILES = 10;
+export const TOLD_FILES_BYTES = 64 * MIB;
+export const TELL_FILES_MS = 10 * 60_000;
 /** Nobody would read more before approving it. */
 export const APPROVAL_ARGUMENTS_LENGTH = 20_000;
 /** As many buttons as Slack and Discord show. */
@@ -137,8 +149,11 @@ export const SILENT_TURN_MS = 30 * 60_000;
 export const CHAT_FILE_BYTES = 20 * MIB;
 export const CHAT_DOWNLOAD_MS = 120_000;
 export const CHAT_SEND_MS = 60_000;
-/** How long a reply is tried while the chat service fails. */
-export const CHAT_RETRY_MS = 24 * 60 * 60_000;
+export const CHAT_UPLOAD_MS = 180_000;
+/** Of the files that a chat channel has received or sent: how long one is kept, how many are, and their size in all. */
+export const CHAT_FILES_MS = 90 * 24 * 60 * 60_000;
+export const CHAT_FILES = 10_000;
+export const CHAT_FILES_BYTES = 1024 * MIB;
 /** How many messages a chat channel recognises when they come again, and how many strangers. */
 export const CHAT_MEMORY = 2000;
 

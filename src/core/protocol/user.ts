@@ -9,6 +9,9 @@ import { CHOICE_LENGTH, CHOICES, USER_MESSAGE_LENGTH } from "./limits.js";
  * GET gives a `ChatStatus`, or `{}` from any other extension of ours. POST takes a `UserMessage`: its status comes once
  * the message is delivered, and its body, a `UserAnswer`, once it is answered. Closing the connection ends a question.
  * POST also takes an `EventBatch`, and answers once that is stored.
+ *
+ * For a question that `isScreened`, the body first has an `Offer` on a line of its own for each text that may be the
+ * answer. The asker posts a `Ruling` on each.
  */
 export const USER_PATH = "/v1/user";
 
@@ -20,16 +23,26 @@ export interface ChatStatus {
   ownerWroteAt: number;
   /** Whether it admits anybody but the owner. Release 0.1.0 does not say. */
   isShared?: boolean;
-  /** The conversation of the private chat in which the owner last wrote. */
+  /** The first conversation of the private chat in which the owner last wrote. */
   ownersConversation?: string;
-  /** Release 0.1.0 takes none. */
+  /** Release 0.1.0 takes none. Nor does it know of a message's `files` or `isScreened`. */
   takesEvents?: boolean;
+}
+
+/** A file for the person. Its name tells its type, and its path is one that `readSavedFile` opens. */
+export interface SentFile {
+  name: string;
+  path: string;
 }
 
 export interface UserMessage {
   kind: "tell" | "ask" | "confirm" | "approve";
   /** Markdown. */
   text: string;
+  /** Only for `tell`, whose text may then be blank. */
+  files?: SentFile[];
+  /** Only for `ask`: the asker decides which text is the answer. */
+  isScreened?: boolean;
   /** Only for `ask`. Without them, any text is an answer. */
   choices?: string[];
   /** Without one, it is for the owner. */
@@ -45,6 +58,21 @@ export interface UserAnswer {
   answer?: string;
 }
 
+export interface Offer {
+  offer: string;
+  text: string;
+}
+
+export interface Ruling {
+  kind: "ruling";
+  offer: string;
+  isAccepted: boolean;
+}
+
+/** Says whether a text answers a question. */
+export type Screen = (text: string) => Promise<boolean>;
+
+const FRESH_START = /#new-[\da-f]{12}$/;
 const FIXED_CHOICES: Partial<Record<UserMessage["kind"], string[]>> = {
   confirm: ["yes", "no"],
   approve: ["yes", "no", "always"],
@@ -53,6 +81,16 @@ const SHORT_FORMS = new Map([
   ["y", "yes"],
   ["n", "no"],
 ]);
+
+/** A chat's first conversation is `<channel>:<chat>`. Each later one adds a mark of twelve hexadecimal digits. */
+export function freshConversation(first: string, mark: string): string {
+  return `${first}#new-${mark}`;
+}
+
+/** The same for all the conversations of one chat. */
+export function firstConversationOf(conversation: string): string {
+  return conversation.replace(FRESH_START, "");
+}
 
 /** Whether its answer gives consent to something. */
 export function asksConsent({ kind }: Pick<UserMessage, "kind">): boolean {
@@ -83,7 +121,7 @@ export function isNumbered(choices: string[]): boolean {
 }
 
 export function checkedUserMessage(message: unknown): UserMessage {
-  const { kind, text, choices, conversation, subject, turn } = isObject(message)
+  const { kind, text, files, isScreened, choices, conversation, subject, turn } = isObject(message)
     ? message
     : ({} as Record<string, unknown>);
   const refuse = (needs: string): never => {
@@ -92,7 +130,10 @@ export function checkedUserMessage(message: unknown): UserMessage {
   const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
   if (kind !== "tell" && kind !== "ask" && kind !== "confirm" && kind !== "approve")
     return refuse("a newer golem-agent-sdk in the chat channel");
-  if (!isText(text)) return refuse("a text that is not blank");
+  const hasFiles = kind === "tell" && Array.isArray(files) && files.length > 0;
+  if (hasFiles && !files.every((file) => isText(file?.name) && isText(file.path)))
+    refuse("a name and a path for each file");
+  if (typeof text !== "string" || !(hasFiles || text.trim())) return refuse("a text that is not blank");
   if (text.length > USER_MESSAGE_LENGTH)
     refuse(`a text of at most ${USER_MESSAGE_LENGTH} characters, and this has ${text.length}`);
   if (conversation !== undefined && !isText(conversation))
@@ -100,7 +141,10 @@ export function checkedUserMessage(message: unknown): UserMessage {
   const plain: UserMessage = { kind, text, conversation };
   if (isText(subject)) plain.subject = subject;
   if (typeof turn === "number" || turn === "unknown") plain.turn = turn;
+  if (hasFiles) plain.files = files;
+  if (isScreened === true) plain.isScreened = true;
   if (choices === undefined) return plain;
+  if (plain.isScreened) refuse("either choices or accept, and not both");
   const areUsable =
     Array.isArray(choices) &&
     choices.length > 0 &&

@@ -9,6 +9,11 @@ const CODE_LAST = /#(\d{4})[.!]?$/;
 /** After yes, no or always, four digits can only be a code. */
 const CODE_WITHOUT_SIGN = /^(yes|no|always)\s+(\d{4})[.!]?$/i;
 
+/** Ends a question that takes any text, with no answer. */
+export function isSkip(text: string): boolean {
+  return /^skip[.!]?$/i.test(text.trim());
+}
+
 export function codeOf({ id }: Asked): string {
   return id.slice(0, 4);
 }
@@ -34,5 +39,6 @@ export function howToAnswer(asked: Asked, needsCode: boolean): string {
   const list = choices?.map((choice, index) => {
     return `${isNumbered(choices) ? `${index + 1}.` : "-"} ${escapeMarkdown(choice.replace(/\s+/g, " "))}`;
   });
-  return [list?.join("\n"), needsCode && `End your answer with ${code}.`].filter(Boolean).join("\n\n");
+  const skip = `To leave this unanswered, write: skip${needsCode ? ` ${code}` : ""}`;
+  return [list?.join("\n") ?? skip, needsCode && `End your answer with ${code}.`].filter(Boolean).join("\n\n");
 }

@@ -1,6 +1,7 @@
 import { isObject } from "../../core/protocol/json.js";
 import { EVENT_BYTES, WAKE_CHAIN } from "../../core/protocol/limits.js";
 import { withoutThinking } from "../../core/protocol/thinking.js";
+import type { UserMessage } from "../../core/protocol/user.js";
 import { type AgentEvent, type EventBatch, NO_REPLY, noteOf, turnTextOf, withNotes } from "../../core/protocol/wake.js";
 import { shorten } from "../../core/util/text.js";
 import { escapeMarkdown } from "./markdown.js";
@@ -18,6 +19,7 @@ export type TurnOutcome = ({ reply: string } | { error: string } | { isLost: tru
 
 interface Parts {
   state: Pick<ChatState, "inbox" | "taken" | "told">;
+  add(message: Pending): void;
   save(): void;
   /** Gives a stored message its turn, after those before it in its chat. */
   answer(message: Pending): void;
@@ -48,7 +50,7 @@ export class Events {
 
   /** Stores a batch. A chat has room for one turn's worth beside the running turn, and the rest waits with its sender. */
   take(chat: string, { line, events }: EventBatch): void {
-    const { state, save, answer } = this.#parts;
+    const { state, add, save, answer } = this.#parts;
     const earlier = new Set(state.taken.find((batch) => batch.line === line)?.ids);
     const fresh = events.filter(({ id }) => !earlier.has(id));
     if (fresh.length === 0) return;
@@ -63,7 +65,7 @@ export class Events {
 
     const message: Pending = waiting ?? { chat, sender: "", text: "" };
     message.events = joined;
-    if (!waiting) state.inbox.push(message);
+    if (!waiting) add(message);
     state.taken = state.taken.filter((batch) => batch.line !== line);
     remember(state.taken, { line, ids: events.map(({ id }) => id) }, REMEMBERED);
     save();
@@ -84,11 +86,15 @@ export class Events {
   }
 
   /** Keeps what `user.tell` has sent for the chat's next turn. The caller saves the store. */
-  noteTold(chat: string, text: string): void {
+  noteTold(chat: string, { text, files = [] }: Pick<UserMessage, "text" | "files">): void {
     const { told } = this.#parts.state;
     const isOfChat = (one: { chat: string }): boolean => one.chat === chat;
     if (told.filter(isOfChat).length >= NOTES_IN_TURN) told.splice(told.findIndex(isOfChat), 1);
-    remember(told, { chat, note: noteOf(text) }, REMEMBERED);
+    remember(
+      told,
+      { chat, note: noteOf([...files.map(({ path }) => `(sent the file ${path})`), text].join("\n")) },
+      REMEMBERED,
+    );
   }
 
   /** Settles a message's text just before it is posted. The caller saves the store. */
@@ -109,7 +115,7 @@ export class Events {
     const endings = (outcome.endings ?? []).map(
       (ending) => `Meanwhile, ${escapeMarkdown(shorten(ending, ENDING_LENGTH))}`,
     );
-    return [reply, ...endings].join("\n\n");
+    return [message.preface, reply, ...endings].filter(Boolean).join("\n\n");
   }
 
   #timed(message: Pending, run: () => Promise<TurnOutcome>): Promise<TurnOutcome> {

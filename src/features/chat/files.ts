@@ -1,50 +1,114 @@
-import { createHash } from "node:crypto";
-import { open, rename, rm } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { extname } from "node:path";
-import { HASH_LENGTH } from "../../core/call/results/files.js";
+import { HASH_LENGTH, readSavedFile } from "../../core/call/results/files.js";
 import type { Extension } from "../../core/extension/extension.js";
-import { PRIVATE_FILE } from "../../core/extension/state-files.js";
-import { CHAT_DOWNLOAD_MS } from "../../core/protocol/limits.js";
+import { replacePrivateFile } from "../../core/extension/state-files.js";
+import { trimFolder } from "../../core/extension/trim-folder.js";
+import { CHAT_FILES, CHAT_FILES_BYTES, CHAT_FILES_MS } from "../../core/protocol/limits.js";
+import type { SentFile } from "../../core/protocol/user.js";
 import { hexHash } from "../../core/util/hash.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { seconds, settlesWithin } from "../../core/util/waiting.js";
-import type { Incoming, IncomingFile } from "./types.js";
+import { downloadInTime, tooLarge } from "./download.js";
+import type { Incoming, Transport } from "./types.js";
 
 /** In characters of up to four bytes, within the 255 bytes that a file system takes. */
 const STEM_LENGTH = 48;
+const BOUNDS = {
+  // Clearing reads the whole folder, so it makes room for many files.
+  bytes: 0.9 * CHAT_FILES_BYTES,
+  leastFileBytes: CHAT_FILES_BYTES / CHAT_FILES,
+  age: CHAT_FILES_MS,
+  // The folders of release 0.1.0 have shorter names, and it promised that they stay.
+  folders: new RegExp(`^[\\da-f]{${HASH_LENGTH}}$`),
+};
 
 export type SavedFile = { name: string; path: string; isVoice?: boolean } | { name: string; problem: string };
 
-/** Each file lies in a folder that is named by its content, which is how a provider knows it for one that was received. */
-export async function saveFiles(
-  { state, secrets }: Extension,
-  { chat, id, files = [] }: Incoming,
-  limit: number,
-  stop: AbortSignal,
-): Promise<SavedFile[]> {
-  const saved: SavedFile[] = [];
-  for (const [index, file] of files.entries()) {
-    const name = safeName(file.name);
-    try {
-      if ((file.size ?? 0) > limit) throw tooLarge(limit);
-      // A message that comes again after a kill has the same draft, so it leaves no second copy.
-      const draft = state.pathIn("data", ["chat", "files", `${hexHash(JSON.stringify([chat, id, index]), 12)}.new`]);
+/** The files that a channel has received or is sending. Each lies in a folder that is named by its content. */
+export class Files {
+  readonly #extension: Extension;
+  readonly #transport: Transport;
+  readonly #stop: AbortSignal;
+  #room = 0;
+
+  constructor(extension: Extension, transport: Transport, stop: AbortSignal) {
+    this.#extension = extension;
+    this.#transport = transport;
+    this.#stop = stop;
+  }
+
+  async download({ chat, id, files = [], forwardedFrom }: Incoming): Promise<SavedFile[]> {
+    const limit = this.#transport.maxFileSize;
+    const saved: SavedFile[] = [];
+    for (const [index, file] of files.entries()) {
+      const name = safeName(file.name);
       try {
-        const path = state.pathIn("data", ["chat", "files", await downloadInTime(file, draft, limit, stop), name]);
-        await rename(draft, path);
-        saved.push({ name, path, isVoice: file.isVoice });
-      } finally {
-        await rm(draft, { force: true });
+        if ((file.size ?? 0) > limit) throw tooLarge(limit);
+        // A message that comes again after a kill has the same draft, so it leaves no second copy.
+        const draft = this.#pathOf(`${hexHash(JSON.stringify([chat, id, index]), 12)}.new`);
+        try {
+          const hash = await downloadInTime(file, draft, limit, this.#stop);
+          this.#makeRoom(statSync(draft).size);
+          const path = this.#pathOf(hash, name);
+          await rename(draft, path);
+          // The words of a forwarded voice note must not pass as the sender's request.
+          saved.push({ name, path, isVoice: file.isVoice && forwardedFrom === undefined });
+        } finally {
+          await rm(draft, { force: true });
+        }
+      } catch (error) {
+        this.#stop.throwIfAborted();
+        saved.push({ name, problem: this.#extension.secrets.redact(describeThrown(error)) });
       }
+    }
+    return saved;
+  }
+
+  /** Copies a saved file that is to be sent, since results are soon cleared. It throws the reason why one cannot be sent. */
+  keep({ name: given, path: source }: SentFile): SentFile {
+    const { id, maxSendSize, sendFile } = this.#transport;
+    const name = safeName(given);
+    try {
+      if (!sendFile) throw new Error(`the channel ${id} has no sendFile(), so it sends no files`);
+      const saved = readSavedFile(source, maxSendSize);
+      if (saved === "too large")
+        throw new Error(
+          `${tooLarge(maxSendSize).message}, the most that ${id} takes. It is on Golem's machine as ${source}`,
+        );
+      if (!saved) throw new Error("it has been cleared, or is neither a saved result nor a received file");
+      if (saved.bytes.length === 0) throw new Error("it is empty");
+      const bytes = this.#extension.secrets.redactBytes(saved.bytes);
+      this.#makeRoom(bytes.length);
+      const path = this.#pathOf(hexHash(bytes, HASH_LENGTH), name);
+      replacePrivateFile(path, bytes, { flush: true });
+      return { name, path };
     } catch (error) {
-      stop.throwIfAborted();
-      saved.push({ name, problem: secrets.redact(describeThrown(error)) });
+      throw new Error(`${name} could not be sent: ${describeThrown(error)}`);
     }
   }
-  return saved;
+
+  clear(): void {
+    const { state, log } = this.#extension;
+    try {
+      this.#room = CHAT_FILES_BYTES - trimFolder(state.pathIn("data", ["chat", "files"]), BOUNDS);
+    } catch (error) {
+      log.warn(`old files were not cleared: ${describeThrown(error)}`);
+    }
+  }
+
+  #makeRoom(size: number): void {
+    const bytes = Math.max(size, BOUNDS.leastFileBytes);
+    if (bytes > this.#room) this.clear();
+    this.#room -= bytes;
+  }
+
+  #pathOf(...names: string[]): string {
+    return this.#extension.state.pathIn("data", ["chat", "files", ...names]);
+  }
 }
 
-/** The model puts the path in shell commands, so it holds only letters, digits and `._-`. */
+/** The model puts the path in shell commands, and a transport the name in a header, so it holds only letters, digits and `._-`. */
 function safeName(given: string): string {
   const last =
     String(given ?? "")
@@ -54,45 +118,4 @@ function safeName(given: string): string {
   const extension = /^\.[a-z\d]{1,10}$/i.test(extname(plain)) ? extname(plain) : "";
   const stem = plain.slice(0, plain.length - extension.length).replace(/^[._-]+/, "");
   return ([...stem].slice(0, STEM_LENGTH).join("") || "file") + extension;
-}
-
-async function downloadInTime(file: IncomingFile, path: string, limit: number, stop: AbortSignal): Promise<string> {
-  const ended = new AbortController();
-  const abort = (): void => ended.abort();
-  stop.addEventListener("abort", abort);
-  try {
-    const downloading = download(file, path, limit, ended.signal);
-    if (await settlesWithin(downloading, CHAT_DOWNLOAD_MS)) return await downloading;
-    throw new Error(`it did not arrive within ${seconds(CHAT_DOWNLOAD_MS)}`);
-  } finally {
-    stop.removeEventListener("abort", abort);
-    abort();
-  }
-}
-
-/** Gives the content's hash. */
-async function download(file: IncomingFile, path: string, limit: number, signal: AbortSignal): Promise<string> {
-  const response = await file.download(signal);
-  if (!response.ok) throw new Error(`the service answered ${response.status}`);
-  signal.throwIfAborted();
-  const target = await open(path, "w", PRIVATE_FILE);
-  try {
-    const hash = createHash("sha256");
-    let bytes = 0;
-    for await (const chunk of response.body ?? []) {
-      signal.throwIfAborted();
-      bytes += chunk.length;
-      if (bytes > limit) throw tooLarge(limit);
-      hash.update(chunk);
-      await target.appendFile(chunk);
-    }
-    await target.sync();
-    return hash.digest("hex").slice(0, HASH_LENGTH);
-  } finally {
-    await target.close();
-  }
-}
-
-function tooLarge(limit: number): Error {
-  return new Error(`it is larger than ${limit >= 2 ** 20 ? `${+(limit / 2 ** 20).toFixed(1)} MiB` : `${limit} bytes`}`);
 }

@@ -1,129 +1,171 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Extension } from "../../core/extension/extension.js";
 import { SendError } from "../../core/protocol/errors.js";
-import { CHAT_RETRY_MS, CHAT_SEND_MS } from "../../core/protocol/limits.js";
+import type { SentFile } from "../../core/protocol/user.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { Queue } from "../../core/util/queue.js";
+import { shorten } from "../../core/util/text.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { seconds, settlesWithin } from "../../core/util/waiting.js";
-import { splitMarkdown } from "./split.js";
-import type { SendOptions, Transport } from "./types.js";
+import { pause } from "../../core/util/waiting.js";
+import { escapeMarkdown } from "./markdown.js";
+import { retryAfterOf, type Sender, type Sending } from "./sender.js";
+import { type Pending, type Piece, remember, type Store } from "./store.js";
 
-const ATTEMPTS = 3;
 /** How long a message that failed halfway is known when it is sent again. */
 const RESUME_MS = 10 * 60_000;
+const OWED = 100;
+/** The pause between attempts to say that something was given up, in first pauses of the channel. */
+const OWED_PAUSES = 60;
+const REASON_LENGTH = 300;
+const TROUBLE = "I am having trouble sending a reply, and will try again.";
+const UNSENT = "The reply could not be sent here. The cause is in this channel's log.";
+const OUTLASTED =
+  "An earlier reply could not be sent for a whole day, and was given up. Ask again if you still need it.";
 
-type Buttons = Omit<SendOptions, "signal">;
+type Place = Pick<Pending, "chat" | "thread">;
 
-const NO_BUTTONS: Buttons = { buttonId: () => "" };
-
-interface Sending {
-  /** The sender no longer wants it sent. */
-  signal?: AbortSignal;
-  /** For the last piece. */
-  buttons?: Buttons;
-  /** Given each attempt to send the last piece, as it begins. */
-  onLastAttempt?(attempt: Promise<void>): void;
-}
-
-/** Sends to each chat in order, one whole message at a time, and tries again while the service fails. */
+/** Sends to each chat in order, one whole message at a time, and decides when to give one up. */
 export class Outbox {
   readonly #extension: Extension;
-  readonly #transport: Transport;
+  readonly #sender: Sender;
+  readonly #store: Store;
   readonly #stop: AbortSignal;
   readonly #queues = new Queue();
-  /** How many pieces arrived of each message that then failed, by its chat and text. */
-  readonly #unfinished = new Map<string, { sent: number; failedAt: number }>();
+  /** What is left of each message that failed halfway, by its chat and content. */
+  readonly #unfinished = new Map<string, { pieces: Piece[]; failedAt: number }>();
+  /** The chats whose notices will be tried again after a pause. */
+  readonly #retrying = new Set<string>();
 
-  constructor(extension: Extension, transport: Transport, stop: AbortSignal) {
+  constructor(extension: Extension, sender: Sender, store: Store, stop: AbortSignal) {
     this.#extension = extension;
-    this.#transport = transport;
+    this.#sender = sender;
+    this.#store = store;
     this.#stop = stop;
   }
 
-  split(markdown: string): string[] {
-    return splitMarkdown(this.#extension.secrets.redactData(markdown), this.#transport.maxLength);
-  }
-
   /**
-   * For a message whose sender is waiting, or that may be lost. It gives up within seconds. If the sender then tries
-   * again, the pieces that did arrive are left out.
+   * For a message whose sender is waiting. It gives up within seconds. If the sender then tries again, the pieces that did
+   * arrive are left out.
    */
-  send(chat: string, markdown: string, sending: Sending = {}): Promise<void> {
-    return this.#queues.run(async () => {
-      const pieces = this.split(markdown);
-      const key = JSON.stringify([chat, markdown]);
-      let sent = this.#takeUnfinished(key);
+  async send(chat: string, markdown: string, sending: Sending = {}, files: SentFile[] = []): Promise<void> {
+    await this.#queues.run(async () => {
+      const key = JSON.stringify([chat, markdown, files]);
+      const pieces = this.#takeUnfinished(key) ?? [...this.#sender.split(markdown), ...files];
       try {
-        for (; sent < pieces.length; sent++) {
-          const options = sent === pieces.length - 1 ? sending : { signal: sending.signal };
-          await this.#persist(chat, pieces[sent] as string, (failures) => failures < ATTEMPTS, options);
-        }
+        while (pieces.length > 0) await this.#sender.sendNext(chat, pieces, sending);
       } catch (error) {
-        if (sent > 0) this.#unfinished.set(key, { sent, failedAt: Date.now() });
+        if (!sending.buttons) this.#unfinished.set(key, { pieces, failedAt: Date.now() });
         throw error;
       }
     }, chat);
+    this.tellOwed(chat);
   }
 
-  /** For a stored reply, which outlasts an outage. It takes each piece off the list within `saveAfter`. */
-  sendStored(chat: string, pieces: string[], saveAfter: (step: () => Promise<void>) => Promise<void>): Promise<void> {
-    return this.#queues.run(async () => {
-      while (pieces.length > 0) {
-        const deadline = Date.now() + CHAT_RETRY_MS;
-        await saveAfter(async () => {
-          await this.#persist(chat, pieces[0] as string, () => Date.now() < deadline);
-          pieces.shift();
+  /** For a message that may be lost. */
+  notify({ chat, thread }: Place, markdown: string): Promise<void> {
+    return this.send(chat, markdown, { thread }).catch((error) =>
+      this.#extension.log.warn(`a note was not sent: ${describeThrown(error)}`),
+    );
+  }
+
+  /** For a stored reply, which outlasts an outage. The person is told of each piece that is given up. */
+  async sendStored(message: Pending, pieces: Piece[]): Promise<void> {
+    if (pieces.length === 0) return;
+    await this.#queues.run(async () => {
+      while (pieces.length > 0) await this.#sendOrGiveUp(message, pieces);
+    }, message.chat);
+    this.tellOwed(message.chat);
+  }
+
+  /** Sends the notices that a chat is owed, now or when the service takes them. */
+  tellOwed(chat: string): void {
+    const { state } = this.#store;
+    const tell = async (): Promise<void> => {
+      for (const owed of state.owed.filter((one) => one.chat === chat)) {
+        this.#stop.throwIfAborted();
+        await this.#store.saveAfter(async () => {
+          await this.#sendOnce(owed, owed.notice);
+          state.owed = state.owed.filter((other) => other !== owed);
         });
       }
-    }, chat);
+    };
+    void this.#queues.run(tell, chat).catch(async (error) => {
+      // A chat that refuses everything is tried again once it has taken another message.
+      if (isRefusal(error) || this.#retrying.has(chat)) return;
+      this.#retrying.add(chat);
+      await pause(OWED_PAUSES * this.#extension.limits.chatPause, this.#stop);
+      this.#retrying.delete(chat);
+      if (!this.#stop.aborted) this.tellOwed(chat);
+    });
   }
 
   idle(): Promise<void> {
     return this.#queues.idle();
   }
 
-  #takeUnfinished(key: string): number {
-    for (const [other, { failedAt }] of this.#unfinished) {
-      if (Date.now() - failedAt > RESUME_MS) this.#unfinished.delete(other);
-    }
-    const sent = this.#unfinished.get(key)?.sent ?? 0;
-    this.#unfinished.delete(key);
-    return sent;
-  }
-
-  /** A stop ends the pauses, and not an attempt: one that was cut might have arrived, and would be sent again. */
-  async #persist(
-    chat: string,
-    piece: string,
-    mayGoOn: (failures: number) => boolean,
-    { signal, buttons = NO_BUTTONS, onLastAttempt }: Sending = {},
-  ): Promise<void> {
-    const ended = signal ? AbortSignal.any([signal, this.#stop]) : this.#stop;
-    for (const backoff = new Backoff(); ; ) {
-      ended.throwIfAborted();
+  /** Only a service that takes another text shows that the fault is a piece's own. Until then, no later reply could go either. */
+  async #sendOrGiveUp(message: Pending, pieces: Piece[]): Promise<void> {
+    const { chat, thread } = message;
+    const { chatPause, chatOutage } = this.#extension.limits;
+    const backoff = new Backoff({ first: chatPause });
+    for (let isServiceUp = false; ; ) {
       try {
-        const attempt = this.#attempt(chat, piece, buttons, signal);
-        onLastAttempt?.(attempt);
-        return await attempt;
+        return await this.#store.saveAfter(async () => {
+          await this.#sender.sendNext(chat, pieces, { thread });
+          message.failingSince = undefined;
+        });
       } catch (error) {
-        const ownPause = backoff.delayAfter(0);
-        const pause = error instanceof SendError ? error.retryAfter : ownPause;
-        if (pause === undefined || ended.aborted || !mayGoOn(backoff.failures)) throw error;
-        this.#extension.log.warn(
-          `sending to chat ${chat} failed: ${describeThrown(error)}. Trying again in ${seconds(pause)}.`,
-        );
-        await sleep(pause, undefined, { signal: ended });
+        this.#stop.throwIfAborted();
+        const asked = retryAfterOf(error);
+        if (isRefusal(error) || (isServiceUp && asked === undefined))
+          return this.#giveUp(message, error, this.#noticeOf(pieces.shift(), error));
+        message.failingSince ??= Date.now();
+        if (Date.now() - message.failingSince >= chatOutage) {
+          pieces.length = 0;
+          return this.#giveUp(message, error, OUTLASTED);
+        }
+        this.#store.save();
+        if (backoff.failures > 0 && asked === undefined)
+          isServiceUp = await this.#sendOnce(message, TROUBLE).then(
+            () => true,
+            () => false,
+          );
+        const wait = asked ?? (isServiceUp ? chatPause : backoff.delayAfter(0));
+        this.#sender.warn(chat, error, wait);
+        await sleep(wait, undefined, { signal: this.#stop });
       }
     }
   }
 
-  async #attempt(chat: string, piece: string, buttons: Buttons, signal: AbortSignal | undefined): Promise<void> {
-    const late = new AbortController();
-    const options = { ...buttons, signal: signal ? AbortSignal.any([signal, late.signal]) : late.signal };
-    const sending = Promise.resolve(this.#transport.send(chat, piece, options));
-    if (await settlesWithin(sending, CHAT_SEND_MS)) return void (await sending);
-    late.abort();
-    throw new Error(`the service did not answer within ${seconds(CHAT_SEND_MS)}`);
+  #giveUp(message: Pending, error: unknown, notice: string): void {
+    const { chat, thread } = message;
+    const { owed } = this.#store.state;
+    this.#extension.log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
+    if (!owed.some((one) => one.chat === chat && one.notice === notice)) remember(owed, { chat, thread, notice }, OWED);
+    message.failingSince = undefined;
+    this.#store.save();
   }
+
+  #noticeOf(piece: Piece | undefined, error: unknown): string {
+    if (typeof piece !== "object") return UNSENT;
+    const reason = shorten(this.#extension.secrets.redact(describeThrown(error)), REASON_LENGTH);
+    return escapeMarkdown(`${piece.name} could not be sent: ${reason}. It is on Golem's machine as ${piece.path}`);
+  }
+
+  async #sendOnce({ chat, thread }: Place, markdown: string): Promise<void> {
+    for (const piece of this.#sender.split(markdown)) await this.#sender.attempt(chat, piece, { thread });
+  }
+
+  #takeUnfinished(key: string): Piece[] | undefined {
+    for (const [other, { failedAt }] of this.#unfinished) {
+      if (Date.now() - failedAt > RESUME_MS) this.#unfinished.delete(other);
+    }
+    const left = this.#unfinished.get(key)?.pieces;
+    this.#unfinished.delete(key);
+    return left;
+  }
+}
+
+function isRefusal(error: unknown): boolean {
+  return error instanceof SendError && error.retryAfter === undefined;
 }

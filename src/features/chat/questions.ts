@@ -1,8 +1,8 @@
 import { randomBytes, randomInt } from "node:crypto";
-import { asksConsent, choicesOf, readAnswer, type UserMessage } from "../../core/protocol/user.js";
+import { asksConsent, choicesOf, readAnswer, type Screen, type UserMessage } from "../../core/protocol/user.js";
 import { shorten } from "../../core/util/text.js";
 import { type Deferred, deferred, settlesWithin } from "../../core/util/waiting.js";
-import { codeOf, givesConsent, howToAnswer, splitCode } from "./answers.js";
+import { codeOf, givesConsent, howToAnswer, isSkip, splitCode } from "./answers.js";
 import { escapeMarkdown } from "./markdown.js";
 import type { Outbox } from "./outbox.js";
 import { type Asked, remember, type Store } from "./store.js";
@@ -17,6 +17,7 @@ const OVERTAKE_MS = 1000;
 const QUESTION_MARK = /[?？؟](?!\w)/;
 const UNKNOWN_CODE = "No question in this chat has that code, so this answer changes nothing.";
 const FOR_ANOTHER = "That question is for somebody else, so this answer changes nothing.";
+const NOT_ACCEPTED = "That does not answer the question, which is still open.";
 const CLOSED = "That question is no longer open, so this answer changes nothing.";
 
 export type MayAnswer = (message: Incoming) => boolean;
@@ -25,6 +26,8 @@ interface Open {
   asked: Asked;
   text: string;
   mayAnswer: MayAnswer;
+  /** Set when the asker decides which text is the answer. */
+  screen?: Screen;
   /** The latest attempt to send its last piece. Before the first, nothing in the chat can be an answer to it. */
   attempt?: Promise<unknown>;
   isDelivered?: boolean;
@@ -55,15 +58,15 @@ export class Questions {
   /** Resolves once it is delivered. It closes with no answer when `signal` aborts. */
   async ask(
     chat: string,
-    { kind, text, choices }: UserMessage,
-    { mayAnswer, signal }: { mayAnswer: MayAnswer; signal: AbortSignal },
+    { kind, text, choices, isScreened }: UserMessage,
+    { mayAnswer, screen, signal }: { mayAnswer: MayAnswer; screen: Screen; signal: AbortSignal },
   ): Promise<{ answer: Promise<string | undefined> }> {
     signal.throwIfAborted();
     const asked: Asked = { id: this.#newId(), chat, kind, choices, askedAt: Date.now() };
     const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
     remember(this.#store.state.questions, asked, REMEMBERED);
     this.#store.save();
-    const open: Open = { asked, text, mayAnswer, answer: deferred() };
+    const open: Open = { asked, text, mayAnswer, screen: isScreened ? screen : undefined, answer: deferred() };
     this.#open.add(open);
     const close = (): void => this.#close(open);
     signal.addEventListener("abort", close);
@@ -117,7 +120,7 @@ export class Questions {
   noteSaidIn(chat: string, text: string, begunAt: number): void {
     const { state } = this.#store;
     for (const open of this.#shownIn(chat))
-      if (!choicesOf(open.asked) && open.asked.askedAt < begunAt) open.leftBehind ??= "unsaid";
+      if (!choicesOf(open.asked) && !open.screen && open.asked.askedAt < begunAt) open.leftBehind ??= "unsaid";
     for (const asked of state.questions) if (asked.chat === chat) asked.isSuperseded = true;
     if (QUESTION_MARK.test(text) && !state.awaitingReply.includes(chat))
       remember(state.awaitingReply, chat, REMEMBERED);
@@ -129,18 +132,32 @@ export class Questions {
     state.awaitingReply = state.awaitingReply.filter((other) => other !== chat);
   }
 
-  /** Wait for this before `judge`. */
-  async settledIn(chat: string): Promise<void> {
-    const attempts = this.#shownIn(chat).map(({ attempt }) => attempt);
+  /** Waits for all that a verdict depends on. The judge then gives `undefined` for a message that is no answer. */
+  async judgeOf(message: Incoming): Promise<() => Verdict | undefined> {
+    const attempts = this.#shownIn(message.chat).map(({ attempt }) => attempt);
     if (attempts.length > 0) await settlesWithin(Promise.all(attempts), OVERTAKE_MS);
+    const { code, rest } = splitCode(message.text);
+    const accepting = new Set<Open>();
+    for (const open of this.#shownIn(message.chat)) {
+      const text = (codeOf(open.asked) === code ? rest : message.text).trim();
+      if (!open.screen || !open.isDelivered || !open.mayAnswer(message) || !text) continue;
+      if (isSkip(text) || (await open.screen(text))) accepting.add(open);
+    }
+    return () => this.#judge(message, (open) => !open.screen || accepting.has(open));
+  }
+
+  /** Ends the questions that a message's sender could answer, and gives their number. */
+  closeFor(message: Incoming): number {
+    const opens = this.#shownIn(message.chat).filter(({ mayAnswer }) => mayAnswer(message));
+    for (const open of opens) this.#close(open);
+    return opens.length;
   }
 
   closeAll(): void {
     for (const open of this.#open) this.#close(open);
   }
 
-  /** `undefined` for a message that is no answer. */
-  judge(message: Incoming): Verdict | undefined {
+  #judge(message: Incoming, accepts: (open: Open) => boolean): Verdict | undefined {
     const { chat, text, button } = message;
     const shown = this.#shownIn(chat);
     const opens = shown.filter(({ mayAnswer }) => mayAnswer(message));
@@ -154,6 +171,7 @@ export class Questions {
     }
     const { code, rest } = splitCode(text);
     const named = opens.find(({ asked }) => codeOf(asked) === code);
+    if (named && !accepts(named)) return { notice: NOT_ACCEPTED };
     if (named) return this.#accept(named, readAnswer(named.asked, rest)) ?? { notice: howToAnswer(named.asked, true) };
     if (code !== undefined) {
       const fits = (asked: Asked): boolean => codeOf(asked) === code && readAnswer(asked, rest) !== undefined;
@@ -162,7 +180,7 @@ export class Questions {
       const isFreeText = opens.some(({ asked }) => !choicesOf(asked)) && !text.includes("#");
       if (readAnswer({ kind: "approve" }, rest) && !isFreeText) return { notice: UNKNOWN_CODE };
     }
-    return this.#judgeBare(chat, text, opens);
+    return this.#judgeBare(chat, text, opens.filter(accepts));
   }
 
   /** Text with no code counts only where it can mean one thing. */
@@ -195,7 +213,8 @@ export class Questions {
   #accept(open: Open | undefined, answer: string | undefined): Verdict | undefined {
     if (!open || answer === undefined) return undefined;
     Object.assign(open.asked, { wasAnswered: true, gotConsent: givesConsent(answer), closedAt: Date.now() });
-    return { settle: () => this.#close(open, answer) };
+    const isSkipped = !choicesOf(open.asked) && isSkip(answer);
+    return { settle: () => this.#close(open, isSkipped ? undefined : answer) };
   }
 
   #close(open: Open, answer?: string): void {

@@ -1,18 +1,34 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { newerFormat, replacePrivateFile, withRoomFor } from "../../core/extension/state-files.js";
+import { dirname, join } from "node:path";
+import {
+  newerFormat,
+  readRecord,
+  recordsIn,
+  replacePrivateFile,
+  withRoomFor,
+  writeRecord,
+} from "../../core/extension/state-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
-import type { UserMessage } from "../../core/protocol/user.js";
+import type { SentFile, UserMessage } from "../../core/protocol/user.js";
 import type { AgentEvent } from "../../core/protocol/wake.js";
 
-/** Format 1 has no events, notes or voice notes, and is otherwise the same. */
+/** Format 1 has only some of the fields of format 2, with the same meanings. */
 const FORMAT = 2;
+const WAITING_FORMAT = 1;
+/** With more messages than this in the state's file, one that has to wait gets a file of its own. */
+const INBOX_LENGTH = 20;
 const SPARE_BYTES = 4096;
+
+/** One message of a reply: Markdown, or a file that the channel keeps. */
+export type Piece = string | SentFile;
 
 /** A message that has not been answered in full. Each field is saved before the step that it leads to is taken. */
 export interface Pending {
+  /** Its place in the order of arrival. The store sets it. */
+  number?: number;
   chat: string;
+  thread?: string;
   /** Empty for events. */
   sender: string;
   /** The turn's text. For events it is empty until they are posted, and more may join them until then. */
@@ -20,11 +36,23 @@ export interface Pending {
   events?: AgentEvent[];
   /** The paths of the voice notes that `text` names, until they have been transcribed. */
   voice?: string[];
-  /** The turn may have been posted. The conversation had this many messages just before. */
+  /** It is the command `/new`, and gets no turn. */
+  isNew?: boolean;
+  /** The turn may have been posted. The conversation had at least this many messages just before. */
   postedAfter?: number;
+  /** How many turns with the same text were posted between that point and this one. */
+  repeats?: number;
+  /** Where it was posted. Default: the chat's first conversation. */
+  conversation?: string;
   turn?: string;
+  /** Markdown that goes before the reply. */
+  preface?: string;
+  /** The id of the message that shows the turn's progress. */
+  progress?: string;
   /** What is left to send of the reply. */
-  pieces?: string[];
+  pieces?: Piece[];
+  /** Since when the service has failed to take the next piece. */
+  failingSince?: number;
 }
 
 /** A question that was put to the person. One that a restart cut short has no `closedAt`. */
@@ -52,17 +80,27 @@ export interface ChatState {
   awaitingReply: string[];
   /** The ids of the latest batch of events from each line, which its sender may offer again. */
   taken: { line: string; ids: string[] }[];
-  /** What tools have told the person in each chat since its last turn. */
+  /** What each chat's next turn begins with, such as what tools have told the person since its last. */
   told: { chat: string; note: string }[];
+  /** The conversation of each chat that has left its first. */
+  conversations: { chat: string; id: string }[];
+  /** Markdown that says what was given up, until the service takes it. */
+  owed: { chat: string; thread?: string; notice: string }[];
   /** Where and when the owner last wrote in private. */
   owner?: { user: string; chat: string; wroteAt: number };
 }
 
-/** All that a chat channel must still know after a SIGKILL, in one file, so that each step is saved whole or not at all. */
+/**
+ * All that a chat channel must still know after a SIGKILL, in one file, so that each step is saved whole or not at all.
+ * A backlog would make each step write it all, so a message is set aside in `waiting/` while nothing happens to it.
+ */
 export class Store {
   readonly state: ChatState;
   readonly #file: string;
   readonly #onFailure: (error: unknown) => void;
+  readonly #waiting: string;
+  readonly #aside = new Set<Pending>();
+  #lastNumber: number;
   #closedBy: unknown;
 
   /** After a failed save, memory and disk differ, so `onFailure` must end the channel. */
@@ -70,10 +108,47 @@ export class Store {
     this.#file = file;
     this.#onFailure = onFailure;
     this.state = readState(file);
-    const drafts = readdirSync(dirname(file)).filter(
-      (name) => name.startsWith(basename(file)) && name.endsWith(".new"),
-    );
-    for (const name of drafts) rmSync(join(dirname(file), name), { force: true });
+    this.#waiting = join(dirname(file), "waiting");
+    for (const folder of [dirname(file), this.#waiting].filter((one) => existsSync(one)))
+      for (const name of readdirSync(folder)) if (name.endsWith(".new")) rmSync(join(folder, name), { force: true });
+    for (const [index, message] of this.state.inbox.entries()) message.number ??= index + 1;
+    // Of a message that is in both places, the state has the later version.
+    const inState = new Set(this.state.inbox.map(({ number }) => String(number)));
+    for (const name of recordsIn(this.#waiting))
+      if (!inState.has(name)) this.#aside.add(readWaiting(join(this.#waiting, `${name}.json`)));
+    this.#lastNumber = this.messages().at(-1)?.number ?? 0;
+  }
+
+  /** All that are unanswered, oldest first. */
+  messages(): Pending[] {
+    return [...this.state.inbox, ...this.#aside].sort((a, b) => (a.number ?? 0) - (b.number ?? 0));
+  }
+
+  /** The caller saves the store. */
+  add(message: Pending): Pending {
+    message.number = ++this.#lastNumber;
+    this.state.inbox.push(message);
+    return message;
+  }
+
+  /** For a message that has been saved, and that will not change until `takeUp`. */
+  setAside(message: Pending): void {
+    const { inbox } = this.state;
+    const index = inbox.length > INBOX_LENGTH ? inbox.indexOf(message) : -1;
+    if (index === -1) return;
+    this.#write(() => writeRecord(this.#fileOf(message), WAITING_FORMAT, message, { flush: true }));
+    inbox.splice(index, 1);
+    this.#aside.add(message);
+  }
+
+  takeUp(message: Pending): void {
+    if (this.#aside.delete(message)) this.state.inbox.push(message);
+  }
+
+  /** The caller saves the store. */
+  remove(message: Pending): void {
+    this.#write(() => rmSync(this.#fileOf(message), { force: true }));
+    if (!this.#aside.delete(message)) this.state.inbox = this.state.inbox.filter((other) => other !== message);
   }
 
   throwIfClosed(): void {
@@ -82,12 +157,7 @@ export class Store {
 
   /** Saving is synchronous, so that nothing can act on a change that is not yet on the disk. */
   save(): void {
-    this.throwIfClosed();
-    try {
-      replacePrivateFile(this.#file, this.#text, { flush: true });
-    } catch (error) {
-      throw this.#fail(error);
-    }
+    this.#write(() => replacePrivateFile(this.#file, this.#text, { flush: true }));
   }
 
   /** Takes a step that must not be repeated, and saves. On a full disk the step is not taken. */
@@ -113,6 +183,19 @@ export class Store {
     return JSON.stringify({ format: FORMAT, ...this.state });
   }
 
+  #fileOf({ number }: Pending): string {
+    return join(this.#waiting, `${number}.json`);
+  }
+
+  #write(change: () => void): void {
+    this.throwIfClosed();
+    try {
+      change();
+    } catch (error) {
+      throw this.#fail(error);
+    }
+  }
+
   #fail(cause: unknown): unknown {
     this.#closedBy = new Error(`cannot save ${this.#file}`, { cause });
     this.#onFailure(this.#closedBy);
@@ -126,7 +209,7 @@ export function remember<Item>(list: Item[], item: Item, limit: number): void {
 }
 
 function readState(file: string): ChatState {
-  const added = { awaitingReply: [], taken: [], told: [] };
+  const added = { awaitingReply: [], taken: [], told: [], conversations: [], owed: [] };
   if (!existsSync(file)) return { inbox: [], seen: [], strangers: [], questions: [], ...added };
   const parsed = parseJson(new TextDecoder().decode(readFileSync(file)));
   const { format, ...state } = isObject(parsed) ? parsed : ({} as Record<string, unknown>);
@@ -137,4 +220,10 @@ function readState(file: string): ChatState {
   )
     return { ...added, ...state } as unknown as ChatState;
   throw new SetupError(`${file} is damaged. Move it away to start afresh; it holds the messages that await a reply.`);
+}
+
+function readWaiting(file: string): Pending {
+  const { format: _, ...message } = readRecord<Pending & { format: number }>(file, WAITING_FORMAT) ?? {};
+  if ("chat" in message) return message as Pending;
+  throw new SetupError(`${file} is damaged. Move it away to go on; it holds one message that awaits a reply.`);
 }

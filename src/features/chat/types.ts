@@ -1,4 +1,4 @@
-import type { ChatStatus } from "../../core/protocol/user.js";
+import type { ChatStatus, Screen } from "../../core/protocol/user.js";
 
 /** A message from a chat service. */
 export interface Incoming {
@@ -12,6 +12,17 @@ export interface Incoming {
   text: string;
   /** Whether other people can read this chat. */
   isGroup?: boolean;
+  /** The text of the message that this one replies to. */
+  quote?: string;
+  /** Set for a forwarded message, to the name of its author. `text` and `files` are then theirs, and no request. */
+  forwardedFrom?: string;
+  /**
+   * Set if the service may deliver what was sent at once, such as an album, as several messages. Those that have the same
+   * value and come within a moment are one turn.
+   */
+  batch?: string;
+  /** A thread within the chat's one conversation. The reply gets it as `SendOptions.thread`. */
+  thread?: string;
   /** The photos and files that came with the message. */
   files?: IncomingFile[];
   /** If this is a press of a button, the id that `SendOptions.buttonId` gave that button. `text` is then ignored. */
@@ -43,6 +54,10 @@ export interface SendOptions {
    * Gives a short ASCII id for the button of `choices[index]`. When it is pressed, pass the id as `Incoming.button`.
    */
   buttonId(index: number): string;
+  /** The `thread` of the message that is being answered. */
+  thread?: string;
+  /** The message only shows progress, so it should notify nobody. */
+  isQuiet?: boolean;
   /** Aborts when the message is no longer wanted, or has taken too long. */
   signal: AbortSignal;
 }
@@ -53,8 +68,11 @@ export interface Transport {
   users: readonly string[];
   maxLength: number;
   maxFileSize: number;
+  maxSendSize: number;
   listen(receive: (message: Incoming) => Promise<void>, stop: AbortSignal): unknown;
   send(chat: string, markdown: string, options: SendOptions): unknown;
+  sendFile?(chat: string, file: File, options: Pick<SendOptions, "thread" | "signal">): unknown;
+  edit?(chat: string, id: string, markdown: string): unknown;
   typing?(chat: string): unknown;
   privateChat?(user: string): string | Promise<string>;
 }
@@ -63,8 +81,14 @@ export interface Transport {
 export interface ChatHandle {
   status(): ChatStatus;
   /** Resolves once the message is delivered. */
-  deliver(message: unknown, signal: AbortSignal): Promise<{ answer?: Promise<string | undefined> }>;
+  deliver(message: unknown, signal: AbortSignal, screen: Screen): Promise<{ answer?: Promise<string | undefined> }>;
 }
+
+export const COMMANDS = [
+  { name: "new", description: "Start a fresh conversation" },
+  { name: "stop", description: "Drop your messages that are still waiting" },
+  { name: "help", description: "Show what you can send" },
+] as const;
 
 export const CHAT: unique symbol = Symbol.for("golem-agent-sdk.chat");
 

@@ -1,7 +1,6 @@
-import { openAsBlob, statSync } from "node:fs";
-import { basename, parse } from "node:path";
+import { parse } from "node:path";
 import { bodyIn } from "../../core/call/results/contents.js";
-import { saveResult, typeOfFile } from "../../core/call/results/files.js";
+import { fileOf, saveResult, typeOfFile } from "../../core/call/results/files.js";
 import { type Attachment, attachedFileLine, redactPart, withoutFileLines } from "../../core/call/results/parts.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
@@ -48,14 +47,11 @@ export async function withAttachments(
   };
 }
 
-async function opened(file: Blob | string): Promise<Blob> {
-  if (typeof file === "string" && !statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new ToolError(`there is no file ${JSON.stringify(file)}.`, { kind: "not_found" });
-  const blob = typeof file === "string" ? await openAsBlob(file) : file;
-  const name = basename(typeof file === "string" ? file : ((file as Partial<File>).name ?? "file"));
+async function opened(given: Blob | string): Promise<Blob> {
+  const file = await fileOf(given);
   // A name such as `main.ts` passes for a video's, so anything else is text if it reads as that.
-  const type = [blob.type, typeOfFile(name)].find((one) => SHOWN_TYPE.test(one) || one.includes("charset="));
-  return new File([blob], name, { type });
+  const type = [file.type, typeOfFile(file.name)].find((one) => SHOWN_TYPE.test(one) || one.includes("charset="));
+  return new File([file], file.name, { type });
 }
 
 function refusal(problem: string): ToolError {

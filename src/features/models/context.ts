@@ -1,6 +1,7 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { CONTEXT_BUDGET } from "../../core/protocol/limits.js";
+import { CANNOT_FIT } from "../../core/protocol/too-long.js";
 import type { Message, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
 import { bytesAsJson, History } from "./history.js";
@@ -99,7 +100,7 @@ function warnOfCrowding(extension: Extension, bytes: number): void {
 
 function cannotFit(cause: unknown): Error {
   const fix = "Send less at once, offer fewer tools, or use a model with a larger context";
-  return new Error(`this turn is too long for the model, even without the conversation before it. ${fix}`, { cause });
+  return new Error(`${CANNOT_FIT}. ${fix}`, { cause });
 }
 
 function inTokens(bytes: number): string {

@@ -2,6 +2,7 @@ import type { Call } from "../../core/call/call.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { conversationsInTurn, isOpen, onlyOf, owns, possibleCallers, turnIn } from "../../core/person/conversation.js";
 import { obstacleAt } from "../../core/person/reach.js";
+import { firstConversationOf } from "../../core/protocol/user.js";
 import type { Message } from "../../core/protocol/wire.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -61,9 +62,10 @@ export async function relationOf(
   { record }: Task,
 ): Promise<{ is: "same" | "other" | "unknown"; isOnePerson: boolean }> {
   const [asking, own] = [await possibleCallers(call.extension, call), record.callers];
-  const isSame = asking?.length === 0 || (onlyOf(asking) !== undefined && onlyOf(asking)?.id === onlyOf(own)?.id);
-  if (isSame) return { is: "same", isOnePerson: true };
-  const overlaps = !asking || !own || asking.some(({ id }) => own.some((one) => one.id === id));
+  // A chat that has made a fresh start keeps its tasks.
+  const chats = new Set(own?.map(({ id }) => firstConversationOf(id)));
+  const overlaps = !asking || !own || asking.some(({ id }) => chats.has(firstConversationOf(id)));
+  if (asking?.length === 0 || (overlaps && onlyOf(asking) && onlyOf(own))) return { is: "same", isOnePerson: true };
   const callers = asking && own && [...asking, ...own];
   const hasNoChat = callers?.every((one) => !owns(one, one.id)) ?? false;
   return {

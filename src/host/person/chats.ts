@@ -1,6 +1,6 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
-import type { ChatStatus, UserAnswer, UserMessage } from "../../core/protocol/user.js";
+import type { ChatStatus, Offer, Ruling, Screen, UserAnswer, UserMessage } from "../../core/protocol/user.js";
 import { USER_PATH } from "../../core/protocol/user.js";
 import type { EventBatch } from "../../core/protocol/wake.js";
 import type { Registration } from "../../core/protocol/wire.js";
@@ -58,13 +58,29 @@ async function describeChat({ host, limits }: Extension, { callback_url, channel
 /** Throws unless the message was delivered. A question ends with no answer if `signal` aborts or the channel stops. */
 export async function sendToChat(
   url: string,
-  message: UserMessage | EventBatch,
+  message: UserMessage | EventBatch | Ruling,
   signal: AbortSignal,
   token: string,
+  screen?: Screen,
 ): Promise<UserAnswer> {
   const request = { method: "POST", headers: requestHeaders(token), body: JSON.stringify(message), signal };
   const { statusCode, body } = await httpRequest(url, request);
-  const answer = parseJson(await body.text().catch(() => ""));
+  async function rule({ offer, text }: Offer): Promise<void> {
+    await sendToChat(url, { kind: "ruling", offer, isAccepted: Boolean(await screen?.(text)) }, signal, token);
+  }
+  const decoder = new TextDecoder();
+  let rest = "";
+  try {
+    for await (const chunk of body) {
+      const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
+      rest = lines.pop() as string;
+      // Without a ruling, the channel gives the text to the agent.
+      for (const line of lines) void rule(parseJson(line) as Offer).catch(() => {});
+    }
+  } catch {
+    // The message was delivered or refused by then, as the status says.
+  }
+  const answer = parseJson(rest);
   if (statusCode === 200) return isObject(answer) && typeof answer.answer === "string" ? { answer: answer.answer } : {};
   throw new Error(isObject(answer) && isObject(answer.error) ? String(answer.error.message) : `status ${statusCode}`);
 }

@@ -5,6 +5,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { owns } from "../../core/person/conversation.js";
 import type { Address, Destination, EventInbox, LocalPerson, Route } from "../../core/person/person.js";
 import { NobodyThere } from "../../core/person/person.js";
+import { firstConversationOf } from "../../core/protocol/user.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { type Channels, type Chat, findChats, sendToChat } from "./chats.js";
 
@@ -110,20 +111,24 @@ function routeToChat(
   const caller = callers?.find(({ id }) => id === conversation);
   const isFromTurn = conversation !== undefined && (caller || !callers);
   const turn = isFromTurn ? (call && caller ? caller.turnAt : "unknown") : undefined;
-  return async (message, signal) => {
-    const { answer } = await sendToChat(chat.url, { ...message, conversation, turn }, signal, extension.host.token);
+  return async (message, signal, screen) => {
+    const news = message.files ? "send files" : message.isScreened ? "take accept" : undefined;
+    if (news && !chat.takesEvents)
+      throw new Error(`the chat channel ${chat.channel} is too old to ${news}, so upgrade it`);
+    const { token } = extension.host;
+    const { answer } = await sendToChat(chat.url, { ...message, conversation, turn }, signal, token, screen);
     await local?.witness?.({ ...message, conversation }, answer, call && pathOf(call));
     return answer;
   };
 }
 
 function firstThatDelivers(routes: Route[]): Route {
-  return async (message, signal) => {
+  return async (message, signal, screen) => {
     let firstFailure: unknown;
     for (const route of routes) {
       signal.throwIfAborted();
       try {
-        return await route(message, signal);
+        return await route(message, signal, screen);
       } catch (error) {
         firstFailure ??= error;
       }
@@ -140,7 +145,8 @@ function whyNotOwners({ callers }: Address, running: Chat[], otherChannels: stri
       return new NobodyThere(`the call may have come through ${channel}, which is not running.`, "channel");
   }
   const mayBeAnothers = (chat: Chat): boolean =>
-    chat.isShared !== false && (callers?.some(({ id }) => owns(chat, id) && id !== chat.ownersConversation) ?? true);
+    chat.isShared !== false &&
+    (callers?.some(({ id }) => owns(chat, id) && firstConversationOf(id) !== chat.ownersConversation) ?? true);
   const { channel, isShared } = running.find(mayBeAnothers) ?? {};
   if (channel === undefined) return undefined;
   const why = isShared ? "has several users" : "is too old to say who its users are, so upgrade it";

@@ -33,6 +33,7 @@ export class LocalChat {
     this.#home = home;
     this.#events = new Events({
       state: this.#state,
+      add: (message) => void this.#state.inbox.push(message),
       save() {},
       answer: (message) => void this.#queue.run(() => this.#answer(message), message.chat),
       tell: (message, text) => this.#show(message, text),
@@ -45,7 +46,7 @@ export class LocalChat {
     const additions: LocalPerson = {
       takeEvents: (batch) => this.#take(batch),
       deliver: (message, ...rest) => {
-        if (message.kind === "tell") this.#events.noteTold(message.conversation ?? this.#home, message.text);
+        if (message.kind === "tell") this.#events.noteTold(message.conversation ?? this.#home, message);
         return person.deliver(message, ...rest);
       },
     };

@@ -1,12 +1,13 @@
 import type { TaskInfo } from "../../core/extension/events.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
+import { filesSentBy } from "../../features/chat/links.js";
 import { describeTask, hasEnded } from "../../features/tasks/words.js";
 import { type Ask, hostCallOf, type Round } from "../embedded-host/events.js";
 import { chatBody } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { offersTool } from "../embedded-host/registrations.js";
-import { stepAt } from "./reported-steps.js";
+import { addFile, stepAt } from "./reported-steps.js";
 import type { Timeline } from "./timeline.js";
 import type { Step } from "./wire.js";
 
@@ -33,9 +34,10 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
     .on("turn-posted", ({ id, record, options: { signal }, ended }) => {
       const isOwn = signal !== undefined;
       timeline.add({ id, kind: "turn", name: record.conversation, source: record.channel, isOwn }, record.text);
-      void ended.then(({ reply, error }) =>
-        timeline.end(id, error === undefined ? "done" : signal?.aborted ? "cancelled" : "failed", error ?? reply),
-      );
+      void ended.then(({ reply, error }) => {
+        for (const file of filesSentBy(reply ?? "")) timeline.change(id, (entry) => addFile(entry, file));
+        timeline.end(id, error === undefined ? "done" : signal?.aborted ? "cancelled" : "failed", error ?? reply);
+      });
     })
     .on("model-asked", (round) => {
       const { turn, messages, tools } = round;

@@ -1,7 +1,7 @@
 import { choicesOf, type UserMessage } from "../../core/protocol/user.js";
 import { deferred } from "../../core/util/waiting.js";
 import { Refusal } from "../embedded-host/refusal.js";
-import { stepAt } from "./reported-steps.js";
+import { addFile, stepAt } from "./reported-steps.js";
 import type { Timeline } from "./timeline.js";
 
 export interface OpenQuestion {
@@ -41,6 +41,7 @@ export class Questions {
       { id, parent, kind: "question", name: message.kind, source, status: "waiting", choices },
       message.text,
     );
+    for (const file of message.files ?? []) this.#timeline.change(id, (entry) => addFile(entry, file));
     signal?.addEventListener("abort", () => answer(undefined), { signal: over.signal });
     if (signal?.aborted || message.kind === "tell") answer(undefined);
     return question;

@@ -1,4 +1,7 @@
+import { readSavedPath, typeOfFile } from "../../core/call/results/files.js";
+import { UNKNOWN_TYPE } from "../../core/call/results/parts.js";
 import type { CallReport } from "../../core/protocol/reports.js";
+import type { SentFile } from "../../core/protocol/user.js";
 import type { Entry, Timeline } from "./timeline.js";
 
 const LIST_LENGTH = 100;
@@ -46,7 +49,14 @@ export class ReportedSteps {
   }
 }
 
-function apply(report: CallReport, { step, details }: Entry): void {
+export function addFile({ step, details }: Entry, file: SentFile, given = typeOfFile(file.name)): void {
+  if (details.files?.some(({ name, path }) => path === file.path && name === file.name)) return;
+  details.files = withItem(details.files, { ...file, type: IMAGE_TYPE.exec(given)?.[0] ?? UNKNOWN_TYPE });
+  step.files = details.files.map(({ name, type }) => ({ name, isImage: type !== UNKNOWN_TYPE }));
+}
+
+function apply(report: CallReport, entry: Entry): void {
+  const { step, details } = entry;
   switch (report.event) {
     case "began":
       details.isReported = true;
@@ -70,13 +80,9 @@ function apply(report: CallReport, { step, details }: Entry): void {
     case "log":
       details.logs = [...(details.logs ?? []), { at: report.at, level: report.level, text: report.text }];
       break;
-    case "file": {
-      const [type] = IMAGE_TYPE.exec(report.type) ?? [];
-      if (!type || details.images?.some(({ path }) => path === report.path)) break;
-      details.images = withItem(details.images, { path: report.path, type });
-      step.images = [...details.images.keys()];
+    case "file":
+      addFile(entry, { name: readSavedPath(report.path)?.name ?? "file", path: report.path }, report.type);
       break;
-    }
     case "ended":
       details.failure = report.failure;
       if (report.failure?.kind === "denied") details.permission ??= "denied";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { readSavedFile } from "../../core/call/results/files.js";
 import { shellWord } from "../../core/util/shell.js";
 import { Refusal, textField } from "../embedded-host/refusal.js";
 import { offersTool } from "../embedded-host/registrations.js";
@@ -34,7 +34,7 @@ export function routesOf(inspection: Inspection): Route[] {
       /^\/api\/steps\/([^/]+)$/,
       ({ ids: [id = ""] }) => host.secrets.redactJson(detailsOf(inspection, id)) as object,
     ],
-    ["GET", /^\/api\/steps\/([^/]+)\/images\/(\d+)$/, (request) => sendImage(inspection, request)],
+    ["GET", /^\/api\/steps\/([^/]+)\/files\/(\d+)$/, (request) => sendFile(inspection, request)],
     ["POST", /^\/api\/steps\/([^/]+)\/cancel$/, done((id) => inspection.cancel(id))],
     ["POST", /^\/api\/steps\/([^/]+)\/answer$/, done((id, { answer }) => questions.answer(id, answer))],
     ["POST", /^\/api\/steps\/([^/]+)\/again$/, ({ ids: [id = ""] }) => ({ id: callAgain(inspection, id) })],
@@ -80,14 +80,15 @@ function postTurn(inspection: Inspection, { conversation, text, model }: Request
   );
 }
 
-/** Sends only a file that the extension has reported as saved from that call's result. */
-async function sendImage({ timeline }: Inspection, { ids: [id = "", index], response }: Request): Promise<undefined> {
-  const image = found(timeline.entry(id)).details.images?.[Number(index)];
-  const content = image && (await readFile(image.path).catch(() => undefined));
-  if (!content) throw new Refusal(404, "There is no such image. Saved results are cleared after a while.");
+/** Any file but an image has a type that a browser only downloads. */
+function sendFile({ timeline }: Inspection, { ids: [id = "", index], response }: Request): undefined {
+  const file = found(timeline.entry(id)).details.files?.[Number(index)];
+  const saved = file && readSavedFile(file.path, Infinity);
+  if (!file || typeof saved !== "object")
+    throw new Refusal(404, "There is no such file. Saved results are cleared after a while.");
   // An SVG image that is opened by itself is a document, which must not act in the page's name.
   const policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
-  response.writeHead(200, { "content-type": image.type, "content-security-policy": policy }).end(content);
+  response.writeHead(200, { "content-type": file.type, "content-security-policy": policy }).end(saved.bytes);
 }
 
 function saveTest({ recorder, watched }: Inspection, { conversation, name, replace }: Request["body"]): SavedTest {

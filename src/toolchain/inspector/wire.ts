@@ -25,10 +25,16 @@ export interface Step {
   repairs?: "repaired" | "dropped";
   progress?: { done: number; total?: number; message?: string };
   choices?: string[];
-  /** The numbers of the images in its result. */
-  images?: number[];
+  /** The files of its result, its message or its reply. */
+  files?: { name: string; isImage: boolean }[];
   /** Counts the changes to the step and its details. */
   revision: number;
+}
+
+interface StepFile {
+  name: string;
+  path: string;
+  type: string;
 }
 
 /** All that is known of a step, with its texts whole. */
@@ -48,7 +54,7 @@ export interface Details {
   ranWith?: string;
   waits?: { waitedFor: string; milliseconds: number }[];
   logs?: { at: number; level: string; text: string }[];
-  images?: { path: string; type: string }[];
+  files?: StepFile[];
   failure?: Failure;
 }
 

@@ -1,3 +1,4 @@
+import { HOW_TO_SEND } from "../../core/call/results/parts.js";
 import { isObject, isStructured, quoteLongIntegers } from "../../core/protocol/json.js";
 import { diffJson, diffText } from "./diff.js";
 import { structureOf } from "./json-text.js";
@@ -32,7 +33,7 @@ export function varyingOf(marks: Marks[]): Varying {
 export function compareCall(old: RecordedCall, now: RecordedCall, marks: Marks[]): Difference[] {
   const varying = varyingOf(marks);
   const isAllVarying = marks.some(({ varies }) => varies === true);
-  const [before, after] = [textOf(old.result), textOf(now.result)];
+  const [before, after] = [resultOf(old), resultOf(now)];
   const wordless = old.questions?.flatMap(({ kind, text }) => (text === undefined ? [kind] : [])) ?? [];
   const questionsOf = ({ questions = [] }: RecordedCall): string[] =>
     questions.map(({ text, ...question }) => {
@@ -56,6 +57,11 @@ export function compareCall(old: RecordedCall, now: RecordedCall, marks: Marks[]
     differences.push({ what: "the result has changed", lines: compareResults(before, after, varying) });
   }
   return differences.filter(({ lines }) => lines.length > 0);
+}
+
+/** The advice is this package's, so a recording matches with it or without. */
+function resultOf({ result }: RecordedCall): string {
+  return textOf(result).replaceAll(HOW_TO_SEND, "").replaceAll(JSON.stringify(HOW_TO_SEND).slice(1, -1), "");
 }
 
 function compareResults(old: string, now: string, varying: Varying): string[] {

@@ -1,44 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { sep } from "node:path";
-import type { UserMessage } from "../../core/protocol/user.js";
 import { deferred } from "../../core/util/waiting.js";
-import type { TestHost } from "./test-host.js";
-
-/** Your fake of a chat service. It must hold a message until the channel is connected to take it. */
-export interface ChatService {
-  /** The first id in the channel's `users`. */
-  owner: string;
-  /** An id that is not in the channel's `users`. */
-  stranger: string;
-  /** Makes somebody write to the bot. In a group, address the message so that the bot gets it. */
-  write(message: { sender: string; text: string; isGroup: boolean }): unknown;
-  /**
-   * Gives every message that the bot has sent, in order. `to` is the user's id for a private chat, and anything else
-   * for a group.
-   */
-  sent(): { to: string; text: string }[];
-  /** Makes the service deliver the last message again, with the same id. */
-  repeat?(): unknown;
-  /** Makes the owner press a button of the last message that had any. The first button is 0. */
-  press?(index: number): unknown;
-  /** Makes the owner send a file in private. */
-  attach?(file: { name: string; content: string }): unknown;
-}
-
-export interface Session {
-  host: TestHost;
-  service: ChatService;
-  extension: string;
-  channel: string;
-  until<Found>(what: string, find: () => Found): Promise<NonNullable<Found>>;
-  /** Sends the person a message through the channel, as another extension's `user` does. */
-  deliver(message: UserMessage): Promise<string | undefined>;
-}
-
-interface Probe {
-  needs?: "repeat" | "press" | "attach";
-  run(session: Session): Promise<void>;
-}
+import { arrival, assert, exchange, type Probe, say, sentWith } from "./channel-session.js";
 
 /** Longer than any service's message, in words that no markup changes. */
 const LONG_REPLY = Array.from({ length: 1500 }, (_, index) => `w${1000 + index}😀`);
@@ -168,26 +131,3 @@ export const PROBES: Record<string, Probe> = {
     },
   },
 };
-
-function assert(holds: unknown, problem: string): void {
-  if (!holds) throw new Error(problem);
-}
-
-async function say({ service }: Session, text: string): Promise<void> {
-  await service.write({ sender: service.owner, text, isGroup: false });
-}
-
-function sentWith({ service }: Session, word: string): { to: string; text: string }[] {
-  return service.sent().filter(({ text }) => text.includes(word));
-}
-
-async function arrival(session: Session, word: string): Promise<void> {
-  const { to } = await session.until(`a message with "${word}"`, () => sentWith(session, word)[0]);
-  assert(to === session.service.owner, `the message with "${word}" went to ${to}, and not to the owner in private`);
-}
-
-async function exchange(session: Session, text: string, reply: string): Promise<void> {
-  session.host.script(reply);
-  await say(session, text);
-  await arrival(session, reply);
-}

@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { saveResult } from "../../core/call/results/files.js";
+import { StateFolder } from "../../core/extension/state.js";
 import { GolemError } from "../../core/protocol/errors.js";
 import { USER_PATH } from "../../core/protocol/user.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { seconds } from "../../core/util/waiting.js";
 import { sendToChat } from "../../host/person/chats.js";
-import { type ChatService, PROBES, type Session } from "./channel-probes.js";
+import { PROBES } from "./channel-probes.js";
+import type { ChatService, Session } from "./channel-session.js";
+import { CONTENT_PROBES } from "./content-probes.js";
 import type { TestHost } from "./test-host.js";
 
 const POLL_MS = 20;
@@ -19,7 +23,7 @@ export interface ChannelCheck extends ChatService {
 
 /**
  * Tests a `ChatChannel` against your fake of its service: who is admitted, the order of messages, long replies,
- * questions, files and a SIGKILL. It scripts the model, so give it a host of its own. It gives the names of the checks
+ * questions, files, commands and a SIGKILL. It scripts the model, so give it a host of its own. It gives the names of the checks
  * that it ran, or throws at the first that fails.
  * @example
  * declare const fake: { url: string; write(message: object): void; sent: { to: string; text: string }[] };
@@ -29,7 +33,7 @@ export interface ChannelCheck extends ChatService {
  */
 export async function checkChannel(host: TestHost, check: ChannelCheck): Promise<string[]> {
   const session = sessionOf(host, check);
-  const probes = Object.entries(PROBES).filter(([, { needs }]) => !needs || check[needs]);
+  const probes = Object.entries({ ...PROBES, ...CONTENT_PROBES }).filter(([, { needs }]) => !needs || check[needs]);
   for (const [name, { run }] of probes) {
     await run(session).catch((error) => {
       const problem = `channel "${session.channel}" fails the check "${name}": ${describeThrown(error)}`;
@@ -57,6 +61,10 @@ function sessionOf(host: TestHost, check: ChannelCheck): Session {
         if (found) return found;
       }
       throw new Error(`${what} did not come within ${seconds(timeout)}`);
+    },
+    saveFile(name, content) {
+      const state = new StateFolder(host.stateDir, chosen.extension, false);
+      return { name, path: saveResult({ state }, { name, type: "", bytes: Buffer.from(content) }) };
     },
     async deliver(message) {
       const url = host.registrations().find(({ name }) => name === chosen.extension)?.callback_url + USER_PATH;

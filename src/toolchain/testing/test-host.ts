@@ -11,6 +11,7 @@ import { GolemError, SetupError } from "../../core/protocol/errors.js";
 import { START_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { seconds } from "../../core/util/waiting.js";
+import { filesSentBy } from "../../features/chat/links.js";
 import { hasEnded } from "../../features/tasks/words.js";
 import { Client } from "../../host/client/client.js";
 import { ExpectedChats } from "../dev/expected-chats.js";
@@ -101,8 +102,10 @@ export class TestHost {
       .on("ask-began", ({ messages }) => this.modelRequests.push({ messages, tools: [] }))
       .on("turn-posted", (turn) => this.#noteTurn(turn))
       .on("event-stored", (_extension, event) => this.#events.add(event))
-      .on("events-answered", (extension, conversation, text) =>
-        this.#user.receive(extension, { kind: "tell", text, conversation }),
+      .on(
+        "events-answered",
+        (extension, conversation, text) =>
+          void this.#user.receive(extension, { kind: "tell", text, conversation, files: filesSentBy(text) }),
       )
       .on("task", (_extension, task) => {
         if (hasEnded(task) && !ended.has(task.id)) this.#endedTasks.add(task);
@@ -195,6 +198,8 @@ export class TestHost {
     }
     const record = await turn.ended;
     if (record.reply === undefined) throw new GolemError(record.error ?? "the turn failed");
+    const files = filesSentBy(record.reply);
+    if (files.length > 0) await this.#user.receive("", { kind: "tell", text: record.reply, conversation, files });
     return record as TurnRecord & { reply: string };
   }
 

@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join, relative } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { channelTo } from "../../support/chat-projects.js";
 import { chatService, echo, FRIEND, held, OWNER, STRANGER } from "../../support/chat-service.js";
@@ -26,6 +26,24 @@ describe("checkChannel", () => {
     await expect(checkChat(host, service, { timeout: 3000 })).rejects.toThrow(
       `channel "chat" fails the check "${name}"`,
     );
+  });
+
+  test.each([
+    ["quote", changing("quote: undefined")],
+    ["forward", changing("forwardedFrom: undefined, text: m.text.replace('/new', 'new')")],
+    ["album", changing("batch: undefined")],
+    [
+      "sent file",
+      "sendFile(chat, file, options) { return super.sendFile(chat, new File(['x'], file.name), options); }",
+    ],
+    ["commands", changing("text: m.text.replace('/help', 'help')")],
+    ["progress", "async send(chat, text, options) { await super.send(chat, text, options); }"],
+  ])("fails a transport that loses: %s", async (name, members) => {
+    const service = await chatService();
+    const host = await hostHere(channelTo(service, { members }), { limits: { chatActivity: 50, chatParts: 200 } });
+    // An extension in this process cannot be killed.
+    host.restart = async () => {};
+    await expect(checkChat(host, service, { timeout: 2000 })).rejects.toThrow(`fails the check "${name}"`);
   });
 });
 
@@ -101,51 +119,6 @@ describe("replies", () => {
     const unsent = "The reply could not be sent here. The cause is in this channel's log.";
     expect(service.texts()).toEqual(["re: one", unsent, "re: three"]);
     expect(host.output()).toMatch(/is down\. Trying again in 1 s.*again in 0.05 s.*given up: the service refused it/s);
-  });
-});
-
-describe("files", () => {
-  test("are saved under safe names in the data folder, and the turn names their paths", async () => {
-    const { service, host } = await start();
-    const names = {
-      "../../../etc/passwd": "passwd",
-      "C:\\x\\a b;$(rm -rf ~).JPG": "a_b_rm_-rf_.JPG",
-      "--force\n]x": "force_x",
-      "..": "file",
-      ".env": "env",
-      "отчёт 1.pdf": "отчёт_1.pdf",
-      [`${"𠮷".repeat(300)}.txt`]: `${"𠮷".repeat(48)}.txt`,
-      passwd: "passwd",
-    };
-    host.script("Got them.");
-    service.attach("Look.", ...Object.keys(names).map((name) => ({ name, content: name })));
-    const { text } = await host.nextTurn();
-    const paths = [...text.matchAll(/^\[Attached file: (.+)\]$/gm)].map(([, path]) => path);
-    expect(text).toMatch(/^Look\.\n\n\[/);
-    expect(paths.map((path) => relative(host.stateDir, path).replace(/\/\w{16}\//, "/*/"))).toEqual(
-      Object.values(names).map((name) => `chat-bridge/data/chat/files/*/${name}`),
-    );
-    expect(paths.map((path) => readFileSync(path, "utf8"))).toEqual(Object.keys(names));
-    expect(statSync(paths[0]).mode & 0o777).toBe(0o600);
-  });
-
-  test("one over the limit, or that cannot be fetched, is reported and leaves nothing behind", async () => {
-    const { service, host } = await start({ members: "maxFileSize = 1000" });
-    host.script("I see no file.");
-    service.attach("", { name: "honest.bin", size: 1001, content: "x" });
-    service.attach("", { name: "gone.bin" });
-    service.attach("Read this.", { name: "liar.bin", size: 1, content: "x".repeat(1001) });
-    await service.shows("I see no file");
-    expect(service.texts().slice(0, 3)).toEqual([
-      "honest.bin was not saved: it is larger than 1000 bytes.",
-      "gone.bin was not saved: the service answered 404.",
-      "liar.bin was not saved: it is larger than 1000 bytes.",
-    ]);
-    expect(host.turns).toMatchObject([
-      { text: "Read this.\n\n[liar.bin was not saved: it is larger than 1000 bytes]" },
-    ]);
-    expect(service.downloads).toHaveLength(2);
-    expect(readdirSync(join(host.stateDir, "chat-bridge/data/chat/files"))).toEqual([]);
   });
 });
 

@@ -135,6 +135,34 @@ describe("a stored state", () => {
     ]);
   });
 
+  test("with a waiting message of format 1 opens whole, in order, and runs one that is in both places once", async () => {
+    const service = await chatService();
+    const stored = readFileSync(join(ROOT, "test/fixtures/chat-waiting-format-1.json"), "utf8");
+    const inbox = [9, 5].map((number) => ({ chat: `dm-${OWNER}`, sender: OWNER, text: `n${number}`, number }));
+    const folder = write(temporaryFolder(), {
+      [STATE]: { format: 2, inbox, seen: [], strangers: [], questions: [] },
+      [join(STATE, "../waiting/7.json")]: stored,
+      [join(STATE, "../waiting/9.json")]: { format: 1, ...inbox[0] },
+    });
+    const host = await hostHere(channelTo(service), { env: { GOLEM_STATE_DIR: folder } });
+    service.write("last");
+    await eventually(() => expect(service.sent).toHaveLength(4));
+    expect(host.turns.map(({ text }) => text)).toEqual(["n5", "set aside", "n9", "last"]);
+    expect(service.sent[1].thread).toBe("t");
+  });
+
+  test("of format 1 with a long backlog loses none of it", async () => {
+    const texts = Array.from({ length: 50 }, (_, index) => `n${index}`);
+    const { service, host } = await resume(
+      texts.map((text) => ({ text })),
+      (host) => host.script(...texts.map(() => echo)),
+    );
+    await service.shows("re: n10");
+    await host.restart();
+    await service.shows("re: n49");
+    expect(host.turns.map(({ text }) => text)).toEqual(texts);
+  });
+
   test.each([
     ['{"format":3}', "has format 3, which a newer release wrote"],
     ['{"format":1,"inbox":[', "is damaged. Move it away"],

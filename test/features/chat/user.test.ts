@@ -141,6 +141,23 @@ describe("through a chat channel", () => {
 });
 
 describe("host.user", () => {
+  test("takes a function, for an answer that depends on the question", async () => {
+    const host = await hostHere(personal);
+    host.user.script(
+      ({ choices }) => choices.at(-1),
+      async ({ kind, text }) => kind === "approve" && text.includes("shop"),
+    );
+    expect(await host.call("ask", { text: "Size?", choices: ["s", "l"] })).toBe("l");
+    expect(await host.callAsModel("pay", { to: "shop" })).toBe("paid shop");
+  });
+
+  test("is asked again for an answer that is not accepted, three times in all", async () => {
+    const host = await hostHere(personal);
+    host.user.script("many", "12", "a", "b", "c", "4");
+    expect([await host.call("askNumber"), await host.call("askNumber")]).toEqual(["12", "(none)"]);
+    expect(host.user.messages).toHaveLength(5);
+  });
+
   test("records what was said, and gives the scripted answers", async () => {
     const host = await hostHere(personal);
     host.user.script(true, "M", undefined, false, "xl");

@@ -60,7 +60,7 @@ describe("an answer", () => {
   });
 
   test("that is binary is saved", async () => {
-    const [, path] = /^\[image\/png, 6 bytes, saved as (.*\.png)\]$/.exec(await answer("image"));
+    const [, path] = /^\[image\/png, 6 bytes, saved as (.*\.png)\]$/m.exec(await answer("image"));
     expect(readFileSync(path)).toEqual(PNG);
   });
 

@@ -1,8 +1,10 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { channelTo, personal } from "../../support/chat-projects.js";
-import { chatService, echo, held } from "../../support/chat-service.js";
+import { chatService, echo, held, linkToFile, stateOf } from "../../support/chat-service.js";
 import { checkChat } from "../../support/check-chat.js";
-import { killsThroughBusyChats } from "../../support/killable-chat.js";
+import { killsThroughBusyChats, withoutRepeats } from "../../support/killable-chat.js";
 import { eventually, hostFor } from "../../support/running.js";
 
 test("two busy chats lose nothing and keep their order, through a few kills at seeded moments", async () => {
@@ -58,7 +60,41 @@ test("a SIGKILL of the channel denies an approval and kills its answer, and one 
 
 test("checkChannel passes a sound transport", async () => {
   const service = await chatService();
-  expect(await checkChat(await hostFor(channelTo(service)), service)).toEqual([
+  expect(await checkChat(await hostFor(channelTo(service), { limits: { chatActivity: 100 } }), service)).toEqual([
     ...["reply", "order", "long reply", "stranger", "group", "question", "buttons", "repeat", "file", "SIGKILL"],
+    ...["quote", "forward", "album", "sent file", "commands", "fresh start", "progress"],
   ]);
+});
+
+test("a file on its way outlasts a SIGKILL and the clearing of saved results", async () => {
+  const service = await chatService();
+  const host = await hostFor(personal, channelTo(service));
+  let attempts = 0;
+  service.refuse = ({ name }) => name && ++attempts && { status: 500 };
+  host.script({ call: "chart", args: { content: "bars" } }, linkToFile);
+  service.write("Draw.");
+  await eventually(() => expect(attempts).toBeGreaterThan(0));
+  rmSync(join(host.stateDir, "personal/results"), { recursive: true });
+  await host.restart({ extension: "chat-bridge", kill: true });
+  service.refuse = () => undefined;
+  await eventually(() => expect(service.uploads).toMatchObject([{ name: "chart.png", content: "bars" }]));
+  expect([service.texts(), host.turns.length]).toEqual([["Here: the chart"], 1]);
+});
+
+test("a backlog is kept outside the state, and is answered once and in order through SIGKILLs", async () => {
+  const service = await chatService();
+  const host = await hostFor(channelTo(service));
+  const [slow, texts] = [held(), Array.from({ length: 60 }, (_, index) => `n${index}`)];
+  host.script(slow.step, ...texts.map(() => echo));
+  for (const text of texts) service.write(text);
+  await eventually(() => expect(service.unacknowledged).toEqual([]));
+  expect(stateOf(host.stateDir).inbox.length).toBeLessThan(25);
+  await host.restart({ kill: true });
+  slow.release("re: n0");
+  await service.shows("re: n30");
+  await host.restart({ kill: true });
+  await service.shows("re: n59");
+  expect(host.turns.map(({ text }) => text)).toEqual(texts);
+  expect(withoutRepeats(service.texts())).toEqual(texts.map((text) => `re: ${text}`));
+  await eventually(() => expect(readdirSync(join(host.stateDir, "chat-bridge/data/chat/waiting"))).toEqual([]));
 });

@@ -1,5 +1,5 @@
-import { lstatSync, readFileSync } from "node:fs";
-import { dirname, parse } from "node:path";
+import { lstatSync, openAsBlob, readFileSync, statSync } from "node:fs";
+import { basename, dirname, parse } from "node:path";
 import mime from "mime";
 import type { Extension } from "../../extension/extension.js";
 import { replacePrivateFile } from "../../extension/state-files.js";
@@ -21,7 +21,7 @@ interface Content {
 }
 
 /** Gives the file's path. The same content has the same path, so saving it twice takes no more room. */
-export function saveResult({ state }: Extension, content: Content): string {
+export function saveResult({ state }: Pick<Extension, "state">, content: Content): string {
   try {
     const file = state.pathIn("results", [fileNameOf(content)]);
     trimFolder(dirname(file), {
@@ -44,16 +44,32 @@ export function readSavedFile(
   path: string,
   mostBytes: number,
 ): Pick<Required<Content>, "name" | "bytes"> | "too large" | undefined {
-  const [, resultHash, hash = resultHash, name = ""] = SAVED_PATH.exec(path) ?? [];
+  const { hash, name = "" } = readSavedPath(path) ?? {};
   try {
     const stats = hash ? lstatSync(path) : undefined;
-    if (!stats?.isFile()) return undefined;
+    const folder = dirname(path);
+    if (!stats?.isFile() || (basename(folder) === hash && lstatSync(folder).isSymbolicLink())) return undefined;
     if (stats.size > mostBytes) return "too large";
     const bytes = readFileSync(path);
-    return hexHash(bytes, HASH_LENGTH) === hash ? { name: name.replace(/^\./, "file."), bytes } : undefined;
+    return hexHash(bytes, HASH_LENGTH) === hash ? { name, bytes } : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** `undefined` for a path that is not of the form that `readSavedFile` opens. */
+export function readSavedPath(path: string): { hash: string; name: string } | undefined {
+  const [, resultHash, hash = resultHash, name = ""] = SAVED_PATH.exec(path) ?? [];
+  return hash === undefined ? undefined : { hash, name: name.replace(/^\./, "file.") };
+}
+
+/** A file that an author gives, by its path or its content. Nothing is read yet. */
+export async function fileOf(given: Blob | string): Promise<File> {
+  if (typeof given === "string" && !statSync(given, { throwIfNoEntry: false })?.isFile())
+    throw new ToolError(`there is no file ${JSON.stringify(given)}.`, { kind: "not_found" });
+  const blob = typeof given === "string" ? await openAsBlob(given) : given;
+  const name = basename(typeof given === "string" ? given : ((given as Partial<File>).name ?? "")) || "file";
+  return new File([blob], name, { type: blob.type });
 }
 
 /** Empty for a name that does not tell. */

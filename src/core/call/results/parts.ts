@@ -18,6 +18,9 @@ export type Part = string | Attachment;
 
 export const UNKNOWN_TYPE = "application/octet-stream";
 
+/** Follows the line of a saved file, for the model whose reply goes to a chat. */
+export const HOW_TO_SEND = "\n[To send it to the user, put a Markdown link to that path in your reply]";
+
 const SAVED_FILE = /\[([\w.+-]+\/[\w.+-]+), \d+ bytes, saved as (\S.{1,1000}?\.[\w-]+)\]/g;
 const ATTACHED_FILE = /^\[Attached file: (\S.{1,1000})\]$/gm;
 
@@ -60,9 +63,9 @@ export function attachedFilesIn(text: string): string[] {
 }
 
 /** The parts as one text, with a line in place of each that is binary. */
-export function joinParts(parts: Part[], whereabouts: (part: Attachment) => string): string {
+export function joinParts(parts: Part[], whereabouts: (part: Attachment) => string, advice = ""): string {
   const lines = parts.map((part) =>
-    typeof part === "string" ? part : (part.text ?? describeAttachment(part, whereabouts(part))),
+    typeof part === "string" ? part : (part.text ?? describeAttachment(part, whereabouts(part)) + advice),
   );
   return lines.join("\n");
 }
@@ -70,10 +73,11 @@ export function joinParts(parts: Part[], whereabouts: (part: Attachment) => stri
 /** A model behind Golem takes only text, so binary content is saved, and its path given. */
 export async function textOfParts(extension: Extension, parts: Part[], call?: CallInfo): Promise<string> {
   const files = parts.some(isBinary) ? await import("./files.js") : undefined;
-  return joinParts(parts, (part) => {
+  const save = (part: Attachment): string => {
     const path = files?.saveResult(extension, redactPart(extension, part) as Attachment) as string;
     if (call) extension.events.emit("file-saved", call, path, part.type);
     for (let owner = call; owner; owner = owner.parent) owner.savedFiles = (owner.savedFiles ?? new Set()).add(path);
     return `saved as ${path}`;
-  });
+  };
+  return joinParts(parts, save, call?.caller.origin === "host" ? HOW_TO_SEND : "");
 }

@@ -2,7 +2,7 @@ import type { Extension } from "../../extension/extension.js";
 import { endOfString } from "../../protocol/json.js";
 import { SHOWN_FILES } from "../../protocol/limits.js";
 import { saveResult } from "./files.js";
-import { savedFilesIn } from "./parts.js";
+import { HOW_TO_SEND, savedFilesIn } from "./parts.js";
 import { readJson, shortenJson } from "./shorten-json.js";
 
 /** The host's `read` pages by line, and gives 32 KiB at a time. This many characters always fit. */
@@ -32,7 +32,7 @@ export function shortenAgain(extension: Extension, result: string, limit: number
 export function fileLinesOf(text: string): string[] {
   return savedFilesIn(text)
     .slice(0, SHOWN_FILES)
-    .map(({ line }) => `\n${line}`);
+    .map(({ line }) => `\n${line}${text.includes(line + HOW_TO_SEND) ? HOW_TO_SEND : ""}`);
 }
 
 /** Adds those of a text's lines that its start has lost. */

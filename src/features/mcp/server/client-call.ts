@@ -1,12 +1,24 @@
-import type { ClientCapabilities, LoggingLevel, Notification, ServerContext } from "@modelcontextprotocol/server";
+import { readFileSync } from "node:fs";
+import type {
+  CallToolResult,
+  ClientCapabilities,
+  ContentBlock,
+  LoggingLevel,
+  Notification,
+  ServerContext,
+} from "@modelcontextprotocol/server";
 import { directCaller } from "../../../core/call/caller.js";
 import { Cancellation } from "../../../core/call/cancellation.js";
+import { typeOfFile } from "../../../core/call/results/files.js";
+import { type Part, UNKNOWN_TYPE } from "../../../core/call/results/parts.js";
 import type { LogLevel, Progress } from "../../../core/extension/events.js";
 import type { Route } from "../../../core/person/person.js";
+import type { SentFile } from "../../../core/protocol/user.js";
 import { now } from "../../../core/util/clock.js";
 import { type Ask, answerIn, formFor, showsForms } from "./forms.js";
 import type { CallingClient } from "./person.js";
 import { clientsByCaller } from "./person.js";
+import { blockOf } from "./results.js";
 
 export type Request = ServerContext["mcpReq"];
 
@@ -30,6 +42,8 @@ export class ClientCall implements CallingClient {
   readonly #peer: Peer;
   readonly #ask: Ask;
   readonly #openForms = new Set<AbortController>();
+  /** What `user.tell` has sent that no form could show. */
+  readonly #told: Part[] = [];
   #hasEnded = false;
   /** The request that waits for the call. Between two rounds there is none. */
   #request: Request | undefined;
@@ -52,9 +66,10 @@ export class ClientCall implements CallingClient {
   }
 
   /** Runs the tool, and then withdraws the questions that it left open. */
-  async run<Result>(work: () => Promise<Result>): Promise<Result> {
+  async run(work: () => Promise<CallToolResult>): Promise<CallToolResult> {
     try {
-      return await work();
+      const result = await work();
+      return { ...result, content: [...result.content, ...this.#told.map(blockForUser)] };
     } finally {
       this.#hasEnded = true;
       for (const form of this.#openForms) form.abort();
@@ -76,6 +91,12 @@ export class ClientCall implements CallingClient {
 
   readonly deliver: Route = async (message, signal) => {
     signal.throwIfAborted();
+    if (message.kind === "tell" && !this.#hasEnded && (message.files || this.whyUnreachable)) {
+      const files = message.files?.map(partOf) ?? [];
+      if (message.text.trim()) this.#told.push(message.text);
+      this.#told.push(...files);
+      return undefined;
+    }
     if (this.whyUnreachable) throw new Error(this.whyUnreachable);
     const open = new AbortController();
     const withdraw = (): void => open.abort();
@@ -111,6 +132,14 @@ export class ClientCall implements CallingClient {
   #notify(notification: Notification): void {
     this.#sent = this.#request?.notify(notification).catch(() => {});
   }
+}
+
+function partOf(file: SentFile): Part {
+  return { name: file.name, type: typeOfFile(file.name) || UNKNOWN_TYPE, bytes: readFileSync(file.path) };
+}
+
+function blockForUser(part: Part): ContentBlock {
+  return { ...blockOf(part), annotations: { audience: ["user"] } };
 }
 
 function mcpLevel(level: LogLevel): LoggingLevel {

@@ -8,7 +8,7 @@ import { personInChats } from "../../../host/person/person.js";
 
 /** The MCP client that made a call. The call's questions, progress and log lines are for that client alone. */
 export interface CallingClient {
-  /** Why the client cannot show the person anything, if it cannot. */
+  /** Why the client cannot show the person a form, if it cannot. */
   readonly whyUnreachable: string | undefined;
   /** The tools for which its user answered "always". A client that cannot be told from others has none. */
   readonly alwaysAllowed: Set<string> | undefined;
@@ -37,9 +37,9 @@ export function personInClients(extension: Extension): Person {
       return approveByMessage(extension, approval, { medium: "form", alwaysAllowed });
     },
     async routeTo(destination, signal) {
-      const { call, given } = destination;
+      const { call, given, isTell } = destination;
       const client = call && !given ? clientOf(call) : undefined;
-      if (client?.whyUnreachable) throw new NobodyThere(`${client.whyUnreachable}.`);
+      if (client?.whyUnreachable && !isTell) throw new NobodyThere(`${client.whyUnreachable}.`);
       return client?.deliver ?? inChats.routeTo(destination, signal);
     },
   };

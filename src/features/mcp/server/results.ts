@@ -102,7 +102,7 @@ function withoutSecrets(secrets: Secrets, payload: unknown): unknown {
   }
 }
 
-function blockOf(part: Part, index = 0): ContentBlock {
+export function blockOf(part: Part, index = 0): ContentBlock {
   if (typeof part === "string") return { type: "text", text: part };
   const { type: mimeType, bytes, text, name } = part;
   // What a handler gave as a resource stays one, since an image has no place for its address.

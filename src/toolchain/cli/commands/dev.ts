@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HOST_TOOL_COUNT, LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { didYouMean } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
+import { filesSentBy } from "../../../features/chat/links.js";
 import { httpAgent } from "../../../host/client/http.js";
 import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { ExpectedChats } from "../../dev/expected-chats.js";
@@ -15,7 +16,7 @@ import { borrowProvider, installedProviders, providerToBorrow } from "../install
 import { readManifests, requireModelName } from "../manifests.js";
 import { stopRequested } from "../stop-signal.js";
 import { Chat } from "../terminal/chat.js";
-import { oneAtATime, terminalApproval } from "../terminal/person.js";
+import { describeFile, oneAtATime, terminalApproval } from "../terminal/person.js";
 import { isInteractive, paint } from "../terminal/style.js";
 
 /** How long a channel that has started gets to claim the terminal before the chat reads from it. */
@@ -47,7 +48,7 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
     .on("event-stored", (extension, { text }) =>
       chat.print(paint("dim", `  ${extension} wakes the agent: ${shorten(text, RESULT_SHOWN)}`)),
     )
-    .on("events-answered", (_extension, _conversation, reply) => chat.print(printable(reply), process.stdout));
+    .on("events-answered", (_extension, _conversation, reply) => printReply(chat, reply));
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
   const inspector = ui ? await (await import("../../inspector/inspector.js")).startInspector(host, model) : undefined;
   // On standard output, where a script that starts this can find it among the extensions' lines.
@@ -124,13 +125,18 @@ async function session(
   const inputEnded = await chat.converse(async (text) => {
     const { reply, error } = await host.chat.say({ conversation: "dev", channel: "dev", text }).ended;
     failed ||= error !== undefined;
-    if (error === undefined) chat.print(printable(reply ?? ""), process.stdout);
+    if (error === undefined) printReply(chat, reply ?? "");
     else chat.print(paint("red", `error: ${error}`));
   });
   // The page goes on where there is no terminal, as under an editor's task runner. Ctrl-D at one still ends it.
   if (ui && !isInteractive()) await new Promise(() => {});
   if (!inputEnded) await Promise.race(extensions.map(({ terminalEnded }) => terminalEnded.promise));
   return failed && !isInteractive() ? 1 : 0;
+}
+
+function printReply(chat: Chat, reply: string): void {
+  chat.print(printable(reply), process.stdout);
+  for (const file of filesSentBy(reply)) chat.print(describeFile(file));
 }
 
 function describeCall({ name, args, result, milliseconds }: TurnCall): string {

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import type { ApprovalPrompt, LocalPerson } from "../../../core/person/person.js";
-import { choicesOf, readAnswer } from "../../../core/protocol/user.js";
+import { choicesOf, readAnswer, type SentFile } from "../../../core/protocol/user.js";
 import { Queue } from "../../../core/util/queue.js";
 import { isInteractive, paint } from "./style.js";
 
@@ -27,7 +27,8 @@ export function terminalUser(question: Question, print: (line: string) => void):
     // An approval has been put to the terminal already, if that can be asked.
     if (message.kind === "approve") return undefined;
     if (message.kind === "tell") {
-      print(paint("bold", message.text));
+      if (message.text.trim()) print(paint("bold", message.text));
+      for (const file of message.files ?? []) print(describeFile(file));
       return undefined;
     }
     const choices = choicesOf(message);
@@ -40,6 +41,10 @@ export function terminalUser(question: Question, print: (line: string) => void):
       if (answer !== undefined) return answer;
     }
   };
+}
+
+export function describeFile({ name, path }: SentFile): string {
+  return paint("cyan", `File ${name}: ${path}`);
 }
 
 export function approvalQuestion({ tool, args, hints, turn, isFromEvent }: ApprovalPrompt): string {

@@ -49,7 +49,9 @@ describe("binary content", () => {
     ["mcp", "Here.\n[image/png, 6 bytes, saved as FILE.png]"],
   ])("from %s is saved in the state folder, for the user alone", async (name, expected) => {
     const text = await host.callAsModel(name);
-    expect(text.replace(join(host.stateDir, "sample/results/"), "").replace(/[0-9a-f]{16}/, "FILE")).toBe(expected);
+    const [before, after] = text.split(/(?:\n|\\n)\[To send it to the user, put a Markdown link .*? reply\]/);
+    const shown = (before + after).replace(join(host.stateDir, "sample/results/"), "");
+    expect(shown.replace(/[0-9a-f]{16}/, "FILE")).toBe(expected);
     expect([[...readFileSync(pathIn(text))], statSync(pathIn(text)).mode & 0o777]).toEqual([BYTES, 0o600]);
   });
 

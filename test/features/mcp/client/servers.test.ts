@@ -60,9 +60,9 @@ describe("an awkward server", async () => {
     expect(await host.callAsModel("odd_env")).toBe("hello undefined");
     expect(await host.callAsModel("odd_sour")).toBe("error: too sour");
     const shown = await host.callAsModel("odd_picture");
-    const [, file] = /^\[image\/png, 3000 bytes, saved as (.+\.png)\]$/.exec(shown);
+    const [, file] = /^\[image\/png, 3000 bytes, saved as (.+\.png)\]$/m.exec(shown);
     expect(readFileSync(file)).toEqual(Buffer.alloc(3000));
-    expect(await host.call("odd_picture")).toBe(shown);
+    expect(await host.call("odd_picture")).toBe(shown.split("\n")[0]);
   });
 
   test("cancellation reaches it", async () => {
@@ -123,7 +123,7 @@ const set = toolset([mcp({ a: ${JSON.stringify(odd({ include: ["picture"] }))} }
 export const tools = set;`;
   const host = await hostHere(extension(source));
   await arrival(host, "a_picture");
-  expect(await host.callAsModel("relay")).toMatch(/^\[image\/png, 3000 bytes, saved as \/\S+\]$/);
+  expect(await host.callAsModel("relay")).toMatch(/^\[image\/png, 3000 bytes, saved as \/\S+\]$/m);
 });
 
 test("a URL that answers with a web page gives a warning of one short line", async () => {

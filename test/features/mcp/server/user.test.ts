@@ -21,6 +21,7 @@ export const tools = {
   runs: () => runs,
   confirm: () => user.confirm("Sure?"),
   hurried: async () => (await user.ask("Quick?", { timeout: 200 })) ?? "no answer",
+  report: () => user.tell("Here.", { files: [new File(["bars"], "chart.png"), new File(["%PDF"], "a.pdf")] }),
   reach: () => user.canReach(),
   kinds: () => Promise.all([user.ask("A?"), user.confirm("B?"), user.tell("C.")].map((sent) => sent.catch((error: ToolError) => error.kind))),
   pay: tool({ permission: "ask", run: (amount: number) => "paid " + amount }),
@@ -31,6 +32,7 @@ const http = await serveHttpHere(folder);
 afterAll(() => http.stop());
 
 const ANSWERS = { "Which size?": "m", "Any note?": "gift", "Sure?": "yes" };
+const FOR_USER = { annotations: { audience: ["user"] } };
 const choicesIn = (form) => form.requestedSchema.properties.answer?.enum;
 
 describe.each(REVISIONS)("a client of %s", (revision) => {
@@ -82,10 +84,28 @@ describe.each(REVISIONS)("a client of %s", (revision) => {
     ["no elicitation", {}],
     ["elicitation by URL alone", { elicitation: { url: {} } }],
   ])("with %s cannot be asked, and is told why", async (_name, capabilities) => {
-    const { say } = await connect(http, revision, { capabilities });
+    const { say, client } = await connect(http, revision, { capabilities });
     expect(await say("pay", { amount: 5 })).toMatch(/pay was denied.*does not support elicitation/);
-    expect(JSON.parse(await say("kinds"))).toEqual(["unavailable", "unavailable", "unavailable"]);
+    expect((await client.callTool({ name: "kinds", arguments: {} })).content).toEqual([
+      { type: "text", text: '["unavailable","unavailable",null]' },
+      { type: "text", text: "C.", ...FOR_USER },
+    ]);
     expect(await say("reach")).toBe("false");
+  });
+
+  test("gets the files of a message with the result, a picture as one", async () => {
+    const { client, forms } = await connect(http, revision, { reply: () => answering("") });
+    expect((await client.callTool({ name: "report", arguments: {} })).content).toEqual([
+      { type: "text", text: "ok" },
+      { type: "text", text: "Here.", ...FOR_USER },
+      { type: "image", mimeType: "image/png", data: btoa("bars"), ...FOR_USER },
+      {
+        type: "resource",
+        resource: { uri: "attachment:///a.pdf", mimeType: "application/pdf", blob: btoa("%PDF") },
+        ...FOR_USER,
+      },
+    ]);
+    expect(forms).toEqual([]);
   });
 
   test("is asked only about its own calls", async () => {

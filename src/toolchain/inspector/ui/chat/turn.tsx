@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
-import { durationOf, Images, StepLink } from "../parts/step.js";
+import { durationOf, Files, StepLink } from "../parts/step.js";
 import { linkTo } from "../state/route.js";
 
 const STEPS_SHOWN = 12;
@@ -29,6 +29,7 @@ export function Turn({ turn, under }: { turn: Step; under: Children }): JSX.Elem
       {status === "done" && (
         <p class="reply">{output ? printable(output) : <span class="muted">The reply is empty.</span>}</p>
       )}
+      <Files step={turn} />
       {status === "failed" && <Notice tone="error">{output}</Notice>}
       {status === "cancelled" && <p class="muted">Stopped.</p>}
       {status !== "running" && (
@@ -44,19 +45,23 @@ function Call({ step }: { step: Step }): JSX.Element {
   return (
     <>
       <StepLink step={step} />
-      <Images step={step} />
+      <Files step={step} />
     </>
   );
 }
 
 /** What an extension said to the person, with their answer. */
-export function Said({ step: { name, source, input, output } }: { step: Step }): JSX.Element {
+export function Said({ step }: { step: Step }): JSX.Element {
+  const { name, source, input, output } = step;
   return (
-    <p class="said">
-      <span class="muted">{source}: </span>
-      {printable(input)}
-      {name !== "tell" && <strong> {output ?? "No answer."}</strong>}
-    </p>
+    <>
+      <p class="said">
+        <span class="muted">{source}: </span>
+        {printable(input)}
+        {name !== "tell" && <strong> {output ?? "No answer."}</strong>}
+      </p>
+      <Files step={step} />
+    </>
   );
 }
 

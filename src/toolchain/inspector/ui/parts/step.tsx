@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { addressOf, post, useAction } from "../state/api.js";
 import { linkTo } from "../state/route.js";
@@ -73,13 +74,20 @@ export function Marks({ step: { status, repairs, progress, kind } }: { step: Ste
   );
 }
 
-export function Images({ step: { id, name, images = [] } }: { step: Step }): JSX.Element | null {
-  if (images.length === 0) return null;
+export function Files({ step: { id, kind, name: owner, files = [] } }: { step: Step }): JSX.Element | null {
+  if (files.length === 0) return null;
   return (
-    <div class="images">
-      {images.map((index) => (
-        <img key={index} src={addressOf("steps", id, "images", index)} alt={`Returned by ${name}`} />
-      ))}
+    <div class="files">
+      {files.map(({ name, isImage }, index) => {
+        const address = addressOf("steps", id, "files", index);
+        return isImage ? (
+          <img key={address} src={address} alt={kind === "call" ? `Returned by ${owner}` : printable(name)} />
+        ) : (
+          <a key={address} href={address} download={name}>
+            {printable(name)}
+          </a>
+        );
+      })}
     </div>
   );
 }

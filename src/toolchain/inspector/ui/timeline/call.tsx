@@ -4,7 +4,7 @@ import type { Details, Step } from "../../wire.js";
 import { laidOut } from "../json.js";
 import { Section } from "../parts/layout.js";
 import { Badge } from "../parts/notice.js";
-import { formatDuration, Images, StepLink } from "../parts/step.js";
+import { Files, formatDuration, StepLink } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { childrenOf, stepOf } from "../state/feed.js";
 
@@ -90,7 +90,7 @@ export function CallBody({
           }
         >
           <Text text={output} tone={step.status === "failed" ? "error" : ""} />
-          <Images step={step} />
+          <Files step={step} />
         </Section>
       )}
       {failure?.stack && (

@@ -3,7 +3,7 @@ import type { Details, Step } from "../../wire.js";
 import { laidOut } from "../json.js";
 import { Facts, Section } from "../parts/layout.js";
 import { Notice } from "../parts/notice.js";
-import { CancelButton, durationOf, formatTime, Marks, titleOf } from "../parts/step.js";
+import { CancelButton, durationOf, Files, formatTime, Marks, titleOf } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { post, useAction, useFetched } from "../state/api.js";
 import { argumentsDraft } from "../state/drafts.js";
@@ -58,6 +58,7 @@ function Body({ step, details }: { step: Step; details: Details }): JSX.Element 
           <Text text={details.output} tone={isFailure ? "error" : ""} />
         </Section>
       )}
+      <Files step={step} />
     </>
   );
 }

@@ -1,0 +1,77 @@
+import { USER_MESSAGE_LENGTH } from "../../core/protocol/limits.js";
+import { deferred } from "../../core/util/waiting.js";
+import type { Pending } from "./store.js";
+import type { Incoming } from "./types.js";
+
+/** An app cuts a paste at a paragraph, so a part may be half as long as the 4,000 or so that a service takes. */
+const LONG_TEXT = 1500;
+/** A short text is followed only by what was forwarded with it, which needs no upload. */
+const SHORT_PAUSE = 0.3;
+
+/** The messages that a person sent at once, and that make one turn. */
+export class Batch {
+  /** The stored message, which later parts are added to. */
+  pending: Pending | undefined;
+  /** What the stored message already quotes. Each photo of an album names it again. */
+  quote: string | undefined;
+  readonly #whole = deferred();
+  readonly #pause: number;
+  #last: Incoming;
+  #length = 0;
+  #arriving = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #isClosed = false;
+
+  /** `pause` is how long it waits for a next part, in milliseconds. */
+  constructor(first: Incoming, pause: number) {
+    this.#last = first;
+    this.#pause = pause;
+    this.#add(first);
+  }
+
+  /** Resolves once all its parts are stored, and no more will come. */
+  get isWhole(): Promise<void> {
+    return this.#whole.promise;
+  }
+
+  /** Takes the sender's next message if that belongs to it. */
+  takes(next: Incoming): boolean {
+    const last = this.#last;
+    const belongs =
+      isOpenEnded(last) || next.forwardedFrom !== undefined || (next.batch !== undefined && next.batch === last.batch);
+    const fits = this.#length + next.text.length <= USER_MESSAGE_LENGTH;
+    if (this.#isClosed || !belongs || !fits || next.thread !== last.thread) return false;
+    this.#add(next);
+    return true;
+  }
+
+  /** One of its messages has been dealt with. */
+  noteArrived(): void {
+    if (--this.#arriving > 0) return;
+    const last = this.#last;
+    if (this.#isClosed || !(isOpenEnded(last) || last.batch !== undefined)) this.close();
+    else
+      this.#timer = setTimeout(
+        () => this.close(),
+        this.#pause * (isOpenEnded(last) || last.files?.length ? 1 : SHORT_PAUSE),
+      );
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+    if (this.#arriving === 0) this.#whole.resolve();
+  }
+
+  #add(message: Incoming): void {
+    clearTimeout(this.#timer);
+    this.#last = message;
+    // Even a part with no text has a line of ours in the turn.
+    this.#length += Math.max(message.text.length, LONG_TEXT / 2);
+    this.#arriving++;
+  }
+}
+
+function isOpenEnded({ text, forwardedFrom }: Incoming): boolean {
+  return forwardedFrom !== undefined || text.length >= LONG_TEXT;
+}
