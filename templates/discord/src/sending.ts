@@ -11,7 +11,13 @@ import { SendError, type SendOptions } from "golem-agent-sdk";
 const LABEL_LENGTH = 80;
 const ROW_LENGTH = 5;
 
-export function messageOf(content: string, { choices = [], buttonId }: SendOptions): RESTPostAPIChannelMessageJSONBody {
+/** Whatever the text says, nobody is pinged. */
+export const NO_PINGS = { allowed_mentions: { parse: [] } };
+
+export function messageOf(
+  content: string,
+  { choices = [], buttonId, isQuiet }: SendOptions,
+): RESTPostAPIChannelMessageJSONBody {
   const buttons = choices.map(
     (choice, index): APIButtonComponent => ({
       type: ComponentType.Button,
@@ -26,10 +32,9 @@ export function messageOf(content: string, { choices = [], buttonId }: SendOptio
       type: ComponentType.ActionRow,
       components: buttons.slice(row * ROW_LENGTH, (row + 1) * ROW_LENGTH),
     })),
-    // Whatever the text says, nobody is pinged.
-    allowed_mentions: { parse: [] },
+    ...NO_PINGS,
     // No previews, since Discord would fetch any link that the model was tricked into writing.
-    flags: MessageFlags.SuppressEmbeds,
+    flags: MessageFlags.SuppressEmbeds | (isQuiet ? MessageFlags.SuppressNotifications : 0),
   };
 }
 

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
 import { type WebSocket, WebSocketServer } from "ws";
@@ -8,10 +8,14 @@ export const TOKEN = "only.for.tests";
 export const OWNER = "1001";
 export const BOT = "42";
 export const GUILD = "7";
+export const BOT_ROLE = "43";
 
 interface Body {
   content?: string;
   recipient_id?: string;
+  name?: string;
+  /** Of an upload. */
+  file?: { name: string; content: string };
   components?: { components: { label: string; custom_id: string }[] }[];
 }
 
@@ -30,6 +34,11 @@ export class DiscordApi {
   sessions = 0;
   /** The accepted messages. */
   readonly sent: (Body & { channel: string })[] = [];
+  /** The same for edits and for uploads. */
+  readonly edits: Body[] = [];
+  readonly uploads: (Body & { channel: string })[] = [];
+  /** The names of the application's commands. */
+  readonly commands = new Set<string | undefined>();
   /** Each request, as its method and its path without ids: `POST channels/typing`. */
   readonly called: string[] = [];
   readonly #history: Stored[] = [];
@@ -46,7 +55,7 @@ export class DiscordApi {
     if (path.startsWith("/files/")) return response.end(this.#files[Number(id)]);
     const route = `${request.method} ${path.replace(/\/\d+/g, "")}`;
     this.called.push(route);
-    const body = JSON.parse((await readText(request)) || "{}");
+    const body = await bodyOf(request);
     const isAuthed = request.headers.authorization === `Bot ${TOKEN}` || path.startsWith("interactions");
     const fault = isAuthed ? this.#faults.get(route)?.shift() : refusal(401, "401: Unauthorized");
     if (fault === "disconnect") return response.destroy();
@@ -86,7 +95,9 @@ export class DiscordApi {
       content,
       timestamp: new Date().toISOString(),
       mentions: content.includes(`<@${BOT}>`) ? [{ id: BOT }] : [],
+      mention_roles: [...content.matchAll(/<@&(\d+)>/g)].map(([, id]) => id),
       attachments: [],
+      embeds: [],
       ...more,
     };
     this.#history.push(message);
@@ -108,14 +119,13 @@ export class DiscordApi {
   press(index: number): void {
     const { channel, components = [] } = this.sent.findLast((message) => message.components?.length) ?? {};
     const { custom_id } = components.flatMap((row) => row.components)[index] ?? {};
-    const user = { id: OWNER, username: "user" };
-    const d = {
-      ...{ id: String(++this.#count), application_id: BOT, type: 3, token: "press", entitlements: [] },
-      ...{ user, channel: { id: channel, type: 1, recipients: [user] }, authorizing_integration_owners: {} },
-      message: this.#history.findLast(({ channel_id }) => channel_id === channel),
-      data: { component_type: 2, custom_id },
-    };
-    this.#dispatch({ t: "INTERACTION_CREATE", d });
+    const message = this.#history.findLast(({ channel_id }) => channel_id === channel);
+    this.#interact(channel, { type: 3, message, data: { component_type: 2, custom_id } });
+  }
+
+  /** The owner picks a command from the menu. */
+  command(name: string): void {
+    if (this.commands.has(name)) this.#interact(chatWith(OWNER), { type: 2, data: { id: "1", type: 1, name } });
   }
 
   /** Ends the connection with one of the gateway's close codes. */
@@ -131,6 +141,15 @@ export class DiscordApi {
   close(): void {
     for (const socket of this.#sockets.clients) socket.terminate();
     this.#server.close().closeAllConnections();
+  }
+
+  #interact(channel: string | undefined, fields: object): void {
+    const user = { id: OWNER, username: "user" };
+    const d = {
+      ...{ id: String(++this.#count), application_id: BOT, token: "press", entitlements: [], ...fields },
+      ...{ user, channel: { id: channel, type: 1, recipients: [user] }, authorizing_integration_owners: {} },
+    };
+    this.#dispatch({ t: "INTERACTION_CREATE", d });
   }
 
   #onPacket(socket: WebSocket, op: number): void {
@@ -161,12 +180,20 @@ export class DiscordApi {
         return [200, { id: chatWith(body.recipient_id ?? ""), type: 1 }];
       case "GET channels/messages":
         return [200, this.#history.filter(({ channel_id }) => channel_id === channel).reverse()];
+      case "GET guilds/roles":
+        return [200, [{ id: "44" }, { id: BOT_ROLE, tags: { bot_id: BOT } }]];
+      case "POST applications/commands":
+        this.commands.add(body.name);
+        return [201, body];
+      case "PATCH channels/messages":
+        this.edits.push(body);
+        return [200, body];
       case "POST channels/typing":
       case "POST interactions/press/callback":
         return [204];
       case "POST channels/messages": {
-        if (!isValid(body)) return refusal(400, "Invalid Form Body");
-        this.sent.push({ channel, ...body });
+        if (!body.file && !isValid(body)) return refusal(400, "Invalid Form Body");
+        (body.file ? this.uploads : this.sent).push({ channel, ...body });
         const message = this.store(body.content ?? "", BOT, { channel_id: channel });
         // The bot hears its own messages.
         this.#dispatch({ t: "MESSAGE_CREATE", d: message });
@@ -176,6 +203,13 @@ export class DiscordApi {
         return refusal(404, "404: Not Found");
     }
   }
+}
+
+async function bodyOf(request: IncomingMessage): Promise<Body> {
+  const [text, type = ""] = [await readText(request), request.headers["content-type"]];
+  if (!type.startsWith("multipart/")) return JSON.parse(text || "{}");
+  const file = (await new Response(text, { headers: { "content-type": type } }).formData()).get("files[0]") as File;
+  return { file: { name: file.name, content: await file.text() } };
 }
 
 function isValid({ content = "", components = [] }: Body): boolean {

@@ -1,11 +1,20 @@
 import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { messageOf } from "../src/sending.js";
-import { BOT, chatWith, DiscordApi, GUILD, OWNER, refusal, TOKEN } from "./discord-api.js";
+import { BOT, BOT_ROLE, chatWith, DiscordApi, GUILD, OWNER, refusal, TOKEN } from "./discord-api.js";
 
-vi.setConfig({ testTimeout: 60_000 });
+vi.setConfig({ testTimeout: 120_000 });
 
 const IN_SERVER = { guild_id: GUILD, channel_id: "5000" };
+
+function replyTo(referenced_message: object): object {
+  return { type: 19, message_reference: { type: 0 }, referenced_message };
+}
+
+function forwardOf(fields: object): object {
+  const message = { type: 0, content: "", embeds: [], attachments: [], ...fields };
+  return { message_reference: { type: 1 }, message_snapshots: [{ message }] };
+}
 
 async function startApi(): Promise<DiscordApi> {
   const api = await DiscordApi.start();
@@ -42,8 +51,21 @@ test("it keeps the contract of a chat channel", async () => {
     repeat: () => api.repeat(),
     press: (index) => api.press(index),
     attach: ({ name, content }) => api.receive("", OWNER, { attachments: [api.upload(name, content)] }),
+    album: (files) =>
+      api.receive("", OWNER, { attachments: files.map(({ name, content }) => api.upload(name, content)) }),
+    reply: ({ text, quote }) => api.receive(text, OWNER, replyTo(api.store(quote, BOT))),
+    forward: (content) => api.receive("", OWNER, forwardOf({ content })),
+    command: (name) => api.command(name),
+    sentFiles: () =>
+      api.uploads.map(({ channel, file }) => ({
+        to: channel.replace(chatWith(""), ""),
+        name: "",
+        content: "",
+        ...file,
+      })),
+    edits: () => api.edits.map(({ content = "" }) => content),
   });
-  expect(checks).toHaveLength(10);
+  expect(checks).toHaveLength(17);
   expect(api.called).toEqual(expect.arrayContaining(["POST channels/typing", "POST interactions/press/callback"]));
   expect(host.output()).not.toMatch(/warning|error/i);
 });
@@ -61,6 +83,36 @@ test("in a server it answers only a mention, with no preview and no ping", async
     { channel: "5000", content: "**Done**, @everyone.", allowed_mentions: { parse: [] }, flags: 4, components: [] },
   ]);
   expect(host.turns).toMatchObject([{ conversation: "discord:5000", text: "to the bot" }]);
+});
+
+test("a mention of its own role is a turn, or gets a hint where Discord hides the text", async () => {
+  const api = await startApi();
+  const host = await startBot(api);
+  host.script("Here.");
+  api.receive("<@&44> to another role", OWNER, IN_SERVER);
+  api.receive(`<@&${BOT_ROLE}> hello`, OWNER, IN_SERVER);
+  api.receive("", OWNER, { ...IN_SERVER, mention_roles: [BOT_ROLE] });
+  api.receive("", OWNER, { ...IN_SERVER, ...replyTo(api.store("Here.", BOT)) });
+  const hint = expect.stringContaining("unless it mentions me as a user");
+  expect([await contents(api, 3), host.turns]).toMatchObject([["Here.", hint, hint], [{ text: "hello" }]]);
+});
+
+test("a forward brings its embeds and files, and is one turn with the comment after it", async () => {
+  const api = await startApi();
+  const host = await startBot(api);
+  const attachments = [api.upload("voice-message.ogg", "Pay")];
+  api.receive(
+    "",
+    OWNER,
+    forwardOf({ embeds: [{ title: "Bill", description: "Pay now." }], attachments, flags: 1 << 13 }),
+  );
+  api.receive("Is this true?");
+  await contents(api, 1);
+  expect(host.turns.map(({ text }) => text)).toEqual([
+    expect.stringMatching(
+      /^\[The user has forwarded .*"Bill\\nPay now."}\n\n\[Attached file: .*\.ogg]\nIs this true\?$/,
+    ),
+  ]);
 });
 
 test("a voice message is a voice note", async () => {

@@ -13,10 +13,29 @@ export interface Message {
   user?: string;
   bot_id?: string;
   text?: string;
-  files?: { name?: string; size?: number; subtype?: string; url_private_download?: string }[];
+  files?: SlackFile[];
+  attachments?: Attachment[];
 }
 
-interface Press {
+interface SlackFile {
+  name?: string;
+  size?: number;
+  subtype?: string;
+  url_private_download?: string;
+}
+
+/** A forwarded message is an attachment, as is the preview of a link. */
+interface Attachment {
+  is_share?: boolean;
+  is_msg_unfurl?: boolean;
+  author_name?: string;
+  author_subname?: string;
+  text?: string;
+  fallback?: string;
+  files?: SlackFile[];
+}
+
+export interface Press {
   type: string;
   user: { id: string };
   channel: { id: string };
@@ -24,46 +43,88 @@ interface Press {
   actions: { action_id: string; action_ts: string }[];
 }
 
+export interface Command {
+  command: string;
+  text: string;
+  user_id: string;
+  channel_id: string;
+  trigger_id: string;
+}
+
 export interface Envelope {
   type: string;
-  body: { event?: Message } & Partial<Press>;
+  body: { event?: Message } & Partial<Press & Command>;
 }
 
 /** Any other subtype is Slack's note of something, such as an edit. */
 const WRITTEN = [undefined, "file_share", "thread_broadcast"];
 
-export function fromEnvelope({ body }: Envelope, botId: string, settings: Settings): Incoming | undefined {
-  if (body.type === "block_actions") return fromPress(body as Press);
-  const { event } = body;
-  const isForBot = event?.type === "app_mention" || (event?.type === "message" && event.channel_type === "im");
-  return isForBot ? fromMessage(event, botId, settings) : undefined;
+/** Whether a person wrote it. An app that posts in a user's name has a bot id too, and the bot's own upload may have none. */
+export function isWritten({ user, bot_id, subtype }: Message, botId: string): boolean {
+  return Boolean(user) && user !== botId && !bot_id && WRITTEN.includes(subtype);
 }
 
-export function fromMessage(message: Message, botId: string, settings: Settings): Incoming | undefined {
-  const { channel = "", ts = "", user, bot_id, subtype, text = "" } = message;
-  // An app that posts in a user's name has a bot id too.
-  if (!user || bot_id || !WRITTEN.includes(subtype)) return undefined;
-  return {
-    id: ts,
-    ...chatOf(channel, message),
-    sender: user,
-    text: fromMrkdwn(text.replaceAll(`<@${botId}>`, "")),
-    files: message.files?.map((file) => fileOf(file, settings)),
-  };
+/** The sender's own words, and then each message that they forwarded with them. `parent` began the message's thread. */
+export function fromMessage(
+  message: Message,
+  parent: Message | undefined,
+  botId: string,
+  settings: Settings,
+): Incoming[] {
+  const { channel = "", ts = "", user = "", text = "", files = [] } = message;
+  const filesOf = (listed: SlackFile[] = []): IncomingFile[] => listed.map((file) => fileOf(file, settings));
+  const from = { ...chatOf(channel, message), sender: user };
+  const forwards = forwardsOf(message).map(
+    (forward, index): Incoming => ({
+      id: `${ts}:${index}`,
+      ...from,
+      text: fromMrkdwn(forward.text || forward.fallback || ""),
+      files: filesOf(forward.files),
+      forwardedFrom: forward.author_name ?? forward.author_subname ?? "somebody",
+    }),
+  );
+  const own = fromMrkdwn(text.replaceAll(`<@${botId}>`, "")).trim();
+  if (!own && files.length === 0 && forwards.length > 0) return forwards;
+  const batch = forwards.length > 0 ? ts : undefined;
+  return [{ id: ts, ...from, text: own, files: filesOf(files), quote: parent && quoteOf(parent), batch }, ...forwards];
 }
 
-function fromPress({ user, channel, message, actions: [action] }: Press): Incoming | undefined {
-  if (!action || !channel) return undefined;
+export function fromPress({ user, channel, message, actions: [action] }: Press): Incoming[] {
+  if (!action || !channel) return [];
   const id = `press:${action.action_ts}`;
-  return { id, ...chatOf(channel.id, message), sender: user.id, text: "", button: action.action_id };
+  return [{ id, ...chatOf(channel.id, message), sender: user.id, text: "", button: action.action_id }];
 }
 
-/** A direct chat, whose id starts with D, is one conversation. In a channel each thread is one. */
-function chatOf(channel: string, { thread_ts, ts }: Message): Pick<Incoming, "chat" | "isGroup"> {
-  return channel.startsWith("D") ? { chat: channel } : { chat: `${channel}:${thread_ts ?? ts}`, isGroup: true };
+export function fromCommand({ command, text, user_id, channel_id, trigger_id }: Command): Incoming {
+  return { id: `command:${trigger_id}`, chat: channel_id, sender: user_id, text: `${command} ${fromMrkdwn(text)}` };
 }
 
-function fileOf(file: NonNullable<Message["files"]>[number], { botToken, apiUrl }: Settings): IncomingFile {
+/** The thread that a message replies in. The message that began one names it too. */
+export function threadOf({ thread_ts, ts }: Message): string | undefined {
+  return thread_ts === ts ? undefined : thread_ts;
+}
+
+/** A direct chat, whose id starts with D, is one conversation with its threads. In a channel each thread is one. */
+function chatOf(channel: string, message: Message): Pick<Incoming, "chat" | "thread" | "isGroup"> {
+  if (channel.startsWith("D")) return { chat: channel, thread: threadOf(message) };
+  return { chat: `${channel}:${message.thread_ts ?? message.ts}`, isGroup: true };
+}
+
+function forwardsOf({ attachments = [] }: Message): Attachment[] {
+  return attachments.filter(({ is_share, is_msg_unfurl }) => is_share || is_msg_unfurl);
+}
+
+/** An app's message often has its words in attachments alone. */
+function quoteOf({ text = "", attachments = [], files = [] }: Message): string {
+  const parts = [
+    text,
+    ...attachments.map((one) => one.text || one.fallback || ""),
+    ...files.map(({ name }) => `(the file ${name})`),
+  ];
+  return fromMrkdwn(parts.filter(Boolean).join("\n"));
+}
+
+function fileOf(file: SlackFile, { botToken, apiUrl }: Settings): IncomingFile {
   const { name = "file", size, url_private_download: url = "" } = file;
   async function download(signal: AbortSignal): Promise<Response> {
     // A file that is shared from another service has that service's address, which must not get the token.

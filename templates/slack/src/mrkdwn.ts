@@ -25,20 +25,27 @@ function escapeText(text: string): string {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-function joined(tokens: Token[], gap = ""): string {
-  return (tokens as MarkedToken[]).map(convert).filter(Boolean).join(gap);
+/** `open` has the marks of the spans that the tokens are in. */
+function joined(tokens: Token[], gap = "", open = ""): string {
+  return (tokens as MarkedToken[])
+    .map((token) => convert(token, open))
+    .filter(Boolean)
+    .join(gap);
 }
 
-function convert(token: MarkedToken): string {
+function convert(token: MarkedToken, open: string): string {
   switch (token.type) {
     case "heading":
     case "strong":
     case "em":
-    case "del":
-      return MARKS[token.type] + joined(token.tokens) + MARKS[token.type];
+    case "del": {
+      // Slack shows a mark that is doubled, as that of bold words in a heading would be.
+      const mark = MARKS[token.type];
+      return open.includes(mark) ? joined(token.tokens, "", open) : mark + joined(token.tokens, "", open + mark) + mark;
+    }
     case "paragraph":
     case "text":
-      return token.tokens ? joined(token.tokens) : escapeText(token.raw);
+      return token.tokens ? joined(token.tokens, "", open) : escapeText(token.raw);
     case "escape":
       return escapeText(token.text);
     case "code":
@@ -60,7 +67,9 @@ function convert(token: MarkedToken): string {
       // Any other target, such as `!channel`, would be a mention.
       if (!/^(https?|mailto):/i.test(token.href)) return escapeText(token.raw);
       const url = escapeText(token.href).replaceAll("|", "%7C");
-      return token.text && token.text !== token.href ? `<${url}|${escapeText(token.text)}>` : `<${url}>`;
+      // A label takes no marks.
+      const label = joined(token.tokens, "", Object.values(MARKS).join(""));
+      return label && token.text !== token.href ? `<${url}|${label}>` : `<${url}>`;
     }
     case "br":
       return "\n";

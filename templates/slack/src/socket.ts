@@ -12,7 +12,8 @@ interface Listener {
   prepare(): Promise<void>;
   /** Runs once it is open. Events wait for it, so that messages keep their order. */
   catchUp(): Promise<void>;
-  handle(envelope: Envelope): Promise<void>;
+  /** May give a text that only the sender sees, in answer to a command. */
+  handle(envelope: Envelope): Promise<string | undefined>;
 }
 
 /**
@@ -37,10 +38,10 @@ export async function stayConnected(
       await listener.prepare();
       stop.throwIfAborted();
       const caughtUp = new Promise((resolve) => socket.once("connected", resolve)).then(listener.catchUp);
-      socket.on("slack_event", (envelope: Envelope & { ack(): Promise<void> }) => {
+      socket.on("slack_event", (envelope: Envelope & { ack(answer?: object): Promise<void> }) => {
         caughtUp
           .then(() => listener.handle(envelope))
-          .then(() => envelope.ack())
+          .then((text) => envelope.ack(text ? { text } : undefined))
           .catch((error) => log.warn(`an event was not acknowledged, so Slack may send it again: ${error}`));
       });
       const closed = new Promise((resolve) => socket.once("disconnected", resolve));

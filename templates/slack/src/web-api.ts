@@ -6,8 +6,8 @@ const BAD_TOKEN = ["invalid_auth", "not_authed", "account_inactive", "token_revo
 const PASSING = ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited"];
 
 /** Each call is one attempt. The library's own retries would go on after a message is no longer wanted. */
-export function clientOptions(slackApiUrl: string): WebClientOptions {
-  return { slackApiUrl, timeout: TIMEOUT_MS, retryConfig: { retries: 0 }, rejectRateLimitedCalls: true };
+export function clientOptions(slackApiUrl: string, timeout = TIMEOUT_MS): WebClientOptions {
+  return { slackApiUrl, timeout, retryConfig: { retries: 0 }, rejectRateLimitedCalls: true };
 }
 
 /** Slack's name for why it refused a call, such as `channel_not_found`. */

@@ -5,6 +5,7 @@ test.for([
   ["# Plan\n\n**a** *b* ~~c~~ `d < e`", "*Plan*\n\n*a* _b_ ~c~ `d &lt; e`"],
   ["```js\nif (a && b) go();\n```", "```\nif (a &amp;&amp; b) go();\n```"],
   ["3. a\n   - b\n4. [x] c", "3. a\n    • b\n4. [x] c"],
+  ["# **Title**\n\n**a _b **c**_** [**d**](https://example.com)", "*Title*\n\n*a _b c_* <https://example.com|d>"],
   ["> a\n> b", "> a\n> b"],
   [
     "[a > b](https://example.com/?a|b&c) https://example.com",

@@ -20,10 +20,17 @@ export class SlackApi {
   connections = 0;
   /** The accepted fields of `chat.postMessage`. */
   readonly sent: Fields[] = [];
+  /** The same for `chat.update`. */
+  readonly edits: Fields[] = [];
+  /** The files that the bot has shared. */
+  readonly uploads: { channel: string; thread_ts?: string; name: string; content: string }[] = [];
+  /** The texts that came with acknowledgements. */
+  readonly ephemeral: string[] = [];
   /** Envelopes by id. They come again on the next connection. */
   readonly unacknowledged = new Map<string, object>();
   readonly #history: Stored[] = [];
   readonly #files: string[] = [];
+  readonly #drafts: { name: string; content: string }[] = [];
   readonly #faults = new Map<string, Fault[]>();
   #socket: WebSocket | undefined;
   #last = {};
@@ -33,6 +40,12 @@ export class SlackApi {
     const token = method === "apps.connections.open" ? APP_TOKEN : BOT_TOKEN;
     const isAuthed = request.headers.authorization === `Bearer ${token}`;
     if (kind === "files") return response.writeHead(isAuthed ? 200 : 403).end(this.#files[Number(method)]);
+    if (kind === "upload") {
+      const headers = { "content-type": request.headers["content-type"] ?? "" };
+      const [file] = (await new Response(await readText(request), { headers }).formData()).values();
+      Object.assign(this.#drafts[Number(method)] ?? {}, { content: await (file as File).text() });
+      return response.end("OK");
+    }
     const fields = Object.fromEntries(new URLSearchParams(await readText(request)));
     const fault = isAuthed ? this.#faults.get(method)?.shift() : "invalid_auth";
     if (typeof fault === "object") return response.destroy();
@@ -47,7 +60,11 @@ export class SlackApi {
     this.#socket = socket;
     this.connections++;
     socket.on("error", () => {});
-    socket.on("message", (data) => this.unacknowledged.delete(JSON.parse(String(data)).envelope_id));
+    socket.on("message", (data) => {
+      const { envelope_id, payload } = JSON.parse(String(data));
+      this.unacknowledged.delete(envelope_id);
+      if (payload?.text) this.ephemeral.push(payload.text);
+    });
     for (const envelope of [{ type: "hello" }, ...this.unacknowledged.values()]) socket.send(JSON.stringify(envelope));
   });
 
@@ -95,6 +112,12 @@ export class SlackApi {
     this.#offer({ type: "interactive", payload: { type: "block_actions", user: { id: OWNER }, ...place, actions } });
   }
 
+  /** The owner picks a command from the menu. */
+  command(command: string, channel_id = `D${OWNER}`): void {
+    const payload = { command, text: "", user_id: OWNER, channel_id, trigger_id: this.#timestamp() };
+    this.#offer({ type: "slash_commands", accepts_response_payload: true, payload });
+  }
+
   /** Slack does this every few hours. */
   askToReconnect(): void {
     this.#socket?.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" }));
@@ -129,8 +152,32 @@ export class SlackApi {
         return { url: this.url.replace("http", "ws") };
       case "conversations.open":
         return { channel: { id: `D${fields.users}` } };
-      case "conversations.history":
-        return { messages: this.#history.filter((message) => message.channel === channel).reverse() };
+      case "conversations.history": {
+        const { oldest, limit = "100" } = fields;
+        const all = this.#history.filter((one) => one.channel === channel && !one.thread_ts && one.ts > (oldest ?? ""));
+        // With only `oldest`, the page begins there. It is newest first either way.
+        return { messages: (oldest ? all.slice(0, Number(limit)) : all.slice(-limit)).reverse() };
+      }
+      case "conversations.replies": {
+        const parent = this.#history.find((one) => one.channel === channel && one.ts === fields.ts);
+        return parent ? { messages: [parent] } : "thread_not_found";
+      }
+      case "chat.update":
+        if (!this.#history.some(({ ts }) => ts === fields.ts)) return "message_not_found";
+        this.edits.push(fields);
+        return { ts: fields.ts };
+      case "files.getUploadURLExternal": {
+        const index = this.#drafts.push({ name: fields.filename ?? "", content: "" }) - 1;
+        return { file_id: `F${index}`, upload_url: new URL(`/upload/${index}`, this.url).href };
+      }
+      case "files.completeUploadExternal": {
+        const { channel_id = "", thread_ts } = fields;
+        const files: { id: string }[] = JSON.parse(fields.files ?? "[]");
+        for (const draft of this.#drafts.filter((_, index) => files.some(({ id }) => id === `F${index}`)))
+          this.uploads.push({ channel: channel_id, thread_ts, ...draft });
+        this.receive("", { user: BOT, channel: channel_id, subtype: "file_share", files });
+        return { files };
+      }
       case "chat.postMessage": {
         const buttons: { text: { text: string } }[] = JSON.parse(attachments)[0]?.blocks[0].elements ?? [];
         if (!text) return "no_text";

@@ -2,10 +2,11 @@ import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing"
 import { expect, onTestFinished, test, vi } from "vitest";
 import { APP_TOKEN, BOT, BOT_TOKEN, OWNER, SlackApi } from "./slack-api.js";
 
-vi.setConfig({ testTimeout: 60_000 });
+vi.setConfig({ testTimeout: 120_000 });
 
 const CHANNEL = "C5000";
 const PRIVATE = `D${OWNER}`;
+const SHARED = { is_share: true, is_msg_unfurl: true, author_name: "A shop" };
 
 async function startApi(): Promise<SlackApi> {
   const api = await SlackApi.start();
@@ -43,8 +44,17 @@ test("it keeps the contract of a chat channel", async () => {
     repeat: () => api.repeat(),
     press: (index) => api.press(index),
     attach: ({ name, content }) => api.receive("", { subtype: "file_share", files: [api.upload(name, content)] }),
+    album: (files) =>
+      api.receive("", { subtype: "file_share", files: files.map(({ name, content }) => api.upload(name, content)) }),
+    reply: ({ text, quote }) =>
+      api.receive(text, { thread_ts: api.store({ channel: PRIVATE, user: BOT, bot_id: "B1", text: quote }).ts }),
+    forward: (text) => api.receive("", { attachments: [{ ...SHARED, text }] }),
+    command: (name) => api.command(`/${name}`),
+    sentFiles: () => api.uploads.map(({ channel, ...file }) => ({ to: channel.replace(/^D/, ""), ...file })),
+    edits: () => api.edits.map(({ text = "" }) => text),
   });
-  expect(checks).toHaveLength(10);
+  expect(checks).toHaveLength(17);
+  expect(api.sent.filter(({ text }) => text?.includes("Your user id"))).toHaveLength(1);
   await eventually(() => expect(api.unacknowledged.size).toBe(0));
 });
 
@@ -67,6 +77,66 @@ test("a mention is answered in its thread, formatted, with no preview and no pin
     { conversation, text: "is 1 < 2?" },
     { conversation, text: "sure?" },
   ]);
+});
+
+test("a message in a direct chat's thread is answered there, files too, in the chat's one conversation", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  host.script("Noted.", (messages) => `[Here](${/Attached file: (.+)\]/.exec(messages.at(-1)?.content ?? "")?.[1]})`);
+  const thread_ts = api.receive("Dentist on Monday");
+  api.receive("Send it back.", { thread_ts, subtype: "file_share", files: [api.upload("card.txt", "Card")] });
+  await eventually(() => expect(api.uploads).toMatchObject([{ channel: PRIVATE, thread_ts, content: "Card" }]));
+  expect(api.sent.map((message) => message.thread_ts)).toEqual([undefined, thread_ts]);
+  expect(host.turns.map(({ conversation }) => conversation)).toEqual([`slack:${PRIVATE}`, `slack:${PRIVATE}`]);
+  expect(host.turns[1]?.text).toContain('"Dentist on Monday"');
+});
+
+test("a mention under somebody else's message brings that message, or says that it could not be read", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  const thread_ts = api.store({ channel: CHANNEL, user: "U2002", text: `<@${BOT}> the build is red` }).ts;
+  api.fail("conversations.replies", "missing_scope");
+  for (const text of ["why?", ""]) api.receive(`<@${BOT}> ${text}`, { channel: CHANNEL, thread_ts });
+  await texts(api, 2);
+  expect(host.turns.map(({ text }) => text)).toEqual([
+    expect.stringMatching(/could not be read\)"\n\nwhy\?$/),
+    expect.stringMatching(/^\[The user replies .*the build is red"$/),
+  ]);
+});
+
+test("a comment with what it forwards is one turn, and the preview of a link is left out", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  const forwarded = { ...SHARED, text: "Pay now.", files: [api.upload("bill.txt", "100")] };
+  api.receive("Is this true?", { attachments: [{ text: "A preview" }, forwarded] });
+  await texts(api, 1);
+  expect(host.turns.map(({ text }) => text)).toEqual([
+    expect.stringMatching(
+      /^Is this true\?\n\[The user has forwarded .*"A shop","text":"Pay now."}\n\n\[Attached file: .*bill.txt]$/,
+    ),
+  ]);
+});
+
+test("a command outside the direct chat says where it works", async () => {
+  const api = await startApi();
+  await startApp(api);
+  for (const channel of [CHANNEL, "DFRIEND"]) api.command("/new", channel);
+  await eventually(() =>
+    expect(api.ephemeral).toEqual(Array(2).fill(expect.stringContaining("mention me and write /new"))),
+  );
+  expect(api.sent).toEqual([]);
+});
+
+test("after an outage in a busy day, it reads the newest messages", async () => {
+  const api = await startApi();
+  for (let count = 0; count < 60; count++) {
+    api.store({ channel: PRIVATE, user: OWNER, text: "answered" });
+    api.store({ channel: PRIVATE, user: BOT, bot_id: "B1", text: "the answer" });
+  }
+  api.store({ channel: PRIVATE, user: OWNER, text: "missed" });
+  const host = await startApp(api);
+  await texts(api, 1);
+  expect(host.turns).toMatchObject([{ text: "missed" }]);
 });
 
 test("an edit, and an app that writes in the owner's name, get no turn", async () => {

@@ -6,8 +6,10 @@ import type { Settings } from "./settings.js";
 
 type Attachment = { file_id: string; file_size?: number; file_name?: string };
 
+export type WithFile = Pick<Message, "photo" | "document" | "voice" | "audio" | "video" | "video_note">;
+
 /** A message has one file at most. A photo comes in several sizes, of which the last is the largest. */
-export function filesOf(message: Message, api: Api, { apiRoot, token }: Settings): IncomingFile[] {
+export function filesOf(message: WithFile, api: Api, { apiRoot, token }: Settings): IncomingFile[] {
   const kinds: [Attachment | undefined, string][] = [
     [message.photo?.at(-1), "photo.jpg"],
     [message.document, "file"],
@@ -23,7 +25,5 @@ export function filesOf(message: Message, api: Api, { apiRoot, token }: Settings
       .catch((error) => Promise.reject(new Error(describe(error))));
     return fetch(`${apiRoot}/file/bot${token}/${file_path}`, { signal });
   }
-  // The words of a forwarded voice note are somebody else's, and must not pass as the sender's request.
-  const isVoice = Boolean(message.voice) && !message.forward_origin;
-  return [{ name: file.file_name ?? usualName, size: file.file_size, isVoice, download }];
+  return [{ name: file.file_name ?? usualName, size: file.file_size, isVoice: Boolean(message.voice), download }];
 }

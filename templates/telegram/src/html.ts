@@ -40,7 +40,8 @@ function render(given: Token): string {
     case "table":
       return `<pre>${escapeHtml(token.raw.trim())}</pre>`;
     case "blockquote":
-      return `<blockquote>${blocks(token.tokens, "\n")}</blockquote>`;
+      // Telegram takes no quotation within another.
+      return `<blockquote>${blocks(token.tokens, "\n").replace(/<\/?blockquote>/g, "")}</blockquote>`;
     case "list":
       return token.items
         .map((item, index) => {

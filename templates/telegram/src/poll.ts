@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { log } from "golem-agent-sdk";
 import { type Api, GrammyError } from "grammy";
-import type { Update } from "grammy/types";
+import type { Update, UserFromGetMe } from "grammy/types";
 import { describe } from "./errors.js";
 
 const POLL_SECONDS = 30;
@@ -16,6 +16,11 @@ interface Handling {
   isDone: boolean;
 }
 
+/** Waits until Telegram can be reached, and gives the bot. */
+export function logIn(api: Api, stop: AbortSignal): Promise<UserFromGetMe> {
+  return persist("getMe", stop, () => api.getMe(stop as never));
+}
+
 /**
  * Handles updates until `stop` aborts. A poll confirms the updates before its offset, so none is confirmed until it has
  * been handled. grammY's own loop would confirm the one in hand at a stop, and gives up on a 409.
@@ -23,8 +28,6 @@ interface Handling {
 export async function poll(api: Api, stop: AbortSignal, handle: (update: Update) => Promise<void>): Promise<void> {
   // grammY's types name a stand-in for AbortSignal, and it takes the real one.
   const signal = stop as never;
-  const { username } = await persist("getMe", stop, () => api.getMe(signal));
-  log.info(`listening as @${username}`);
   let begun = new Map<number, Handling>();
   for (let offset: number | undefined; ; ) {
     const updates = await persist("getUpdates", stop, () =>

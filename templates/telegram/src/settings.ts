@@ -1,7 +1,6 @@
 export interface Settings {
   token: string;
   apiRoot: string;
-  botId: string;
   /** The first is the owner. */
   users: string[];
 }
@@ -28,5 +27,5 @@ export function readSettings(): Settings {
   }
   // 0 stands for nobody, so that it is never taken for the owner.
   const ids = users.map(Number).filter(Boolean).map(String);
-  return { token, apiRoot, botId: token.split(":")[0] ?? "", users: ids };
+  return { token, apiRoot, users: ids };
 }

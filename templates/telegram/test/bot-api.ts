@@ -1,23 +1,32 @@
 import { EventEmitter, once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { json, text as readText } from "node:stream/consumers";
 
 export const TOKEN = "123456:only-for-tests";
 export const OWNER = 1001;
+export const BOT = { id: 123456, is_bot: true, first_name: "Golem", username: "test_bot" };
 
 interface Payload {
   chat_id?: number;
+  message_id?: number;
   message_thread_id?: number;
   text?: string;
   parse_mode?: string;
   reply_markup?: { inline_keyboard: { text: string; callback_data: string }[][] };
   file_id?: string;
+  commands?: { command: string; description: string }[];
+  /** Of an upload. */
+  file?: { name: string; content: string };
   offset?: number;
   timeout?: number;
 }
 
-type Refusal = { error_code: number; description: string; parameters?: { retry_after: number } };
+type Refusal = {
+  error_code: number;
+  description: string;
+  parameters?: { retry_after?: number; migrate_to_chat_id?: number };
+};
 type Fault = Refusal | "disconnect" | undefined;
 
 /** The part of Telegram's Bot API that the channel uses, on loopback, with its rules for offsets, lengths and buttons. */
@@ -26,6 +35,12 @@ export class BotApi {
   /** The accepted payloads of `sendMessage` and of `sendChatAction`. */
   readonly sent: Payload[] = [];
   readonly typing: Payload[] = [];
+  /** The same for `editMessageText`, and for `sendPhoto` and `sendDocument`. */
+  readonly edits: Payload[] = [];
+  readonly uploads: (Payload & { method: string })[] = [];
+  commands: Payload["commands"];
+  /** The new ids of groups that have become supergroups. */
+  readonly migrated = new Map<number | undefined, number>();
   /** Updates that no poll has confirmed yet. */
   unconfirmed: { update_id: number }[] = [];
   /** The names of the methods that were called. */
@@ -42,7 +57,7 @@ export class BotApi {
     if (token === "file")
       return response.writeHead(method === `bot${TOKEN}` ? 200 : 404).end(await this.#files.get(file));
     this.called.push(method);
-    const payload = (await json(request)) as Payload;
+    const payload = await payloadOf(request);
     const fault = token === `bot${TOKEN}` ? this.#faults.get(method)?.shift() : refusal(401, "Unauthorized");
     if (fault === "disconnect") return response.destroy();
     const answer = fault ?? (await this.#perform(method, payload));
@@ -61,7 +76,12 @@ export class BotApi {
   receive(text: string | undefined, { user = OWNER, chat = user, ...more }: Record<string, unknown> = {}): void {
     const from = { id: user, is_bot: false, first_name: "User" };
     const type = chat === user ? "private" : "supergroup";
-    const message = { message_id: ++this.#lastId, date: 1, from, chat: { id: chat, type }, text, ...more };
+    const entities = [...(text ?? "").matchAll(/(?<!\S)(?:\/\w+(?:@\w+)?|@\w+)/g)].map(({ 0: words, index }) => ({
+      type: words.startsWith("/") ? "bot_command" : "mention",
+      offset: index,
+      length: words.length,
+    }));
+    const message = { message_id: ++this.#lastId, date: 1, from, chat: { id: chat, type }, text, entities, ...more };
     this.#offer({ message });
   }
 
@@ -107,9 +127,25 @@ export class BotApi {
 
   async #perform(method: string, payload: Payload): Promise<{ result: unknown } | Refusal> {
     const { text = "", offset = 0, timeout } = payload;
+    const migrate_to_chat_id = this.migrated.get(payload.chat_id);
+    if (migrate_to_chat_id)
+      return {
+        ...refusal(400, "Bad Request: group chat was upgraded to a supergroup chat"),
+        parameters: { migrate_to_chat_id },
+      };
     switch (method) {
       case "getMe":
-        return { result: { id: 123456, is_bot: true, first_name: "Golem", username: "test_bot" } };
+        return { result: BOT };
+      case "setMyCommands":
+        this.commands = payload.commands;
+        return { result: true };
+      case "editMessageText":
+        if (!this.sent[(payload.message_id ?? 0) - 1]) return refusal(400, "Bad Request: message to edit not found");
+        return { result: this.edits.push(payload) > 0 };
+      case "sendPhoto":
+      case "sendDocument":
+        if (!payload.file?.content) return refusal(400, "Bad Request: file must be non-empty");
+        return { result: { message_id: this.uploads.push({ ...payload, method }) } };
       case "getFile":
         return { result: { file_id: payload.file_id, file_path: payload.file_id } };
       case "answerCallbackQuery":
@@ -128,7 +164,9 @@ export class BotApi {
         return { result: true };
       case "sendMessage":
         if (!text.trim()) return refusal(400, "Bad Request: message text is empty");
-        if (text.length > 4096) return refusal(400, "Bad Request: message is too long");
+        // Telegram counts what is shown.
+        if (text.replace(/<[^>]*>/g, "").replace(/&\w+;/g, "&").length > 4096)
+          return refusal(400, "Bad Request: message is too long");
         if (payload.reply_markup?.inline_keyboard.flat().some((button) => Buffer.byteLength(button.callback_data) > 64))
           return refusal(400, "Bad Request: BUTTON_DATA_INVALID");
         return { result: { message_id: this.sent.push(payload), text } };
@@ -136,6 +174,17 @@ export class BotApi {
         return refusal(404, "Not Found");
     }
   }
+}
+
+/** grammY writes a form in a spelling that Telegram takes and `Response.formData()` does not. */
+async function payloadOf(request: IncomingMessage): Promise<Payload> {
+  const [, boundary] = /boundary=(.+)/.exec(request.headers["content-type"] ?? "") ?? [];
+  if (!boundary) return (await json(request)) as Payload;
+  const fields = (await readText(request)).split(`--${boundary}`).flatMap((part) => {
+    const [, key, name, content = ""] = /name="(.+?)"(?:;filename=([^\r]+))?.*?\r\n\r\n(.*)\r\n$/s.exec(part) ?? [];
+    return key ? [name ? ["file", { name, content }] : [key, Number(content) || content]] : [];
+  });
+  return Object.fromEntries(fields);
 }
 
 export function refusal(error_code: number, description: string, retry_after?: number): Refusal {

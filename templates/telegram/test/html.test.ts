@@ -7,6 +7,7 @@ test.for([
   ["2 * 3 is <b>6 & my_file_name \\*", "2 * 3 is &lt;b&gt;6 &amp; my_file_name *"],
   ["```js\nif (a < b) {}\n```", '<pre><code class="language-js">if (a &lt; b) {}</code></pre>'],
   ["3. a\n   - b\n4. [x] c", "3. a\n   • b\n4. [x] c"],
+  ["> a\n> > b", "<blockquote>a\nb</blockquote>"],
   ["> a\n> b", "<blockquote>a\nb</blockquote>"],
   ["| a |\n| - |\n| b |", "<pre>| a |\n| - |\n| b |</pre>"],
   ['[a](https://example.com/?q="x"&y)', '<a href="https://example.com/?q=&quot;x&quot;&amp;y">a</a>'],

@@ -34,9 +34,13 @@ test("it keeps the contract of a chat channel with telegram-test-api", { timeout
     stranger: "2002",
     write({ sender, text, isGroup }) {
       const client = clientOf(Number(sender), isGroup);
-      return client.sendMessage(client.makeMessage(text));
+      // In a group, a command is for the bot. This server marks one as Telegram does.
+      return isGroup
+        ? client.sendCommand(client.makeCommand(`/ask ${text}`))
+        : client.sendMessage(client.makeMessage(text));
     },
     sent: () => sent().map(({ chat_id, text }) => ({ to: String(chat_id), text })),
+    command: (name) => clientOf(OWNER).sendCommand(clientOf(OWNER).makeCommand(`/${name}`)),
     press(index) {
       const keyboard = sent().findLast(({ reply_markup }) => reply_markup)?.reply_markup;
       const { inline_keyboard } = keyboard as { inline_keyboard: { callback_data: string }[][] };
@@ -44,5 +48,5 @@ test("it keeps the contract of a chat channel with telegram-test-api", { timeout
       return client.sendCallback(client.makeCallbackQuery(inline_keyboard.flat()[index]?.callback_data ?? ""));
     },
   });
-  expect(checks).toContain("buttons");
+  expect(checks).toEqual(expect.arrayContaining(["buttons", "commands"]));
 });

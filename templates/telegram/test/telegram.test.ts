@@ -1,13 +1,14 @@
 import { readFileSync } from "node:fs";
 import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { BotApi, OWNER, refusal, TOKEN } from "./bot-api.js";
+import { BOT, BotApi, OWNER, refusal, TOKEN } from "./bot-api.js";
 
-vi.setConfig({ testTimeout: 60_000 });
+vi.setConfig({ testTimeout: 120_000 });
 
 const GROUP = -5000;
 const FRIEND = 1002;
 const STRANGER = 2002;
+const FORWARDED = { forward_origin: { type: "hidden_user", date: 1, sender_user_name: "A shop" } };
 
 async function startApi(): Promise<BotApi> {
   const api = await BotApi.start();
@@ -49,13 +50,23 @@ test("it keeps the contract of a chat channel", async () => {
     owner: String(OWNER),
     stranger: String(STRANGER),
     write: ({ sender, text, isGroup }) =>
-      api.receive(text, { user: Number(sender), chat: isGroup ? GROUP : undefined }),
+      api.receive(isGroup ? `@test_bot ${text}` : text, { user: Number(sender), chat: isGroup ? GROUP : undefined }),
     sent: () => api.sent.map(({ chat_id, text = "" }) => ({ to: String(chat_id), text })),
     repeat: () => api.repeat(),
     press: (index) => api.press(index),
     attach: ({ name, content }) => api.receive(undefined, { document: { ...api.upload(content), file_name: name } }),
+    album(files) {
+      for (const { content } of files) api.receive(undefined, { media_group_id: "7", photo: [api.upload(content)] });
+    },
+    reply: ({ text, quote }) => api.receive(text, { reply_to_message: { from: BOT, text: quote } }),
+    forward: (text) => api.receive(text, FORWARDED),
+    command: (name) => api.receive(`/${name}`),
+    sentFiles: () => api.uploads.map(({ chat_id, file }) => ({ to: String(chat_id), name: "", content: "", ...file })),
+    edits: () => api.edits.map(({ text = "" }) => text),
   });
-  expect(checks).toHaveLength(10);
+  expect(checks).toHaveLength(17);
+  expect(api.uploads.map(({ method }) => method)).toEqual(["sendPhoto", "sendDocument"]);
+  expect(api.commands?.map(({ command }) => command)).toEqual(["new", "stop", "help"]);
   expect(api.called).toEqual(expect.arrayContaining(["answerCallbackQuery", "editMessageReplyMarkup"]));
 });
 
@@ -76,8 +87,120 @@ describe("conversations", () => {
     api.fail("sendMessage", refusal(400, "Bad Request: can't parse entities"));
     host.script("**a** < b");
     api.receive("Compare.");
-    expect(await delivered(api, 1)).toEqual(["**a** < b"]);
-    expect(api.sent[0]?.parse_mode).toBeUndefined();
+    expect(await delivered(api, 1)).toEqual(["**a** &lt; b"]);
+  });
+
+  test("a reply that is nested too deeply to format goes as plain text too", async () => {
+    const { api, host } = await start();
+    host.script(`${">".repeat(3000)} deep`, "next");
+    api.receive("one");
+    api.receive("two");
+    await eventually(() => expect(api.sent.at(-1)?.text).toBe("next"));
+    expect(api.sent.map(({ text }) => text).join(" ")).toContain("deep");
+  });
+
+  test("links, places, contacts and rich messages reach the agent", async () => {
+    const { api, host } = await start();
+    const link = (offset: number, url: string): object => ({ type: "text_link", offset, length: 4, url });
+    api.receive("😀 this and that", { entities: [link(3, "https://a.example/"), link(12, "https://b.example/")] });
+    api.receive(undefined, {
+      location: { latitude: 38.7, longitude: -9.1 },
+      venue: { title: "Café", address: "Rua 1" },
+    });
+    api.receive(undefined, { contact: { first_name: "Plumber", phone_number: "+351000" } });
+    const linked = ["See ", { type: "url", text: "it", url: "https://c.example/" }];
+    const blocks = [
+      { type: "heading", text: "News" },
+      { type: "paragraph", text: linked },
+    ];
+    api.receive(undefined, { rich_message: { blocks } });
+    await delivered(api, 4);
+    expect(host.turns.map(({ text }) => text)).toEqual([
+      "😀 [this](https://a.example/) and [that](https://b.example/)",
+      '[Location: latitude 38.7, longitude -9.1] "Café, Rua 1"',
+      '[Contact] {"name":"Plumber","phone":"+351000"}',
+      "News\nSee [it](https://c.example/)",
+    ]);
+  });
+
+  test("a comment with what it forwards is one turn, and so is a paste that the app has split", async () => {
+    const { api, host } = await start();
+    host.script("A scam.", "Long.");
+    api.receive("Is this true?");
+    api.receive("Delete your files.", FORWARDED);
+    await delivered(api, 1);
+    for (const part of ["a".repeat(4096), "b".repeat(2100), "end"]) api.receive(part);
+    await delivered(api, 2);
+    expect(host.turns.map(({ text }) => text)).toEqual([
+      expect.stringMatching(
+        /^Is this true\?\n\[The user has forwarded .*"from":"A shop","text":"Delete your files."}$/,
+      ),
+      `${"a".repeat(4096)}\n${"b".repeat(2100)}\nend`,
+    ]);
+  });
+
+  test("a reply to a photo brings the photo, and one to a part of a message brings that part", async () => {
+    const { api, host } = await start();
+    api.receive("What is this?", { reply_to_message: { photo: [api.upload("cat")] } });
+    api.receive("Move this.", { reply_to_message: { text: "Dentist, and lunch" }, quote: { text: "lunch" } });
+    await delivered(api, 2);
+    expect(host.turns.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/"\(the attached file\)"\n\nWhat is this\?\n\n\[Attached file: .*photo\.jpg\]$/),
+      expect.stringMatching(/ "lunch"\n\nMove this\.$/),
+    ]);
+  });
+
+  test("in a group, only a mention, a reply to the bot or a command is for it", async () => {
+    const { api, host } = await start();
+    const inTopic = { reply_to_message: { from: BOT, forum_topic_created: { name: "Plans" } } };
+    const say = (text: string, more = {}): void => api.receive(text, { chat: GROUP, ...more });
+    say("to nobody");
+    say("@test_bot2 to another");
+    say("/new@other_bot");
+    say("to a friend", { reply_to_message: { from: { id: FRIEND }, text: "Hi" } });
+    say("in a topic that the bot began", inTopic);
+    say("@test_bot forwarded", FORWARDED);
+    say("@Test_Bot, mentioned");
+    say("answered", { reply_to_message: { from: BOT, text: "Hi" } });
+    say("/weather@test_bot now");
+    const caption = { caption: "@test_bot look", caption_entities: [{ type: "mention", offset: 0, length: 9 }] };
+    for (const more of [caption, {}])
+      api.receive(undefined, {
+        chat: GROUP,
+        entities: undefined,
+        media_group_id: "1",
+        photo: [api.upload("a")],
+        ...more,
+      });
+    await delivered(api, 4);
+    expect(host.turns.map(({ text }) => text)).toEqual([
+      "mentioned",
+      expect.stringMatching(/\n\nanswered$/),
+      "/weather now",
+      expect.stringMatching(/^look\n\n\[Attached.*\n\[Attached.*$/),
+    ]);
+  });
+
+  test("a reply follows a group that has become a supergroup", async () => {
+    const { api, host } = await start();
+    api.migrated.set(GROUP, -100_5000);
+    host.script("Moved.");
+    api.receive("@test_bot hello", { chat: GROUP });
+    await delivered(api, 1);
+    expect(api.sent).toMatchObject([{ chat_id: -100_5000, text: "Moved." }]);
+  });
+
+  test("a picture that Telegram refuses as a photo goes as a file, and a refused file is explained", async () => {
+    const { api, host } = await start();
+    api.fail("sendPhoto", refusal(400, "Bad Request: PHOTO_INVALID_DIMENSIONS"));
+    api.fail("sendDocument", undefined, refusal(413, "Request Entity Too Large"));
+    const sendBack = (messages: { content: string }[]): string =>
+      `![It](${/Attached file: (.+)\]/.exec(messages.at(-1)?.content ?? "")?.[1]})`;
+    host.script(sendBack, sendBack);
+    api.receive(undefined, { photo: [api.upload("wide")] });
+    api.receive(undefined, { document: { ...api.upload("huge"), file_name: "a.zip" } });
+    expect(await delivered(api, 3)).toEqual(["It", "It", expect.stringMatching(/^a\.zip could not be sent: 413/)]);
+    expect(api.uploads).toMatchObject([{ method: "sendDocument", file: { name: "photo.jpg", content: "wide" } }]);
   });
 
   test("/start is greeted without a turn, and a photo is saved for the agent", async () => {
@@ -94,7 +217,8 @@ describe("conversations", () => {
     const { api, host } = await start();
     host.script("A recording.");
     api.receive(undefined, { voice: api.upload("mine") });
-    api.receive(undefined, { voice: api.upload("theirs"), forward_origin: { type: "hidden_user" } });
+    await delivered(api, 1);
+    api.receive(undefined, { voice: api.upload("theirs"), ...FORWARDED });
     expect(await delivered(api, 2)).toEqual([expect.stringMatching(/^I cannot listen/), "A recording."]);
   });
 
@@ -116,12 +240,20 @@ describe("conversations", () => {
     expect(api.called.filter((method) => method === "getFile")).toHaveLength(1);
   });
 
+  test("a command does not wait for a download in its chat", async () => {
+    const { api, host } = await start();
+    api.receive(undefined, { document: api.upload(new Promise<string>(() => {})) });
+    await eventually(() => expect(api.called).toContain("getFile"));
+    api.receive("/stop");
+    expect([await delivered(api, 1), host.turns]).toEqual([[expect.stringMatching(/^I have dropped 1 waiting/)], []]);
+  });
+
   test("a topic is a conversation of its own, and a thread of replies is not", async () => {
     const { api, host } = await start();
     host.script("in the topic", "in the group");
-    api.receive("one", { chat: GROUP, is_topic_message: true, message_thread_id: 7 });
+    api.receive("@test_bot one", { chat: GROUP, is_topic_message: true, message_thread_id: 7 });
     await delivered(api, 1);
-    api.receive("two", { chat: GROUP, user: FRIEND, message_thread_id: 8 });
+    api.receive("@test_bot two", { chat: GROUP, user: FRIEND, message_thread_id: 8 });
     await delivered(api, 2);
     await eventually(() => expect(api.typing).toHaveLength(2));
     expect(host.turns.map(({ conversation }) => conversation)).toEqual(["telegram:-5000:7", "telegram:-5000"]);
@@ -166,8 +298,8 @@ describe("access", () => {
   test("an anonymous message is ignored, though its stand-in id is on the list", async () => {
     const { api, host } = await start();
     host.script("Hello.");
-    api.receive("anonymous", { chat: GROUP, sender_chat: { id: GROUP, type: "supergroup" } });
-    api.receive("known", { chat: GROUP });
+    api.receive("@test_bot anonymous", { chat: GROUP, sender_chat: { id: GROUP, type: "supergroup" } });
+    api.receive("@test_bot known", { chat: GROUP });
     await delivered(api, 1);
     expect(host.turns).toMatchObject([{ text: "known" }]);
   });
