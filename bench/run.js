@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { execa } from "execa";
 import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
 import { startStubHost } from "./host.js";
+import { backlog } from "./measures/backlog.js";
 import { events } from "./measures/events.js";
 import { history } from "./measures/history.js";
 import { inspector } from "./measures/inspector.js";
@@ -39,6 +40,7 @@ const MEASURES = {
   growth,
   streams,
   events,
+  backlog,
   history,
   worst,
   payloads,

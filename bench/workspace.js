@@ -75,6 +75,11 @@ export class Workspace {
     return this.#extension(golem, { "events.ts": readFileSync(join(SOURCES, "events.ts")) }, true);
   }
 
+  ourChat() {
+    const golem = { tools: "./chat.ts:tools", channel: { id: "chat", entrypoint: "./chat.ts:Chat" } };
+    return this.#extension(golem, { "chat.ts": readFileSync(join(SOURCES, "chat.ts")) }, true);
+  }
+
   ourBusy() {
     return this.#extension({ tools: "./busy.js:tools" }, { "busy.js": readFileSync(join(SOURCES, "busy.js")) }, false);
   }
