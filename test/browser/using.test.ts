@@ -254,3 +254,38 @@ test("a union shows the variant that its value has, a double click counts once, 
   await shows(page.getByRole("region", { name: "Details" }), "It returned");
   expect(await page.getByRole("button", { name: "Run again" }).count()).toBe(0);
 });
+
+test("files that a tool sends, or that a reply links to, are shown or can be downloaded", async () => {
+  const folder = extension(
+    `import { Provider, user } from "golem-agent-sdk";
+const svg = '<svg xmlns="http://www.w3.org/2000/svg" width="90" height="40"><rect width="90" height="40" fill="teal"/></svg>';
+export async function report() {
+  await user.tell("The chart.", { files: [new File([svg], "chart.svg"), new File(["<script>1</script>"], "page.html")] });
+  return new File(["%PDF"], "report.pdf", { type: "application/pdf" });
+}
+export const tools = [report];
+export class Linker extends Provider {
+  chat(_model, messages) {
+    const path = /saved as (.+)\\]/.exec(messages.at(-1).content)?.[1];
+    if (path) return { content: "Here is [the report](" + path + ")." };
+    return { tool_calls: [{ id: "1", type: "function" as const, function: { name: "report", arguments: "{}" } }] };
+  }
+}`,
+    { golem: { provider: { id: "linker", entrypoint: "./index.ts:Linker" } } },
+  );
+  const { address, shows: prints } = await inspector(folder, ["--model", "linker:any"]);
+  const page = await open(address);
+  await say(page, "Report.");
+  await shows(page.getByRole("main"), "Here is");
+  await prints(/File page\.html: \S+results/);
+  await eventually(async () =>
+    expect(await page.getByAltText("chart.svg").evaluate((image) => image.naturalWidth)).toBe(90),
+  );
+  const links = page.getByRole("link", { name: /^(page\.html|report\.pdf)$/ });
+  expect(await links.allTextContents()).toEqual(["report.pdf", "page.html", "report.pdf"]);
+  const [download] = await Promise.all([page.waitForEvent("download"), links.nth(1).click()]);
+  expect([download.suggestedFilename(), readFileSync(await download.path(), "utf8")]).toEqual([
+    "page.html",
+    "<script>1</script>",
+  ]);
+});

@@ -43,6 +43,8 @@ export interface UserMessage {
   files?: SentFile[];
   /** Only for `ask`: the asker decides which text is the answer. */
   isScreened?: boolean;
+  /** Only for `ask`: its text says how to leave it, so `skip` is an answer like any other. */
+  hasOwnSkip?: boolean;
   /** Only for `ask`. Without them, any text is an answer. */
   choices?: string[];
   /** Without one, it is for the owner. */
@@ -121,7 +123,7 @@ export function isNumbered(choices: string[]): boolean {
 }
 
 export function checkedUserMessage(message: unknown): UserMessage {
-  const { kind, text, files, isScreened, choices, conversation, subject, turn } = isObject(message)
+  const { kind, text, files, isScreened, hasOwnSkip, choices, conversation, subject, turn } = isObject(message)
     ? message
     : ({} as Record<string, unknown>);
   const refuse = (needs: string): never => {
@@ -142,6 +144,7 @@ export function checkedUserMessage(message: unknown): UserMessage {
   if (isText(subject)) plain.subject = subject;
   if (typeof turn === "number" || turn === "unknown") plain.turn = turn;
   if (hasFiles) plain.files = files;
+  if (hasOwnSkip === true) plain.hasOwnSkip = true;
   if (isScreened === true) plain.isScreened = true;
   if (choices === undefined) return plain;
   if (plain.isScreened) refuse("either choices or accept, and not both");

@@ -10,8 +10,8 @@ const CODE_LAST = /#(\d{4})[.!]?$/;
 const CODE_WITHOUT_SIGN = /^(yes|no|always)\s+(\d{4})[.!]?$/i;
 
 /** Ends a question that takes any text, with no answer. */
-export function isSkip(text: string): boolean {
-  return /^skip[.!]?$/i.test(text.trim());
+export function isSkip(asked: Asked, text: string): boolean {
+  return !choicesOf(asked) && !asked.hasOwnSkip && /^skip[.!]?$/i.test(text.trim());
 }
 
 export function codeOf({ id }: Asked): string {
@@ -39,6 +39,6 @@ export function howToAnswer(asked: Asked, needsCode: boolean): string {
   const list = choices?.map((choice, index) => {
     return `${isNumbered(choices) ? `${index + 1}.` : "-"} ${escapeMarkdown(choice.replace(/\s+/g, " "))}`;
   });
-  const skip = `To leave this unanswered, write: skip${needsCode ? ` ${code}` : ""}`;
+  const skip = !asked.hasOwnSkip && `To leave this unanswered, write: skip${needsCode ? ` ${code}` : ""}`;
   return [list?.join("\n") ?? skip, needsCode && `End your answer with ${code}.`].filter(Boolean).join("\n\n");
 }

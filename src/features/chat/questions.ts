@@ -58,11 +58,11 @@ export class Questions {
   /** Resolves once it is delivered. It closes with no answer when `signal` aborts. */
   async ask(
     chat: string,
-    { kind, text, choices, isScreened }: UserMessage,
+    { kind, text, choices, isScreened, hasOwnSkip }: UserMessage,
     { mayAnswer, screen, signal }: { mayAnswer: MayAnswer; screen: Screen; signal: AbortSignal },
   ): Promise<{ answer: Promise<string | undefined> }> {
     signal.throwIfAborted();
-    const asked: Asked = { id: this.#newId(), chat, kind, choices, askedAt: Date.now() };
+    const asked: Asked = { id: this.#newId(), chat, kind, choices, hasOwnSkip, askedAt: Date.now() };
     const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
     remember(this.#store.state.questions, asked, REMEMBERED);
     this.#store.save();
@@ -141,7 +141,7 @@ export class Questions {
     for (const open of this.#shownIn(message.chat)) {
       const text = (codeOf(open.asked) === code ? rest : message.text).trim();
       if (!open.screen || !open.isDelivered || !open.mayAnswer(message) || !text) continue;
-      if (isSkip(text) || (await open.screen(text))) accepting.add(open);
+      if (isSkip(open.asked, text) || (await open.screen(text))) accepting.add(open);
     }
     return () => this.#judge(message, (open) => !open.screen || accepting.has(open));
   }
@@ -213,8 +213,7 @@ export class Questions {
   #accept(open: Open | undefined, answer: string | undefined): Verdict | undefined {
     if (!open || answer === undefined) return undefined;
     Object.assign(open.asked, { wasAnswered: true, gotConsent: givesConsent(answer), closedAt: Date.now() });
-    const isSkipped = !choicesOf(open.asked) && isSkip(answer);
-    return { settle: () => this.#close(open, isSkipped ? undefined : answer) };
+    return { settle: () => this.#close(open, isSkip(open.asked, answer) ? undefined : answer) };
   }
 
   #close(open: Open, answer?: string): void {

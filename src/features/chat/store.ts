@@ -56,7 +56,7 @@ export interface Pending {
 }
 
 /** A question that was put to the person. One that a restart cut short has no `closedAt`. */
-export interface Asked extends Pick<UserMessage, "kind" | "choices"> {
+export interface Asked extends Pick<UserMessage, "kind" | "choices" | "hasOwnSkip"> {
   /** The id's first four digits are the code that a person types. */
   id: string;
   chat: string;

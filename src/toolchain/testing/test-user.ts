@@ -51,7 +51,7 @@ export class ScriptedUser implements TestUser {
   }
 
   async receive(extension: string, message: UserMessage, call?: string): Promise<string | undefined> {
-    const { subject, turn, isScreened, files, ...said } = message;
+    const { subject, turn, isScreened, hasOwnSkip, files, ...said } = message;
     const record: UserRecord = { extension, ...said };
     if (files?.length)
       record.files = files.map(({ name, path }) => new File([readFileSync(path)], name, { type: typeOfFile(name) }));

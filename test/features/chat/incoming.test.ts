@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { chatHere } from "../../support/chat-here.js";
 import { echo, FRIEND, held } from "../../support/chat-service.js";
-import { eventually } from "../../support/running.js";
+import { eventually, post } from "../../support/running.js";
 
 /** A transport that does not wait for one message before it passes on the next. */
 const EAGER = "listen(receive, stop) { return super.listen(async (message) => void receive(message), stop); }";
@@ -135,6 +135,15 @@ describe("a question that takes any text", () => {
     expect((await service.shows("Where to")).text).toBe("Where to?\n\nTo leave this unanswered, write: skip");
     service.write("Skip.");
     expect([await asking, host.turns]).toEqual(["(none)", []]);
+  });
+
+  test("leaves that word to an asker whose own text explains it, as an MCP server's form does", async () => {
+    const { service, host } = await chatHere();
+    const { callback_url: url } = host.registrations().find(({ channels }) => channels);
+    const asking = post(host, "/v1/user", { kind: "ask", text: "Count?", hasOwnSkip: true }, { url });
+    expect((await service.shows("Count")).text).toBe("Count?");
+    service.write("skip");
+    expect((await asking).answer).toBe("skip");
   });
 
   test("with accept leaves other text to the agent, and stays open without being asked again", async () => {

@@ -23,7 +23,7 @@ export async function askUser(
   const ask: Ask = (text, choices) => {
     const signals = [signal, currentScope()?.cancellation.signal];
     const reach = { origin: originActivity(), timeout: APPROVAL_TIMEOUT_MS, signals };
-    return reachUser(extension, { kind: "ask", text, choices }, reach);
+    return reachUser(extension, { kind: "ask", text, choices, hasOwnSkip: true }, reach);
   };
   const asker = `MCP server "${server}" asks:`;
   const opening = `${asker} ${printable(shorten(params.message, MESSAGE_LENGTH))}`;
