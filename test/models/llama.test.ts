@@ -3,6 +3,9 @@ import { tool, UnsupportedFormat } from "golem-agent-sdk";
 import { checkProvider, startHost } from "golem-agent-sdk/testing";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { AWKWARD } from "../support/awkward-schemas.js";
+import { chatExtension, chatService } from "../support/chat-service.js";
+import { extension } from "../support/project.js";
+import { eventually, hostFor } from "../support/running.js";
 import { scaffolded } from "../templates/scaffolded.js";
 import { emittedTools } from "./emitted-schemas.js";
 import { startLlama } from "./llama-server.js";
@@ -125,6 +128,31 @@ describe("llama.cpp with a context of 1,024 tokens", () => {
       "too long for the model, even without the conversation",
     );
     expect(await host.send("Hello.")).toHaveProperty("reply");
+  });
+
+  test("keeps a chat going through a provider that sends every conversation whole", async () => {
+    const source = `import { Provider } from "golem-agent-sdk";
+export class Whole extends Provider {
+  async chat(_model, messages) {
+    const response = await fetch("${llama.url}/chat/completions", {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify({ messages }),
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return { content: (await response.json()).choices[0].message.content };
+  }
+}`;
+    const golem = { tools: undefined, provider: { id: "whole", entrypoint: "./index.ts:Whole" } };
+    const service = await chatService();
+    const chat = await hostFor(extension(source, { golem }), chatExtension(service), { model: "whole:smol" });
+    for (let day = 1; day <= 40; day++) {
+      service.write(`Day ${day}. ${"The weather was fine, and I went for a long walk by the river. ".repeat(2)}`);
+      await eventually(() => expect(service.sent).toHaveLength(day));
+    }
+    const freshStarts = service.texts().filter((text) => text.includes("with its last few exchanges")).length;
+    expect([freshStarts > 0, service.texts().filter((text) => text.includes("That failed"))]).toEqual([true, []]);
+    expect(chat.turns).toHaveLength(40 + freshStarts);
   });
 
   test("answers about a picture and a PDF that it cannot see, and leaves a voice note to another provider", async () => {

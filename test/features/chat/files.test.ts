@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { chatHere as start } from "../../support/chat-here.js";
 import { personal } from "../../support/chat-projects.js";
 import { echo, linkToFile } from "../../support/chat-service.js";
+import { serve } from "../../support/fake-host.js";
 import { hostHere } from "../../support/in-process.js";
 import { temporaryFolder, write } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
@@ -107,6 +108,20 @@ describe("user.tell with files", () => {
       message: expect.stringContaining(message),
     });
     expect([service.sent, service.uploads]).toEqual([[], []]);
+  });
+
+  test("names a channel of release 0.1.0, which would drop the files or an accept in silence", async () => {
+    const host = await hostHere(personal);
+    const methods = new Set();
+    const callback_url = await serve((request, response) => {
+      methods.add(request.method);
+      response.end(JSON.stringify({ channel: "old", isRunning: true, hasOwner: true, ownerWroteAt: 1 }));
+    });
+    await host.client.register({ name: "old", callback_url, channels: [{ id: "old" }] });
+    const sending = host.call("send", { text: "Here.", files: [{ name: "a.txt", content: "a" }] });
+    await expect(sending).rejects.toThrow("the chat channel old is too old to send files, so upgrade it");
+    await expect(host.call("askNumber")).rejects.toThrow("too old to take accept");
+    expect([...methods]).toEqual(["GET"]);
   });
 
   test("refuses what is no file, too many and too much", async () => {
