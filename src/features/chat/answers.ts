@@ -42,3 +42,12 @@ export function howToAnswer(asked: Asked, needsCode: boolean): string {
   const skip = !asked.hasOwnSkip && `To leave this unanswered, write: skip${needsCode ? ` ${code}` : ""}`;
   return [list?.join("\n") ?? skip, needsCode && `End your answer with ${code}.`].filter(Boolean).join("\n\n");
 }
+
+/**
+ * Whether a quote has a question's code, or is of its text or a part of that. A service gives the text back with other
+ * markup, so only the letters and digits that it shows count.
+ */
+export function isQuoteOf(asked: Asked, shown: string, quote: string): boolean {
+  const [whole = "", part = ""] = [shown, quote].map((text) => text.replace(/\]\([^\s()]*\)|[^\p{L}\p{N}]/gu, ""));
+  return quote.includes(`#${codeOf(asked)}`) || (part !== "" && whole.includes(part));
+}

@@ -38,8 +38,8 @@ export class Arrivals {
   /** Answers, `/stop` and `/help` have a queue of their own, so that they wait for no download. */
   readonly #prompt = new Queue();
   readonly #inOrder = new Queue();
-  /** The messages that are not stored yet, oldest first. One that leaves early has been dropped. */
-  readonly #arriving = new Set<Arrival>();
+  /** The messages that are not stored yet, oldest first, each with the way to end its download. */
+  readonly #arriving = new Map<Arrival, AbortController>();
   /** By chat and sender. */
   readonly #batches = new Map<string, Batch>();
 
@@ -72,10 +72,11 @@ export class Arrivals {
     if (!users.admits(message.sender)) return users.turnAway(message);
     if (this.#isSeen(message)) return;
     const batch = this.#batchOf(message);
-    this.#arriving.add(message);
-    const isTaken = this.#prompt.run(() => this.#takeAtOnce(message), message.chat);
+    const dropped = new AbortController();
+    this.#arriving.set(message, dropped);
+    const isTaken = this.#prompt.run(() => this.#takeAtOnce(message, batch), message.chat);
     const taking = this.#inOrder
-      .run(async () => (await isTaken) || this.#take(message, batch), message.chat)
+      .run(async () => (await isTaken) || this.#take(message, batch, dropped.signal), message.chat)
       .finally(() => {
         this.#arriving.delete(message);
         batch.noteArrived();
@@ -90,7 +91,7 @@ export class Arrivals {
   #batchOf(message: Arrival): Batch {
     const key = JSON.stringify([message.chat, message.sender]);
     const open = this.#batches.get(key);
-    if (!message.command && open?.takes(message)) return open;
+    if (open?.takes(message)) return open;
     open?.close();
     const batch = new Batch(message, this.#parts.extension.limits.chatParts);
     this.#batches.set(key, batch);
@@ -99,28 +100,34 @@ export class Arrivals {
   }
 
   /** False for a message that is for the agent. */
-  async #takeAtOnce(message: Arrival): Promise<boolean> {
-    const { store, questions, outbox } = this.#parts;
-    const judge = mayBeAnswer(message) ? await questions.judgeOf(message) : undefined;
+  async #takeAtOnce(message: Arrival, batch: Batch): Promise<boolean> {
+    const judge = mayBeAnswer(message) && !batch.isPaste ? await this.#parts.questions.judgeOf(message) : undefined;
     if (this.#isSeen(message)) return true;
     const { command } = message;
     const verdict = command === "stop" ? this.#stop(message) : command === "help" ? { notice: HELP } : judge?.();
     if (!verdict) return false;
     this.#noteSeen(message);
-    store.save();
-    verdict.settle?.();
-    if (verdict.notice) void outbox.notify(message, verdict.notice);
+    this.#carryOut(verdict, message);
     return true;
+  }
+
+  #carryOut(verdict: Verdict, message: Arrival): void {
+    this.#parts.store.save();
+    verdict.settle?.();
+    if (verdict.notice) void this.#parts.outbox.notify(message, verdict.notice);
   }
 
   #stop(command: Arrival): Verdict {
     const { inbox, questions } = this.#parts;
     const { chat, sender } = command;
     let dropped = inbox.drop(chat, sender);
-    for (const message of this.#arriving) {
+    for (const [message, download] of this.#arriving) {
       if (message === command) break;
-      const isWaiting = message.chat === chat && message.sender === sender && !this.#isSeen(message);
-      if (isWaiting && this.#arriving.delete(message)) dropped++;
+      if (message.chat !== chat || message.sender !== sender || message.command || this.#isSeen(message)) continue;
+      // The service has had no acknowledgement, and may deliver it again.
+      this.#noteSeen(message);
+      download.abort();
+      dropped++;
     }
     const closed = questions.closeFor(command);
     const lines = [
@@ -133,12 +140,13 @@ export class Arrivals {
     return { notice: lines.filter(Boolean).join(" ") };
   }
 
-  async #take(message: Arrival, batch: Batch): Promise<void> {
-    const { store, files, inbox, events, sender, outbox, questions } = this.#parts;
+  async #take(message: Arrival, batch: Batch, dropped: AbortSignal): Promise<void> {
+    const { store, files, inbox, events, sender, questions } = this.#parts;
     if (this.#isSeen(message)) return;
-    const saved = this.#arriving.has(message) ? await files.download(message) : [];
-    const quote = message.quote === batch.quote ? undefined : message.quote;
-    const { turn, note } = this.#arriving.has(message) ? contentsOf({ ...message, quote }, saved) : {};
+    const part = batch.withoutRepeatedQuote(message);
+    const saved = await files.download(part, dropped);
+    if (this.#isSeen(message)) return;
+    const { turn, note } = contentsOf(part, saved);
     const voice = saved.flatMap((file) => ("path" in file && file.isVoice ? [file.path] : []));
     const { chat, thread } = message;
     const add = (fields: Partial<Pending>): Pending =>
@@ -152,19 +160,32 @@ export class Arrivals {
       batch.pending ??= add({});
       batch.pending.text += beginsTurn ? turn : `\n${turn}`;
       if (voice.length > 0) batch.pending.voice = [...(batch.pending.voice ?? []), ...voice];
-      batch.quote = message.quote;
       questions.noteTurnIn(chat);
     }
     this.#noteSeen(message);
     store.save();
 
-    const notices = beginsTurn
-      ? [inbox.isBusyIn(chat) && questions.heldUpNoticeFor(message), questions.reminderFor(message)]
-      : [];
+    const isHeldUp = inbox.isBusyIn(chat);
     for (const pending of replies) inbox.answer(pending);
-    if (beginsTurn) inbox.answer(batch.pending as Pending, batch.isWhole);
-    if (beginsTurn) events.release(chat);
-    for (const words of notices) if (words) void outbox.notify(message, words);
+    if (!beginsTurn) return;
+    inbox.answer(batch.pending as Pending, this.#whenWhole(batch, isHeldUp));
+    events.release(chat);
+  }
+
+  /** A paste is stored as a turn, and is taken back if all of it turns out to answer a question. */
+  async #whenWhole(batch: Batch, isHeldUp: boolean): Promise<void> {
+    const { inbox, outbox, questions } = this.#parts;
+    await batch.isWhole;
+    const [message, pending] = [batch.joined, batch.pending as Pending];
+    const judge = batch.isPaste ? await questions.judgeOf(message) : undefined;
+    if (pending.pieces) return;
+    const verdict = judge?.();
+    if (verdict) {
+      inbox.withdraw(pending);
+      return this.#carryOut(verdict, message);
+    }
+    for (const words of [isHeldUp && questions.heldUpNoticeFor(message), questions.reminderFor(message)])
+      if (words) void outbox.notify(message, words);
   }
 
   #isSeen(message: Arrival): boolean {

@@ -1,7 +1,7 @@
 import { USER_MESSAGE_LENGTH } from "../../core/protocol/limits.js";
 import { deferred } from "../../core/util/waiting.js";
+import { type Arrival, mayBeAnswer } from "./incoming.js";
 import type { Pending } from "./store.js";
-import type { Incoming } from "./types.js";
 
 /** An app cuts a paste at a paragraph, so a part may be half as long as the 4,000 or so that a service takes. */
 const LONG_TEXT = 1500;
@@ -12,19 +12,16 @@ const SHORT_PAUSE = 0.3;
 export class Batch {
   /** The stored message, which later parts are added to. */
   pending: Pending | undefined;
-  /** What the stored message already quotes. Each photo of an album names it again. */
-  quote: string | undefined;
   readonly #whole = deferred();
   readonly #pause: number;
-  #last: Incoming;
+  readonly #parts: Arrival[] = [];
   #length = 0;
   #arriving = 0;
   #timer: NodeJS.Timeout | undefined;
   #isClosed = false;
 
   /** `pause` is how long it waits for a next part, in milliseconds. */
-  constructor(first: Incoming, pause: number) {
-    this.#last = first;
+  constructor(first: Arrival, pause: number) {
     this.#pause = pause;
     this.#add(first);
   }
@@ -34,13 +31,30 @@ export class Batch {
     return this.#whole.promise;
   }
 
+  /** Whether it is a text that the app may have split. Only all of it can answer a question. */
+  get isPaste(): boolean {
+    return this.#parts.every(mayBeAnswer) && isOpenEnded(this.#parts[0] as Arrival);
+  }
+
+  /** Its parts as one message. */
+  get joined(): Arrival {
+    return { ...(this.#parts[0] as Arrival), text: this.#parts.map(({ text }) => text).join("\n") };
+  }
+
+  /** Each photo of an album replies to the same message, which the turn has once. */
+  withoutRepeatedQuote(part: Arrival): Arrival {
+    const isRepeated = this.pending && part.quote === this.#parts[0]?.quote;
+    return isRepeated ? { ...part, quote: undefined, quotedFiles: undefined } : part;
+  }
+
   /** Takes the sender's next message if that belongs to it. */
-  takes(next: Incoming): boolean {
-    const last = this.#last;
+  takes(next: Arrival): boolean {
+    const last = this.#parts.at(-1) as Arrival;
     const belongs =
       isOpenEnded(last) || next.forwardedFrom !== undefined || (next.batch !== undefined && next.batch === last.batch);
     const fits = this.#length + next.text.length <= USER_MESSAGE_LENGTH;
-    if (this.#isClosed || !belongs || !fits || next.thread !== last.thread) return false;
+    const standsAlone = next.command !== undefined || next.button !== undefined;
+    if (this.#isClosed || standsAlone || !belongs || !fits || next.thread !== last.thread) return false;
     this.#add(next);
     return true;
   }
@@ -48,7 +62,7 @@ export class Batch {
   /** One of its messages has been dealt with. */
   noteArrived(): void {
     if (--this.#arriving > 0) return;
-    const last = this.#last;
+    const last = this.#parts.at(-1) as Arrival;
     if (this.#isClosed || !(isOpenEnded(last) || last.batch !== undefined)) this.close();
     else
       this.#timer = setTimeout(
@@ -63,15 +77,15 @@ export class Batch {
     if (this.#arriving === 0) this.#whole.resolve();
   }
 
-  #add(message: Incoming): void {
+  #add(message: Arrival): void {
     clearTimeout(this.#timer);
-    this.#last = message;
+    this.#parts.push(message);
     // Even a part with no text has a line of ours in the turn.
     this.#length += Math.max(message.text.length, LONG_TEXT / 2);
     this.#arriving++;
   }
 }
 
-function isOpenEnded({ text, forwardedFrom }: Incoming): boolean {
+function isOpenEnded({ text, forwardedFrom }: Arrival): boolean {
   return forwardedFrom !== undefined || text.length >= LONG_TEXT;
 }

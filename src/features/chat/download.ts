@@ -11,17 +11,17 @@ export async function downloadInTime(
   file: IncomingFile,
   path: string,
   limit: number,
-  stop: AbortSignal,
+  stops: AbortSignal[],
 ): Promise<string> {
   const ended = new AbortController();
   const abort = (): void => ended.abort();
-  stop.addEventListener("abort", abort);
+  for (const stop of stops) stop.addEventListener("abort", abort);
   try {
     const downloading = download(file, path, limit, ended.signal);
     if (await settlesWithin(downloading, CHAT_DOWNLOAD_MS)) return await downloading;
     throw new Error(`it did not arrive within ${seconds(CHAT_DOWNLOAD_MS)}`);
   } finally {
-    stop.removeEventListener("abort", abort);
+    for (const stop of stops) stop.removeEventListener("abort", abort);
     abort();
   }
 }

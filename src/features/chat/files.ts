@@ -23,7 +23,10 @@ const BOUNDS = {
   folders: new RegExp(`^[\\da-f]{${HASH_LENGTH}}$`),
 };
 
-export type SavedFile = { name: string; path: string; isVoice?: boolean } | { name: string; problem: string };
+export type SavedFile = { name: string; isQuoted: boolean } & (
+  | { path: string; isVoice?: boolean }
+  | { problem: string }
+);
 
 /** The files that a channel has received or is sending. Each lies in a folder that is named by its content. */
 export class Files {
@@ -38,28 +41,32 @@ export class Files {
     this.#stop = stop;
   }
 
-  async download({ chat, id, files = [], forwardedFrom }: Incoming): Promise<SavedFile[]> {
+  /** Gives the quoted files first. It ends early when the message is `dropped`. */
+  async download(message: Incoming, dropped: AbortSignal): Promise<SavedFile[]> {
+    const { chat, id, files = [], quotedFiles = [], forwardedFrom } = message;
     const limit = this.#transport.maxFileSize;
     const saved: SavedFile[] = [];
-    for (const [index, file] of files.entries()) {
+    for (const [index, file] of [...quotedFiles, ...files].entries()) {
+      if (dropped.aborted) break;
+      const isQuoted = index < quotedFiles.length;
       const name = safeName(file.name);
       try {
         if ((file.size ?? 0) > limit) throw tooLarge(limit);
         // A message that comes again after a kill has the same draft, so it leaves no second copy.
         const draft = this.#pathOf(`${hexHash(JSON.stringify([chat, id, index]), 12)}.new`);
         try {
-          const hash = await downloadInTime(file, draft, limit, this.#stop);
+          const hash = await downloadInTime(file, draft, limit, [this.#stop, dropped]);
           this.#makeRoom(statSync(draft).size);
           const path = this.#pathOf(hash, name);
           await rename(draft, path);
-          // The words of a forwarded voice note must not pass as the sender's request.
-          saved.push({ name, path, isVoice: file.isVoice && forwardedFrom === undefined });
+          // The words of somebody else's voice note must not pass as the sender's request.
+          saved.push({ name, isQuoted, path, isVoice: file.isVoice && !isQuoted && forwardedFrom === undefined });
         } finally {
           await rm(draft, { force: true });
         }
       } catch (error) {
         this.#stop.throwIfAborted();
-        saved.push({ name, problem: this.#extension.secrets.redact(describeThrown(error)) });
+        saved.push({ name, isQuoted, problem: this.#extension.secrets.redact(describeThrown(error)) });
       }
     }
     return saved;

@@ -62,12 +62,14 @@ export class Inbox {
       .messages()
       .filter((one) => one.chat === chat && one.sender === sender && !one.isNew && !one.pieces)
       .filter(({ postedAfter }) => postedAfter === undefined);
-    for (const message of waiting) {
-      // With nothing left to send, it is passed over when its time comes.
-      Object.assign(message, { pieces: [], voice: undefined });
-      store.remove(message);
-    }
+    for (const message of waiting) this.withdraw(message);
     return waiting.length;
+  }
+
+  /** With nothing left to send, the message is passed over when its time comes. The caller saves the store. */
+  withdraw(message: Pending): void {
+    Object.assign(message, { pieces: [], voice: undefined });
+    this.#parts.store.remove(message);
   }
 
   isBusyIn(chat: string): boolean {

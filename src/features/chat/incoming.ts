@@ -33,7 +33,16 @@ export function readIncoming(message: Incoming): Arrival {
   const mayCommand = forwardedFrom === undefined && message.button === undefined && !message.reply;
   const [typed = "", first, name = first] = (mayCommand && COMMAND.exec(text)) || [];
   const command = name?.toLowerCase() as Arrival["command"];
-  return { ...message, ...ids, quote, forwardedFrom, batch, thread, command, text: text.slice(typed.length) };
+  return {
+    ...message,
+    ...ids,
+    quote: quote || (message.quotedFiles?.length ? "" : undefined),
+    forwardedFrom,
+    batch,
+    thread,
+    command,
+    text: text.slice(typed.length),
+  };
 }
 
 /** Somebody else's words answer no question, whatever they say. */
@@ -43,19 +52,32 @@ export function mayBeAnswer({ files = [], reply, forwardedFrom, command }: Arriv
 
 /** What a message comes to: the text of a turn, a note for its sender, or both. */
 export function contentsOf(message: Arrival, files: SavedFile[]): { turn?: string; note?: string } {
-  const { text, reply, quote, forwardedFrom, command } = message;
+  const { text, reply, quote = "", forwardedFrom, command } = message;
   if (reply?.trim()) return { note: reply };
-  const failures = files.flatMap((file) => ("problem" in file ? [`${file.name} was not saved: ${file.problem}`] : []));
-  const note = failures.map((failure) => `${escapeMarkdown(failure)}.`).join("\n");
+  const note = files.flatMap((file) => ("problem" in file ? `${escapeMarkdown(failureOf(file))}.` : [])).join("\n");
+  const [quoted, own] = [files.filter(({ isQuoted }) => isQuoted), files.filter(({ isQuoted }) => !isQuoted)];
+  const quoting = quote.trim() || quoted.length > 0 ? [quoteLine(quote.trim()), ...quoted.map(lineOf)] : [];
   // A bare mention in reply to a message points the agent at that message.
-  const points = quote?.trim() && message.isGroup && !command;
-  if (!text && !points && failures.length === files.length)
+  const points = quoting.length > 0 && message.isGroup && !command;
+  if (!text && !points && own.every((file) => "problem" in file))
     return { note: note || (command ? "" : "I can read only text and files.") };
-  const paths = files.flatMap((file) => ("path" in file ? [attachedFileLine(file.path)] : []));
-  const parts = [
-    quote?.trim() && quoteLine(quote.trim()),
-    forwardedFrom === undefined ? withoutFileLines(text) : forwardLine(forwardedFrom, text),
-    [...paths, ...failures.map((failure) => `[${failure}]`)].join("\n"),
-  ];
-  return { turn: parts.filter(Boolean).join("\n\n"), note };
+  const parts =
+    forwardedFrom === undefined
+      ? [quoting, [withoutFileLines(text)], own.map(lineOf)]
+      : [quoting, [forwardLine(forwardedFrom, text), ...own.map(lineOf)]];
+  return {
+    turn: parts
+      .map((lines) => lines.join("\n"))
+      .filter(Boolean)
+      .join("\n\n"),
+    note,
+  };
+}
+
+function lineOf(file: SavedFile): string {
+  return "path" in file ? attachedFileLine(file.path) : `[${failureOf(file)}]`;
+}
+
+function failureOf({ name, problem }: { name: string; problem: string }): string {
+  return `${name} was not saved: ${problem}`;
 }

@@ -7,6 +7,8 @@ import { escapeMarkdown } from "./markdown.js";
 
 /** Parsing takes quadratic time at worst, so only a reply that may name a saved file is parsed. */
 const MAY_NAME_FILE = /(?:results|files)[\\/]+[\da-f]{16}/;
+/** Markdown wants a path that has a space in `<>`, which models forget. */
+const SPACED_TARGET = /\]\((\/[^()<>"\s]{0,500} [^()<>"\n]{1,500})\)/g;
 /** Some models put `sandbox:` before any path that they link to. */
 const SCHEME = /^(?:file:(?:\/\/)?|sandbox:)/i;
 
@@ -16,8 +18,9 @@ const SCHEME = /^(?:file:(?:\/\/)?|sandbox:)/i;
  */
 export function filesLinkedIn(reply: string): { text: string; files: SentFile[] } {
   const files = new Map<string, SentFile>();
-  let text = reply;
-  for (const { raw, href, text: label } of MAY_NAME_FILE.test(reply) ? linksOf(reply) : []) {
+  if (!MAY_NAME_FILE.test(reply)) return { text: reply, files: [] };
+  let text = reply.replace(SPACED_TARGET, (target, path) => (readSavedPath(path) ? `](<${path}>)` : target));
+  for (const { raw, href, text: label } of linksOf(text)) {
     const path = unescapePath(href.replace(SCHEME, ""));
     const name = /^\/(?!\/)/.test(path) ? readSavedPath(path)?.name : undefined;
     if (name === undefined) continue;

@@ -14,8 +14,8 @@ import { type Pending, type Piece, remember, type Store } from "./store.js";
 /** How long a message that failed halfway is known when it is sent again. */
 const RESUME_MS = 10 * 60_000;
 const OWED = 100;
-/** The pause between attempts to say that something was given up, in first pauses of the channel. */
-const OWED_PAUSES = 60;
+/** In the channel's first pauses: between attempts to say that something was given up, and how long a file is tried. */
+const PATIENCE = 60;
 const REASON_LENGTH = 300;
 const TROUBLE = "I am having trouble sending a reply, and will try again.";
 const UNSENT = "The reply could not be sent here. The cause is in this channel's log.";
@@ -84,16 +84,16 @@ export class Outbox {
       for (const owed of state.owed.filter((one) => one.chat === chat)) {
         this.#stop.throwIfAborted();
         await this.#store.saveAfter(async () => {
-          await this.#sendOnce(owed, owed.notice);
+          // A chat that refuses this has shut the bot out.
+          await this.#sendOnce(owed, owed.notice).catch((error) => isRefusal(error) || Promise.reject(error));
           state.owed = state.owed.filter((other) => other !== owed);
         });
       }
     };
-    void this.#queues.run(tell, chat).catch(async (error) => {
-      // A chat that refuses everything is tried again once it has taken another message.
-      if (isRefusal(error) || this.#retrying.has(chat)) return;
+    void this.#queues.run(tell, chat).catch(async () => {
+      if (this.#retrying.has(chat)) return;
       this.#retrying.add(chat);
-      await pause(OWED_PAUSES * this.#extension.limits.chatPause, this.#stop);
+      await pause(PATIENCE * this.#extension.limits.chatPause, this.#stop);
       this.#retrying.delete(chat);
       if (!this.#stop.aborted) this.tellOwed(chat);
     });
@@ -117,16 +117,19 @@ export class Outbox {
       } catch (error) {
         this.#stop.throwIfAborted();
         const asked = retryAfterOf(error);
-        if (isRefusal(error) || (isServiceUp && asked === undefined))
-          return this.#giveUp(message, error, this.#noticeOf(pieces.shift(), error));
         message.failingSince ??= Date.now();
-        if (Date.now() - message.failingSince >= chatOutage) {
+        const failedFor = Date.now() - message.failingSince;
+        // Uploads may go to another server than texts.
+        const isOwnFault = isServiceUp && (typeof pieces[0] === "string" || failedFor >= PATIENCE * chatPause);
+        if (isRefusal(error) || (isOwnFault && asked === undefined))
+          return this.#giveUp(message, error, this.#noticeOf(pieces.shift(), error));
+        if (failedFor >= chatOutage) {
           pieces.length = 0;
           return this.#giveUp(message, error, OUTLASTED);
         }
         this.#store.save();
         if (backoff.failures > 0 && asked === undefined)
-          isServiceUp = await this.#sendOnce(message, TROUBLE).then(
+          isServiceUp ||= await this.#sendOnce(message, TROUBLE).then(
             () => true,
             () => false,
           );
@@ -138,10 +141,10 @@ export class Outbox {
   }
 
   #giveUp(message: Pending, error: unknown, notice: string): void {
-    const { chat, thread } = message;
+    const { chat } = message;
     const { owed } = this.#store.state;
     this.#extension.log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
-    if (!owed.some((one) => one.chat === chat && one.notice === notice)) remember(owed, { chat, thread, notice }, OWED);
+    if (!owed.some((one) => one.chat === chat && one.notice === notice)) remember(owed, { chat, notice }, OWED);
     message.failingSince = undefined;
     this.#store.save();
   }

@@ -2,7 +2,7 @@ import { randomBytes, randomInt } from "node:crypto";
 import { asksConsent, choicesOf, readAnswer, type Screen, type UserMessage } from "../../core/protocol/user.js";
 import { shorten } from "../../core/util/text.js";
 import { type Deferred, deferred, settlesWithin } from "../../core/util/waiting.js";
-import { codeOf, givesConsent, howToAnswer, isSkip, splitCode } from "./answers.js";
+import { codeOf, givesConsent, howToAnswer, isQuoteOf, isSkip, splitCode } from "./answers.js";
 import { escapeMarkdown } from "./markdown.js";
 import type { Outbox } from "./outbox.js";
 import { type Asked, remember, type Store } from "./store.js";
@@ -25,6 +25,8 @@ export type MayAnswer = (message: Incoming) => boolean;
 interface Open {
   asked: Asked;
   text: string;
+  /** With how to answer it. */
+  shown: string;
   mayAnswer: MayAnswer;
   /** Set when the asker decides which text is the answer. */
   screen?: Screen;
@@ -66,7 +68,8 @@ export class Questions {
     const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
     remember(this.#store.state.questions, asked, REMEMBERED);
     this.#store.save();
-    const open: Open = { asked, text, mayAnswer, screen: isScreened ? screen : undefined, answer: deferred() };
+    const shown = [text, howToAnswer(asked, needsCode)].filter(Boolean).join("\n\n");
+    const open: Open = { asked, text, shown, mayAnswer, screen: isScreened ? screen : undefined, answer: deferred() };
     this.#open.add(open);
     const close = (): void => this.#close(open);
     signal.addEventListener("abort", close);
@@ -74,7 +77,7 @@ export class Questions {
     // Sent back as text, a choice must still name its question, for a service whose buttons do no more than that.
     const labels = choicesOf(asked)?.map((choice) => (needsCode ? `${choice} #${codeOf(asked)}` : choice));
     try {
-      await this.#outbox.send(chat, [text, howToAnswer(asked, needsCode)].filter(Boolean).join("\n\n"), {
+      await this.#outbox.send(chat, shown, {
         signal,
         buttons: { choices: labels, buttonId: (index) => `${asked.id}:${index}` },
         onLastAttempt(attempt) {
@@ -180,15 +183,17 @@ export class Questions {
       const isFreeText = opens.some(({ asked }) => !choicesOf(asked)) && !text.includes("#");
       if (readAnswer({ kind: "approve" }, rest) && !isFreeText) return { notice: UNKNOWN_CODE };
     }
-    return this.#judgeBare(chat, text, opens.filter(accepts));
+    // A reply to another message is about that one. An asker that screens the text knows its answer wherever it is.
+    const { quote } = message;
+    const mayBeMeant = (open: Open): boolean =>
+      open.screen ? accepts(open) : quote === undefined ? !open.leftBehind : isQuoteOf(open.asked, open.shown, quote);
+    return this.#judgeBare(chat, text, opens.filter(mayBeMeant));
   }
 
   /** Text with no code counts only where it can mean one thing. */
   #judgeBare(chat: string, text: string, opens: Open[]): Verdict | undefined {
     const fits = (asked: Asked): boolean => readAnswer(asked, text) !== undefined;
-    const fitting = opens.filter(
-      ({ asked, isDelivered, leftBehind }) => fits(asked) && !leftBehind && (isDelivered || choicesOf(asked)),
-    );
+    const fitting = opens.filter(({ asked, isDelivered }) => fits(asked) && (isDelivered || choicesOf(asked)));
     const closed = this.#askedIn(chat).filter((asked) => fits(asked) && this.#mayStillBeMeant(asked));
     const [only, another] = fitting;
     if (!only) {

@@ -63,8 +63,9 @@ export class Sender {
       } catch (error) {
         const ownPause = backoff.delayAfter(0);
         const pause = error instanceof SendError ? error.retryAfter : ownPause;
-        if (ended.aborted) throw error;
-        if (pause === undefined || backoff.failures >= ATTEMPTS || Date.now() - begunAt >= CHAT_SEND_MS) {
+        // A service that is silent says nothing about the text, and may be as slow again.
+        if (ended.aborted || Date.now() - begunAt >= CHAT_SEND_MS) throw error;
+        if (pause === undefined || backoff.failures >= ATTEMPTS) {
           const plain = typeof piece === "string" ? this.split(asPlainText(piece)) : [piece];
           if (plain[0] === piece || retryAfterOf(error) !== undefined) throw error;
           return sendAs(plain).catch(() => Promise.reject(error));

@@ -85,7 +85,7 @@ export interface ChatState {
   /** The conversation of each chat that has left its first. */
   conversations: { chat: string; id: string }[];
   /** Markdown that says what was given up, until the service takes it. */
-  owed: { chat: string; thread?: string; notice: string }[];
+  owed: { chat: string; notice: string }[];
   /** Where and when the owner last wrote in private. */
   owner?: { user: string; chat: string; wroteAt: number };
 }

@@ -14,6 +14,8 @@ export interface Incoming {
   isGroup?: boolean;
   /** The text of the message that this one replies to. */
   quote?: string;
+  /** The photos and files of that message. */
+  quotedFiles?: IncomingFile[];
   /** Set for a forwarded message, to the name of its author. `text` and `files` are then theirs, and no request. */
   forwardedFrom?: string;
   /**

@@ -33,15 +33,11 @@ export class Discord extends ChatChannel {
     this.#settings.token,
   );
   #botId = "";
+  #lastStep: Promise<unknown> = Promise.resolve();
   users = this.#settings.users;
   maxLength = 2000;
 
   async listen(receive: Receive, stop: AbortSignal): Promise<void> {
-    // Messages are passed on in order, though some need a request first. None waits for another's download.
-    let last: Promise<unknown> = Promise.resolve();
-    const inOrder = (step: () => Promise<unknown>): void => {
-      last = last.then(step).catch(warn);
-    };
     await stayConnected(this.#settings, stop, (gateway) => {
       gateway.on(GatewayDispatchEvents.Ready, ({ user, application }: GatewayReadyDispatchData) => {
         log.info(`listening as ${user.username}`);
@@ -49,10 +45,10 @@ export class Discord extends ChatChannel {
         this.#offerCommands(application.id).catch((error) =>
           log.warn(`the commands are not in Discord's menu: ${error}`),
         );
-        for (const id of this.users) inOrder(() => this.#catchUp(id, receive));
+        for (const id of this.users) this.#inOrder(() => this.#catchUp(id, receive));
       });
       gateway.on(GatewayDispatchEvents.MessageCreate, (message: Message) =>
-        inOrder(() => this.#take(message, receive)),
+        this.#inOrder(() => this.#take(message, receive)),
       );
       gateway.on(
         GatewayDispatchEvents.InteractionCreate,
@@ -81,6 +77,11 @@ export class Discord extends ChatChannel {
 
   async privateChat(user: string): Promise<string> {
     return ((await this.#rest.post(Routes.userChannels(), { body: { recipient_id: user } })) as APIChannel).id;
+  }
+
+  /** Messages are passed on in order, though some need a request first. None waits for another's download. */
+  #inOrder(step: () => unknown): void {
+    this.#lastStep = this.#lastStep.then(step).catch(warn);
   }
 
   /** One at a time, since a list would replace any other commands that the application has. */
@@ -112,7 +113,8 @@ export class Discord extends ChatChannel {
       const command = fromInteraction(interaction as APIChatInputApplicationCommandInteraction);
       if (!this.commands.some(({ name }) => command.text === `/${name}`)) return;
       const data = { content: command.text, flags: MessageFlags.Ephemeral };
-      await Promise.all([answer({ type: InteractionResponseType.ChannelMessageWithSource, data }), receive(command)]);
+      this.#inOrder(() => void receive(command).catch(warn));
+      await answer({ type: InteractionResponseType.ChannelMessageWithSource, data });
     } else if (interaction.type === InteractionType.MessageComponent) {
       const press = fromInteraction(interaction);
       await receive(press);

@@ -38,18 +38,17 @@ export function fromMessage(message: Message, botId: string, roleId?: string): I
   if (guild_id && !isMentioned && !message.content && message.attachments.length === 0)
     return { ...from, text: "", reply: HINT };
   const original = quoted && (forwardOf(quoted) ?? quoted);
-  const quotedFiles = original ? filesOf(original).map((file) => ({ ...file, isVoice: false })) : [];
+  const quotedFiles = original ? filesOf(original) : [];
   return {
     ...from,
     text: [`<@${botId}>`, `<@!${botId}>`, `<@&${roleId}>`].reduce(
       (text, name) => text.replaceAll(name, ""),
       message.content,
     ),
-    files: [...filesOf(message), ...quotedFiles],
+    files: filesOf(message),
+    quotedFiles,
     quote:
-      message.type === MessageType.Reply
-        ? (original && textOf(original)) || (quotedFiles[0] ? "(the attached file)" : UNREAD)
-        : undefined,
+      message.type === MessageType.Reply ? (original && textOf(original)) || (quotedFiles[0] ? "" : UNREAD) : undefined,
   };
 }
 

@@ -109,9 +109,7 @@ test("a forward brings its embeds and files, and is one turn with the comment af
   api.receive("Is this true?");
   await contents(api, 1);
   expect(host.turns.map(({ text }) => text)).toEqual([
-    expect.stringMatching(
-      /^\[The user has forwarded .*"Bill\\nPay now."}\n\n\[Attached file: .*\.ogg]\nIs this true\?$/,
-    ),
+    expect.stringMatching(/^\[The user has forwarded .*"Bill\\nPay now."}\n\[Attached file: .*\.ogg]\nIs this true\?$/),
   ]);
 });
 

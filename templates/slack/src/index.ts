@@ -19,6 +19,7 @@ export class Slack extends ChatChannel {
   readonly #settings = readSettings();
   readonly #web = new WebClient(this.#settings.botToken, clientOptions(this.#settings.apiUrl));
   readonly #uploads = new WebClient(this.#settings.botToken, clientOptions(this.#settings.apiUrl, UPLOAD_MS));
+  readonly #privateChats = new Map<string, string>();
   users = this.#settings.users;
   /** Slack advises 4,000 at most, and escaping adds a little. */
   maxLength = 3500;
@@ -38,7 +39,7 @@ export class Slack extends ChatChannel {
       },
       handle: async ({ type, body }) => {
         const { event } = body;
-        if (type === "slash_commands") return this.#onCommand(body as Command, receive);
+        if (type === "slash_commands") return this.#onCommand(body as Command, reader);
         if (body.type === "block_actions") await Promise.all(fromPress(body as Press).map(receive));
         else if (event?.type === "app_mention" || (event?.type === "message" && event.channel_type === "im"))
           await reader.take(event);
@@ -84,8 +85,10 @@ export class Slack extends ChatChannel {
   }
 
   async privateChat(user: string): Promise<string> {
-    const { channel } = await this.#web.conversations.open({ users: user });
-    return channel?.id ?? user;
+    const chat =
+      this.#privateChats.get(user) ?? (await this.#web.conversations.open({ users: user })).channel?.id ?? user;
+    this.#privateChats.set(user, chat);
+    return chat;
   }
 
   async #catchUp(user: string, reader: Reader): Promise<void> {
@@ -94,10 +97,12 @@ export class Slack extends ChatChannel {
   }
 
   /** Slack offers a command in every chat, but not in threads. It wants its answer at once, and never sends it again. */
-  async #onCommand(command: Command, receive: Receive): Promise<string | undefined> {
-    if (command.channel_id !== (await this.privateChat(command.user_id)))
+  #onCommand(command: Command, reader: Reader): string | undefined {
+    const { channel_id, user_id } = command;
+    // Catching up has found the direct chat of each user.
+    if (!channel_id.startsWith("D") || channel_id !== (this.#privateChats.get(user_id) ?? channel_id))
       return `This works in your direct chat with me. In a thread, mention me and write ${command.command} after that.`;
-    receive(fromCommand(command)).catch(warn);
+    reader.pass(() => [fromCommand(command)]).catch(warn);
     return undefined;
   }
 }

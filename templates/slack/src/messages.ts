@@ -10,6 +10,7 @@ export interface Message {
   channel_type?: string;
   ts?: string;
   thread_ts?: string;
+  latest_reply?: string;
   user?: string;
   bot_id?: string;
   text?: string;
@@ -18,6 +19,7 @@ export interface Message {
 }
 
 interface SlackFile {
+  id?: string;
   name?: string;
   size?: number;
   subtype?: string;
@@ -74,19 +76,31 @@ export function fromMessage(
   const { channel = "", ts = "", user = "", text = "", files = [] } = message;
   const filesOf = (listed: SlackFile[] = []): IncomingFile[] => listed.map((file) => fileOf(file, settings));
   const from = { ...chatOf(channel, message), sender: user };
+  const own = fromMrkdwn(text.replaceAll(`<@${botId}>`, "")).trim();
+  const hasOwn = own !== "" || files.length > 0;
   const forwards = forwardsOf(message).map(
     (forward, index): Incoming => ({
-      id: `${ts}:${index}`,
+      id: hasOwn || index > 0 ? `${ts}:${index}` : ts,
       ...from,
       text: fromMrkdwn(forward.text || forward.fallback || ""),
       files: filesOf(forward.files),
       forwardedFrom: forward.author_name ?? forward.author_subname ?? "somebody",
     }),
   );
-  const own = fromMrkdwn(text.replaceAll(`<@${botId}>`, "")).trim();
-  if (!own && files.length === 0 && forwards.length > 0) return forwards;
+  if (!hasOwn && forwards.length > 0) return forwards;
   const batch = forwards.length > 0 ? ts : undefined;
-  return [{ id: ts, ...from, text: own, files: filesOf(files), quote: parent && quoteOf(parent), batch }, ...forwards];
+  return [
+    {
+      id: ts,
+      ...from,
+      text: own,
+      files: filesOf(files),
+      quote: parent && quoteOf(parent),
+      quotedFiles: filesOf(parent?.files),
+      batch,
+    },
+    ...forwards,
+  ];
 }
 
 export function fromPress({ user, channel, message, actions: [action] }: Press): Incoming[] {
@@ -110,18 +124,16 @@ function chatOf(channel: string, message: Message): Pick<Incoming, "chat" | "thr
   return { chat: `${channel}:${message.thread_ts ?? message.ts}`, isGroup: true };
 }
 
-function forwardsOf({ attachments = [] }: Message): Attachment[] {
-  return attachments.filter(({ is_share, is_msg_unfurl }) => is_share || is_msg_unfurl);
+/** The preview of a pasted link to a message looks much the same, and is added after the message was answered. */
+function forwardsOf({ text = "", attachments = [] }: Message): Attachment[] {
+  return attachments.filter(
+    ({ is_share, is_msg_unfurl }) => is_share || (is_msg_unfurl && !text.includes("/archives/")),
+  );
 }
 
 /** An app's message often has its words in attachments alone. */
-function quoteOf({ text = "", attachments = [], files = [] }: Message): string {
-  const parts = [
-    text,
-    ...attachments.map((one) => one.text || one.fallback || ""),
-    ...files.map(({ name }) => `(the file ${name})`),
-  ];
-  return fromMrkdwn(parts.filter(Boolean).join("\n"));
+function quoteOf({ text = "", attachments = [] }: Message): string {
+  return fromMrkdwn([text, ...attachments.map((one) => one.text || one.fallback)].filter(Boolean).join("\n"));
 }
 
 function fileOf(file: SlackFile, { botToken, apiUrl }: Settings): IncomingFile {

@@ -13,6 +13,8 @@ export class Reader {
   readonly #web: WebClient;
   readonly #settings: Settings;
   readonly #receive: Receive;
+  /** The threads in channels whose first message has been read. */
+  readonly #begun = new Set<string>();
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(web: WebClient, settings: Settings, receive: Receive) {
@@ -23,10 +25,13 @@ export class Reader {
 
   /** Resolves once the message is stored. */
   async take(message: Message): Promise<void> {
-    if (!isWritten(message, this.botId)) return;
-    const passed = this.#last.then(async () =>
-      fromMessage(message, await this.#parentOf(message), this.botId, this.#settings).map(this.#receive),
-    );
+    if (isWritten(message, this.botId))
+      await this.pass(async () => fromMessage(message, await this.#parentOf(message), this.botId, this.#settings));
+  }
+
+  /** The same for whatever `read` gives. */
+  async pass(read: () => Promise<Incoming[]> | Incoming[]): Promise<void> {
+    const passed = this.#last.then(async () => (await read()).map(this.#receive));
     this.#last = passed.catch(() => {});
     await Promise.all(await passed);
   }
@@ -34,13 +39,16 @@ export class Reader {
   /** Slack's way to reply to a message is a thread, and an event names only its id. */
   async #parentOf(message: Message): Promise<Message | undefined> {
     const { channel = "", user = "" } = message;
+    const { users } = this.#settings;
     const ts = threadOf(message);
-    if (!ts || !this.#settings.users.includes(user)) return undefined;
+    if (!ts || !users.includes(user) || this.#begun.has(channel + ts)) return undefined;
+    // A channel's thread is a conversation of its own, which needs that message once, unless it was for the bot.
+    const isOwnConversation = !channel.startsWith("D");
+    if (isOwnConversation) this.#begun.add(channel + ts);
     try {
       const [parent] = (await this.#web.conversations.replies({ channel, ts, limit: 1 })).messages ?? [];
-      // A channel's thread is a conversation of its own, and has this message already if it was for the bot.
-      const isKnown = !channel.startsWith("D") && this.#settings.users.includes(parent?.user ?? "");
-      return isKnown && parent?.text?.includes(`<@${this.botId}>`) ? undefined : parent;
+      const wasForBot = users.includes(parent?.user ?? "") && parent?.text?.includes(`<@${this.botId}>`);
+      return isOwnConversation && wasForBot ? undefined : parent;
     } catch (error) {
       log.warn(
         `cannot read the message that began a thread: ${error}. Check that the app has the scopes in its README.`,

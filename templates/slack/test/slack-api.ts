@@ -89,6 +89,7 @@ export class SlackApi {
   store(fields: { channel: string } & Record<string, unknown>): Stored {
     const message = { ...fields, ts: this.#timestamp() };
     this.#history.push(message);
+    Object.assign(this.#history.find(({ ts }) => ts === fields.thread_ts) ?? {}, { latest_reply: message.ts });
     return message;
   }
 
@@ -160,7 +161,9 @@ export class SlackApi {
       }
       case "conversations.replies": {
         const parent = this.#history.find((one) => one.channel === channel && one.ts === fields.ts);
-        return parent ? { messages: [parent] } : "thread_not_found";
+        return parent
+          ? { messages: [parent, ...this.#history.filter((one) => one.thread_ts === fields.ts)] }
+          : "thread_not_found";
       }
       case "chat.update":
         if (!this.#history.some(({ ts }) => ts === fields.ts)) return "message_not_found";

@@ -91,17 +91,48 @@ test("a message in a direct chat's thread is answered there, files too, in the c
   expect(host.turns[1]?.text).toContain('"Dentist on Monday"');
 });
 
-test("a mention under somebody else's message brings that message, or says that it could not be read", async () => {
+test("the first mention under somebody else's message brings that message, or says that it could not be read", async () => {
   const api = await startApi();
   const host = await startApp(api);
-  const thread_ts = api.store({ channel: CHANNEL, user: "U2002", text: `<@${BOT}> the build is red` }).ts;
+  const post = (text: string): string => api.store({ channel: CHANNEL, user: "U2002", text }).ts;
+  const [unread, thread_ts] = [post("hidden"), post(`<@${BOT}> the build is red`)];
   api.fail("conversations.replies", "missing_scope");
-  for (const text of ["why?", ""]) api.receive(`<@${BOT}> ${text}`, { channel: CHANNEL, thread_ts });
-  await texts(api, 2);
+  api.receive(`<@${BOT}> why?`, { channel: CHANNEL, thread_ts: unread });
+  await texts(api, 1);
+  for (const text of ["", "and now?"]) api.receive(`<@${BOT}> ${text}`, { channel: CHANNEL, thread_ts });
+  await texts(api, 3);
   expect(host.turns.map(({ text }) => text)).toEqual([
     expect.stringMatching(/could not be read\)"\n\nwhy\?$/),
     expect.stringMatching(/^\[The user replies .*the build is red"$/),
+    "and now?",
   ]);
+});
+
+test("a command keeps its place before the next message, and needs no request", async () => {
+  const api = await startApi();
+  const host = await startApp(api);
+  api.receive("before");
+  await texts(api, 1);
+  api.fail("conversations.open", 30);
+  api.command("/new");
+  api.receive("after");
+  await texts(api, 3);
+  expect(host.turns[1]).toMatchObject({ conversation: expect.stringContaining("#new-"), text: "after" });
+});
+
+test("catching up finds a reply in a thread, and takes no late preview for a forward", async () => {
+  const api = await startApi();
+  const text = "<https://example.slack.com/archives/C1/p1>";
+  const { ts } = api.store({
+    channel: PRIVATE,
+    user: OWNER,
+    text,
+    attachments: [{ is_msg_unfurl: true, text: "Theirs" }],
+  });
+  api.store({ channel: PRIVATE, user: OWNER, text: "in the thread", thread_ts: ts });
+  const host = await startApp(api);
+  await texts(api, 2);
+  expect(host.turns.map((turn) => turn.text)).toEqual([text.slice(1, -1), expect.stringMatching(/in the thread$/)]);
 });
 
 test("a comment with what it forwards is one turn, and the preview of a link is left out", async () => {
@@ -112,7 +143,7 @@ test("a comment with what it forwards is one turn, and the preview of a link is 
   await texts(api, 1);
   expect(host.turns.map(({ text }) => text)).toEqual([
     expect.stringMatching(
-      /^Is this true\?\n\[The user has forwarded .*"A shop","text":"Pay now."}\n\n\[Attached file: .*bill.txt]$/,
+      /^Is this true\?\n\[The user has forwarded .*"A shop","text":"Pay now."}\n\[Attached file: .*bill.txt]$/,
     ),
   ]);
 });

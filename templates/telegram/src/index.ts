@@ -7,6 +7,7 @@ import { toHtml } from "./html.js";
 import { fromPress, Messages } from "./messages.js";
 import { logIn, poll } from "./poll.js";
 import { readSettings } from "./settings.js";
+import { currentIdOf, noteMove } from "./supergroups.js";
 
 /** A poll lasts 30 s, so a connection that is silent for longer is dead. */
 const TIMEOUT_SECONDS = 60;
@@ -21,8 +22,6 @@ export class Telegram extends ChatChannel {
   readonly #api = new Api(this.#settings.token, { apiRoot: this.#settings.apiRoot, timeoutSeconds: TIMEOUT_SECONDS });
   /** An upload takes longer, and its signal ends it. */
   readonly #uploads = new Api(this.#settings.token, { apiRoot: this.#settings.apiRoot });
-  /** The new ids of the groups that have become supergroups. After a restart, Telegram names them again. */
-  readonly #moved = new Map<number, number>();
   users = this.#settings.users;
   maxLength = 4096;
   maxSendSize = 50 * 2 ** 20;
@@ -35,6 +34,7 @@ export class Telegram extends ChatChannel {
       .catch((error) => log.warn(`the commands are not in Telegram's menu: ${describe(error)}`));
     const messages = new Messages(bot, (message) => filesOf(message, this.#api, this.#settings));
     await poll(this.#api, stop, async ({ message, callback_query }: Update) => {
+      if (message?.migrate_from_chat_id) noteMove(message.migrate_from_chat_id, message.chat.id);
       const incoming = message ? messages.read(message) : callback_query && fromPress(callback_query);
       if (incoming) await receive(incoming);
       if (callback_query) void this.#showPressed(callback_query);
@@ -83,11 +83,11 @@ export class Telegram extends ChatChannel {
   /** Makes a call in a chat and its topic, wherever the chat has moved. */
   async #inChat<Result>(chat: string, call: (id: number, topic?: number) => Promise<Result>): Promise<Result> {
     const [id = 0, topic] = chat.split(":").map(Number);
-    return call(this.#moved.get(id) ?? id, topic)
+    return call(currentIdOf(id), topic)
       .catch((error) => {
         const newId = newChatIdIn(error);
         if (newId === undefined) throw error;
-        this.#moved.set(id, newId);
+        noteMove(id, newId);
         return call(newId, topic);
       })
       .catch((error) => Promise.reject(asSendError(error)));

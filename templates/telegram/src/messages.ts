@@ -1,11 +1,14 @@
 import type { Incoming, IncomingFile } from "golem-agent-sdk";
 import type { CallbackQuery, Message, MessageOrigin, UserFromGetMe } from "grammy/types";
 import type { WithFile } from "./files.js";
+import { firstIdOf } from "./supergroups.js";
 import { textOf } from "./text.js";
 
 const GREETING = "Hello. Write to me, and Golem answers. You can send photos and files too, and /help tells you more.";
-/** Telegram's apps cut a paste into parts of over half the longest message. */
-const PART_LENGTH = 2000;
+/** From this length, ChatChannel takes a text for a part of a paste. */
+const PART_LENGTH = 1500;
+/** The sender of one of these is told that the bot cannot read it. */
+const UNREADABLE = ["sticker", "poll", "story", "checklist", "dice", "paid_media", "forward_origin"] as const;
 
 type FilesOf = (message: WithFile) => IncomingFile[];
 
@@ -23,31 +26,26 @@ export class Messages {
 
   /** `undefined` for one that is not for the bot. */
   read(message: Message): Incoming | undefined {
-    const { from, sender_chat, forward_origin, media_group_id, external_reply } = message;
+    const { from, chat, sender_chat, forward_origin, media_group_id, external_reply } = message;
     // All who write anonymously or as a channel, in every group, have the same stand-in user id.
     if (!from || sender_chat) return undefined;
     const [written, files] = [textOf(message), this.#filesOf(message)];
     // Telegram's own notes, such as that somebody has joined, are messages too.
-    if (!written && files.length === 0 && !message.sticker && !message.poll) return undefined;
-    if (message.chat.type !== "private" && !this.#isForBot(message)) return undefined;
+    if (!written && files.length === 0 && !UNREADABLE.some((kind) => message[kind])) return undefined;
+    if (chat.type !== "private" && !this.#isForBot(message)) return undefined;
     const text = forward_origin ? written : this.#withoutName(written);
     const quoted = repliedTo(message);
     const original = quoted ?? external_reply;
-    // Each photo of an album replies to the same message, whose file would come as often.
-    const quotedFiles = original && !media_group_id ? this.#filesOf(original) : [];
-    const quote =
-      message.quote?.text ||
-      (quoted && textOf(quoted)) ||
-      (original && (quotedFiles[0] ? "(the attached file)" : "(it has no text)"));
-    // Another bot's messages are counted from 1 again.
-    const id = `${this.#bot.id}:${message.message_id}`;
+    // Another bot's messages are counted from 1 again, as are those of a group that has become a supergroup.
+    const id = [this.#bot.id, ...(firstIdOf(chat.id) === chat.id ? [] : [chat.id]), message.message_id].join(":");
     return {
       id,
       ...chatOf(message),
       sender: String(from.id),
       text,
-      files: [...files, ...quotedFiles.map((file) => ({ ...file, isVoice: false }))],
-      quote,
+      files,
+      quote: original && (message.quote?.text || (quoted && textOf(quoted)) || "(no text)"),
+      quotedFiles: original && this.#filesOf(original),
       forwardedFrom: forward_origin && authorOf(forward_origin),
       // The comment on a forward comes ahead of it, so any message may be the first of several.
       batch: media_group_id ?? id,
@@ -95,14 +93,14 @@ export function fromPress({ id, from, message, data }: CallbackQuery): Incoming 
 /** Outside a forum, a reply has a thread id too, but belongs to the chat's one conversation. */
 function chatOf({ chat, is_topic_message, message_thread_id }: Message): Pick<Incoming, "chat" | "isGroup"> {
   return {
-    chat: is_topic_message ? `${chat.id}:${message_thread_id}` : String(chat.id),
+    chat: is_topic_message ? `${firstIdOf(chat.id)}:${message_thread_id}` : String(firstIdOf(chat.id)),
     isGroup: chat.type !== "private",
   };
 }
 
 function continues(last: Message, { media_group_id, date, forward_origin }: Message): boolean {
   if (media_group_id && media_group_id === last.media_group_id) return true;
-  return date - last.date <= 1 && (forward_origin !== undefined || (last.text?.length ?? 0) > PART_LENGTH);
+  return date - last.date <= 1 && (forward_origin !== undefined || (last.text?.length ?? 0) >= PART_LENGTH);
 }
 
 /** In a forum, a message that replies to nothing names the note that began its topic. */

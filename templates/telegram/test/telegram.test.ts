@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { checkChannel, startHost, type TestHost } from "golem-agent-sdk/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { BOT, BotApi, OWNER, refusal, TOKEN } from "./bot-api.js";
@@ -145,7 +146,7 @@ describe("conversations", () => {
     api.receive("Move this.", { reply_to_message: { text: "Dentist, and lunch" }, quote: { text: "lunch" } });
     await delivered(api, 2);
     expect(host.turns.map(({ text }) => text)).toEqual([
-      expect.stringMatching(/"\(the attached file\)"\n\nWhat is this\?\n\n\[Attached file: .*photo\.jpg\]$/),
+      expect.stringMatching(/"\(no text\)"\n\[Attached file: .*photo\.jpg\]\n\nWhat is this\?$/),
       expect.stringMatching(/ "lunch"\n\nMove this\.$/),
     ]);
   });
@@ -181,13 +182,23 @@ describe("conversations", () => {
     ]);
   });
 
-  test("a reply follows a group that has become a supergroup", async () => {
+  test.for(["a refusal", "a note"])("a group that becomes a supergroup keeps its conversation, by %s", async (how) => {
     const { api, host } = await start();
-    api.migrated.set(GROUP, -100_5000);
-    host.script("Moved.");
-    api.receive("@test_bot hello", { chat: GROUP });
+    const SUPERGROUP = -1005000;
+    api.migrated.set(GROUP, SUPERGROUP);
+    if (how === "a note") api.receive(undefined, { chat: SUPERGROUP, migrate_from_chat_id: GROUP });
+    api.receive("@test_bot hello", { chat: how === "a note" ? SUPERGROUP : GROUP });
     await delivered(api, 1);
-    expect(api.sent).toMatchObject([{ chat_id: -100_5000, text: "Moved." }]);
+    await host.restart();
+    api.receive("@test_bot again", { chat: SUPERGROUP });
+    await delivered(api, 2);
+    expect(api.sent.map(({ chat_id }) => chat_id)).toEqual([SUPERGROUP, SUPERGROUP]);
+    expect(host.turns.map(({ conversation }) => conversation)).toEqual(["telegram:-5000", "telegram:-5000"]);
+    const stored = join(host.stateDir, host.registrations()[0]?.name ?? "", "data/supergroups.json");
+    const [written, pinned] = [stored, new URL("supergroups-format-1.json", import.meta.url)].map((file) =>
+      JSON.parse(readFileSync(file, "utf8")),
+    );
+    expect(written).toEqual(pinned);
   });
 
   test("a picture that Telegram refuses as a photo goes as a file, and a refused file is explained", async () => {

@@ -152,13 +152,13 @@ describe("a link in a reply", () => {
   test("sends a saved result or a received file once, however it is spelt", async () => {
     const { service, host } = await start({ env: { GOLEM_STATE_DIR: join(temporaryFolder(), "my state") } });
     const path = await chart(host, "bars");
-    const spellings = [`<${path}>`, encodeURI(path), `file://${encodeURI(path)} "Title"`, `<sandbox:${path}>`];
+    const spellings = [path, `<${path}>`, encodeURI(path), `file://${encodeURI(path)} "Title"`, `<sandbox:${path}>`];
     const reply = `${spellings.map((one) => `[**a** $&](${one})`).join(" ")} ![](<${path}>) \`[code](<${path}>)\``;
     host.script(reply, (messages) => `[It](<${/Attached file: (.+)\]/.exec(messages.at(-1).content)[1]}>)`);
     service.write("Draw.");
     service.attach("Send it back.", { name: "cat.jpg", content: "cat" });
     await eventually(() => expect(service.uploads.map(({ content }) => content)).toEqual(["bars", "cat"]));
-    expect(service.texts()).toEqual([`${"**a** $& ".repeat(4)}chart.png \`[code](<${path}>)\``, "It"]);
+    expect(service.texts()).toEqual([`${"**a** $& ".repeat(5)}chart.png \`[code](<${path}>)\``, "It"]);
   });
 
   test("sends no other file on the machine, through a link or .. either", async () => {
