@@ -8,7 +8,8 @@ import { CHOICE_LENGTH, CHOICES, USER_MESSAGE_LENGTH } from "./limits.js";
 /**
  * GET gives a `ChatStatus`, or `{}` from any other extension of ours. POST takes a `UserMessage`: its status comes once
  * the message is delivered, and its body, a `UserAnswer`, once it is answered. Closing the connection ends a question.
- * POST also takes an `EventBatch`, and answers once that is stored.
+ * POST also takes an `EventBatch`, and answers once that is stored. For a message with files, the status comes once it is
+ * stored, and the body once it is sent.
  *
  * For a question that `isScreened`, the body first has an `Offer` on a line of its own for each text that may be the
  * answer. The asker posts a `Ruling` on each.
@@ -58,6 +59,8 @@ export interface UserMessage {
 export interface UserAnswer {
   /** One of the choices, where there are any. It is absent when nobody answered. */
   answer?: string;
+  /** Why a message with files was not sent whole. The person has been told too. */
+  problem?: string;
 }
 
 export interface Offer {

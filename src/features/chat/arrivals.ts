@@ -55,6 +55,8 @@ export class Arrivals {
     for (const message of messages) {
       const takeUp = async (): Promise<void> => {
         if (!(await listed)) return;
+        // A tool's message waits for no turn, since it may come from the one that is running.
+        if (!message.sender && !message.events) return void inbox.send(message).catch(() => {});
         if (message.events || users.admits(message.sender)) return inbox.answer(message);
         extension.log.warn(
           `a stored message of ${JSON.stringify(message.sender)} is dropped: they are no longer admitted.`,

@@ -1,7 +1,14 @@
 import { once, setMaxListeners } from "node:events";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { type ChatStatus, checkedUserMessage, type Screen, type UserMessage } from "../../core/protocol/user.js";
+import {
+  type ChatStatus,
+  checkedUserMessage,
+  type Screen,
+  type SentFile,
+  type UserAnswer,
+  type UserMessage,
+} from "../../core/protocol/user.js";
 import type { Client } from "../../host/client/client.js";
 import { Arrivals } from "./arrivals.js";
 import { Conversations } from "./conversations.js";
@@ -81,22 +88,36 @@ export class Bridge implements ChatHandle {
       message.conversation && !isApproval ? conversations.chatOf(message.conversation) : await users.ownersChat();
     if (this.#stop.signal.aborted) throw new Error(`the channel ${transport.id} is stopping`);
     if (message.kind === "wake") events.take(chat, message);
-    else if (message.kind === "tell") await this.#tell(chat, message, signal);
+    else if (message.files) return { ending: this.#tellWithFiles(chat, message.text, message.files) };
+    else if (message.kind === "tell") await this.#tell(chat, message.text, signal);
     else return questions.ask(chat, message, { signal, screen, mayAnswer: await this.#whoMayAnswer(chat, message) });
     return {};
   }
 
-  async #tell(chat: string, { text, files: given = [] }: UserMessage, signal: AbortSignal): Promise<void> {
-    const { store, files, outbox, events, questions } = this.#parts;
-    const kept = given.map((file) => files.keep(file));
-    await outbox.send(chat, text, { signal }, kept);
+  async #tell(chat: string, text: string, signal: AbortSignal): Promise<void> {
+    const { store, outbox, events, questions } = this.#parts;
+    await outbox.send(chat, text, { signal });
     questions.noteSaidIn(chat, text, Date.now());
-    events.noteTold(chat, { text, files: kept });
+    events.noteTold(chat, { text });
     try {
       store.save();
     } catch {
       // The store ends the channel. The message has been sent, and its sender must not send it again.
     }
+  }
+
+  /** An upload is slow, so the message is stored as a reply is. It throws at once unless it has been stored. */
+  #tellWithFiles(chat: string, text: string, given: SentFile[]): Promise<UserAnswer> {
+    const { store, files, sender, inbox, events } = this.#parts;
+    const kept = given.map((file) => files.keep(file));
+    const message = store.add({ chat, sender: "", text: "", pieces: [...sender.split(text), ...kept] });
+    events.noteTold(chat, { text, files: kept });
+    store.save();
+    // If the channel stops, the next process sends the rest.
+    return inbox.send(message).then(
+      (problem) => ({ problem }),
+      () => ({}),
+    );
   }
 
   /** A question belongs to the person whose message began its turn, and one that no person led to, to the owner. */
@@ -130,6 +151,7 @@ interface Parts extends Setting {
   store: Store;
   conversations: Conversations;
   files: Files;
+  sender: Sender;
   outbox: Outbox;
   questions: Questions;
   users: Users;

@@ -86,19 +86,26 @@ export class Inbox {
     return this.#queues.idle();
   }
 
+  /** Sends what is left of a stored message's pieces, and gives the reason if one was given up. */
+  async send(message: Pending, begunAt = Date.now()): Promise<string | undefined> {
+    const { store, outbox, questions } = this.#parts;
+    const { chat, pieces = [] } = message;
+    if (pieces.length > 0)
+      questions.noteSaidIn(chat, pieces.filter((piece) => typeof piece === "string").join("\n"), begunAt);
+    const problem = await outbox.sendStored(message, pieces);
+    store.remove(message);
+    store.save();
+    return problem;
+  }
+
   async #answer(message: Pending): Promise<void> {
-    const { store, outbox, questions, stop } = this.#parts;
+    const { store, stop } = this.#parts;
     const begunAt = Date.now();
     stop.throwIfAborted();
     store.takeUp(message);
     if (!store.state.inbox.includes(message)) return;
     if (!message.pieces) await this.#prepareReply(message);
-    const { pieces = [] } = message;
-    if (pieces.length > 0)
-      questions.noteSaidIn(message.chat, pieces.filter((piece) => typeof piece === "string").join("\n"), begunAt);
-    await outbox.sendStored(message, pieces);
-    store.remove(message);
-    store.save();
+    await this.send(message, begunAt);
   }
 
   async #prepareReply(message: Pending): Promise<void> {

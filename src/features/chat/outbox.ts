@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Extension } from "../../core/extension/extension.js";
 import { SendError } from "../../core/protocol/errors.js";
-import type { SentFile } from "../../core/protocol/user.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { Queue } from "../../core/util/queue.js";
 import { shorten } from "../../core/util/text.js";
@@ -47,10 +46,10 @@ export class Outbox {
    * For a message whose sender is waiting. It gives up within seconds. If the sender then tries again, the pieces that did
    * arrive are left out.
    */
-  async send(chat: string, markdown: string, sending: Sending = {}, files: SentFile[] = []): Promise<void> {
+  async send(chat: string, markdown: string, sending: Sending = {}): Promise<void> {
     await this.#queues.run(async () => {
-      const key = JSON.stringify([chat, markdown, files]);
-      const pieces = this.#takeUnfinished(key) ?? [...this.#sender.split(markdown), ...files];
+      const key = JSON.stringify([chat, markdown]);
+      const pieces = this.#takeUnfinished(key) ?? this.#sender.split(markdown);
       try {
         while (pieces.length > 0) await this.#sender.sendNext(chat, pieces, sending);
       } catch (error) {
@@ -68,13 +67,15 @@ export class Outbox {
     );
   }
 
-  /** For a stored reply, which outlasts an outage. The person is told of each piece that is given up. */
-  async sendStored(message: Pending, pieces: Piece[]): Promise<void> {
-    if (pieces.length === 0) return;
+  /** For a stored reply, which outlasts an outage. The person is told of each piece that is given up, and it gives why the last was. */
+  async sendStored(message: Pending, pieces: Piece[]): Promise<string | undefined> {
+    let problem: string | undefined;
+    if (pieces.length === 0) return undefined;
     await this.#queues.run(async () => {
-      while (pieces.length > 0) await this.#sendOrGiveUp(message, pieces);
+      while (pieces.length > 0) problem = (await this.#sendOrGiveUp(message, pieces)) ?? problem;
     }, message.chat);
     this.tellOwed(message.chat);
+    return problem;
   }
 
   /** Sends the notices that a chat is owed, now or when the service takes them. */
@@ -104,16 +105,17 @@ export class Outbox {
   }
 
   /** Only a service that takes another text shows that the fault is a piece's own. Until then, no later reply could go either. */
-  async #sendOrGiveUp(message: Pending, pieces: Piece[]): Promise<void> {
+  async #sendOrGiveUp(message: Pending, pieces: Piece[]): Promise<string | undefined> {
     const { chat, thread } = message;
     const { chatPause, chatOutage } = this.#extension.limits;
     const backoff = new Backoff({ first: chatPause });
     for (let isServiceUp = false; ; ) {
       try {
-        return await this.#store.saveAfter(async () => {
+        await this.#store.saveAfter(async () => {
           await this.#sender.sendNext(chat, pieces, { thread });
           message.failingSince = undefined;
         });
+        return undefined;
       } catch (error) {
         this.#stop.throwIfAborted();
         const asked = retryAfterOf(error);
@@ -140,19 +142,24 @@ export class Outbox {
     }
   }
 
-  #giveUp(message: Pending, error: unknown, notice: string): void {
+  #giveUp(message: Pending, error: unknown, notice: string): string {
     const { chat } = message;
     const { owed } = this.#store.state;
     this.#extension.log.error(`a reply to chat ${chat} was given up: ${describeThrown(error)}`);
     if (!owed.some((one) => one.chat === chat && one.notice === notice)) remember(owed, { chat, notice }, OWED);
     message.failingSince = undefined;
     this.#store.save();
+    return `the message was not sent whole: ${this.#reasonOf(error)}`;
   }
 
   #noticeOf(piece: Piece | undefined, error: unknown): string {
     if (typeof piece !== "object") return UNSENT;
-    const reason = shorten(this.#extension.secrets.redact(describeThrown(error)), REASON_LENGTH);
+    const reason = this.#reasonOf(error);
     return escapeMarkdown(`${piece.name} could not be sent: ${reason}. It is on Golem's machine as ${piece.path}`);
+  }
+
+  #reasonOf(error: unknown): string {
+    return shorten(this.#extension.secrets.redact(describeThrown(error)), REASON_LENGTH);
   }
 
   async #sendOnce({ chat, thread }: Place, markdown: string): Promise<void> {

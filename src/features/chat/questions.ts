@@ -1,5 +1,12 @@
 import { randomBytes, randomInt } from "node:crypto";
-import { asksConsent, choicesOf, readAnswer, type Screen, type UserMessage } from "../../core/protocol/user.js";
+import {
+  asksConsent,
+  choicesOf,
+  readAnswer,
+  type Screen,
+  type UserAnswer,
+  type UserMessage,
+} from "../../core/protocol/user.js";
 import { shorten } from "../../core/util/text.js";
 import { type Deferred, deferred, settlesWithin } from "../../core/util/waiting.js";
 import { codeOf, givesConsent, howToAnswer, isQuoteOf, isSkip, splitCode } from "./answers.js";
@@ -62,7 +69,7 @@ export class Questions {
     chat: string,
     { kind, text, choices, isScreened, hasOwnSkip }: UserMessage,
     { mayAnswer, screen, signal }: { mayAnswer: MayAnswer; screen: Screen; signal: AbortSignal },
-  ): Promise<{ answer: Promise<string | undefined> }> {
+  ): Promise<{ ending: Promise<UserAnswer> }> {
     signal.throwIfAborted();
     const asked: Asked = { id: this.#newId(), chat, kind, choices, hasOwnSkip, askedAt: Date.now() };
     const needsCode = asksConsent(asked) || [...this.#open].some((other) => other.asked.chat === chat);
@@ -88,7 +95,7 @@ export class Questions {
       close();
       if (!asked.wasAnswered) throw error;
     }
-    return { answer: open.answer.promise };
+    return { ending: open.answer.promise.then((answer) => ({ answer })) };
   }
 
   /** Whether a question is the last thing said. That of a task stays open while the chat goes on. */

@@ -29,7 +29,7 @@ export interface Pending {
   number?: number;
   chat: string;
   thread?: string;
-  /** Empty for events. */
+  /** Empty for events, and for a message with files that a tool sends. */
   sender: string;
   /** The turn's text. For events it is empty until they are posted, and more may join them until then. */
   text: string;

@@ -1,4 +1,4 @@
-import type { ChatStatus, Screen } from "../../core/protocol/user.js";
+import type { ChatStatus, Screen, UserAnswer } from "../../core/protocol/user.js";
 
 /** A message from a chat service. */
 export interface Incoming {
@@ -82,8 +82,8 @@ export interface Transport {
 /** What the callback server needs of a `ChatChannel`, which may come from another copy of this package. */
 export interface ChatHandle {
   status(): ChatStatus;
-  /** Resolves once the message is delivered. */
-  deliver(message: unknown, signal: AbortSignal, screen: Screen): Promise<{ answer?: Promise<string | undefined> }>;
+  /** Resolves once the message is delivered, or is stored and will be. */
+  deliver(message: unknown, signal: AbortSignal, screen: Screen): Promise<{ ending?: Promise<UserAnswer> }>;
 }
 
 export const COMMANDS = [

@@ -68,10 +68,10 @@ async function deliver(exchange: Exchange, chat: ChatHandle, message: unknown): 
     return isRuled && ruling.promise;
   };
   try {
-    const { answer } = await chat.deliver(message, cancellation.signal, screen);
+    const { ending } = await chat.deliver(message, cancellation.signal, screen);
     response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
     delivered.resolve();
-    response.end(JSON.stringify({ answer: await answer }));
+    response.end(JSON.stringify((await ending) ?? {}));
   } catch (error) {
     respondError(exchange, 503, describeThrown(error));
   }

@@ -1,4 +1,5 @@
 import type { Extension } from "../../core/extension/extension.js";
+import { ToolError } from "../../core/protocol/errors.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { ChatStatus, Offer, Ruling, Screen, UserAnswer, UserMessage } from "../../core/protocol/user.js";
 import { USER_PATH } from "../../core/protocol/user.js";
@@ -81,6 +82,8 @@ export async function sendToChat(
     // The message was delivered or refused by then, as the status says.
   }
   const answer = parseJson(rest);
+  if (isObject(answer) && typeof answer.problem === "string")
+    throw new ToolError(answer.problem, { kind: "unavailable" });
   if (statusCode === 200) return isObject(answer) && typeof answer.answer === "string" ? { answer: answer.answer } : {};
   throw new Error(isObject(answer) && isObject(answer.error) ? String(answer.error.message) : `status ${statusCode}`);
 }

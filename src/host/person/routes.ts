@@ -5,6 +5,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { owns } from "../../core/person/conversation.js";
 import type { Address, Destination, EventInbox, LocalPerson, Route } from "../../core/person/person.js";
 import { NobodyThere } from "../../core/person/person.js";
+import { ToolError } from "../../core/protocol/errors.js";
 import { firstConversationOf } from "../../core/protocol/user.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { type Channels, type Chat, findChats, sendToChat } from "./chats.js";
@@ -130,6 +131,8 @@ function firstThatDelivers(routes: Route[]): Route {
       try {
         return await route(message, signal, screen);
       } catch (error) {
+        // A part of it has arrived, and the person knows of the rest.
+        if (error instanceof ToolError) throw error;
         firstFailure ??= error;
       }
     }

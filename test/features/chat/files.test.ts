@@ -110,6 +110,19 @@ describe("user.tell with files", () => {
     expect([service.sent, service.uploads]).toEqual([[], []]);
   });
 
+  test("fails when the service refuses a file, which the person is told once too", async () => {
+    const { service, host } = await start();
+    service.refuse = ({ name }) => name && { status: 400 };
+    host.script({ call: "send", args: { text: "Here.", files: [{ name: "a.txt", content: "a" }] } }, echo);
+    service.write("Send it.", { chat: "group", isGroup: true });
+    await service.shows("re: error");
+    expect(service.texts()).toEqual([
+      "Here.",
+      expect.stringMatching(/^a.txt could not be sent: the service refused it/),
+      "re: error: the message was not sent whole: the service refused it",
+    ]);
+  });
+
   test("names a channel of release 0.1.0, which would drop the files or an accept in silence", async () => {
     const host = await hostHere(personal);
     const methods = new Set();

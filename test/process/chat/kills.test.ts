@@ -81,6 +81,21 @@ test("a file on its way outlasts a SIGKILL and the clearing of saved results", a
   expect([service.texts(), host.turns.length]).toEqual([["Here: the chart"], 1]);
 });
 
+test("so does a file of user.tell, which waits for no running turn, and the tool is not told to send it again", async () => {
+  const service = await chatService();
+  const host = await hostFor(personal, channelTo(service));
+  let attempts = 0;
+  service.refuse = ({ name }) => name && ++attempts && { status: 500 };
+  host.script({ call: "send", args: { text: "Here.", files: [{ name: "a.txt", content: "words" }] } }, held().step);
+  service.write("Send it.");
+  await eventually(() => expect(attempts).toBeGreaterThan(0));
+  rmSync(join(host.stateDir, "personal/results"), { recursive: true });
+  await host.restart({ extension: "chat-bridge", kill: true });
+  service.refuse = () => undefined;
+  await eventually(() => expect(service.uploads).toMatchObject([{ name: "a.txt", content: "words" }]));
+  expect([service.texts(), host.turns[0].calls[0].result]).toEqual([["Here."], "sent"]);
+});
+
 test("a backlog is kept outside the state, and is answered once and in order through SIGKILLs", async () => {
   const service = await chatService();
   const host = await hostFor(channelTo(service));
