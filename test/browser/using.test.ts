@@ -273,7 +273,7 @@ export class Linker extends Provider {
 }`,
     { golem: { provider: { id: "linker", entrypoint: "./index.ts:Linker" } } },
   );
-  const { address, shows: prints } = await inspector(folder, ["--model", "linker:any"]);
+  const { address, shows: prints, child } = await inspector(folder, ["--model", "linker:any"]);
   const page = await open(address);
   await say(page, "Report.");
   await shows(page.getByRole("main"), "Here is");
@@ -288,4 +288,6 @@ export class Linker extends Provider {
     "page.html",
     "<script>1</script>",
   ]);
+  child.stdin.write("Again.\n");
+  await prints(/File report\.pdf: \S+results/);
 });

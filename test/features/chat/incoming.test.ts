@@ -53,6 +53,13 @@ describe("a reply to a message", () => {
     );
   });
 
+  test("is named by its own words in an approval", async () => {
+    const { service, host } = await chatHere();
+    host.script({ call: "pay", args: { to: "a" } });
+    service.write("Pay this.", { quote: "A bill" });
+    expect((await service.shows(/^Allow/)).text).toContain('"Pay this."');
+  });
+
   test("answers only the question that it quotes, in whatever markup", async () => {
     const { service, host } = await chatHere();
     const confirming = host.call("confirm", { text: "Wipe **the [disk](https://example.com)**?" });
