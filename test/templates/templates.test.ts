@@ -143,7 +143,7 @@ describe("telegram, reminders and the host, as three processes", () => {
     const host = await hostFor(await scaffolded("telegram"), await scaffolded("reminders"), { env });
     host.script({ call: "setReminder", args: { text: "Take the bread out.", inMinutes } }, reply);
     telegram.fail("sendMessage", ...faults);
-    telegram.receive("Remind me about the bread.", TOPIC);
+    telegram.receive("@test_bot Remind me about the bread.", TOPIC);
     return { telegram, host };
   }
 
