@@ -26,6 +26,8 @@ export type Request = ServerContext["mcpReq"];
 export interface Peer {
   capabilities: ClientCapabilities | undefined;
   alwaysAllowed: Set<string> | undefined;
+  /** What its calls have told the user and no result has carried yet. A cancelled call has no result. */
+  unsent: Part[];
   /** The lowest level of the log that it wants, if it wants any. */
   levelOf(request: Request): LoggingLevel | undefined;
 }
@@ -69,7 +71,10 @@ export class ClientCall implements CallingClient {
   async run(work: () => Promise<CallToolResult>): Promise<CallToolResult> {
     try {
       const result = await work();
-      return { ...result, content: [...result.content, ...this.#told.map(blockForUser)] };
+      const { unsent } = this.#peer;
+      unsent.push(...this.#told);
+      if (this.cancellation.reason) return result;
+      return { ...result, content: [...result.content, ...unsent.splice(0).map(blockForUser)] };
     } finally {
       this.#hasEnded = true;
       for (const form of this.#openForms) form.abort();

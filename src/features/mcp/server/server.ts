@@ -16,7 +16,7 @@ import { descriptionOf, type ListedTool } from "../../../core/catalog/resolve.js
 import { isPlainObject } from "../../../core/protocol/json.js";
 import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { withTracing } from "../../tracing/load.js";
-import { ClientCall, type Request } from "./client-call.js";
+import { ClientCall, type Peer, type Request } from "./client-call.js";
 import { askDirectly } from "./forms.js";
 import { outputSchemaOf } from "./output-schema.js";
 import { callTool } from "./results.js";
@@ -51,6 +51,7 @@ export function serverFactory({ catalog, name, version, ready }: McpOffer): (con
 
   return ({ era, alwaysAllowed, onUnanswered }) => {
     const server = new Server({ name, version }, { capabilities: { tools: { listChanged: true }, logging: {} } });
+    const unsent: Peer["unsent"] = [];
     let chosenLevel: LoggingLevel = "info";
     // The library's own handler keeps the level to itself, and sends debug lines until one is chosen.
     server.setRequestHandler("logging/setLevel", ({ params }) => {
@@ -68,10 +69,11 @@ export function serverFactory({ catalog, name, version, ready }: McpOffer): (con
       if (era === "modern") {
         const capabilities = envelopeOf(request)[CLIENT_CAPABILITIES_META_KEY];
         const levelOf = (current: Request) => envelopeOf(current)[LOG_LEVEL_META_KEY];
-        return rounds.answer(params, request, { capabilities, alwaysAllowed, levelOf }, run);
+        return rounds.answer(params, request, { capabilities, alwaysAllowed, unsent, levelOf }, run);
       }
       const capabilities = server.getClientCapabilities();
-      const call = new ClientCall({ capabilities, alwaysAllowed, levelOf: () => chosenLevel }, askDirectly(request));
+      const peer: Peer = { capabilities, alwaysAllowed, unsent, levelOf: () => chosenLevel };
+      const call = new ClientCall(peer, askDirectly(request));
       try {
         return await call.during(request, () => run(call));
       } finally {

@@ -22,6 +22,11 @@ export const tools = {
   confirm: () => user.confirm("Sure?"),
   hurried: async () => (await user.ask("Quick?", { timeout: 200 })) ?? "no answer",
   report: () => user.tell("Here.", { files: [new File(["bars"], "chart.png"), new File(["%PDF"], "a.pdf")] }),
+  async halfway() {
+    await user.tell("Half is deleted.");
+    runs++;
+    await new Promise(() => {});
+  },
   reach: () => user.canReach(),
   kinds: () => Promise.all([user.ask("A?"), user.confirm("B?"), user.tell("C.")].map((sent) => sent.catch((error: ToolError) => error.kind))),
   pay: tool({ permission: "ask", run: (amount: number) => "paid " + amount }),
@@ -156,6 +161,28 @@ test("a call that is cancelled withdraws its approval", async () => {
   await expect(call("pay", { amount: 5 }, { signal: stop.signal })).rejects.toThrow();
   await eventually(() => expect(isWithdrawn).toBe(true));
 });
+
+test.each([
+  ["2025", "HTTP", async () => http],
+  ...REVISIONS.map((revision) => [revision, "stdio", () => stdioHere(folder)]),
+])(
+  "what a cancelled call told goes with that client's next result, once: %s over %s",
+  async (revision, _way, serve) => {
+    const server = await serve();
+    const { call, say } = await connect(server, revision);
+    const [before, stop] = [Number(await say("runs")), new AbortController()];
+    const calling = call("halfway", {}, { signal: stop.signal });
+    await eventually(async () => expect(Number(await say("runs"))).toBe(before + 1));
+    stop.abort();
+    await expect(calling).rejects.toThrow();
+    const toldWith = async (calls) => (await calls("reach")).content.slice(1);
+    expect(await toldWith((await connect(http, "2025")).call)).toEqual([]);
+    await eventually(async () =>
+      expect(await toldWith(call)).toEqual([{ type: "text", text: "Half is deleted.", ...FOR_USER }]),
+    );
+    expect(await toldWith(call)).toEqual([]);
+  },
+);
 
 test("an answer in rounds is good only for the call that asked, and only once", async () => {
   const { client } = await connect(http, MODERN, { reply: () => answering("no") });
