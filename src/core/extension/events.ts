@@ -15,6 +15,8 @@ export interface Found {
   turnAt: number;
   /** The start of that message. */
   opening: string;
+  /** That message forwards or quotes another. */
+  relays?: boolean;
 }
 
 /**

@@ -75,22 +75,23 @@ export function promptFor({ secrets }: Extension, { name, args, input, stdin, hi
 export async function turnOf(
   extension: Extension,
   call: CallInfo,
-): Promise<Pick<ApprovalPrompt, "turn" | "isFromEvent">> {
+): Promise<Pick<ApprovalPrompt, "turn" | "isFromOutside">> {
   const callers = await possibleCallers(extension, call);
   if (callers?.length === 0) return {};
-  const isFromEvent = callers?.some(({ opening }) => eventIn(opening)) ?? true;
+  const isFromOutside = callers?.some(({ opening, relays }) => relays || eventIn(opening)) ?? true;
   const only = onlyOf(callers);
   if (!only)
     return {
-      turn: isFromEvent
-        ? "not known, and an event may have begun it"
+      turn: isFromOutside
+        ? "not known, and an event, a forward or a quote may have begun it"
         : "begun by a message in one of several conversations",
-      isFromEvent,
+      isFromOutside,
     };
   const event = eventIn(only.opening);
-  const by = event ? `an event from ${event.source}, and not by a person` : `a message in ${only.id}`;
+  const message = `a message in ${only.id}${only.relays ? " that forwards or quotes another" : ""}`;
+  const by = event ? `an event from ${event.source}, and not by a person` : message;
   const words = shorten(extension.secrets.redactData(event?.text ?? only.opening), TITLE_LENGTH);
-  return { turn: spellOut(`begun by ${by}: ${JSON.stringify(words)}`), isFromEvent };
+  return { turn: spellOut(`begun by ${by}: ${JSON.stringify(words)}`), isFromOutside };
 }
 
 /** Such as "Delete a file, destructive". It is empty for a tool with no hints. */

@@ -2,7 +2,7 @@ import { endsMidTurn, isRecent, savedBy, savedConversation } from "../../host/cl
 import type { CallInfo, Found } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import { GolemError } from "../protocol/errors.js";
-import { openingOf } from "../protocol/wake.js";
+import { openingOf, relaysMessage } from "../protocol/wake.js";
 import type { Conversation } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
 import { describeThrown } from "../util/thrown.js";
@@ -77,7 +77,8 @@ export async function conversationsInTurn({ client, installed }: Extension, sinc
 /** The turn that a conversation's message belongs to. Default: its last. */
 export function turnIn({ id, channel, messages }: Conversation, index = messages.length): Found {
   const turnAt = messages.findLastIndex(({ role }, at) => role === "user" && at <= index);
-  return { id, channel, turnAt, opening: shorten(openingOf(messages[turnAt]?.content ?? ""), OPENING_LENGTH) };
+  const text = messages[turnAt]?.content ?? "";
+  return { id, channel, turnAt, opening: shorten(openingOf(text), OPENING_LENGTH), relays: relaysMessage(text) };
 }
 
 /** Whether it is still open which conversation made a call. */

@@ -86,8 +86,8 @@ export interface ApprovalPrompt {
   hints: string;
   /** What began the turn that makes the call. It is absent for a call that no turn made. */
   turn?: string;
-  /** An event began that turn, or may have, so an earlier "always" does not cover the call. */
-  isFromEvent?: boolean;
+  /** An event, a forward or a quote may steer that turn, so an earlier "always" does not cover the call. */
+  isFromOutside?: boolean;
 }
 
 /** The person at hand: at a terminal, in the inspector, or played by a test. `call` is the path of the running call. */

@@ -43,7 +43,7 @@ export function withInspector(
   return {
     witness: (message, answer, call) => questions.open(extension, message, call).answer(answer),
     async approve(prompt, stop, call) {
-      if (always.has(prompt.tool) && !prompt.isFromEvent) return true;
+      if (always.has(prompt.tool) && !prompt.isFromOutside) return true;
       const { answered, answer, signal } = questions.open(extension, approvalOf(prompt), call, stop);
       terminal
         .approve(prompt, signal)

@@ -47,9 +47,9 @@ export function describeFile({ name, path }: SentFile): string {
   return paint("cyan", `File ${name}: ${path}`);
 }
 
-export function approvalQuestion({ tool, args, hints, turn, isFromEvent }: ApprovalPrompt): string {
+export function approvalQuestion({ tool, args, hints, turn, isFromOutside }: ApprovalPrompt): string {
   // The person at hand knows of a turn that they began.
-  return `${isFromEvent ? `Turn: ${turn}. ` : ""}Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`;
+  return `${isFromOutside ? `Turn: ${turn}. ` : ""}Allow ${tool} ${args}${hints ? ` (${hints})` : ""}?`;
 }
 
 /** Asks about one call at a time, and remembers the tools that were allowed for this run. */
@@ -58,7 +58,7 @@ export function terminalApproval(question: Question): Required<LocalPerson>["app
   const queue = new Queue();
   return (prompt, signal) =>
     queue.run(async () => {
-      while (!always.has(prompt.tool) || prompt.isFromEvent) {
+      while (!always.has(prompt.tool) || prompt.isFromOutside) {
         signal.throwIfAborted();
         const typed = await question(
           `${paint("yellow", approvalQuestion(prompt))} [y]es, [n]o, [a]lways for this run: `,
