@@ -14,15 +14,12 @@ export async function downloadInTime(
   stops: AbortSignal[],
 ): Promise<string> {
   const ended = new AbortController();
-  const abort = (): void => ended.abort();
-  for (const stop of stops) stop.addEventListener("abort", abort);
   try {
-    const downloading = download(file, path, limit, ended.signal);
+    const downloading = download(file, path, limit, AbortSignal.any([...stops, ended.signal]));
     if (await settlesWithin(downloading, CHAT_DOWNLOAD_MS)) return await downloading;
     throw new Error(`it did not arrive within ${seconds(CHAT_DOWNLOAD_MS)}`);
   } finally {
-    for (const stop of stops) stop.removeEventListener("abort", abort);
-    abort();
+    ended.abort();
   }
 }
 
