@@ -66,32 +66,30 @@ test("checkChannel passes a sound transport", async () => {
   ]);
 });
 
-test("a file on its way outlasts a SIGKILL and the clearing of saved results", async () => {
+/** Runs a turn whose upload fails until the saved results are cleared and the channel has been killed. */
+async function killedWhileUploading(...script) {
   const service = await chatService();
   const host = await hostFor(personal, channelTo(service));
   let attempts = 0;
   service.refuse = ({ name }) => name && ++attempts && { status: 500 };
-  host.script({ call: "chart", args: { content: "bars" } }, linkToFile);
-  service.write("Draw.");
-  await eventually(() => expect(attempts).toBeGreaterThan(0));
-  rmSync(join(host.stateDir, "personal/results"), { recursive: true });
-  await host.restart({ extension: "chat-bridge", kill: true });
-  service.refuse = () => undefined;
-  await eventually(() => expect(service.uploads).toMatchObject([{ name: "chart.png", content: "bars" }]));
-  expect([service.texts(), host.turns.length]).toEqual([["Here: the chart"], 1]);
-});
-
-test("so does a file of user.tell, which waits for no running turn, and the tool is not told to send it again", async () => {
-  const service = await chatService();
-  const host = await hostFor(personal, channelTo(service));
-  let attempts = 0;
-  service.refuse = ({ name }) => name && ++attempts && { status: 500 };
-  host.script({ call: "send", args: { text: "Here.", files: [{ name: "a.txt", content: "words" }] } }, held().step);
+  host.script(...script);
   service.write("Send it.");
   await eventually(() => expect(attempts).toBeGreaterThan(0));
   rmSync(join(host.stateDir, "personal/results"), { recursive: true });
   await host.restart({ extension: "chat-bridge", kill: true });
   service.refuse = () => undefined;
+  return { service, host };
+}
+
+test("a file on its way outlasts a SIGKILL and the clearing of saved results", async () => {
+  const { service, host } = await killedWhileUploading({ call: "chart", args: { content: "bars" } }, linkToFile);
+  await eventually(() => expect(service.uploads).toMatchObject([{ name: "chart.png", content: "bars" }]));
+  expect([service.texts(), host.turns.length]).toEqual([["Here: the chart"], 1]);
+});
+
+test("so does a file of user.tell, which waits for no running turn, and the tool is not told to send it again", async () => {
+  const args = { text: "Here.", files: [{ name: "a.txt", content: "words" }] };
+  const { service, host } = await killedWhileUploading({ call: "send", args }, held().step);
   await eventually(() => expect(service.uploads).toMatchObject([{ name: "a.txt", content: "words" }]));
   expect([service.texts(), host.turns[0].calls[0].result]).toEqual([["Here."], "sent"]);
 });
