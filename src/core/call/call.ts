@@ -83,6 +83,7 @@ let lastId = 0;
 export class Call implements CallInfo, CallScope {
   readonly id = ++lastId;
   readonly startedAt = now();
+  readonly startDate = Date.now();
   readonly extension: Extension;
   readonly tools: ToolLookup;
   readonly name: string;

@@ -44,6 +44,8 @@ export interface CallInfo {
   readonly args: unknown;
   /** In milliseconds since the process began. */
   readonly startedAt: number;
+  /** The same moment in milliseconds since 1970. The two clocks part, so neither gives the other. */
+  readonly startDate: number;
   /** How long it may keep the event loop blocked, in milliseconds. */
   readonly timeLimit: number;
   readonly outcome: Outcome | undefined;

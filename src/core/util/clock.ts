@@ -2,8 +2,3 @@
 export function now(): number {
   return process.uptime() * 1000;
 }
-
-/** A moment that `now` gave, in milliseconds since 1970. */
-export function dateOf(moment: number): number {
-  return Math.round(Date.now() - (now() - moment));
-}

@@ -12,7 +12,6 @@ import { ToolError } from "../../core/protocol/errors.js";
 import { sortedJson } from "../../core/protocol/json.js";
 import { TASK_MARGIN_MS } from "../../core/protocol/limits.js";
 import type { ToolDef } from "../../core/protocol/wire.js";
-import { dateOf } from "../../core/util/clock.js";
 import { hashOf } from "../../core/util/hash.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { settlesWithin } from "../../core/util/waiting.js";
@@ -81,8 +80,7 @@ export class Tasks implements HostTasks {
 
   async add(call: Call): Promise<string> {
     const { log } = this.#extension;
-    const { name: tool, args } = call;
-    const startedAt = dateOf(call.startedAt);
+    const { name: tool, args, startDate: startedAt } = call;
     const record: TaskRecord = {
       id: randomBytes(4).toString("hex"),
       tool,

@@ -8,7 +8,6 @@ import { encodeWithin } from "../../core/protocol/encode.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { EVENT_BYTES, KIB } from "../../core/protocol/limits.js";
 import { boolean, optional, optionsOf, refuse, word } from "../../core/protocol/shape.js";
-import { dateOf } from "../../core/util/clock.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { Spool } from "./spool.js";
 
@@ -34,7 +33,7 @@ export async function wake(extension: Extension, origin: Origin, text: unknown, 
   }
   if (!extension.manifest.name)
     throw unavailable("works only in an extension that golem has started. From a script, use Client.send().");
-  const causedAt = origin?.call && dateOf(rootOf(origin.call).startedAt);
+  const causedAt = origin?.call && rootOf(origin.call).startDate;
   const to = await addressOf(extension, origin, event.conversation);
   storeEvent(extension, event, to, causedAt);
   if (origin?.call && ["cli", "mcp"].includes(origin.call.caller.origin))

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { startHost } from "golem-agent-sdk/testing";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { channelTo } from "../../support/chat-projects.js";
 import { chatService, FRIEND, held, OWNER } from "../../support/chat-service.js";
 import { serve } from "../../support/fake-host.js";
@@ -228,6 +228,19 @@ describe("a turn that wakes itself", () => {
     await eventually(() =>
       expect(host.turns.slice(10).map(({ text }) => text.slice(0, 6))).toEqual(["Stop t", "[Event"]),
     );
+  });
+
+  test("is held after ten also when the process's own clock parts from the date, as on a busy machine", async () => {
+    const { service, host, wake } = await inChat({ env: { CHAT_USERS: OWNER }, limits: { loopNotice: 100 } });
+    const uptime = process.uptime.bind(process);
+    let paused = 0;
+    const clock = vi.spyOn(process, "uptime").mockImplementation(() => uptime() + 0.05 * ++paused);
+    onTestFinished(() => clock.mockRestore());
+    const call = { call: "quick", args: { name: "a" } };
+    host.script(...Array(40).fill((messages) => (messages.at(-1).role === "user" ? call : "Done.")));
+    await wake("Begin.");
+    await service.shows("woken itself 10 times");
+    expect(host.turns).toHaveLength(10);
   });
 
   test("holds back no event from outside", async () => {
