@@ -40,6 +40,10 @@ export interface Definition extends ToolOptions {
   output?: JsonSchema | (() => JsonSchema | undefined);
   /** The MCP server or the API that it comes from, how a message names that, and what that calls the tool. */
   source?: { name: string; label: string; tool: string };
+  /** The heading under which its source lists it, such as an operation's tag. */
+  group?: string;
+  /** What its source says of itself: what the service is, and how to use its tools. */
+  service?: { summary?: string; instructions?: string };
   /** The name of the search that its source is behind. */
   search?: string;
   /** What holds when neither its source nor its tool set has a setting. */

@@ -45,6 +45,8 @@ export interface Operation {
   /** Absent when the document names none in full. */
   server?: string;
   title?: string;
+  /** Its first tag. */
+  group?: string;
   description: string;
   input: JsonSchema;
   parameters: Parameter[];
@@ -57,6 +59,8 @@ export interface Operations {
   format: typeof FORMAT;
   /** The hash of each file that was read, by its path from the extension's folder. `null` for one that was missing. */
   inputs: Record<string, string | null>;
+  /** What the service is, from the document's title and description. */
+  summary?: string;
   operations: Operation[];
   leftOut: { id: string; reason: string }[];
 }

@@ -60,7 +60,7 @@ function refuseForeignServers(api: Api, { label, baseUrl, headers }: Service, { 
   );
 }
 
-function toolsOfApi(name: string, api: Api, service: Service, { operations, outputOf }: Stored): Definition[] {
+function toolsOfApi(name: string, api: Api, service: Service, { summary, operations, outputOf }: Stored): Definition[] {
   const count = operations.filter(({ id }) => isIncluded(api, id)).length;
   const search = searchNameOf(name, api.search ?? count > OFFERED);
   const defaults = { maxResult: RESULT_BYTES, search };
@@ -69,7 +69,8 @@ function toolsOfApi(name: string, api: Api, service: Service, { operations, outp
   return operations.flatMap((operation, index) => {
     if (!isIncluded(api, operation.id)) return [];
     const tool = defineOperation(names[index] as string, withoutFixed(service, operation), service);
-    return { ...tool, ...fromSource(name, service.label, operation.id, api), defaults, output: () => outputOf(index) };
+    const about = { group: operation.group, service: { summary }, output: () => outputOf(index) };
+    return { ...tool, ...fromSource(name, service.label, operation.id, api), ...about, defaults };
   });
 }
 

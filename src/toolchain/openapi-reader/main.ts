@@ -7,8 +7,8 @@ import { readOperations } from "./read-operations.js";
 
 try {
   const document = await Document.load(process.argv[2] as string);
-  const { operations, leftOut, outputs } = readOperations(document);
-  const first: Operations = { format: FORMAT, inputs: document.inputs, operations, leftOut };
+  const { outputs, ...read } = readOperations(document);
+  const first: Operations = { format: FORMAT, inputs: document.inputs, ...read };
   process.stdout.write(`${JSON.stringify(first)}\n${JSON.stringify(outputs)}\n`);
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;

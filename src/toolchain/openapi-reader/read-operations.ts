@@ -17,14 +17,16 @@ const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "tr
 const TITLE_LENGTH = 200;
 const DESCRIPTION_LENGTH = 800;
 
-interface Reading extends Pick<Operations, "operations" | "leftOut"> {
+interface Reading extends Pick<Operations, "summary" | "operations" | "leftOut"> {
   outputs: (JsonSchema | undefined)[];
 }
 
 type Place = Pick<Operation, "id" | "method" | "path">;
 
 export function readOperations(document: Document): Reading {
-  const reading: Reading = { operations: [], leftOut: [], outputs: [] };
+  const { title, description } = document.resolve(document.root.info);
+  const summary = prose([title, description].filter((text) => typeof text === "string").join(": "), TITLE_LENGTH);
+  const reading: Reading = { summary, operations: [], leftOut: [], outputs: [] };
   function attempt(id: string, read: () => void): void {
     try {
       read();
@@ -73,7 +75,8 @@ function readOperation(document: Document, place: Place, given: JsonObject): Ope
   const lines = new Set([title, prose(given.description, DESCRIPTION_LENGTH)].filter(Boolean));
   const description = `${[...lines].join("\n") || `${method} ${path}`}${given.deprecated ? "\nDeprecated." : ""}`;
   const server = serverOf(document, given.servers);
-  return { ...place, server, title, description, input: schemas.finish(args.schema), parameters, body };
+  const group = prose(itemsOf(given.tags)[0], TITLE_LENGTH);
+  return { ...place, server, title, group, description, input: schemas.finish(args.schema), parameters, body };
 }
 
 /** The first server that has a full address. A relative one starts at the document's own, if it was downloaded. */

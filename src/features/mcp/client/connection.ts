@@ -151,7 +151,9 @@ export class Connection {
   #list(client: Client): Promise<unknown> {
     return this.#listings.run(async () => {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
-      this.tools = definitionsOf(this.#extension, this.#name, this.#server, tools, this.#calls);
+      const { title, description } = client.getServerVersion() ?? {};
+      const service = { summary: description ?? title, instructions: client.getInstructions() };
+      this.tools = definitionsOf(this.#extension, this.#name, this.#server, tools, this.#calls, service);
       this.names = tools.map(({ name }) => name);
       this.onTools();
     });

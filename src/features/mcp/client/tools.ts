@@ -23,6 +23,7 @@ export function definitionsOf(
   server: McpServer,
   tools: McpTool[],
   calls: Calls,
+  service: Definition["service"],
 ): Definition[] {
   const timeout = server.timeout && millisecondsOf(server.timeout);
   return tools.flatMap((tool) => {
@@ -48,7 +49,7 @@ export function definitionsOf(
     };
     const shared = fromSource(name, `MCP server "${name}"`, tool.name, server);
     const input = withoutForeignPatterns(tool.inputSchema);
-    return [{ ...defineFunction(run, options), ...shared, input, output: tool.outputSchema }];
+    return [{ ...defineFunction(run, options), ...shared, service, input, output: tool.outputSchema }];
   });
 }
 
