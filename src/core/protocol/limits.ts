@@ -44,6 +44,8 @@ export const TIME_LIMITS = {
   slowStart: 5000,
   /** For the first tools of MCP servers. */
   mcpSettle: 10_000,
+  /** For an MCP server that may have frozen to answer, and for the last calls of a session that has ended. */
+  mcpSilence: 5000,
   /** How long the main thread may be blocked before the log says so. */
   blocked: 10_000,
   /** How long a tool that has timed out keeps its lock. */

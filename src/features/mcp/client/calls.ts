@@ -15,8 +15,11 @@ import type { Extension } from "../../../core/extension/extension.js";
 import { ToolError } from "../../../core/protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { Queue } from "../../../core/util/queue.js";
+import { deferred } from "../../../core/util/waiting.js";
 import { outgoingFields, withTracing } from "../../tracing/load.js";
 import { errorOfRequest } from "./failures.js";
+import { SessionExpired } from "./responses.js";
+import type { Session } from "./session.js";
 
 interface RunningCall {
   context: ToolContext;
@@ -36,7 +39,9 @@ export class Calls {
   readonly #current = new AsyncLocalStorage<RunningCall>();
   readonly #otherQuestions = new Queue();
   #lastToken = 0;
-  #client: Client | undefined;
+  #session: Session | undefined;
+  #next = deferred<Session>();
+  #wanted = deferred();
   #whyNot: string | undefined;
 
   constructor(extension: Extension, server: string, url: string | undefined) {
@@ -55,12 +60,26 @@ export class Calls {
     );
   }
 
-  connect(client: Client): void {
-    this.#client = client;
+  /** Resolves when a call is waiting for the next attempt to connect. */
+  get wanted(): Promise<void> {
+    return this.#wanted.promise;
   }
 
-  disconnect(whyNot: string | undefined): void {
-    this.#client = undefined;
+  connect(session: Session): void {
+    this.#session = session;
+    this.#next.resolve(session);
+    this.#startOver(undefined);
+  }
+
+  /** Fails the calls that are waiting for a session. If another attempt would not help, later calls fail too. */
+  refuse(why: string, { isLasting }: { isLasting: boolean }): void {
+    this.#next.reject(new ToolError(why, { kind: "unavailable" }));
+    this.#startOver(isLasting ? why : undefined);
+  }
+
+  #startOver(whyNot: string | undefined): void {
+    this.#next = deferred();
+    this.#wanted = deferred();
     this.#whyNot = whyNot;
   }
 
@@ -69,23 +88,25 @@ export class Calls {
   }
 
   async run(tool: McpTool, args: Arguments, context: ToolContext): Promise<CallToolResult> {
-    const client = this.#client;
-    if (!client) {
-      const message = this.#whyNot ?? `MCP server "${this.#server}" is restarting. Try again shortly.`;
-      throw new ToolError(message, { kind: "unavailable" });
-    }
     const progressToken = ++this.#lastToken;
     const { signal } = context;
     const scope = currentScope();
-    const request = async (): Promise<CallToolResult> => {
+    const request = async (client: Client): Promise<CallToolResult> => {
       const _meta = { ...(await outgoingFields(this.#extension, scope?.call)), progressToken };
       // The pipeline keeps the time limit.
       const options = { signal, timeout: LONGEST_TIMER_MS, toolDefinition: tool };
       return client.callTool({ name: tool.name, arguments: args, _meta }, options);
     };
-    const session = { url: this.#url, protocolVersion: client.getNegotiatedProtocolVersion() };
+    const cancelled = deferred<never>();
+    signal.addEventListener("abort", () => cancelled.reject(signal.reason));
+    const sendOnce = async (): Promise<CallToolResult> => {
+      const session = await Promise.race([this.#usableSession(), cancelled.promise]);
+      const sent = { url: this.#url, protocolVersion: session.client.getNegotiatedProtocolVersion() };
+      const tracked = (): Promise<CallToolResult> => session.track(request(session.client), signal);
+      return withTracing(this.#extension, ({ traceMcpClient }) => traceMcpClient(scope?.call, sent, tracked), tracked);
+    };
     const send = (): Promise<CallToolResult> =>
-      withTracing(this.#extension, ({ traceMcpClient }) => traceMcpClient(scope?.call, session, request), request);
+      sendOnce().catch((error) => (error instanceof SessionExpired ? sendOnce() : Promise.reject(error)));
     const call: RunningCall = { context, scope, questions: new Queue() };
     this.#running.set(progressToken, call);
     const result = this.#current.run(call, () => send().catch((error) => this.#visitPages(error, signal).then(send)));
@@ -97,6 +118,15 @@ export class Calls {
     } finally {
       this.#running.delete(progressToken);
     }
+  }
+
+  async #usableSession(): Promise<Session> {
+    const session = this.#session;
+    if (session && (await session.isUsable())) return session;
+    if (this.#session !== session) return this.#usableSession();
+    if (this.#whyNot) throw new ToolError(this.#whyNot, { kind: "unavailable" });
+    this.#wanted.resolve();
+    return this.#next.promise;
   }
 
   /** A server may refuse a call until the person has been to a web page. Any other error is thrown again. */

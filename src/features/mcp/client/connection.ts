@@ -8,12 +8,14 @@ import { MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { Backoff } from "../../../core/util/backoff.js";
 import { Queue } from "../../../core/util/queue.js";
 import { listed } from "../../../core/util/text.js";
-import { type Deferred, deferred, seconds } from "../../../core/util/waiting.js";
+import { deferred, pause, seconds } from "../../../core/util/waiting.js";
 import type { McpServer } from "../config.js";
 import { Calls } from "./calls.js";
 import { briefly } from "./failures.js";
 import { connect, isRefusal } from "./handshake.js";
 import { Login, LoginNeeded } from "./login/login.js";
+import { SessionExpired } from "./responses.js";
+import { Session } from "./session.js";
 import { definitionsOf } from "./tools.js";
 
 const MOST_PAGES = 1000;
@@ -59,6 +61,7 @@ export class Connection {
 
   async close({ afterRunningCalls = false } = {}): Promise<void> {
     this.#closing.abort();
+    this.#calls.refuse(`${this.#label} has been closed.`, { isLasting: true });
     if (afterRunningCalls) await this.#calls.idle();
     await Promise.all([this.#closeClients(), this.#login?.idle()]);
   }
@@ -74,25 +77,36 @@ export class Connection {
     let hasAskedForLogin = false;
     while (!signal.aborted) {
       const startedAt = Date.now();
-      const ending = await this.#session(() => (hasAskedForLogin = false)).catch((error) => error);
+      let wasReady = false;
+      const ending = await this.#session(() => (wasReady = true)).catch((error) => error);
+      if (wasReady) hasAskedForLogin = false;
       // The SSE transport keeps only the message of an error.
       const reason = (ending instanceof SseError && this.#login?.lastRefusal) || ending;
       const needsLogin = reason instanceof LoginNeeded;
       const failure = needsLogin
         ? reason.message
         : `${this.#label} ${reason ? `failed: ${briefly(this.#extension, reason)}` : "stopped"}`;
-      this.#calls.disconnect(needsLogin ? failure : undefined);
+      const isLasting = needsLogin || signal.aborted;
+      if (isLasting || !wasReady) this.#calls.refuse(failure, { isLasting });
       const delay = backoff.delayAfter(Date.now() - startedAt);
       // Reported first, because a command that waits only for this attempt ends as soon as it has failed.
       if (needsLogin && !hasAskedForLogin) this.#report(failure, "login");
       const cause = isRefusal(reason) && !this.#login ? "handshake" : undefined;
-      if (!needsLogin) this.#report(`${failure}.`, cause, ` Trying again in ${seconds(delay)}.`);
+      if (wasReady && reason instanceof SessionExpired) this.#extension.log.debug(`${this.#label}: ${reason.message}.`);
+      else if (!needsLogin) this.#report(`${failure}.`, cause, ` Trying again in ${seconds(delay)}.`);
       hasAskedForLogin ||= needsLogin;
       this.#hasOutcome = true;
       this.#firstAttempt.reject(new ToolError(failure, { kind: "unavailable" }));
       await this.#closeClients();
-      await (needsLogin ? this.#login?.changed(signal) : sleep(delay, undefined, { signal }))?.catch(() => {});
+      await (needsLogin ? this.#login?.changed(signal).catch(() => {}) : this.#rest(delay));
     }
+  }
+
+  /** A call cuts the pause short. */
+  async #rest(delay: number): Promise<void> {
+    const woken = new AbortController();
+    void this.#calls.wanted.then(() => woken.abort());
+    await pause(delay, AbortSignal.any([this.#closing.signal, woken.signal]));
   }
 
   #report(message: string, cause: SourceFailure | undefined, more = ""): void {
@@ -109,10 +123,9 @@ export class Connection {
 
   /** Lasts as long as the connection does. */
   async #session(onReady: () => void): Promise<void> {
-    const ended = deferred();
-    let client: Client | undefined;
-    const onChanged = (): void => void (client && this.#list(client).catch(ended.reject));
-    client = await connect({
+    let session: Session | undefined;
+    const onChanged = (): void => void (session && this.#list(session.client).catch(session.end));
+    const client = await connect({
       extension: this.#extension,
       name: this.#name,
       server: this.#server,
@@ -125,15 +138,22 @@ export class Connection {
       },
     });
     this.#closing.signal.throwIfAborted();
-    client.onclose = ended.resolve;
-    if (this.#login) probeAfterTrouble(client, ended);
-    this.#calls.connect(client);
+    session = new Session(client, "url" in this.#server, this.#extension.limits.mcpSilence);
     await this.#list(client);
+    this.#calls.connect(session);
     onReady();
     this.#hasOutcome = true;
     this.#firstAttempt.resolve();
-    this.#keepListening(client).catch(ended.reject);
-    await ended.promise;
+    this.#keepListening(client).catch(session.end);
+    try {
+      await session.ended;
+    } finally {
+      // The next session need not wait for this one's last calls, but the next process must wait for this one's exit.
+      if ("url" in this.#server) {
+        this.#clients.delete(client);
+        session.close().catch(() => {});
+      }
+    }
   }
 
   /** In the newer revision, changes come on a stream that a proxy may cut, and the library does not open it again. */
@@ -158,20 +178,4 @@ export class Connection {
       this.onTools();
     });
   }
-}
-
-/** Over HTTP nothing closes when the server dies or forgets the session, so any trouble is followed by a probe. */
-function probeAfterTrouble(client: Client, ended: Deferred<void>): void {
-  let probe: Promise<unknown> | undefined;
-  const options = { timeout: MCP_CONNECT_MS };
-  client.onerror = (error) => {
-    // The call says what to do, and the session is good again after the login.
-    if (error instanceof LoginNeeded) return;
-    // A stream that the library opens again belongs to a new session, which has had no handshake.
-    if (error instanceof SseError) return ended.reject(error);
-    probe ??= (client.getProtocolEra() === "modern" ? client.discover(options) : client.ping(options)).then(
-      () => (probe = undefined),
-      ended.reject,
-    );
-  };
 }

@@ -1,4 +1,4 @@
-import { type CallToolResult, ProtocolError } from "@modelcontextprotocol/client";
+import { type CallToolResult, ProtocolError, SdkHttpError } from "@modelcontextprotocol/client";
 import { ERROR_DETAILS, errorOfMcpResult } from "../../../core/call/results/mcp-result.js";
 import type { Extension } from "../../../core/extension/extension.js";
 import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../../core/protocol/errors.js";
@@ -6,12 +6,19 @@ import { isObject } from "../../../core/protocol/json.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import { LoginNeeded } from "./login/login.js";
+import { BadAnswer } from "./requests.js";
 
 const REASON_LENGTH = 500;
 
 /** A wrong URL answers with a whole web page, which the client puts in its error. */
 export function briefly({ secrets }: Extension, reason: unknown): string {
-  return shorten(printable(secrets.redact(describeThrown(reason)).replace(/\s+/g, " ")), REASON_LENGTH);
+  const text = reason instanceof SdkHttpError ? describeStatus(reason) : describeThrown(reason);
+  return shorten(printable(secrets.redact(text).replace(/\s+/g, " ")), REASON_LENGTH);
+}
+
+function describeStatus({ status, statusText = "", message, data: { retryAfter } }: SdkHttpError): string {
+  const wait = retryAfter ? ` (Retry-After: ${retryAfter})` : "";
+  return `status ${status} ${statusText}`.trim() + wait + (message && `: ${message}`);
 }
 
 /** For a result with `isError`. */
@@ -28,9 +35,16 @@ export function errorOfResult(tool: string, result: CallToolResult): ToolError {
 /** For a request that got no result. */
 export function errorOfRequest(extension: Extension, server: string, cause: unknown): ToolError {
   if (cause instanceof ProtocolError) return new ToolError(cause.message, { payload: cause.data, cause });
-  const message =
-    cause instanceof LoginNeeded
-      ? cause.message
-      : `MCP server "${server}" did not answer: ${briefly(extension, cause)}`;
-  return new ToolError(message, { kind: "unavailable", cause });
+  if (cause instanceof ToolError) return cause;
+  if (cause instanceof LoginNeeded) return new ToolError(cause.message, { kind: "unavailable", cause });
+  const [label, reason] = [`MCP server "${server}"`, briefly(extension, cause)];
+  if (cause instanceof BadAnswer)
+    return new ToolError(`${label} gave an answer that cannot be used: ${reason}`, { cause });
+  if (!(cause instanceof SdkHttpError))
+    return new ToolError(`${label} did not answer: ${reason}`, { kind: "unavailable", cause });
+  return new ToolError(`${label} answered with ${reason}`, {
+    kind: "unavailable",
+    payload: { status: cause.status },
+    cause,
+  });
 }

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import {
   Client,
   type ClientOptions,
@@ -15,8 +16,11 @@ import { SDK_NAME, sdkVersion } from "../../../core/environment/own-package.js";
 import type { Extension } from "../../../core/extension/extension.js";
 import { MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { seconds, settlesWithin } from "../../../core/util/waiting.js";
+import { patientFetch } from "../../../host/client/patient-fetch.js";
 import type { McpServer } from "../config.js";
 import { ProcessTransport } from "./process-transport.js";
+import { BadAnswer, Requests } from "./requests.js";
+import { checkedFetch } from "./responses.js";
 
 /** The first revision that has no `initialize`. */
 const MODERN = "2026-07-28";
@@ -69,6 +73,7 @@ export async function connect(handshake: Handshake): Promise<Client> {
 /** Whether the server did answer, with an error or with something that cannot be used. */
 export function isRefusal(error: unknown): boolean {
   if (error instanceof SdkError) return error.code === SdkErrorCode.InvalidResult;
+  if (error instanceof BadAnswer) return true;
   return error instanceof ProtocolError || /protocol version is not supported/.test(String(error));
 }
 
@@ -85,6 +90,8 @@ async function attempt(
 ): Promise<Client> {
   const versionNegotiation = way === "modern" ? { mode: { pin: MODERN } } : undefined;
   const client = new Client({ name: SDK_NAME, version: sdkVersion() }, { ...handshake.options, versionNegotiation });
+  // A stdio server may print other JSON-RPC, such as the answers that it gets, whose ids must not be taken for ours.
+  if (!("url" in handshake.server)) Object.assign(client, { _requestMessageId: randomInt(2 ** 20, 2 ** 30) });
   const transport = transportFor(handshake, way === "sse");
   handshake.prepare?.(client);
   try {
@@ -101,9 +108,13 @@ async function attempt(
 }
 
 function transportFor({ extension, name, server, fetch }: Handshake, isSse: boolean): Transport {
-  if (!("url" in server)) return new ProcessTransport(extension, name, server);
+  const requests = new Requests();
+  if (!("url" in server)) return requests.watch(new ProcessTransport(extension, name, server, requests));
   if (!/^https?:/i.test(server.url) || !URL.canParse(server.url))
     throw new Error("its url must be an address that starts with https:// or http://");
-  const options = { requestInit: { headers: server.headers }, fetch };
-  return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(server.url), options);
+  const options = {
+    requestInit: { headers: server.headers },
+    fetch: checkedFetch(fetch ?? patientFetch, requests, isSse),
+  };
+  return requests.watch(new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(server.url), options));
 }

@@ -1,21 +1,28 @@
 import { AsyncResource } from "node:async_hooks";
 import { statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import { type JSONRPCMessage, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { readEnvFile } from "../../../core/environment/env-file.js";
 import type { Environment } from "../../../core/environment/settings.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { fullPath } from "../../../core/environment/state-root.js";
 import type { Extension } from "../../../core/extension/extension.js";
-import { CALLBACK_BODY_BYTES } from "../../../core/protocol/limits.js";
+import { CALLBACK_BODY_BYTES, KIB } from "../../../core/protocol/limits.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { onEachLine } from "../../../core/util/lines.js";
 import { settlesWithin } from "../../../core/util/waiting.js";
 import { environmentForServers } from "../../programs/environment.js";
 import { type ProcessGroup, startProcessGroup } from "../../programs/process-group.js";
 import type { McpStdioServer } from "../config.js";
+import { parseMessage, unmarked } from "./numbers.js";
+import { BadAnswer, messageIn, type Requests, TOO_LARGE } from "./requests.js";
 
 const EXIT_WAIT_MS = 1500;
+const NEWLINE = 10;
+const MESSAGE_START = /\{\s*"(jsonrpc|id|result|error|method|params)"\s*:/g;
+const SERVER_METHOD = /^(elicitation\/create|notifications\/(progress|tools\/list_changed))$/;
+/** How many places in a line are tried as the start of a message. */
+const MOST_STARTS = 4;
 
 /** The official stdio transport ends only its direct child, and not at all when we are killed. */
 export class ProcessTransport implements Transport {
@@ -25,11 +32,15 @@ export class ProcessTransport implements Transport {
   readonly #extension: Extension;
   readonly #name: string;
   readonly #server: McpStdioServer;
+  readonly #waiting: Requests;
   /** A response is handled in the context of its request, so that a question in it is known to be that call's. */
   readonly #requests = new Map<unknown, AsyncResource>();
+  #line: Buffer[] = [];
+  #lineBytes = 0;
   #starting: Promise<ProcessGroup> | undefined;
 
-  constructor(extension: Extension, name: string, server: McpStdioServer) {
+  constructor(extension: Extension, name: string, server: McpStdioServer, waiting: Requests) {
+    this.#waiting = waiting;
     this.#extension = extension;
     this.#name = name;
     this.#server = server;
@@ -42,23 +53,9 @@ export class ProcessTransport implements Transport {
       preferLocal: true,
     });
     const { child, exited, end } = await this.#starting;
-    const buffer = new ReadBuffer({ maxBufferSize: CALLBACK_BODY_BYTES });
-    const unfinished: Buffer[] = [];
-    let unfinishedBytes = 0;
-    child.stdout.on("data", (chunk: Buffer) => {
-      // The buffer copies all that it holds whenever it is given more, so it gets a long line in one piece.
-      unfinished.push(chunk);
-      unfinishedBytes += chunk.length;
-      if (!chunk.includes("\n") && unfinishedBytes <= CALLBACK_BODY_BYTES) return;
-      unfinishedBytes = 0;
-      try {
-        buffer.append(Buffer.concat(unfinished.splice(0)));
-      } catch (error) {
-        this.onerror?.(error as Error);
-        end();
-      }
-      while (this.#deliver(buffer));
-    });
+    child.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
+    // A server that has closed its output can never answer again.
+    child.stdout.on("end", () => void this.close());
     onEachLine(child.stderr, (line) => this.#extension.log.info(`[${this.#name}] ${line}`));
     void exited.then(async () => {
       end();
@@ -73,7 +70,7 @@ export class ProcessTransport implements Transport {
       else if (message.method === "notifications/cancelled") this.#requests.delete(message.params?.requestId);
     }
     const { child } = await (this.#starting as Promise<ProcessGroup>);
-    await writeAndWait(child.stdin, Buffer.from(serializeMessage(message)));
+    await writeAndWait(child.stdin, Buffer.from(unmarked(serializeMessage(message))));
   }
 
   async close(): Promise<void> {
@@ -85,15 +82,36 @@ export class ProcessTransport implements Transport {
     await settlesWithin(group.exited, EXIT_WAIT_MS);
   }
 
-  /** Whether there may be more. A line that is no message is reported and passed over. */
-  #deliver(buffer: ReadBuffer): boolean {
-    try {
-      const message = buffer.readMessage();
-      if (message) this.#handle(message);
-      return message !== null;
-    } catch (error) {
-      this.onerror?.(error as Error);
-      return true;
+  #take(chunk: Buffer): void {
+    for (let start = 0; start < chunk.length; ) {
+      const end = chunk.indexOf("\n", start) + 1 || chunk.length;
+      if (this.#lineBytes <= CALLBACK_BODY_BYTES) this.#line.push(chunk.subarray(start, end));
+      this.#lineBytes += end - start;
+      start = end;
+      if (this.#lineBytes > CALLBACK_BODY_BYTES && this.#line.length > 0) {
+        const opening = Buffer.concat(this.#line.splice(0), 64 * KIB).toString();
+        const message = opening.slice(Math.max(opening.search(MESSAGE_START), 0));
+        this.#waiting.refuse(message, new BadAnswer(TOO_LARGE));
+      }
+      if (chunk[end - 1] !== NEWLINE) return;
+      this.#lineBytes = 0;
+      this.#read(Buffer.concat(this.#line.splice(0)).toString().trim());
+    }
+  }
+
+  /** What a server prints with no line break, such as `Downloading... `, ends up in front of its next message. */
+  #read(line: string): void {
+    const messages = this.#waiting.read(line);
+    for (const message of messages) this.#handle(message);
+    if (messages.length > 0) return;
+    let tries = 0;
+    for (const { index } of line.matchAll(MESSAGE_START)) {
+      if (++tries > MOST_STARTS) break;
+      const message = index > 0 ? messageIn(parseMessage(line.slice(index))) : undefined;
+      if (!message) continue;
+      // A server may also print the requests that it gets.
+      if (!("method" in message) || SERVER_METHOD.test(message.method)) this.#handle(message);
+      break;
     }
   }
 

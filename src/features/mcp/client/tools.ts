@@ -12,6 +12,7 @@ import type { McpServer } from "../config.js";
 import type { Calls } from "./calls.js";
 import { errorOfResult } from "./failures.js";
 import { importedName } from "./names.js";
+import { exactResult, withLongIntegers } from "./numbers.js";
 
 /** The clients that count `timeout` in seconds allow an hour. */
 const MOST_SECONDS = 3600;
@@ -48,8 +49,9 @@ export function definitionsOf(
       timeout,
     };
     const shared = fromSource(name, `MCP server "${name}"`, tool.name, server);
-    const input = withoutForeignPatterns(tool.inputSchema);
-    return [{ ...defineFunction(run, options), ...shared, service, input, output: tool.outputSchema }];
+    const input = withLongIntegers(withoutForeignPatterns(tool.inputSchema));
+    const output = tool.outputSchema && withLongIntegers(tool.outputSchema);
+    return [{ ...defineFunction(run, options), ...shared, service, input, output }];
   });
 }
 
@@ -59,7 +61,7 @@ function millisecondsOf(timeout: number): number {
 
 /** Typed callers get the structured result or else the text, and a model gets the server's own content. */
 async function valueOfResult(extension: Extension, tool: McpTool, given: CallToolResult): Promise<unknown> {
-  const result = { ...given, content: given.content ?? [] };
+  const result = { ...exactResult(given), content: given.content ?? [] };
   if (result.isError) throw errorOfResult(tool.name, result);
   const parts = partsOfMcpResult(result);
   const scope = currentScope();

@@ -4,6 +4,7 @@ import { isObject } from "../../../core/protocol/json.js";
 import type { JsonSchema } from "../../../core/protocol/wire.js";
 import {
   choicesOf,
+  LONG,
   mapSchema,
   propertiesOf,
   schemaForModels,
@@ -29,7 +30,12 @@ function makeSchema(tool: ListedTool): JsonSchema | undefined {
   const whole = output && withRootInline(output);
   // Most clients take only an object as a structured result.
   if (whole?.type !== "object" || describesMcpResult(whole)) return undefined;
-  return mapSchema(schemaForModels(whole), loosened);
+  return mapSchema(schemaForModels(mapSchema(whole, orDigits)), loosened);
+}
+
+/** Another service's 64-bit id has become a string by now. */
+function orDigits(node: JsonSchema): JsonSchema {
+  return node[LONG] ? { ...node, type: [...new Set([...typesOf(node), "string"])] } : node;
 }
 
 /** Such a handler's value is its `structuredContent`, and not the whole that its type describes. */
