@@ -11,7 +11,7 @@ import { listed } from "../../../core/util/text.js";
 import { deferred, pause, seconds } from "../../../core/util/waiting.js";
 import type { McpServer } from "../config.js";
 import { Calls } from "./calls.js";
-import { briefly } from "./failures.js";
+import { briefly, isTimeout } from "./failures.js";
 import { connect, isRefusal } from "./handshake.js";
 import { Login, LoginNeeded } from "./login/login.js";
 import { SessionExpired } from "./responses.js";
@@ -124,7 +124,11 @@ export class Connection {
   /** Lasts as long as the connection does. */
   async #session(onReady: () => void): Promise<void> {
     let session: Session | undefined;
-    const onChanged = (): void => void (session && this.#list(session.client).catch(session.end));
+    // A server may be too busy with a long call to list its tools, which is no reason to end it.
+    const onChanged = (): void =>
+      void (
+        session && this.#list(session.client).catch((error) => (isTimeout(error) ? onChanged() : session?.end(error)))
+      );
     const client = await connect({
       extension: this.#extension,
       name: this.#name,

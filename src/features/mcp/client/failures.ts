@@ -1,4 +1,4 @@
-import { type CallToolResult, ProtocolError, SdkHttpError } from "@modelcontextprotocol/client";
+import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { ERROR_DETAILS, errorOfMcpResult } from "../../../core/call/results/mcp-result.js";
 import type { Extension } from "../../../core/extension/extension.js";
 import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../../core/protocol/errors.js";
@@ -19,6 +19,10 @@ export function briefly({ secrets }: Extension, reason: unknown): string {
 function describeStatus({ status, statusText = "", message, data: { retryAfter } }: SdkHttpError): string {
   const wait = retryAfter ? ` (Retry-After: ${retryAfter})` : "";
   return `status ${status} ${statusText}`.trim() + wait + (message && `: ${message}`);
+}
+
+export function isTimeout(error: unknown): boolean {
+  return error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
 }
 
 /** For a result with `isError`. */

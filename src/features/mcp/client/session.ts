@@ -1,15 +1,8 @@
-import {
-  type Client,
-  ProtocolError,
-  ProtocolErrorCode,
-  SdkError,
-  SdkErrorCode,
-  SdkHttpError,
-  SseError,
-} from "@modelcontextprotocol/client";
+import { type Client, ProtocolError, ProtocolErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
 import { ToolError } from "../../../core/protocol/errors.js";
 import { LONGEST_TIMER_MS, MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { type Deferred, deferred, seconds, settlesWithin } from "../../../core/util/waiting.js";
+import { isTimeout } from "./failures.js";
 import { LoginNeeded } from "./login/login.js";
 import { BadAnswer } from "./requests.js";
 import { SessionExpired } from "./responses.js";
@@ -107,7 +100,7 @@ export class Session {
 function leavesSessionGood(error: unknown): boolean {
   if (error instanceof SdkHttpError) return PASSING_STATUSES.includes(error.status);
   // The server may be busy with a call, or the request may be waiting for a login.
-  if (error instanceof SdkError) return error.code === SdkErrorCode.RequestTimeout;
+  if (isTimeout(error)) return true;
   if (error instanceof ProtocolError) return error.code === ProtocolErrorCode.MethodNotFound;
   return error instanceof LoginNeeded || error instanceof BadAnswer;
 }
