@@ -37,6 +37,7 @@ export async function bundle(root, outdir) {
       footer: { js: licenceOf(root, "typescript") },
     }),
     build({ ...modules, entryPoints: { "openapi-reader": "src/toolchain/openapi-reader/main.ts" }, splitting: false }),
+    build({ ...modules, entryPoints: { refresher: "src/features/oauth/refresher.ts" }, splitting: false }),
     build({ ...modules, entryPoints: { "quick-relaunch": "src/toolchain/cli/quick-relaunch.ts" }, splitting: false }),
     // Each is whole, so that `golem install` can delete them and a launch shares no chunk with them.
     build({

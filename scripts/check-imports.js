@@ -14,7 +14,7 @@ const LAYERS = [
   "api/",
   "start/manifest/",
   "create-extension.ts",
-  ...within("features", "models mcp openapi sources chat programs tasks wake"),
+  ...within("features", "models mcp openapi oauth sources chat programs tasks wake"),
   ...within("host", "remote providers http person"),
   "features/tracing/",
   ...within("core", "catalog call"),

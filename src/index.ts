@@ -10,6 +10,7 @@ export { dataDir, onStart, onStop } from "./api/lifecycle.js";
 export { type Log, log } from "./api/log.js";
 export { type McpTools, mcp } from "./api/mcp.js";
 export { type AskOptions, type Model, model } from "./api/model.js";
+export { oauth } from "./api/oauth.js";
 export { type OpenApiTools, openapi } from "./api/openapi.js";
 export { type ProgramSettings, program } from "./api/program.js";
 export { Provider, type ProviderContext } from "./api/provider.js";

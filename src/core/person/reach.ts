@@ -22,16 +22,18 @@ interface Reach {
   timeout: number;
   signals: (AbortSignal | undefined)[];
   accept?(text: string): unknown;
+  /** No secret is hidden in it. */
+  isVerbatim?: boolean;
 }
 
 /** Delivers a message, and gives the answer if one comes in time. It rejects as `unavailable` if it was not delivered. */
 export async function reachUser(
   extension: Extension,
   given: UserMessage,
-  { origin, timeout, signals, accept }: Reach,
+  { origin, timeout, signals, accept, isVerbatim }: Reach,
 ): Promise<string | undefined> {
   const asked = checkedUserMessage({ ...given, isScreened: Boolean(accept) });
-  const hide = (text: string): string => extension.secrets.redactData(text);
+  const hide = (text: string): string => (isVerbatim ? text : extension.secrets.redactData(text));
   const message = { ...asked, text: hide(asked.text), choices: asked.choices?.map(hide) };
   const stop = new AbortController();
   const abort = (): void => stop.abort();

@@ -62,6 +62,8 @@ export const TIME_LIMITS = {
   chatPause: 1000,
   /** How long a reply is tried while the chat service fails. */
   chatOutage: 24 * 60 * 60_000,
+  /** After the owner has left a sign-in, until a call asks for it again. */
+  loginPause: 5 * 60_000,
   /** For running calls at a stop. */
   shutdownGrace: 3000,
   /** For all the stop hooks together. */

@@ -121,10 +121,10 @@ export class Bridge implements ChatHandle {
   }
 
   /** A question belongs to the person whose message began its turn, and one that no person led to, to the owner. */
-  async #whoMayAnswer(chat: string, { kind, turn, conversation = "" }: UserMessage): Promise<MayAnswer> {
+  async #whoMayAnswer(chat: string, { kind, turn, conversation }: UserMessage): Promise<MayAnswer> {
     const { users, turns } = this.#parts;
     const { owner, isShared } = users;
-    if (kind === "approve") return ({ sender }) => sender === owner;
+    if (kind === "approve" || !conversation) return ({ sender }) => sender === owner;
     if (!isShared) return () => true;
     const began = typeof turn === "number" ? await turns.messageAt(conversation, turn) : undefined;
     if (began?.sender) return ({ sender }) => sender === began.sender;

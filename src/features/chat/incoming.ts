@@ -1,5 +1,6 @@
 import { attachedFileLine, withoutFileLines } from "../../core/call/results/parts.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import { withoutRedirects } from "../../core/protocol/redirects.js";
 import { forwardLine, quoteLine } from "../../core/protocol/wake.js";
 import type { SavedFile } from "./files.js";
 import { escapeMarkdown } from "./markdown.js";
@@ -9,6 +10,8 @@ import type { COMMANDS, Incoming } from "./types.js";
 
 /** Only `/new` takes a text, which is then the first of the fresh conversation. "/stop the music" is for the agent. */
 const COMMAND = /^\/(?:(new)(?:\s+|$)|(stop|help)$)/i;
+const UNUSED_REDIRECT =
+  "No sign-in is waiting for that address from you, so I have neither used it nor passed it on. Ask again for what you wanted.";
 
 export interface Arrival extends Incoming {
   /** It has been taken off the text. */
@@ -52,13 +55,16 @@ export function mayBeAnswer({ files = [], reply, forwardedFrom, command }: Arriv
 
 /** What a message comes to: the text of a turn, a note for its sender, or both. */
 export function contentsOf(message: Arrival, files: SavedFile[]): { turn?: string; note?: string } {
-  const { text, reply, quote = "", forwardedFrom, command } = message;
+  const { reply, forwardedFrom, command } = message;
   if (reply?.trim()) return { note: reply };
-  const note = files.flatMap((file) => ("problem" in file ? `${escapeMarkdown(failureOf(file))}.` : [])).join("\n");
+  const [text, quote] = [withoutRedirects(message.text), withoutRedirects(message.quote ?? "")];
+  const failures = files.flatMap((file) => ("problem" in file ? `${escapeMarkdown(failureOf(file))}.` : []));
+  const note = [...failures, ...(text === message.text ? [] : [UNUSED_REDIRECT])].join("\n");
   const [quoted, own] = [files.filter(({ isQuoted }) => isQuoted), files.filter(({ isQuoted }) => !isQuoted)];
   const quoting = quote.trim() || quoted.length > 0 ? [quoteLine(quote.trim()), ...quoted.map(lineOf)] : [];
   // A bare mention in reply to a message points the agent at that message.
   const points = quoting.length > 0 && message.isGroup && !command;
+  if (!/[\p{L}\p{N}]/u.test(text) && text !== message.text) return { note };
   if (!text && !points && own.every((file) => "problem" in file))
     return { note: note || (command ? "" : "I can read only text and files.") };
   const parts =

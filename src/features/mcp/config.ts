@@ -13,6 +13,7 @@ import {
   word,
 } from "../../core/protocol/shape.js";
 import { editDistance } from "../../core/util/nearest.js";
+import { type OAuthSettings, oauthKeys } from "../oauth/settings.js";
 import { type SourceOptions, sourceOptions } from "../sources/config.js";
 
 interface ServerOptions extends SourceOptions {
@@ -43,18 +44,6 @@ export interface McpStdioServer extends ServerOptions {
   cwd?: string;
 }
 
-/** Settings for `golem login`. Most servers need none. */
-interface McpOAuth {
-  /** The id of an OAuth client that you have registered with the service. */
-  clientId?: string;
-  /** That client's secret, if it has one. */
-  clientSecret?: string;
-  /** The scopes to request. Default: those that the server asks for. */
-  scopes?: string[];
-  /** The port of the redirect address, `http://localhost:<port>/callback`. Default: a free port. */
-  callbackPort?: number;
-}
-
 /** An MCP server that is reached over HTTP. */
 export interface McpHttpServer extends ServerOptions {
   /** The transport. `"sse"` is the older one, and the other two both mean Streamable HTTP. */
@@ -63,8 +52,8 @@ export interface McpHttpServer extends ServerOptions {
   url: string;
   /** Headers to send with every request. */
   headers?: Record<string, string>;
-  /** Settings for `golem login`. Most servers need none. */
-  oauth?: McpOAuth;
+  /** How to sign in. Most servers need none of it. */
+  oauth?: OAuthSettings;
 }
 
 export type McpServer = McpStdioServer | McpHttpServer;
@@ -90,9 +79,6 @@ const scalar: Reader<string> = (value, place) =>
 const positive: Reader<number> = (value, place) =>
   typeof value === "number" && value > 0 ? value : refuse(place, "a number above 0", value);
 
-const port: Reader<number> = (value, place) =>
-  Number.isInteger(value) && positive(value, place) < 65_536 ? Number(value) : refuse(place, "a port's number", value);
-
 const common = {
   ...sourceOptions,
   disabled: optional(boolean),
@@ -110,18 +96,11 @@ const stdioKeys = {
   ...common,
 };
 
-const oauthKeys = {
-  clientId: optional(word),
-  clientSecret: optional(string),
-  scopes: optional(listOf(word)),
-  callbackPort: optional(port),
-};
-
 const httpKeys = {
   type: optional(oneOf("http", "streamable-http", "sse")),
   url: word,
   headers: optional(mapOf(scalar)),
-  oauth: optional(fields<McpOAuth>(oauthKeys)),
+  oauth: optional(fields<OAuthSettings>(oauthKeys)),
   ...common,
 };
 

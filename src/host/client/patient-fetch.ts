@@ -2,7 +2,7 @@ import type { Dispatcher } from "undici";
 import { SetupError } from "../../core/protocol/errors.js";
 import { httpAgent } from "./http.js";
 
-const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
+export const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 
 let router: Promise<Dispatcher> | undefined;
 

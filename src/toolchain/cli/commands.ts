@@ -100,15 +100,19 @@ export function addCommands(program: Command): void {
     .option("--http <port>", "serve at /mcp on this port of loopback; 0 takes a free one", readPort)
     .option("--no-auth", "with --http, ask for no token");
   command(
-    "login <server>",
-    "sign in to an MCP server that an extension uses",
+    "login [name]",
+    "sign in to an account, an API or an MCP server that an extension uses",
     () => import("./commands/login.js"),
     "login wiki",
     "login wiki --extension acme-golem-wiki",
+    "login --status",
+    "login wiki --out",
   )
     .option("--dir <dir>", "the extension's folder (default: this one)")
     .addOption(new Option("--extension <name>", "an installed extension, in place of a folder").conflicts("dir"))
-    .option("--no-browser", "only print the address");
+    .option("--no-browser", "only print the address")
+    .option("--status", "show the logins, and those that are needed")
+    .addOption(new Option("--out", "end the login, at the service too").conflicts("status"));
   command(
     "generate <extension>",
     "write a typed client for a folder, a package or a running extension",

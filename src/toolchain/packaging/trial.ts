@@ -4,7 +4,7 @@ import { SetupError } from "../../core/protocol/errors.js";
 import { START_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { deferred, seconds, settlesWithin } from "../../core/util/waiting.js";
-import { loginCommand } from "../../features/mcp/client/login/command.js";
+import { loginCommand } from "../../features/oauth/store.js";
 import { addressSettings } from "../../features/openapi/config.js";
 import { requiredVariables } from "../../features/sources/variables.js";
 import { type Manifest, readManifest } from "../../start/manifest/manifest.js";

@@ -16,6 +16,8 @@ import { ToolError } from "../../../core/protocol/errors.js";
 import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { Queue } from "../../../core/util/queue.js";
 import { deferred } from "../../../core/util/waiting.js";
+import { withLogin } from "../../oauth/chat.js";
+import type { Login } from "../../oauth/login.js";
 import { outgoingFields, withTracing } from "../../tracing/load.js";
 import { errorOfRequest } from "./failures.js";
 import { SessionExpired } from "./responses.js";
@@ -34,6 +36,7 @@ export class Calls {
   readonly #extension: Extension;
   readonly #server: string;
   readonly #url: string | undefined;
+  readonly #login: Login | undefined;
   /** By progress token. */
   readonly #running = new Map<unknown, RunningCall>();
   readonly #current = new AsyncLocalStorage<RunningCall>();
@@ -42,12 +45,13 @@ export class Calls {
   #session: Session | undefined;
   #next = deferred<Session>();
   #wanted = deferred();
-  #whyNot: string | undefined;
+  #closed: ToolError | undefined;
 
-  constructor(extension: Extension, server: string, url: string | undefined) {
+  constructor(extension: Extension, server: string, url: string | undefined, login: Login | undefined) {
     this.#extension = extension;
     this.#server = server;
     this.#url = url;
+    this.#login = login;
   }
 
   /** Call it before the client connects. */
@@ -68,19 +72,23 @@ export class Calls {
   connect(session: Session): void {
     this.#session = session;
     this.#next.resolve(session);
-    this.#startOver(undefined);
+    this.#startOver();
   }
 
-  /** Fails the calls that are waiting for a session. If another attempt would not help, later calls fail too. */
-  refuse(why: string, { isLasting }: { isLasting: boolean }): void {
-    this.#next.reject(new ToolError(why, { kind: "unavailable" }));
-    this.#startOver(isLasting ? why : undefined);
+  /** Fails the calls that are waiting for a session. */
+  refuse(error: ToolError): void {
+    this.#next.reject(error);
+    this.#startOver();
   }
 
-  #startOver(whyNot: string | undefined): void {
+  close(): void {
+    this.#closed = new ToolError(`MCP server "${this.#server}" has been closed.`, { kind: "unavailable" });
+    this.refuse(this.#closed);
+  }
+
+  #startOver(): void {
     this.#next = deferred();
     this.#wanted = deferred();
-    this.#whyNot = whyNot;
   }
 
   async idle(): Promise<void> {
@@ -100,13 +108,14 @@ export class Calls {
     const cancelled = deferred<never>();
     signal.addEventListener("abort", () => cancelled.reject(signal.reason));
     const sendOnce = async (): Promise<CallToolResult> => {
-      const session = await Promise.race([this.#usableSession(), cancelled.promise]);
+      const session = await Promise.race([this.usableSession(), cancelled.promise]);
       const sent = { url: this.#url, protocolVersion: session.client.getNegotiatedProtocolVersion() };
       const tracked = (): Promise<CallToolResult> => session.track(request(session.client), signal);
       return withTracing(this.#extension, ({ traceMcpClient }) => traceMcpClient(scope?.call, sent, tracked), tracked);
     };
-    const send = (): Promise<CallToolResult> =>
+    const sendInSession = (): Promise<CallToolResult> =>
       sendOnce().catch((error) => (error instanceof SessionExpired ? sendOnce() : Promise.reject(error)));
+    const send = (): Promise<CallToolResult> => (this.#login ? withLogin(this.#login, sendInSession) : sendInSession());
     const call: RunningCall = { context, scope, questions: new Queue() };
     this.#running.set(progressToken, call);
     const result = this.#current.run(call, () => send().catch((error) => this.#visitPages(error, signal).then(send)));
@@ -120,11 +129,11 @@ export class Calls {
     }
   }
 
-  async #usableSession(): Promise<Session> {
+  async usableSession(): Promise<Session> {
     const session = this.#session;
     if (session && (await session.isUsable())) return session;
-    if (this.#session !== session) return this.#usableSession();
-    if (this.#whyNot) throw new ToolError(this.#whyNot, { kind: "unavailable" });
+    if (this.#session !== session) return this.usableSession();
+    if (this.#closed) throw this.#closed;
     this.#wanted.resolve();
     return this.#next.promise;
   }

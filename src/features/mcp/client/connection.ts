@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, SseError } from "@modelcontextprotocol/client";
+import { type Client, type FetchLike, SseError } from "@modelcontextprotocol/client";
 import type { Definition } from "../../../core/catalog/definition.js";
 import type { SourceFailure } from "../../../core/extension/events.js";
 import type { Extension } from "../../../core/extension/extension.js";
@@ -9,25 +9,29 @@ import { Backoff } from "../../../core/util/backoff.js";
 import { Queue } from "../../../core/util/queue.js";
 import { listed } from "../../../core/util/text.js";
 import { deferred, pause, seconds } from "../../../core/util/waiting.js";
+import { withLogin } from "../../oauth/chat.js";
+import { type Login, LoginNeeded } from "../../oauth/login.js";
 import type { McpServer } from "../config.js";
 import { Calls } from "./calls.js";
 import { briefly, isTimeout } from "./failures.js";
 import { connect, isRefusal } from "./handshake.js";
-import { Login, LoginNeeded } from "./login/login.js";
+import { loginFor } from "./login.js";
 import { SessionExpired } from "./responses.js";
 import { Session } from "./session.js";
-import { definitionsOf } from "./tools.js";
+import { definitionsOf, loginTool } from "./tools.js";
 
 const MOST_PAGES = 1000;
 const RELISTEN_MS = 1000;
+/** A server that wants a login may have refused by mistake, so it is tried again after this. */
+const LOGIN_REST_MS = 60_000;
 
 /** One MCP server, kept connected until it is closed. */
 export class Connection {
   tools: Definition[] = [];
   /** Of all the tools that the server has listed, wanted or not. */
   names: string[] | undefined;
-  /** Called when `tools` has changed. */
-  onTools: () => void = () => {};
+  /** Called when `tools` has changed. It resolves once they are offered. */
+  onTools: () => unknown = () => {};
   readonly #extension: Extension;
   readonly #name: string;
   readonly #label: string;
@@ -40,14 +44,17 @@ export class Connection {
   /** The clients of this session, since a handshake may take several. */
   readonly #clients = new Set<Client>();
   #hasOutcome = false;
+  #offering: unknown;
+  /** Set while the latest request has failed for want of a login, since the SSE transport keeps only an error's message. */
+  #lastRefusal: LoginNeeded | undefined;
 
   constructor(extension: Extension, name: string, server: McpServer) {
     this.#extension = extension;
     this.#name = name;
     this.#label = `MCP server "${name}"`;
     this.#server = server;
-    this.#calls = new Calls(extension, name, "url" in server ? server.url : undefined);
-    this.#login = "url" in server ? new Login(extension, name, server) : undefined;
+    this.#login = "url" in server ? loginFor(extension, name, server) : undefined;
+    this.#calls = new Calls(extension, name, "url" in server ? server.url : undefined, this.#login);
   }
 
   /** Settles as the first attempt does. Attempts go on after a failure. */
@@ -61,14 +68,17 @@ export class Connection {
 
   async close({ afterRunningCalls = false } = {}): Promise<void> {
     this.#closing.abort();
-    this.#calls.refuse(`${this.#label} has been closed.`, { isLasting: true });
+    this.#calls.close();
     if (afterRunningCalls) await this.#calls.idle();
-    await Promise.all([this.#closeClients(), this.#login?.idle()]);
+    await this.#closeClients();
   }
 
   reportIfSilent(waited: number): void {
     if (this.#hasOutcome || this.#closing.signal.aborted) return;
-    this.#report(`${this.#label} has not answered within ${seconds(waited)}.`, this.#login ? undefined : "handshake");
+    this.#report(
+      `${this.#label} has not answered within ${seconds(waited)}.`,
+      "url" in this.#server ? undefined : "handshake",
+    );
   }
 
   async #keepConnected(): Promise<void> {
@@ -80,33 +90,59 @@ export class Connection {
       let wasReady = false;
       const ending = await this.#session(() => (wasReady = true)).catch((error) => error);
       if (wasReady) hasAskedForLogin = false;
-      // The SSE transport keeps only the message of an error.
-      const reason = (ending instanceof SseError && this.#login?.lastRefusal) || ending;
+      const reason = (ending instanceof SseError && this.#lastRefusal) || ending;
       const needsLogin = reason instanceof LoginNeeded;
       const failure = needsLogin
         ? reason.message
         : `${this.#label} ${reason ? `failed: ${briefly(this.#extension, reason)}` : "stopped"}`;
-      const isLasting = needsLogin || signal.aborted;
-      if (isLasting || !wasReady) this.#calls.refuse(failure, { isLasting });
+      const error = needsLogin ? reason : new ToolError(failure, { kind: "unavailable" });
+      if (!wasReady) this.#calls.refuse(error);
+      if (needsLogin && !this.names && this.tools.length === 0)
+        this.#offer([loginTool(this.#name, () => this.#signIn())]);
       const delay = backoff.delayAfter(Date.now() - startedAt);
       // Reported first, because a command that waits only for this attempt ends as soon as it has failed.
       if (needsLogin && !hasAskedForLogin) this.#report(failure, "login");
-      const cause = isRefusal(reason) && !this.#login ? "handshake" : undefined;
+      const cause = isRefusal(reason) && !("url" in this.#server) ? "handshake" : undefined;
       if (wasReady && reason instanceof SessionExpired) this.#extension.log.debug(`${this.#label}: ${reason.message}.`);
       else if (!needsLogin) this.#report(`${failure}.`, cause, ` Trying again in ${seconds(delay)}.`);
       hasAskedForLogin ||= needsLogin;
       this.#hasOutcome = true;
-      this.#firstAttempt.reject(new ToolError(failure, { kind: "unavailable" }));
+      this.#firstAttempt.reject(error);
       await this.#closeClients();
-      await (needsLogin ? this.#login?.changed(signal).catch(() => {}) : this.#rest(delay));
+      await (needsLogin ? this.#rest(LOGIN_REST_MS, this.#login) : this.#rest(delay));
     }
   }
 
-  /** A call cuts the pause short. */
-  async #rest(delay: number): Promise<void> {
+  /** A call cuts the pause short, and so does a new login where one is `awaited`. */
+  async #rest(delay: number, awaited?: Login): Promise<void> {
     const woken = new AbortController();
-    void this.#calls.wanted.then(() => woken.abort());
-    await pause(delay, AbortSignal.any([this.#closing.signal, woken.signal]));
+    const signal = AbortSignal.any([this.#closing.signal, woken.signal]);
+    const wake = (): void => woken.abort();
+    void this.#calls.wanted.then(wake);
+    awaited?.changed(signal).then(wake, () => {});
+    await pause(delay, signal);
+    wake();
+  }
+
+  /** Resolves once the server's own tools are offered. */
+  async #signIn(): Promise<void> {
+    await withLogin(this.#login as Login, () => this.#calls.usableSession());
+    await this.#offering;
+  }
+
+  #offer(tools: Definition[]): void {
+    this.tools = tools;
+    this.#offering = this.onTools();
+  }
+
+  #fetchWith(login: Login): FetchLike {
+    return (url, init) => {
+      this.#lastRefusal = undefined;
+      return login.fetch(url, init).catch((error) => {
+        if (error instanceof LoginNeeded) this.#lastRefusal = error;
+        throw error;
+      });
+    };
   }
 
   #report(message: string, cause: SourceFailure | undefined, more = ""): void {
@@ -133,7 +169,7 @@ export class Connection {
       extension: this.#extension,
       name: this.#name,
       server: this.#server,
-      fetch: this.#login?.fetch,
+      fetch: this.#login && this.#fetchWith(this.#login),
       options: { listMaxPages: MOST_PAGES, listChanged: { tools: { autoRefresh: false, debounceMs: 50, onChanged } } },
       prepare: (fresh) => {
         this.#closing.signal.throwIfAborted();
@@ -177,9 +213,8 @@ export class Connection {
       const { tools } = await client.listTools(undefined, { timeout: MCP_CONNECT_MS, cacheMode: "refresh" });
       const { title, description } = client.getServerVersion() ?? {};
       const service = { summary: description ?? title, instructions: client.getInstructions() };
-      this.tools = definitionsOf(this.#extension, this.#name, this.#server, tools, this.#calls, service);
       this.names = tools.map(({ name }) => name);
-      this.onTools();
+      this.#offer(definitionsOf(this.#extension, this.#name, this.#server, tools, this.#calls, service));
     });
   }
 }

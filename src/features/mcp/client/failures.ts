@@ -5,7 +5,6 @@ import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../../core/pro
 import { isObject } from "../../../core/protocol/json.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
-import { LoginNeeded } from "./login/login.js";
 import { BadAnswer } from "./requests.js";
 
 const REASON_LENGTH = 500;
@@ -40,7 +39,6 @@ export function errorOfResult(tool: string, result: CallToolResult): ToolError {
 export function errorOfRequest(extension: Extension, server: string, cause: unknown): ToolError {
   if (cause instanceof ProtocolError) return new ToolError(cause.message, { payload: cause.data, cause });
   if (cause instanceof ToolError) return cause;
-  if (cause instanceof LoginNeeded) return new ToolError(cause.message, { kind: "unavailable", cause });
   const [label, reason] = [`MCP server "${server}"`, briefly(extension, cause)];
   if (cause instanceof BadAnswer)
     return new ToolError(`${label} gave an answer that cannot be used: ${reason}`, { cause });

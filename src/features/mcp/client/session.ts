@@ -3,7 +3,6 @@ import { ToolError } from "../../../core/protocol/errors.js";
 import { LONGEST_TIMER_MS, MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { type Deferred, deferred, seconds, settlesWithin } from "../../../core/util/waiting.js";
 import { isTimeout } from "./failures.js";
-import { LoginNeeded } from "./login/login.js";
 import { BadAnswer } from "./requests.js";
 import { SessionExpired } from "./responses.js";
 
@@ -99,8 +98,9 @@ export class Session {
 
 function leavesSessionGood(error: unknown): boolean {
   if (error instanceof SdkHttpError) return PASSING_STATUSES.includes(error.status);
-  // The server may be busy with a call, or the request may be waiting for a login.
+  // The server may be busy with a call.
   if (isTimeout(error)) return true;
   if (error instanceof ProtocolError) return error.code === ProtocolErrorCode.MethodNotFound;
-  return error instanceof LoginNeeded || error instanceof BadAnswer;
+  // A `ToolError` is about the login.
+  return error instanceof ToolError || error instanceof BadAnswer;
 }

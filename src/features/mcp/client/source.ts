@@ -123,7 +123,7 @@ export class McpSource implements ToolSource {
         if (this.#connections.get(name)?.connection === connection) await this.#publish(this.#connections);
       };
       // The tool set has already warned of a refusal, and no author waits for this change.
-      this.#queue.run(publishIfInUse).catch(() => {});
+      return this.#queue.run(publishIfInUse).catch(() => {});
     };
     return connection;
   }

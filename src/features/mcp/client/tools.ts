@@ -55,6 +55,15 @@ export function definitionsOf(
   });
 }
 
+/** Stands for the tools of a server that lists none without a login, so that a call can ask for one. */
+export function loginTool(server: string, signIn: () => Promise<void>): Definition {
+  const run = (): Promise<string> =>
+    signIn().then(() => `The user has signed in, and ${server}'s tools are offered now.`);
+  const description = `Have the user sign in to ${server}, whose tools are offered only after that.`;
+  const options = { name: importedName(server, "login"), description, readOnly: true };
+  return { ...defineFunction(run, options), input: { type: "object", properties: {} } };
+}
+
 function millisecondsOf(timeout: number): number {
   return Math.min(Math.ceil(timeout <= MOST_SECONDS ? timeout * 1000 : timeout), LONGEST_TIMER_MS);
 }

@@ -1,54 +1,125 @@
 import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { parseCommandString } from "execa";
 import open from "open";
 import { tellUser } from "../../../core/extension/stderr.js";
-import { SetupError } from "../../../core/protocol/errors.js";
+import { SetupError, UsageError } from "../../../core/protocol/errors.js";
+import { printable } from "../../../core/util/text.js";
 import { briefly } from "../../../features/mcp/client/failures.js";
-import { hasOwnAuthorization } from "../../../features/mcp/client/login/login.js";
-import { LoginFile } from "../../../features/mcp/client/login/store.js";
-import { findServer, type Place } from "../login/find-server.js";
-import { Redirect } from "../login/redirect.js";
-import { signIn } from "../login/sign-in.js";
+import { revoke } from "../../../features/oauth/requests.js";
+import { labelOf } from "../../../features/oauth/settings.js";
+import type { Visit } from "../../../features/oauth/sign-in.js";
+import {
+  LoginFile,
+  loginCommand,
+  loginsFolder,
+  loginsIn,
+  type StoredLogin,
+  secretsOf,
+} from "../../../features/oauth/store.js";
+import { stateFolderOf } from "../../packaging/install/host-conf.js";
+import { extensionNames } from "../../packaging/install/layout.js";
+import { enterExtension, findLogin, type Place } from "../find-login.js";
+import { print } from "../terminal/style.js";
 
-export async function run(name: string, { browser, ...place }: Place & { browser: boolean }): Promise<number> {
-  // Read first, since an extension's own settings must not choose what program is run.
-  const program = process.env.BROWSER;
-  const { extension, server } = await findServer(name, place);
-  if (!("url" in server))
-    throw new SetupError(`MCP server "${name}" is a program, and takes no login. Give it what it needs in "env".`);
-  if (hasOwnAuthorization(server))
-    throw new SetupError(`MCP server "${name}" has an Authorization header, so a login would not be used. Remove it.`);
+const WAIT_MINUTES = 10;
 
-  const file = new LoginFile(extension, name, server.url);
-  const stored = file.read();
-  const redirect = await Redirect.listen(server.oauth?.callbackPort);
-  try {
-    const grant = await signIn(extension, name, server, stored, redirect, (address) => {
-      tellUser(`To sign in to ${name}, open this address:\n\n${address.href}\n`);
-      tellUser("If your browser is on another machine, it ends at a page that does not load. Paste that address here.");
-      if (browser) void openBrowser(address, program);
-      return redirect.wait();
+interface Flags extends Place {
+  browser: boolean;
+  status?: boolean;
+  out?: boolean;
+}
+
+export async function run(name: string | undefined, { browser, status, out, ...place }: Flags): Promise<number> {
+  if (status) await showLogins(name, place);
+  else if (name === undefined) throw new UsageError("name the login, as in `golem login wiki`, or give --status.");
+  else await (out ? signOut(name, place) : signIn(name, place, browser));
+  return 0;
+}
+
+async function signIn(name: string, place: Place, opensBrowser: boolean): Promise<void> {
+  // Both are taken before the extension loads. Its settings must not choose a program, nor its secrets garble the address.
+  const [program, write] = [process.env.BROWSER, process.stderr.write.bind(process.stderr)];
+  const login = await findLogin(name, place);
+  const { extension, file } = login;
+  const ended = new AbortController();
+  const late = new Error(`nobody signed in within ${WAIT_MINUTES} minutes. Run the command again.`);
+  const timer = setTimeout(() => ended.abort(late), WAIT_MINUTES * 60_000);
+
+  function show({ address, code, accept }: Visit): void {
+    write(printable(`To sign in to ${name}, open this address:\n\n${address}\n\n`));
+    if (opensBrowser) void openBrowser(address, program);
+    if (!accept) return void write(printable(`The code for that page is ${code}\n`));
+    tellUser("If you end at a page that does not load, copy its address and paste it here.");
+    createInterface({ input: process.stdin, terminal: false, signal: ended.signal }).on("line", (line) => {
+      if (line.trim() && !accept(line))
+        tellUser("That is not the address of this login. It holds a code and a state, and must be pasted whole.");
     });
-    await file.update(async () => ({ grant, wanted: undefined }));
+  }
+  try {
+    await login.signIn({ show, signal: ended.signal });
   } catch (error) {
-    throw error instanceof SetupError
-      ? error
-      : new SetupError(`cannot sign in to ${name}: ${briefly(extension, error)}`);
+    throw new SetupError(`cannot sign in to ${name}: ${briefly(extension, ended.signal.reason ?? error)}`);
   } finally {
-    await redirect.close();
+    clearTimeout(timer);
+    ended.abort();
   }
   tellUser(
     `Signed in to ${name}. The tokens are in ${file.path}, and a running ${extension.manifest.name} picks them up.`,
   );
-  return 0;
 }
 
 /** `program` is the value of BROWSER. A failure is passed over, since the address has been printed. */
-async function openBrowser({ href }: URL, program: string | undefined): Promise<void> {
+async function openBrowser(address: string, program: string | undefined): Promise<void> {
   const [command, ...args] = parseCommandString(program ?? "");
-  if (!command) return void (await open(href).catch(() => undefined))?.on("error", () => {});
-  const filled = args.includes("%s") ? args.map((word) => (word === "%s" ? href : word)) : [...args, href];
+  if (!command) return void (await open(address).catch(() => undefined))?.on("error", () => {});
+  const filled = args.includes("%s") ? args.map((word) => (word === "%s" ? address : word)) : [...args, address];
   spawn(command, filled, { stdio: "ignore", detached: true })
     .on("error", () => {})
     .unref();
+}
+
+/** It ends the logins of that name at every address, also one that the extension no longer uses. */
+async function signOut(name: string, place: Place): Promise<void> {
+  const login = await findLogin(name, place).catch(() => undefined);
+  const extension = login?.extension ?? enterExtension(place).extension;
+  const folder = loginsFolder(extension);
+  const stored = loginsIn(folder).filter(({ server }) => server === name);
+  if (stored.length === 0)
+    throw new SetupError(`${extension.manifest.name} has no login "${name}". See: golem login --status`);
+  for (const { url } of stored) {
+    const { grant } = await new LoginFile(folder, { name, url }).remove();
+    if (!grant) continue;
+    for (const secret of secretsOf(grant)) extension.secrets.add(secret);
+    const problem = await revoke(grant, login?.service.oauth ?? {}).then(
+      (isRevoked) => !isRevoked && "it offers no way to do that",
+      (error) => briefly(extension, error),
+    );
+    if (problem)
+      tellUser(`The service has not revoked the tokens: ${problem}. Remove the access in your account there.`);
+  }
+  tellUser(`Signed out of ${name}.`);
+}
+
+/** Outside a project, it shows those of every installed extension. */
+async function showLogins(name: string | undefined, place: Place): Promise<void> {
+  const isEvery = place.dir === undefined && place.extension === undefined && !existsSync("package.json");
+  const folders: [string, Place][] = isEvery
+    ? extensionNames().map((extension) => [join(stateFolderOf(extension), "logins"), { extension }])
+    : [[loginsFolder(enterExtension(place).extension), place]];
+  const lines = folders.flatMap(([folder, at]) =>
+    loginsIn(folder)
+      .filter(({ server, grant, wanted }) => (name ?? server) === server && (grant || wanted))
+      .map((login) => describeLogin(login, at)),
+  );
+  await print(`${printable(lines.join("\n")) || "There are no logins."}\n`);
+}
+
+function describeLogin({ kind, server: name, url, grant, wanted }: StoredLogin, place: Place): string {
+  // The rest of the address may hold a key.
+  const title = `${labelOf({ kind, name })}${place.extension ? ` of ${place.extension}` : ""}, at ${URL.parse(url)?.host}`;
+  if (!grant || wanted) return `${title}: needs a login. Run: ${loginCommand(name, place)}`;
+  return `${title}: signed in${grant.scope ? `, for ${grant.scope}` : ""}`;
 }

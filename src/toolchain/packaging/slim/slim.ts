@@ -16,7 +16,7 @@ const FOR_AUTHORS = [COMPILER_FILE, PRECOMPILE_FILE, ...VITEST_FILES, join("dist
 const NEEDS_BUILD =
   'It has no build, and was compiled without its devDependencies. If it needs one, add "prepack": "golem build" to "scripts".';
 /** The keys of `golemRuntime` that this release can tell are unused. Those that a later one adds are kept. */
-export const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader", "search", "openapi"];
+export const OPTIONAL_FEATURES = ["mcp", "channel", "zod", "valibot", "loader", "search", "openapi", "oauth"];
 
 /**
  * Compiles the extension in `folder` if it has no build, and then deletes from the tree at `root` what only an author
@@ -55,7 +55,7 @@ export function neededPackages(
   manifest: Manifest,
 ): { packages: Map<string, PackageJson>; features: Set<string> } | undefined {
   const { folder, mcpServers, openapi, channel } = manifest;
-  const inManifest = { mcp: mcpServers, channel, search: openapi };
+  const inManifest = { mcp: mcpServers, channel, search: openapi, oauth: openapi };
   const features = new Set(Object.entries(inManifest).flatMap(([name, isUsed]) => (isUsed ? [name] : [])));
   const needs = new Map<string, string[]>();
   const authors = reachableFrom(folder, root, (packageJson, path) => {

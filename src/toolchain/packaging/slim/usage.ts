@@ -8,7 +8,7 @@ import { IMPORT_HOOKS_FILE } from "../../../start/modules/loader/files.js";
 // These patterns read text and not syntax, since the code may be anybody's build. A wrong match keeps a spare package.
 const IMPORT = /\b(?:from|import|\w*require\w*|resolve)\s*\(?\s*["'`]([@\w][^"'`\s]*)["'`]/gi;
 /** The features that code uses by naming them. */
-const NAMED_FEATURES = ["mcp", "openapi", "search"];
+const NAMED_FEATURES = ["mcp", "oauth", "openapi", "search"];
 /** Finds a schema library that was bundled into the code, and so is in no package of its own. */
 const VENDOR = /\bvendor:\s*["'`](\w+)["'`]/g;
 const TEST = /\.(test|spec)\.\w+$/;

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { recordsIn } from "../../../core/extension/state-files.js";
+import { labelOf } from "../../../features/oauth/settings.js";
+import { loginCommand, loginsIn } from "../../../features/oauth/store.js";
 import { readTasks } from "../../../features/tasks/records.js";
 import { stampOf } from "../../../installed/changes.js";
 import type { RunningProcess } from "../../../installed/processes.js";
@@ -61,6 +63,7 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
       ...findMissingSettings(installed, missingSettings),
       ...(crashLoop && missing.length === 0 ? [describeCrashLoop(name, currentRun as Run)] : []),
       ...findFailedUpgrade(name, stateFolder),
+      ...findNeededLogins(name, stateFolder),
       ...findMissingNode(installed, currentRun),
       ...findOutdatedCopies(installed, copies ?? []),
     ],
@@ -95,6 +98,14 @@ function findFailedUpgrade(name: string, stateFolder: string): Problem[] {
   if (!failed) return [];
   const fix = `Mend that, and install it again with --force. To stay with this version, delete ${failedUpgradeFile(stateFolder)}`;
   return [{ problem: describeFailedUpgrade(name, failed), fix }];
+}
+
+function findNeededLogins(extension: string, stateFolder: string): Problem[] {
+  const needed = loginsIn(join(stateFolder, "logins")).filter(({ wanted }) => wanted);
+  return needed.map(({ kind, server: name }) => ({
+    problem: `${labelOf({ kind, name })} of ${extension} needs a login.`,
+    fix: `Run: ${loginCommand(name, { extension })}`,
+  }));
 }
 
 function findMissingSettings({ name, hasWrapper }: InstalledExtension, missing: string[]): Problem[] {

@@ -1,7 +1,5 @@
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { hostHere } from "../../../support/in-process.js";
@@ -54,7 +52,7 @@ test("an outage keeps the login; a revoked one asks for another, which the runni
   const host = await running();
   service.access.clear();
   service.isDown = true;
-  await expect(host.call("wiki_read")).rejects.toThrow("could not be refreshed: down for repairs");
+  await expect(host.call("wiki_read")).rejects.toThrow(/could not refresh its login: .*down for repairs/);
   service.isDown = false;
   await eventually(async () => expect(await host.call("wiki_read")).toBe("read"));
 
@@ -124,8 +122,6 @@ test("format 1 opens and is refreshed when it has expired; a newer format and a 
 
 test("what cannot be signed in to is refused with the reason", async () => {
   const { url } = await oauthService();
-  const taken = createServer().listen(0, "127.0.0.1").unref();
-  await once(taken, "listening");
   const odd = await listen((request, response) => {
     if (!request.url.includes("oauth-authorization-server")) return response.writeHead(401).end();
     const endpoints = { authorization_endpoint: "file:///tmp/page.html", token_endpoint: `${odd}/token` };
@@ -134,16 +130,13 @@ test("what cannot be signed in to is refused with the reason", async () => {
   const cwd = onlyServers({
     local: script("plain-server.js"),
     keyed: { url, headers: { Authorization: "Bearer key" } },
-    busy: { url, oauth: { callbackPort: taken.address().port } },
     odd: { url: odd, oauth: { clientId: "mine" } },
   });
   const problem = (...args) => mistakeOf(loginCommand({ cwd, env }, ...args).ended);
   const env = { HOME: temporaryFolder() };
   expect(await problem("local")).toContain("is a program, and takes no login");
   expect(await problem("keyed")).toContain("has an Authorization header");
-  expect(await problem("busy")).toContain("change oauth.callbackPort");
-  expect(await problem("odd")).toContain("its sign-in page is no web address");
-  expect(await problem("buzy")).toContain('has no MCP server "buzy". Did you mean "busy"?');
+  expect(await problem("odd")).toContain("its authorizationUrl is no web address");
+  expect(await problem("keyd")).toContain('has no account, API or MCP server "keyd". Did you mean "keyed"?');
   expect(await problem("wiki", { extension: "absent" })).toContain("absent is not installed");
-  taken.close();
 });

@@ -1,0 +1,145 @@
+import { currentScope } from "../../core/call/call.js";
+import { Cancellation } from "../../core/call/cancellation.js";
+import type { CallInfo } from "../../core/extension/events.js";
+import { acquireLock } from "../../core/extension/process-lock.js";
+import { possibleCallers, rootOf } from "../../core/person/conversation.js";
+import { canReachUser, reachUser } from "../../core/person/reach.js";
+import { ToolError } from "../../core/protocol/errors.js";
+import { APPROVAL_TIMEOUT_MS, TELL_MS } from "../../core/protocol/limits.js";
+import type { UserMessage } from "../../core/protocol/user.js";
+import { eventIn } from "../../core/protocol/wake.js";
+import { describeThrown } from "../../core/util/thrown.js";
+import { escapeMarkdown } from "../chat/markdown.js";
+import { type Login, LoginNeeded } from "./login.js";
+import { Refusal } from "./requests.js";
+import type { Visit } from "./sign-in.js";
+
+const SKIP = /^skip[.!]?$/i;
+const NOT_SIGNED_IN = "The owner was asked to sign in, and has not.";
+
+/** The calls that need one login wait for one question. */
+const attempts = new WeakMap<Login, Promise<string | undefined>>();
+
+/** Does some work. If that needs a login, the owner signs in from their chat, and the work is done again. */
+export async function withLogin<Value>(
+  login: Login,
+  work: () => Promise<Value>,
+  signal?: AbortSignal | null,
+): Promise<Value> {
+  try {
+    return await work();
+  } catch (error) {
+    // With no `callbackUrl`, the extension is starting or has no host, and cannot wait for a person.
+    if (!(error instanceof LoginNeeded) || !login.extension.callbackUrl) throw error;
+    await waitForLogin(login, error, signal);
+    return work();
+  }
+}
+
+async function waitForLogin(login: Login, need: LoginNeeded, signal?: AbortSignal | null): Promise<void> {
+  const scope = currentScope();
+  const attempt = attempts.get(login) ?? askOnce(login, scope?.call).finally(() => attempts.delete(login));
+  attempts.set(login, attempt);
+
+  const leaving = new Cancellation();
+  const unfollow = [leaving.follow(signal ?? undefined), leaving.follow(scope?.cancellation.signal)];
+  const asker = scope && rootOf(scope.call);
+  if (asker) asker.openQuestions++;
+  try {
+    const failure = await leaving.race(attempt);
+    if (failure !== undefined) throw new LoginNeeded(`${failure} ${need.message}`.trim(), { kind: "unavailable" });
+  } finally {
+    if (asker) asker.openQuestions--;
+    for (const stop of unfollow) stop();
+  }
+}
+
+/** Gives what the caller is to be told if there is no login at its end. It outlasts the call that began it. */
+async function askOnce(login: Login, call: CallInfo | undefined): Promise<string | undefined> {
+  const { extension, file } = login;
+  if (!(await canReachUser(extension, undefined, undefined))) return "";
+  const stop = new AbortController();
+  extension.hooks.add({ kind: "stop", label: "a sign-in", run: () => stop.abort() });
+  const unlock = await acquireLock(file.lockFor("asking"), { signal: stop.signal });
+  try {
+    if (login.hasChanged()) return undefined;
+    const { askAgainAt } = login.read().wanted ?? {};
+    if (askAgainAt !== undefined && (Date.now() < askAgainAt || !(await isForPerson(login, call))))
+      return NOT_SIGNED_IN;
+    return await ask(login, stop.signal);
+  } finally {
+    unlock();
+  }
+}
+
+/** A schedule or an event that asked again would pester the owner for good. */
+async function isForPerson({ extension }: Login, call: CallInfo | undefined): Promise<boolean> {
+  if (!call) return false;
+  const callers = await possibleCallers(extension, call);
+  return !callers?.length || callers.some(({ opening }) => !eventIn(opening));
+}
+
+async function ask(login: Login, stop: AbortSignal): Promise<string | undefined> {
+  const { extension } = login;
+  const name = escapeMarkdown(login.service.name);
+  const ended = new AbortController();
+  const signal = AbortSignal.any([stop, ended.signal]);
+  // With no origin, a message goes to the owner's private chat. A secret that was hidden in the link would break it.
+  const say = (message: UserMessage, timeout: number, accept?: (text: string) => boolean): Promise<unknown> =>
+    reachUser(extension, message, {
+      origin: undefined,
+      timeout,
+      signals: accept ? [signal] : [],
+      accept,
+      isVerbatim: true,
+    });
+  const tell = (text: string): Promise<unknown> => say({ kind: "tell", text }, TELL_MS).catch(() => {});
+
+  let wasAsked = false;
+  function show(visit: Visit): void {
+    wasAsked = true;
+    const accept = (text: string): boolean => SKIP.test(text.trim()) || Boolean(visit.accept?.(text));
+    const question = { kind: "ask", text: wordsFor(login, visit), hasOwnSkip: true } as const;
+    say(question, APPROVAL_TIMEOUT_MS, accept).then(
+      // A device's code stays good when its question has closed.
+      (answer) => (answer === undefined ? visit.accept : SKIP.test(String(answer).trim())) && ended.abort(),
+      (undelivered) => ended.abort(undelivered),
+    );
+  }
+  // `golem login` may be quicker.
+  login.changed(signal).then(
+    () => ended.abort(),
+    () => {},
+  );
+  try {
+    await login.signIn({ show, signal });
+    ended.abort();
+    await tell(`You are signed in to ${name}.`);
+    return undefined;
+  } catch (error) {
+    if (login.hasChanged()) return undefined;
+    const failure = signal.aborted ? signal.reason instanceof ToolError && signal.reason : error;
+    const isDeclined = !failure || (failure instanceof Refusal && failure.code === "access_denied");
+    const reason = extension.secrets.redact(describeThrown(failure)).replace(/\.?$/, ".");
+    if (wasAsked && !stop.aborted && !(failure instanceof ToolError)) {
+      await login.noteAsked(Date.now() + (isDeclined ? extension.limits.loginPause : 0));
+      if (failure) await tell(`The sign-in to ${name} failed: ${escapeMarkdown(reason)}`);
+    }
+    return failure ? `A sign-in from the chat failed: ${reason}` : NOT_SIGNED_IN;
+  } finally {
+    ended.abort();
+  }
+}
+
+function wordsFor({ extension, service }: Login, { address, code }: Visit): string {
+  const [asker, name] = [extension.manifest.name, service.name].map(escapeMarkdown);
+  const next = code
+    ? `The code for that page is ${escapeMarkdown(code)}`
+    : "If you end at a page that does not load, copy its address and paste it here.";
+  return [
+    `${asker} needs you to sign in to ${name}. Open this address:`,
+    address,
+    next,
+    "To leave it, write: skip",
+  ].join("\n\n");
+}
