@@ -15,6 +15,7 @@ import { didYouMean } from "../util/nearest.js";
 import { describeThrown } from "../util/thrown.js";
 import { CATALOG, type Collection, collectTools, type InnerSet } from "./collect.js";
 import type { Budget, Definition } from "./definition.js";
+import { withInstructions } from "./instructions.js";
 import { addListing } from "./listing.js";
 import { LiveSet } from "./live-set.js";
 import { Publisher } from "./publisher.js";
@@ -116,7 +117,7 @@ export class Catalog implements ToolLookup, InnerSet {
 
   /** From now on, every change to what the model should see goes to `publish`, whose refusal undoes it. */
   publishTo(publish: (tools: ToolDef[]) => Promise<void>): void {
-    this.#publisher = new Publisher(this.#set, this.#switches, publish);
+    this.#publisher = new Publisher(this.#set, this.#switches, (tools) => publish(this.withInstructions(tools)));
   }
 
   stopPublishing(): void {
@@ -154,7 +155,13 @@ export class Catalog implements ToolLookup, InnerSet {
   }
 
   definitions(): ToolDef[] {
-    return this.advertised().map(definitionOf);
+    return this.withInstructions(this.advertised().map(definitionOf));
+  }
+
+  /** `offered` describes the advertised tools. */
+  withInstructions<Tool extends { name: string; description?: string }>(offered: Tool[]): Tool[] {
+    const instructed = [...this.#set.current.values()].filter(({ options }) => options.service?.instructions);
+    return withInstructions(this.extension, offered, this.#switches.usable(instructed));
   }
 
   /** For code, which also calls the tools that are behind a search. */

@@ -1,14 +1,9 @@
 import MiniSearch from "minisearch";
 import { isObject } from "../../protocol/json.js";
-import type { ToolDef } from "../../protocol/wire.js";
 import { choicesOf, propertiesOf } from "../../schema/walk.js";
-import { definitionOf, descriptionOf, type ListedTool } from "../resolve.js";
+import { descriptionOf, type ListedTool } from "../resolve.js";
 import { relatedTo, termsOf } from "./vocabulary.js";
 
-const RESULTS = 5;
-/** In characters. */
-const RESULT_LENGTH = 32_000;
-const TOO_LONG = { type: "object", description: "Too long to show here. Search for this tool's name to see them." };
 const QUERY_TERMS = 30;
 /** What a related word counts for, beside the query's own. */
 const RELATED = 0.7;
@@ -18,22 +13,12 @@ const LOOSELY = { fuzzy: 0.2, prefix: true };
 interface Entry {
   tool: ListedTool;
   description: string;
-  /** The terms of the description's first sentence. */
+  /** The terms of its name, and those of its title's and its description's first sentences. */
+  name: string[];
   summary: string[];
 }
 
-/** The first is always whole, so a search for a tool's name gives its parameters however long they are. */
-export function describeHits(tools: ListedTool[]): ToolDef[] {
-  let room = RESULT_LENGTH;
-  return tools.map(definitionOf).map((tool, index) => {
-    const { length } = JSON.stringify(tool);
-    if (index > 0 && length > room) return { ...tool, parameters: TOO_LONG };
-    room -= length;
-    return tool;
-  });
-}
-
-/** Ranks tools by the words of their names, descriptions and arguments. */
+/** Ranks tools by the words of their names, descriptions, groups and arguments. */
 export class ToolIndex {
   readonly #prefix: string;
   readonly #entries = new Map<string, Entry>();
@@ -51,28 +36,25 @@ export class ToolIndex {
     this.#prefix = `${search}_`;
   }
 
-  /** The best of `tools`, best first. A query that is a tool's name finds that one first. */
-  find(query: string, tools: ListedTool[]): ListedTool[] {
-    for (const tool of tools) this.#update(tool);
-    const byName = new Map(tools.map((tool) => [tool.name, tool]));
-    const ranked = this.#rank([...new Set(termsOf(query))].slice(0, QUERY_TERMS));
-    const names = new Set([query.trim(), this.#prefix + query.trim(), ...ranked]);
-    return [...names].flatMap((name) => byName.get(name) ?? []).slice(0, RESULTS);
-  }
-
-  /** Of two tools that match alike, the one whose summary says less besides comes first. */
-  #rank(terms: string[]): string[] {
+  /** Those of `tools` that match, best first. One whose name is just the query's words, in any order, leads. */
+  rank(query: string, tools: ListedTool[]): ListedTool[] {
+    const terms = distinctTermsOf(query).slice(0, QUERY_TERMS);
+    const entries = tools.map((tool) => this.#entryOf(tool));
     const scores = new Map<string, number>();
     for (const term of terms) {
       for (const [name, score] of this.#scoresOf(term)) scores.set(name, (scores.get(name) ?? 0) + score);
     }
     const asked = new Set(terms.flatMap((term) => [term, ...relatedTo(term)]));
-    const weighed = [...scores].map(([name, score]) => {
-      const { summary } = this.#entries.get(name) as Entry;
-      const share = (summary.filter((term) => asked.has(term)).length + 1) / (summary.length + 1);
-      return { name, score: score * Math.sqrt(share) };
+    const shareOf = (said: string[]): number => (said.filter((term) => asked.has(term)).length + 1) / (said.length + 1);
+    const matches = entries.flatMap(({ tool, name, summary }) => {
+      const score = scores.get(tool.name);
+      if (score === undefined) return [];
+      // Of two tools that match alike, the one whose name and summary say less besides comes first.
+      const share = (shareOf(name) + shareOf(summary.length > 0 ? summary : name)) / 2;
+      const isNamed = name.length === terms.length && name.every((term) => terms.includes(term));
+      return { tool, isNamed, score: score * Math.sqrt(share) };
     });
-    return weighed.sort((a, b) => b.score - a.score).map(({ name }) => name);
+    return matches.sort((a, b) => Number(b.isNamed) - Number(a.isNamed) || b.score - a.score).map(({ tool }) => tool);
   }
 
   /** The root of each score, so that one rare word does not outweigh all the others. */
@@ -89,22 +71,34 @@ export class ToolIndex {
   }
 
   /** A description may be computed, and so may have changed. */
-  #update(tool: ListedTool): void {
-    const { name, hints, input } = tool;
+  #entryOf(tool: ListedTool): Entry {
+    const { name, hints, input, options } = tool;
     const description = descriptionOf(tool);
     const known = this.#entries.get(name);
-    if (known?.tool === tool && known.description === description) return;
+    if (known?.tool === tool && known.description === description) return known;
     if (known) this.#index.discard(name);
-    const [first = "", ...details] = description.split(/\n|(?<=\.) /);
-    const summary = hints.title && hints.title !== first ? `${hints.title} ${first}` : first;
+    const [first = "", ...details] = sentencesOf(description);
+    const [title] = sentencesOf(hints.title || first);
+    const summary = title === first ? first : `${title} ${first}`;
+    const ownName = name.startsWith(this.#prefix) ? name.slice(this.#prefix.length) : name;
     const choices = Object.values(propertiesOf(input)).filter(isObject).flatMap(choicesOf);
-    this.#entries.set(name, { tool, description, summary: [...new Set(termsOf(summary))] });
     this.#index.add({
       id: name,
-      name: name.startsWith(this.#prefix) ? name.slice(this.#prefix.length) : name,
+      name: ownName,
       summary,
-      details: details.join(" "),
+      details: [...details, options.group].join(" "),
       arguments: [...Object.keys(propertiesOf(input)), ...choices].join(" "),
     });
+    const entry = { tool, description, name: distinctTermsOf(ownName), summary: distinctTermsOf(summary) };
+    this.#entries.set(name, entry);
+    return entry;
   }
+}
+
+function sentencesOf(text: string): string[] {
+  return text.split(/\n|(?<=\.) /);
+}
+
+function distinctTermsOf(text: string): string[] {
+  return [...new Set(termsOf(text))];
 }

@@ -3,21 +3,21 @@ import type { Extension } from "../../extension/extension.js";
 import { ToolError } from "../../protocol/errors.js";
 import { isPlainObject, parseJson } from "../../protocol/json.js";
 import { matchesAny } from "../../protocol/names.js";
-import type { ToolDef } from "../../protocol/wire.js";
 import { didYouMean } from "../../util/nearest.js";
-import { wordsOf } from "../../util/text.js";
+import { shorten } from "../../util/text.js";
 import { defineFunction } from "../definition.js";
 import type { ToolsByName } from "../live-set.js";
 import { type ListedTool, resolveTool } from "../resolve.js";
-import type { ToolIndex } from "./tool-index.js";
+import type { Answer, Finder } from "./finder.js";
+import { groupsOf } from "./groups.js";
 
-const TOPICS = 20;
-const NO_TOPIC = /^(.{1,3}|list|create|update|delete|remove|with|from)$/;
+/** In characters of the search tool's description, which is in every request. */
+const SUMMARY_LENGTH = 200;
+const GROUPS_LENGTH = 600;
 
 const SEARCH_INPUT = {
   type: "object",
   properties: { query: { type: "string", description: "What you want to do, in a few English words." } },
-  required: ["query"],
 };
 
 const CALL_INPUT = {
@@ -55,12 +55,13 @@ export function withSearchTools(
 }
 
 function searchTools(extension: Extension, name: string, all: ListedTool[], usable: () => ListedTool[]): ListedTool[] {
-  let index: ToolIndex | undefined;
-  async function search({ query }: { query: string }): Promise<ToolDef[]> {
-    const { describeHits, ToolIndex } = await import("./tool-index.js");
-    index ??= new ToolIndex(name);
-    return describeHits(index.find(query, usable()));
+  let finder: Finder | undefined;
+  async function search({ query = "" }: { query?: string }): Promise<Answer> {
+    const { Finder } = await import("./finder.js");
+    finder ??= new Finder(name);
+    return finder.answer(query, usable());
   }
+  const canSwitch = all.some(({ options }) => options.enabled !== undefined);
   // `targetOf` has taken every call that names one of the tools.
   function refuse(call: { name: string }): never {
     const names = usable().map((tool) => tool.name);
@@ -69,7 +70,7 @@ function searchTools(extension: Extension, name: string, all: ListedTool[], usab
   }
   const searching = resolveTool(extension, {
     ...defineFunction(search, { name: `${name}_search`, readOnly: true }),
-    description: `Search the ${all.length} tools of ${name}${topicsOf(name, all)}. Gives the best five, with their parameters. Run one with ${name}_call.`,
+    description: canSwitch ? () => describe(extension, name, usable()) : describe(extension, name, all),
     input: SEARCH_INPUT,
   });
   const calling = resolveTool(extension, {
@@ -91,14 +92,24 @@ function searchTools(extension: Extension, name: string, all: ListedTool[], usab
   ];
 }
 
-/** The commonest words of the names, by which a model knows when to search. */
-function topicsOf(name: string, tools: ListedTool[]): string {
-  const counts = new Map<string, number>();
-  for (const word of wordsOf(tools.map((tool) => tool.name).join(" "))) counts.set(word, (counts.get(word) ?? 0) + 1);
-  const own = wordsOf(name);
-  const topics = [...counts].filter(([word]) => !NO_TOPIC.test(word) && !own.includes(word));
-  const commonest = topics.sort((a, b) => b[1] - a[1]).slice(0, TOPICS);
-  return commonest.length > 0 ? ` (${commonest.map(([word]) => word).join(", ")})` : "";
+/** The service and the groups are how a model knows when to search. */
+function describe({ secrets }: Extension, name: string, tools: ListedTool[]): string {
+  const summaries = [...new Set(tools.map(({ options }) => options.service?.summary))].filter((text) => text);
+  const each = Math.max(SUMMARY_LENGTH / summaries.length, 40);
+  const about = summaries.map((text = "") => shorten(secrets.redactData(text), each)).join("; ");
+  const groups = [...groupsOf(name, tools).values()];
+  let room = GROUPS_LENGTH;
+  const named = groups.flatMap((group) => {
+    room -= group.name.length + 2;
+    return room >= 0 ? group.name : [];
+  });
+  const more = groups.length - named.length;
+  return (
+    `Search the ${tools.length} tools of ${name}${about && ` (${shorten(about, 2 * SUMMARY_LENGTH)})`}. ` +
+    `Gives the best five, with their parameters. Run one with ${name}_call. ` +
+    "After a miss, give no query to see the contents, or a group's name to see its tools. " +
+    `Groups: ${named.join(", ") || "none"}${more > 0 ? ` and ${more} more` : ""}.`
+  );
 }
 
 /** What a call of a `_call` tool stands for. It is `undefined` for any other call, and for one that names no tool. */

@@ -38,6 +38,9 @@ const MEANS: Record<string, string> = {
   visit: "view",
 };
 
+/** As in "listAPIKeys", and not in "OAuth" or "URLs". */
+const AFTER_ACRONYM = /(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})/gu;
+
 const CANONICAL = new Map(SAME.map(wordsOf).flatMap((words) => words.map((word) => [stemmer(word), words[0]])));
 
 const RELATED = new Map<string, string[]>();
@@ -47,7 +50,7 @@ for (const [said, written] of Object.entries(MEANS)) {
 
 /** The stems of the words that say something. */
 export function termsOf(text: string): string[] {
-  const stems = wordsOf(text).flatMap((word) => (FILLERS.has(word) ? [] : stemmer(word)));
+  const stems = wordsOf(text.replace(AFTER_ACRONYM, " ")).flatMap((word) => (FILLERS.has(word) ? [] : stemmer(word)));
   return stems.map((stem) => CANONICAL.get(stem) ?? stem);
 }
 

@@ -60,7 +60,7 @@ export function serverFactory({ catalog, name, version, ready }: McpOffer): (con
     });
     server.setRequestHandler("tools/list", async () => {
       await ready;
-      return { tools: catalog.advertised().map(describeTool) };
+      return { tools: catalog.withInstructions(catalog.advertised().map(describeTool)) };
     });
     server.setRequestHandler("tools/call", async ({ params }, context) => {
       await ready;
