@@ -22,10 +22,20 @@ test("its 1,234 operations are two tools, through which an issue is made", async
     { name: "api_search", description: expect.stringContaining("1234") },
     { name: "api_call" },
   ]);
-  expect(JSON.stringify(tools).length).toBeLessThan(1000);
+  expect(JSON.stringify(tools).length).toBeLessThan(1500);
   const args = { owner: "ada", repo: "notes", title: "Typo", labels: ["docs"] };
   expect(await host.callAsModel("api_call", { name: "api_issues_create", arguments: args })).toBe('{"number":7}');
   expect(api.requests).toMatchObject([{ method: "POST", body: '{"title":"Typo","labels":["docs"]}' }]);
+});
+
+test("its contents are its groups, whose names lead to every operation", async () => {
+  const groups = [...(await host.call("api_search")).matchAll(/^(.+): \d+ tools?$/gm)].map(([, name]) => name);
+  const names = new Set();
+  for (const query of groups) {
+    const matches = await host.call("api_search", { query });
+    for (const name of matches[0].group?.tools ?? matches.map((match) => match.name)) names.add(name);
+  }
+  expect([groups.length, names.size]).toEqual([44, 1234]);
 });
 
 // The queries and their answers are model-written. docs/token-budget.md says how each set was used.

@@ -47,7 +47,7 @@ const call = (name, args, on = host) => on.callAsModel("crm_call", { name, argum
 test("two tools stand for the set, and say what it is about", async () => {
   const { tools } = host.registrations().find(({ name }) => name === "sample");
   expect(tools.map(({ name }) => name)).toEqual(["crm_search", "crm_call"]);
-  expect(tools[0].description).toMatch(/tools of crm \(.*invoices/);
+  expect(tools[0].description).toMatch(/tools of crm\. .*no query.* Groups: report, invoices, /);
   expect(await host.call("names")).toEqual(["crm_call", "crm_search"]);
 });
 
@@ -58,7 +58,7 @@ test("a search gives at most five tools, each with its description and parameter
     parameters: expect.objectContaining({ required: ["customer"] }),
   });
   expect(await search("report")).toHaveLength(5);
-  expect([await search("zebra"), await search(""), await search("constructor")]).toEqual([[], [], []]);
+  expect([await search("zebra"), await search("constructor")]).toEqual([[], []]);
 });
 
 test.each([
@@ -97,9 +97,14 @@ test.each([
 });
 
 test("it follows tools that are switched on, described anew, and added", async () => {
+  const listings = async () => [await host.call("crm_search"), host.registrations()[0].tools[0].description];
+  expect((await listings()).join()).not.toContain("vault");
   expect([await found("closed treasure"), await call("vault")]).toEqual([[], "error: vault is disabled at present"]);
   await call("unlock");
   expect([await found("treasure"), await call("vault")]).toEqual([["vault"], "gold"]);
+  await eventually(async () => {
+    for (const listing of await listings()) expect(listing).toContain("vault");
+  });
   await call("grow");
   expect([await found("money"), await call("refund")]).toEqual([["refund"], "paid"]);
 });
@@ -122,6 +127,7 @@ test.each([
     new RegExp(`^error: deleteInvoice was denied: .*${denial}`),
   );
   expect((await found("delete invoice", guarded)).includes("deleteInvoice")).toBe(isFound);
+  expect((await guarded.call("crm_search")).includes("deleteInvoice")).toBe(isFound);
 });
 
 test("a rule that names the call tool asks once, about the tool that is run, and one may name the search", async () => {

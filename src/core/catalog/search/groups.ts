@@ -6,7 +6,7 @@ const NAME_LENGTH = 60;
 const NO_SUBJECT = new Set(
   wordsOf(
     "get list read show find search check create add post put set update edit patch write delete remove cancel " +
-      "start stop run send head all the for and with from",
+      "retrieve fetch start stop run send head all the for and with from",
   ),
 );
 
@@ -57,8 +57,9 @@ function tidied(name: string): string {
   return shorten(name.replace(/\s+/g, " ").trim(), NAME_LENGTH);
 }
 
+/** Only for comparing: "cookie" and "cookies" both give "cooky". */
 function singular(word: string): string {
-  return word.replace(/(?<=..)ies$/, "y").replace(/(?<=..)s$/, "");
+  return word.replace(/(?<=..)s$/, "").replace(/(?<=..)ie$/, "y");
 }
 
 /** For each tool, the first word of its name that some of the others share. Failing that, one that all do, or its first. */

@@ -130,7 +130,9 @@ async function findTool(started: Started, words: string[]): Promise<{ name: stri
   const firstPair = words.findIndex((word, index) => index > 0 && word.includes("="));
   const leading = words.slice(0, firstPair === -1 ? undefined : firstPair).slice(0, NAME_WORDS);
   const names = leading.map((_, last) => leading.slice(0, last + 1).join("_"));
-  const longest = (): number => names.findLastIndex((name) => catalog.has(name));
+  // What follows a search is its query, though `api_search repos` may also spell a tool's name.
+  const longest = (): number =>
+    catalog.get(names[0] as string)?.offers ? 0 : names.findLastIndex((name) => catalog.has(name));
   // A slow MCP server is worth waiting for only while the tool has not turned up.
   const settled = settleTools(started).then(() => true);
   while (longest() === -1 && !(await Promise.race([settled, sleep(20, false)])));
