@@ -88,6 +88,13 @@ describe("call", () => {
     expect((await run("call", "long")).stdout).toHaveLength(3_000_000);
   });
 
+  test("a word after a search is its query, though the two also spell a tool's name", async () => {
+    const folder = extension(`import { toolset } from "golem-agent-sdk";
+export const tools = toolset({ api_search_repos: () => "ran" }, { search: "api" });`);
+    const { stdout } = await golem(["call", "api_search", "repos"], { cwd: folder });
+    expect(JSON.parse(stdout)).toMatchObject([{ name: "api_search_repos" }]);
+  });
+
   test("a failure exits 1, with its message on standard error", async () => {
     for (const [args, message] of [
       [["sour"], "error: too sour"],

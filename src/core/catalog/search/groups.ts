@@ -2,6 +2,8 @@ import { shorten, wordsOf } from "../../util/text.js";
 import type { ListedTool } from "../resolve.js";
 
 const NAME_LENGTH = 60;
+/** Of three letters or more, in a tool's name. */
+const WORD = /[A-Za-z][a-z]{2,}|[A-Z]{3,}(?![a-z])/g;
 /** Words of a tool's name that do not say what it works on. */
 const NO_SUBJECT = new Set(
   wordsOf(
@@ -59,7 +61,8 @@ function tidied(name: string): string {
 
 /** Only for comparing: "cookie" and "cookies" both give "cooky". */
 function singular(word: string): string {
-  return word.replace(/(?<=..)s$/, "").replace(/(?<=..)ie$/, "y");
+  const stem = word.length > 2 && word.endsWith("s") ? word.slice(0, -1) : word;
+  return stem.endsWith("ie") ? `${stem.slice(0, -2)}y` : stem;
 }
 
 /** For each tool, the first word of its name that some of the others share. Failing that, one that all do, or its first. */
@@ -68,17 +71,17 @@ function subjectsOf(search: string, tools: ListedTool[]): Map<ListedTool, string
   const candidates = tools.map(({ path, options }) => {
     const prefix = `${options.source?.name ?? search}_`;
     const name = path.at(-1) as string;
-    const words = wordsOf((name.startsWith(prefix) ? name.slice(prefix.length) : name).replace(/\d+/g, " "));
-    const subjects = words.filter((word) => word.length > 2 && !NO_SUBJECT.has(word));
+    const words = (name.startsWith(prefix) ? name.slice(prefix.length) : name).match(WORD) ?? [];
+    const subjects = words.map((word) => word.toLowerCase()).filter((word) => !NO_SUBJECT.has(word));
     for (const word of new Set(subjects.map(singular))) counts.set(word, (counts.get(word) ?? 0) + 1);
     return subjects;
   });
   return new Map(
     tools.map((tool, index) => {
       const words = candidates[index] as string[];
-      const shared = words.filter((word) => (counts.get(singular(word)) as number) > 1);
-      const telling = shared.find((word) => counts.get(singular(word)) !== tools.length);
-      return [tool, telling ?? shared[0] ?? words[0] ?? "other"];
+      const isShared = (word: string): boolean => counts.get(singular(word)) !== 1;
+      const telling = words.find((word) => isShared(word) && counts.get(singular(word)) !== tools.length);
+      return [tool, telling ?? words.find(isShared) ?? words[0] ?? "other"];
     }),
   );
 }

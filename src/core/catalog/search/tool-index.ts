@@ -36,7 +36,7 @@ export class ToolIndex {
     this.#prefix = `${search}_`;
   }
 
-  /** Those of `tools` that match, best first. One whose name is just the query's words, in any order, leads. */
+  /** Those of `tools` that match, best first. */
   rank(query: string, tools: ListedTool[]): ListedTool[] {
     const terms = distinctTermsOf(query).slice(0, QUERY_TERMS);
     const entries = tools.map((tool) => this.#entryOf(tool));
@@ -50,11 +50,13 @@ export class ToolIndex {
       const score = scores.get(tool.name);
       if (score === undefined) return [];
       // Of two tools that match alike, the one whose name and summary say less besides comes first.
-      const share = (shareOf(name) + shareOf(summary.length > 0 ? summary : name)) / 2;
-      const isNamed = name.length === terms.length && name.every((term) => terms.includes(term));
-      return { tool, isNamed, score: score * Math.sqrt(share) };
+      const share = 0.25 * shareOf(name) + 0.75 * shareOf(summary.length > 0 ? summary : name);
+      // Words that are common in descriptions score little, even where they are all that a tool's name says.
+      const isNamed = terms.every((term) => [term, ...relatedTo(term)].some((word) => name.includes(word)));
+      const naming = isNamed ? name.filter((term) => terms.includes(term)).length / name.length : 0;
+      return { tool, score: score * Math.sqrt(share) * (1 + 2 * naming ** 2) };
     });
-    return matches.sort((a, b) => Number(b.isNamed) - Number(a.isNamed) || b.score - a.score).map(({ tool }) => tool);
+    return matches.sort((a, b) => b.score - a.score).map(({ tool }) => tool);
   }
 
   /** The root of each score, so that one rare word does not outweigh all the others. */
