@@ -17,9 +17,10 @@ const CALLS = {
 const MOST_LOGINS = 2;
 
 const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_CONTEXT: context = "{}" } = process.env;
-const { client_id: clientId, client_secret: clientSecret } = JSON.parse(context);
+const { client_id: clientId, client_secret: clientSecret, private_key_pem: privateKey } = JSON.parse(context);
+const flow = scenario.includes("client-credentials") ? "client" : undefined;
 const cwd = mkdtempSync(join(tmpdir(), "conformance-"));
-const suite = { url: process.argv.at(-1), oauth: clientId && { clientId, clientSecret } };
+const suite = { url: process.argv.at(-1), oauth: clientId && { clientId, clientSecret, privateKey, flow } };
 writeFileSync(join(cwd, "package.json"), JSON.stringify({ name: "client", golem: { mcpServers: { suite } } }));
 
 const golem = (args) =>

@@ -29,11 +29,13 @@ const PASSING = [
   "auth/resource-mismatch",
   "auth/offline-access-scope",
   "auth/offline-access-not-supported",
+  "auth/client-credentials-basic",
+  "auth/client-credentials-jwt",
 ];
 
 /** The suite passes these only because a feature is missing. */
 const NOT_COUNTED = {
-  "auth/scope-retry-limit": "we never sign in again by ourselves, so there is no retry to limit",
+  "auth/scope-retry-limit": "a person begins each sign-in, so there is no retry to limit",
 };
 
 /** Each with its reason, and what the output then shows. */
@@ -43,14 +45,12 @@ const FAILING = {
     /Issuer mismatch/,
   ],
   "auth/basic-cimd": ["we publish no client metadata document, and register instead", /SHOULD use URL-based client ID/],
-  "auth/client-credentials-jwt": ["there is no client credentials grant", /client_credentials/],
-  "auth/client-credentials-basic": ["there is no client credentials grant", /client_credentials/],
   "auth/cross-app-access-complete-flow": ["there is no token exchange with an identity provider", /exchange/i],
 };
 
 /** Where a pass alone would not show that the feature is there. */
 const EVIDENCE = {
-  "auth/resource-mismatch": /Protected resource \S+ does not match/,
+  "auth/resource-mismatch": /its metadata is for another resource/,
   "auth/offline-access-scope": /Client included offline_access/,
 };
 
@@ -75,12 +75,12 @@ async function run(scenario) {
   return { hasPassed, checks, output: `${all}\n${read("stderr.txt")}` };
 }
 
-test("each of the suite's 26 client scenarios is pinned here and named in the docs, and at least 18 count", async () => {
+test("each of the suite's 26 client scenarios is pinned here and named in the docs, and at least 22 count", async () => {
   const { stdout } = await execa(process.execPath, [SUITE, "list", "--client"]);
   const scenarios = [...stdout.matchAll(/^ +- (\S+)/gm)].map(([, name]) => name);
   expect([...PASSING, ...Object.keys(NOT_COUNTED), ...Object.keys(FAILING)].sort()).toEqual(scenarios.sort());
   expect(scenarios).toHaveLength(26);
-  expect(PASSING.length).toBeGreaterThanOrEqual(18);
+  expect(PASSING.length).toBeGreaterThanOrEqual(22);
   const docs = readFileSync(join(ROOT, "docs/mcp.md"), "utf8");
   expect(docs).toContain(`${PASSING.length} of the 26`);
   for (const name of scenarios) expect(docs).toContain(`\`${name}\``);

@@ -1,5 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { InvalidGrantError, InvalidTokenError, ServerError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
+import {
+  InvalidGrantError,
+  InvalidTargetError,
+  InvalidTokenError,
+  ServerError,
+} from "@modelcontextprotocol/sdk/server/auth/errors.js";
 import { requireBearerAuth } from "@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js";
 import { mcpAuthRouter } from "@modelcontextprotocol/sdk/server/auth/router.js";
 import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js";
@@ -14,7 +19,16 @@ export async function oauthService({ registers = true, lifetime = 3600 } = {}) {
   const app = createMcpExpressApp();
   const origin = await listen(app);
   const [clients, codes, access, refresh] = [new Map(), new Map(), new Map(), new Map()];
-  const service = { url: `${origin}/mcp`, clients, access, refresh, refreshes: 0, isDown: false, bearers: [] };
+  const service = {
+    url: `${origin}/mcp`,
+    clients,
+    access,
+    refresh,
+    refreshes: 0,
+    isDown: false,
+    bearers: [],
+    resources: [],
+  };
 
   function issue(scopes) {
     const tokens = { access_token: randomUUID(), refresh_token: randomUUID() };
@@ -32,7 +46,9 @@ export async function oauthService({ registers = true, lifetime = 3600 } = {}) {
     },
     challengeForAuthorizationCode: async (_client, code) => codes.get(code).codeChallenge,
     exchangeAuthorizationCode: async (_client, code) => issue(codes.get(code).scopes),
-    async exchangeRefreshToken(_client, token) {
+    async exchangeRefreshToken(_client, token, _scopes, resource) {
+      service.resources.push(resource?.href);
+      if (resource && service.refusesResource) throw new InvalidTargetError("no resource here");
       if (service.isDown) throw new ServerError("down for repairs");
       service.refreshes++;
       const scopes = refresh.get(token);

@@ -15,11 +15,11 @@ import { labelOf, type Service, scopesIn } from "./settings.js";
 import type { Visitor } from "./sign-in.js";
 import {
   type Grant,
+  hideGrant,
   LoginFile,
   loginCommand,
   loginsFolder,
   type StoredLogin,
-  secretsOf,
   type Wanted,
 } from "./store.js";
 
@@ -59,7 +59,7 @@ export class Login {
   /** The grant is left out if it is not for the scopes or the client that the settings now name. */
   read(): StoredLogin {
     const { grant, ...stored } = this.file.read();
-    for (const secret of secretsOf(grant)) this.extension.secrets.add(secret);
+    hideGrant(this.extension.secrets, grant);
     const { scopes, flow, clientId } = this.service.oauth;
     const isOthers = flow === "client" && grant?.client.client_id !== clientId;
     return covers(grant, scopes?.join(" ")) && !isOthers ? { ...stored, grant } : stored;

@@ -7,7 +7,7 @@ import { type Authority, findAuthority } from "./discovery.js";
 import { Redirect } from "./redirect.js";
 import { metadataOf, Refusal, registerClient, requestDeviceCode, requestGrant } from "./requests.js";
 import { type OAuthSettings, type Service, scopesIn } from "./settings.js";
-import { type Grant, type Party, type StoredLogin, secretsOf } from "./store.js";
+import { type Grant, hideGrant, type Party, type StoredLogin } from "./store.js";
 
 const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 /** In seconds: the default pause between polls, and what `slow_down` adds to it. */
@@ -45,7 +45,7 @@ export async function signIn(
   const authority = { ...found, scope: scopeOf(settings, found, stored) };
   const flow = { code: byCode, device: byDevice, client: byClient }[settings.flow ?? "code"];
   const grant = await flow({ secrets, settings, authority, visitor: visitor as Visitor });
-  for (const secret of secretsOf(grant)) secrets.add(secret);
+  hideGrant(secrets, grant);
   return grant;
 }
 

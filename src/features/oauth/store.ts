@@ -5,6 +5,7 @@ import { readText } from "../../core/environment/package-json.js";
 import { givenStateRoot, projectStateRoot, userStateRoot } from "../../core/environment/state-root.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { withLock } from "../../core/extension/process-lock.js";
+import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { folderNameOf } from "../../core/extension/state.js";
 import { newerFormat, recordsIn, withRoomFor } from "../../core/extension/state-files.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
@@ -119,8 +120,9 @@ export function loginCommand(name: string, { extension, dir }: { extension?: str
   return ["golem", "login", name, ...place].map(shellWord).join(" ");
 }
 
-export function secretsOf({ tokens, client }: Partial<Grant> = {}): (string | undefined)[] {
-  return [tokens?.access_token, tokens?.refresh_token, client?.client_secret];
+export function hideGrant(secrets: Secrets, { tokens, client }: Partial<Grant> = {}): void {
+  for (const token of [tokens?.access_token, tokens?.refresh_token]) secrets.addToken(token);
+  secrets.add(client?.client_secret);
 }
 
 /** A damaged file counts as no login, and the next one replaces it. */

@@ -8,6 +8,8 @@ export interface Needle {
   text: string;
   /** Judges a place where the text stands, and gives what to hide there. Default: just the text. */
   accept?(haystack: string, span: Span): Span | undefined;
+  /** By which `remove` knows it. */
+  owner?: string;
 }
 
 /** JSON within JSON within a URL is three layers of escapes. */
@@ -40,7 +42,6 @@ const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"'
  */
 export class Search {
   readonly #byFirstCharacter = new Map<string, Needle[]>();
-  readonly #heads = new Set<string>();
   #anyHead: RegExp | undefined;
   #shortest = Infinity;
 
@@ -49,12 +50,20 @@ export class Search {
     for (let { text } = needle, layer = 0; layer <= LAYERS; layer++) {
       const others = this.#byFirstCharacter.get(text.charAt(0)) ?? [];
       this.#byFirstCharacter.set(text.charAt(0), [...others, { ...needle, text }]);
-      this.#heads.add(escapeRegExp(text.slice(0, HEAD_LENGTH)));
       this.#shortest = Math.min(this.#shortest, text.length, LEAST_CUT_LENGTH);
       const plain = text.replace(ESCAPE, unescaped);
       if (plain === text) break;
       text = plain;
     }
+    this.#anyHead = undefined;
+  }
+
+  remove(owner: string): void {
+    for (const [character, needles] of this.#byFirstCharacter)
+      this.#byFirstCharacter.set(
+        character,
+        needles.filter((needle) => needle.owner !== owner),
+      );
     this.#anyHead = undefined;
   }
 
@@ -70,7 +79,7 @@ export class Search {
   }
 
   #findPlain(haystack: string): Span[] {
-    this.#anyHead ??= new RegExp([...this.#heads].join("|"), "g");
+    this.#anyHead ??= headsOf([...this.#byFirstCharacter.values()].flat());
     const heads = this.#anyHead;
     const spans: Span[] = [];
     heads.lastIndex = 0;
@@ -88,6 +97,10 @@ export class Search {
     }
     return spans;
   }
+}
+
+function headsOf(needles: Needle[]): RegExp {
+  return new RegExp([...new Set(needles.map(({ text }) => escapeRegExp(text.slice(0, HEAD_LENGTH))))].join("|"), "g");
 }
 
 /** Where the needle ends, also if the haystack was cut short within it. */

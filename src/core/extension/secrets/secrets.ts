@@ -18,6 +18,7 @@ const SHORT_AND_SIMPLE = /^(\d{1,11}|[a-z-]{1,11})$/;
 const LEAST_ENCODED_LENGTH = 6;
 /** To hide a value as short as `1` or `true` on a guess would only garble the log. */
 const LEAST_GUESSED_LENGTH = 8;
+const MOST_TOKENS = 200;
 const BEFORE_CREDENTIAL = /(password|passwd|pwd|secret|token|key)["']? ?[=:] ?["']?$/i;
 
 /**
@@ -26,26 +27,46 @@ const BEFORE_CREDENTIAL = /(password|passwd|pwd|secret|token|key)["']? ?[=:] ?["
  */
 export class Secrets {
   onAdd: ((secret: string) => void) | undefined;
-  readonly #values = new Set<string>();
+  /** Each with the token that it is or is a part of, if any. */
+  readonly #values = new Map<string, string | undefined>();
+  /** The one that was used longest ago comes first. */
+  readonly #tokens = new Set<string>();
   /** The values of the settings that are declared not to be secret. */
   readonly #public = new Set<string>();
   readonly #inLogs = new Search();
   readonly #inData = new Search();
 
   get values(): Iterable<string> {
-    return this.#values;
+    return this.#values.keys();
   }
 
   add(value: string | undefined): void {
+    this.#add(value, undefined);
+  }
+
+  /** Adds a token that will be replaced. Only the latest are kept, or months of refreshes would slow every result. */
+  addToken(token: string | undefined): void {
+    if (!token) return;
+    this.#tokens.delete(token);
+    this.#tokens.add(token);
+    this.#add(token, token);
+    const [oldest = ""] = this.#tokens;
+    if (this.#tokens.size <= MOST_TOKENS) return;
+    this.#tokens.delete(oldest);
+    for (const [secret, owner] of this.#values) if (owner === oldest) this.#values.delete(secret);
+    for (const search of [this.#inLogs, this.#inData]) search.remove(oldest);
+  }
+
+  #add(value: string | undefined, owner: string | undefined): void {
     const secret = value?.trim();
     if (!secret || this.#values.has(secret)) return;
-    this.#values.add(secret);
-    if (PLAIN_WORD.test(secret)) this.#searchFor(secret, asWord, asCredential);
-    else if (SHORT_AND_SIMPLE.test(secret)) this.#searchFor(secret, standingAlone, standingAlone);
-    else this.#searchFor(secret);
-    for (const text of base64Of(secret)) this.#addNeedle({ text, accept: wholeBase64 });
+    this.#values.set(secret, owner);
+    if (PLAIN_WORD.test(secret)) this.#searchFor(secret, owner, asWord, asCredential);
+    else if (SHORT_AND_SIMPLE.test(secret)) this.#searchFor(secret, owner, standingAlone, standingAlone);
+    else this.#searchFor(secret, owner);
+    for (const text of base64Of(secret)) this.#addNeedle({ text, accept: wholeBase64, owner });
     this.onAdd?.(secret);
-    this.#addParts(partsOfSecret(secret));
+    this.#addParts(partsOfSecret(secret), owner);
   }
 
   /** Adds the secret variables, and the passwords inside the others. */
@@ -72,7 +93,7 @@ export class Secrets {
   /** Adds a setting that nobody has described. It may be a time zone, so data keeps it unless it looks like a key. */
   addUndeclared(name: string, value: string): void {
     if (value.length < LEAST_GUESSED_LENGTH) return;
-    this.#searchFor(value, asWord, asCredential);
+    this.#searchFor(value, undefined, asWord, asCredential);
     if (!isLabelName(name)) this.#addParts(randomPartsIn(value));
   }
 
@@ -112,7 +133,7 @@ export class Secrets {
     // Each line of a secret is on the list by itself.
     if (bytes.at(-1) === 0x0a) return 0;
     let longest = 0;
-    for (const value of this.#values) {
+    for (const value of this.values) {
       const secret = Buffer.from(value);
       const from = Math.max(bytes.length - secret.length + 1, 0);
       let start = bytes.indexOf(secret[0] as number, from);
@@ -123,15 +144,15 @@ export class Secrets {
     return longest;
   }
 
-  #addParts(parts: string[]): void {
-    for (const part of parts) if (!this.#public.has(part)) this.add(part);
+  #addParts(parts: string[], owner?: string): void {
+    for (const part of parts) if (!this.#public.has(part)) this.#add(part, owner);
   }
 
-  #searchFor(value: string, inLogs?: Needle["accept"], inData?: Needle["accept"]): void {
+  #searchFor(value: string, owner?: string, inLogs?: Needle["accept"], inData?: Needle["accept"]): void {
     const spellings = [value, Buffer.from(value).toString("latin1")].flatMap((one) => [one, one.replaceAll(" ", "+")]);
     for (const text of new Set(spellings)) {
-      this.#inLogs.add({ text, accept: inLogs });
-      this.#inData.add({ text, accept: inData });
+      this.#inLogs.add({ text, accept: inLogs, owner });
+      this.#inData.add({ text, accept: inData, owner });
     }
   }
 

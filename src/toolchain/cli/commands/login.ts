@@ -12,12 +12,12 @@ import { revoke } from "../../../features/oauth/requests.js";
 import { labelOf } from "../../../features/oauth/settings.js";
 import type { Visit } from "../../../features/oauth/sign-in.js";
 import {
+  hideGrant,
   LoginFile,
   loginCommand,
   loginsFolder,
   loginsIn,
   type StoredLogin,
-  secretsOf,
 } from "../../../features/oauth/store.js";
 import { stateFolderOf } from "../../packaging/install/host-conf.js";
 import { extensionNames } from "../../packaging/install/layout.js";
@@ -92,7 +92,7 @@ async function signOut(name: string, place: Place): Promise<void> {
   for (const { url } of stored) {
     const { grant } = await new LoginFile(folder, { name, url }).remove();
     if (!grant) continue;
-    for (const secret of secretsOf(grant)) extension.secrets.add(secret);
+    hideGrant(extension.secrets, grant);
     const problem = await revoke(grant, login?.service.oauth ?? {}).then(
       (isRevoked) => !isRevoked && "it offers no way to do that",
       (error) => briefly(extension, error),

@@ -2,9 +2,10 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { linkIn } from "../../../support/identity.js";
 import { hostHere } from "../../../support/in-process.js";
 import { mistakeOf } from "../../../support/launch-here.js";
-import { listen, onlyServers, script, variable } from "../../../support/mcp-imports.js";
+import { listen, namesIn, onlyServers, script, variable } from "../../../support/mcp-imports.js";
 import { loginCommand, loginHere, startLoginHere, wikiUser } from "../../../support/mcp-login.js";
 import { oauthService } from "../../../support/oauth-service.js";
 import { temporaryFolder } from "../../../support/project.js";
@@ -60,6 +61,34 @@ test("an outage keeps the login; a revoked one asks for another, which the runni
   await eventually(() => expect(host.call("wiki_read")).rejects.toThrow("Run: golem login wiki"));
   await loginHere(user);
   await eventually(async () => expect(await host.call("wiki_read")).toBe("read"));
+});
+
+test("a token server that refuses the resource on a refresh is asked once more without, and then always without", async () => {
+  const { service, user, running } = await setUp();
+  await loginHere(user);
+  const host = await running();
+  service.refusesResource = true;
+  for (const _ of [1, 2]) {
+    service.access.clear();
+    expect(await host.call("wiki_read")).toBe("read");
+  }
+  expect(service.resources).toEqual([service.url, undefined, undefined]);
+});
+
+test("a server that lists nothing without a login offers a tool for that, and later calls sign in and go on", async () => {
+  const { service, running } = await setUp();
+  const host = await running();
+  const signsIn = async (question) => (await fetch(linkIn(question), { redirect: "manual" })).headers.get("location");
+  host.user.script(signsIn, signsIn, signsIn);
+  expect(namesIn(host)).toEqual(["wiki_login"]);
+  expect(await host.callAsModel("wiki_login")).toContain("The user has signed in");
+  expect(namesIn(host).sort()).toEqual(["wiki_edit", "wiki_leak", "wiki_read"]);
+
+  for (const tokens of [service.access, service.refresh]) tokens.clear();
+  expect(await host.call("wiki_read")).toBe("read");
+  expect(await host.call("wiki_edit")).toBe("edit");
+  const links = host.user.messages.filter(({ kind }) => kind === "ask").map((question) => new URL(linkIn(question)));
+  expect(links.map(({ searchParams }) => searchParams.get("scope"))).toEqual(["read", "read", "read write"]);
 });
 
 test("a tool that needs a wider scope says so, and the next login asks for both", async () => {
