@@ -28,6 +28,7 @@ const REPAIRS: Record<Exclude<Repair["kind"], "dropped" | "renamed">, string> = 
   emptied: "came as empty text, and was left out",
   listed: "came as one value, and was put in a list",
   respelled: "came in another spelling, and was corrected",
+  unlisted: "is not in the API's document, and was sent as it came",
 };
 
 /** Puts in the log what happens to calls. */

@@ -96,7 +96,7 @@ test.each([
   ["a provider or a channel", { provider: 0 }, "id entrypoint"],
   ["a setting", { env: { KEY: 0 } }, "description required secret default"],
   ["permissions", { permissions: 0 }, "mode allow ask deny"],
-  ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers include exclude search maxResult"],
+  ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers key include exclude search maxResult"],
 ])("the keys of %s in package.json", async (_what, section, keys) => {
   const cwd = extension("", { files: { "package.json": { name: "sample", golem: section } } });
   const [, listed] = /an object with the keys (.*), but/.exec((await golemHere(["build", cwd])).stderr);

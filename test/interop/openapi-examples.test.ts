@@ -32,7 +32,9 @@ test.for(batches)("%s and those after it load, with a valid schema for every ope
     ]),
   );
   const { stdout, stderr } = await golem(["list", "--json", apiExtension(undefined, {}, { golem: { openapi } })]);
-  expect(stderr.split("\n").filter((line) => line && !line.endsWith("has no operations."))).toEqual([]);
+  expect(stderr.split("\n").filter((line) => line && !/has no operations|asks for a credential/.test(line))).toEqual(
+    [],
+  );
   const { tools } = JSON.parse(stdout);
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   for (const { parameters } of tools) expect(ajv.validateSchema(parameters)).toBe(true);

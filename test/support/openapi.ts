@@ -3,14 +3,15 @@ import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { temporaryFolder, write } from "./project.js";
 
-/** Records each request. `answers` has `[status, headers, body]` by path, and any other path gets `{}`. */
+/** Records each request. `answers` has `[status, headers, body]` by path, or a function that gives that, and any other path gets `{}`. */
 export async function startApi(answers = {}) {
   const requests = [];
   const server = createServer(async (request, response) => {
     const { method, url, headers } = request;
     const bytes = await buffer(request);
     requests.push({ method, url, headers, bytes, body: bytes.toString() });
-    const [status, more, body] = answers[url.split("?")[0]] ?? [200, JSON_TYPE, "{}"];
+    const answer = answers[url.split("?")[0]] ?? [200, JSON_TYPE, "{}"];
+    const [status, more, body] = typeof answer === "function" ? answer(request) : answer;
     response.writeHead(status, more).end(body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -3,6 +3,7 @@ import { currentActivity } from "../extension/activity.js";
 import type { CallInfo, Carrier, FindCallers, Outcome, Progress } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
+import { withDigits } from "../protocol/digits.js";
 import type { ToolError } from "../protocol/errors.js";
 import { BLOCKING_MS } from "../protocol/limits.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
@@ -87,7 +88,9 @@ export class Call implements CallInfo, CallScope {
   readonly extension: Extension;
   readonly tools: ToolLookup;
   readonly name: string;
-  readonly args: unknown;
+  args: unknown;
+  /** `args` with every digit of its numbers, where that differs. */
+  readonly exactArgs: unknown;
   readonly caller: Caller;
   readonly cancellation: Cancellation;
   readonly parent: Call | undefined;
@@ -108,6 +111,8 @@ export class Call implements CallInfo, CallScope {
   waitsFor: "lock" | "approval" | undefined;
   openQuestions = 0;
   savedFiles: Set<string> | undefined;
+  /** What a model must know beside the body of a response, such as that there is a next page. */
+  responseNote: string | undefined;
   /** What the tool last reported. */
   progress: Progress | undefined;
   /** Whether the tool's function has been entered. */
@@ -121,6 +126,8 @@ export class Call implements CallInfo, CallScope {
     const target = tools.targetOf?.(name, args);
     this.name = target ? target.name : name;
     this.args = target ? target.args : args;
+    const exact = withDigits(args);
+    this.exactArgs = exact === args ? undefined : (tools.targetOf?.(name, exact)?.args ?? exact);
     this.caller = request.caller;
     this.cancellation = request.cancellation;
     this.parent = request.parent;

@@ -64,9 +64,9 @@ export interface Repair {
   /**
    * A key was `dropped` as unknown, `renamed` from another spelling, or `unwrapped` from around the arguments. JSON text
    * was `parsed`. A `null` was `omitted`, and "" `emptied`, as if absent. One value was `listed` as the only item, or
-   * `respelled` as the choice, boolean or date that it stood for.
+   * `respelled` as the choice, boolean or date that it stood for. An `unlisted` key went on to an API as it was.
    */
-  kind: "dropped" | "renamed" | "unwrapped" | "parsed" | "omitted" | "emptied" | "listed" | "respelled";
+  kind: "dropped" | "renamed" | "unwrapped" | "parsed" | "omitted" | "emptied" | "listed" | "respelled" | "unlisted";
   path: (string | number)[];
   /** The schema of the object that held a dropped key. */
   within?: JsonSchema;

@@ -32,21 +32,31 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Parsing would round an integer past 2⁵³, such as an id, so this makes a string of each. */
-export function quoteLongIntegers(text: string): string {
-  if (!/\d{16}/.test(text)) return text;
+/** Makes a string of each number that parsing would change, such as an id past 2⁵³ or an amount of twenty digits. */
+export function quoteLongIntegers(text: string, prefix = ""): string {
+  if (!/[\d.]{16}|\d[eE][+-]?\d{3}/.test(text)) return text;
   const tokens = /"|-?\d[\d.eE+-]*/g;
   let quoted = "";
   let copied = 0;
   for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
     const { 0: token, index } = match;
     if (token === '"') tokens.lastIndex = endOfString(text, index) + 1;
-    else if (/^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token))) {
-      quoted += `${text.slice(copied, index)}"${token}"`;
+    else if (isLongNumber(token)) {
+      quoted += `${text.slice(copied, index)}"${prefix}${token}"`;
       copied = tokens.lastIndex;
     }
   }
   return quoted + text.slice(copied);
+}
+
+/** Whether a text is a JSON number that a JavaScript number cannot stand for. */
+export function isLongNumber(text: string): boolean {
+  if (!/^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(text)) return false;
+  const number = Number(text);
+  if (!/[.eE]/.test(text)) return !Number.isSafeInteger(number);
+  const significant = (written: string): string | undefined =>
+    /[1-9](\d*[1-9])?/.exec(written.replace(/\.|e.*/gi, ""))?.[0];
+  return !Number.isFinite(number) || significant(text) !== significant(String(number));
 }
 
 /** Reads the text before it is parsed, since parsing megabytes of `[` takes seconds. */

@@ -5,7 +5,7 @@ import type { JsonSchema } from "../protocol/wire.js";
 import { lazyRequire } from "../util/lazy-require.js";
 import { preview } from "./explain.js";
 import { CheckAbandoned } from "./matching.js";
-import { choicesOf, LONG, ONLY_SHOWN } from "./walk.js";
+import { choicesOf, MARKS } from "./walk.js";
 
 type Library = typeof import("@cfworker/json-schema");
 
@@ -28,9 +28,10 @@ const simpleParts = new WeakMap<JsonSchema, JsonSchema | null>();
 let library: Library | undefined;
 
 /** The first of a schema's simple keywords that the value breaks. The library loads only when a schema has one. */
-export function brokenAssertion(schema: JsonSchema, value: unknown): string | undefined {
+export function brokenAssertion(schema: JsonSchema, value: unknown, checksFormat = true): string | undefined {
   const simple = simplePartOf(schema);
   if (!simple) return undefined;
+  if (schema.format && !checksFormat) return brokenAssertion({ ...simple, format: undefined }, value);
   library ??= lazyRequire<Library>("@cfworker/json-schema");
   const ownFormat = ownMember(OWN_FORMATS, String(schema.format)) as (typeof OWN_FORMATS)[string] | undefined;
   const wrongFormat = (): string => `String does not match format "${schema.format}".`;
@@ -58,8 +59,8 @@ function simplePartOf(schema: JsonSchema): JsonSchema | null {
 const SETTLED_BY_REPAIR = new Set([
   ...["type", "enum", "const", "anyOf", "$ref", "items", "prefixItems", "additionalItems"],
   ...["properties", "required", "additionalProperties"],
-  ...["description", "title", "default", "examples", "deprecated", "$schema", "$id", "$defs", "definitions", NATIVE],
-  ...[ONLY_SHOWN, LONG],
+  ...["description", "title", "default", "examples", "deprecated", "$schema", "$id", "$defs", "definitions"],
+  ...MARKS,
 ]);
 /** Keywords whose meaning depends on the keywords beside them. */
 const NEEDS_SIBLINGS = ["patternProperties", "unevaluatedProperties", "unevaluatedItems"];

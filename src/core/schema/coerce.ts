@@ -1,4 +1,5 @@
-import { isPlainObject, nestsTooDeeply, parseJson } from "../protocol/json.js";
+import { parseArguments, withDigits } from "../protocol/digits.js";
+import { isPlainObject, nestsTooDeeply } from "../protocol/json.js";
 
 export function hasType(type: unknown, value: unknown): boolean {
   switch (type) {
@@ -33,9 +34,12 @@ export class JsonText {
   }
 
   /** The text's value, if it has this type. The text is parsed once, so each call gives the same object. */
-  as(type: unknown): unknown {
+  as(type: unknown, keepsDigits = false): unknown {
     const text = this.#text;
-    this.#parsed ??= { value: this.#depth > DEEPEST_TEXT || nestsTooDeeply(text) ? undefined : parseJson(text) };
+    if (!this.#parsed) {
+      const parsed = this.#depth > DEEPEST_TEXT || nestsTooDeeply(text) ? undefined : parseArguments(text);
+      this.#parsed = { value: keepsDigits ? withDigits(parsed) : parsed };
+    }
     const { value } = this.#parsed;
     const losesDigits = typeof value === "number" && /^\s*-?\d+\s*$/.test(text) && !Number.isSafeInteger(value);
     return value !== null && !losesDigits && hasType(type, value) ? value : undefined;

@@ -63,6 +63,7 @@ const COSTS: Record<Repair["kind"], number> = {
   renamed: 0.5,
   unwrapped: 0.5,
   dropped: DROP,
+  unlisted: DROP,
   parsed: 1,
   omitted: 1,
   emptied: GUESS,
@@ -117,8 +118,14 @@ export function chooseBranch(attempts: Fitted[]): Fitted | undefined {
     return near.length === 1 ? near[0] : near.find(({ mismatches }) => mismatches.every(({ problem }) => problem));
 
   // A key that is wrong or misspelt for one branch must not be lost to another that drops it.
-  const dropped = best.repairs.flatMap(({ kind, path }) => (kind === "dropped" && path.length === 1 ? path : []));
-  const meant = near.find(({ mismatches }) => mismatches.every(({ path: [key = ""] }) => dropped.includes(key)));
+  const failsOnlyAt = ({ mismatches }: Fitted, lost: Repair["kind"]): boolean =>
+    mismatches.every(({ path: [key] }) =>
+      best.repairs.some(({ kind, path }) => kind === lost && path.length === 1 && path[0] === key),
+    );
+  // An unlisted key is not lost, so it points only to a branch that knows more of the keys.
+  const meant = near.find(
+    (one) => failsOnlyAt(one, "dropped") || (failsOnlyAt(one, "unlisted") && best.cost - one.cost > DROP / 2),
+  );
   if (meant) return meant;
   const isRival = (other: Fitted): boolean =>
     other.cost - best.cost < DROP / 2 && !isDeepStrictEqual(other.value, best.value);

@@ -1,3 +1,4 @@
+import { rounded } from "../protocol/digits.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { isObject, isPlainObject, isStructured, type JsonObject, setOwn } from "../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
@@ -20,19 +21,29 @@ import {
   repaired,
   type Walk,
 } from "./findings.js";
-import { dropsUnknownKeys, offeredKeys, refuseKey, sharesKeysWithParts, withKeysAsMeant } from "./keys.js";
+import { dropsUnknownKeys, offeredKeys, passKey, refuseKey, sharesKeysWithParts, withKeysAsMeant } from "./keys.js";
 import { CheckAbandoned } from "./matching.js";
 import {
   booleanMeant,
   choiceMeant,
   dateTimeMeant,
-  isLongInteger,
   lacksZone,
   listMeant,
+  longNumberMeant,
   roundingProblem,
 } from "./readings.js";
 import { Validator } from "./validator.js";
-import { branchesOf, choicesOf, itemSchemas, LONG, ONLY_SHOWN, propertiesOf, requiredOf, resolveRef } from "./walk.js";
+import {
+  branchesOf,
+  CLEARABLE,
+  choicesOf,
+  itemSchemas,
+  OF_API,
+  ONLY_SHOWN,
+  propertiesOf,
+  requiredOf,
+  resolveRef,
+} from "./walk.js";
 
 const FREE_REFITS = 50_000;
 
@@ -57,16 +68,20 @@ export function fitValue(
 
 function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   if (!isObject(schema)) return schema === false ? mismatch(walk, { schema, value: given }) : given;
-  if (schema[LONG] && isLongInteger(given)) return BigInt(given);
+  if (schema[CLEARABLE] && (given === null || (given === "" && schema.format))) return given;
+  const isOfApi = walk.job.root[OF_API] === true;
+  const long = isOfApi ? longNumberMeant(schema, given) : undefined;
+  if (long !== undefined) return checked(walk, schema, long, given);
   const before = walk.mismatches.length;
   const native = schema[NATIVE] as Native | undefined;
   let value = native && isNative(native, given) ? fromNative(native, given) : given;
+  if (isOfApi && schema.type !== undefined) value = rounded(value);
 
   const { outerText, isRefit, sharesKeys } = walk;
   let text = outerText;
   if (schema.type !== undefined && !hasType(schema.type, value)) {
     text = typeof value === "string" ? textAt(walk, value) : undefined;
-    value = text?.as(schema.type);
+    value = text?.as(schema.type, isOfApi);
     if (value === undefined) return fitOtherKind(walk, schema, given);
     repaired(walk, { kind: "parsed", path: [] });
   }
@@ -77,7 +92,7 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
     value = respelled(walk, choiceMeant(choices, value));
     if (value === undefined) return mismatch(walk, { schema, value: given });
   }
-  if (schema.format === "date-time" && typeof value === "string") {
+  if (schema.format === "date-time" && typeof value === "string" && !isOfApi) {
     if (native && lacksZone(value)) return mismatch(walk, { schema, value: given });
     value = respelled(walk, dateTimeMeant(schema, value)) ?? value;
   }
@@ -99,7 +114,12 @@ function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   walk.isRefit = isRefit;
   walk.outerText = outerText;
   if (walk.mismatches.length > before || before === FINDINGS_KEPT) return value;
+  return checked(walk, schema, value, given);
+}
 
+/** The last of a value's fitting: its constraints, and its native form. */
+function checked(walk: Walk, schema: JsonSchema, value: unknown, given: unknown): unknown {
+  const native = schema[NATIVE] as Native | undefined;
   const constraint = brokenConstraint(walk.job, schema, value);
   if (constraint) return mismatch(walk, { schema, value: given, constraint });
   return native ? (toNative(native, value) ?? mismatch(walk, { schema, value: given })) : value;
@@ -178,9 +198,10 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
     const property = ownMember(properties, key);
     if (value === undefined) continue;
     if (property === undefined && !required.includes(key) && dropsUnknownKeys(walk, schema)) {
-      if (refuseKey(walk, schema, given, key, () => offeredKeys(schema))) continue;
+      if (passKey(walk, schema, given, key)) setOwn(fitted, key, value);
+      else if (refuseKey(walk, schema, given, key, () => offeredKeys(schema))) continue;
+      else repaired(walk, { kind: "dropped", path: [key], within: schema });
       strays.push(key);
-      repaired(walk, { kind: "dropped", path: [key], within: schema });
     } else if (value === null && property && !required.includes(key) && !fits(attempt(walk, property, null))) {
       repaired(walk, { kind: "omitted", path: [key] });
     } else if (value === "" && property && !required.includes(key) && meansNothing(walk, property)) {
@@ -209,6 +230,7 @@ function fitProperties(walk: Walk, schema: JsonSchema, given: JsonObject): JsonO
 
 /** Whether "" can only stand for no value. Where it breaks a rule for text, such as a length, it is refused. */
 function meansNothing(walk: Walk, schema: unknown): boolean {
+  if (ownMember(schema, CLEARABLE)) return false;
   const { mismatches } = attempt(walk, schema, "");
   const isOfOtherKind = ({ constraint, schema: broken }: Mismatch): boolean =>
     !constraint || ownMember(broken, "format") !== undefined;

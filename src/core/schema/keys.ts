@@ -1,9 +1,9 @@
 import type { JsonObject } from "../protocol/json.js";
 import type { JsonSchema } from "../protocol/wire.js";
-import { formatPath, type Mismatch, notAnArgument } from "./explain.js";
+import { formatPath, notAnArgument } from "./explain.js";
 import { adopt, FINDINGS_KEPT, repaired, type Walk } from "./findings.js";
-import { knownKeysOf, readKeys, saysNothing, unwrap } from "./spelling.js";
-import { propertiesOf } from "./walk.js";
+import { isAddedByClient, knownKeysOf, readKeys, saysNothing, unwrap } from "./spelling.js";
+import { OPEN_EXCEPT, propertiesOf } from "./walk.js";
 
 // What becomes of a key that an object's schema does not list: it is renamed, refused, dropped or kept.
 
@@ -27,10 +27,23 @@ export function withKeysAsMeant(walk: Walk, schema: JsonSchema, given: JsonObjec
   // Where several schemas speak of one object, none of them drops a key, so it is judged here.
   const strays =
     walk.job.isStrict && isComposed(schema) && keys.offered.length > 0
-      ? Object.keys(value).filter((key) => !keys.has(key))
+      ? Object.keys(value).filter((key) => !keys.has(key) && !keys.passesOn(key))
       : [];
   for (const key of strays) refuseKey(walk, schema, value, key, () => keys.offered);
   return value;
+}
+
+/** Whether a key that the schema lacks goes on as it is, since an API's document may leave some out. */
+export function passKey(walk: Walk, schema: JsonSchema, given: JsonObject, key: string): boolean {
+  const exceptions = schema[OPEN_EXCEPT] as string[] | undefined;
+  if (!exceptions || exceptions.includes(key) || (walk.holder === walk.job && isAddedByClient(given, key)))
+    return false;
+  if (!hasMismatchAt(walk, key)) repaired(walk, { kind: "unlisted", path: [key] });
+  return true;
+}
+
+function hasMismatchAt(walk: Walk, key: string): boolean {
+  return walk.mismatches.some(({ path }) => formatPath(path) === formatPath([...walk.path, key]));
 }
 
 /** Refuses a key that the schema lacks, once. False when the key can be dropped instead. */
@@ -42,8 +55,7 @@ export function refuseKey(
   taken: () => string[],
 ): boolean {
   if (!walk.job.isStrict || saysNothing(given, key, walk.holder === walk.job)) return false;
-  const isAtKey = ({ path }: Mismatch): boolean => formatPath(path) === formatPath([...walk.path, key]);
-  if (walk.mismatches.length < FINDINGS_KEPT && !walk.mismatches.some(isAtKey))
+  if (walk.mismatches.length < FINDINGS_KEPT && !hasMismatchAt(walk, key))
     adopt(walk, { mismatches: [{ path: [key], schema, value: given[key], problem: notAnArgument(taken()) }] });
   return true;
 }

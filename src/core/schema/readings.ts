@@ -1,4 +1,5 @@
-import { isPlainObject } from "../protocol/json.js";
+import { Digits } from "../protocol/digits.js";
+import { isLongNumber, isPlainObject } from "../protocol/json.js";
 import { NATIVE } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { brokenAssertion } from "./assertions.js";
@@ -56,8 +57,13 @@ export function roundingProblem(schema: JsonSchema, value: number): string | und
   return `is too large to be exact. An integer must be within ±${Number.MAX_SAFE_INTEGER}`;
 }
 
-/** An integer of up to 64 bits that a number cannot hold. */
-export function isLongInteger(value: unknown): value is string | bigint {
-  if (typeof value !== "string" && typeof value !== "bigint") return false;
-  return /^-?\d{16,20}$/.test(String(value)) && !Number.isSafeInteger(Number(value));
+/** A number that JavaScript would round, or its digits as text, in a form that reaches an API whole. */
+export function longNumberMeant(schema: JsonSchema, value: unknown): bigint | Digits | undefined {
+  const types = typesOf(schema);
+  const isText = typeof value === "string" && !types.includes("string");
+  if (!isText && typeof value !== "bigint" && !(value instanceof Digits)) return undefined;
+  const text = String(value);
+  if (!(schema[LONG] || types.includes("number")) || !isLongNumber(text)) return undefined;
+  if (/^-?\d{1,80}$/.test(text)) return BigInt(text);
+  return types.includes("number") ? new Digits(text) : undefined;
 }

@@ -3,7 +3,7 @@ import { ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { editDistance } from "../util/nearest.js";
 import { JsonText } from "./coerce.js";
-import { branchesOf, propertiesOf, requiredOf, resolveRef } from "./walk.js";
+import { branchesOf, OPEN_EXCEPT, propertiesOf, requiredOf, resolveRef, SUBTYPE_KEYS } from "./walk.js";
 
 /** The keys that a schema names, by their spelling without case or separators. */
 export class KnownKeys {
@@ -12,9 +12,11 @@ export class KnownKeys {
   readonly #names: Set<string>;
   readonly #bySpelling = new Map<string, string[]>();
   readonly #inner = new Map<string, [holder: string, key: string][]>();
+  readonly #openExcept: string[] | undefined;
 
   /** `hidden` keys are known, but never what another key was meant for. `inner` are those of the objects that it holds. */
-  constructor(names: string[], hidden: string[], inner: [holder: string, key: string][]) {
+  constructor(names: string[], hidden: string[], inner: [holder: string, key: string][], openExcept?: string[]) {
+    this.#openExcept = openExcept;
     for (const place of inner) {
       for (const key of [place[1], place.join(".")]) this.#inner.set(fold(key), [...this.oneLevelDown(key), place]);
     }
@@ -25,6 +27,11 @@ export class KnownKeys {
 
   has(key: string): boolean {
     return this.#names.has(key);
+  }
+
+  /** Whether an unknown key may go on to an API. */
+  passesOn(key: string): boolean {
+    return this.#openExcept?.includes(key) === false;
   }
 
   spelledAs(key: string): string[] {
@@ -73,15 +80,18 @@ export function knownKeysOf(root: JsonSchema, schema: JsonSchema): KnownKeys | u
     (part) => part.additionalProperties || part.patternProperties || part.unevaluatedProperties,
   );
   const properties = [...parts].flatMap((part) => Object.entries(propertiesOf(part)));
+  const listedUnder = (mark: string): string[] => [...parts].flatMap((part) => (part[mark] as string[]) ?? []);
   const names = [...properties.map(([name]) => name), ...[...parts].flatMap(requiredOf)];
-  const hidden = properties.flatMap(([name, property]) => (property === false ? [name] : []));
+  const ofSubtypes = listedUnder(SUBTYPE_KEYS).filter((name) => !names.includes(name));
+  const hidden = [...properties.flatMap(([name, property]) => (property === false ? [name] : [])), ...ofSubtypes];
+  const openExcept = [...parts].some((part) => part[OPEN_EXCEPT]) ? listedUnder(OPEN_EXCEPT) : undefined;
   const inner = properties.flatMap(([name, property]) =>
     [property, branchesOf(Object(property))]
       .flat()
       .filter(isObject)
       .flatMap((object) => Object.keys(propertiesOf(object)).map((key): [string, string] => [name, key])),
   );
-  known.set(schema, isOpen ? undefined : new KnownKeys(names, hidden, inner));
+  known.set(schema, isOpen ? undefined : new KnownKeys([...names, ...ofSubtypes], hidden, inner, openExcept));
   return known.get(schema);
 }
 
@@ -116,8 +126,12 @@ export function readKeys(keys: KnownKeys, given: JsonObject): KeyReading {
 export function saysNothing(given: JsonObject, key: string, isAtRoot: boolean): boolean {
   const value = given[key] ?? "";
   if (value === "" || ((Array.isArray(value) || isPlainObject(value)) && Object.keys(value).length === 0)) return true;
+  return isAtRoot && isAddedByClient(given, key);
+}
+
+export function isAddedByClient(given: JsonObject, key: string): boolean {
   const isFromN8n = "toolCallId" in given || "chatInput" in given;
-  return isAtRoot && (ADDED_BY_CLIENTS.includes(key) || (isFromN8n && ADDED_BY_N8N.includes(key)));
+  return ADDED_BY_CLIENTS.includes(key) || (isFromN8n && ADDED_BY_N8N.includes(key));
 }
 
 /** The arguments without their envelope, as in `{ "arguments": { "limit": 3 } }`. */

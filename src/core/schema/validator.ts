@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
+import { rounded } from "../protocol/digits.js";
 import { isObject, isStructured, type JsonObject } from "../protocol/json.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { brokenAssertion } from "./assertions.js";
 import { preview } from "./explain.js";
 import { PatternMatcher } from "./matching.js";
-import { itemSchemas, propertiesOf, resolveRef } from "./walk.js";
+import { CLEARABLE, itemSchemas, OF_API, propertiesOf, resolveRef } from "./walk.js";
 
 /** The keys or indexes that a schema has judged, which its `unevaluated…` keywords then leave alone. */
 type Evaluated = Set<string | number>;
@@ -35,11 +36,15 @@ export class Validator {
     return this.#judge(schema, value).problem;
   }
 
-  #judge(schema: unknown, value: unknown): Verdict {
+  #judge(schema: unknown, given: unknown): Verdict {
+    const value = this.#root[OF_API] ? rounded(given) : given;
     const evaluated: Evaluated = new Set();
     if (!isObject(schema)) return { problem: schema === false ? "no value is allowed here" : undefined, evaluated };
+    if (value === null && schema[CLEARABLE]) return { problem: undefined, evaluated };
+    // Services differ on how a format is written, but "" is no way to write one.
+    const checksFormat = !this.#root[OF_API] || value === "";
     const problem =
-      brokenAssertion(schema, value) ??
+      brokenAssertion(schema, value, checksFormat) ??
       this.#checkValue(schema, value) ??
       this.#checkSubschemas(schema, value, evaluated) ??
       (Array.isArray(value) ? this.#checkItems(schema, value, evaluated) : undefined) ??

@@ -2,11 +2,27 @@ import { isObject } from "../protocol/json.js";
 import { NATIVE, ownMember } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 
-/** Marks a `default` that is not filled in. The model never sees the mark. */
+// The model never sees these marks.
+
+/** Marks a `default` that is not filled in. */
 export const ONLY_SHOWN = "x-default-only-shown";
 
-/** Marks an integer that may come as a string of many digits, and is then a `bigint`. The model never sees the mark. */
+/** Marks an integer that may come as a string of many digits, and is then a `bigint`. */
 export const LONG = "x-long";
+
+/** Marks the root of an API operation's schema. The API judges its own formats, and gets every digit of a number. */
+export const OF_API = "x-api";
+
+/** Marks an object that passes on the keys that it does not list. It holds the exceptions. */
+export const OPEN_EXCEPT = "x-open-except";
+
+/** Holds the keys that an object's subtypes add, which are no misspellings of its own. */
+export const SUBTYPE_KEYS = "x-subtype-keys";
+
+/** Marks a property of an update, where `null` clears a value and so is not the same as leaving it out. */
+export const CLEARABLE = "x-clearable";
+
+export const MARKS = [NATIVE, ONLY_SHOWN, LONG, OF_API, OPEN_EXCEPT, SUBTYPE_KEYS, CLEARABLE];
 
 export const JSON_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
@@ -32,17 +48,15 @@ export function mapSchema(schema: JsonSchema, rewrite: (node: JsonSchema) => Jso
 
 /** The schema without what some model APIs refuse. Calls are still checked against the exact one. */
 export function schemaForModels(exact: JsonSchema): JsonSchema {
-  return mapSchema(
-    exact,
-    ({ $schema, propertyNames, [NATIVE]: native, [ONLY_SHOWN]: onlyShown, [LONG]: isLong, ...node }) => {
-      const properties = Object.entries(propertiesOf(node));
-      if (properties.some(([, property]) => property === false)) {
-        node.properties = Object.fromEntries(properties.filter(([, property]) => property !== false));
-      }
-      if (itemSchemas(node).leading.length > 0) return asList(node).list;
-      return node.type === "array" ? { ...node, items: node.items ?? {} } : node;
-    },
-  );
+  return mapSchema(exact, ({ $schema, propertyNames, ...node }) => {
+    for (const mark of MARKS) delete node[mark];
+    const properties = Object.entries(propertiesOf(node));
+    if (properties.some(([, property]) => property === false)) {
+      node.properties = Object.fromEntries(properties.filter(([, property]) => property !== false));
+    }
+    if (itemSchemas(node).leading.length > 0) return asList(node).list;
+    return node.type === "array" ? { ...node, items: node.items ?? {} } : node;
+  });
 }
 
 /** An array with one schema for every item, which for a tuple is the union of its positions. */

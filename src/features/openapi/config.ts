@@ -1,7 +1,7 @@
 import { fields, mapOf, optional, type Reader, refuse, string, word } from "../../core/protocol/shape.js";
 import { type SourceOptions, sourceOptions } from "../sources/config.js";
 
-/** An HTTP API. By default `maxResult` is 32,000, and `search` is on for more than 40 operations. */
+/** An HTTP API. By default `maxResult` is 32,000, and `search` is on for more than 40 operations or 40 kB of them. */
 export interface Api extends SourceOptions {
   /** The Swagger 2 or OpenAPI 3 document: a URL, or a path from the extension's folder. */
   spec: string;
@@ -9,6 +9,8 @@ export interface Api extends SourceOptions {
   baseUrl?: string;
   /** Headers to send with every request. `${VAR}` is read from the environment. */
   headers?: Record<string, string>;
+  /** A secret, to be sent as the document's API key, bearer or basic scheme says. `${VAR}` is read from the environment. */
+  key?: string;
 }
 
 /** HTTP APIs by name. Each name starts the names of that API's tools. */
@@ -20,7 +22,13 @@ const spec: Reader<string> = (value, place) =>
     : word(value, place);
 
 export const readApis: Reader<Apis> = mapOf(
-  fields<Api>({ spec, baseUrl: optional(word), headers: optional(mapOf(string)), ...sourceOptions }),
+  fields<Api>({
+    spec,
+    baseUrl: optional(word),
+    headers: optional(mapOf(string)),
+    key: optional(word),
+    ...sourceOptions,
+  }),
 );
 
 export function isWebAddress(spec: string): boolean {

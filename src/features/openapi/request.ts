@@ -1,18 +1,20 @@
 import type { Arguments } from "../../core/call/types.js";
 import { ToolError } from "../../core/protocol/errors.js";
+import { isPlainObject } from "../../core/protocol/json.js";
 import { ownMember } from "../../core/protocol/natives.js";
 import { invalidArguments } from "../../core/schema/explain.js";
+import { alternativesOf, propertiesOf } from "../../core/schema/walk.js";
 import { listed } from "../../core/util/text.js";
 import { type Content, encodeBody } from "./body.js";
-import type { Operation, Parameter } from "./operations.js";
+import type { Access } from "./credentials.js";
+import { isUpdate, type Operation, type Parameter } from "./operations.js";
 import { isFixed, isHeaderValue, type Service } from "./service.js";
 import { encode, inFormStyle, inSimpleStyle, joinPairs, jsonOf, type Pair } from "./styles.js";
 
-export interface ApiCall {
+export interface ApiCall extends Access {
   /** The tool's. */
   name: string;
   operation: Operation;
-  service: Service;
   args: Arguments;
   signal: AbortSignal;
 }
@@ -33,9 +35,9 @@ export async function requestOf(call: ApiCall): Promise<ApiRequest> {
 }
 
 /** The parameters of one place that have been given. */
-function givenIn({ operation, args }: ApiCall, place: Parameter["in"]): [Parameter, unknown][] {
+function givenIn({ operation, args, filled }: ApiCall, place: Parameter["in"]): [Parameter, unknown][] {
   return operation.parameters.flatMap((parameter) => {
-    const value = ownMember(args, parameter.argument);
+    const value = ownMember(filled, parameter.argument) ?? ownMember(args, parameter.argument);
     if (parameter.in !== place || value === undefined || (value === null && !parameter.isJson)) return [];
     return [[parameter, parameter.isJson ? jsonOf(value) : value]];
   });
@@ -52,13 +54,25 @@ function pairsIn(call: ApiCall, place: "query" | "cookie"): Pair[] {
 
 function urlOf(call: ApiCall): URL {
   const { operation, service } = call;
-  const base = service.baseUrl ?? operation.server;
-  if (!base) throw new ToolError(`${service.label} has no address. Its author has to set "baseUrl".`);
-  const url = new URL(base);
+  const url = baseOf(service, operation);
   const [template = "", ownQuery] = operation.path.replace(/#.*/, "").split("?");
   const segments = template.split("/").map((segment) => (segment.includes("{") ? fill(call, segment) : segment));
   url.pathname = url.pathname.replace(/\/+$/, "") + segments.join("/");
-  url.search = [url.search.slice(1), ownQuery, joinPairs(pairsIn(call, "query"), "&")].filter(Boolean).join("&");
+  const queries = [url.search.slice(1), service.query, ownQuery, joinPairs(pairsIn(call, "query"), "&")];
+  url.search = queries.filter(Boolean).join("&");
+  return url;
+}
+
+/** A path in `baseUrl` stands for that of the document's server, perhaps behind a proxy's prefix. */
+function baseOf({ label, baseUrl, isOriginOnly }: Service, { server, basePath, usualPath }: Operation): URL {
+  if (!baseUrl && server) return new URL(server);
+  if (!baseUrl) throw new ToolError(`${label} has no address. Its author has to set "baseUrl".`);
+  const url = new URL(baseUrl.origin);
+  const given = baseUrl.pathname.replace(/\/+$/, "");
+  if (basePath === undefined || (usualPath === undefined && !isOriginOnly)) url.pathname = given;
+  else
+    url.pathname =
+      (given.endsWith(usualPath ?? "") ? given.slice(0, given.length - (usualPath ?? "").length) : "") + basePath;
   return url;
 }
 
@@ -85,12 +99,29 @@ function headersOf(call: ApiCall): Record<string, string> {
   return { ...(accept && { accept }), ...Object.fromEntries(own), ...(cookie && { cookie }), ...call.service.headers };
 }
 
-async function bodyOf({ name, operation: { body, parameters }, args }: ApiCall): Promise<Content | undefined> {
+async function bodyOf(call: ApiCall): Promise<Content | undefined> {
+  const { name, operation, args, filled } = call;
+  const { body, parameters, method } = operation;
   if (!body) return undefined;
-  if (body.argument) return args[body.argument] === undefined ? undefined : encodeBody(body, args[body.argument]);
-  const members = Object.entries(args).filter(([key]) => !parameters.some(({ argument }) => argument === key));
+  const encoded = (value: unknown): Promise<Content> => encodeBody(body, value, isUpdate(method, body));
+  refuseOverride(call, body.argument);
+  if (body.argument) return args[body.argument] === undefined ? undefined : encoded(args[body.argument]);
+  const all = { ...args, ...filled };
+  const members = Object.entries(all).filter(
+    ([key, value]) => value !== undefined && !parameters.some(({ argument }) => argument === key),
+  );
   if (members.length === 0 && !body.isRequired) return undefined;
-  const missing = (body.required ?? []).filter((key) => !Object.hasOwn(args, key));
+  const missing = (body.required ?? []).filter((key) => !Object.hasOwn(all, key));
   if (missing.length > 0) throw invalidArguments(name, [`${listed(missing)} must come with ${members[0]?.[0]}`]);
-  return encodeBody(body, Object.fromEntries(members));
+  return encoded(Object.fromEntries(members));
+}
+
+/** Frameworks read a body's keys before the query's, and `_method` before the request's own method. */
+function refuseOverride({ name, operation: { input }, service, args }: ApiCall, argument: string | undefined): void {
+  const [schema, value] = argument ? [propertiesOf(input)[argument], args[argument]] : [input, args];
+  const isListed = (key: string): boolean =>
+    alternativesOf(input, schema).some((one) => Object.hasOwn(propertiesOf(one), key));
+  const overrides = (key: string): boolean => key === "_method" || isFixed(service, { in: "query", name: key });
+  const key = Object.keys(isPlainObject(value) ? value : {}).find((one) => overrides(one) && !isListed(one));
+  if (key !== undefined) throw invalidArguments(name, [`the body cannot set ${JSON.stringify(key)}. Leave that out`]);
 }

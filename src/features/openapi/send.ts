@@ -1,31 +1,53 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { currentScope } from "../../core/call/call.js";
 import { bodyIn } from "../../core/call/results/contents.js";
+import { noteOn } from "../../core/call/results/headers.js";
+import type { Attachment } from "../../core/call/results/parts.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { parseJson, quoteLongIntegers } from "../../core/protocol/json.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { patientFetch } from "../../host/client/patient-fetch.js";
 import { isWebAddress } from "./config.js";
+import { isSafe } from "./operations.js";
 import { type ApiCall, type ApiRequest, requestOf } from "./request.js";
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 const MOST_REDIRECTS = 10;
+const MOST_RETRIES = 2;
+const LONGEST_WAIT_MS = 10_000;
 
 /** Makes one operation's request. Gives the answer's JSON or text, or a `Blob`. */
 export async function send(call: ApiCall): Promise<unknown> {
-  const { name, service, signal } = call;
+  const { name, service, signal, lack } = call;
+  const scope = currentScope();
   const request = await requestOf(call);
+  let response: Response | undefined;
   try {
-    const response = await follow(request, signal);
+    response = await followPatiently(call, request);
     const body = await bodyIn(service.extension, response, name, signal);
-    if (!body?.bytes.length) return withoutBody(request, response);
-    const { type, bytes, text } = body;
-    if (text === undefined) return new Blob([bytes], { type });
-    const json = /json/.test(type) ? parseJson(quoteLongIntegers(text)) : undefined;
-    return json === undefined ? text : json;
+    const value = body?.bytes.length ? contentOf(body) : withoutBody(request, response);
+    // Such a value has the headers that matter already.
+    const isTold = !body?.bytes.length && value !== undefined && response.status !== 202;
+    if (scope) scope.call.responseNote = isTold ? undefined : noteOn(response);
+    return value;
   } catch (error) {
-    if (error instanceof ToolError) throw error;
-    const message = `${service.label} gave no usable answer at ${request.url.origin}: ${describeThrown(error)}`;
+    if (error instanceof ToolError) {
+      if (!lack || (response?.status !== 401 && response?.status !== 403)) throw error;
+      throw new ToolError(`${error.message}\n${service.label}: ${lack}`, { payload: error.payload });
+    }
+    const done = response?.ok && !isSafe(request.method) ? ". The request itself succeeded, so do not repeat it" : "";
+    const message = `${service.label} gave no usable answer at ${request.url.origin}: ${describeThrown(error)}${done}`;
     throw new ToolError(message, { kind: "unavailable", cause: error });
   }
+}
+
+function contentOf({ type, bytes, text }: Attachment): unknown {
+  if (text === undefined) return new Blob([bytes], { type });
+  const json = /json/i.test(type) ? parseJson(quoteLongIntegers(text)) : undefined;
+  if (json !== undefined) return json;
+  if (/[/+]json$/i.test(type) && /^\s*[[{]/.test(text) && !/[\]}]/.test(text.trimEnd().slice(-1)))
+    throw new Error("its JSON is cut short");
+  return text;
 }
 
 function withoutBody({ method }: ApiRequest, { status, headers }: Response): unknown {
@@ -34,21 +56,67 @@ function withoutBody({ method }: ApiRequest, { status, headers }: Response): unk
   return shown.location ? { status, location: shown.location } : undefined;
 }
 
-/** `fetch` itself would hold back only `Authorization` and cookies from another origin, and a key may be in any header. */
-async function follow(first: ApiRequest, signal: AbortSignal): Promise<Response> {
-  let { url, method, headers, body } = first;
+/** Waits out a short `Retry-After`, for a request that can do no harm twice. */
+async function followPatiently(call: ApiCall, request: ApiRequest): Promise<Response> {
+  for (let retries = 0; ; retries++) {
+    const response = await follow(call, request);
+    const after = [429, 503].includes(response.status) ? (response.headers.get("retry-after") ?? "") : "";
+    const wait = /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
+    if (!(wait <= LONGEST_WAIT_MS) || !isSafe(request.method) || retries === MOST_RETRIES) return response;
+    await response.body?.cancel();
+    await sleep(Math.max(wait, 0), undefined, { signal: call.signal });
+  }
+}
+
+/** `fetch` itself would hold back only `Authorization` and cookies from another origin, and a key may be anywhere. */
+async function follow(call: ApiCall, first: ApiRequest): Promise<Response> {
+  let request = first;
+  let hasLeft = false;
   for (let count = 0; count <= MOST_REDIRECTS; count++) {
-    const all = { ...(body && { "content-type": body.type }), ...headers };
-    const response = await patientFetch(url, { method, headers: all, body: body?.bytes, signal, redirect: "manual" });
-    const { status } = response;
-    const location = REDIRECTS.includes(status) && response.headers.get("location");
+    const response = await fetchOnce(call, request, hasLeft);
+    const location = REDIRECTS.includes(response.status) && response.headers.get("location");
     if (!location) return response;
     await response.body?.cancel();
-    const next = new URL(location, url);
-    if (!isWebAddress(next.href)) throw new Error(`it redirects to a ${next.protocol} address`);
-    if (next.origin !== url.origin) headers = {};
-    if (status === 303 ? method !== "HEAD" : status < 303 && method === "POST") [method, body] = ["GET", undefined];
-    url = next;
+    const url = new URL(location, request.url);
+    if (!isWebAddress(url.href)) throw new Error(`it redirects to a ${url.protocol} address`);
+    hasLeft ||= url.origin !== first.url.origin;
+    request = redirected(call, request, response.status, url, hasLeft);
   }
   throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
+}
+
+/** Every request to an API is made here. Once a redirect `hasLeft` its origin, no credential may go with it. */
+function fetchOnce({ signal }: ApiCall, request: ApiRequest, hasLeft: boolean): Promise<Response> {
+  const { url, method, body } = request;
+  const headers = { ...(body && { "content-type": body.type }), ...(!hasLeft && request.headers) };
+  return patientFetch(url, { method, headers, body: body?.bytes, signal, redirect: "manual" });
+}
+
+function redirected(
+  { name, service }: ApiCall,
+  request: ApiRequest,
+  status: number,
+  url: URL,
+  hasLeft: boolean,
+): ApiRequest {
+  const { method, body } = request;
+  const hasSecret = (text: string): boolean => service.extension.secrets.redactData(text) !== text;
+  const refusal = (advice: string): ToolError =>
+    new ToolError(`${name} got a redirect with status ${status} to ${url.origin}${url.pathname}. ${advice}`, {
+      payload: { status },
+    });
+  // A server may copy the query into its redirect, or leave it out.
+  for (const [key, value] of hasLeft ? [...url.searchParams] : [])
+    if (value === service.key || hasSecret(value)) url.searchParams.delete(key, value);
+  for (const [key, value] of new URLSearchParams(hasLeft ? "" : service.query))
+    if (!url.searchParams.has(key)) url.searchParams.append(key, value);
+  if (status === 303) return { ...request, url, method: method === "HEAD" ? method : "GET", body: undefined };
+  // Servers send a 302 both for work that is done and for work that is not, so neither a GET nor a repeat is safe.
+  if (status === 302 && !isSafe(method))
+    throw refusal(`That does not say whether the ${method} was carried out, so check before you repeat it.`);
+  if (hasLeft && ((status === 301 && !isSafe(method)) || (body && hasSecret(body.bytes.toString()))))
+    throw refusal(
+      'Nothing was done, since credentials do not go to another origin. Its author has to correct "baseUrl".',
+    );
+  return { ...request, url };
 }

@@ -11,13 +11,23 @@ export interface Service {
   extension: Extension;
   label: string;
   baseUrl: URL | undefined;
+  /** Whether `baseUrl` has no path, and so says only where the host is. */
+  isOriginOnly: boolean;
+  /** The query of `baseUrl`, as it is written. */
+  query: string;
   /** By their names in lower case. */
   headers: Record<string, string>;
+  key: string | undefined;
 }
 
 export function serviceOf(extension: Extension, name: string, api: Api): Service {
   const label = `API "${name}"`;
-  const { baseUrl, headers = {} } = expandVariables(extension, label, { baseUrl: api.baseUrl, headers: api.headers });
+  const settings = expandVariables(extension, label, { baseUrl: api.baseUrl, headers: api.headers, key: api.key });
+  const { baseUrl, headers = {} } = settings;
+  const key = settings.key?.trim() || undefined;
+  // The second is the password of a key for the basic scheme.
+  for (const secret of [key, key?.match(/:(.{8,})/)?.[1]]) extension.secrets.add(secret);
+  if (key && /\p{Cc}/u.test(key)) throw new SetupError(`${label}: its key must be one line of text.`);
   const checked = Object.entries(headers).map(([header, given]) => {
     const value = given.trim();
     if (!isHeaderName(header) || !isHeaderValue(value))
@@ -26,7 +36,9 @@ export function serviceOf(extension: Extension, name: string, api: Api): Service
   });
   const url = baseUrl ? readBaseUrl(label, baseUrl) : undefined;
   extension.secrets.addRequest(baseUrl, headers);
-  return { extension, label, baseUrl: url, headers: Object.fromEntries(checked) };
+  const isOriginOnly = /^\s*\w+:\/\/[^/?#]+\/?([?#]|\s*$)/.test(baseUrl ?? "");
+  const query = url?.search.slice(1) ?? "";
+  return { extension, label, baseUrl: url, isOriginOnly, query, headers: Object.fromEntries(checked), key };
 }
 
 /** The value is not shown, since it may hold a key. */
@@ -36,14 +48,14 @@ function readBaseUrl(label: string, text: string): URL {
   const url = new URL(text);
   if (url.username || url.password)
     throw new SetupError(
-      `${label}: baseUrl cannot hold a user or a password. Put an Authorization header in "headers".`,
+      `${label}: baseUrl cannot hold a user or a password. Put an Authorization header in "headers", or set "key".`,
     );
   return url;
 }
 
 /** Whether the author has given the parameter its value, so that it is not the model's to give. */
-export function isFixed({ baseUrl, headers }: Service, parameter: Pick<Parameter, "in" | "name">): boolean {
-  if (parameter.in === "query") return baseUrl?.searchParams.has(parameter.name) ?? false;
+export function isFixed({ query, headers }: Service, parameter: Pick<Parameter, "in" | "name">): boolean {
+  if (parameter.in === "query") return query !== "" && new URLSearchParams(query).has(parameter.name);
   if (parameter.in === "path") return false;
   return Object.hasOwn(headers, parameter.in === "cookie" ? "cookie" : parameter.name.toLowerCase());
 }

@@ -11,8 +11,9 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { hashOf, hashOfFile } from "../../core/util/hash.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import { isWebAddress, withoutQuery } from "./config.js";
-import { FORMAT, type Operations } from "./operations.js";
+import { isIncluded } from "../sources/config.js";
+import { type Api, isWebAddress, withoutQuery } from "./config.js";
+import { FORMAT, isRead, type Operations, READABLE_FORMATS } from "./operations.js";
 
 export const BUILT_FOLDER = join("dist", "openapi");
 
@@ -21,15 +22,16 @@ export interface Stored extends Operations {
 }
 
 /** From the build, from the cache, or by reading the document. */
-export async function operationsOf(log: Logger, folder: string, spec: string): Promise<Stored> {
+export async function operationsOf(log: Logger, folder: string, api: Api): Promise<Stored> {
+  const { spec } = api;
   const built = readStored(builtFileOf(folder, spec));
-  if (built && (isFresh(folder, spec, built) || !canRead(log, spec))) return built;
-  const files = cacheFilesOf(folder, spec);
+  if (built && serves(built, api) && (isFresh(folder, spec, built) || !canRead(log, spec))) return built;
+  const files = cacheFilesOf(folder, api);
   for (const file of files) {
     const cached = readStored(file);
     if (cached && isUnchanged(folder, cached)) return cached;
   }
-  const bytes = await readDocument(folder, spec);
+  const bytes = await readDocument(folder, spec, [api]);
   if (isWebAddress(spec)) log.info(`${withoutQuery(spec)} was read and kept. \`golem build\` has it read again.`);
   writeToOne(log, files, bytes);
   return parseStored(spec, bytes) as Stored;
@@ -39,9 +41,9 @@ export function builtFileOf(folder: string, spec: string): string {
   return join(folder, BUILT_FOLDER, `${hashOf(spec)}.jsonl`);
 }
 
-export function isBuilt(folder: string, spec: string): boolean {
+export function isBuilt(folder: string, spec: string, apis: Api[]): boolean {
   const built = readStored(builtFileOf(folder, spec));
-  return built !== undefined && isFresh(folder, spec, built);
+  return built !== undefined && apis.every((api) => serves(built, api)) && isFresh(folder, spec, built);
 }
 
 /** An installed extension's cache moves with it, so the key holds no full path where there is a `node_modules`. */
@@ -51,13 +53,17 @@ export function cacheFoldersOf(folder: string): string[] {
   return [...cacheFolders(root ?? folder)].map((cache) => join(cache, "openapi", key));
 }
 
-/** The reader runs in a process that then ends, so a running extension never carries a large document's memory. */
-export async function readDocument(folder: string, spec: string): Promise<Buffer> {
+/**
+ * Reads the operations that any of the APIs includes. The reader runs in a process that then ends, so a running
+ * extension never carries a large document's memory.
+ */
+export async function readDocument(folder: string, spec: string, apis: Api[]): Promise<Buffer> {
   const { execa } = await import("execa");
   const reader = join(SDK_ROOT, OPENAPI_READER_FILE);
   if (!isFile(reader))
     throw new SetupError(`${withoutQuery(spec)} is not in the build. Run \`golem install --force\` again.`);
-  const options = { cwd: folder, env: { NODE_OPTIONS: undefined }, encoding: "buffer", reject: false } as const;
+  const input = JSON.stringify(apis.map(({ include, exclude }) => ({ include, exclude })));
+  const options = { cwd: folder, input, env: { NODE_OPTIONS: undefined }, encoding: "buffer", reject: false } as const;
   const { failed, stdout, stderr, signal, code, exitCode } = await execa(process.execPath, [reader, spec], options);
   if (failed)
     throw new SetupError(
@@ -67,13 +73,20 @@ export async function readDocument(folder: string, spec: string): Promise<Buffer
   return Buffer.from(stdout);
 }
 
-function cacheFilesOf(folder: string, spec: string): string[] {
-  return cacheFoldersOf(folder).map((cache) => join(cache, `${hashOf(`${sdkVersion()} ${spec}`)}.jsonl`));
+function cacheFilesOf(folder: string, { spec, include, exclude }: Api): string[] {
+  const name = hashOf(JSON.stringify([sdkVersion(), FORMAT, spec, include, exclude]));
+  return cacheFoldersOf(folder).map((cache) => join(cache, `${name}.jsonl`));
 }
 
-/** A published package may leave its document out. */
+/** Whether a build has all that an API's settings need. They may have changed since. */
+function serves({ schemes, operations }: Stored, api: Api): boolean {
+  if (api.key !== undefined && !schemes) return false;
+  return operations.every((operation) => isRead(operation) || !isIncluded(api, operation.id));
+}
+
+/** A published package may leave its document out. Where it is at hand, a build of an earlier format gives way. */
 function isFresh(folder: string, spec: string, built: Stored): boolean {
-  return !isFile(resolve(folder, spec)) || isUnchanged(folder, built);
+  return !isFile(resolve(folder, spec)) || (built.format === FORMAT && isUnchanged(folder, built));
 }
 
 function isUnchanged(folder: string, { inputs }: Stored): boolean {
@@ -97,7 +110,7 @@ function parseStored(file: string, bytes: Buffer): Stored | undefined {
   const end = bytes.indexOf("\n");
   const first = end === -1 ? undefined : parseJson(bytes.toString("utf8", 0, end));
   if (!isObject(first) || first.format === undefined) return undefined;
-  if (first.format !== FORMAT) throw newerFormat(file, first.format);
+  if (!READABLE_FORMATS.includes(first.format)) throw newerFormat(file, first.format);
   let outputs: (JsonSchema | null)[] | undefined;
   const outputOf = (index: number): JsonSchema | undefined => {
     outputs ??= (parseJson(bytes.toString("utf8", end)) ?? []) as JsonSchema[];

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { isObject, isStructured } from "../../core/protocol/json.js";
+import { Digits } from "../../core/protocol/digits.js";
+import { isPlainObject, isStructured } from "../../core/protocol/json.js";
 import type { Style } from "./operations.js";
 
 type Encode = (text: string) => string;
@@ -14,19 +15,30 @@ export function encode(text: string): string {
   return new URLSearchParams({ text }).toString().slice("text=".length).replaceAll("+", "%20");
 }
 
-export function textOf(value: unknown): string {
-  return isStructured(value) ? jsonOf(value) : String(value ?? "");
+/** For `allowReserved`. What would end a value or start another stays escaped, as OpenAPI asks. */
+function encodeUnlessReserved(text: string): string {
+  return encode(text).replace(/%(2[14789CF]|3[ABF]|40)|%25(?=[\da-fA-F]{2})/g, decodeURIComponent);
 }
 
-/** With a `bigint` as the number that it is, for which Node 20's `JSON.stringify` has no way. */
+function isCompound(value: unknown): value is object {
+  return isStructured(value) && !(value instanceof Digits);
+}
+
+export function textOf(value: unknown): string {
+  return isCompound(value) ? jsonOf(value) : String(value ?? "");
+}
+
+/** With a `bigint` or `Digits` as the number that it is, for which Node 20's `JSON.stringify` has no way. */
 export function jsonOf(value: unknown): string {
   const mark = randomUUID();
-  const text = JSON.stringify(value, (_key, member) => (typeof member === "bigint" ? `${mark}${member}` : member));
-  return text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
+    return typeof member === "bigint" || this[key] instanceof Digits ? `${mark}${member}` : member;
+  });
+  return text.replace(new RegExp(`"${mark}([^"]+)"`, "g"), "$1");
 }
 
 function piecesOf(value: unknown, explode: boolean, escaped: Encode): string[] {
-  if (!isObject(value)) return (Array.isArray(value) ? value : [value]).map((item) => escaped(textOf(item)));
+  if (!isPlainObject(value)) return (Array.isArray(value) ? value : [value]).map((item) => escaped(textOf(item)));
   return Object.entries(value).map(([key, member]) => escaped(key) + (explode ? "=" : ",") + escaped(textOf(member)));
 }
 
@@ -35,7 +47,7 @@ export function inSimpleStyle(name: string, value: unknown, { style, explode }: 
   const pieces = piecesOf(value, explode, escaped);
   if (style === "label") return `.${pieces.join(explode ? "." : ",")}`;
   if (style !== "matrix") return pieces.join(delimiterOf(style, escaped));
-  if (explode && isObject(value)) return `;${pieces.join(";")}`;
+  if (explode && isPlainObject(value)) return `;${pieces.join(";")}`;
   return (explode ? pieces : [pieces.join(",")]).map((piece) => `;${escaped(name)}${piece && `=${piece}`}`).join("");
 }
 
@@ -44,20 +56,21 @@ function delimiterOf(style: string, escaped: Encode): string {
 }
 
 /** For a query, a cookie or a form. */
-export function inFormStyle(name: string, value: unknown, { style, explode }: Style): Pair[] {
+export function inFormStyle(name: string, value: unknown, given: Style): Pair[] {
+  const { style, explode, allowReserved } = given;
+  const encoded = (piece: unknown): string => (allowReserved ? encodeUnlessReserved : encode)(textOf(piece));
   if (value === null || value === undefined) return [];
-  if (!isStructured(value)) return [[name, encode(textOf(value))]];
+  if (!isCompound(value)) return [[name, encoded(value)]];
   const members = Object.entries(value);
-  if (style === "deepObject")
-    return members.flatMap(([key, member]) => inFormStyle(`${name}[${key}]`, member, { style, explode }));
+  if (style === "deepObject") return members.flatMap(([key, member]) => inFormStyle(`${name}[${key}]`, member, given));
   if (explode) {
     return members.flatMap(([key, member]) =>
-      (Array.isArray(member) && isObject(value) ? member : [member]).map(
-        (item): Pair => [isObject(value) ? key : name, encode(textOf(item))],
+      (Array.isArray(member) && isPlainObject(value) ? member : [member]).map(
+        (item): Pair => [isPlainObject(value) ? key : name, encoded(item)],
       ),
     );
   }
-  const pieces = (isObject(value) ? members.flat() : Object.values(value)).map((piece) => encode(textOf(piece)));
+  const pieces = (isPlainObject(value) ? members.flat() : Object.values(value)).map(encoded);
   return pieces.length > 0 ? [[name, pieces.join(delimiterOf(style, encode))]] : [];
 }
 

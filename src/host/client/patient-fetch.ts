@@ -1,5 +1,6 @@
 import type { Dispatcher } from "undici";
 import { SetupError } from "../../core/protocol/errors.js";
+import { failingIfCut } from "./cut-bodies.js";
 import { httpAgent } from "./http.js";
 
 const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
@@ -33,7 +34,8 @@ Object.defineProperty(patientFetch, "Response", { get: () => Response });
 async function makeRouter(): Promise<Dispatcher> {
   const [{ EnvHttpProxyAgent }, direct] = await Promise.all([import("undici"), httpAgent()]);
   let proxied: Dispatcher | undefined;
-  return direct.compose((dispatch) => (request, handler) => {
+  return direct.compose((dispatch) => (request, given) => {
+    const handler = failingIfCut(given);
     if (THIS_MACHINE.test(new URL(request.origin ?? "").hostname)) return dispatch(request, handler);
     proxied ??= new EnvHttpProxyAgent({
       ...{ httpProxy: proxyIn("HTTP_PROXY"), httpsProxy: proxyIn("HTTPS_PROXY") },

@@ -1,4 +1,5 @@
-import { nestsTooDeeply, parseJson } from "../../core/protocol/json.js";
+import { parseArguments } from "../../core/protocol/digits.js";
+import { nestsTooDeeply } from "../../core/protocol/json.js";
 import { CALLBACK_BODY_BYTES, JSON_DEPTH, MIB } from "../../core/protocol/limits.js";
 import { type Exchange, refuse } from "./exchange.js";
 
@@ -27,7 +28,7 @@ export function readJsonBody(exchange: Exchange, use: (body: unknown) => void, l
       refuse(exchange, 400, TOO_DEEP);
       return;
     }
-    const body = parseJson(text);
+    const body = parseArguments(text);
     if (body === undefined && text.trim()) refuse(exchange, 400, "invalid json");
     else use(body);
   };

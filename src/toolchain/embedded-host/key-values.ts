@@ -1,4 +1,4 @@
-import { type JsonObject, parseJson, setOwn } from "../../core/protocol/json.js";
+import { type JsonObject, parseJson, quoteLongIntegers, setOwn } from "../../core/protocol/json.js";
 import { ownMember } from "../../core/protocol/natives.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { preview } from "../../core/schema/explain.js";
@@ -87,7 +87,9 @@ function readValue(root: JsonSchema, schema: unknown, text: string): unknown {
   const types = alternativesOf(root, schema).flatMap(typesOf);
   const isText = types.includes("string") && !(text === "null" && types.includes("null"));
   const parsed = isText ? undefined : parseJson(text);
-  return parsed === undefined ? text : parsed;
+  // Left as text, a long number reaches the tool's schema with all its digits.
+  const isRounded = types.length > 0 && quoteLongIntegers(text) !== text && String(parsed) !== text;
+  return parsed === undefined || isRounded ? text : parsed;
 }
 
 /** Each word is an item, unless a lone one is the whole value. */

@@ -5,6 +5,8 @@ const NAME_LENGTH = 56;
 
 /** The arguments of one tool, under names that model APIs take. */
 export class Arguments {
+  /** What a body whose properties are arguments says of other keys. */
+  marks: JsonSchema = {};
   readonly #schemas = new Map<string, JsonSchema>();
   readonly #required: string[] = [];
 
@@ -23,7 +25,7 @@ export class Arguments {
   }
 
   get schema(): JsonSchema {
-    return { type: "object", properties: Object.fromEntries(this.#schemas), required: this.#required };
+    return { type: "object", properties: Object.fromEntries(this.#schemas), required: this.#required, ...this.marks };
   }
 }
 

@@ -25,6 +25,7 @@ export class Document {
   readonly #files = new Map<string, unknown>();
   /** The file that each `$ref` points into. */
   readonly #targets = new Map<object, string>();
+  #subtypes: Map<JsonObject, Set<JsonObject>> | undefined;
 
   private constructor(url: URL) {
     this.url = url;
@@ -44,6 +45,11 @@ export class Document {
     return this.root.openapi === undefined;
   }
 
+  /** From 3.1 on, schemas are those of JSON Schema. */
+  get hasJsonSchemas(): boolean {
+    return /^3\.[1-9]/.test(String(this.root.openapi));
+  }
+
   /** What a node stands for, through any number of references. Anything but an object counts as an empty one. */
   resolve(given: unknown): JsonObject {
     const passed = new Set<unknown>();
@@ -58,6 +64,32 @@ export class Document {
       if (node === undefined) throw new Error(`the $ref ${reference} points at nothing`);
     }
     return isObject(node) ? node : {};
+  }
+
+  /** As `resolve`, where a broken reference is for another step to report. */
+  resolveOrEmpty(given: unknown): JsonObject {
+    try {
+      return this.resolve(given);
+    } catch {
+      return {};
+    }
+  }
+
+  /** The named schemas that extend one through `allOf`, at any remove. */
+  subtypesOf(base: JsonObject): JsonObject[] {
+    if (!this.#subtypes) {
+      this.#subtypes = new Map();
+      const named = this.root.definitions ?? this.resolveOrEmpty(this.root.components).schemas;
+      for (const [, given] of membersOf(named)) {
+        const schema = this.resolveOrEmpty(given);
+        for (const parent of itemsOf(schema.allOf).map((part) => this.resolveOrEmpty(part)))
+          this.#subtypes.set(parent, (this.#subtypes.get(parent) ?? new Set()).add(schema));
+      }
+    }
+    // The set grows while it is walked.
+    const family = new Set([base]);
+    for (const member of family) for (const child of this.#subtypes.get(member) ?? []) family.add(child);
+    return [...family].slice(1);
   }
 
   async #loadAll(): Promise<void> {

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { usablePattern } from "../../core/schema/patterns.js";
-import { JSON_TYPES, LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
+import { distinct, JSON_TYPES, LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
 import { isWellFormed, modernized } from "../../features/models/schema/keywords.js";
 
@@ -10,13 +10,35 @@ export type Side = "input" | "output";
 
 const ARGUMENT_LENGTH = 400;
 const FOR_TYPES = ["enum", "const"];
+const TYPING = [
+  "type",
+  "properties",
+  "additionalProperties",
+  "items",
+  "enum",
+  "const",
+  "$ref",
+  "allOf",
+  "anyOf",
+  "oneOf",
+];
 const NOT_FOR_MODELS = ["title", "examples"];
+
+/** Operations share most of their types, so each node is read once. */
+const known = { input: new Map<JsonObject, JsonSchema>(), output: new Map<JsonObject, JsonSchema>() };
 
 /** The keywords of a node that hold no schema. One that is malformed is dropped, since it would refuse every call. */
 export function ownKeywords(given: JsonObject, side: Side): JsonSchema {
+  if (!known[side].has(given)) known[side].set(given, readKeywords(given, side));
+  return { ...known[side].get(given) };
+}
+
+function readKeywords(given: JsonObject, side: Side): JsonSchema {
   const type = jsonTypesOf(given);
   const nullable = given.nullable ?? given["x-nullable"];
-  const node = modernized({ ...given, type, nullable, pattern: patternOf(given), enum: choicesAs(type, given.enum) });
+  const choices = Array.isArray(given.enum) ? distinct(given.enum.map((choice) => valueAs(type, choice))) : undefined;
+  const values = { enum: choices, default: valueAs(type, given.default) };
+  const node = modernized({ ...given, type, nullable, pattern: patternOf(given), ...values });
   const isWanted = (keyword: string): boolean =>
     side === "input" ? !NOT_FOR_MODELS.includes(keyword) : FOR_TYPES.includes(keyword);
   const kept = Object.entries(node).filter(([keyword, value]) => isWanted(keyword) && isWellFormed(keyword, value));
@@ -28,6 +50,7 @@ export function ownKeywords(given: JsonObject, side: Side): JsonSchema {
     ...(description && { description }),
     ...Object.fromEntries(kept),
     ...(isFile(given) && { format: "binary" }),
+    ...(given.contentEncoding === "base64" && { format: "byte" }),
     ...(type.includes("integer") && given.format !== "int32" && { [LONG]: true }),
     // Sent, a default would overwrite what a PATCH means to leave alone.
     ...(node.default !== undefined && { [ONLY_SHOWN]: true }),
@@ -40,6 +63,11 @@ export function isFile(schema: unknown): boolean {
   return type === "file" || format === "binary" || (contentMediaType !== undefined && !contentEncoding);
 }
 
+/** Whether a schema says nothing of its value's kind. In a multipart form, that is how 3.1 writes a file. */
+export function isUntyped(schema: unknown): boolean {
+  return isObject(schema) && !TYPING.some((keyword) => keyword in schema);
+}
+
 function jsonTypesOf(given: JsonObject): string[] {
   // Kubernetes writes a port so.
   if (given.format === "int-or-string") return ["integer", "string"];
@@ -47,9 +75,8 @@ function jsonTypesOf(given: JsonObject): string[] {
 }
 
 /** YAML reads an unquoted `1` or `true` as no string, though the type says that it is one. */
-function choicesAs(types: string[], choices: unknown): unknown {
-  if (types.join() !== "string" || !Array.isArray(choices)) return choices;
-  return choices.map((choice) => (typeof choice === "number" || typeof choice === "boolean" ? String(choice) : choice));
+function valueAs(types: string[], value: unknown): unknown {
+  return types.join() === "string" && (typeof value === "number" || typeof value === "boolean") ? String(value) : value;
 }
 
 /** A pattern in another language's dialect is left to the API. */

@@ -1,14 +1,24 @@
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
 import { ARGUMENT_NAME } from "../../core/protocol/names.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
-import { propertiesOf, requiredOf, typesOf } from "../../core/schema/walk.js";
-import type { Body, Field } from "../../features/openapi/operations.js";
+import {
+  CLEARABLE,
+  mapSchema,
+  OPEN_EXCEPT,
+  propertiesOf,
+  requiredOf,
+  SUBTYPE_KEYS,
+  typesOf,
+} from "../../core/schema/walk.js";
+import { type Body, type Field, isUpdate, type Parameter } from "../../features/openapi/operations.js";
 import type { Arguments } from "./arguments.js";
 import { chooseMedia, type Document, itemsOf, membersOf } from "./document.js";
-import { prose } from "./keywords.js";
+import { isUntyped, prose } from "./keywords.js";
 import { isAbsent, type SchemaBuilder } from "./schemas.js";
 
 const FILE_HELP = "The file's content, not its path: text, or bytes as data:<type>;name=<file name>;base64,<data>";
+const BASE64_HELP = "The file's content in Base64, not its path";
+const TEXTUAL = /^text\/plain|json|xml/;
 
 /** Adds the body's arguments: its properties where they can stand beside the parameters, and else `body`. */
 export function readBody(
@@ -26,9 +36,11 @@ export function readBody(
   const body: Body = { type, encoding, isRequired };
 
   if (encoding === "text" || encoding === "file") {
+    if (encoding === "file" && /^(byte|base64)$/.test(String(schema.format))) body.isBase64 = true;
     if (typesOf(schema).some((one) => one === "object" || one === "array") || type.startsWith("multipart/"))
       throw new Error(`its body is ${type}, and only JSON, forms, text and files can be sent`);
-    schema = encoding === "file" ? asFile(schema) : { ...schema, type: "string" };
+    schema =
+      encoding === "file" ? asFile(schema, body.isBase64 ? BASE64_HELP : FILE_HELP) : { ...schema, type: "string" };
   } else if (encoding !== "json") {
     if (schema.type !== undefined && !typesOf(schema).includes("object")) throw new Error("its form has no fields");
     const fields = fieldsOf(document, schema, media.details.encoding, encoding === "multipart");
@@ -50,7 +62,49 @@ export function readBody(
   const required = properties.map(([name]) => name).filter((name) => requiredOf(schema).includes(name));
   for (const [name, property] of properties)
     args.add(name, "body", property as JsonSchema, isRequired && required.includes(name));
+  args.marks = { [OPEN_EXCEPT]: closedKeysOf(schema), [SUBTYPE_KEYS]: schema[SUBTYPE_KEYS] };
   return isRequired || required.length === 0 ? body : { ...body, required };
+}
+
+/**
+ * Marks what a body may hold beyond its schema, since documents lag behind their services: the keys that it does not
+ * forbid, and in an update, `null`. The parameters stay as strict as any tool's arguments.
+ */
+export function withBodyOpen(input: JsonSchema, method: string, body: Body, parameters: Parameter[]): JsonSchema {
+  const clearable = (schema: unknown): unknown =>
+    isUpdate(method, body) && isObject(schema) ? { ...schema, [CLEARABLE]: true } : schema;
+  const open = (schema: JsonSchema): JsonSchema =>
+    mapSchema(schema, (node) => {
+      if (isObject(node.additionalProperties)) node.additionalProperties = clearable(node.additionalProperties);
+      if (!node.properties) return node;
+      return { ...node, properties: withOptional(node, clearable), [OPEN_EXCEPT]: closedKeysOf(node) };
+    });
+  const isOfBody = (name: string): boolean => !parameters.some((one) => one.argument === name);
+  const opened = {
+    ...input,
+    properties: mapValues(input.properties, (one, name) => (isOfBody(name) ? open(one) : one)),
+  };
+  return {
+    ...opened,
+    properties: withOptional(opened, (one, name) => (isOfBody(name) && name !== body.argument ? clearable(one) : one)),
+    ...(isObject(input.$defs) && { $defs: mapValues(input.$defs, open) }),
+  };
+}
+
+function mapValues(schemas: unknown, map: (schema: JsonSchema, name: string) => unknown): JsonObject {
+  return Object.fromEntries(Object.entries(schemas as object).map(([name, schema]) => [name, map(schema, name)]));
+}
+
+/** The properties, with the optional ones changed. */
+function withOptional(node: JsonSchema, change: (schema: JsonSchema, name: string) => unknown): JsonObject {
+  const required = new Set(requiredOf(node));
+  return mapValues(node.properties, (schema, name) => (required.has(name) ? schema : change(schema, name)));
+}
+
+/** The read-only keys of an object, or `undefined` if it forbids all that it does not list. */
+function closedKeysOf(schema: JsonSchema): string[] | undefined {
+  if (schema.additionalProperties === false) return undefined;
+  return Object.entries(propertiesOf(schema)).flatMap(([name, property]) => (isAbsent(property) ? name : []));
 }
 
 /** FastAPI writes an optional body as a union with `null`. */
@@ -67,24 +121,32 @@ function fieldsOf(
 ): Record<string, Field> {
   const fields = new Map<string, Field>();
   for (const [name, encoding] of membersOf(encodings)) {
-    const { style, explode, contentType } = document.resolve(encoding) as Partial<Field & { contentType: string }>;
+    const { style, explode, allowReserved, contentType } = document.resolve(encoding) as Partial<
+      Field & { contentType: string }
+    >;
     const isStyled = style !== undefined || explode !== undefined;
     const styled = isStyled && { style: style ?? "form", explode: explode ?? (style ?? "form") === "form" };
-    fields.set(name, { ...styled, type: contentType });
+    fields.set(name, { ...styled, type: contentType, allowReserved: (!takesFiles && allowReserved) || undefined });
   }
   for (const [name, property] of takesFiles ? Object.entries(propertiesOf(schema)) : []) {
-    if (holdsFiles(property) && !isAbsent(property)) fields.set(name, { ...fields.get(name), isFile: true });
+    const field = fields.get(name);
+    if (holdsFiles(document, property, field?.type) && !isAbsent(property))
+      fields.set(name, { ...field, isFile: true });
   }
   return Object.fromEntries(fields);
 }
 
-function holdsFiles(schema: unknown): boolean {
-  if (!isObject(schema)) return false;
-  return schema.format === "binary" || [schema.items, schema.anyOf].flat().some(holdsFiles);
+/** `type` is the media type that the form's `encoding` gives the field. */
+function holdsFiles(document: Document, schema: unknown, type: string | undefined): boolean {
+  if (!isObject(schema) || schema.format === "byte") return false;
+  if (schema.format === "binary") return true;
+  if (isUntyped(schema)) return type === undefined ? document.hasJsonSchemas : !TEXTUAL.test(type);
+  if (schema.type === "string") return /^(image|audio|video)\/|pdf|zip|octet-stream/.test(type ?? "");
+  return [schema.items, schema.anyOf].flat().some((part) => holdsFiles(document, part, type));
 }
 
-function asFile({ description, ...schema }: JsonSchema): JsonSchema {
+function asFile({ description, ...schema }: JsonSchema, help = FILE_HELP): JsonSchema {
   const isList = [schema, ...itemsOf(schema.anyOf)].some((one) => typesOf(one as JsonSchema).includes("array"));
-  const described = { description: [description, FILE_HELP].filter(Boolean).join(" ") };
+  const described = { description: [description, help].filter(Boolean).join(" ") };
   return isList ? { type: "array", ...described, items: { type: "string" } } : { type: "string", ...described };
 }

@@ -44,13 +44,21 @@ export function readParameters(
 }
 
 function readParameter(document: Document, given: JsonObject, schemas: SchemaBuilder, args: Arguments): Parameter {
-  const { name, in: place, style = STYLES[place], explode = style === "form" } = given as unknown as Parameter;
+  const {
+    name,
+    in: place,
+    style = STYLES[place],
+    explode = style === "form" || style === "cookie",
+  } = given as unknown as Parameter;
   const media = chooseMedia(document, given.content);
-  const schema = schemas.convert(media ? media.details.schema : given.schema);
+  const written = media ? media.details.schema : given.schema;
+  // Some services fill in a parameter's type only when they serve the document. A value can be sent without one.
+  const schema = schemas.convert(Object.keys(document.resolveOrEmpty(written)).length > 0 ? written : {});
   schema.description = prose(given.description) ?? schema.description;
-  // A parameter that has to be sent, such as a version, gets its default.
-  const isFilled = given.required === true && schema.default !== undefined && place !== "path";
+  // A parameter that has to be sent gets its default. So does a header, since it often pins the version of the API.
+  const isFilled = (given.required === true || place === "header") && schema.default !== undefined && place !== "path";
   if (isFilled) delete schema[ONLY_SHOWN];
   const argument = args.add(name, place, schema, given.required === true && !isFilled);
-  return { name, in: place, argument, style, explode, isJson: media?.encoding === "json" || undefined };
+  const allowReserved = (place === "query" && given.allowReserved === true) || undefined;
+  return { name, in: place, argument, style, explode, allowReserved, isJson: media?.encoding === "json" || undefined };
 }

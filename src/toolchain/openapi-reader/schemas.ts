@@ -1,11 +1,11 @@
 import { isObject, type JsonObject, setOwn } from "../../core/protocol/json.js";
 import { ownMember } from "../../core/protocol/natives.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
-import { distinct, mapSchema, propertiesOf, requiredOf } from "../../core/schema/walk.js";
+import { distinct, mapSchema, propertiesOf, requiredOf, SUBTYPE_KEYS } from "../../core/schema/walk.js";
 import { mergeParts } from "../../features/models/schema/combine.js";
 import { described, remark } from "../../features/models/schema/keywords.js";
-import { type Document, itemsOf } from "./document.js";
-import { isFile, ownKeywords, type Side } from "./keywords.js";
+import { type Document, itemsOf, membersOf } from "./document.js";
+import { isFile, isUntyped, ownKeywords, type Side } from "./keywords.js";
 
 /** In characters. Once an operation's schema is this long, the types that lie deeper are left open. */
 const BUDGET = { input: 24_000, output: 48_000 };
@@ -24,6 +24,7 @@ export class SchemaBuilder {
   readonly #side: Side;
   /** The key in `$defs` of each definition, nearest first. */
   readonly #keys = new Map<JsonObject, string>();
+  readonly #taken = new Set<string>();
   #nodes = 0;
 
   constructor(document: Document, side: Side) {
@@ -36,7 +37,7 @@ export class SchemaBuilder {
     return this.#convert(schema, new Set());
   }
 
-  /** The root, with the definitions that it needs. */
+  /** The root, with the definitions that it needs. It is whole once it has been through `withoutAbsent`. */
   finish(root: JsonSchema): JsonSchema {
     const definitions = new Map<string, JsonSchema>();
     let room = BUDGET[this.#side] - JSON.stringify(root).length;
@@ -48,7 +49,7 @@ export class SchemaBuilder {
       room -= JSON.stringify(definition).length;
       definitions.set(`#/$defs/${key}`, definition);
     }
-    return mapSchema(withDefinitions(root, definitions), withoutAbsent);
+    return withDefinitions(root, definitions);
   }
 
   /**
@@ -64,8 +65,19 @@ export class SchemaBuilder {
     const branches = this.#branches(given, chain);
     if (branches) own.anyOf = branches;
     const merged = merge({ ...own, ...this.#members(given) }, parts);
+    if (given.discriminator && this.#side === "input") this.#admitSubtypes(merged, given, chain);
     const isNullable = (given.nullable ?? given["x-nullable"]) === true;
     return isNullable && (parts.length > 0 || own.anyOf) ? orNull(merged) : merged;
+  }
+
+  /** A value under a discriminator is of some subtype, so it may have that one's keys, whatever its base forbids. */
+  #admitSubtypes(converted: JsonSchema, base: JsonObject, chain: Chain | undefined): void {
+    if (converted.additionalProperties === false) delete converted.additionalProperties;
+    const subtypes = this.#document.subtypesOf(base);
+    if (converted.anyOf || subtypes.length === 0 || subtypes.some((subtype) => chain?.has(subtype))) return;
+    const parts = subtypes.flatMap((subtype) => [subtype, ...itemsOf(subtype.allOf)]);
+    const keys = parts.flatMap((part) => membersOf(ownMember(part, "properties")).map(([name]) => name));
+    converted[SUBTYPE_KEYS] = distinct(keys);
   }
 
   /** Documents often have a `oneOf` whose branches overlap, so it is read as `anyOf`, and the API is the judge. */
@@ -81,11 +93,11 @@ export class SchemaBuilder {
     const target = this.#document.resolve(reference);
     if (chain) return chain.has(target) ? {} : this.#convert(target, new Set([...chain, target]));
     // A form has to see which of its fields are files.
-    if (isFile(target) || isFile(target.items)) return this.#convert(target);
+    if ([target, target.items].some((one) => isFile(one) || isUntyped(one))) return this.#convert(target);
     if (!this.#keys.has(target)) {
       const name = (String(reference.$ref).split("/").at(-1) as string).replace(/[^\w.-]+/g, "_");
-      const isTaken = [...this.#keys.values()].includes(name);
-      this.#keys.set(target, isTaken ? `${name}_${this.#keys.size}` : name);
+      this.#keys.set(target, this.#taken.has(name) ? `${name}_${this.#keys.size}` : name);
+      this.#taken.add(name);
     }
     return { $ref: `#/$defs/${this.#keys.get(target)}` };
   }
@@ -149,9 +161,8 @@ function withDefinitions(root: JsonSchema, definitions: Map<string, JsonSchema>)
       const { $ref, ...own } = node;
       const definition = definitions.get($ref as string);
       if (!definition) return node;
-      const text = JSON.stringify(definition);
-      const isShort = text.length <= COPIED_LENGTH && !text.includes('"$ref"');
-      if (isShort || uses.get($ref) === 1) return { ...inline(definition), ...own };
+      if (!kept.has($ref as string) && (uses.get($ref) === 1 || isShort(definition)))
+        return { ...inline(definition), ...own };
       kept.add($ref as string);
       return node;
     });
@@ -162,11 +173,20 @@ function withDefinitions(root: JsonSchema, definitions: Map<string, JsonSchema>)
   return kept.size > 0 ? { ...whole, $defs } : whole;
 }
 
+function isShort(definition: JsonSchema): boolean {
+  const text = JSON.stringify(definition);
+  return text.length <= COPIED_LENGTH && !text.includes('"$ref"');
+}
+
 export function isAbsent(property: unknown): boolean {
   return isObject(property) && (ABSENT in property || itemsOf(property.allOf).some(isAbsent));
 }
 
-function withoutAbsent(node: JsonSchema): JsonSchema {
+export function withoutAbsent(schema: JsonSchema): JsonSchema {
+  return mapSchema(schema, withoutAbsentProperties);
+}
+
+function withoutAbsentProperties(node: JsonSchema): JsonSchema {
   if (!node.properties) return node;
   const properties = propertiesOf(node);
   const { required, ...rest } = node;

@@ -20,7 +20,6 @@ export function fromSwagger(document: Document, operation: JsonObject, parameter
   });
   return {
     ...operation,
-    servers: [{ url: serverOf(document, typesIn("schemes")) }],
     parameters: parameters
       .filter((parameter) => parameter !== body && !fields.includes(parameter))
       .map((parameter) => ({ ...parameter, ...styleOf(parameter), schema: parameter })),
@@ -31,11 +30,12 @@ export function fromSwagger(document: Document, operation: JsonObject, parameter
   };
 }
 
-function serverOf({ root, url }: Document, schemes: string[]): string {
+export function serversOfSwagger({ root, url }: Document, operation: JsonObject): JsonObject[] {
+  const schemes = itemsOf(operation.schemes ?? root.schemes);
   const { host = ownMember(root["x-ms-parameterized-host"], "hostTemplate"), basePath = "/" } = root;
-  if (!host) return String(basePath);
+  if (!host) return [{ url: basePath }];
   const isPlain = schemes.length > 0 ? !schemes.includes("https") : url.protocol === "http:";
-  return `${isPlain ? "http" : "https"}://${host}${basePath}`;
+  return [{ url: `${isPlain ? "http" : "https"}://${host}${basePath}` }];
 }
 
 function styleOf({ collectionFormat }: JsonObject): JsonObject {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import BUILT from "../../fixtures/openapi-format-1.json";
+import BUILT_2 from "../../fixtures/openapi-format-2.json";
 import { commandHere } from "../../support/command-here.js";
 import { hostHere, listHere } from "../../support/in-process.js";
 import { mistakeOf } from "../../support/launch-here.js";
@@ -66,9 +67,24 @@ test("more than 40 operations go behind a search, unless that is turned off", as
   expect(await namesIn(apiExtension(plain("search"), { search: "find" }))).toEqual(["find_search", "find_call"]);
 });
 
+test("a few operations go behind a search too, if they are large", async () => {
+  const fields = Array.from({ length: 50 }, (_, index) => [`f${index}`, { ...TEXT, description: "word ".repeat(20) }]);
+  const rest = { requestBody: bodyOf("application/json", object(Object.fromEntries(fields))) };
+  const document = documentOf(Object.fromEntries([..."abcdefgh"].map((id) => [id, ["post", `/${id}`, rest]])));
+  expect(await namesIn(apiExtension(document))).toEqual(["api_search", "api_call"]);
+  expect(await namesIn(apiExtension(document, { include: ["a", "b"] }))).toEqual(["api_a", "api_b"]);
+});
+
 test("what cannot be expressed is left out with a warning, and a pattern that matches nothing is named", async () => {
   const document = documentOf({
-    good: ["get", "/", { responses: { 200: { $ref: "#/nowhere" } } }],
+    good: [
+      "get",
+      "/",
+      {
+        parameters: [{ name: "kind", in: "query", schema: ref("Missing") }],
+        responses: { 200: { $ref: "#/nowhere" } },
+      },
+    ],
     xml: ["post", "/", { requestBody: bodyOf("application/xml", object({ a: TEXT })) }],
     getWithBody: ["get", "/body", { requestBody: bodyOf("application/json", {}) }],
     broken: posting(ref("Missing")),
@@ -246,6 +262,33 @@ describe("reading once", () => {
     expect(await namesIn(folder)).toEqual(["api_third"]);
   });
 
+  test("only what is included is read, and a build gives way to a wider include", async () => {
+    const folder = apiExtension(plain("first", "second"), { include: ["first"] });
+    await build(folder);
+    const [file] = readdirSync(join(folder, "dist/openapi"));
+    expect(readFileSync(join(folder, "dist/openapi", file), "utf8").match(/"input"/g)).toHaveLength(1);
+    const includingOnly = (...include) => {
+      write(folder, { "package.json": { name: "sample", golem: { openapi: { api: { spec: "api.json", include } } } } });
+      return namesIn(folder);
+    };
+    expect(await includingOnly("second")).toEqual(["api_second"]);
+    expect(await includingOnly("*")).toEqual(["api_first", "api_second"]);
+  });
+
+  test("a build of format 2 runs with no document", async () => {
+    const api = await apiFor();
+    const settings = { baseUrl: api.url, key: "open-sesame-7", include: ["editPet"] };
+    const host = await hostHere(apiExtension(undefined, settings, { files: BUILT_2 }));
+    await host.callAsModel("api_editPet", { id: "7", name: null, colour: "red" });
+    expect(api.requests).toMatchObject([
+      {
+        url: "/v1/pets/7?token=open-sesame-7",
+        headers: { "x-key": "open-sesame-7" },
+        body: '{"name":null,"colour":"red"}',
+      },
+    ]);
+  });
+
   // Users have such files, so the fixture is never made again.
   test("a build of format 1 runs with no document, and one of a later format asks for an upgrade", async () => {
     const api = await apiFor();
@@ -254,8 +297,8 @@ describe("reading once", () => {
     await host.call("api_addPet", { shop: "a b", tags: ["x", "y"], name: "Rex" });
     expect(api.requests).toMatchObject([{ method: "POST", url: "/shops/a%20b/pets?tags=x,y", body: '{"name":"Rex"}' }]);
 
-    write(folder, { [Object.keys(BUILT)[0]]: '{"format":2}\n' });
-    expect(await mistakeOf(listHere(folder))).toContain("has format 2, which a newer release wrote");
+    write(folder, { [Object.keys(BUILT)[0]]: '{"format":3}\n' });
+    expect(await mistakeOf(listHere(folder))).toContain("has format 3, which a newer release wrote");
   });
 });
 

@@ -125,7 +125,7 @@ export async function startPets() {
     "/v1/go/near": [307, { location: "/v1/there" }],
     "/v1/go/seen": [303, { location: "/v1/there" }],
     "/v1/go/far": [307, { location: `${other.url}/back` }],
-    "/v1/go/round": [302, { location: "/v1/go/round" }],
+    "/v1/go/round": [307, { location: "/v1/go/round" }],
     "/v1/go/file": [302, { location: "file:///etc/hostname" }],
     "/v1/answers/refused": [403, JSON_TYPE, `{"error":"key-123456 is revoked${"!".repeat(9000)}"}`],
     "/v1/answers/long": [

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import BUILT from "../../fixtures/openapi-format-1.json";
-import { apiExtension, documentOf, startApi, variable } from "../../support/openapi.js";
+import { apiExtension, bodyOf, documentOf, object, startApi, variable } from "../../support/openapi.js";
 import { extension, golem, toolsOf, write } from "../../support/project.js";
 import { dev } from "../../support/running.js";
 
@@ -17,6 +17,15 @@ test("list gives a missing setting that holds the address an address as its stan
   const { exitCode, stderr } = await golem(["list", folder]);
   expect([exitCode, stderr]).toEqual([1, expect.stringContaining("cannot read the OpenAPI document api.json")]);
   expect(stderr).not.toMatch(/^\s+at /m);
+});
+
+test("call keeps the digits of a number, in --args and in a word", async () => {
+  const api = await startApi();
+  onTestFinished(api.close);
+  const requestBody = bodyOf("application/json", object({ a: { type: "number" }, b: { type: "number" } }));
+  const folder = apiExtension(documentOf({ pay: ["post", "/", { requestBody }] }), { baseUrl: api.url });
+  await golem(["call", "--dir", folder, "api_pay", "--args", '{"a":1e400}', "b=12345678901234567.89"]);
+  expect(api.requests).toMatchObject([{ body: '{"a":1e400,"b":12345678901234567.89}' }]);
 });
 
 test("generate finds the types of results in a build of format 1", async () => {

@@ -12,9 +12,11 @@ import { setTimeLimit } from "../../util/time-limit.js";
 import type { Call } from "../call.js";
 import { Cancellation } from "../cancellation.js";
 import { timedOut } from "../failures.js";
+import { noteOn } from "./headers.js";
 import { type Attachment, UNKNOWN_TYPE } from "./parts.js";
 
-const TEXT_TYPE = /^$|^text\/|json|xml(;|$)|yaml|javascript|urlencoded/i;
+const TEXT_TYPE =
+  /^$|^text\/|json|yaml|(java|ecma|type)script|urlencoded|[/+.-](xml|toml|csv|sql|graphql|markdown|sh|subrip|pem-file|jwt|n-triples|rfc822)\s*(;|$)/i;
 const MOST_ITEMS = 1_000_000;
 const FAILURE_SHOWN = 2000;
 
@@ -42,6 +44,7 @@ export async function withContents(call: Call, result: unknown, first: Unread[],
     contents.set(part, undefined);
     try {
       const body = hasBody(part) ? await bodyIn(call.extension, part, name, reading.signal) : undefined;
+      if (part === result && hasBody(part) && "status" in part) call.responseNote = noteOn(part);
       contents.set(part, await (hasBody(part) ? body && place(body, part) : contentOf(part)));
     } catch (error) {
       throw error instanceof Unreadable ? unreadable(name, error.message, path) : error;
@@ -112,8 +115,12 @@ export async function bodyIn(
     return body ? readBody(body, headers.get("content-type") ?? "", signal) : undefined;
   };
   if (ok) return read();
-  const said = (await read().catch(() => undefined))?.text;
-  const detail = said ? `: ${shorten(secrets.redact(said), FAILURE_SHOWN)}` : "";
+  const failure = await read().catch(() => undefined);
+  // A failure's reason is worth having even with a character that is wrong.
+  const said = failure && (failure.text ?? (TEXT_TYPE.test(failure.type) ? failure.bytes.toString() : ""));
+  const note = noteOn(holder);
+  const detail =
+    (note ? ` ${secrets.redact(note)}` : "") + (said ? `: ${shorten(secrets.redact(said), FAILURE_SHOWN)}` : "");
   throw new ToolError(`${tool} got a response with status ${`${status} ${statusText}`.trim()}${detail}`, {
     payload: { status },
   });
@@ -134,10 +141,12 @@ async function readBody(body: object, type: string, signal: AbortSignal): Promis
   return { bytes, text, type: essence.trim() || (text === undefined ? UNKNOWN_TYPE : "text/plain") };
 }
 
-/** `undefined` for an unknown charset, and for bytes of no type that are not UTF-8. */
+/** `undefined` for an unknown charset, and for bytes that are not in the charset, which is UTF-8 by default. */
 function decoded(bytes: Buffer, type: string): string | undefined {
   try {
-    return new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1], { fatal: type === "" }).decode(bytes);
+    const decoder = new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1], { fatal: true });
+    // Unless it streams, Node 20 reads windows-1252 as Latin-1, which has no euro sign.
+    return decoder.decode(bytes, { stream: true }) + decoder.decode();
   } catch {
     return undefined;
   }
@@ -145,7 +154,7 @@ function decoded(bytes: Buffer, type: string): string | undefined {
 
 /** What code gets for a body: its JSON, its text, or its bytes. */
 export function plainContent({ type, text, bytes }: Attachment): unknown {
-  // Parsing would round a long integer.
+  // Parsing would round a long number.
   const parsed =
     text !== undefined && /json/i.test(type) && quoteLongIntegers(text) === text ? parseJson(text) : undefined;
   return parsed === undefined ? (text ?? bytes) : parsed;

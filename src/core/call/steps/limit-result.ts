@@ -8,13 +8,16 @@ import { cutToFit } from "../results/text.js";
 
 /** Keeps what a model reads within the tool's `maxResult`. A failure's message can flood a model too. */
 export const limitResult: Step = (call, attempt, next) => {
+  if (!call.wantsText) return next(attempt);
   const limit = resultLimitOf(call);
-  if (!call.wantsText || limit === undefined) return next(attempt);
+  if (limit === undefined)
+    return next(attempt).then((result) => (call.responseNote ? withNote(call, result, Infinity) : result));
   const onFailure = (thrown: unknown): Promise<never> => shortenFailure(call, thrown, limit);
   try {
     // Nearly every call comes this way, so a result that fits costs no more than this one promise.
     return next(attempt).then((given) => {
       const result = withOwnFiles(call, given);
+      if (call.responseNote) return withNote(call, result, limit);
       return result.parts || isOver(result.text ?? "", limit) ? shortenResult(call, result, limit) : result;
     }, onFailure);
   } catch (thrown) {
@@ -32,6 +35,13 @@ function withOwnFiles({ caller, savedFiles }: Call, result: Result): Result {
   return caller.origin === "host" && text?.includes(", saved as ")
     ? { ...result, text: withoutFileLines(text, savedFiles) }
     : result;
+}
+
+/** The note comes last, and the body is shortened without it, so that JSON is still shortened and saved as JSON. */
+async function withNote(call: Call, whole: Result, limit: number): Promise<Result> {
+  const note = cutToFit(withoutFileLines(call.extension.secrets.redactData(call.responseNote ?? "")), limit / 2);
+  const result = await shortenResult(call, whole, limit - Buffer.byteLength(note) - 1);
+  return { ...result, text: `${result.text}\n${note}`, parts: result.parts && [...result.parts, note] };
 }
 
 async function shortenResult({ extension }: Call, result: Result, limit: number): Promise<Result> {

@@ -10,9 +10,10 @@ import { definitionOf, type ListedTool } from "../../../core/catalog/resolve.js"
 import type { Extension } from "../../../core/extension/extension.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import type { Person } from "../../../core/person/person.js";
+import { parseArguments, withDigits } from "../../../core/protocol/digits.js";
 import { ToolError, UsageError } from "../../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../../core/protocol/json.js";
-import { propertiesOf } from "../../../core/schema/walk.js";
+import { OF_API, propertiesOf } from "../../../core/schema/walk.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { didYouMean, editDistance } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
@@ -39,7 +40,7 @@ export function run(first: string, rest: string[], { args: json, dir, help, ...f
     return inChildProcess((output) =>
       withExtension(dir, { purpose: "look" }, (started) => showHelp(started, words, output)),
     );
-  const given = json === undefined ? {} : parseJson(json);
+  const given = json === undefined ? {} : parseArguments(json);
   if (!isObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
   const command = (output: Output, debug: ProcessOptions["debug"]): Promise<number> =>
     withExtension(dir, { purpose: "call", person: personAtTerminal, debug }, async (started) => {
@@ -80,7 +81,7 @@ function readWords(words: string[], tool: ListedTool, given: JsonObject): JsonOb
   if (isObject(object) && (names.length === 0 || Object.keys(object).some((key) => names.includes(key))))
     throw new UsageError("put --args before a JSON object of arguments, or name the argument that it is the value of.");
   try {
-    return argumentsFromWords(words, parameters, given);
+    return argumentsFromWords(words, parameters, tool.input[OF_API] ? withDigits(given) : given);
   } catch (error) {
     throw new UsageError(`${(error as Error).message}\n${usageLine(tool)}`);
   }
