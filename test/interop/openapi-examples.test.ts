@@ -88,7 +88,8 @@ const SAMPLE = [
 const UNREADABLE = /^api_(paths_|.*Delimited|formData_|put_anything_multipart_formdata)/;
 
 test.each(SAMPLE)("Prism accepts our requests for %s, with every argument and with only the required", async (file) => {
-  const baseUrl = await prismFor(file);
+  // Prism serves every operation at its root, whatever path the servers have.
+  const baseUrl = `${await prismFor(file)}/.`;
   const host = await hostFor(apiExtension(undefined, { spec: join(EXAMPLES, file), baseUrl, search: false }));
   const tools = host.registrations()[0].tools.filter(({ name }) => !UNREADABLE.test(name));
   // Prism crashes when an optional header that is a list is absent.

@@ -69,10 +69,9 @@ function baseOf({ label, baseUrl, isOriginOnly }: Service, { server, basePath, u
   if (!baseUrl) throw new ToolError(`${label} has no address. Its author has to set "baseUrl".`);
   const url = new URL(baseUrl.origin);
   const given = baseUrl.pathname.replace(/\/+$/, "");
-  if (basePath === undefined || (usualPath === undefined && !isOriginOnly)) url.pathname = given;
-  else
-    url.pathname =
-      (given.endsWith(usualPath ?? "") ? given.slice(0, given.length - (usualPath ?? "").length) : "") + basePath;
+  if (isOriginOnly) url.pathname = basePath ?? "";
+  else if (given === "" || usualPath === undefined) url.pathname = given;
+  else url.pathname = (given.endsWith(usualPath) ? given.slice(0, given.length - usualPath.length) : "") + basePath;
   return url;
 }
 

@@ -11,7 +11,7 @@ export interface Service {
   extension: Extension;
   label: string;
   baseUrl: URL | undefined;
-  /** Whether `baseUrl` has no path, and so says only where the host is. */
+  /** Whether `baseUrl` has no path, and so says only where the host is. `/.` is a path: the root. */
   isOriginOnly: boolean;
   /** The query of `baseUrl`, as it is written. */
   query: string;

@@ -25,7 +25,8 @@ test.each([
   expect(shortenJson(value, room)).toBe(expected);
 });
 
-test("only an integer that parsing would round is quoted", () => {
-  const kept = '"a\\"12345678901234567890",9007199254740991,1.2345678901234567890,12345678901234567890e2';
-  expect(quoteLongIntegers(`[${kept},-9007199254740993]`)).toBe(`[${kept},"-9007199254740993"]`);
+test("only a number that parsing would change is quoted", () => {
+  const kept = '"a\\"12345678901234567890",9007199254740991,0.12345678901234568,1.5000000000000000000,1e300';
+  const long = ["-9007199254740993", "1.2345678901234567890", "12345678901234567890e2", "1e400"];
+  expect(quoteLongIntegers(`[${kept},${long}]`)).toBe(`[${kept},"${long.join('","')}"]`);
 });
