@@ -2,6 +2,7 @@ import type { Transform } from "node:stream";
 import { finished } from "node:stream/promises";
 import type { Dispatcher } from "undici";
 import { errorCode } from "../../core/protocol/errors.js";
+import { OPENAPI_BYTES } from "../../core/protocol/limits.js";
 
 /**
  * `fetch` takes compressed data that ends too soon for a whole body, as browsers do. This unpacks a copy, and fails the
@@ -20,7 +21,13 @@ export function failingIfCut(handler: Dispatcher.DispatchHandler): Dispatcher.Di
     onResponseData(controller, chunk) {
       if (!copy && /^((x-)?gzip|deflate|br)$/.test(coding)) {
         const zlib = process.getBuiltinModule("node:zlib");
-        copy = (coding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip()).resume();
+        copy = coding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip();
+        let size = 0;
+        // No reader takes more than this, and a few bytes can unpack to no end.
+        copy.on("data", ({ length }) => {
+          size += length;
+          if (size > OPENAPI_BYTES) copy?.destroy();
+        });
         isCut = finished(copy).then(
           () => false,
           (error) => errorCode(error) === "Z_BUF_ERROR",

@@ -154,6 +154,7 @@ describe("a long number keeps its digits", () => {
   test.each([
     ["as a number", "api_pay", text],
     ["through a search", "all_call", `{"name":"all_pay","arguments":${text}}`],
+    ["in JSON text", "all_call", JSON.stringify({ name: "all_pay", arguments: text })],
   ])("%s", async (_how, call, args) => {
     const { callback_url } = host.registrations().find(({ tools }) => tools.some(({ name }) => name === call));
     const headers = { authorization: `Bearer ${host.token}` };

@@ -23,9 +23,10 @@ test("call keeps the digits of a number, in --args and in a word", async () => {
   const api = await startApi();
   onTestFinished(api.close);
   const requestBody = bodyOf("application/json", object({ a: { type: "number" }, b: { type: "number" } }));
-  const folder = apiExtension(documentOf({ pay: ["post", "/", { requestBody }] }), { baseUrl: api.url });
+  const folder = apiExtension(documentOf({ pay: ["post", "/", { requestBody }] }), { baseUrl: api.url, search: true });
+  await golem(["call", "--dir", folder, "api_call", "--args", '{"name":"api_pay","arguments":{"a":1e400}}']);
   await golem(["call", "--dir", folder, "api_pay", "--args", '{"a":1e400}', "b=12345678901234567.89"]);
-  expect(api.requests).toMatchObject([{ body: '{"a":1e400,"b":12345678901234567.89}' }]);
+  expect(api.requests).toMatchObject([{ body: '{"a":1e400}' }, { body: '{"a":1e400,"b":12345678901234567.89}' }]);
 });
 
 test("generate finds the types of results in a build of format 1", async () => {

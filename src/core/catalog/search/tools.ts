@@ -1,9 +1,11 @@
 import type { Target } from "../../call/tool.js";
 import type { Extension } from "../../extension/extension.js";
+import { parseArguments, withDigits } from "../../protocol/digits.js";
 import { ToolError } from "../../protocol/errors.js";
-import { isPlainObject, parseJson } from "../../protocol/json.js";
+import { isPlainObject } from "../../protocol/json.js";
 import { matchesAny } from "../../protocol/names.js";
 import type { ToolDef } from "../../protocol/wire.js";
+import { OF_API } from "../../schema/walk.js";
 import { didYouMean } from "../../util/nearest.js";
 import { wordsOf } from "../../util/text.js";
 import { defineFunction } from "../definition.js";
@@ -109,6 +111,7 @@ export function targetOf(tools: ToolsByName, called: string, input: unknown): Ta
   const tool = [name, `${offers}_${name}`].map((one) => tools.get(one as string)).find((one) => one?.search === offers);
   if (!tool) return undefined;
   // Models also send the arguments as JSON text, or beside the name.
-  const args = typeof given === "string" ? (parseJson(given || "{}") ?? given) : (given ?? {});
+  const parsed = typeof given === "string" ? (parseArguments(given || "{}") ?? given) : (given ?? {});
+  const args = tool.input[OF_API] ? withDigits(parsed) : parsed;
   return { name: tool.name, args: isPlainObject(args) ? { ...beside, ...args } : args };
 }

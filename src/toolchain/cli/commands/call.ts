@@ -75,6 +75,7 @@ async function showHelp(started: Started, words: string[], output: Output): Prom
 }
 
 function readWords(words: string[], tool: ListedTool, given: JsonObject): JsonObject {
+  if (words.length === 0) return given;
   const { parameters } = tool;
   const object = parseJson(words[0] ?? "");
   const names = Object.keys(propertiesOf(parameters));
