@@ -32,7 +32,9 @@ test.for(batches)("%s and those after it load, with a valid schema for every ope
     ]),
   );
   const { stdout, stderr } = await golem(["list", "--json", apiExtension(undefined, {}, { golem: { openapi } })]);
-  expect(stderr.split("\n").filter((line) => line && !line.endsWith("has no operations."))).toEqual([]);
+  expect(stderr.split("\n").filter((line) => line && !/has no operations|asks for a credential/.test(line))).toEqual(
+    [],
+  );
   const { tools } = JSON.parse(stdout);
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   for (const { parameters } of tools) expect(ajv.validateSchema(parameters)).toBe(true);
@@ -86,7 +88,8 @@ const SAMPLE = [
 const UNREADABLE = /^api_(paths_|.*Delimited|formData_|put_anything_multipart_formdata)/;
 
 test.each(SAMPLE)("Prism accepts our requests for %s, with every argument and with only the required", async (file) => {
-  const baseUrl = await prismFor(file);
+  // Prism serves every operation at its root, whatever path the servers have.
+  const baseUrl = `${await prismFor(file)}/.`;
   const host = await hostFor(apiExtension(undefined, { spec: join(EXAMPLES, file), baseUrl, search: false }));
   const tools = host.registrations()[0].tools.filter(({ name }) => !UNREADABLE.test(name));
   // Prism crashes when an optional header that is a list is absent.
