@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, Option } from "commander";
 import { execa } from "execa";
-import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python-sdk.js";
+import { PYTHON_SDK_VERSION, pythonWithSdk } from "../scripts/python.js";
 import { startStubHost } from "./host.js";
 import { backlog } from "./measures/backlog.js";
 import { events } from "./measures/events.js";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { execa } from "execa";
-import { pythonWithSdk } from "../scripts/python-sdk.js";
+import { pythonWithSdk } from "../scripts/python.js";
 import { SECRETS } from "./subjects/secrets.js";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));

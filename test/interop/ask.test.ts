@@ -1,7 +1,7 @@
 import { cpSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, expect, test } from "vitest";
-import { pythonWithSdk } from "../../scripts/python-sdk.js";
+import { pythonWithSdk } from "../../scripts/python.js";
 import { asker } from "../support/asker.js";
 import { channelTo } from "../support/chat-projects.js";
 import { chatService } from "../support/chat-service.js";

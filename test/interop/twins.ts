@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { execa } from "execa";
 import { request } from "undici";
-import { pythonWithSdk } from "../../scripts/python-sdk.js";
+import { pythonWithSdk } from "../../scripts/python.js";
 import { BIN, temporaryFolder } from "../support/project.js";
 import { envFor, eventually } from "../support/running.js";
 

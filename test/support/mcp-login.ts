@@ -24,8 +24,8 @@ export function loginCommand({ cwd, env }, name = "wiki", flags = {}) {
 }
 
 /** Starts that command, and waits until it has printed the address. */
-export async function startLoginHere(user) {
-  const command = loginCommand(user);
+export async function startLoginHere(user, name = "wiki") {
+  const command = loginCommand(user, name);
   const pattern = /open this address:\s+(\S+)\n/;
   await eventually(() => expect(command.printed()).toMatch(pattern));
   return { ...command, address: new URL(pattern.exec(command.printed())[1]) };

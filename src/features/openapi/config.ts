@@ -1,4 +1,5 @@
 import { fields, mapOf, optional, type Reader, refuse, string, word } from "../../core/protocol/shape.js";
+import { type OAuthSettings, oauthKeys } from "../oauth/settings.js";
 import { type SourceOptions, sourceOptions } from "../sources/config.js";
 
 /** An HTTP API. By default `maxResult` is 32,000, and `search` is on for more than 40 operations or 40 kB of them. */
@@ -11,6 +12,8 @@ export interface Api extends SourceOptions {
   headers?: Record<string, string>;
   /** A secret, to be sent as the document's API key, bearer or basic scheme says. `${VAR}` is read from the environment. */
   key?: string;
+  /** Has the owner sign in, at the addresses that the document names. `${VAR}` is read from the environment. */
+  oauth?: OAuthSettings;
 }
 
 /** HTTP APIs by name. Each name starts the names of that API's tools. */
@@ -27,6 +30,7 @@ export const readApis: Reader<Apis> = mapOf(
     baseUrl: optional(word),
     headers: optional(mapOf(string)),
     key: optional(word),
+    oauth: optional(fields<OAuthSettings>(oauthKeys)),
     ...sourceOptions,
   }),
 );

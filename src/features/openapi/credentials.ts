@@ -2,9 +2,13 @@ import { isSecretName } from "../../core/environment/settings.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { ownMember } from "../../core/protocol/natives.js";
 import { requiredOf } from "../../core/schema/walk.js";
+import type { Account } from "../oauth/account.js";
 import type { Operation, Parameter, Scheme } from "./operations.js";
 import { isFixed, isHeaderValue, type Service } from "./service.js";
 import { encode } from "./styles.js";
+
+/** In `filled`, it stands for the token that the login has at the time of a call. No key can hold this character. */
+export const ACCESS_TOKEN = "\0";
 
 type Schemes = Record<string, Scheme>;
 
@@ -14,6 +18,8 @@ export interface Access {
   service: Service;
   /** The arguments that the configuration answers for. One that is `undefined` is neither offered nor sent. */
   filled: Record<string, string | undefined>;
+  /** The login that the requests go through, if the API has one. */
+  account?: Account;
   /** What the author has to set, if the operation needs a credential and has none. */
   lack?: string;
 }
@@ -23,7 +29,7 @@ export function accessTo(operation: Operation, given: Service, schemes: Schemes 
   const scheme = key === undefined ? undefined : schemeFor(operation, given, schemes);
   const service = key !== undefined && scheme ? withKey(given, key, scheme) : given;
   const filled = filledIn(operation, service, key !== undefined && !scheme);
-  const lack = key === undefined ? lackIn(operation, service, schemes) : undefined;
+  const lack = key === undefined && !given.oauth ? lackIn(operation, service, schemes) : undefined;
   if (Object.values(service.headers).every(isHeaderValue)) return { service, filled, lack };
   throw new SetupError(`${label}: its key has a character that HTTP cannot carry.`);
 }
@@ -82,7 +88,7 @@ function filledIn(
   service: Service,
   isKeyUnplaced: boolean,
 ): Access["filled"] {
-  const token = service.key ?? tokenIn(service.headers);
+  const token = service.key ?? (service.oauth ? ACCESS_TOKEN : tokenIn(service.headers));
   const filled = credentials.flatMap((argument, index) => {
     const parameter = parameters.find((one) => one.argument === argument);
     if (parameter && isFixed(service, parameter)) return [];

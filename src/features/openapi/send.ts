@@ -8,6 +8,7 @@ import { parseJson, quoteLongIntegers } from "../../core/protocol/json.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { patientFetch } from "../../host/client/patient-fetch.js";
 import { isWebAddress } from "./config.js";
+import { ACCESS_TOKEN } from "./credentials.js";
 import { isSafe } from "./operations.js";
 import { type ApiCall, type ApiRequest, requestOf } from "./request.js";
 
@@ -20,7 +21,7 @@ const LONGEST_WAIT_MS = 10_000;
 export async function send(call: ApiCall): Promise<unknown> {
   const { name, service, signal, lack } = call;
   const scope = currentScope();
-  const request = await requestOf(call);
+  const request = await requestOf(await withToken(call));
   let response: Response | undefined;
   try {
     response = await followPatiently(call, request);
@@ -39,6 +40,12 @@ export async function send(call: ApiCall): Promise<unknown> {
     const message = `${service.label} gave no usable answer at ${request.url.origin}: ${describeThrown(error)}${done}`;
     throw new ToolError(message, { kind: "unavailable", cause: error });
   }
+}
+
+async function withToken(call: ApiCall): Promise<ApiCall> {
+  const names = Object.keys(call.filled).filter((name) => call.filled[name] === ACCESS_TOKEN);
+  const token = names.length > 0 ? await call.account?.token() : undefined;
+  return { ...call, filled: { ...call.filled, ...Object.fromEntries(names.map((name) => [name, token])) } };
 }
 
 function contentOf({ type, bytes, text }: Attachment): unknown {
@@ -86,10 +93,16 @@ async function follow(call: ApiCall, first: ApiRequest): Promise<Response> {
 }
 
 /** Every request to an API is made here. Once a redirect `hasLeft` its origin, no credential may go with it. */
-function fetchOnce({ signal }: ApiCall, request: ApiRequest, hasLeft: boolean): Promise<Response> {
+function fetchOnce({ account, signal }: ApiCall, request: ApiRequest, hasLeft: boolean): Promise<Response> {
   const { url, method, body } = request;
   const headers = { ...(body && { "content-type": body.type }), ...(!hasLeft && request.headers) };
-  return patientFetch(url, { method, headers, body: body?.bytes, signal, redirect: "manual" });
+  return (account && !hasLeft ? account.fetch : patientFetch)(url, {
+    method,
+    headers,
+    body: body?.bytes,
+    signal,
+    redirect: "manual",
+  });
 }
 
 function redirected(

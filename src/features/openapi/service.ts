@@ -1,5 +1,6 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import type { OAuthSettings } from "../oauth/settings.js";
 import { expandVariables } from "../sources/variables.js";
 import { type Api, isWebAddress } from "./config.js";
 import type { Parameter } from "./operations.js";
@@ -18,12 +19,18 @@ export interface Service {
   /** By their names in lower case. */
   headers: Record<string, string>;
   key: string | undefined;
+  oauth: OAuthSettings | undefined;
 }
 
 export function serviceOf(extension: Extension, name: string, api: Api): Service {
   const label = `API "${name}"`;
-  const settings = expandVariables(extension, label, { baseUrl: api.baseUrl, headers: api.headers, key: api.key });
-  const { baseUrl, headers = {} } = settings;
+  const settings = expandVariables(extension, label, {
+    baseUrl: api.baseUrl,
+    headers: api.headers,
+    key: api.key,
+    oauth: api.oauth,
+  });
+  const { baseUrl, headers = {}, oauth } = settings;
   const key = settings.key?.trim() || undefined;
   // The second is the password of a key for the basic scheme.
   for (const secret of [key, key?.match(/:(.{8,})/)?.[1]]) extension.secrets.add(secret);
@@ -34,11 +41,13 @@ export function serviceOf(extension: Extension, name: string, api: Api): Service
       throw new SetupError(`${label}: the header ${JSON.stringify(header)} has a character that HTTP cannot carry.`);
     return [header.toLowerCase(), value] as const;
   });
+  if (oauth && checked.some(([header]) => header === "authorization"))
+    throw new SetupError(`${label} has "oauth" and an Authorization header. Keep one.`);
   const url = baseUrl ? readBaseUrl(label, baseUrl) : undefined;
   extension.secrets.addRequest(baseUrl, headers);
   const isOriginOnly = /^\s*\w+:\/\/[^/?#]+\/?([?#]|\s*$)/.test(baseUrl ?? "");
   const query = url?.search.slice(1) ?? "";
-  return { extension, label, baseUrl: url, isOriginOnly, query, headers: Object.fromEntries(checked), key };
+  return { extension, label, baseUrl: url, isOriginOnly, query, headers: Object.fromEntries(checked), key, oauth };
 }
 
 /** The value is not shown, since it may hold a key. */
@@ -54,9 +63,10 @@ function readBaseUrl(label: string, text: string): URL {
 }
 
 /** Whether the author has given the parameter its value, so that it is not the model's to give. */
-export function isFixed({ query, headers }: Service, parameter: Pick<Parameter, "in" | "name">): boolean {
+export function isFixed({ query, headers, oauth }: Service, parameter: Pick<Parameter, "in" | "name">): boolean {
   if (parameter.in === "query") return query !== "" && new URLSearchParams(query).has(parameter.name);
   if (parameter.in === "path") return false;
+  if (oauth && parameter.in === "header" && parameter.name.toLowerCase() === "authorization") return true;
   return Object.hasOwn(headers, parameter.in === "cookie" ? "cookie" : parameter.name.toLowerCase());
 }
 

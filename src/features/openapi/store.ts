@@ -80,7 +80,7 @@ function cacheFilesOf(folder: string, { spec, include, exclude }: Api): string[]
 
 /** Whether a build has all that an API's settings need. They may have changed since. */
 function serves({ schemes, operations }: Stored, api: Api): boolean {
-  if (api.key !== undefined && !schemes) return false;
+  if ((api.key !== undefined || api.oauth) && !schemes) return false;
   return operations.every((operation) => isRead(operation) || !isIncluded(api, operation.id));
 }
 

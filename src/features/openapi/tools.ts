@@ -9,6 +9,7 @@ import { matchesAny, TOOL_NAME_LENGTH, withSuffix, withValidCharacters } from ".
 import { OF_API, OPEN_EXCEPT, propertiesOf, requiredOf, schemaForModels } from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
 import { fromSource, isIncluded, searchNameOf } from "../sources/config.js";
+import { accountOf } from "./account.js";
 import { type Api, type Apis, isWebAddress } from "./config.js";
 import { type Access, accessTo } from "./credentials.js";
 import { isRead, isSafe, type Operation, type Route } from "./operations.js";
@@ -45,6 +46,13 @@ export async function toolsOfApis(extension: Extension, folder: string, apis: Ap
     for (const operation of stored.operations.filter(isRead).filter(({ id }) => isIncluded(api, id)))
       included.set(operation, { operation, ...accessTo(operation, service, stored.schemes) });
     refuseMisplacedCredentials(api, service, [...included.values()]);
+    const described = {
+      spec: api.spec,
+      schemes: stored.schemes ?? {},
+      operations: [...included.keys()] as Operation[],
+    };
+    const account = service.oauth && included.size > 0 ? accountOf(name, service, service.oauth, described) : undefined;
+    for (const one of included.values()) one.account = account;
     for (const problem of problemsOf(api, service, stored, [...included.values()]))
       extension.log.warn(`${service.label}: ${problem}`);
     const names = [...stored.operations, ...stored.leftOut].map(({ id }) => ({
@@ -57,9 +65,9 @@ export async function toolsOfApis(extension: Extension, folder: string, apis: Ap
   return { tools: read.flatMap(({ tools }) => tools), names: read.flatMap(({ names }) => names) };
 }
 
-/** Whoever serves a document can change it, so it must not choose where the author's headers or key go. */
+/** Whoever serves a document can change it, so it must not choose where the author's credentials go. */
 function refuseMisplacedCredentials(api: Api, given: Service, included: Included[]): void {
-  const { label, baseUrl, headers, key } = given;
+  const { label, baseUrl, headers, key, oauth } = given;
   const isKeyUsed = ({ service, filled }: Included): boolean =>
     service !== given || Object.values(filled).includes(key);
   if (key !== undefined && included.length > 0 && !included.some(isKeyUsed)) {
@@ -68,14 +76,15 @@ function refuseMisplacedCredentials(api: Api, given: Service, included: Included
         `Put the key in "headers", such as { "Authorization": "Bearer \${API_KEY}" }.`,
     );
   }
-  if (baseUrl || !isWebAddress(api.spec) || (key === undefined && Object.keys(headers).length === 0)) return;
+  const sent = oauth ? "tokens" : key !== undefined ? "key" : Object.keys(headers).length > 0 && "headers";
+  if (baseUrl || !isWebAddress(api.spec) || !sent) return;
   const { origin } = new URL(api.spec);
   const servers = included.flatMap(({ operation }) => operation.server ?? []);
   const foreign = servers.find((server) => !URL.canParse(server) || new URL(server).origin !== origin);
   if (foreign === undefined) return;
   throw new SetupError(
-    `${label}: its document comes from ${origin}, and would send your ${key === undefined ? "headers" : "key"} to ` +
-      `${JSON.stringify(shorten(foreign, 200))}. Set "baseUrl" to the address that may have ${key === undefined ? "them" : "it"}.`,
+    `${label}: its document comes from ${origin}, and would send your ${sent} to ` +
+      `${JSON.stringify(shorten(foreign, 200))}. Set "baseUrl" to the address that may have ${sent === "key" ? "it" : "them"}.`,
   );
 }
 
