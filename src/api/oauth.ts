@@ -1,5 +1,4 @@
-import { SetupError } from "../core/protocol/errors.js";
-import { fields, listOf, word } from "../core/protocol/shape.js";
+import { fields, listOf, string, word } from "../core/protocol/shape.js";
 import { type Account, accountFor } from "../features/oauth/account.js";
 import { type OAuthSettings, oauthKeys } from "../features/oauth/settings.js";
 import { currentExtension } from "./ambient.js";
@@ -9,7 +8,7 @@ interface AccountOptions extends OAuthSettings {
   origins: string[];
 }
 
-const readOptions = fields<AccountOptions>({ ...oauthKeys, origins: listOf(word) });
+const readOptions = fields<AccountOptions>({ ...oauthKeys, origins: listOf(string) });
 
 /**
  * Names a service that needs an OAuth sign-in. Call it at the top of a module. The owner signs in from their chat or
@@ -26,7 +25,6 @@ const readOptions = fields<AccountOptions>({ ...oauthKeys, origins: listOf(word)
 export function oauth(name: string, options: AccountOptions): Account {
   const place = `oauth(${JSON.stringify(word(name, "the name of an account"))})`;
   const { origins, ...settings } = readOptions(options, `${place}: options`);
-  const url = settings.issuer ?? settings.tokenUrl;
-  if (!url) throw new SetupError(`${place} needs "issuer", or else "authorizationUrl" and "tokenUrl".`);
+  const url = settings.issuer ?? settings.tokenUrl ?? "";
   return accountFor(currentExtension(), { kind: "Account", name, url, oauth: settings }, origins);
 }

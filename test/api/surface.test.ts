@@ -22,7 +22,7 @@ function typesIn(file, values) {
 test("golem-agent-sdk", () => {
   expect(Object.keys(sdk).sort()).toEqual(
     words(`Channel ChatChannel Client GolemError Provider SendError ToolError UnsupportedFormat
-      agent bash dataDir declareError discoverTools log mcp model onStart onStop openapi program remoteTool schedule tool
+      agent bash dataDir declareError discoverTools log mcp model oauth onStart onStop openapi program remoteTool schedule tool
       toolset user`),
   );
   expect(typesIn("index.d.ts", sdk)).toEqual(
@@ -75,7 +75,7 @@ test.each([
   ["call", "--args --dir --inspect --inspect-brk"],
   ["start", "--detached --inspect --inspect-brk"],
   ["mcp", "--http --no-auth"],
-  ["login", "--dir --extension --no-browser"],
+  ["login", "--dir --extension --no-browser --status --out"],
   ["generate", "--out"],
   ["build", ""],
   ["check", "--registry --no-trial"],
@@ -96,7 +96,12 @@ test.each([
   ["a provider or a channel", { provider: 0 }, "id entrypoint"],
   ["a setting", { env: { KEY: 0 } }, "description required secret default"],
   ["permissions", { permissions: 0 }, "mode allow ask deny"],
-  ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers key include exclude search maxResult"],
+  [
+    "a sign-in",
+    { openapi: { shop: { spec: "shop.json", oauth: 0 } } },
+    "clientId clientSecret privateKey scopes flow issuer authorizationUrl tokenUrl deviceUrl redirectUri callbackPort",
+  ],
+  ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers key oauth include exclude search maxResult"],
 ])("the keys of %s in package.json", async (_what, section, keys) => {
   const cwd = extension("", { files: { "package.json": { name: "sample", golem: section } } });
   const [, listed] = /an object with the keys (.*), but/.exec((await golemHere(["build", cwd])).stderr);

@@ -21,19 +21,20 @@ export interface Account {
   token(): Promise<string>;
 }
 
-/** Nothing heavy is loaded until the account is used. */
+/** Nothing is loaded or checked until the account is used, since a unit test imports a module without its settings. */
 export function accountFor(extension: Extension, service: Service, origins: string[]): Account {
   let loading: Promise<Login> | undefined;
   const load = (): Promise<Login> =>
     (loading ??= import("./login.js").then(({ Login }) => new Login(extension, service)));
   for (const secret of [service.oauth.clientSecret, service.oauth.privateKey]) extension.secrets.add(secret);
   extension.events.emit("account", service);
-  if (extension.installed)
+  if (extension.installed && service.url)
     load()
       .then((login) => login.noteIfMissing())
       .catch((error) => extension.log.warn(`the login of ${labelOf(service)} cannot be read`, error));
 
   async function signedIn<Value>(work: (login: Login) => Promise<Value>, signal?: AbortSignal | null): Promise<Value> {
+    if (!service.url) throw new SetupError(`${labelOf(service)} needs "issuer", or "authorizationUrl" and "tokenUrl".`);
     const [login, { withLogin }] = await Promise.all([load(), import("./chat.js")]);
     return withLogin(login, () => work(login), signal);
   }

@@ -1,4 +1,5 @@
 import { SetupError } from "../../core/protocol/errors.js";
+import { THIS_MACHINE } from "../../host/client/patient-fetch.js";
 import { type Account, accountFor } from "../oauth/account.js";
 import type { OAuthSettings } from "../oauth/settings.js";
 import { isWebAddress } from "./config.js";
@@ -27,7 +28,7 @@ export function accountOf(name: string, service: Service, given: OAuthSettings, 
   const settings = { ...(given.issuer ? { flow: written.flow } : written), ...given };
   if (!settings.issuer && !settings.tokenUrl)
     throw new SetupError(`${label}: its document has no OAuth flow that can be used. Give "oauth" an "issuer".`);
-  if (isWebAddress(spec) && !given.issuer && !given.tokenUrl) refuseForeignTokenServer(label, settings, [spec, base]);
+  if (!given.issuer && !given.tokenUrl) refuseUnsafeTokenServer(label, settings, spec, base);
 
   const needed = operations.flatMap(
     ({ security = [] }) => security.find((one) => scheme && one[scheme])?.[scheme ?? ""] ?? [],
@@ -56,12 +57,16 @@ function offerIn(
   return offers.find(({ flow }) => (flow ?? wanted) === (wanted ?? "code")) ?? offers[0] ?? { scheme: first };
 }
 
-/** Whoever serves a document can change it, so codes and secrets go only to a host that the author or the person has seen. */
-function refuseForeignTokenServer(label: string, settings: OAuthSettings, named: string[]): void {
-  const { flow = "code", issuer, authorizationUrl, tokenUrl } = settings;
-  const seen = flow === "code" ? [...named, authorizationUrl ?? issuer] : named;
-  const origin = URL.parse(tokenUrl ?? issuer ?? "")?.origin;
-  if (seen.some((address) => URL.parse(address ?? "")?.origin === origin)) return;
+/**
+ * Whoever serves a document can change it, so codes and secrets go only to a host that the author or the person has seen.
+ * No document may have them go in plain HTTP to another host than the API's.
+ */
+function refuseUnsafeTokenServer(label: string, settings: OAuthSettings, spec: string, base: string): void {
+  const { flow = "code", issuer, authorizationUrl = issuer, tokenUrl } = settings;
+  const { origin, protocol, hostname } = new URL((tokenUrl ?? issuer) as string);
+  const seen = [spec, base, flow === "code" && authorizationUrl].map((address) => URL.parse(address || "")?.origin);
+  const isPlain = protocol === "http:" && !THIS_MACHINE.test(hostname) && hostname !== new URL(base).hostname;
+  if (!isPlain && (!isWebAddress(spec) || seen.includes(origin))) return;
   throw new SetupError(
     `${label}: its document would have tokens come from ${origin}. If that is right, set "${tokenUrl ? "tokenUrl" : "issuer"}" under "oauth".`,
   );

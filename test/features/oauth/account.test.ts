@@ -165,6 +165,7 @@ test("a service with GitHub's and Google's habits: errors with status 200, a sec
 });
 
 test.each([
+  [{ issuer: undefined }, 'Account "calendar" needs "issuer"'],
   [{ issuer: "id.example" }, "its issuer is no web address"],
   [({ api }) => ({ issuer: api }), "publishes no OAuth metadata"],
   [({ issuer }) => ({ issuer: issuer.replace("127.0.0.1", "localhost") }), 'calls itself "http://127.0.0.1'],
@@ -180,7 +181,6 @@ test.each([
 });
 
 test("options that cannot work are refused at once", () => {
-  expect(() => oauth("mail", { origins: [] })).toThrow('oauth("mail") needs "issuer"');
   expect(() => oauth("mail", { issuer: "https://id.example" })).toThrow("options.origins must be a list");
   expect(() => oauth("mail", { origins: [], scope: [] })).toThrow('Did you mean "scopes"?');
 });

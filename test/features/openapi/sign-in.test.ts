@@ -70,6 +70,7 @@ test("what cannot sign in safely stops the start with its fix", async () => {
     "/servers": documentWith(byCode(""), operations, { servers: [{ url: foreign }] }),
     "/tokens": documentWith(flows("authorizationCode", { authorizationUrl: "/auth", tokenUrl: `${foreign}/token` })),
     "/secret": documentWith(flows("clientCredentials", { tokenUrl: `${foreign}/token` })),
+    "/plain": documentWith(byCode("http://id.invalid")),
     "/implicit": documentWith(flows("implicit", { authorizationUrl: "/auth" })),
     "/seen": documentWith(byCode(foreign)),
   };
@@ -83,6 +84,7 @@ test("what cannot sign in safely stops the start with its fix", async () => {
     `would have tokens come from ${foreign}. If that is right, set "tokenUrl"`,
   );
   await expect(start("/secret")).rejects.toThrow("would have tokens come from");
+  await expect(start("/plain")).rejects.toThrow("would have tokens come from http://id.invalid");
   await expect(start("/implicit")).rejects.toThrow("has no OAuth flow that can be used");
   await expect(start("/seen", { headers: { Authorization: "x" } })).rejects.toThrow("Keep one");
   expect((await start("/seen")).tools).toHaveProperty("api_me");

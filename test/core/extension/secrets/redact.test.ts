@@ -141,3 +141,13 @@ test("names", () => {
   const others = ["PWD", "PATH", "SSH_AUTH_SOCK", "TOKEN_URL", "MAX_TOKENS", "KEY_FILE", "AUTHOR", "GIT_CONFIG_KEY_0"];
   expect([...secret, ...others].filter(isSecretName)).toEqual(secret);
 });
+
+test("a token that is still in use stays hidden, and one that 200 others have replaced leaves the list", () => {
+  const secrets = secretsOf({ S: "setting-0000" });
+  for (let count = 0; count < 300; count++)
+    for (const token of ["lasting-0000", `passing-${count}x`]) secrets.addToken(token);
+  expect(secrets.redactData("setting-0000 lasting-0000 passing-299x passing-101x passing-100x")).toBe(
+    "[secret] [secret] [secret] [secret] passing-100x",
+  );
+  expect([...secrets.values]).toHaveLength(201);
+});
