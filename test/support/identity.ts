@@ -59,6 +59,7 @@ export async function identityProvider() {
     /** The grant type of each request that got tokens. */
     granted: [],
     tokens: [],
+    orders: 0,
     /** Runs when the provider has dealt with a request for tokens, and before it answers. */
     beforeAnswer: (_context) => {},
     async userOf({ headers: { authorization = "" } }) {
@@ -86,6 +87,7 @@ export async function identityProvider() {
     const user = await identity.userOf(request);
     if (!user || pathname === "/never") return response.writeHead(401).end("no");
     if (pathname === "/moved") return response.writeHead(302, { location: searchParams.get("to") }).end();
+    if (pathname === "/order") return response.writeHead(303, { location: `/never?${++identity.orders}` }).end();
     if (pathname === "/echo") return response.end(request.headers.authorization);
     response.write(user);
     return request.pipe(response);
@@ -122,17 +124,19 @@ export const signsIn = (question) => browse(linkIn(question));
 
 /** An extension with one account. `ACCOUNT` holds its options, and `API` the address that it calls. */
 export const ACCOUNT_TOOLS = `
-import { oauth } from "golem-agent-sdk";
+import { oauth, toolset } from "golem-agent-sdk";
 
+const fromOutside = new (process.getBuiltinModule("node:async_hooks").AsyncResource)("later");
 const { ACCOUNT = "", API = "" } = process.env;
 const account = oauth("calendar", { clientId: "golem", scopes: ["calendar"], origins: [API], ...JSON.parse(ACCOUNT) });
-export const tools = {
+export const tools = toolset({
+  order: () => account.fetch(API + "/order", { method: "POST" }),
   get: (path = "/") => account.fetch(new URL(path, API)),
   put: (body: string) => account.fetch(new Request(API, { method: "PUT", body })),
   token: () => account.token(),
   tokenLength: async () => (await account.token()).length,
-  later: () => void setTimeout(() => account.token().catch((error) => console.log("later: " + error.message))),
-};`;
+  later: (): void => void fromOutside.runInAsyncScope(() => tools.call("token", {}).catch((error) => console.log("later: " + error.message))),
+});`;
 
 export const settingsFor = ({ issuer, api }, options) => ({
   ACCOUNT: JSON.stringify({ issuer, ...options }),

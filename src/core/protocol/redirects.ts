@@ -13,8 +13,8 @@ export function redirectsIn(text: string): URLSearchParams[] {
   return (text.match(WORD) ?? []).flatMap((word) => queryOf(word) ?? []);
 }
 
-export function withoutRedirects(text: string): string {
-  return text.replace(WORD, (word) => (queryOf(word) ? "" : word));
+export function withoutRedirects(text: string, mark = ""): string {
+  return text.replace(WORD, (word) => (queryOf(word) ? mark : word));
 }
 
 function queryOf(word: string): URLSearchParams | undefined {

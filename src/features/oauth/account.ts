@@ -62,7 +62,7 @@ export function accountFor(extension: Extension, service: Service, origins: stri
       const { origin } = new URL(url);
       if (origins.map(originOf).includes(origin)) return signedIn((login) => login.fetch(url, init), signal);
       const response = await patientFetch(url, init);
-      if (response.status !== 401) return response;
+      if (response.status !== 401 || headers.has("authorization")) return response;
       await response.body?.cancel();
       throw new ToolError(`${origin} wants a token, and is not among the origins of ${labelOf(service)}.`);
     },

@@ -19,6 +19,8 @@ const NOT_SIGNED_IN = "The owner was asked to sign in, and has not.";
 
 /** The calls that need one login wait for one question. */
 const attempts = new WeakMap<Login, Promise<string | undefined>>();
+/** When the person at hand may be asked again. What they leave is no business of an installed copy, so it is not stored. */
+const pausesAtHand = new WeakMap<Login, number>();
 
 /** Does some work. If that needs a login, the owner signs in from their chat, and the work is done again. */
 export async function withLogin<Value>(
@@ -32,7 +34,12 @@ export async function withLogin<Value>(
     // With no `callbackUrl`, the extension is starting or has no host, and cannot wait for a person.
     if (!(error instanceof LoginNeeded) || !login.extension.callbackUrl) throw error;
     await waitForLogin(login, error, signal);
-    return work();
+    return work().catch(async (again) => {
+      // Signing in has not helped, so the next call must not ask for the same.
+      if (again instanceof LoginNeeded && again.message === error.message)
+        await pauseAsking(login, await isInChat(login), login.extension.limits.loginPause);
+      throw again;
+    });
   }
 }
 
@@ -60,26 +67,37 @@ async function askOnce(login: Login, call: CallInfo | undefined): Promise<string
   if (!(await canReachUser(extension, undefined, undefined))) return "";
   const stop = new AbortController();
   extension.hooks.add({ kind: "stop", label: "a sign-in", run: () => stop.abort() });
-  const unlock = await acquireLock(file.lockFor("asking"), { signal: stop.signal });
+  const inChat = await isInChat(login);
+  const unlock = inChat ? await acquireLock(file.lockFor("asking"), { signal: stop.signal }) : undefined;
   try {
     if (login.hasChanged()) return undefined;
-    const { askAgainAt } = login.read().wanted ?? {};
+    const askAgainAt = inChat ? login.read().wanted?.askAgainAt : pausesAtHand.get(login);
     if (askAgainAt !== undefined && (Date.now() < askAgainAt || !(await isForPerson(login, call))))
       return NOT_SIGNED_IN;
-    return await ask(login, stop.signal);
+    return await ask(login, inChat, stop.signal);
   } finally {
-    unlock();
+    unlock?.();
   }
+}
+
+async function isInChat({ extension }: Login): Promise<boolean> {
+  const inbox = await extension.person.inboxFor({ callers: [] }, AbortSignal.timeout(TELL_MS)).catch(() => undefined);
+  return Boolean(inbox?.channel);
+}
+
+async function pauseAsking(login: Login, inChat: boolean, milliseconds: number): Promise<void> {
+  if (inChat) await login.noteAsked(Date.now() + milliseconds);
+  else pausesAtHand.set(login, Date.now() + milliseconds);
 }
 
 /** A schedule or an event that asked again would pester the owner for good. */
 async function isForPerson({ extension }: Login, call: CallInfo | undefined): Promise<boolean> {
-  if (!call) return false;
+  if (call?.caller.origin !== "host") return false;
   const callers = await possibleCallers(extension, call);
   return !callers?.length || callers.some(({ opening }) => !eventIn(opening));
 }
 
-async function ask(login: Login, stop: AbortSignal): Promise<string | undefined> {
+async function ask(login: Login, inChat: boolean, stop: AbortSignal): Promise<string | undefined> {
   const { extension } = login;
   const name = escapeMarkdown(login.service.name);
   const ended = new AbortController();
@@ -122,7 +140,7 @@ async function ask(login: Login, stop: AbortSignal): Promise<string | undefined>
     const isDeclined = !failure || (failure instanceof Refusal && failure.code === "access_denied");
     const reason = extension.secrets.redact(describeThrown(failure)).replace(/\.?$/, ".");
     if (wasAsked && !stop.aborted && !(failure instanceof ToolError)) {
-      await login.noteAsked(Date.now() + (isDeclined ? extension.limits.loginPause : 0));
+      await pauseAsking(login, inChat, isDeclined ? extension.limits.loginPause : 0);
       if (failure) await tell(`The sign-in to ${name} failed: ${escapeMarkdown(reason)}`);
     }
     return failure ? `A sign-in from the chat failed: ${reason}` : NOT_SIGNED_IN;

@@ -47,6 +47,8 @@ async function discover(issuer: URL): Promise<oauth.AuthorizationServer> {
   if (response.status >= 500) throw new Error(`${issuer.href} answered status ${response.status}`);
   return oauth.processDiscoveryResponse(issuer, response).catch(({ cause }) => {
     const named = cause?.body?.issuer;
+    // Microsoft's issuer for all tenants has a placeholder in its name.
+    if (String(named).includes("{tenantid}") && URL.parse(named)?.origin === issuer.origin) return cause.body;
     const problem = named ? `calls itself ${JSON.stringify(named)}` : "publishes no OAuth metadata";
     throw new SetupError(`${issuer.href} ${problem}. Correct "issuer", or give "authorizationUrl" and "tokenUrl".`);
   });

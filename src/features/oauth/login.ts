@@ -14,6 +14,7 @@ import type { RefreshOrder } from "./refresher.js";
 import { labelOf, type Service, scopesIn } from "./settings.js";
 import type { Visitor } from "./sign-in.js";
 import {
+  covers,
   type Grant,
   hideGrant,
   LoginFile,
@@ -44,6 +45,10 @@ export class Login {
   readonly file: LoginFile;
   readonly #negotiation: Negotiation | undefined;
   readonly #folder: string;
+  /** The requests that were refused even with a new login's token, by method and path. */
+  readonly #hopeless = new Set<string>();
+  /** Nothing has been sent since this process signed in. */
+  #isUntried = false;
   #renewal: Promise<void> | undefined;
   #refusedToken: string | undefined;
 
@@ -61,11 +66,13 @@ export class Login {
     const { grant, ...stored } = this.file.read();
     hideGrant(this.extension.secrets, grant);
     const { scopes, flow, clientId } = this.service.oauth;
-    const isOthers = flow === "client" && grant?.client.client_id !== clientId;
+    const isOthers =
+      (flow === "client") !== Boolean(grant?.isClients) || (clientId && clientId !== grant?.client.client_id);
     return covers(grant, scopes?.join(" ")) && !isOthers ? { ...stored, grant } : stored;
   }
 
   async token(): Promise<string> {
+    this.#isUntried = false;
     const { grant: stored } = this.read();
     const grant = this.#isDue(stored) ? await this.#renew(stored) : stored;
     if (!grant || (grant === stored && hasExpired(grant, 0))) throw await this.#need(grant);
@@ -79,8 +86,11 @@ export class Login {
       if (grant) headers.set("authorization", `Bearer ${grant.tokens.access_token}`);
       return patientFetch(url, { ...init, headers: Object.fromEntries(headers) });
     };
-    // A redirect to another origin loses the token, so an answer from there says nothing of it.
-    const isOwn = (response: Response): boolean => new URL(response.url).origin === new URL(url).origin;
+    const { method = "GET" } = init;
+    const { origin, pathname } = new URL(url);
+    // A redirect to another origin loses the token, and a write that was redirected may have run.
+    const isOwn = (response: Response): boolean =>
+      !response.redirected || (new URL(response.url).origin === origin && /^(GET|HEAD)$/.test(method));
     const stored = this.read();
     let grant = this.#isDue(stored.grant) ? await this.#renew(stored.grant) : stored.grant;
     if (!grant && !this.#negotiation) throw await this.#need(grant);
@@ -94,7 +104,10 @@ export class Login {
     }
     if (!isOwn(response) || this.service.oauth.flow === "client") return response;
     // An API that refuses a token which was issued just now does not like the request, and no sign-in would help.
-    const isRefused = response.status === 401 && (!grant || grant === stored.grant);
+    if (response.status === 401 && this.#isUntried) this.#hopeless.add(method + pathname);
+    this.#isUntried = false;
+    const isRefused =
+      response.status === 401 && (!grant || (grant === stored.grant && !this.#hopeless.has(method + pathname)));
     const wanted = this.#negotiation ? this.#negotiation.wantedBy(response) : isRefused && {};
     if (wanted) {
       await response.body?.cancel();
@@ -109,6 +122,7 @@ export class Login {
   async signIn(visitor?: Visitor): Promise<void> {
     const grant = await this.#obtain(visitor);
     await this.file.update(async () => ({ grant, wanted: undefined }));
+    this.#isUntried = true;
   }
 
   /** Resolves when there has been a new login since the last refusal. */
@@ -133,6 +147,11 @@ export class Login {
     return this.#note(({ wanted }) => wanted && { ...wanted, askAgainAt });
   }
 
+  get #command(): string {
+    const { installed, manifest } = this.extension;
+    return loginCommand(this.service.name, installed ? { extension: manifest.name } : { dir: manifest.folder });
+  }
+
   #isDue(grant: Grant | undefined): boolean {
     return grant ? hasExpired(grant, MARGIN_MS) : this.service.oauth.flow === "client";
   }
@@ -151,8 +170,13 @@ export class Login {
         await this.#renewal;
       }
     } catch (error) {
-      const failure = isClient ? "could not sign in" : "could not refresh its login";
-      throw new ToolError(`${labelOf(this.service)} ${failure}: ${describeThrown(error)}`, { kind: "unavailable" });
+      // A token that is only about to expire still serves.
+      if (used && hasExpired(used, MARGIN_MS) && !hasExpired(used, 0)) return used;
+      const reason = describeThrown(error).replace(/\.?$/, ".");
+      const failure = isClient
+        ? `could not sign in: ${reason}`
+        : `could not refresh its login: ${reason} If that lasts, run: ${this.#command}`;
+      throw new ToolError(`${labelOf(this.service)} ${failure}`, { kind: "unavailable" });
     }
     const { grant } = this.read();
     return isDeepStrictEqual(grant, used) ? used : grant;
@@ -176,17 +200,14 @@ export class Login {
     const token = refused?.tokens.access_token;
     this.#refusedToken = token;
     await this.#note(({ grant, wanted }) => {
-      if (grant?.tokens.access_token !== token) return wanted;
+      // A project's copy with other settings must not make the installed copy's login look needed.
+      const isOthers = !grant && !this.extension.installed && this.file.read().grant;
+      if (grant?.tokens.access_token !== token || isOthers) return wanted;
       const scope = scopesIn(wanted?.scope, more.scope).join(" ") || undefined;
       return { ...wanted, ...more, oauth: this.service.oauth, scope };
     });
-    const { installed, manifest } = this.extension;
-    const command = loginCommand(
-      this.service.name,
-      installed ? { extension: manifest.name } : { dir: manifest.folder },
-    );
     const need = isWider ? "a login with more permissions" : "a login";
-    return new LoginNeeded(`${labelOf(this.service)} needs ${need}. Run: ${command}`, { kind: "unavailable" });
+    return new LoginNeeded(`${labelOf(this.service)} needs ${need}. Run: ${this.#command}`, { kind: "unavailable" });
   }
 
   /** What is wanted is only a hint, so a failure to store it is passed over. */
@@ -198,11 +219,6 @@ export class Login {
     };
     await this.file.update(change).catch((error) => this.extension.log.debug(`cannot write ${this.file.path}`, error));
   }
-}
-
-function covers(grant: Grant | undefined, scope: string | undefined): boolean {
-  const given = scopesIn(grant?.scope);
-  return scopesIn(scope).every((one) => given.includes(one));
 }
 
 /** A token that lives only for a minute or two is used for half its life. */

@@ -16,7 +16,7 @@ export interface RefreshOrder {
 }
 
 /** After any other answer, the refresh token may still be good. GitHub and Slack name the token in their codes. */
-const ENDS_GRANT = /^(invalid_(grant|request|scope|target)|unauthorized_client|access_denied)$|refresh_token/;
+const ENDS_GRANT = /^(invalid_(grant|request|scope|target)|access_denied)$|refresh_token/;
 
 async function refresh({ folder, service, used }: RefreshOrder): Promise<void> {
   await new LoginFile(folder, service).update(async ({ grant, wanted }) => {
@@ -29,7 +29,7 @@ async function refresh({ folder, service, used }: RefreshOrder): Promise<void> {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       // A configured client may only have a mistyped secret, but one that a login registered is gone.
-      const isClientGone = error.code === "invalid_client" && service.oauth.clientId !== used.client.client_id;
+      const isClientGone = /_client$/.test(error.code) && service.oauth.clientId !== used.client.client_id;
       if (!isClientGone && !ENDS_GRANT.test(error.code)) throw error;
       return { grant: undefined, wanted: { oauth: service.oauth, ...wanted } };
     }

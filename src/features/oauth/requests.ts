@@ -14,7 +14,7 @@ const NO_REFUSALS = ["server_error", "temporarily_unavailable"];
 const ABOUT_THE_GRANT = /^(invalid_(grant|scope|target)|authorization_pending|slow_down|access_denied|expired_token)$/;
 const CURVES: Record<string, string> = { prime256v1: "P-256", secp384r1: "P-384", secp521r1: "P-521" };
 
-/** The server has answered no, and so has issued nothing. */
+/** The server has answered, and not with what was asked for. */
 export class Refusal extends Error {
   readonly code: string;
 
@@ -108,7 +108,7 @@ export async function revoke(grant: Grant, settings: OAuthSettings): Promise<boo
 
 /** The library's error has the whole answer as its cause, tokens and all. */
 function unusable({ message }: Error): never {
-  throw new Error(`its answer cannot be used: ${message}`);
+  throw new Refusal("something unusable", message);
 }
 
 /** GitHub and Slack refuse with status 200. */
@@ -129,16 +129,16 @@ async function asClient(
   settings: OAuthSettings,
   send: (authentication: oauth.ClientAuth) => Promise<Response>,
 ): Promise<JsonObject> {
-  let first: Refusal | undefined;
+  let refusal: Refusal | undefined;
   for (const authentication of await authenticationsOf(party, settings)) {
     try {
       return await answerIn(await send(authentication));
     } catch (error) {
       if (!(error instanceof Refusal) || ABOUT_THE_GRANT.test(error.code)) throw error;
-      first ??= error;
+      if (!refusal || /client/.test(error.code)) refusal = error;
     }
   }
-  throw first;
+  throw refusal;
 }
 
 async function authenticationsOf({ client, metadata }: Party, settings: OAuthSettings): Promise<oauth.ClientAuth[]> {

@@ -7,7 +7,7 @@ import { type Authority, findAuthority } from "./discovery.js";
 import { Redirect } from "./redirect.js";
 import { metadataOf, Refusal, registerClient, requestDeviceCode, requestGrant } from "./requests.js";
 import { type OAuthSettings, type Service, scopesIn } from "./settings.js";
-import { type Grant, hideGrant, type Party, type StoredLogin } from "./store.js";
+import { covers, type Grant, hideGrant, type Party, type StoredLogin } from "./store.js";
 
 const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 /** In seconds: the default pause between polls, and what `slow_down` adds to it. */
@@ -51,7 +51,10 @@ export async function signIn(
 
 /** With a login in place, what is wanted is a step up, which must not lose what that login allows. */
 function scopeOf({ scopes, flow }: OAuthSettings, authority: Authority, stored: StoredLogin): string | undefined {
-  const asked = scopesIn(scopes?.join(" ") ?? stored.grant?.scope ?? authority.scope, stored.wanted?.scope).join(" ");
+  const given = scopes?.join(" ");
+  const kept =
+    given === undefined || (flow !== "client" && !covers(stored.grant, given)) ? stored.grant?.scope : undefined;
+  const asked = scopesIn(given ?? kept ?? authority.scope, kept, stored.wanted?.scope).join(" ");
   // Without this scope, a server that knows it gives no refresh token.
   const isOffline = asked && flow !== "client" && authority.metadata?.scopes_supported?.includes("offline_access");
   return (isOffline ? scopesIn(asked, "offline_access").join(" ") : asked) || undefined;
@@ -72,7 +75,9 @@ async function byCode(attempt: Attempt): Promise<Grant> {
     const parameters = {
       ...{ response_type: "code", client_id: party.client.client_id, redirect_uri: url, state, ...askedIn(authority) },
       // OpenID Connect ignores `offline_access` without it.
-      ...(scopesIn(authority.scope).includes("offline_access") && { prompt: "consent" }),
+      ...(scopesIn(authority.scope).includes("offline_access") && {
+        prompt: address.searchParams.get("prompt") ?? "consent",
+      }),
       code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
       // Last, since a chat would leave a final "_" out of the link.
       code_challenge_method: "S256",
@@ -124,7 +129,8 @@ async function byClient(attempt: Attempt): Promise<Grant> {
   if (!settings.clientId || !(settings.clientSecret || settings.privateKey))
     throw new SetupError('the flow "client" needs "clientId", and "clientSecret" or "privateKey".');
   const { scope } = authority;
-  return requestGrant(await partyOf(attempt, {}), settings, "client_credentials", scope ? { scope } : {});
+  const grant = await requestGrant(await partyOf(attempt, {}), settings, "client_credentials", scope ? { scope } : {});
+  return { ...grant, isClients: true };
 }
 
 function askedIn({ scope, resource }: Authority): Record<string, string> {

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { AuthorizationServer } from "oauth4webapi";
 import { readText } from "../../core/environment/package-json.js";
@@ -12,7 +12,7 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import { KIB } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
 import { shellWord } from "../../core/util/shell.js";
-import type { OAuthSettings, Service } from "./settings.js";
+import { type OAuthSettings, type Service, scopesIn } from "./settings.js";
 
 const FORMAT = 1;
 /** More than a login takes, with the tokens that a refresh may add. */
@@ -33,6 +33,8 @@ export interface Grant extends Party {
   expiresAt?: number;
   /** What was asked for, since a server need not say what it gave. */
   scope?: string;
+  /** The tokens are the client's own, and no person's. */
+  isClients?: boolean;
 }
 
 /** What a running extension lacks a login for. `golem login` cannot always find that out by itself. */
@@ -95,7 +97,14 @@ export class LoginFile {
 
   /** One process at a time changes the file, and one at a time has a question open in the chat. */
   lockFor(work: "login" | "asking"): string {
-    return join(dirname(this.path), "..", "locks", `${work}-${basename(this.path, ".json")}`);
+    const folder = dirname(this.path);
+    // A replay's folder is a link to the real one, whose locks it must share.
+    return join(
+      existsSync(folder) ? realpathSync(folder) : folder,
+      "..",
+      "locks",
+      `${work}-${basename(this.path, ".json")}`,
+    );
   }
 }
 
@@ -107,7 +116,7 @@ export function loginsIn(folder: string): StoredLogin[] {
 }
 
 /** `golem dev` points GOLEM_STATE_DIR into the project, which is no place for tokens. */
-export function loginsFolder({ env, manifest }: Extension): string {
+export function loginsFolder({ env, manifest }: Pick<Extension, "env" | "manifest">): string {
   const given = givenStateRoot(env);
   const project = dirname(given ?? "");
   const isInProject = given === projectStateRoot(project) && existsSync(join(project, "package.json"));
@@ -118,6 +127,11 @@ export function loginsFolder({ env, manifest }: Extension): string {
 export function loginCommand(name: string, { extension, dir }: { extension?: string; dir?: string }): string {
   const place = extension ? ["--extension", extension] : dir ? ["--dir", dir] : [];
   return ["golem", "login", name, ...place].map(shellWord).join(" ");
+}
+
+export function covers(grant: Grant | undefined, scope: string | undefined): boolean {
+  const given = scopesIn(grant?.scope);
+  return scopesIn(scope).every((one) => given.includes(one));
 }
 
 export function hideGrant(secrets: Secrets, { tokens, client }: Partial<Grant> = {}): void {

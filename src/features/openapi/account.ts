@@ -3,7 +3,7 @@ import { THIS_MACHINE } from "../../host/client/patient-fetch.js";
 import { type Account, accountFor } from "../oauth/account.js";
 import type { OAuthSettings } from "../oauth/settings.js";
 import { isWebAddress } from "./config.js";
-import type { Operation, Scheme } from "./operations.js";
+import { type Flow, isSafe, type Operation, type Scheme } from "./operations.js";
 import type { Service } from "./service.js";
 
 /** OpenAPI's names, the preferred first. */
@@ -24,17 +24,34 @@ export function accountOf(name: string, service: Service, given: OAuthSettings, 
   const servers = baseUrl ? [baseUrl.href] : operations.flatMap(({ server }) => server ?? []);
   const [base] = servers;
   if (!base) throw new SetupError(`${label}: its document does not say where the API is. Set "baseUrl".`);
-  const { scheme, ...written } = offerIn(schemes, given.flow, base);
+  const { scheme = "", ...written } = offerIn(schemes, given.flow, base);
   const settings = { ...(given.issuer ? { flow: written.flow } : written), ...given };
   if (!settings.issuer && !settings.tokenUrl)
     throw new SetupError(`${label}: its document has no OAuth flow that can be used. Give "oauth" an "issuer".`);
   if (!given.issuer && !given.tokenUrl) refuseUnsafeTokenServer(label, settings, spec, base);
 
-  const needed = operations.flatMap(
-    ({ security = [] }) => security.find((one) => scheme && one[scheme])?.[scheme ?? ""] ?? [],
-  );
-  const oauth = { ...settings, scopes: given.scopes ?? [...new Set(needed)] };
+  const { flows = {} } = (schemes[scheme] ?? {}) as { flows?: Record<string, Flow> };
+  // Without this scope, a service that knows it gives no refresh token.
+  const offline =
+    settings.flow === "client"
+      ? []
+      : Object.values(flows).flatMap(({ scopes }) => scopes.filter((one) => one === "offline_access"));
+  const oauth = { ...settings, scopes: [...new Set([...(given.scopes ?? scopesFor(operations, scheme)), ...offline])] };
   return accountFor(extension, { kind: "API", name, url: new URL(base).origin, oauth }, [...new Set(servers)]);
+}
+
+/** An operation may take any of several sets. One that only reads adds a set for reading, and only if none is there yet. */
+function scopesFor(operations: Operation[], scheme: string): Set<string> {
+  const scopes = new Set<string>();
+  for (const { method, security = [] } of operations.toSorted(
+    (a, b) => Number(isSafe(a.method)) - Number(isSafe(b.method)),
+  )) {
+    const sets = security.flatMap((requirement) => (requirement[scheme] ? [requirement[scheme]] : []));
+    if (sets.some((set) => set.every((scope) => scopes.has(scope)))) continue;
+    const forReading = isSafe(method) && sets.find((set) => set.every((scope) => /read(?!.?write)/i.test(scope)));
+    for (const scope of forReading || sets[0] || []) scopes.add(scope);
+  }
+  return scopes;
 }
 
 function offerIn(

@@ -1,5 +1,6 @@
 import type { LocalPerson } from "../../core/person/person.js";
 import { TIME_LIMITS } from "../../core/protocol/limits.js";
+import { withoutRedirects } from "../../core/protocol/redirects.js";
 import type { EventBatch } from "../../core/protocol/wake.js";
 import { Queue } from "../../core/util/queue.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -55,7 +56,11 @@ export class LocalChat {
 
   /** Posts what the person has written. */
   say(posted: Omit<TurnRecord, "calls">, options?: TurnOptions): Turn {
-    const message = { chat: posted.conversation, sender: "", text: posted.text };
+    const message = {
+      chat: posted.conversation,
+      sender: "",
+      text: withoutRedirects(posted.text, "[the address of a sign-in]"),
+    };
     this.#events.seal(message);
     const turn = this.#host.postTurn({ ...posted, text: message.text }, options);
     this.#events.release(message.chat);

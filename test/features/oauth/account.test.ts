@@ -97,6 +97,57 @@ test("token() refreshes one that is about to expire, and a 401 to a new token as
   expect(questionsTo(host)).toHaveLength(1);
 });
 
+test("a write that was redirected is not sent again, whatever its last page answers", async () => {
+  const { identity, host } = await setUp();
+  await host.call("tokenLength");
+  expect(await host.callAsModel("order")).toContain("status 401");
+  expect(identity.orders).toBe(1);
+});
+
+test("with no refresh token, a request that a new login does not help gets its own answer and asks no more", async () => {
+  const { host } = await setUp(({ issuer }) => ({
+    issuer: undefined,
+    authorizationUrl: `${issuer}/auth`,
+    tokenUrl: `${issuer}/token`,
+  }));
+  for (const _ of [1, 2])
+    expect(await host.callAsModel("get", { path: "/never" })).toContain("status 401 Unauthorized: no");
+  expect(questionsTo(host)).toHaveLength(1);
+});
+
+test.each([
+  [503, { error: "temporarily_unavailable" }, true],
+  [401, { error: "unauthorized_client" }, true],
+  [200, { token_type: "bearer" }, true],
+  [200, { error: "bad_refresh_token" }, false],
+])("after a refresh that is answered %i %j, the login is kept: %s", async (status, body, isKept) => {
+  const { identity, host, file } = await setUp();
+  await host.call("tokenLength");
+  await identity.expire();
+  identity.beforeAnswer = (context) => Object.assign(context, { status, body });
+  expect(await host.callAsModel("get")).toContain(isKept ? "could not refresh its login" : "needs a login");
+  expect("grant" in JSON.parse(readFileSync(file(), "utf8"))).toBe(isKept);
+});
+
+test("a copy with another client or scope does not use the login, nor mark it as needed", async () => {
+  const { host, start, file } = await setUp();
+  await host.call("tokenLength");
+  await host.close();
+  const stored = readFileSync(file(), "utf8");
+  for (const options of [{ scopes: ["mail"] }, { clientId: "private" }]) {
+    const other = await start(options);
+    expect(await other.callAsModel("get")).toContain("needs a login");
+    await other.close();
+  }
+  expect(readFileSync(file(), "utf8")).toBe(stored);
+});
+
+test("an address that is pasted too late stays out of the local chat's turn", async () => {
+  const { host } = await setUp();
+  host.script((messages) => messages.at(-1).content);
+  expect((await host.send("http://127.0.0.1:5000/callback?code=c&state=s")).reply).toBe("[the address of a sign-in]");
+});
+
 test("a mistyped secret keeps the login, and a scope that is added asks for a new one", async () => {
   const client = { clientId: "private", clientSecret: SECRET };
   const { identity, host, start } = await setUp(client);
@@ -112,10 +163,10 @@ test("a mistyped secret keeps the login, and a scope that is added asks for a ne
   expect(await mended.callAsModel("get")).toBe("owner");
   await mended.close();
 
-  const wider = await start({ ...client, scopes: ["calendar", "mail"] });
+  const wider = await start({ ...client, scopes: ["mail"] });
   wider.user.script(signsIn);
   expect(await wider.callAsModel("get")).toBe("owner");
-  expect(linkIn(wider.user.messages[0])).toContain("scope=calendar+mail+offline_access");
+  expect(linkIn(wider.user.messages[0])).toContain("scope=mail+calendar+offline_access");
 });
 
 test("a browser on this machine needs no pasting, and a port that is taken leaves pasting", async () => {

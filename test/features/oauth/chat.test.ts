@@ -4,7 +4,7 @@ import { channelTo } from "../../support/chat-projects.js";
 import { chatService, FRIEND, OWNER } from "../../support/chat-service.js";
 import { ACCOUNT_TOOLS, browse, identityProvider, linkIn, settingsFor } from "../../support/identity.js";
 import { backgroundHere, hostHere, unchanging } from "../../support/in-process.js";
-import { extension, withPackages } from "../../support/project.js";
+import { extension, temporaryFolder, withPackages } from "../../support/project.js";
 import { eventually } from "../../support/running.js";
 
 const project = unchanging(withPackages(extension(ACCOUNT_TOOLS), ["golem-agent-sdk"]));
@@ -76,6 +76,21 @@ test("a revoked grant asks once for all the calls that meet it, and not again af
   for (const result of [...(await Promise.all(calls)), await host.callAsModel("get")])
     expect(result).toContain('and has not. Account "calendar" needs a login. Run: golem login calendar --dir');
   expect(questions()).toHaveLength(2);
+});
+
+test("two copies that share a login have one question open between them", async () => {
+  const [identity, ...services] = await Promise.all([identityProvider(), chatService(), chatService()]);
+  const env = { ...settingsFor(identity), GOLEM_STATE_DIR: temporaryFolder() };
+  const first = await hostHere(project, channelTo(services[0]), { env });
+  const second = await hostHere(project, channelTo(services[1], { id: "other" }), { env });
+  const calls = [first.callAsModel("get")];
+  const question = await services[0].shows(ASKS);
+  calls.push(second.callAsModel("get"));
+  services[1].write("/help");
+  await services[1].shows("Write to me");
+  services[0].write(await browse(linkIn(question)));
+  expect(await Promise.all(calls)).toEqual(["owner", "owner"]);
+  expect(services[1].sent).toHaveLength(1);
 });
 
 test("after the pause a call asks again, and work that starts by itself does not", async () => {

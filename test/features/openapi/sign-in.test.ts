@@ -38,6 +38,22 @@ test("the document gives the addresses and the included operations' scopes, and 
   expect(host.output()).not.toContain("none is configured");
 });
 
+test.each([
+  [["list"], "events.readonly offline_access"],
+  [["list", "add"], "all offline_access"],
+])("the operations %j ask for no more than they need: %s", async (include, scope) => {
+  const anyOf = (...scopes) => ({ security: scopes.map((one) => ({ login: [one] })) });
+  const given = { list: ["get", "/", anyOf("all", "events.readonly")], add: ["post", "/", anyOf("all")] };
+  const login = flows("authorizationCode", {
+    authorizationUrl: "/auth",
+    tokenUrl: "/token",
+    scopes: { offline_access: "" },
+  });
+  const host = await hostHere(apiExtension(documentWith(login, given), { include, oauth: { clientId: "golem" } }));
+  await host.callAsModel("api_list");
+  expect(new URL(linkIn(host.user.messages[0])).searchParams.get("scope")).toBe(scope);
+});
+
 test("golem login signs in to an API, and says so when its entry has no oauth", async () => {
   const identity = await identityProvider();
   const document = documentWith(byCode(identity.issuer));

@@ -46,17 +46,27 @@ test("the device flow at the terminal also ends the question that a running exte
   expect(await calling).toBe("owner");
 });
 
-test("two processes ask once, and then race through three refreshes without spending a token twice", async () => {
-  const { identity, env } = await setUp();
+test("two processes race through three refreshes without spending a token twice", async () => {
+  const { identity, env, signIn } = await setUp();
+  await signIn();
   const hosts = await Promise.all([hostFor(cwd, { env }), hostFor(cwd, { env })]);
   const calls = () => Promise.all(hosts.flatMap((host) => [1, 2, 3].map(() => host.callAsModel("get"))));
-  for (const host of hosts) host.user.script(signsIn);
   for (const round of [1, 2, 3, 4]) {
     expect(await calls()).toEqual(Array(6).fill("owner"));
     expect(identity.granted).toHaveLength(round);
     await identity.expire();
   }
-  expect(hosts.flatMap(({ user }) => user.messages.filter(({ kind }) => kind === "ask"))).toHaveLength(1);
+});
+
+test("a replay uses the real login, and leaves it good", async () => {
+  const { identity, env, signIn, run } = await setUp();
+  await signIn();
+  const file = join(temporaryFolder(), "get.json");
+  expect((await golem(["dev", "--record", file], { cwd, env, input: "get\n" })).stdout).toContain("owner");
+  await identity.expire();
+  expect((await run("replay", file)).exitCode).toBe(0);
+  await identity.expire();
+  expect((await run("call", "get")).stdout).toBe("owner");
 });
 
 test("a process that is killed after its refresh token was spent, and before the answer, loses no login", async () => {

@@ -29,5 +29,5 @@ test("golemRuntime lists the packages that the runtime loads", () => {
     "@modelcontextprotocol/server",
     "@modelcontextprotocol/node",
   ];
-  expect([...loaded].sort()).toEqual(listed.sort());
+  expect([...loaded].sort()).toEqual([...new Set(listed)].sort());
 });

@@ -100,7 +100,7 @@ async function signOut(name: string, place: Place): Promise<void> {
     if (problem)
       tellUser(`The service has not revoked the tokens: ${problem}. Remove the access in your account there.`);
   }
-  tellUser(`Signed out of ${name}.`);
+  tellUser(stored.some(({ grant }) => grant) ? `Signed out of ${name}.` : `${name} was not signed in.`);
 }
 
 /** Outside a project, it shows those of every installed extension. */

@@ -1,10 +1,12 @@
-import { cpSync, existsSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { environmentOf } from "../../../core/environment/env-file.js";
 import { type Environment, placeholderSettings } from "../../../core/environment/settings.js";
 import { givenStateRoot } from "../../../core/environment/state-root.js";
-import { temporaryStateRoot } from "../../../core/extension/state.js";
+import { folderNameOf, temporaryStateRoot } from "../../../core/extension/state.js";
 import { START_MS } from "../../../core/protocol/limits.js";
 import { deferred } from "../../../core/util/waiting.js";
+import { loginsFolder } from "../../../features/oauth/store.js";
 import { addressSettings } from "../../../features/openapi/config.js";
 import type { Manifest } from "../../../start/manifest/manifest.js";
 import { EmbeddedHost } from "../../embedded-host/host.js";
@@ -38,6 +40,18 @@ export function placeholdersFor(manifest: Manifest, { provider }: Cast, folder?:
   return mapStrings(placeholders, (text) => (/^\d+$/.test(text) ? RARE_DIGITS : text));
 }
 
+/** A copy of a login would spend its refresh token, and so end the real one. */
+function linkLogins(manifest: Manifest, stateRoot: string): void {
+  const [real, link] = [
+    loginsFolder({ env: process.env, manifest }),
+    join(stateRoot, folderNameOf(manifest.name), "logins"),
+  ];
+  if (!existsSync(real)) return;
+  rmSync(link, { recursive: true, force: true });
+  mkdirSync(dirname(link), { recursive: true });
+  symlinkSync(real, link, "junction");
+}
+
 /** Runs the extensions without their channels, in new processes and on a state folder that is removed afterwards. */
 export async function onStage<Value>(
   cast: Cast,
@@ -64,6 +78,7 @@ export async function onStage<Value>(
       onLine: (line: string) => output.add(line),
     };
     for (const manifest of manifests) {
+      linkLogins(manifest, stateRoot);
       const placeholders = placeholdersFor(manifest, cast, stateRoot);
       const env = { ...environmentOf(manifest.folder), ...placeholders, GOLEM_STATE_DIR: stateRoot };
       extensions.push(new TestExtension(manifest.folder, { ...setting, env }));

@@ -91,6 +91,16 @@ test("a server that lists nothing without a login offers a tool for that, and la
   expect(links.map(({ searchParams }) => searchParams.get("scope"))).toEqual(["read", "read", "read write"]);
 });
 
+test("a tool that is refused even after a login does not ask at each call", async () => {
+  const { service, user, running } = await setUp();
+  await loginHere(user);
+  const host = await running();
+  service.access.set = (token) => Map.prototype.set.call(service.access, token, ["read"]);
+  host.user.script(async (question) => (await fetch(linkIn(question), { redirect: "manual" })).headers.get("location"));
+  for (const _ of [1, 2]) expect(await host.callAsModel("wiki_edit")).toContain("a login with more permissions");
+  expect(host.user.messages.filter(({ kind }) => kind === "ask")).toHaveLength(1);
+});
+
 test("a tool that needs a wider scope says so, and the next login asks for both", async () => {
   const { user, call } = await setUp();
   expect((await loginHere(user)).searchParams.get("scope")).toBe("read");
