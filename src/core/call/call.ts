@@ -3,7 +3,6 @@ import { currentActivity } from "../extension/activity.js";
 import type { CallInfo, Carrier, FindCallers, Outcome, Progress } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import type { Activity } from "../extension/shared.js";
-import { withDigits } from "../protocol/digits.js";
 import type { ToolError } from "../protocol/errors.js";
 import { BLOCKING_MS } from "../protocol/limits.js";
 import { isToolName, TOOL_NAME_LENGTH } from "../protocol/names.js";
@@ -73,6 +72,8 @@ export interface Result {
   parts?: Part[];
   /** `value` is over the tool's `maxResult`, so `text` is only its start. */
   isShortened?: boolean;
+  /** The last line of `text`, where that is about a response and no part of its body. */
+  note?: string;
 }
 
 /** One stage of a call. It may throw or reject. One that has nothing to do returns `next(attempt)`, at no cost. */
@@ -88,9 +89,7 @@ export class Call implements CallInfo, CallScope {
   readonly extension: Extension;
   readonly tools: ToolLookup;
   readonly name: string;
-  args: unknown;
-  /** `args` with every digit of its numbers, where that differs. */
-  readonly exactArgs: unknown;
+  readonly args: unknown;
   readonly caller: Caller;
   readonly cancellation: Cancellation;
   readonly parent: Call | undefined;
@@ -126,8 +125,6 @@ export class Call implements CallInfo, CallScope {
     const target = tools.targetOf?.(name, args);
     this.name = target ? target.name : name;
     this.args = target ? target.args : args;
-    const exact = withDigits(args);
-    this.exactArgs = exact === args ? undefined : (tools.targetOf?.(name, exact)?.args ?? exact);
     this.caller = request.caller;
     this.cancellation = request.cancellation;
     this.parent = request.parent;

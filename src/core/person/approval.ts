@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import type { CallInfo } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
+import { Digits, jsonOf } from "../protocol/digits.js";
 import { toJsonValue } from "../protocol/encode.js";
 import { isPlainObject, isStructured } from "../protocol/json.js";
 import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.js";
@@ -62,7 +63,7 @@ export async function approveByMessage(
 
 /** A call as the person who approves it sees it: all that the tool will get. */
 export function promptFor({ secrets }: Extension, { name, args, input, stdin, hints }: Approval): ApprovalPrompt {
-  const asJson = (value: unknown): string => JSON.stringify(toJsonValue(value, "the input"));
+  const asJson = (value: unknown): string => jsonOf(toJsonValue(value, "the input"));
   const json = asJson(args);
   // An instance may keep what matters in private fields, which only the input that it was made from can show.
   const shown = fitsJson(args) ? json : `${inspect(args, IN_FULL)}, made from ${asJson(input ?? args)}`;
@@ -109,7 +110,7 @@ function spellOut(line: string): string {
 function fitsJson(value: unknown, seen = new Set<unknown>()): boolean {
   if (typeof value === "number") return Number.isFinite(value);
   if (!isStructured(value)) return typeof value !== "function" && typeof value !== "symbol";
-  if (seen.has(value)) return true;
+  if (seen.has(value) || value instanceof Digits) return true;
   seen.add(value);
   const fits = (member: unknown): boolean => fitsJson(member, seen);
   if (value instanceof Map) return [...value].every(([key, member]) => typeof key === "string" && fits(member));

@@ -1,6 +1,8 @@
-import { isStructured, parseJson, quoteLongIntegers } from "./json.js";
+import { isStructured, parseJson, quoteLongNumbers } from "./json.js";
 
-/** A number that JavaScript would round, on its way to an API. */
+// A number that JavaScript would round is a string in a result, and `Digits` in the arguments of a tool that passes them
+// on to an API or an MCP server. Node 20's JSON has no way to read or write one, so it goes through as a marked string.
+
 export class Digits {
   readonly text: string;
 
@@ -23,26 +25,42 @@ export function rounded(value: unknown): unknown {
   return Math.max(-Number.MAX_VALUE, Math.min(Number(String(value)), Number.MAX_VALUE));
 }
 
-const sources = new WeakMap<object, string>();
+const MARK = `digits-${Math.random().toString(36).slice(2)}:`;
+const MARKED = new RegExp(`"${MARK}([\\d.eE+-]+)"`, "g");
 
-/** As `parseJson`. Which tool a text is for is not yet known, so one with a long number is kept for `withDigits`. */
-export function parseArguments(text: string): unknown {
-  const value = parseJson(text);
-  if (isStructured(value) && quoteLongIntegers(text) !== text) sources.set(value, text);
-  return value;
+/** As `JSON.stringify`, with `Digits` or a `bigint` as the number that it is. */
+export function jsonOf(value: unknown): string {
+  return JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
+    return typeof member === "bigint" || this[key] instanceof Digits ? `${MARK}${member}` : member;
+  })?.replace(MARKED, "$1");
 }
 
 /**
- * What `parseArguments` gave, with `Digits` for each number that it rounded. One that reads just as JavaScript prints it
- * may have been rounded on its way here, so it stays a number, which an integer's schema refuses.
+ * As `parseJson`, with `Digits`. A number that reads just as JavaScript prints it may have been rounded on its way here,
+ * so it stays a number, which an integer's schema refuses.
  */
-export function withDigits<Value>(value: Value): Value {
-  const text = isStructured(value) ? sources.get(value) : undefined;
-  if (text === undefined) return value;
-  const mark = crypto.randomUUID();
-  return JSON.parse(quoteLongIntegers(text, mark), (_key, member) => {
-    if (typeof member !== "string" || !member.startsWith(mark)) return member;
-    const digits = member.slice(mark.length);
+export function parseWithDigits(text: string): unknown {
+  const value = parseJson(text);
+  const quoted = value === undefined ? text : quoteLongNumbers(text, MARK);
+  if (quoted === text) return value;
+  return JSON.parse(quoted, (_key, member) => {
+    if (typeof member !== "string" || !member.startsWith(MARK)) return member;
+    const digits = member.slice(MARK.length);
     return String(Number(digits)) === digits ? Number(digits) : new Digits(digits);
   });
+}
+
+const sources = new WeakMap<object, string>();
+
+/** As `parseJson`. Which tool the text is for is not yet known, so it is kept for `withDigits`. */
+export function parseArguments(text: string): unknown {
+  const value = parseJson(text);
+  if (isStructured(value) && quoteLongNumbers(text) !== text) sources.set(value, text);
+  return value;
+}
+
+/** What `parseArguments` gave, with `Digits` for each number that it rounded. */
+export function withDigits(value: unknown): unknown {
+  const text = sources.get(value as object);
+  return text === undefined ? value : parseWithDigits(text);
 }

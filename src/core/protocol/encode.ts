@@ -1,3 +1,4 @@
+import { Digits } from "./digits.js";
 import { ToolError } from "./errors.js";
 import { isPlainObject, isStructured, type JsonObject, setOwn } from "./json.js";
 import { CALLBACK_BODY_BYTES } from "./limits.js";
@@ -33,6 +34,7 @@ export function encodeWithin(
   function convert(value: unknown): unknown {
     if (typeof value === "function" || typeof value === "symbol") return undefined;
     if (value === null || (typeof value !== "object" && typeof value !== "bigint")) return counted(value);
+    if (value instanceof Digits) return counted(value);
     if (ancestors.has(value)) return counted("[Circular]");
     const isRead = contents?.has(value as object);
     const native = isRead ? undefined : nativeOf(value);

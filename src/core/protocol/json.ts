@@ -33,7 +33,7 @@ export function parseJson(text: string): unknown {
 }
 
 /** Makes a string of each number that parsing would change, such as an id past 2⁵³ or an amount of twenty digits. */
-export function quoteLongIntegers(text: string, prefix = ""): string {
+export function quoteLongNumbers(text: string, prefix = ""): string {
   if (!/[\d.]{16}|\d[eE][+-]?\d{3}/.test(text)) return text;
   const tokens = /"|-?\d[\d.eE+-]*/g;
   let quoted = "";

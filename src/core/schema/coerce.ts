@@ -1,5 +1,5 @@
-import { parseArguments, withDigits } from "../protocol/digits.js";
-import { isPlainObject, nestsTooDeeply } from "../protocol/json.js";
+import { parseWithDigits } from "../protocol/digits.js";
+import { isPlainObject, nestsTooDeeply, parseJson } from "../protocol/json.js";
 
 export function hasType(type: unknown, value: unknown): boolean {
   switch (type) {
@@ -36,10 +36,8 @@ export class JsonText {
   /** The text's value, if it has this type. The text is parsed once, so each call gives the same object. */
   as(type: unknown, keepsDigits = false): unknown {
     const text = this.#text;
-    if (!this.#parsed) {
-      const parsed = this.#depth > DEEPEST_TEXT || nestsTooDeeply(text) ? undefined : parseArguments(text);
-      this.#parsed = { value: keepsDigits ? withDigits(parsed) : parsed };
-    }
+    const parse = keepsDigits ? parseWithDigits : parseJson;
+    this.#parsed ??= { value: this.#depth > DEEPEST_TEXT || nestsTooDeeply(text) ? undefined : parse(text) };
     const { value } = this.#parsed;
     const losesDigits = typeof value === "number" && /^\s*-?\d+\s*$/.test(text) && !Number.isSafeInteger(value);
     return value !== null && !losesDigits && hasType(type, value) ? value : undefined;

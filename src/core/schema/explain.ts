@@ -1,4 +1,5 @@
 import { ambientExtension } from "../extension/activity.js";
+import { jsonOf } from "../protocol/digits.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { ToolError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
@@ -82,7 +83,7 @@ export function formatPath(path: readonly PropertyKey[]): string {
 }
 
 export function preview(value: unknown): string {
-  const json = typeof value === "number" ? String(value) : JSON.stringify(encodeWithin(value, PREVIEW_LENGTH).json);
+  const json = typeof value === "number" ? String(value) : jsonOf(encodeWithin(value, PREVIEW_LENGTH).json);
   const text = json ?? "nothing";
   // A secret must be hidden before it is cut, and that happens deep in a validator that knows of no extension.
   return shorten(ambientExtension()?.secrets.redact(text) ?? text, PREVIEW_LENGTH);

@@ -1,4 +1,3 @@
-import { rounded } from "../protocol/digits.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { isObject, isPlainObject, isStructured, type JsonObject, setOwn } from "../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../protocol/limits.js";
@@ -38,6 +37,7 @@ import {
   CLEARABLE,
   choicesOf,
   itemSchemas,
+  KEEPS_DIGITS,
   OF_API,
   ONLY_SHOWN,
   propertiesOf,
@@ -69,30 +69,32 @@ export function fitValue(
 function fitNode(walk: Walk, schema: unknown, given: unknown): unknown {
   if (!isObject(schema)) return schema === false ? mismatch(walk, { schema, value: given }) : given;
   if (schema[CLEARABLE] && (given === null || (given === "" && schema.format))) return given;
-  const isOfApi = walk.job.root[OF_API] === true;
-  const long = isOfApi ? longNumberMeant(schema, given) : undefined;
-  if (long !== undefined) return checked(walk, schema, long, given);
+  const keepsDigits = walk.job.root[KEEPS_DIGITS] === true;
+  const long = keepsDigits ? longNumberMeant(schema, given) : undefined;
+  // As a repair, it leaves a string as it is where another branch takes one.
+  if (long && typeof given === "string") repaired(walk, { kind: "parsed", path: [] });
+  if (long) return checked(walk, schema, long, given);
   const before = walk.mismatches.length;
   const native = schema[NATIVE] as Native | undefined;
   let value = native && isNative(native, given) ? fromNative(native, given) : given;
-  if (isOfApi && schema.type !== undefined) value = rounded(value);
+  if (keepsDigits && typeof value === "bigint" && Number.isSafeInteger(Number(value))) value = Number(value);
 
   const { outerText, isRefit, sharesKeys } = walk;
   let text = outerText;
   if (schema.type !== undefined && !hasType(schema.type, value)) {
     text = typeof value === "string" ? textAt(walk, value) : undefined;
-    value = text?.as(schema.type, isOfApi);
+    value = text?.as(schema.type, keepsDigits);
     if (value === undefined) return fitOtherKind(walk, schema, given);
     repaired(walk, { kind: "parsed", path: [] });
   }
-  const rounding = typeof value === "number" ? roundingProblem(schema, value) : undefined;
+  const rounding = typeof value === "number" ? roundingProblem(schema, value, keepsDigits) : undefined;
   if (rounding) return mismatch(walk, { schema, value: given, problem: rounding });
   const choices = choicesOf(schema);
   if (choices && !(isStructured(value) ? choices.some(isStructured) : choices.includes(value))) {
     value = respelled(walk, choiceMeant(choices, value));
     if (value === undefined) return mismatch(walk, { schema, value: given });
   }
-  if (schema.format === "date-time" && typeof value === "string" && !isOfApi) {
+  if (schema.format === "date-time" && typeof value === "string" && !walk.job.root[OF_API]) {
     if (native && lacksZone(value)) return mismatch(walk, { schema, value: given });
     value = respelled(walk, dateTimeMeant(schema, value)) ?? value;
   }

@@ -4,7 +4,7 @@ import { NATIVE } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { brokenAssertion } from "./assertions.js";
 import { fold } from "./spelling.js";
-import { itemSchemas, LONG, typesOf } from "./walk.js";
+import { choicesOf, itemSchemas, typesOf } from "./walk.js";
 
 // What a value that does not fit can only have meant. Each gives `undefined` where there is no such reading, or two.
 
@@ -49,21 +49,21 @@ export function lacksZone(text: string): boolean {
 }
 
 /** By the time that a large integer is a number, its last digits are lost. */
-export function roundingProblem(schema: JsonSchema, value: number): string | undefined {
+export function roundingProblem(schema: JsonSchema, value: number, keepsDigits: boolean): string | undefined {
   if (!(Math.abs(value) > Number.MAX_SAFE_INTEGER)) return undefined;
   const types = typesOf(schema);
   if (!types.includes("integer") || types.includes("number")) return undefined;
-  if (schema[LONG]) return "is too large to be exact as a number. Send its digits as a string";
+  if (keepsDigits) return "is too large to be exact as a number. Send its digits as a string";
   return `is too large to be exact. An integer must be within ±${Number.MAX_SAFE_INTEGER}`;
 }
 
-/** A number that JavaScript would round, or its digits as text, in a form that reaches an API whole. */
-export function longNumberMeant(schema: JsonSchema, value: unknown): bigint | Digits | undefined {
-  const types = typesOf(schema);
-  const isText = typeof value === "string" && !types.includes("string");
-  if (!isText && typeof value !== "bigint" && !(value instanceof Digits)) return undefined;
-  const text = String(value);
-  if (!(schema[LONG] || types.includes("number")) || !isLongNumber(text)) return undefined;
-  if (/^-?\d{1,80}$/.test(text)) return BigInt(text);
-  return types.includes("number") ? new Digits(text) : undefined;
+/** A number that JavaScript would round, or its digits as text, where the schema takes that number. */
+export function longNumberMeant(schema: JsonSchema, value: unknown): Digits | undefined {
+  if (typeof value !== "string" && typeof value !== "bigint" && !(value instanceof Digits)) return undefined;
+  const [text, types] = [String(value), typesOf(schema)];
+  if (typeof value === "string" && types.includes("string")) return undefined;
+  const isTaken = types.includes("number") || (types.includes("integer") && /^-?\d+$/.test(text));
+  return isTaken && isLongNumber(text) && choicesOf(schema)?.includes(Number(text)) !== false
+    ? new Digits(text)
+    : undefined;
 }

@@ -5,7 +5,7 @@ import type { JsonSchema } from "../protocol/wire.js";
 import { brokenAssertion } from "./assertions.js";
 import { preview } from "./explain.js";
 import { PatternMatcher } from "./matching.js";
-import { CLEARABLE, itemSchemas, OF_API, propertiesOf, resolveRef } from "./walk.js";
+import { CLEARABLE, itemSchemas, KEEPS_DIGITS, OF_API, propertiesOf, resolveRef } from "./walk.js";
 
 /** The keys or indexes that a schema has judged, which its `unevaluated…` keywords then leave alone. */
 type Evaluated = Set<string | number>;
@@ -37,7 +37,7 @@ export class Validator {
   }
 
   #judge(schema: unknown, given: unknown): Verdict {
-    const value = this.#root[OF_API] ? rounded(given) : given;
+    const value = this.#root[KEEPS_DIGITS] ? rounded(given) : given;
     const evaluated: Evaluated = new Set();
     if (!isObject(schema)) return { problem: schema === false ? "no value is allowed here" : undefined, evaluated };
     if (value === null && schema[CLEARABLE]) return { problem: undefined, evaluated };

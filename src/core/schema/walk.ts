@@ -7,10 +7,10 @@ import type { JsonSchema } from "../protocol/wire.js";
 /** Marks a `default` that is not filled in. */
 export const ONLY_SHOWN = "x-default-only-shown";
 
-/** Marks an integer that may come as a string of many digits, and is then a `bigint`. */
-export const LONG = "x-long";
+/** Marks the root of a schema whose arguments go on to an API or an MCP server, with every digit of their numbers. */
+export const KEEPS_DIGITS = "x-keeps-digits";
 
-/** Marks the root of an API operation's schema. The API judges its own formats, and gets every digit of a number. */
+/** Marks the root of an API operation's schema. The API judges its own formats. */
 export const OF_API = "x-api";
 
 /** Marks an object that passes on the keys that it does not list. It holds the exceptions. */
@@ -22,7 +22,8 @@ export const SUBTYPE_KEYS = "x-subtype-keys";
 /** Marks a property of an update, where `null` clears a value and so is not the same as leaving it out. */
 export const CLEARABLE = "x-clearable";
 
-export const MARKS = [NATIVE, ONLY_SHOWN, LONG, OF_API, OPEN_EXCEPT, SUBTYPE_KEYS, CLEARABLE];
+/** APIs that were built in format 1 have `x-long`. */
+export const MARKS = ["x-long", NATIVE, ONLY_SHOWN, KEEPS_DIGITS, OF_API, OPEN_EXCEPT, SUBTYPE_KEYS, CLEARABLE];
 
 export const JSON_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
 

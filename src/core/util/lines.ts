@@ -4,13 +4,13 @@ import { shorten } from "./text.js";
 const LONGEST_LINE = 65_536;
 
 /** Gives each line of another program's output. `readline` would hold an endless line whole, so a long one is cut. */
-export function onEachLine(output: Readable, onLine: (line: string) => void): void {
+export function onEachLine(output: Readable, onLine: (line: string) => void, longest = LONGEST_LINE): void {
   let start = "";
   let length = 0;
   let followsReturn = false;
 
   function endLine(): void {
-    onLine(length > LONGEST_LINE ? `${shorten(start, LONGEST_LINE)} [the line has ${length} characters]` : start);
+    onLine(length > longest ? `${shorten(start, longest)} [the line has ${length} characters]` : start);
     start = "";
     length = 0;
   }
@@ -20,7 +20,7 @@ export function onEachLine(output: Readable, onLine: (line: string) => void): vo
     followsReturn = text.endsWith("\r");
     for (const [index, piece] of pieces.entries()) {
       if (index > 0) endLine();
-      if (length <= LONGEST_LINE) start += piece;
+      if (length <= longest) start += piece;
       length += piece.length;
     }
   });

@@ -1,9 +1,10 @@
 import mime from "mime";
 import { UNKNOWN_TYPE } from "../../core/call/results/parts.js";
+import { jsonOf } from "../../core/protocol/digits.js";
 import { isPlainObject, type JsonObject } from "../../core/protocol/json.js";
 import { ownMember } from "../../core/protocol/natives.js";
 import type { Body, Field } from "./operations.js";
-import { inFormStyle, joinPairs, jsonOf, type Pair, textOf } from "./styles.js";
+import { inFormStyle, joinPairs, type Pair, textOf } from "./styles.js";
 
 const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;,]+))?;base64,/;
 

@@ -1,4 +1,5 @@
 import type { Arguments } from "../../core/call/types.js";
+import { jsonOf } from "../../core/protocol/digits.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { isPlainObject } from "../../core/protocol/json.js";
 import { ownMember } from "../../core/protocol/natives.js";
@@ -9,7 +10,7 @@ import { type Content, encodeBody } from "./body.js";
 import type { Access } from "./credentials.js";
 import { isUpdate, type Operation, type Parameter } from "./operations.js";
 import { isFixed, isHeaderValue, type Service } from "./service.js";
-import { encode, inFormStyle, inSimpleStyle, joinPairs, jsonOf, type Pair } from "./styles.js";
+import { encode, inFormStyle, inSimpleStyle, joinPairs, type Pair } from "./styles.js";
 
 export interface ApiCall extends Access {
   /** The tool's. */

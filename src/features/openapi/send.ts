@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { currentScope } from "../../core/call/call.js";
-import { bodyIn } from "../../core/call/results/contents.js";
+import { bodyIn, plainContent } from "../../core/call/results/contents.js";
 import { noteOn } from "../../core/call/results/headers.js";
 import type { Attachment } from "../../core/call/results/parts.js";
 import { ToolError } from "../../core/protocol/errors.js";
-import { parseJson, quoteLongIntegers } from "../../core/protocol/json.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { patientFetch } from "../../host/client/patient-fetch.js";
 import { isWebAddress } from "./config.js";
@@ -16,14 +15,20 @@ const MOST_REDIRECTS = 10;
 const MOST_RETRIES = 2;
 const LONGEST_WAIT_MS = 10_000;
 
+/** What is known of a write whose answer then fails. A model that is not told would repeat it. */
+interface Outcome {
+  advice?: string;
+}
+
 /** Makes one operation's request. Gives the answer's JSON or text, or a `Blob`. */
 export async function send(call: ApiCall): Promise<unknown> {
   const { name, service, signal, lack } = call;
   const scope = currentScope();
   const request = await requestOf(call);
   let response: Response | undefined;
+  const outcome: Outcome = {};
   try {
-    response = await followPatiently(call, request);
+    response = await followPatiently(call, request, outcome);
     const body = await bodyIn(service.extension, response, name, signal);
     const value = body?.bytes.length ? contentOf(body) : withoutBody(request, response);
     // Such a value has the headers that matter already.
@@ -31,20 +36,21 @@ export async function send(call: ApiCall): Promise<unknown> {
     if (scope) scope.call.responseNote = isTold ? undefined : noteOn(response);
     return value;
   } catch (error) {
+    const done = outcome.advice && !isSafe(request.method) ? `\n${outcome.advice}` : "";
     if (error instanceof ToolError) {
-      if (!lack || (response?.status !== 401 && response?.status !== 403)) throw error;
-      throw new ToolError(`${error.message}\n${service.label}: ${lack}`, { payload: error.payload });
+      const more = done || (lack && [401, 403].includes(response?.status ?? 0) ? `\n${service.label}: ${lack}` : "");
+      throw more ? new ToolError(error.message + more, { payload: error.payload }) : error;
     }
-    const done = response?.ok && !isSafe(request.method) ? ". The request itself succeeded, so do not repeat it" : "";
     const message = `${service.label} gave no usable answer at ${request.url.origin}: ${describeThrown(error)}${done}`;
     throw new ToolError(message, { kind: "unavailable", cause: error });
   }
 }
 
-function contentOf({ type, bytes, text }: Attachment): unknown {
+function contentOf(body: Attachment): unknown {
+  const { type, bytes, text } = body;
   if (text === undefined) return new Blob([bytes], { type });
-  const json = /json/i.test(type) ? parseJson(quoteLongIntegers(text)) : undefined;
-  if (json !== undefined) return json;
+  const content = plainContent(body);
+  if (content !== text) return content;
   if (/[/+]json$/i.test(type) && /^\s*[[{]/.test(text) && !/[\]}]/.test(text.trimEnd().slice(-1)))
     throw new Error("its JSON is cut short");
   return text;
@@ -57,9 +63,9 @@ function withoutBody({ method }: ApiRequest, { status, headers }: Response): unk
 }
 
 /** Waits out a short `Retry-After`, for a request that can do no harm twice. */
-async function followPatiently(call: ApiCall, request: ApiRequest): Promise<Response> {
+async function followPatiently(call: ApiCall, request: ApiRequest, outcome: Outcome): Promise<Response> {
   for (let retries = 0; ; retries++) {
-    const response = await follow(call, request);
+    const response = await follow(call, request, outcome);
     const after = [429, 503].includes(response.status) ? (response.headers.get("retry-after") ?? "") : "";
     const wait = /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
     if (!(wait <= LONGEST_WAIT_MS) || !isSafe(request.method) || retries === MOST_RETRIES) return response;
@@ -69,11 +75,15 @@ async function followPatiently(call: ApiCall, request: ApiRequest): Promise<Resp
 }
 
 /** `fetch` itself would hold back only `Authorization` and cookies from another origin, and a key may be anywhere. */
-async function follow(call: ApiCall, first: ApiRequest): Promise<Response> {
+async function follow(call: ApiCall, first: ApiRequest, outcome: Outcome): Promise<Response> {
   let request = first;
   let hasLeft = false;
   for (let count = 0; count <= MOST_REDIRECTS; count++) {
     const response = await fetchOnce(call, request, hasLeft);
+    if (response.status === 303)
+      outcome.advice =
+        "That came after a redirect. The request itself may have succeeded, so check before you repeat it.";
+    if (response.ok) outcome.advice ??= "The request itself succeeded, so do not repeat it.";
     const location = REDIRECTS.includes(response.status) && response.headers.get("location");
     if (!location) return response;
     await response.body?.cancel();

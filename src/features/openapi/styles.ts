@@ -1,5 +1,4 @@
-import { randomUUID } from "node:crypto";
-import { Digits } from "../../core/protocol/digits.js";
+import { Digits, jsonOf } from "../../core/protocol/digits.js";
 import { isPlainObject, isStructured } from "../../core/protocol/json.js";
 import type { Style } from "./operations.js";
 
@@ -26,15 +25,6 @@ function isCompound(value: unknown): value is object {
 
 export function textOf(value: unknown): string {
   return isCompound(value) ? jsonOf(value) : String(value ?? "");
-}
-
-/** With a `bigint` or `Digits` as the number that it is, for which Node 20's `JSON.stringify` has no way. */
-export function jsonOf(value: unknown): string {
-  const mark = randomUUID();
-  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
-    return typeof member === "bigint" || this[key] instanceof Digits ? `${mark}${member}` : member;
-  });
-  return text.replace(new RegExp(`"${mark}([^"]+)"`, "g"), "$1");
 }
 
 function piecesOf(value: unknown, explode: boolean, escaped: Encode): string[] {

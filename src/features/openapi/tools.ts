@@ -6,7 +6,14 @@ import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { RESULT_BYTES } from "../../core/protocol/limits.js";
 import { matchesAny, TOOL_NAME_LENGTH, withSuffix, withValidCharacters } from "../../core/protocol/names.js";
-import { OF_API, OPEN_EXCEPT, propertiesOf, requiredOf, schemaForModels } from "../../core/schema/walk.js";
+import {
+  KEEPS_DIGITS,
+  OF_API,
+  OPEN_EXCEPT,
+  propertiesOf,
+  requiredOf,
+  schemaForModels,
+} from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
 import { fromSource, isIncluded, searchNameOf } from "../sources/config.js";
 import { type Api, type Apis, isWebAddress } from "./config.js";
@@ -111,7 +118,7 @@ function defineOperation(name: string, operation: Operation, access: Access): De
     openWorld: true,
   };
   const definition = defineFunction(run, { name, title, description, ...hints });
-  return { ...definition, input: { ...input, [OF_API]: true }, isInputUsable: true };
+  return { ...definition, input: { ...input, [OF_API]: true, [KEEPS_DIGITS]: true }, isInputUsable: true };
 }
 
 /** Without the arguments that the configuration sets. A body that takes unlisted keys does not take these. */

@@ -8,6 +8,7 @@ import type { CallInfo } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { recordsIn } from "../../core/extension/state-files.js";
 import { conversationsInTurn, isOpen } from "../../core/person/conversation.js";
+import { jsonOf } from "../../core/protocol/digits.js";
 import { ToolError } from "../../core/protocol/errors.js";
 import { sortedJson } from "../../core/protocol/json.js";
 import { TASK_MARGIN_MS } from "../../core/protocol/limits.js";
@@ -88,7 +89,8 @@ export class Tasks implements HostTasks {
       state: "running",
       key: keyOf(call),
     };
-    if (call.tool?.hints.idempotent) record.rerun = { args };
+    // A record would hold a long number as a string, and so run another call.
+    if (call.tool?.hints.idempotent && jsonOf(args) === JSON.stringify(args)) record.rerun = { args };
     // While the host waits for the call, its conversation is in a turn. Code that blocked may have let that turn end.
     const known = this.#extension.conversations.get(call);
     const looking = known

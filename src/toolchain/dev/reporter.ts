@@ -6,6 +6,7 @@ import type { CallInfo, Outcome, Progress } from "../../core/extension/events.js
 import type { Extension } from "../../core/extension/extension.js";
 import { inspectThrown } from "../../core/extension/log.js";
 import type { Secrets } from "../../core/extension/secrets/secrets.js";
+import { jsonOf } from "../../core/protocol/digits.js";
 import { encodeWithin } from "../../core/protocol/encode.js";
 import { REPORTED_LINES, REPORTED_TEXT_LENGTH } from "../../core/protocol/limits.js";
 import type { CallNews, Report } from "../../core/protocol/reports.js";
@@ -106,7 +107,7 @@ function reportLines({ events, secrets }: Extension, tell: Tell): void {
 function asJson(secrets: Secrets, value: unknown): string {
   try {
     const { json, isCut } = encodeWithin(value, REPORTED_TEXT_LENGTH);
-    const text = shortened(secrets.redactData(JSON.stringify(json) ?? "undefined"));
+    const text = shortened(secrets.redactData(jsonOf(json) ?? "undefined"));
     return isCut && !text.endsWith("…") ? `${text}…` : text;
   } catch {
     // Being watched must not fail a call.

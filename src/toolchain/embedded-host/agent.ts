@@ -2,7 +2,7 @@ import type { EventEmitter } from "node:events";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { directCaller } from "../../core/call/caller.js";
 import type { Catalog } from "../../core/catalog/catalog.js";
-import { parseJson } from "../../core/protocol/json.js";
+import { parseArguments } from "../../core/protocol/digits.js";
 import { byName } from "../../core/protocol/names.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -91,7 +91,7 @@ async function reachTool({ calls, localTools, signal }: AgentContext, call: Host
   const { id, name, args } = call;
   const local = localTools().find((catalog) => catalog.has(name));
   if (!local) return calls.tool(call);
-  const input = args.trim() ? parseJson(args) : {};
+  const input = args.trim() ? parseArguments(args) : {};
   return calls.limited(signal, async (cancellation) => {
     const request = { caller: directCaller("host"), cancellation, remoteParent: id, carrier: headersOf(call) };
     return (await local.answer(name, input === undefined ? args : input, request)).text;

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { isObject, parseJson } from "../../core/protocol/json.js";
+import { jsonOf, parseWithDigits } from "../../core/protocol/digits.js";
+import { isObject } from "../../core/protocol/json.js";
 import { eventIn, withoutNotes } from "../../core/protocol/wake.js";
 import type { Message, MessageToolCall, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { didYouMean } from "../../core/util/nearest.js";
@@ -23,7 +24,7 @@ export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
     return { content: `This built-in provider is not a language model. ${HOW_TO} ${choice}${didYouMean(name, names)}` };
   }
   try {
-    const args = rest.startsWith("{") ? parseJson(rest) : argumentsFromWords(splitWords(rest), tool.parameters);
+    const args = rest.startsWith("{") ? parseWithDigits(rest) : argumentsFromWords(splitWords(rest), tool.parameters);
     if (!isObject(args)) throw new Error("The arguments are not valid JSON.");
     return { tool_calls: [toolCall(name, args)] };
   } catch (error) {
@@ -50,6 +51,6 @@ export function toolCall(name: string, args: unknown = {}): MessageToolCall {
   return {
     id: `call_${randomUUID().slice(0, 8)}`,
     type: "function",
-    function: { name, arguments: JSON.stringify(args) },
+    function: { name, arguments: jsonOf(args) },
   };
 }

@@ -1,4 +1,5 @@
-import { type JsonObject, parseJson, quoteLongIntegers, setOwn } from "../../core/protocol/json.js";
+import { parseWithDigits } from "../../core/protocol/digits.js";
+import { type JsonObject, quoteLongNumbers, setOwn } from "../../core/protocol/json.js";
 import { ownMember } from "../../core/protocol/natives.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { preview } from "../../core/schema/explain.js";
@@ -86,9 +87,9 @@ function isKey(key: string, parameters: JsonSchema, place: string | undefined): 
 function readValue(root: JsonSchema, schema: unknown, text: string): unknown {
   const types = alternativesOf(root, schema).flatMap(typesOf);
   const isText = types.includes("string") && !(text === "null" && types.includes("null"));
-  const parsed = isText ? undefined : parseJson(text);
+  const parsed = isText ? undefined : parseWithDigits(text);
   // Left as text, a long number reaches the tool's schema with all its digits.
-  const isRounded = types.length > 0 && quoteLongIntegers(text) !== text && String(parsed) !== text;
+  const isRounded = types.length > 0 && quoteLongNumbers(text) !== text && typeof parsed !== "number";
   return parsed === undefined || isRounded ? text : parsed;
 }
 

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../core/protocol/json.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { usablePattern } from "../../core/schema/patterns.js";
-import { distinct, JSON_TYPES, LONG, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
+import { distinct, JSON_TYPES, ONLY_SHOWN, typesOf } from "../../core/schema/walk.js";
 import { shorten } from "../../core/util/text.js";
 import { isWellFormed, modernized } from "../../features/models/schema/keywords.js";
 
@@ -22,6 +22,9 @@ const TYPING = [
   "anyOf",
   "oneOf",
 ];
+/** Descriptions may have HTML. A tag in backticks is being spoken of, and another word in brackets is a placeholder. */
+const BLOCK_TAG = /(?<!`)<\/?(br|p|div|ul|ol|li|h[1-6])\s*\/?>/g;
+const INLINE_TAG = /(?<!`)<(a\s[^<>]*|\/a)>/g;
 const NOT_FOR_MODELS = ["title", "examples"];
 
 /** Operations share most of their types, so each node is read once. */
@@ -51,7 +54,6 @@ function readKeywords(given: JsonObject, side: Side): JsonSchema {
     ...Object.fromEntries(kept),
     ...(isFile(given) && { format: "binary" }),
     ...(given.contentEncoding === "base64" && { format: "byte" }),
-    ...(type.includes("integer") && given.format !== "int32" && { [LONG]: true }),
     // Sent, a default would overwrite what a PATCH means to leave alone.
     ...(node.default !== undefined && { [ONLY_SHOWN]: true }),
   };
@@ -94,6 +96,8 @@ export function prose(text: unknown, length = ARGUMENT_LENGTH): string | undefin
   const plain = text
     .slice(0, length * 10)
     .replace(/\[([^[\]]*)\]\([^()\s]*\)/g, "$1")
+    .replace(BLOCK_TAG, " ")
+    .replace(INLINE_TAG, "")
     .replace(/\s+/g, " ");
   return shorten(plain.trim(), length) || undefined;
 }

@@ -1,4 +1,4 @@
-import { quoteLongIntegers, sortedJson } from "../../core/protocol/json.js";
+import { quoteLongNumbers, sortedJson } from "../../core/protocol/json.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { counted, printable, shorten } from "../../core/util/text.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -107,7 +107,7 @@ function choiceOf({ tool_calls }: Reply, { hide }: Mask): Choice {
 function keyOf(choice: Choice): string {
   const keys = choice.map(({ tool, arguments: args }) => {
     const text = textOf(args).trim() || "{}";
-    return sortedJson([tool, structureOf(text) ? structureOf(quoteLongIntegers(text)) : text]);
+    return sortedJson([tool, structureOf(text) ? structureOf(quoteLongNumbers(text)) : text]);
   });
   return keys.sort().join("\n");
 }

@@ -1,5 +1,5 @@
 import { HOW_TO_SEND } from "../../core/call/results/parts.js";
-import { isObject, isStructured, quoteLongIntegers } from "../../core/protocol/json.js";
+import { isObject, isStructured, quoteLongNumbers } from "../../core/protocol/json.js";
 import { diffJson, diffText } from "./diff.js";
 import { structureOf } from "./json-text.js";
 import { type Marks, type RecordedCall, type RecordedQuestion, type RecordedTool, textOf } from "./recording.js";
@@ -68,7 +68,7 @@ function compareResults(old: string, now: string, varying: Varying): string[] {
   const [before, after] = [withoutPatterns(old, varying), withoutPatterns(now, varying)];
   const saved = SAVED.exec(before)?.[0];
   if (before === after || (saved && after.endsWith(saved))) return [];
-  const [oldJson, nowJson] = [old, now].map((text) => structureOf(text) && structureOf(quoteLongIntegers(text)));
+  const [oldJson, nowJson] = [old, now].map((text) => structureOf(text) && structureOf(quoteLongNumbers(text)));
   if (!oldJson || !nowJson) return [...diffText(before, after)];
   return [...diffJson(steady(oldJson, varying.paths, varying), steady(nowJson, varying.paths, varying))];
 }

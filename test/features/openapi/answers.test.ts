@@ -23,6 +23,12 @@ describe("a redirect", () => {
     });
   });
 
+  test("with 303 to a page that fails does not pass for a write that failed", async () => {
+    api.answers["/v1/go/written"] = [303, { location: "/v1/missing" }];
+    api.answers["/v1/missing"] = [404, {}];
+    expect(await host.callAsModel("api_go", { to: "written" })).toMatch(/^error: .*404.*check before you repeat it/s);
+  });
+
   test("to another origin loses the credentials, also if that sends it back", async () => {
     const last = await sent("go", { to: "far" });
     expect([other.requests.map(({ url }) => url), last.url]).toEqual([["/back"], "/v1/there"]);

@@ -51,6 +51,7 @@ const document = documentOf(
         ),
       },
     ],
+    html: ["get", "/html", { summary: '<p>One.<br>See <a href="/a">two</a>, `<br>` and <id>.</p>' }],
     find: ["query", "/find", json(object({ text: TEXT }))],
   },
   {
@@ -184,6 +185,14 @@ test.each([
   ["encoded", "data:;base64,/9j/2w=="],
 ])("%s sends %s as Base64", async (name, body) => {
   expect((await sent(name, { body })).body).toBe("/9j/2w==");
+});
+
+test("a description loses its HTML", () => {
+  const tool = host
+    .registrations()
+    .flatMap((one) => one.tools)
+    .find(({ name }) => name === "api_html");
+  expect(tool.description).toBe("One. See two, `<br>` and <id>.");
 });
 
 test("a part with no type is a file", async () => {

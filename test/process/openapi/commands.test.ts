@@ -29,6 +29,13 @@ test("call keeps the digits of a number, in --args and in a word", async () => {
   expect(api.requests).toMatchObject([{ body: '{"a":1e400}' }, { body: '{"a":1e400,"b":12345678901234567.89}' }]);
 });
 
+test("call prints only the body on standard output", async () => {
+  const api = await startApi({ "/0": [200, { "content-type": "application/json", "x-total-count": "57" }, "[1]"] });
+  onTestFinished(api.close);
+  const { stdout, stderr } = await golem(["call", "--dir", apiExtension(plain("a"), { baseUrl: api.url }), "api_a"]);
+  expect([stdout, stderr]).toEqual(["[1]", expect.stringContaining("[x-total-count: 57]")]);
+});
+
 test("generate finds the types of results in a build of format 1", async () => {
   const folder = apiExtension(undefined, {}, { files: BUILT });
   await golem(["generate", folder, "--out", join(folder, "client.ts")]);

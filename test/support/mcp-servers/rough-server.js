@@ -9,10 +9,13 @@ const inputSchema = {
   properties: {
     text: { type: "string" },
     id: { type: "integer", maximum: "INT64" },
+    amount: { type: "number" },
+    at: { type: "string", format: "date-time" },
+    free: {},
     either: { anyOf: [{ type: "integer" }, { type: "string" }] },
   },
 };
-const properties = { id: { type: "integer" }, code: { type: "string" } };
+const properties = { id: { type: "integer" }, code: { type: "string" }, amount: { type: "number" } };
 const tools = [
   ...["say", "echo", "huge", "pid", "block", "mute"].map((name) => ({ name, inputSchema })),
   { name: "typed", inputSchema, outputSchema: { type: "object", properties, required: ["id"] } },

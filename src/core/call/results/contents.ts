@@ -3,7 +3,7 @@ import type { ReadableStream } from "node:stream/web";
 import type { Extension } from "../../extension/extension.js";
 import { encodeWithin, hasBody, tooLarge, type Unread } from "../../protocol/encode.js";
 import { ToolError } from "../../protocol/errors.js";
-import { parseJson, quoteLongIntegers } from "../../protocol/json.js";
+import { parseJson, quoteLongNumbers } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../protocol/limits.js";
 import { type NativePlaces, restoreNatives } from "../../protocol/natives.js";
 import { formatPath } from "../../schema/explain.js";
@@ -154,8 +154,6 @@ function decoded(bytes: Buffer, type: string): string | undefined {
 
 /** What code gets for a body: its JSON, its text, or its bytes. */
 export function plainContent({ type, text, bytes }: Attachment): unknown {
-  // Parsing would round a long number.
-  const parsed =
-    text !== undefined && /json/i.test(type) && quoteLongIntegers(text) === text ? parseJson(text) : undefined;
+  const parsed = text !== undefined && /json/i.test(type) ? parseJson(quoteLongNumbers(text)) : undefined;
   return parsed === undefined ? (text ?? bytes) : parsed;
 }

@@ -1,4 +1,4 @@
-import { isStructured, nestsTooDeeply, parseJson, quoteLongIntegers } from "../../protocol/json.js";
+import { isStructured, nestsTooDeeply, parseJson, quoteLongNumbers } from "../../protocol/json.js";
 import { shorten } from "../../util/text.js";
 
 /** How much is kept of each list, string and object. */
@@ -13,7 +13,7 @@ const WHOLE: Caps = { items: Infinity, characters: Infinity, keys: Infinity };
 const LEAST: Caps = { items: 1, characters: 60, keys: 0 };
 
 export function readJson(text: string): object | undefined {
-  return /^\s*[[{]/.test(text) && !nestsTooDeeply(text) ? (parseJson(quoteLongIntegers(text)) as object) : undefined;
+  return /^\s*[[{]/.test(text) && !nestsTooDeeply(text) ? (parseJson(quoteLongNumbers(text)) as object) : undefined;
 }
 
 /** Valid JSON of at most `room` bytes, if any is that short. It says how much each list and object has lost. */

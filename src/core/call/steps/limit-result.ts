@@ -41,7 +41,7 @@ function withOwnFiles({ caller, savedFiles }: Call, result: Result): Result {
 async function withNote(call: Call, whole: Result, limit: number): Promise<Result> {
   const note = cutToFit(withoutFileLines(call.extension.secrets.redactData(call.responseNote ?? "")), limit / 2);
   const result = await shortenResult(call, whole, limit - Buffer.byteLength(note) - 1);
-  return { ...result, text: `${result.text}\n${note}`, parts: result.parts && [...result.parts, note] };
+  return { ...result, note, text: `${result.text}\n${note}`, parts: result.parts && [...result.parts, note] };
 }
 
 async function shortenResult({ extension }: Call, result: Result, limit: number): Promise<Result> {

@@ -1,10 +1,10 @@
 import type { Target } from "../../call/tool.js";
 import type { Extension } from "../../extension/extension.js";
-import { parseArguments, withDigits } from "../../protocol/digits.js";
+import { parseWithDigits, withDigits } from "../../protocol/digits.js";
 import { ToolError } from "../../protocol/errors.js";
-import { isPlainObject } from "../../protocol/json.js";
+import { isPlainObject, parseJson } from "../../protocol/json.js";
 import { matchesAny } from "../../protocol/names.js";
-import { OF_API } from "../../schema/walk.js";
+import { KEEPS_DIGITS } from "../../schema/walk.js";
 import { didYouMean } from "../../util/nearest.js";
 import { shorten } from "../../util/text.js";
 import { defineFunction } from "../definition.js";
@@ -114,15 +114,21 @@ function describe({ secrets }: Extension, name: string, tools: ListedTool[]): st
   );
 }
 
-/** What a call of a `_call` tool stands for. It is `undefined` for any other call, and for one that names no tool. */
+/**
+ * What a call stands for, where that is not its name and input as they were parsed: the tool that a `_call` tool names,
+ * and the arguments with their digits for a tool that keeps them.
+ */
 export function targetOf(tools: ToolsByName, called: string, input: unknown): Target | undefined {
-  const { offers } = tools.get(called) ?? {};
-  if (offers === undefined || called !== `${offers}_call`) return undefined;
-  const { name, arguments: given, ...beside } = isPlainObject(input) ? input : ({} as Record<string, unknown>);
-  const tool = [name, `${offers}_${name}`].map((one) => tools.get(one as string)).find((one) => one?.search === offers);
+  const { offers, input: schema } = tools.get(called) ?? {};
+  if (schema?.[KEEPS_DIGITS]) return { name: called, args: withDigits(input) };
+  if (offers === undefined || called !== `${offers}_call` || !isPlainObject(input)) return undefined;
+  const named = [input.name, `${offers}_${input.name}`].map((one) => tools.get(one as string));
+  const tool = named.find((one) => one?.search === offers);
   if (!tool) return undefined;
+  const keepsDigits = tool.input[KEEPS_DIGITS];
+  const { name, arguments: given, ...beside } = keepsDigits ? (withDigits(input) as typeof input) : input;
   // Models also send the arguments as JSON text, or beside the name.
-  const parsed = typeof given === "string" ? (parseArguments(given || "{}") ?? given) : (given ?? {});
-  const args = tool.input[OF_API] ? withDigits(parsed) : parsed;
+  const parse = keepsDigits ? parseWithDigits : parseJson;
+  const args = typeof given === "string" ? (parse(given || "{}") ?? given) : (given ?? {});
   return { name: tool.name, args: isPlainObject(args) ? { ...beside, ...args } : args };
 }

@@ -1,4 +1,3 @@
-import { randomInt } from "node:crypto";
 import {
   Client,
   type ClientOptions,
@@ -90,8 +89,6 @@ async function attempt(
 ): Promise<Client> {
   const versionNegotiation = way === "modern" ? { mode: { pin: MODERN } } : undefined;
   const client = new Client({ name: SDK_NAME, version: sdkVersion() }, { ...handshake.options, versionNegotiation });
-  // A stdio server may print other JSON-RPC, such as the answers that it gets, whose ids must not be taken for ours.
-  if (!("url" in handshake.server)) Object.assign(client, { _requestMessageId: randomInt(2 ** 20, 2 ** 30) });
   const transport = transportFor(handshake, way === "sse");
   handshake.prepare?.(client);
   try {

@@ -1,12 +1,14 @@
 import { AsyncResource } from "node:async_hooks";
+import { randomInt } from "node:crypto";
 import { statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { type JSONRPCMessage, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { readEnvFile } from "../../../core/environment/env-file.js";
 import type { Environment } from "../../../core/environment/settings.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { fullPath } from "../../../core/environment/state-root.js";
 import type { Extension } from "../../../core/extension/extension.js";
+import { jsonOf } from "../../../core/protocol/digits.js";
 import { CALLBACK_BODY_BYTES, KIB } from "../../../core/protocol/limits.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { onEachLine } from "../../../core/util/lines.js";
@@ -14,7 +16,7 @@ import { settlesWithin } from "../../../core/util/waiting.js";
 import { environmentForServers } from "../../programs/environment.js";
 import { type ProcessGroup, startProcessGroup } from "../../programs/process-group.js";
 import type { McpStdioServer } from "../config.js";
-import { parseMessage, unmarked } from "./numbers.js";
+import { parseMessage } from "./numbers.js";
 import { BadAnswer, messageIn, type Requests, TOO_LARGE } from "./requests.js";
 
 const EXIT_WAIT_MS = 1500;
@@ -40,6 +42,8 @@ export class ProcessTransport implements Transport {
   #starting: Promise<ProcessGroup> | undefined;
 
   constructor(extension: Extension, name: string, server: McpStdioServer, waiting: Requests) {
+    // A server may print other JSON-RPC, such as the answers that it gets, whose ids must not be taken for ours.
+    waiting.idOffset = randomInt(2 ** 20, 2 ** 30);
     this.#waiting = waiting;
     this.#extension = extension;
     this.#name = name;
@@ -65,12 +69,17 @@ export class ProcessTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    if ("method" in message) {
-      if ("id" in message) this.#requests.set(message.id, new AsyncResource("McpRequest"));
-      else if (message.method === "notifications/cancelled") this.#requests.delete(message.params?.requestId);
+    const shifted = (id: unknown): unknown => (typeof id === "number" ? id + this.#waiting.idOffset : id);
+    let sent: object = message;
+    if ("method" in message && "id" in message) {
+      this.#requests.set(message.id, new AsyncResource("McpRequest"));
+      sent = { ...message, id: shifted(message.id) };
+    } else if ("method" in message && message.method === "notifications/cancelled") {
+      this.#requests.delete(message.params?.requestId);
+      sent = { ...message, params: { ...message.params, requestId: shifted(message.params?.requestId) } };
     }
     const { child } = await (this.#starting as Promise<ProcessGroup>);
-    await writeAndWait(child.stdin, Buffer.from(unmarked(serializeMessage(message))));
+    await writeAndWait(child.stdin, Buffer.from(`${jsonOf(sent)}\n`));
   }
 
   async close(): Promise<void> {
@@ -116,6 +125,8 @@ export class ProcessTransport implements Transport {
   }
 
   #handle(message: JSONRPCMessage): void {
+    if (!("method" in message) && /^\d+$/.test(String(message.id)))
+      message.id = Number(message.id) - this.#waiting.idOffset;
     const id = "method" in message ? undefined : message.id;
     const request = this.#requests.get(id);
     this.#requests.delete(id);

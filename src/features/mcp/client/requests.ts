@@ -1,9 +1,14 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { type JSONRPCMessage, parseJSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
+import {
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  parseJSONRPCMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { isObject } from "../../../core/protocol/json.js";
 import { CALLBACK_BODY_BYTES, MIB } from "../../../core/protocol/limits.js";
 import { type Deferred, deferred } from "../../../core/util/waiting.js";
-import { marked, parseMessage } from "./numbers.js";
+import { parseMessage } from "./numbers.js";
 
 export const TOO_LARGE = `it is larger than ${CALLBACK_BODY_BYTES / MIB} MiB. Ask for less at a time`;
 /** How much of each end of a broken message is searched for its id. */
@@ -19,7 +24,7 @@ export class BadAnswer extends Error {}
 
 export interface SentRequest {
   id: number;
-  method: string;
+  message: JSONRPCRequest;
   answered: Deferred<void>;
   /** Stops the sending, reading and resuming of a request that nobody waits for any more. */
   dropped: AbortController;
@@ -32,6 +37,8 @@ export const currentRequest = new AsyncLocalStorage<SentRequest | undefined>();
 
 /** The requests on one transport that have no answer yet. The library would wait on for one that can no longer come. */
 export class Requests {
+  /** What the transport adds to the id of each request that it sends. */
+  idOffset = 0;
   readonly #waiting = new Map<unknown, SentRequest>();
   /** Broken answers with no id. They belong to whichever of `among` are left when the others have been answered. */
   #strays: { among: SentRequest[]; count: number; error: Error } | undefined;
@@ -42,17 +49,16 @@ export class Requests {
     transport.onmessage = (message) => {
       if (!("method" in message)) this.#settle(Number(message.id));
     };
-    transport.send = async (given, options) => {
-      const message = marked(given);
+    transport.send = async (message, options) => {
       if ("method" in message && message.method === "notifications/cancelled")
         this.fail(message.params?.requestId, new Error("it was cancelled"));
       // The library watches its subscriptions and probes itself, and gives them strings as ids.
       if (!("method" in message && "id" in message) || typeof message.id !== "number")
         return currentRequest.run(undefined, send, message, options);
-      const { id, method } = message;
+      const { id } = message;
       const request: SentRequest = {
         id,
-        method,
+        message,
         answered: deferred(),
         dropped: new AbortController(),
         emptyStreams: 0,
@@ -92,7 +98,7 @@ export class Requests {
       // Any other error with no id may be about a notification.
       else if (lacksId && (value.error as { code?: unknown }).code === PARSE_ERROR) this.#placeStray(error);
       else if (isAnswer && ("jsonrpc" in value || "result" in value || "error" in value))
-        this.fail(own?.id ?? Number(value.id ?? Number.NaN), error);
+        this.fail(own?.id ?? Number(value.id ?? Number.NaN) - this.idOffset, error);
       return [];
     });
   }
@@ -101,9 +107,9 @@ export class Requests {
   refuse(text: string, error: Error, own?: SentRequest): void {
     const start = text.slice(0, EDGE_LENGTH);
     if (!ANSWER.test(start)) return;
-    const id = own?.id ?? (LEADING_ID.exec(start) ?? TRAILING_ID.exec(text.slice(-EDGE_LENGTH)))?.[1];
-    if (id === undefined) this.#placeStray(error);
-    else this.fail(Number(id), error);
+    const id = (LEADING_ID.exec(start) ?? TRAILING_ID.exec(text.slice(-EDGE_LENGTH)))?.[1];
+    if (!own && id === undefined) this.#placeStray(error);
+    else this.fail(own?.id ?? Number(id) - this.idOffset, error);
   }
 
   #placeStray(error: Error): void {

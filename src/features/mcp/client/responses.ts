@@ -1,7 +1,7 @@
 import { type FetchLike, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { createParser } from "eventsource-parser";
+import { jsonOf } from "../../../core/protocol/digits.js";
 import { CALLBACK_BODY_BYTES, KIB } from "../../../core/protocol/limits.js";
-import { unmarked } from "./numbers.js";
 import { BadAnswer, currentRequest, type Requests, type SentRequest, TOO_LARGE } from "./requests.js";
 
 const FAILURE_BYTES = 64 * KIB;
@@ -26,7 +26,8 @@ export function checkedFetch(fetch: FetchLike, requests: Requests, isSse: boolea
     const response = await fetch(url, {
       ...init,
       headers: Object.fromEntries(headers),
-      body: typeof init.body === "string" ? unmarked(init.body) : init.body,
+      // The library writes a long number as a string.
+      body: isPost && request ? jsonOf(request.message) : init.body,
       signal: isSse && request && init.signal ? AbortSignal.any([init.signal, request.dropped.signal]) : init.signal,
     });
     const { ok, status, statusText, body } = response;
@@ -38,7 +39,7 @@ export function checkedFetch(fetch: FetchLike, requests: Requests, isSse: boolea
       if (!isPost && !request && status >= 400) hasSharedStream = false;
       const { text } = await readUpTo(body, FAILURE_BYTES).catch(() => ({ text: "" }));
       if (!isPost || !request || status < 400) return withBody(text);
-      const hasSession = isSse ? request.method !== "initialize" : headers.has("mcp-session-id");
+      const hasSession = isSse ? request.message.method !== "initialize" : headers.has("mcp-session-id");
       // The specification says 404. Servers that follow the official examples say 400.
       if (hasSession && (status === 404 || (status === 400 && /session|no (active )?transport/i.test(text))))
         throw new SessionExpired(`it does not know the session (status ${status})`);

@@ -7,12 +7,13 @@ import { type Definition, defineFunction } from "../../../core/catalog/definitio
 import type { Extension } from "../../../core/extension/extension.js";
 import { LONGEST_TIMER_MS } from "../../../core/protocol/limits.js";
 import { withoutForeignPatterns } from "../../../core/schema/patterns.js";
+import { KEEPS_DIGITS } from "../../../core/schema/walk.js";
 import { fromSource, isIncluded } from "../../sources/config.js";
 import type { McpServer } from "../config.js";
 import type { Calls } from "./calls.js";
 import { errorOfResult } from "./failures.js";
 import { importedName } from "./names.js";
-import { exactResult, withLongIntegers } from "./numbers.js";
+import { exactResult } from "./numbers.js";
 
 /** The clients that count `timeout` in seconds allow an hour. */
 const MOST_SECONDS = 3600;
@@ -49,9 +50,8 @@ export function definitionsOf(
       timeout,
     };
     const shared = fromSource(name, `MCP server "${name}"`, tool.name, server);
-    const input = withLongIntegers(withoutForeignPatterns(tool.inputSchema));
-    const output = tool.outputSchema && withLongIntegers(tool.outputSchema);
-    return [{ ...defineFunction(run, options), ...shared, service, input, output }];
+    const input = { ...withoutForeignPatterns(tool.inputSchema), [KEEPS_DIGITS]: true };
+    return [{ ...defineFunction(run, options), ...shared, service, input, output: tool.outputSchema }];
   });
 }
 

@@ -4,7 +4,7 @@ import { isObject } from "../../../core/protocol/json.js";
 import type { JsonSchema } from "../../../core/protocol/wire.js";
 import {
   choicesOf,
-  LONG,
+  KEEPS_DIGITS,
   mapSchema,
   propertiesOf,
   schemaForModels,
@@ -30,12 +30,14 @@ function makeSchema(tool: ListedTool): JsonSchema | undefined {
   const whole = output && withRootInline(output);
   // Most clients take only an object as a structured result.
   if (whole?.type !== "object" || describesMcpResult(whole)) return undefined;
-  return mapSchema(schemaForModels(mapSchema(whole, orDigits)), loosened);
+  return mapSchema(schemaForModels(tool.input[KEEPS_DIGITS] ? mapSchema(whole, orDigits) : whole), loosened);
 }
 
-/** Another service's 64-bit id has become a string by now. */
+/** Another service's long number has become a string by now. */
 function orDigits(node: JsonSchema): JsonSchema {
-  return node[LONG] ? { ...node, type: [...new Set([...typesOf(node), "string"])] } : node;
+  const types = typesOf(node);
+  const isNumeric = types.includes("integer") || types.includes("number");
+  return isNumeric && !choicesOf(node) ? { ...node, type: [...new Set([...types, "string"])] } : node;
 }
 
 /** Such a handler's value is its `structuredContent`, and not the whole that its type describes. */

@@ -18,6 +18,7 @@ import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { withTracing } from "../../tracing/load.js";
 import { ClientCall, type Peer, type Request } from "./client-call.js";
 import { askDirectly } from "./forms.js";
+import { argumentsOf } from "./messages.js";
 import { outputSchemaOf } from "./output-schema.js";
 import { callTool } from "./results.js";
 import { Rounds } from "./rounds.js";
@@ -87,14 +88,16 @@ export function serverFactory({ catalog, name, version, ready }: McpOffer): (con
 /** Calls the tool, in the trace that the request names. */
 function answer(
   catalog: Catalog,
-  { name, arguments: args }: CallToolRequestParams,
+  params: CallToolRequestParams,
   { caller, cancellation }: ClientCall,
   { server, context }: { server: Server; context: ServerContext },
 ): Promise<CallToolResult> {
+  const { name } = params;
   const { mcpReq: request, http, sessionId } = context;
   const headers = request._meta?.traceparent === undefined ? http?.req?.headers : undefined;
   const carrier = { ...Object.fromEntries(headers ?? []), ...request._meta };
-  const run = (): Promise<CallToolResult> => callTool(catalog, name, args, { caller, cancellation, carrier });
+  const run = (): Promise<CallToolResult> =>
+    callTool(catalog, name, argumentsOf(params), { caller, cancellation, carrier });
   return withTracing(
     catalog.extension,
     ({ traceMcpServer }) => {

@@ -10,10 +10,10 @@ import { definitionOf, type ListedTool } from "../../../core/catalog/resolve.js"
 import type { Extension } from "../../../core/extension/extension.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import type { Person } from "../../../core/person/person.js";
-import { parseArguments, withDigits } from "../../../core/protocol/digits.js";
+import { jsonOf, parseArguments, parseWithDigits } from "../../../core/protocol/digits.js";
 import { ToolError, UsageError } from "../../../core/protocol/errors.js";
-import { isObject, type JsonObject, parseJson } from "../../../core/protocol/json.js";
-import { OF_API, propertiesOf } from "../../../core/schema/walk.js";
+import { isObject, isPlainObject, type JsonObject, parseJson } from "../../../core/protocol/json.js";
+import { propertiesOf } from "../../../core/schema/walk.js";
 import { writeAndWait } from "../../../core/streams/pipe.js";
 import { didYouMean, editDistance } from "../../../core/util/nearest.js";
 import { printable, shorten } from "../../../core/util/text.js";
@@ -40,14 +40,16 @@ export function run(first: string, rest: string[], { args: json, dir, help, ...f
     return inChildProcess((output) =>
       withExtension(dir, { purpose: "look" }, (started) => showHelp(started, words, output)),
     );
-  const given = json === undefined ? {} : parseArguments(json);
-  if (!isObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
+  const given = json === undefined ? {} : parseWithDigits(json);
+  if (!isPlainObject(given)) throw new UsageError(`--args must be a JSON object, such as '{"city": "Lisbon"}'.`);
   const command = (output: Output, debug: ProcessOptions["debug"]): Promise<number> =>
     withExtension(dir, { purpose: "call", person: personAtTerminal, debug }, async (started) => {
       try {
         const found = await findTool(started, words);
         const tool = started.catalog.find(found.name);
-        return await call(started, tool, readWords(found.rest, tool, given), output);
+        // Read as a model's would be, since only some tools keep the digits of a long number.
+        const args = parseArguments(jsonOf(readWords(found.rest, tool, given))) as JsonObject;
+        return await call(started, tool, args, output);
       } catch (error) {
         if (!(error instanceof ToolError)) throw error;
         tellUser(`error: ${error.message}`);
@@ -82,7 +84,7 @@ function readWords(words: string[], tool: ListedTool, given: JsonObject): JsonOb
   if (isObject(object) && (names.length === 0 || Object.keys(object).some((key) => names.includes(key))))
     throw new UsageError("put --args before a JSON object of arguments, or name the argument that it is the value of.");
   try {
-    return argumentsFromWords(words, parameters, tool.input[OF_API] ? withDigits(given) : given);
+    return argumentsFromWords(words, parameters, given);
   } catch (error) {
     throw new UsageError(`${(error as Error).message}\n${usageLine(tool)}`);
   }
@@ -96,10 +98,13 @@ async function call({ catalog }: Started, tool: ListedTool, args: JsonObject, ou
     dispatch(new Call(catalog, tool.name, given, { ...request, wantsText: true }));
   const running = startRun<Result>(handle, args, options, { caller: directCaller("cli") });
   const copies = [copy(running.stdout, output), copy(running.stderr, process.stderr)];
-  const { value, text = "" } = await running.wait().finally(() => Promise.allSettled(copies));
+  const { value, text: whole = "", note } = await running.wait().finally(() => Promise.allSettled(copies));
+  // A pipe gets only the body.
+  const text = note ? whole.slice(0, -note.length - 1) : whole;
   const [endsMidLine] = await Promise.all(copies);
   if (value === undefined && streams?.stdout && !format) return 0;
   output.write(`${endsMidLine ? "\n" : ""}${printable(text)}${text.endsWith("\n") ? "" : "\n"}`);
+  if (note) tellUser(printable(note));
   return 0;
 }
 

@@ -65,7 +65,7 @@ const answer = async (name, args = {}) => {
 
 test.each([
   ["get", { path: "/json" }, '{"n":1}'],
-  ["get", { path: "/long-id" }, '{"id":9007199254740993}'],
+  ["get", { path: "/long-id" }, '{"id":"9007199254740993"}'],
   ["get", { path: "/latin" }, "café"],
   ["get", { path: "/empty" }, "ok"],
   ["get", { path: "/missing" }, 'error: get got a response with status 404 Not Found: {"error":"no such page"}'],

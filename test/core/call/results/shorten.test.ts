@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shortenJson } from "../../../../src/core/call/results/shorten-json.js";
-import { quoteLongIntegers } from "../../../../src/core/protocol/json.js";
+import { quoteLongNumbers } from "../../../../src/core/protocol/json.js";
 
 const RUNS = { seed: 16, numRuns: 300 };
 
@@ -28,5 +28,5 @@ test.each([
 test("only a number that parsing would change is quoted", () => {
   const kept = '"a\\"12345678901234567890",9007199254740991,0.12345678901234568,1.5000000000000000000,1e300';
   const long = ["-9007199254740993", "1.2345678901234567890", "12345678901234567890e2", "1e400"];
-  expect(quoteLongIntegers(`[${kept},${long}]`)).toBe(`[${kept},"${long.join('","')}"]`);
+  expect(quoteLongNumbers(`[${kept},${long}]`)).toBe(`[${kept},"${long.join('","')}"]`);
 });

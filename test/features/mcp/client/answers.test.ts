@@ -3,10 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { Readable } from "node:stream";
 import { text as textOf } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { Client } from "@modelcontextprotocol/client";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { startHostHere } from "../../../support/in-process.js";
-import { stdioHere } from "../../../support/mcp-here.js";
 import { arrival, onlyServers, script } from "../../../support/mcp-imports.js";
 import { answer, result, textResult } from "../../../support/mcp-servers/rough-server.js";
 
@@ -102,21 +100,22 @@ describe.each(Object.keys(mcpServers))("on %s", (name) => {
     await expect(host.call(`${name}_typed`, { text: structured('{"id":"x"}') })).rejects.toThrow("output schema");
   });
 
+  test("a long decimal keeps its digits, and can be passed back", async () => {
+    for (const amount of ["12345678901234567.89", "1e400"]) {
+      expect(await host.call(`${name}_typed`, { text: structured(`{"id":1,"amount":${amount}}`) })).toEqual({
+        id: 1,
+        amount,
+      });
+      expect(await host.callAsModel(`${name}_echo`, { amount })).toBe(`{"amount":${amount}}`);
+    }
+  });
+
   test("an answer of 200 MiB is refused at the limit, and the next call works", async () => {
     sentBytes = 0;
     await expect(host.call(`${name}_huge`)).rejects.toThrow("larger than 64 MiB");
     expect(sentBytes).toBeLessThan(100 * 2 ** 20);
     expect(await say(FINE)).toBe("fine");
   });
-});
-
-test("a 64-bit id also fits the output schema that golem mcp gives its clients", async () => {
-  const client = new Client({ name: "test", version: "1.0.0" });
-  await client.connect((await stdioHere(onlyServers({ json: mcpServers.json }))).transport);
-  onTestFinished(() => client.close());
-  await client.listTools();
-  const called = await client.callTool({ name: "json_typed", arguments: { text: structured(`{"id":${LONG}}`) } });
-  expect(called.structuredContent).toEqual({ id: LONG });
 });
 
 describe("on stdio", () => {

@@ -14,6 +14,7 @@ import { isObject, nestsTooDeeply, parseJson } from "../../../../core/protocol/j
 import { describeThrown } from "../../../../core/util/thrown.js";
 import { bearerCheck } from "../../../../host/http/access.js";
 import { TOO_DEEP } from "../../../../host/http/body.js";
+import { keepingDigits } from "../messages.js";
 import { type McpOffer, serverFactory } from "../server.js";
 import { refuse, Sessions } from "./sessions.js";
 
@@ -46,7 +47,7 @@ export async function serveOnHttp(offer: McpOffer, port: number, token: string |
     const whole = await toWebRequest(request, undefined, BODY_LIMIT);
     const text = await whole.text();
     if (nestsTooDeeply(text)) return refuse(response, 400, TOO_DEEP);
-    const body = parseJson(text);
+    const body = parseJson(keepingDigits(text));
     if (request.method === "POST" && body === undefined)
       return refuse(response, 400, "the body is not JSON", PARSE_ERROR);
     const isLegacy = await isLegacyRequest(whole, body);
