@@ -84,6 +84,8 @@ test("golem mcp keeps the digits on stdio, in both directions", async () => {
       answers.set(answers.size, resolve);
       transport._stdout.write(`{"jsonrpc":"2.0","id":${answers.size - 1},"method":"${method}","params":${params}}\n`);
     });
+  // A message over the limit is refused, and the server goes on.
+  transport._stdout.write(`"${"a".repeat(11 * 2 ** 20)}"\n`);
   await request(
     "initialize",
     '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}',

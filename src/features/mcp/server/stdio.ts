@@ -1,5 +1,5 @@
 import { PassThrough, type Readable, type Writable } from "node:stream";
-import type { Server } from "@modelcontextprotocol/server";
+import { INVALID_REQUEST, type Server } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { MIB } from "../../../core/protocol/limits.js";
 import { onEachLine } from "../../../core/util/lines.js";
@@ -7,6 +7,7 @@ import { keepingDigits } from "./messages.js";
 import { type McpOffer, serverFactory } from "./server.js";
 
 const MESSAGE_BYTES = 10 * MIB;
+const TOO_LARGE = { code: INVALID_REQUEST, message: `the message is larger than ${MESSAGE_BYTES / MIB} MiB` };
 
 /** Serves a tool set to the one MCP client at the other end of two streams. */
 export function serveOnStdio(offer: McpOffer, input: Readable, output: Writable): void {
@@ -14,13 +15,18 @@ export function serveOnStdio(offer: McpOffer, input: Readable, output: Writable)
   let server: Server | undefined;
   offer.catalog.publishTo(async () => void server?.sendToolListChanged().catch(() => {}));
   const messages = new PassThrough();
-  onEachLine(input, (line) => messages.write(`${keepingDigits(line)}\n`), MESSAGE_BYTES);
+  const take = (line: string): void => {
+    if (Buffer.byteLength(line) > MESSAGE_BYTES)
+      output.write(`${JSON.stringify({ jsonrpc: "2.0", id: null, error: TOO_LARGE })}\n`);
+    else messages.write(`${keepingDigits(line)}\n`);
+  };
+  onEachLine(input, take, MESSAGE_BYTES);
   input.on("end", () => messages.end()).on("error", (error) => messages.destroy(error));
   serveStdio(
     ({ era }) => {
       server = createServer({ era, alwaysAllowed: new Set() });
       return server;
     },
-    { transport: new StdioServerTransport(messages, output, { maxBufferSize: MESSAGE_BYTES }) },
+    { transport: new StdioServerTransport(messages, output, { maxBufferSize: Infinity }) },
   );
 }

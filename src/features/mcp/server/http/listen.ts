@@ -20,7 +20,7 @@ import { refuse, Sessions } from "./sessions.js";
 
 const ADDRESS = "127.0.0.1";
 const PATH = "/mcp";
-/** As much as the library takes in one message on stdio. */
+/** As much as one message on stdio. */
 const BODY_MIB = 10;
 const BODY_LIMIT = { maxRequestBodySize: BODY_MIB * 1024 * 1024 };
 
