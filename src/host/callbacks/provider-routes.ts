@@ -6,7 +6,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { inspectThrown } from "../../core/extension/log.js";
 import { toJsonValue } from "../../core/protocol/encode.js";
 import { ToolError, UnsupportedFormat } from "../../core/protocol/errors.js";
-import { isObject, type JsonObject } from "../../core/protocol/json.js";
+import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
 import { PROVIDER_BODY_BYTES, PROVIDER_MARGIN_MS } from "../../core/protocol/limits.js";
 import { DIRECT_HEADER } from "../../core/protocol/model.js";
 import type { Message } from "../../core/protocol/wire.js";
@@ -33,7 +33,10 @@ export function routeToProvider(exchange: Exchange, path: string, provider: Prov
   // The host asks any provider that can chat for structured output, and falls back only on this code.
   const fallsBack = method === "chatStructured" && provider;
   if (method && provider && (provider[method] || fallsBack))
-    readJsonBody(exchange, (body) => answer(exchange, provider, method, body), PROVIDER_BODY_BYTES);
+    readJsonBody(exchange, (body) => answer(exchange, provider, method, body), {
+      limit: PROVIDER_BODY_BYTES,
+      parse: parseJson,
+    });
   // A channel asks every provider, so this is no fault. It must not lose the answer while it is still sending.
   else if (method === "transcribe") exchange.request.resume().on("end", () => respondError(exchange, 404, "not found"));
   else refuseUnread(exchange, 404, "not found");

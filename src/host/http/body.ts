@@ -9,7 +9,11 @@ const LINGER_MS = 2000;
 export const TOO_DEEP = `the body is nested deeper than ${JSON_DEPTH} levels`;
 
 /** Gives the parsed body, `undefined` for an empty one, or answers with the reason why there is none. */
-export function readJsonBody(exchange: Exchange, use: (body: unknown) => void, limit = CALLBACK_BODY_BYTES): void {
+export function readJsonBody(
+  exchange: Exchange,
+  use: (body: unknown) => void,
+  { limit = CALLBACK_BODY_BYTES, parse = parseArguments } = {},
+): void {
   const { request } = exchange;
   const refuseSize = (): void => refuseUnread(exchange, 413, `the body is larger than ${limit / MIB} MiB`);
   const declared = Number(request.headers["content-length"]);
@@ -28,7 +32,7 @@ export function readJsonBody(exchange: Exchange, use: (body: unknown) => void, l
       refuse(exchange, 400, TOO_DEEP);
       return;
     }
-    const body = parseArguments(text);
+    const body = parse(text);
     if (body === undefined && text.trim()) refuse(exchange, 400, "invalid json");
     else use(body);
   };
