@@ -38,7 +38,10 @@ async function userWith(golem) {
 test("install warns before it says how to change the embeddings, and dev and replay use the installed provider", async () => {
   const { user, stderr } = await userWith({ tools: undefined });
   expect(stderr).toMatch(/hides the memories that Golem already has.*\nTo use it.*memory\.embedding\.provider/s);
-  const before = snapshot(join(user.home, ".golem"));
+  // A process that lasts five seconds keeps V8's compiled code, as it does on a busy machine.
+  const files = () =>
+    Object.entries(snapshot(join(user.home, ".golem"))).filter(([path]) => !path.includes("/.cache/golem/core-"));
+  const before = files();
   const project = askerIn();
   const session = await dev(project, ["--model", "mine:small"], {
     env: { ...user.env, REGION: "south", MODEL_URL: "http://127.0.0.1:9" },
@@ -52,7 +55,7 @@ test("install warns before it says how to change the embeddings, and dev and rep
   const recording = join(ROOT, "test/fixtures/recording-format-2-asks.json");
   const { stdout } = await user.golem(["replay", recording, "--model", "mine:small"], project);
   expect(stdout).toContain("same tools: 1 of 1");
-  expect(snapshot(join(user.home, ".golem"))).toEqual(before);
+  expect(files()).toEqual(before);
   expect(readdirSync(user.env.TMPDIR).filter((name) => !name.startsWith("golem-agent-sdk"))).toEqual([]);
   expect((await user.golem(["dev"], project)).stderr).toContain("add --model mine:<model>");
 });

@@ -97,6 +97,26 @@ test("token() refreshes one that is about to expire, and a 401 to a new token as
   expect(questionsTo(host)).toHaveLength(1);
 });
 
+test("an outage does not fail a call whose token is only about to expire", async () => {
+  const { identity, host, file } = await setUp();
+  await host.call("tokenLength");
+  const stored = JSON.parse(readFileSync(file(), "utf8"));
+  writeFileSync(file(), JSON.stringify({ ...stored, grant: { ...stored.grant, expiresAt: Date.now() + 59_000 } }));
+  identity.beforeAnswer = (context) => Object.assign(context, { status: 503, body: "" });
+  expect(await host.callAsModel("get")).toBe("owner");
+  expect(identity.granted).toHaveLength(2);
+});
+
+test("Microsoft's issuer for all tenants is taken, and a prompt in the address is kept", async () => {
+  const origin = await listen((_request, response) =>
+    response.end(JSON.stringify({ issuer: `${origin}/{tenantid}/v2.0`, token_endpoint: `${origin}/token` })),
+  );
+  const options = { authorizationUrl: `${origin}/auth?prompt=select_account`, scopes: ["offline_access"] };
+  const host = await hostHere(project, { env: settingsFor({ issuer: `${origin}/common/v2.0`, api: origin }, options) });
+  await host.callAsModel("get");
+  expect(new URL(linkIn(host.user.messages[0])).searchParams.get("prompt")).toBe("select_account");
+});
+
 test("a write that was redirected is not sent again, whatever its last page answers", async () => {
   const { identity, host } = await setUp();
   await host.call("tokenLength");
