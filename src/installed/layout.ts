@@ -1,6 +1,7 @@
 import { basename, join } from "node:path";
 import { readText } from "../core/environment/package-json.js";
 import type { Settings } from "../core/environment/settings.js";
+import type { ToolAccess } from "../core/extension/events.js";
 import { isObject, parseJson } from "../core/protocol/json.js";
 import type { Capabilities } from "../core/protocol/wire.js";
 
@@ -32,6 +33,7 @@ export interface ReleaseRecord {
   settings: Settings;
   /** What the extension offered in its trial start, if it had one. */
   capabilities?: Capabilities;
+  tools?: ToolAccess[];
 }
 
 /** The launcher alone decides which release is in use, in every format. */

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { ToolAccess } from "../core/extension/events.js";
 import { readRecord, writeRecord } from "../core/extension/state-files.js";
 import type { Capabilities } from "../core/protocol/wire.js";
 import { HEALTHY_MS } from "../core/util/backoff.js";
@@ -29,6 +30,7 @@ export interface Run {
   startedAt: string;
   /** What the extension last registered with the host. */
   capabilities?: Capabilities;
+  tools?: ToolAccess[];
   hasEnded?: boolean;
   /** The latest failure, of this run or of any before it. */
   lastFailure?: Failure;
@@ -76,6 +78,11 @@ export class RunRecorder {
 
   registered(capabilities: Capabilities): void {
     this.#run.capabilities = capabilities;
+    this.#save();
+  }
+
+  knows(tools: ToolAccess[]): void {
+    this.#run.tools = tools;
     this.#save();
   }
 

@@ -1,5 +1,5 @@
 import { incompatibleCopy } from "../core/environment/own-package.js";
-import type { SourceFailure } from "../core/extension/events.js";
+import type { SourceFailure, ToolAccess } from "../core/extension/events.js";
 import type { Extension } from "../core/extension/extension.js";
 import type { Registration } from "../core/protocol/wire.js";
 
@@ -11,6 +11,7 @@ export const TRIAL = "GOLEM_SUPERVISED";
 
 export type TrialNews =
   | { type: "registered"; registration: Registration }
+  | { type: "tools-known"; tools: ToolAccess[] }
   | { type: "settled" }
   | { type: "source-failed"; source: string; message: string; cause?: SourceFailure }
   | { type: "useless-rule"; problem: string };
@@ -28,6 +29,7 @@ export function reportTrial({ events }: Extension): void {
   const tell = (news: TrialNews): void => void process.send?.(news, undefined, undefined, () => {});
   events
     .on("registered", (registration) => tell({ type: "registered", registration }))
+    .on("tools-known", (tools) => tell({ type: "tools-known", tools }))
     .on("settled", () => tell({ type: "settled" }))
     .on("source-failed", (source, message, cause) => tell({ type: "source-failed", source, message, cause }))
     .on("useless-rule", (problem) => tell({ type: "useless-rule", problem }));

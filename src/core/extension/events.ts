@@ -134,6 +134,11 @@ interface ProviderRequest {
   error?: unknown;
 }
 
+/** A tool as a permission rule sees it, also one that is behind a search or denied. Installs store it, so it may only grow. */
+export interface ToolAccess {
+  name: string;
+}
+
 /** The source needs a `login`, or its program runs but fails the `handshake`. */
 export type SourceFailure = "login" | "handshake";
 
@@ -167,6 +172,8 @@ export interface Events {
   "files-read": [paths: string[]];
   /** The host has taken the registration, at the start or after a change of the tools. */
   registered: [registration: Registration];
+  /** All the tools, at the start and after each change. */
+  "tools-known": [tools: ToolAccess[]];
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   settled: [];
   /** The channel has `started`, its `run` has `returned`, or it was told to stop and has `stopped`. */

@@ -1,5 +1,6 @@
 import { SDK_BIN } from "../../core/environment/own-package.js";
 import { type Environment, placeholderSettings } from "../../core/environment/settings.js";
+import type { ToolAccess } from "../../core/extension/events.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { START_MS } from "../../core/protocol/limits.js";
 import type { Registration } from "../../core/protocol/wire.js";
@@ -18,6 +19,8 @@ import { withHome } from "./trial-home.js";
 
 export interface Trial {
   registration: Registration;
+  /** Left out by a release that is too old to tell. */
+  tools: ToolAccess[] | undefined;
   /** Why MCP servers did not start, by their names. The extension runs without them. */
   serverFailures: Map<string, string>;
   /** Those of them that run but fail the handshake, with no placeholder to explain it. */
@@ -57,8 +60,10 @@ async function start(
   const uselessRules: string[] = [];
   const settled = deferred<boolean>();
   let registration: Registration | undefined;
+  let tools: ToolAccess[] | undefined;
   const onMessage = (message: TrialNews): void => {
     if (message.type === "registered") ({ registration } = message);
+    if (message.type === "tools-known") ({ tools } = message);
     if (message.type === "settled") settled.resolve(true);
     if (message.type === "useless-rule")
       uselessRules.push(`${message.problem} It guards nothing, so correct or remove it.`);
@@ -75,7 +80,7 @@ async function start(
   try {
     const isInTime = await settlesWithin(settled.promise, START_MS);
     if (isInTime && (await settled.promise) && registration)
-      return { registration, serverFailures, brokenServers, uselessRules };
+      return { registration, tools, serverFailures, brokenServers, uselessRules };
     const names = Object.keys(placeholders).join(", ");
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,

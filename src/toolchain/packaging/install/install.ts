@@ -44,6 +44,7 @@ import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
 import { installSlim } from "../slim/install-slim.js";
 import { type Trial, trial } from "../trial.js";
+import { storeSettings } from "./config.js";
 import { fetchExtension, labelOf, type Source } from "./fetch.js";
 import { stateFolderOf } from "./host-conf.js";
 import { launcherScript, pyproject } from "./host-files.js";
@@ -66,6 +67,8 @@ export interface InstallOptions {
   registry?: string;
   /** False installs the extension without starting it. */
   trial?: boolean;
+  /** Settings that came with the source. The trial gets them, and they are stored before the host can start it. */
+  settings?: Map<string, string>;
   progress(step: string): void;
   /** Called for an upgrade that is ready, just before it takes effect. The old version still serves meanwhile. */
   beforeUpgrade?(extension: InstalledExtension): Promise<void>;
@@ -102,7 +105,11 @@ export function installExtension(source: Source, options: InstallOptions): Promi
       let tried: Trial | undefined;
       if (options.trial !== false) {
         progress("Trying it");
-        tried = await trial(installed.folder, process.env, installed.bin);
+        tried = await trial(
+          installed.folder,
+          { ...process.env, ...Object.fromEntries(options.settings ?? []) },
+          installed.bin,
+        );
         if (tried.uselessRules.length > 0) throw new SetupError(tried.uselessRules.join("\n"));
         // An empty database of the trial's must not be mixed with the files of the real one.
         removeAdded(place.into);
@@ -111,15 +118,18 @@ export function installExtension(source: Source, options: InstallOptions): Promi
         version: manifest.packageJson.version,
         settings: settingsOf(manifest),
         capabilities: tried && withoutEmptyLists(tried.registration),
+        tools: tried?.tools,
       });
       const paths = { folder: relative(staged, installed.folder), bin: relative(staged, installed.bin) };
       writeHostFiles(staged, manifest, launcherScript({ ...paths, release, name, node: process.execPath }));
       const warnings = [
+        ...installed.warnings,
         ...protectSecrets(tarball.unpacked, installed.folder),
         ...(tried?.serverFailures.values() ?? []),
       ];
       // Asked again, since another install may have finished meanwhile.
       const isUpgrade = isReplacing(folder, packageName, force);
+      if (options.settings?.size) await storeSettings(name, options.settings);
       if (isUpgrade) await options.beforeUpgrade?.(readInstalled(staged));
       const replaced = isUpgrade ? runningCopies(folder) : undefined;
       notePackageOfState(name, packageName);

@@ -1,6 +1,7 @@
 import { basename, join } from "node:path";
 import { readPackageJson, readText } from "../../../core/environment/package-json.js";
 import type { Settings } from "../../../core/environment/settings.js";
+import type { ToolAccess } from "../../../core/extension/events.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { extensionNameOf } from "../../../core/protocol/names.js";
 import type { Capabilities } from "../../../core/protocol/wire.js";
@@ -30,6 +31,8 @@ export interface InstalledExtension {
   settings: Settings;
   /** What the extension offered in its trial start, if it had one. */
   capabilities: Capabilities | undefined;
+  /** All of its tools, as that trial found them. */
+  tools: ToolAccess[] | undefined;
   /** Format 1 has no wrapper, so it reads no settings.env, keeps no log and notices no upgrade. */
   hasWrapper: boolean;
 }
@@ -80,6 +83,7 @@ export function readInstalled(folder: string): InstalledExtension {
     bin: join(folder, paths.bin),
     settings: record?.settings ?? settingsOf(readManifest(join(folder, paths.folder))),
     capabilities: record?.capabilities,
+    tools: record?.tools,
     hasWrapper: record !== undefined,
   };
 }

@@ -18,6 +18,7 @@ interface Installed {
   bin: string;
   /** Whether the package came with its code compiled. */
   hadBuild: boolean;
+  warnings: string[];
 }
 
 /** Installs an extension with what it can load, and no more. */
@@ -35,7 +36,7 @@ export async function installSlim(plan: InstallPlan): Promise<Installed> {
     await installWithDependencies(plan);
   }
   await slim(into, installed.folder);
-  return { ...installed, hadBuild };
+  return { ...installed, hadBuild, warnings: [] };
 }
 
 /** A copy of this package with no `golemRuntime` can neither compile ahead of a start nor work with the wrapper. */
