@@ -80,7 +80,7 @@ test.each([
   ["build", ""],
   ["check", "--registry --no-trial"],
   ["publish", "--dry-run --tag --access --registry --no-trial"],
-  ["install", "--force --registry --template --no-trial"],
+  ["install", "--force --registry --template --mcp --openapi --name --base-url --env --header --no-trial"],
   ["uninstall", "--purge"],
   ["config", ""],
   ["status", "--json"],

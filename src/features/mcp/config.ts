@@ -66,9 +66,10 @@ const OTHER_NAMES = new Map(
   Object.entries({
     url: ["serverUrl", "httpUrl"],
     env: ["environment"],
+    headers: ["http_headers"],
     type: ["transportType"],
-    include: ["includeTools", "enabledTools", "allowedTools", "tools"],
-    exclude: ["excludeTools", "disabledTools"],
+    include: ["includeTools", "enabledTools", "enabled_tools", "allowedTools", "tools"],
+    exclude: ["excludeTools", "disabledTools", "disabled_tools"],
   }).flatMap(([ours, theirs]) => theirs.map((name) => [name, ours] as const)),
 );
 const OTHER_TYPES: JsonObject = { local: "stdio", remote: "http", streamableHttp: "http", streamable_http: "http" };

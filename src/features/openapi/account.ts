@@ -54,7 +54,7 @@ function scopesFor(operations: Operation[], scheme: string): Set<string> {
   return scopes;
 }
 
-function offerIn(
+export function offerIn(
   schemes: Described["schemes"],
   wanted: OAuthSettings["flow"],
   base: string,

@@ -53,7 +53,7 @@ function schemesOf(requirement: object, schemes: Schemes): Scheme[] {
  * Lower is better. Beside a header for keys, a bearer scheme is usually for sessions. A key in a query gets into
  * logs. Some schemes are for no key at all, such as a header that names a user.
  */
-function rankOf(scheme: Scheme, key: string): number {
+export function rankOf(scheme: Scheme, key: string): number {
   if (scheme.type === "basic") return key.includes(":") ? 0 : 7;
   if (scheme.type !== "apiKey") return scheme.type === "bearer" ? 2 : 6;
   if (scheme.in === "cookie") return 5;
@@ -108,9 +108,13 @@ function tokenIn(headers: Service["headers"]): string | undefined {
   return named.length === 1 ? named[0]?.[1] : undefined;
 }
 
-function lackIn({ security = [] }: Operation, service: Service, schemes: Schemes): string | undefined {
-  if (security.length === 0 || security.some((requirement) => Object.keys(requirement).length === 0)) return undefined;
-  const needed = security.flatMap((requirement) => schemesOf(requirement, schemes));
+export function needsCredential({ security = [] }: Operation): boolean {
+  return security.length > 0 && security.every((requirement) => Object.keys(requirement).length > 0);
+}
+
+function lackIn(operation: Operation, service: Service, schemes: Schemes): string | undefined {
+  if (!needsCredential(operation)) return undefined;
+  const needed = (operation.security ?? []).flatMap((requirement) => schemesOf(requirement, schemes));
   const { extension, baseUrl, headers } = service;
   const fixed = [baseUrl?.href, ...Object.values(headers)].join(" ");
   const hasSecret = extension.secrets.redactData(fixed) !== fixed || Object.keys(headers).some(isSecretName);

@@ -43,7 +43,7 @@ export function serviceOf(extension: Extension, name: string, api: Api): Service
   });
   if (oauth && checked.some(([header]) => header === "authorization"))
     throw new SetupError(`${label} has "oauth" and an Authorization header. Keep one.`);
-  const url = baseUrl ? readBaseUrl(label, baseUrl) : undefined;
+  const url = baseUrl ? readBaseUrl(`${label}: baseUrl`, baseUrl) : undefined;
   extension.secrets.addRequest(baseUrl, headers);
   const isOriginOnly = /^\s*\w+:\/\/[^/?#]+\/?([?#]|\s*$)/.test(baseUrl ?? "");
   const query = url?.search.slice(1) ?? "";
@@ -51,13 +51,13 @@ export function serviceOf(extension: Extension, name: string, api: Api): Service
 }
 
 /** The value is not shown, since it may hold a key. */
-function readBaseUrl(label: string, text: string): URL {
+export function readBaseUrl(subject: string, text: string): URL {
   if (!isWebAddress(text.trim()) || !URL.canParse(text))
-    throw new SetupError(`${label}: baseUrl must be an address that starts with https:// or http://.`);
+    throw new SetupError(`${subject} must be an address that starts with https:// or http://.`);
   const url = new URL(text);
   if (url.username || url.password)
     throw new SetupError(
-      `${label}: baseUrl cannot hold a user or a password. Put an Authorization header in "headers", or set "key".`,
+      `${subject} cannot hold a user or a password. Put an Authorization header in "headers", or set "key".`,
     );
   return url;
 }

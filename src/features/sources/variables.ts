@@ -9,11 +9,12 @@ const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const FOREIGN = /\$\{(?:(?:input|config|command|workspaceFolder):[A-Za-z_]|(?:\{ *)?(?:secrets|user_config)\.)[^}]*\}+/;
 const UNKNOWN = /\$\{\w+:[A-Za-z_][^}]*\}/;
 
-/** The variables that editors fill in by themselves. */
-const PREDEFINED = new Map<string, () => string>([
+/** The data folder, and the variables that editors fill in by themselves. */
+const PREDEFINED = new Map<string, (extension: Extension) => string>([
+  ["dataDir", ({ state }) => state.pathIn("data", [])],
   ["workspaceFolder", () => process.cwd()],
   ["workspaceFolderBasename", () => basename(process.cwd())],
-  ["userHome", homedir],
+  ["userHome", () => homedir()],
   ["pathSeparator", () => sep],
 ]);
 
@@ -26,13 +27,14 @@ export function requiredVariables(settings: object): string[] {
 
 /** Replaces `${VAR}`, `${env:VAR}` and `${VAR:-fallback}` in a source's settings. `label` is how a message names it. */
 export function expandVariables<Settings extends object>(
-  { env, manifest, secrets }: Extension,
+  extension: Extension,
   label: string,
   settings: Settings,
 ): Settings {
+  const { env, manifest, secrets } = extension;
   function fill(_whole: string, variable: string, fallback: string | undefined): string {
     if (variable === "GOLEM_TOKEN") throw new SetupError(`${label} asks for GOLEM_TOKEN, which is only for the host.`);
-    const given = env[variable] ?? PREDEFINED.get(variable)?.();
+    const given = env[variable] ?? PREDEFINED.get(variable)?.(extension);
     const value = fallback === undefined ? given : given || fallback;
     if (value === undefined)
       throw new SetupError(`${label} needs ${variable}, which is not set. Set it, or give it a default in golem.env.`);

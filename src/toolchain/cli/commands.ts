@@ -141,14 +141,24 @@ export function addCommands(program: Command): void {
     .option("--registry <url>", "the npm registry to publish to")
     .option("--no-trial", NO_TRIAL);
   command(
-    "install [spec]",
-    "install an npm name, tarball, folder or git URL into ~/.golem",
+    "install [spec] [args...]",
+    "add an extension, an MCP server or an API to Golem",
     () => import("./commands/install.js"),
     "install @acme/golem-weather",
     "install . --force",
     "install --template telegram",
+    "install --mcp @modelcontextprotocol/server-filesystem -- ~/Notes",
+    "install --mcp -- uvx mcp-server-time",
+    "install --openapi https://home.example/openapi.json",
   )
+    .usage("[options] [npm name | tarball | folder | git URL]")
     .option("--template <template>", `install a template as it is: one of ${templates}`)
+    .option("--mcp [server]", "an MCP server: an npm name, a URL, a program, or another client's config file")
+    .option("--openapi <document>", "an API, from the URL or the file of its OpenAPI document")
+    .option("--name <name>", "what to call a template, a server or an API")
+    .option("--base-url <url>", "with --openapi, the API's address")
+    .option("--env <NAME[=value]>", "with --mcp, a variable for the program; a bare NAME is asked for", collect)
+    .option("--header <Name[: value]>", "a header for a server or an API; a bare name is asked for", collect)
     .option("--force", "replace an earlier install")
     .option("--registry <url>", REGISTRY)
     .option("--no-trial", NO_TRIAL);

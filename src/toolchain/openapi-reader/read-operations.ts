@@ -2,7 +2,7 @@ import type { JsonObject } from "../../core/protocol/json.js";
 import type { JsonSchema } from "../../core/protocol/wire.js";
 import { propertiesOf } from "../../core/schema/walk.js";
 import { describeThrown } from "../../core/util/thrown.js";
-import type { Operation, Operations, Route } from "../../features/openapi/operations.js";
+import { FORMAT, type Operation, type Operations, type Route } from "../../features/openapi/operations.js";
 import { isHeaderName, isHeaderValue } from "../../features/openapi/service.js";
 import { Arguments } from "./arguments.js";
 import { chooseMedia, type Document, itemsOf, membersOf } from "./document.js";
@@ -18,8 +18,14 @@ const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "tr
 const TITLE_LENGTH = 200;
 const DESCRIPTION_LENGTH = 800;
 
-interface Reading extends Omit<Operations, "format" | "inputs"> {
+export interface Reading extends Omit<Operations, "format" | "inputs"> {
   outputs: (JsonSchema | undefined)[];
+}
+
+/** The text of a stored file. */
+export function storedForm({ outputs, ...read }: Reading, inputs: Operations["inputs"]): string {
+  const first: Operations = { format: FORMAT, inputs, ...read };
+  return `${JSON.stringify(first)}\n${JSON.stringify(outputs)}\n`;
 }
 
 /** The schemas are nearly all of the work, so they are read only for the operations that are wanted. */

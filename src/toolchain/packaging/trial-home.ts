@@ -21,9 +21,13 @@ export function withHome(home: string, environment: Environment, settings: strin
     return [[name, scheme + imitate(path, join(home, join(path).slice(real.length)))]];
   });
   return {
-    // An MCP server that `npx` starts needs the user's registry, and would be slow without their cache.
+    // What starts an MCP server needs the user's registry and installs, and would be slow without their cache.
     npm_config_userconfig: environment.NPM_CONFIG_USERCONFIG ?? join(real, ".npmrc"),
     npm_config_cache: environment.NPM_CONFIG_CACHE ?? join(real, ".npm"),
+    UV_CACHE_DIR: join(environment.XDG_CACHE_HOME ?? join(real, ".cache"), "uv"),
+    UV_PYTHON_INSTALL_DIR: join(environment.XDG_DATA_HOME ?? join(real, ".local", "share"), "uv", "python"),
+    PYTHONUSERBASE: join(real, ".local"),
+    DOCKER_CONFIG: join(real, ".docker"),
     ...Object.fromEntries(Object.entries(environment).filter(([name]) => !OTHER_HOMES.test(name))),
     ...Object.fromEntries(moved),
     ...{ HOME: home, USERPROFILE: home, APPDATA: home, LOCALAPPDATA: home },

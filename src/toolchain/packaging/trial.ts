@@ -32,6 +32,9 @@ export interface Trial {
 const ISOLATED =
   "This trial start had a temporary home and state folder, and ran no hooks. If it cannot start that way, add --no-trial.";
 
+const FAILED_IMPORT =
+  "If it needs a key, add --env or --header, and put its arguments after `--`. If it cannot start with a temporary home folder, or is slow to, add --no-trial.";
+
 /**
  * Starts an extension against an embedded host, away from the user's files, and without its channel or hooks. Missing
  * settings get placeholders.
@@ -61,6 +64,7 @@ async function start(
   const settled = deferred<boolean>();
   let registration: Registration | undefined;
   let tools: ToolAccess[] | undefined;
+  let failedImport = "";
   const onMessage = (message: TrialNews): void => {
     if (message.type === "registered") ({ registration } = message);
     if (message.type === "tools-known") ({ tools } = message);
@@ -70,7 +74,10 @@ async function start(
     if (message.type !== "source-failed") return;
     const { source, cause } = message;
     serverFailures.set(source, cause === "login" ? untried(source, bin && manifest.name) : message.message);
-    if (cause === "handshake" && !mayReadPlaceholder(manifest, source, placeholders)) brokenServers.add(source);
+    if (cause === "login" || mayReadPlaceholder(manifest, source, placeholders)) return;
+    if (cause === "handshake") brokenServers.add(source);
+    // An import is nothing but its server.
+    if (manifest.packageJson.imported) failedImport = message.message;
   };
   const host = await EmbeddedHost.start();
   const env = { ...environment, ...placeholders, [TRIAL]: "silent" };
@@ -79,8 +86,9 @@ async function start(
   void running.exited.then(() => settled.resolve(false));
   try {
     const isInTime = await settlesWithin(settled.promise, START_MS);
-    if (isInTime && (await settled.promise) && registration)
+    if (isInTime && (await settled.promise) && registration && !failedImport)
       return { registration, tools, serverFailures, brokenServers, uselessRules };
+    if (failedImport) throw new SetupError([running.lastOutput || failedImport, FAILED_IMPORT].join("\n"));
     const names = Object.keys(placeholders).join(", ");
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { SDK_ROOT } from "../../../core/environment/own-package.js";
 import { readPackageJson } from "../../../core/environment/package-json.js";
@@ -6,14 +6,18 @@ import { isFile } from "../../../core/environment/source-files.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
 import { requireNameAndVersion } from "../identity.js";
+import { type Import, labelOfImport } from "../imports/import.js";
+import { adviceAfter, adviceFor } from "../imports/which-flag.js";
 import { download } from "../npm.js";
 import { scaffold } from "../scaffold/scaffold.js";
-import { TEMPLATES } from "../scaffold/templates.js";
+import { packageNameOf } from "../scaffold/templates.js";
 import { localPathOf } from "../specs.js";
 import { packFiles, packProject, type Tarball, unpack } from "../tarball.js";
 
-/** A folder, a tarball, an npm name or a git URL; or one of this package's templates. */
-export type Source = { spec: string } | { template: string };
+/** A folder, a tarball, an npm name or a git URL; one of this package's templates; or an MCP server or an API. */
+export type Source = { spec: string } | { template: string; name?: string } | { imported: Import };
+
+const TEMPLATE_FILES = ["package.json", "README.md", "src"];
 
 interface Fetched {
   tarball: Tarball;
@@ -27,38 +31,56 @@ export async function fetchExtension(
   work: string,
   registry?: string,
 ): Promise<Fetched & { manifest: Manifest }> {
-  const fetched =
-    "spec" in source ? await fetchPackage(source.spec, work, registry) : await packTemplate(source.template, work);
+  const fetched = await ("spec" in source
+    ? fetchPackage(source.spec, work, registry)
+    : generate(source, work, registry));
   return { ...fetched, manifest: manifestOf(labelOf(source), fetched.tarball.unpacked) };
 }
 
 export function labelOf(source: Source): string {
+  if ("imported" in source) return labelOfImport(source.imported);
   if ("template" in source) return `the ${source.template} template`;
   return /^\.\.?\/?$/.test(source.spec) ? resolve(source.spec) : source.spec;
 }
 
-/** Packs a template as a package with no build, so that none of its tools for authors has to be installed. */
-async function packTemplate(template: string, work: string): Promise<Fetched> {
-  const [folder, file] = [join(work, "template"), join(work, "template.tgz")];
-  await scaffold({ folder, template, name: readPackageJson(join(TEMPLATES, template))?.name as string, sdk: SDK_ROOT });
-  const shipped = ["package.json", "README.md", "src"].filter((entry) => existsSync(join(folder, entry)));
+/** A template is packed with no build, so that none of its tools for authors has to be installed. */
+async function generate(source: Exclude<Source, { spec: string }>, work: string, registry?: string): Promise<Fetched> {
+  const [folder, file] = [join(work, "generated"), join(work, "generated.tgz")];
+  if ("imported" in source)
+    await (await import("../imports/package.js")).writePackage(source.imported, folder, work, registry);
+  else
+    await scaffold({
+      folder,
+      template: source.template,
+      name: source.name ?? packageNameOf(source.template),
+      sdk: SDK_ROOT,
+    });
+  const shipped = readdirSync(folder).filter((entry) => "imported" in source || TEMPLATE_FILES.includes(entry));
   await packFiles(folder, shipped, file);
-  return { tarball: await unpack(file, work), origin: folder };
+  return { tarball: await unpack(file, work), origin: "template" in source ? folder : undefined };
 }
 
 async function fetchPackage(spec: string, work: string, registry?: string): Promise<Fetched> {
   const path = resolve(localPathOf(spec) ?? spec);
+  const advice = adviceFor(spec);
+  if (advice) throw new SetupError(`that is no package. ${advice}`);
   if (isFile(path)) return { tarball: await unpack(path, work), origin: dirname(path) };
   if (existsSync(join(path, "package.json")))
     return { tarball: await packProject(manifestOf(spec, path), work), origin: path };
   if (!spec || localPathOf(spec) || /^[^:]*\.(tgz|tar\.gz)$/.test(spec))
     throw new SetupError(`${path} is neither a tarball nor a folder with a package.json.`);
-  return { tarball: await unpack(await download(spec, work, { cwd: process.cwd(), registry }), work) };
+  const file = await download(spec, work, { cwd: process.cwd(), registry }).catch((error: Error) => {
+    throw new SetupError(error.message + adviceAfter(spec));
+  });
+  return { tarball: await unpack(file, work) };
 }
 
 function manifestOf(spec: string, folder: string): Manifest {
-  if (!readPackageJson(folder)?.golem)
-    throw new SetupError(`${spec} is not a Golem extension: it has no package.json with a "golem" section.`);
+  const packageJson = readPackageJson(folder);
+  if (!packageJson?.golem)
+    throw new SetupError(
+      `${spec} is not a Golem extension: it has no package.json with a "golem" section.${adviceAfter(spec, packageJson ?? {})}`,
+    );
   const manifest = readManifest(folder);
   requireNameAndVersion(manifest);
   return manifest;

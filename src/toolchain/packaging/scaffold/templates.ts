@@ -17,6 +17,10 @@ export function listTemplates(): { name: string; description?: string }[] {
   });
 }
 
+export function packageNameOf(template: string): string {
+  return readPackageJson(join(TEMPLATES, template))?.name as string;
+}
+
 export function requireTemplate(given: string): string {
   const names = listTemplates().map(({ name }) => name);
   if (names.includes(given)) return given;
