@@ -88,7 +88,10 @@ async function start(
     const isInTime = await settlesWithin(settled.promise, START_MS);
     if (isInTime && (await settled.promise) && registration && !failedImport)
       return { registration, tools, serverFailures, brokenServers, uselessRules };
-    if (failedImport) throw new SetupError([running.lastOutput || failedImport, FAILED_IMPORT].join("\n"));
+    if (failedImport) {
+      const printed = new Set(running.lastOutput.match(/(?<=^info: \[[\w-]+\]) .*/gm));
+      throw new SetupError([failedImport, ...[...printed].map((line) => ` ${line}`), FAILED_IMPORT].join("\n"));
+    }
     const names = Object.keys(placeholders).join(", ");
     const reasons = [
       isInTime ? "" : `it did not register within ${seconds(START_MS)}.`,

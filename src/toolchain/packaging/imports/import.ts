@@ -24,7 +24,7 @@ export interface Prepared {
 
 export function labelOfImport(imported: Import): string {
   if ("api" in imported) return withoutQuery(imported.api.spec);
-  return `the MCP server ${"npm" in imported ? imported.npm.spec : imported.subject}`;
+  return `the MCP server ${"npm" in imported ? imported.npm.spec : imported.name}`;
 }
 
 /** Words that say what kind of thing something is, and not which. */

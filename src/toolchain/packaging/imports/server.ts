@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, delimiter, isAbsolute, resolve } from "node:path";
 import { readEnvFile } from "../../../core/environment/env-file.js";
 import type { Settings } from "../../../core/environment/settings.js";
@@ -86,12 +87,12 @@ function atAddress(server: McpHttpServer, request: ServerRequest): Made {
 
 function asProgram({ command, args: all = [], envFile, cwd, ...server }: McpStdioServer, request: ServerRequest): Made {
   if (request.headers) throw new SetupError("--header is for a server at an address. For a program, use --env.");
-  const folder = resolve(request.folder, cwd ?? ".");
+  const folder = pathFrom(request.folder, cwd ?? ".");
   const { npm, args } = basename(command) === "npx" ? fromNpx(all, folder) : { npm: undefined, args: all };
   const words = npm ? namesInSpec(npm.spec) : namesInCommand(command, args);
   const name = nameFrom(request.name, words);
   const settings = new EntrySettings(name);
-  const file = envFile && resolve(request.folder, envFile);
+  const file = envFile && pathFrom(request.folder, envFile);
   if (file && !isFile(file)) throw new SetupError(`its envFile, ${file}, does not exist.`);
   const variables = { ...(file && readEnvFile(file)), ...server.env, ...request.env };
   const entry = {
@@ -102,6 +103,10 @@ function asProgram({ command, args: all = [], envFile, cwd, ...server }: McpStdi
     cwd: cwd?.includes("${") ? cwd : cwd || args.some((one) => isRelativePath(one, folder)) ? folder : undefined,
   };
   return { name, entry, settings, origin: npm ? { npm } : { subject: basename(command) } };
+}
+
+function pathFrom(folder: string, path: string): string {
+  return resolve(folder, path.replace(/^(~|\$\{userHome\})(?=\/|$)/, homedir));
 }
 
 function mapped(pairs: Pairs, change: (key: string, value?: string) => string): Record<string, string> | undefined {
@@ -147,7 +152,7 @@ function namesInCommand(command: string, args: string[]): string[] {
 /** The host may have another PATH than this shell, which may also have a Python environment active. */
 function located(command: string, folder: string): string {
   if (command === "node" || command.includes("${")) return command;
-  const found = command.includes("/") ? resolve(folder, localPathOf(command) ?? command) : programOnPath(command);
+  const found = command.includes("/") ? pathFrom(folder, command) : programOnPath(command);
   if (found && isFile(found)) return found;
   throw new SetupError(`${command} is not installed, or not on PATH. Install it, or give its full path.`);
 }

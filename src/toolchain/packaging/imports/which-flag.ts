@@ -14,8 +14,9 @@ export function isServerAddress(spec: string): boolean {
 
 /** For what is plainly no package, the sentence that names the right command. */
 export function adviceFor(spec: string): string | undefined {
-  if (isFile(spec) && /\.(jsonc?|ya?ml|toml)$/i.test(spec))
-    return /(^|[{,])\s*["']?(openapi|swagger)["']?\s*:/m.test(readText(spec) ?? "") ? asApi(spec) : asServer(spec);
+  const text = (/\.(jsonc?|ya?ml|toml)$/i.test(spec) && isFile(spec) && readText(spec)) || "";
+  if (/(^|[{,])\s*["']?(openapi|swagger)["']?\s*:/m.test(text)) return asApi(spec);
+  if (/"(mcp|mcpServers|servers|context_servers)"|\bmcp_servers\b/.test(text)) return asServer(spec);
   const path = isServerAddress(spec) ? URL.parse(spec)?.pathname : undefined;
   if (path && /\.(json|ya?ml)$|\b(openapi|swagger|api-docs)\b/i.test(path)) return asApi(spec);
   return path && /\/(mcp|sse)\/?$/.test(path) ? asServer(spec) : undefined;

@@ -20,6 +20,13 @@ test("an editor's variables are filled in, and a script's own are left", async (
   expect(await host.call("s_args")).toBe(["hello", "else", folder, process.env.HOME, ...shell].join(" "));
 });
 
+test("dataDir is the extension's data folder, which is made for the server", async () => {
+  const host = await hostHere(onlyServers({ s: plain({ cwd: variable("dataDir") }, [`${variable("dataDir")}/a.db`]) }));
+  await arrival(host, "s_args");
+  const data = join(host.stateDir, "bridge", "data");
+  expect([await host.call("s_args"), await host.call("s_cwd")]).toEqual([join(data, "a.db"), data]);
+});
+
 test.each([
   [{ args: [variable("input:api-key")] }, `Write ${variable("API_KEY")}, and declare API_KEY in golem.env.`],
   [{ env: { KEY: variable("vault:token") } }, "which only another program can fill in"],
