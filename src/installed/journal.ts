@@ -36,7 +36,7 @@ export class Journal {
         this.write(`request: ${method} ${error === undefined ? "ok" : "failed"} in ${Math.round(milliseconds)} ms`),
       )
       .on("registered", ({ tools, providers, channels }) => this.#recorder.registered({ tools, providers, channels }))
-      .on("tools-known", (tools) => this.#recorder.knows(tools))
+      .on("tools-known", (tools, gaps) => this.#recorder.knows(tools, gaps))
       .on("fatal", (reason) => this.noteFatal(reason));
     // The extension's own listener says why it exits, so this one has to come after it.
     process.off("exit", this.#ended).on("exit", this.#ended);

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { ToolAccess } from "../core/extension/events.js";
+import type { ToolAccess, ToolGaps } from "../core/extension/events.js";
 import { readRecord, writeRecord } from "../core/extension/state-files.js";
 import type { Capabilities } from "../core/protocol/wire.js";
 import { HEALTHY_MS } from "../core/util/backoff.js";
@@ -31,6 +31,7 @@ export interface Run {
   /** What the extension last registered with the host. */
   capabilities?: Capabilities;
   tools?: ToolAccess[];
+  toolGaps?: ToolGaps;
   hasEnded?: boolean;
   /** The latest failure, of this run or of any before it. */
   lastFailure?: Failure;
@@ -81,8 +82,8 @@ export class RunRecorder {
     this.#save();
   }
 
-  knows(tools: ToolAccess[]): void {
-    this.#run.tools = tools;
+  knows(tools: ToolAccess[], toolGaps: ToolGaps): void {
+    Object.assign(this.#run, { tools, toolGaps });
     this.#save();
   }
 

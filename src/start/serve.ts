@@ -9,6 +9,7 @@ import { Lease } from "./lease/lease.js";
 import type { Lifecycle } from "./lifecycle.js";
 import type { Started } from "./start.js";
 import { settleTools } from "./start.js";
+import { unmatchedRules } from "./unmatched-rules.js";
 
 /** Most MCP servers are up by then, which spares the host a registration without their tools. */
 const FIRST_TOOLS_MS = 2000;
@@ -60,7 +61,20 @@ export async function serve(lifecycle: Lifecycle, started: Started, options: Ser
   async function register(tools?: ToolDef[]): Promise<void> {
     const registration = registrationOf(tools);
     await renew(registration);
-    if (!lifecycle.isStopping) events.emit("registered", registration);
+    if (lifecycle.isStopping) return;
+    tellOfTools();
+    events.emit("registered", registration);
+  }
+  let told: string | undefined;
+  function tellOfTools(): void {
+    if (events.listenerCount("tools-known") === 0) return;
+    const [tools, { isWhole }] = [catalog.access(), catalog.known()];
+    // A new description is registered too, and may come twice a second.
+    const state = JSON.stringify([tools, isWhole]);
+    if (state === told) return;
+    told = state;
+    const useless = unmatchedRules(catalog, started.modules).filter(({ isUseless }) => isUseless);
+    events.emit("tools-known", tools, { isWhole, uselessRules: useless.map(({ problem }) => problem) });
   }
   const registered = register();
   catalog.publishTo(register);
@@ -68,6 +82,7 @@ export async function serve(lifecycle: Lifecycle, started: Started, options: Ser
   events.on("copy-ended", () => renew(registrationOf()).catch(() => {}));
   void settled.then(() => {
     if (!options.isTrial) later.start();
+    if (!lifecycle.isStopping) tellOfTools();
     events.emit("settled");
   });
   return { lease, server, channel, later };

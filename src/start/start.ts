@@ -11,6 +11,7 @@ import type { Manifest } from "./manifest/manifest.js";
 import { forgetCompiled, holdCompiled } from "./modules/cache.js";
 import type { PreparedModules } from "./modules/prepare.js";
 import { prepareModules, signaturesOfPackage } from "./modules/prepare.js";
+import { unmatchedRules } from "./unmatched-rules.js";
 
 /** An extension whose code has been imported. */
 export interface Started {
@@ -74,8 +75,10 @@ export async function start(lifecycle: Lifecycle, manifest: Manifest, options: S
 async function nothing(): Promise<void> {}
 
 /** Waits a while for tools that come from elsewhere, and then warns of rules that match none. */
-export async function settleTools({ extension, catalog, manifest, modules }: Started): Promise<void> {
+export async function settleTools({ extension, catalog, modules }: Started): Promise<void> {
   await settlesWithin(catalog.open(), extension.limits.mcpSettle);
-  if (manifest.permissions)
-    (await import("./unmatched-rules.js")).reportUnmatchedRules(manifest.permissions, catalog, modules);
+  for (const { problem, isUseless } of unmatchedRules(catalog, modules)) {
+    extension.log.warn(problem);
+    if (isUseless) extension.events.emit("useless-rule", problem);
+  }
 }

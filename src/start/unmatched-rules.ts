@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { isAbout, STRONGEST_FIRST } from "../core/call/rules.js";
 import type { Catalog } from "../core/catalog/catalog.js";
 import { SCRIPT } from "../core/environment/source-files.js";
-import type { PermissionRules } from "../core/extension/extension.js";
 import { LISTED_FUNCTION } from "../core/extension/signatures.js";
 import { didYouMean, editDistance } from "../core/util/nearest.js";
 import type { PreparedModules } from "./modules/prepare.js";
@@ -11,22 +10,29 @@ import type { PreparedModules } from "./modules/prepare.js";
 /** How code adds tools while it runs: by a tool set's `add`, or by the `reload` of `mcp()`. */
 const ADDS_TOOLS = /\.(add|reload)\s*\(/;
 
-/** Warns of each rule that matches no tool, and reports an `ask` or a `deny` that never will. */
-export function reportUnmatchedRules(rules: PermissionRules, catalog: Catalog, modules: PreparedModules): void {
-  const { log, events } = catalog.extension;
+/** The author's rules that match no tool. One `isUseless` if it is an `ask` or a `deny` that never will. */
+export function unmatchedRules(catalog: Catalog, modules: PreparedModules): { problem: string; isUseless: boolean }[] {
+  const rules = catalog.extension.manifest.permissions;
+  if (!rules) return [];
   const { tools, isWhole } = catalog.known();
   const names = tools.map(({ name }) => name);
-  for (const list of STRONGEST_FIRST) {
-    for (const pattern of rules[list] ?? []) {
-      if (tools.some((tool) => isAbout(list, pattern, tool))) continue;
-      const group = names.some((name) => name.startsWith(`${pattern}_`)) && ` Did you mean "${pattern}_*"?`;
-      const problem = `the rule ${JSON.stringify(pattern)} in golem.permissions.${list} matches no tool.${group || didYouMean(pattern, names)}`;
-      log.warn(problem);
-      const isSlip = group || names.some((name) => editDistance(name.toLowerCase(), pattern.toLowerCase()) <= 1);
-      if (list !== "allow" && isWhole && (isSlip || !(catalog.canGrow && mayAddTools(modules))))
-        events.emit("useless-rule", problem);
-    }
-  }
+  return STRONGEST_FIRST.flatMap((list) =>
+    (rules[list] ?? []).flatMap((pattern) => {
+      if (tools.some((tool) => isAbout(list, pattern, tool))) return [];
+      const problem = `the rule ${JSON.stringify(pattern)} in golem.permissions.${list} matches no tool.${suggestPattern(pattern, names)}`;
+      const isSlip = (name: string): boolean =>
+        name.startsWith(`${pattern}_`) || editDistance(name.toLowerCase(), pattern.toLowerCase()) <= 1;
+      const isUseless =
+        list !== "allow" && isWhole && (names.some(isSlip) || !(catalog.canGrow && mayAddTools(modules)));
+      return { problem, isUseless };
+    }),
+  );
+}
+
+/** ` Did you mean "x"?` for a pattern that matches none of the names, or nothing. */
+export function suggestPattern(pattern: string, names: string[]): string {
+  const isGroup = names.some((name) => name.startsWith(`${pattern}_`));
+  return isGroup ? ` Did you mean "${pattern}_*"?` : didYouMean(pattern, names);
 }
 
 function mayAddTools({ packages }: PreparedModules): boolean {

@@ -83,6 +83,7 @@ test.each([
   ["install", "--force --registry --template --no-trial"],
   ["uninstall", "--purge"],
   ["config", ""],
+  ["permit", "--allow --ask --deny --clear --json"],
   ["status", "--json"],
   ["logs", "--follow"],
 ])("golem %s", async (command, flags) => {

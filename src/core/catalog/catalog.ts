@@ -2,10 +2,11 @@ import type { Result } from "../call/call.js";
 import { Call, type CallRequest } from "../call/call.js";
 import { dispatch } from "../call/dispatch.js";
 import { Lock } from "../call/lock.js";
-import type { ToolNames } from "../call/rules.js";
+import { accessOf } from "../call/rules.js";
 import type { Policy, Target, ToolLookup } from "../call/tool.js";
 import type { CallHandler } from "../call/tool-run.js";
 import type { Approve, Middleware, ToolSurface } from "../call/types.js";
+import type { ToolAccess, ToolNames } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import { SetupError, ToolError } from "../protocol/errors.js";
 import { APPROVAL_TIMEOUT_MS } from "../protocol/limits.js";
@@ -61,7 +62,7 @@ export class Catalog implements ToolLookup, InnerSet {
   ) {
     this.extension = extension;
     this.#set = new LiveSet(extension.log);
-    this.#switches = new Switches(extension.log);
+    this.#switches = new Switches(extension);
     this.isImplicit = isImplicit;
     this.#budget = { ...(search && { search }), ...(maxResult && { maxResult }) };
     if ((search || maxResult) && middleware.length === 0 && !approve) this.#given = [];
@@ -152,6 +153,11 @@ export class Catalog implements ToolLookup, InnerSet {
     }));
     const sourced = this.#sources.map(({ source }) => source.namesOfAll?.());
     return { tools: [...listed, ...sourced.flatMap((tools) => tools ?? [])], isWhole: !sourced.includes(undefined) };
+  }
+
+  access(): ToolAccess[] {
+    const approver = this.policy.approver.approve && { hasApprover: true };
+    return [...this.#set.current.values()].map(({ rules, options }) => ({ ...accessOf(rules, options), ...approver }));
   }
 
   definitions(): ToolDef[] {

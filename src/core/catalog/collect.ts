@@ -1,4 +1,4 @@
-import type { ToolNames } from "../call/rules.js";
+import type { ToolNames } from "../extension/events.js";
 import type { Extension } from "../extension/extension.js";
 import { SetupError } from "../protocol/errors.js";
 import { isObject, isPlainObject, type JsonObject } from "../protocol/json.js";

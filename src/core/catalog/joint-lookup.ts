@@ -1,11 +1,9 @@
 import type { Cancellation } from "../call/cancellation.js";
 import type { Ticket } from "../call/lock.js";
+import { STRICTEST_FIRST } from "../call/rules.js";
 import type { Policy, ResolvedTool, ToolLookup } from "../call/tool.js";
 import type { Approve, Middleware, ToolCall } from "../call/types.js";
 import type { Listing } from "./definition.js";
-
-/** `undefined`, no rule, is stricter than `allow`: the mode may still ask. */
-const STRICTEST_FIRST = ["deny", "ask", undefined, "allow"];
 
 /**
  * Finds a tool that is listed in several places, for a call that names none of them. Each place may have been given
@@ -36,7 +34,8 @@ export function jointLookup(listings: Listing[]): ToolLookup {
     find() {
       const strictness = ({ rules }: ResolvedTool): number => STRICTEST_FIRST.indexOf(rules.rule);
       const tools = listings.map(({ catalog, name }) => catalog.find(name));
-      return tools.reduce((strictest, tool) => (strictness(tool) <= strictness(strictest) ? tool : strictest));
+      const found = tools.reduce((strictest, tool) => (strictness(tool) <= strictness(strictest) ? tool : strictest));
+      return { ...found, rules: { ...found.rules, names: tools.flatMap(({ rules }) => rules.names) } };
     },
   };
 }

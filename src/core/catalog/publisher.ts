@@ -52,9 +52,9 @@ export class Publisher {
     }
   }
 
-  /** A text that differs whenever a tool has been switched, or has a new description. */
+  /** A text that differs whenever a tool has been switched or has a new description, or the owner has changed a rule. */
   #stateNow(): string {
-    const parts: unknown[] = [];
+    const parts: unknown[] = [this.#switches.ownerRules.current()];
     for (const tool of this.#set.current.values()) {
       if (tool.search || (!tool.options.enabled && typeof tool.description === "string")) continue;
       parts.push(this.#switches.isOn(tool) && (typeof tool.description === "string" || descriptionOf(tool)));

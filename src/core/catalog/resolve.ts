@@ -85,7 +85,7 @@ export function resolveTool(extension: Extension, options: Definition, position:
   const jsDoc = comments.find((comment) => comment?.description)?.description ?? "";
   const description = options.description ?? jsDoc;
   const tagged = comments.find((comment) => comment?.hints)?.hints ?? {};
-  const { title, openWorld, readOnly = tagged.readOnly, permission, search = budget.search } = options;
+  const { title, source, openWorld, readOnly = tagged.readOnly, permission, search = budget.search } = options;
   const { destructive = tagged.destructive, idempotent = tagged.idempotent } = options;
   return {
     name,
@@ -109,8 +109,8 @@ export function resolveTool(extension: Extension, options: Definition, position:
     maxResult: options.maxResult ?? budget.maxResult,
     rules: rulesFor(
       extension.manifest.permissions ?? {},
-      { name, search, source: options.source },
-      { readOnly, permission },
+      { name, search, source: source && { name: source.name, tool: source.tool } },
+      { readOnly, permission, destructive },
     ),
     invoke: invokerOf(options, shape.slots),
   };

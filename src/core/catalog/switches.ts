@@ -1,14 +1,19 @@
+import { isDenied } from "../call/rules.js";
+import type { Extension } from "../extension/extension.js";
 import type { Logger } from "../extension/log.js";
+import type { OwnerRules } from "../extension/owner-rules.js";
 import { describeThrown } from "../util/thrown.js";
 import type { ListedTool } from "./resolve.js";
 
-/** Which tools are on, by their `enabled` and by what the host has said to it. */
+/** Which tools are on, by their `enabled`, by the rules, and by what the host has said to it. */
 export class Switches {
   readonly #warned = new WeakSet<ListedTool>();
   readonly #refused = new WeakSet<ListedTool>();
   readonly #log: Logger;
+  readonly ownerRules: OwnerRules;
 
-  constructor(log: Logger) {
+  constructor({ log, ownerRules }: Extension) {
+    this.ownerRules = ownerRules;
     this.#log = log;
   }
 
@@ -25,7 +30,8 @@ export class Switches {
 
   /** The tools that can be called, whether they are shown or are behind a search. */
   usable(tools: Iterable<ListedTool>): ListedTool[] {
-    return [...tools].filter((tool) => tool.rules.always !== "deny" && this.isOn(tool));
+    const owners = this.ownerRules.current();
+    return [...tools].filter((tool) => !isDenied(tool.rules, owners) && this.isOn(tool));
   }
 
   /** Left on, the tool would be in every later registration, and have that refused too. */

@@ -134,9 +134,40 @@ interface ProviderRequest {
   error?: unknown;
 }
 
-/** A tool as a permission rule sees it, also one that is behind a search or denied. Installs store it, so it may only grow. */
-export interface ToolAccess {
+/** All that a rule may know a tool by. */
+export interface ToolNames {
   name: string;
+  /** The name of the search that it is behind. */
+  search?: string;
+  /** The name of its MCP server or API, and what that calls the tool. */
+  source?: { name: string; tool: string };
+  /** For a `_search` or `_call` tool: the name of its search. */
+  offers?: string;
+}
+
+/** What becomes of a call, and what decided that. A call on which nobody has an opinion runs, and has no `cause`. */
+export interface Verdict {
+  permission: "allow" | "ask" | "deny";
+  cause?: "owner" | "list" | "tool" | "mode" | "destructive";
+}
+
+/**
+ * A tool, also one that is behind a search or denied, with the verdict on a model's call before the owner has a say.
+ * Installs store it, so it may only grow.
+ */
+export interface ToolAccess extends ToolNames, Verdict {
+  /** Set where a function of the arguments can make the verdict stricter. */
+  atWorst?: Verdict["permission"];
+  /** The author's `approve` function is asked in place of a person. */
+  hasApprover?: boolean;
+}
+
+/** What a list of the tools does not show. Installs store it, so it may only grow. */
+export interface ToolGaps {
+  /** False while an MCP server has not listed its tools. */
+  isWhole: boolean;
+  /** What to say of each of the author's `ask` and `deny` rules that can match no tool. */
+  uselessRules: string[];
 }
 
 /** The source needs a `login`, or its program runs but fails the `handshake`. */
@@ -173,7 +204,7 @@ export interface Events {
   /** The host has taken the registration, at the start or after a change of the tools. */
   registered: [registration: Registration];
   /** All the tools, at the start and after each change. */
-  "tools-known": [tools: ToolAccess[]];
+  "tools-known": [tools: ToolAccess[], gaps: ToolGaps];
   /** Tools from elsewhere have arrived, or have been waited for long enough. */
   settled: [];
   /** The channel has `started`, its `run` has `returned`, or it was told to stop and has `stopped`. */

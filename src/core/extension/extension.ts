@@ -13,6 +13,7 @@ import { Work } from "../util/work.js";
 import type { CallInfo, Events, Found } from "./events.js";
 import { Hooks } from "./hooks.js";
 import { Logger } from "./log.js";
+import { OwnerRules } from "./owner-rules.js";
 import { Ownership } from "./ownership.js";
 import { Secrets } from "./secrets/secrets.js";
 import { Signatures } from "./signatures.js";
@@ -77,6 +78,7 @@ export class Extension {
   readonly calls = new Work<{ cancel(reason: ToolError): void }>();
   readonly log: Logger;
   readonly state: StateFolder;
+  readonly ownerRules = new OwnerRules(this);
   readonly ownership: Ownership;
   readonly hooks: Hooks;
   readonly person: Person;

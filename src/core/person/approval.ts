@@ -8,6 +8,7 @@ import { APPROVAL_ARGUMENTS_LENGTH, LONGEST_TIMER_MS } from "../protocol/limits.
 import { nativeOf } from "../protocol/natives.js";
 import { eventIn } from "../protocol/wake.js";
 import type { Hints } from "../protocol/wire.js";
+import { shellWord } from "../util/shell.js";
 import { shorten, unicodeEscapes } from "../util/text.js";
 import { onlyOf, possibleCallers } from "./conversation.js";
 import type { Approval, ApprovalPrompt } from "./person.js";
@@ -23,7 +24,7 @@ const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null, brea
 
 interface Asking {
   medium: "chat" | "form";
-  /** Gets the tool's name if the answer is "always". */
+  /** Gets the approval's `answerKey` if the answer is "always". */
   alwaysAllowed: Set<string> | undefined;
   prompt?: ApprovalPrompt;
 }
@@ -43,7 +44,9 @@ export async function approveByMessage(
     `Arguments: ${args}`,
     ...(turn ? [`Turn: ${turn}`] : []),
   ];
-  const text = ["Allow this call?", "```", ...facts, "```"].join("\n");
+  const lasting =
+    medium === "chat" ? [`"always" lasts until a restart. To make it last, ${howToAllow(extension, approval)}`] : [];
+  const text = ["Allow this call?", "```", ...facts, "```", ...lasting].join("\n");
   let answer: string | undefined;
   try {
     // The signal carries the time limit.
@@ -53,12 +56,34 @@ export async function approveByMessage(
       { origin: { finished: false, call: approval.call }, timeout: LONGEST_TIMER_MS, signals: [approval.signal] },
     );
   } catch (error) {
-    if (error instanceof NobodyThere) return "it needs approval, and there is nobody to ask";
+    if (error instanceof NobodyThere) return nobodyToAsk(extension, approval);
     throw error;
   }
-  if (answer === "always") alwaysAllowed?.add(tool);
+  if (answer === "always") alwaysAllowed?.add(approval.answerKey);
   if (answer === undefined) return "it needs approval, and no answer came";
   return answer === "yes" || answer === "always" ? undefined : "approval was refused";
+}
+
+/** The reason for a denial. A model reads it and has a shell, so the way out is worded as news for the owner. */
+export function nobodyToAsk(extension: Extension, approval: Approval, why?: string): string {
+  const { cause } = approval;
+  const reason = `it needs approval${cause === "owner" ? " by the owner's rule" : ""}, and there is nobody to ask${why ? `: ${why}` : ""}`;
+  // An author who is trying out their own rule needs no advice.
+  if (!extension.installed && cause !== "owner" && cause !== "destructive") return reason;
+  return `${reason}. Only the owner may allow it, so do not do that yourself. Tell them that they can ${howToAllow(extension, approval)}`;
+}
+
+/** What stops a tool from asking, as the end of a sentence. */
+function howToAllow({ installed, manifest }: Extension, { name, cause }: Approval): string {
+  const command = `\`golem permit ${spellOut(shellWord(manifest.name))} --allow ${name}\``;
+  if (installed || cause === "owner") return `run ${command}.`;
+  const edit =
+    cause === "tool"
+      ? "change the tool's `permission` in its code"
+      : cause === "list"
+        ? "move the tool from `ask` to `allow` under `golem.permissions` in package.json"
+        : `add \`"${name}"\` to \`golem.permissions.allow\` in package.json`;
+  return `${edit}, or run ${command} once the extension is installed.`;
 }
 
 /** A call as the person who approves it sees it: all that the tool will get. */

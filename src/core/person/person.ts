@@ -1,4 +1,4 @@
-import type { CallInfo, Found } from "../extension/events.js";
+import type { CallInfo, Found, Verdict } from "../extension/events.js";
 import { brand, ToolError } from "../protocol/errors.js";
 import type { Screen, UserMessage } from "../protocol/user.js";
 import type { EventBatch } from "../protocol/wake.js";
@@ -14,6 +14,10 @@ export interface Approval {
   /** The text of the tool's standard input, or its stream. */
   stdin?: unknown;
   hints?: Hints;
+  /** What makes it need approval. */
+  cause: Verdict["cause"];
+  /** What an answer of "always" is kept under. It changes when the owner says anew that the tool must ask. */
+  answerKey: string;
   signal: AbortSignal;
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import type { ToolNames } from "../../core/call/rules.js";
 import type { Arguments, ToolContext } from "../../core/call/types.js";
 import { type Definition, defineFunction } from "../../core/catalog/definition.js";
+import type { ToolNames } from "../../core/extension/events.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { RESULT_BYTES } from "../../core/protocol/limits.js";

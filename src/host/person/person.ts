@@ -9,7 +9,7 @@ export function personInChats(extension: Extension, local?: LocalPerson): Person
     async approve(approval) {
       const { approveByMessage, promptFor, turnOf } = await import("../../core/person/approval.js");
       const turn = await turnOf(extension, approval.call);
-      if (alwaysAllowed.has(approval.name) && !turn.isFromOutside) return undefined;
+      if (alwaysAllowed.has(approval.answerKey) && !turn.isFromOutside) return undefined;
       const prompt = { ...promptFor(extension, approval), ...turn };
       const isApproved = await local?.approve?.(prompt, approval.signal, pathOf(approval.call));
       if (isApproved !== undefined) return isApproved ? undefined : "approval was refused";

@@ -178,6 +178,19 @@ export function addCommands(program: Command): void {
     "config acme-golem-weather",
     "config acme-golem-weather UNITS=metric WEATHER_API_KEY",
   );
+  command(
+    "permit <name>",
+    "show what an installed extension's tools need, or set your own rules for them",
+    () => import("./commands/permit.js"),
+    "permit acme-golem-notes",
+    "permit acme-golem-notes --ask '*' --allow notes_read",
+    "permit acme-golem-notes --clear notes_read",
+  )
+    .option("--allow <pattern>", "let these tools run without approval; * is a wildcard", collect)
+    .option("--ask <pattern>", "ask you before each call of these tools", collect)
+    .option("--deny <pattern>", "refuse these tools, and hide them from the model", collect)
+    .option("--clear <pattern>", "remove your rule for this pattern", collect)
+    .option("--json", "print the tools and the rules as JSON");
   for (const one of program.commands) if (DEBUGGABLE.includes(one.name())) addInspectOptions(one);
 }
 

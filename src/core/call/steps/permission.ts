@@ -1,3 +1,5 @@
+import type { Verdict } from "../../extension/events.js";
+import type { OwnerRule } from "../../extension/owner-rules.js";
 import { ToolError } from "../../protocol/errors.js";
 import { deepCopy, ownMember } from "../../protocol/natives.js";
 import { describeThrown } from "../../util/thrown.js";
@@ -5,16 +7,38 @@ import { setTimeLimit } from "../../util/time-limit.js";
 import { seconds } from "../../util/waiting.js";
 import type { Attempt, Call, Step } from "../call.js";
 import { Cancellation } from "../cancellation.js";
-import { decide, STRONGEST_FIRST } from "../rules.js";
+import { decide, ownersRuleFor, STRONGEST_FIRST, UNVETTED, withOwner } from "../rules.js";
 import type { ResolvedTool } from "../tool.js";
 import type { Permission, ToolCall } from "../types.js";
 
 /** Gives the reason for a denial, or nothing if the call is approved. */
 type Approver = (call: ToolCall) => Promise<string | undefined>;
 
+const FORBIDDEN = "the owner has forbidden it, so do not try another way";
+
 /** Decides whether the call may run, and asks somebody if the rules say so. */
-export const permit: Step = (call, attempt, next) =>
-  call.tool.rules.always === "allow" ? next(permitted(call, attempt)) : checkPermission(call, attempt).then(next);
+export const permit: Step = (call, attempt, next) => {
+  const owners = ownersRuleOn(call);
+  const isFree = call.tool.rules.always === "allow" && (owners ? owners.permission === "allow" : !isUnvetted(call));
+  return isFree ? next(permitted(call, attempt)) : checkPermission(call, attempt).then(next);
+};
+
+/** The owner's rule as it is now. It throws if that denies the call, or if the rules cannot be read. */
+function ownersRuleOn({ extension: { ownerRules }, tool, name }: Call): OwnerRule | undefined {
+  const rule = ownersRuleFor(ownerRules.current(), tool.rules.names);
+  if (ownerRules.problem)
+    throw denied(
+      name,
+      `the owner's rules cannot be read. Tell the owner, and leave this to them: ${ownerRules.problem}`,
+    );
+  if (rule?.permission === "deny") throw denied(name, FORBIDDEN);
+  return rule;
+}
+
+/** Only Golem's model is held back. Whoever wrote code or a command chose the tool, and an MCP client gets the hint. */
+function isUnvetted({ tool, caller }: Call): boolean {
+  return tool.rules.isUnvetted && caller.origin === "host" && caller.chain.length === 0;
+}
 
 function permitted(call: Call, attempt: Attempt, isApproved = false): Attempt {
   call.extension.events.emit("call-permitted", call, attempt.args, isApproved);
@@ -25,20 +49,31 @@ function permitted(call: Call, attempt: Attempt, isApproved = false): Attempt {
 async function checkPermission(call: Call, given: Attempt): Promise<Attempt> {
   const attempt = { ...given, args: deepCopy(given.args) };
   const view = (): ToolCall => call.view({ ...attempt, args: deepCopy(attempt.args) });
-  if ((await judge(call.tool, view())) === "allow") return permitted(call, attempt);
+  const authors = isUnvetted(call) ? UNVETTED : await judge(call.tool, view());
+  if (withOwner(authors, ownersRuleOn(call)).permission === "allow") return permitted(call, attempt);
   const { approve, timeout } = call.tools.policy.approver;
   const approver: Approver = async (asked) => {
-    if (approve) return (await approve(asked)) === true ? undefined : "approval was refused";
+    const isAuthors = approve && authors.permission === "ask";
+    if (isAuthors && (await approve({ ...view(), signal: asked.signal })) !== true) return "approval was refused";
+    // An owner who wants to be asked is asked, whatever the author's function has said.
+    const owners = ownersRuleFor(call.extension.ownerRules.current(), call.tool.rules.names);
+    if (owners?.permission === "deny") return FORBIDDEN;
+    if (isAuthors && owners?.permission !== "ask") return undefined;
     const stdin = call.stdin && (ownMember(call.args, "stdin") ?? call.stdin);
-    return call.extension.person.approve({ ...asked, call, input: attempt.input, stdin, hints: call.tool.hints });
+    const { cause } = withOwner(authors, owners);
+    const answerKey = `${call.name} ${owners?.since ?? ""}`;
+    const { hints } = call.tool;
+    return call.extension.person.approve({ ...asked, call, input: attempt.input, stdin, hints, cause, answerKey });
   };
   const ask = (): Promise<void> => call.waitFor("approval", obtainApproval(approver, timeout, view()));
   await (attempt.hookTimer ? attempt.hookTimer.pauseDuring(ask) : ask());
+  // The owner may have denied the tool while the question was open.
+  ownersRuleOn(call);
   return permitted(call, attempt, true);
 }
 
-/** The verdict on one call. A denial is thrown with its reason. */
-async function judge({ rules, options, hints }: ResolvedTool, call: ToolCall): Promise<"allow" | "ask"> {
+/** The author's verdict on one call. A denial is thrown with its reason. */
+async function judge({ rules, options, hints }: ResolvedTool, call: ToolCall): Promise<Verdict> {
   if (rules.rule === "deny") throw denied(call.name, "the extension's permission rules forbid it");
   let own: Permission | undefined;
   let readOnly: boolean;
@@ -50,7 +85,7 @@ async function judge({ rules, options, hints }: ResolvedTool, call: ToolCall): P
     throw denied(call.name, `its permission check failed (${describeThrown(error)})`);
   }
   const verdict = decide(rules, own, readOnly);
-  if (verdict !== "deny") return verdict;
+  if (verdict.permission !== "deny") return verdict;
   if (own === "deny") throw denied(call.name, "the tool does not permit this call");
   throw denied(call.name, "the extension is in read-only mode, and this call is not read-only");
 }

@@ -7,7 +7,9 @@ import { Context } from "../context.js";
 import { timedOut } from "../failures.js";
 import type { Ticket } from "../lock.js";
 import { errorOfMcpResult, isMcpResult } from "../results/mcp-result.js";
+import { ownersRuleFor } from "../rules.js";
 import type { Arguments } from "../types.js";
+import { permit } from "./permission.js";
 
 /** One run of a tool's function. */
 interface Run {
@@ -17,7 +19,8 @@ interface Run {
 }
 
 /** Waits for the call's turn in its tool set, and runs the tool while it holds the lock. */
-export const runLocked: Step = (call, { args, hookTimer }) => {
+export const runLocked: Step = (call, attempt, next) => {
+  const { args, hookTimer } = attempt;
   const { cancellation } = call;
   if (cancellation.reason) throw cancellation.reason;
   const { lock } = call.tools.policy;
@@ -33,7 +36,22 @@ export const runLocked: Step = (call, { args, hookTimer }) => {
   }
   function lockAndRun(): Promise<Result> {
     const waiting = lock.acquire(ticket, cancellation);
-    return waiting ? call.waitFor("lock", waiting).then(runAndUnlock) : runAndUnlock();
+    return waiting ? runAfter(waiting) : runAndUnlock();
+  }
+  /** The owner may change a rule during the wait. The call is then judged again, and holds no lock while it asks. */
+  function runAfter(waiting: Promise<void>): Promise<Result> {
+    const { ownerRules } = call.extension;
+    const ownersWord = (): string | undefined => {
+      const rule = ownersRuleFor(ownerRules.current(), call.tool.rules.names);
+      return ownerRules.problem ?? rule?.permission;
+    };
+    const before = ownersWord();
+    return call.waitFor("lock", waiting).then(() => {
+      const after = ownersWord();
+      if (after === "allow" || (after === before && (after === undefined || after === "ask"))) return runAndUnlock();
+      lock.unlock(ticket);
+      return permit(call, attempt, (permitted) => runLocked(call, permitted, next));
+    });
   }
   return hookTimer ? hookTimer.pauseDuring(lockAndRun) : lockAndRun();
 };

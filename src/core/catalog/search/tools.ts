@@ -1,9 +1,9 @@
+import { isDenied, rulesFor } from "../../call/rules.js";
 import type { Target } from "../../call/tool.js";
 import type { Extension } from "../../extension/extension.js";
 import { parseWithDigits, withDigits } from "../../protocol/digits.js";
 import { ToolError } from "../../protocol/errors.js";
 import { isPlainObject, parseJson } from "../../protocol/json.js";
-import { matchesAny } from "../../protocol/names.js";
 import { KEEPS_DIGITS } from "../../schema/walk.js";
 import { didYouMean } from "../../util/nearest.js";
 import { shorten } from "../../util/text.js";
@@ -70,28 +70,36 @@ function searchTools(extension: Extension, name: string, all: ListedTool[], usab
     const hint = didYouMean(call.name, names) || ` Find its name with ${name}_search.`;
     throw new ToolError(`unknown tool: ${call.name.slice(0, 100)}.${hint}`, { kind: "not_found" });
   }
+  // Both tools are asked twice a second, and a search may have thousands behind it.
+  let left: { under: unknown; tools: ListedTool[]; description?: string } | undefined;
+  function leftByOwner(): NonNullable<typeof left> {
+    const under = extension.ownerRules.current();
+    if (left?.under !== under) left = { under, tools: all.filter(({ rules }) => !isDenied(rules, under)) };
+    return left;
+  }
+  function description(): string {
+    const now = leftByOwner();
+    if (canSwitch || !now.description) now.description = describe(extension, name, canSwitch ? usable() : now.tools);
+    return now.description;
+  }
+  const enabled = (): boolean => leftByOwner().tools.length > 0;
   const searching = resolveTool(extension, {
-    ...defineFunction(search, { name: `${name}_search`, readOnly: true }),
-    description: canSwitch ? () => describe(extension, name, usable()) : describe(extension, name, all),
+    ...defineFunction(search, { name: `${name}_search`, readOnly: true, enabled, description }),
     input: SEARCH_INPUT,
   });
+  const readOnly = all.every(({ hints }) => hints.readOnly);
   const calling = resolveTool(extension, {
-    ...defineFunction(refuse, { name: `${name}_call`, readOnly: all.every(({ hints }) => hints.readOnly) }),
+    ...defineFunction(refuse, { name: `${name}_call`, readOnly, enabled }),
     description: `Run a tool that ${name}_search has found.`,
     input: CALL_INPUT,
   });
-  // A pattern such as "api_s*" is meant for the tools behind these two, and each of those is judged in its own name.
-  const { deny, ask } = extension.manifest.permissions ?? {};
-  const names = (patterns: string[] = []): boolean =>
-    matchesAny(
-      patterns.filter((pattern) => pattern.endsWith("_search")),
-      searching.name,
-    );
-  const verdict = names(deny) ? "deny" : names(ask) ? "ask" : "allow";
-  return [
-    { ...searching, offers: name, rules: { ...searching.rules, rule: verdict, always: verdict } },
-    { ...calling, offers: name, rules: { ...calling.rules, always: "allow" } },
-  ];
+  // The mode is for the tools behind these two.
+  const lists = { ...extension.manifest.permissions, mode: undefined };
+  return [searching, calling].map((tool) => ({
+    ...tool,
+    offers: name,
+    rules: rulesFor(lists, { name: tool.name, offers: name }, {}),
+  }));
 }
 
 /** The service and the groups are how a model knows when to search. */

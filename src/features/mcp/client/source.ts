@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ToolNames } from "../../../core/call/rules.js";
 import type { ToolSource } from "../../../core/catalog/collect.js";
 import type { Definition } from "../../../core/catalog/definition.js";
+import type { ToolNames } from "../../../core/extension/events.js";
 import type { Extension } from "../../../core/extension/extension.js";
 import { Queue } from "../../../core/util/queue.js";
 import { expandVariables } from "../../sources/variables.js";

@@ -1,6 +1,6 @@
 import type { CallInfo, LogLevel, Progress } from "../../../core/extension/events.js";
 import type { Extension } from "../../../core/extension/extension.js";
-import { approveByMessage } from "../../../core/person/approval.js";
+import { approveByMessage, nobodyToAsk } from "../../../core/person/approval.js";
 import type { Person, Route } from "../../../core/person/person.js";
 import { NobodyThere } from "../../../core/person/person.js";
 import type { Caller } from "../../../core/protocol/wire.js";
@@ -32,8 +32,8 @@ export function personInClients(extension: Extension): Person {
       const client = clientOf(approval.call);
       if (!client) return inChats.approve(approval);
       const { alwaysAllowed, whyUnreachable } = client;
-      if (alwaysAllowed?.has(approval.name)) return undefined;
-      if (whyUnreachable) return `it needs approval, and there is nobody to ask: ${whyUnreachable}`;
+      if (alwaysAllowed?.has(approval.answerKey)) return undefined;
+      if (whyUnreachable) return nobodyToAsk(extension, approval, whyUnreachable);
       return approveByMessage(extension, approval, { medium: "form", alwaysAllowed });
     },
     async routeTo(destination, signal) {
