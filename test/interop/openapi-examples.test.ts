@@ -90,7 +90,10 @@ const UNREADABLE = /^api_(paths_|.*Delimited|formData_|put_anything_multipart_fo
 test.each(SAMPLE)("Prism accepts our requests for %s, with every argument and with only the required", async (file) => {
   // Prism serves every operation at its root, whatever path the servers have.
   const baseUrl = `${await prismFor(file)}/.`;
-  const host = await hostFor(apiExtension(undefined, { spec: join(EXAMPLES, file), baseUrl, search: false }));
+  const golem = { permissions: { allow: ["*"] } };
+  const host = await hostFor(
+    apiExtension(undefined, { spec: join(EXAMPLES, file), baseUrl, search: false }, { golem }),
+  );
   const tools = host.registrations()[0].tools.filter(({ name }) => !UNREADABLE.test(name));
   // Prism crashes when an optional header that is a list is absent.
   const kinds = file.includes("parameters-style") ? [true] : [true, false];

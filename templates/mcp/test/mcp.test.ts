@@ -23,6 +23,8 @@ test("offers the server's tools under its name, less the deprecated one", () => 
 
 test("writes and reads a file in a turn", async () => {
   const path = join(folder, "shopping.txt");
+  // The server marks writing as destructive, so it needs approval.
+  host.user.script(true);
   host.script(
     { call: "files_write_file", args: { path, content: "oats" } },
     { call: "files_read_text_file", args: { path } },

@@ -4,10 +4,12 @@ import {
   type FinishReason,
   generateText,
   jsonSchema,
+  type LanguageModel,
   NoTranscriptGeneratedError,
   Output,
   type ToolSet,
   experimental_transcribe as transcribe,
+  wrapLanguageModel,
 } from "ai";
 import {
   type JsonSchemaFormat,
@@ -55,8 +57,9 @@ export class Models extends Provider {
     return send(model, target, { messages: given, tools: offered }, (seen, tools) =>
       withReasoning<Parts>(model, seen, async (history) => {
         const { system, messages } = promptOf(history);
+        const toolCalls: MessageToolCall[] = [];
         const result = await generateText({
-          model: client.languageModel(id),
+          model: notingCalls(client.languageModel(id), toolCalls),
           system: withCacheMark(system),
           messages: withCacheMark(messages),
           // Left to itself, OpenAI makes a tool strict, and the model then fills in every optional argument.
@@ -64,7 +67,7 @@ export class Models extends Provider {
           providerOptions: OPTIONS,
           abortSignal: signal,
         }).catch((error: unknown) => Promise.reject(explained(model, error)));
-        const { toolCalls, finishReason, response } = result;
+        const { finishReason, response } = result;
         const text = withoutThinking(result.text);
         const cause = CUT_SHORT[finishReason];
         // A call that was cut off may look whole, and its tool would run on its defaults.
@@ -73,7 +76,7 @@ export class Models extends Provider {
         if (cause || (!text && toolCalls.length === 0 && finishReason !== "stop")) {
           throw new Error(`${model} stopped before it wrote anything (${finishReason}).${unmade}`);
         }
-        return { content: text, tool_calls: toolCalls.map(callOf), reasoning: reasoningIn(response.messages) };
+        return { content: text, tool_calls: toolCalls, reasoning: reasoningIn(response.messages) };
       }),
     );
   }
@@ -159,16 +162,22 @@ function withCacheMark<Item extends object>(items: Item[]): Item[] {
   return items.map((item, index) => (index === items.length - 1 ? { ...item, providerOptions: CACHE_MARK } : item));
 }
 
-/** Arguments that are not JSON stay as they are, and the host tells the model so. */
-function callOf({
-  toolCallId,
-  toolName,
-  input,
-}: {
-  toolCallId: string;
-  toolName: string;
-  input: unknown;
-}): MessageToolCall {
-  const args = typeof input === "string" ? input : JSON.stringify(input ?? {});
-  return { id: toolCallId, type: "function", function: { name: toolName, arguments: args } };
+/** Notes each call with the text of its arguments. The library goes on to parse that, which rounds a long number. */
+function notingCalls(model: LanguageModel, calls: MessageToolCall[]): LanguageModel {
+  return wrapLanguageModel({
+    model: model as Parameters<typeof wrapLanguageModel>[0]["model"],
+    middleware: {
+      specificationVersion: "v3",
+      async wrapGenerate({ doGenerate }) {
+        const result = await doGenerate();
+        for (const part of result.content) {
+          if (part.type !== "tool-call") continue;
+          // Arguments that are not JSON stay as they are, and the host tells the model so.
+          const called = { name: part.toolName, arguments: part.input.trim() || "{}" };
+          calls.push({ id: part.toolCallId, type: "function", function: called });
+        }
+        return result;
+      },
+    },
+  });
 }

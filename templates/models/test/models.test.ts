@@ -24,6 +24,14 @@ afterAll(async () => {
   await mock.stop();
 });
 
+test("arguments that a vendor sends as text keep the digits of their numbers", async () => {
+  const args = '{"amount":12345678901234567.89}';
+  mock.onMessage("Hello", { toolCalls: [{ name: "pay", arguments: args }] });
+  const model = MODELS.find((name) => name.startsWith("openai/")) as string;
+  const { tool_calls } = await provider.chat(model, messages, [{ name: "pay", description: "", parameters: {} }]);
+  expect(tool_calls).toMatchObject([{ function: { arguments: args } }]);
+});
+
 describe.for(MODELS)("%s", (model) => {
   test("does what it advertises", async () => {
     mock.onMessage(/system message/, { content: '{"memories":[]}' }).onMessage(/./, { content: "Nine." });

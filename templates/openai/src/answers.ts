@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type MessageToolCall, type Reply, UnsupportedFormat } from "golem-agent-sdk";
 import { type WithReasoning, withoutThinking } from "golem-agent-sdk/models";
-import OpenAI from "openai";
+import OpenAI, { type APIPromise } from "openai";
 import { type Reasoning, reasoningOf } from "./reasoning.js";
 
 const NAMES_THE_FORMAT = /response[_ ]format|json[_ ]schema|structured[_ ]output/i;
@@ -16,6 +16,29 @@ const CUT_SHORT = new Map([
   ["insufficient_system_resource", "the server was overloaded"],
   ["error", "the server failed"],
 ]);
+
+/** The start of an object of arguments, any string, or a brace. */
+const TOKEN = /"arguments"\s*:\s*\{|"[^"\\]*(?:\\.[^"\\]*)*"|[{}]/g;
+
+/** Some servers send a call's arguments as an object. They are given as their text, since parsing rounds a long number. */
+export async function completionOf(request: APIPromise<OpenAI.ChatCompletion>): Promise<OpenAI.ChatCompletion> {
+  const copy = (await request.asResponse()).clone();
+  const [completion, json] = await Promise.all([request, copy.text()]);
+  if (typeof completion !== "object") return completion;
+  let [quoted, from, depth] = ["", 0, 0];
+  for (const { 0: token, index } of json.matchAll(TOKEN)) {
+    const end = index + token.length;
+    if (depth === 0 && token.length > 1 && token.endsWith("{")) {
+      quoted += json.slice(from, end - 1);
+      [from, depth] = [end - 1, 1];
+    } else if (depth > 0 && token.endsWith("{")) depth++;
+    else if (depth > 0 && token === "}" && --depth === 0) {
+      quoted += JSON.stringify(json.slice(from, end));
+      from = end;
+    }
+  }
+  return quoted ? JSON.parse(quoted + json.slice(from)) : completion;
+}
 
 export function firstChoice(completion: OpenAI.ChatCompletion): OpenAI.ChatCompletion.Choice {
   throwIfError(completion);
@@ -47,7 +70,7 @@ export function textOf({ content }: { content: string | { type: string; text?: s
   return withoutThinking(parts.join(""));
 }
 
-/** Some servers leave out a call's id, or send its arguments as an object. */
+/** Some servers leave out a call's id, or its arguments. */
 function completeCall({ id, function: { name, arguments: args } }: MessageToolCall): MessageToolCall {
   const text = typeof args === "string" ? args : JSON.stringify(args ?? {});
   return { id: id || `call_${randomUUID().slice(0, 8)}`, type: "function", function: { name, arguments: text } };

@@ -1,7 +1,7 @@
 import type { Message, Reply, ToolDef } from "golem-agent-sdk";
 import { withReasoning } from "golem-agent-sdk/models";
 import type OpenAI from "openai";
-import { firstChoice, lacksRoute, needsResponses, replyOf } from "./answers.js";
+import { completionOf, firstChoice, lacksRoute, needsResponses, replyOf } from "./answers.js";
 import { withParts } from "./files.js";
 import { type Reasoning, withPlaceholders } from "./reasoning.js";
 import { askResponses } from "./responses.js";
@@ -49,7 +49,7 @@ function askCompletions(
   return withReasoning<Reasoning>(`${client.baseURL} ${model}`, messages, (history) =>
     withPlaceholders(model, history, async (sent) => {
       const body = { model, messages: sent.map(withParts), tools, reasoning_effort };
-      return replyOf(model, firstChoice(await client.chat.completions.create(body, { signal })));
+      return replyOf(model, firstChoice(await completionOf(client.chat.completions.create(body, { signal }))));
     }),
   );
 }

@@ -150,6 +150,16 @@ describe("chat", () => {
     ]);
   });
 
+  test("an object of arguments keeps the digits of its numbers", async () => {
+    const args = '{"amount": 12345678901234567.89, "note": "}\\"", "arguments": {"id": 1e400}}';
+    const message = `{"content":"\\"arguments\\": {","tool_calls":[{"function":{"name":"pay","arguments":${args}}}]}`;
+    api.answers.push({ headers: { "content-type": "application/json" }, body: `{"choices":[{"message":${message}}]}` });
+    expect(await routes.chat()).toMatchObject({
+      content: '"arguments": {',
+      tool_calls: [{ function: { arguments: args } }],
+    });
+  });
+
   test("null content is an empty reply, the model's refusal, or an error when it was cut off", async () => {
     api.answers.push(completion({}), completion({ refusal: "I will not." }), completion({}, "length"));
     expect((await routes.chat()).content).toBe("");

@@ -83,8 +83,13 @@ export function needOf(tool: ToolAccess, rules: OwnerRule[]): Pick<ToolNeed, "pe
   const { permission, cause = null } = withOwner(tool, rule);
   if (cause === "owner") {
     const mayRefuse = permission !== "deny" && tool.atWorst === "deny";
-    const why = `your rule ${flagOf(rule as OwnerRule)}${mayRefuse ? ", but the extension may still deny a call" : ""}`;
-    return { permission, cause, why };
+    const hasApprover = permission !== "deny" && tool.hasApprover && (tool.permission === "ask" || tool.atWorst);
+    const notes = [
+      `your rule ${flagOf(rule as OwnerRule)}`,
+      hasApprover && `${permission === "ask" ? "after" : "in place of"} the extension's own approver`,
+      mayRefuse && "but the extension may still deny a call",
+    ];
+    return { permission, cause, why: notes.filter(Boolean).join(", ") };
   }
   if (permission === "allow" && tool.atWorst)
     return { permission: "depends", cause: "tool", why: "the tool decides by its arguments" };
