@@ -4,10 +4,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { describeTools } from "../../src/toolchain/cli/terminal/tools.js";
 import { readInstalled } from "../../src/toolchain/packaging/install/installed.js";
 import { findUselessRules } from "../../src/toolchain/packaging/status/rules.js";
-import { namesIn, script, variable } from "../support/mcp-imports.js";
+import { namesIn, onlyServers, script, variable } from "../support/mcp-imports.js";
 import { documentOf } from "../support/openapi.js";
 import { serve } from "../support/packaging/host-launch.js";
-import { SDK } from "../support/packaging/sdk.js";
 import {
   built,
   editPackageJson,
@@ -41,7 +40,6 @@ export const tools = {
     openapi: { api: { spec: "api.json", baseUrl: "http://127.0.0.1:9" } },
   },
 });
-const MCP_CLIENT = { "@modelcontextprotocol/client": SDK.dependencies["@modelcontextprotocol/client"] };
 const newUser = await usersWith(mirror, options("read", "write", "erase"));
 
 const permit = (user, ...args) => user.golemHere(["permit", "greeter", ...args]);
@@ -94,8 +92,11 @@ test("it says what came of a rule that others overlap", async () => {
   const { stderr } = await succeeds(permit(user, "--allow", "*"));
   expect(stderr).toContain("Denied (your rule --deny notes_erase): notes_erase");
   expect(stderr).toContain("Denied (the author's deny list, which no rule of yours can loosen): admin");
-  await succeeds(permit(user, "--clear", "notes_*"));
-  expect((await reportOf(user)).rules).toMatchObject([{ permission: "allow", pattern: "*" }]);
+  expect(stderr).toContain("though it is marked as destructive): api_dropThing0,");
+  await succeeds(permit(user, "--clear", "notes_*", "--deny", "api_*"));
+  const { rules, tools } = await reportOf(user);
+  expect(rules.map(({ pattern }) => pattern)).toEqual(["*", "api_*"]);
+  expect(tools).toContainEqual(expect.objectContaining({ name: "api_search", permission: "deny", tokens: 0 }));
 });
 
 test.each([
@@ -147,12 +148,9 @@ test("a copy that is too old to read the rules never appears guarded", async () 
 
 test("a pattern may be for a server that has not listed its tools, and an author's rule that misses them is named", async () => {
   const user = userOf(mirror);
-  const golem = {
-    mcpServers: { disk: script("plain-server.js", [variable("HABIT")]) },
-    env: { HABIT: { default: "refuses" } },
-    permissions: { deny: ["disk_format"] },
-  };
-  await succeeds(user.golem(["install", await tarballOf(await built({ golem, dependencies: MCP_CLIENT }))]));
+  const servers = { disk: script("plain-server.js", [variable("HABIT")]) };
+  const more = { env: { HABIT: { default: "refuses" } }, permissions: { deny: ["disk_format"] } };
+  await succeeds(user.golem(["install", editPackageJson(onlyServers(servers, more), { name: "greeter" })]));
   expect((await succeeds(permit(user, "--ask", "disk_cwd"))).stderr).toContain("so the rule is kept");
   expect(await reportOf(user)).toMatchObject({ isWhole: false, problems: [] });
   const { host } = await serve(user.extensions, { env: { PATH: process.env.PATH, HABIT: "works" } });

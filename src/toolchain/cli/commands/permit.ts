@@ -70,7 +70,9 @@ async function change(extension: InstalledExtension, added: OwnerRule[], clear: 
     if (matched.length === 0 && isWhole)
       throw new SetupError(`${describeMiss(name, rule, tools)} \`golem permit ${name}\` lists the tools.`);
     if (rule.permission === "allow" && matched.length > 0 && matched.every((tool) => tool.permission === "deny"))
-      throw new SetupError(`${flagOf(rule)} cannot take effect, so no rule was changed.\n${outcomesOf(matched, [])}`);
+      throw new SetupError(
+        `${flagOf(rule)} cannot take effect, so no rule was changed.\n${outcomesOf(matched, [], tools)}`,
+      );
   }
 
   let cleared: OwnerRule[] = [];
@@ -82,7 +84,7 @@ async function change(extension: InstalledExtension, added: OwnerRule[], clear: 
     return rules;
   });
   const tell = (verb: string, rule: OwnerRule): void =>
-    tellUser(`${verb} ${flagOf(rule)} for ${name}.\n${outcomesOf(about(rule), rules)}`.trimEnd());
+    tellUser(`${verb} ${flagOf(rule)} for ${name}.\n${outcomesOf(about(rule), rules, tools)}`.trimEnd());
   for (const rule of cleared) tell("Cleared", rule);
   for (const rule of added) {
     tell("Set", rule);
@@ -110,13 +112,13 @@ function describeMiss(extension: string, rule: OwnerRule, tools: ToolAccess[]): 
 }
 
 /** What the tools need under these rules, with a line for each reason. */
-function outcomesOf(tools: ToolAccess[], rules: OwnerRule[]): string {
+function outcomesOf(tools: ToolAccess[], rules: OwnerRule[], all: ToolAccess[]): string {
   const groups = new Map<string, string[]>();
   for (const tool of tools) {
-    const { permission, why } = needOf(tool, rules);
+    const { permission, why } = needOf(tool, rules, all);
     const stands = tool.permission === "deny" ? ", which no rule of yours can loosen" : "";
     const outcome = `${OUTCOMES[permission ?? "depends"]}${why && ` (${why}${stands})`}`;
     groups.set(outcome, [...(groups.get(outcome) ?? []), tool.name]);
   }
-  return [...groups].map(([outcome, names]) => `  ${outcome}: ${someOf(names)}`).join("\n");
+  return [...groups].map(([outcome, names]) => `  ${outcome}: ${someOf(names, 5)}`).join("\n");
 }

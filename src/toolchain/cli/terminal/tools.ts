@@ -56,7 +56,7 @@ export function reportTools(extension: InstalledExtension): ToolsReport {
   const needs = isRead
     ? known.tools.map((tool) => ({
         name: tool.name,
-        ...(rules ? needOf(tool, rules) : unread),
+        ...(rules ? needOf(tool, rules, known.tools) : unread),
         search: tool.search ?? null,
       }))
     : (latest?.tools ?? []).map((tool) => ({ name: tool.name, permission: null, cause: null, why: "", search: null }));
@@ -78,7 +78,18 @@ function readableRules(extension: string): OwnerRule[] | undefined {
   }
 }
 
-export function needOf(tool: ToolAccess, rules: OwnerRule[]): Pick<ToolNeed, "permission" | "cause" | "why"> {
+/** `all` has the tools that are behind it, if it is a search. */
+export function needOf(
+  tool: ToolAccess,
+  rules: OwnerRule[],
+  all: ToolAccess[],
+): Pick<ToolNeed, "permission" | "cause" | "why"> {
+  const isLeft = (other: ToolAccess): boolean =>
+    other.search === tool.offers && needOf(other, rules, all).permission !== "deny";
+  if (tool.offers && !all.some(isLeft))
+    return { permission: "deny", cause: "owner", why: "so is every tool behind it" };
+  if (tool.name === `${tool.offers}_call`)
+    return { permission: "allow", cause: null, why: "but the tool that it names is judged" };
   const rule = ownersRuleFor(rules, [tool]);
   const { permission, cause = null } = withOwner(tool, rule);
   if (cause === "owner") {
@@ -87,6 +98,7 @@ export function needOf(tool: ToolAccess, rules: OwnerRule[]): Pick<ToolNeed, "pe
     const notes = [
       `your rule ${flagOf(rule as OwnerRule)}`,
       hasApprover && `${permission === "ask" ? "after" : "in place of"} the extension's own approver`,
+      permission === "allow" && tool.cause === "destructive" && "though it is marked as destructive",
       mayRefuse && "but the extension may still deny a call",
     ];
     return { permission, cause, why: notes.filter(Boolean).join(", ") };
