@@ -74,9 +74,17 @@ export function withOwner(authors: Verdict, rule: OwnerRule | undefined): Verdic
   return rule && authors.permission !== "deny" ? { permission: rule.permission, cause: "owner" } : authors;
 }
 
+/** A search asks about each of its tools at every query. */
+const remembered = new WeakMap<ToolNames[], { rules: readonly OwnerRule[]; rule: OwnerRule | undefined }>();
+
 /** The owner's rule that decides on a tool. One that is listed in several places takes the strictest. */
 export function ownersRuleFor(rules: readonly OwnerRule[], names: ToolNames[]): OwnerRule | undefined {
-  return rules.length === 0 ? undefined : strictestOf(names.map((one) => narrowestFor(rules, one)));
+  if (rules.length === 0) return undefined;
+  const earlier = remembered.get(names);
+  if (earlier?.rules === rules) return earlier.rule;
+  const rule = strictestOf(names.map((one) => narrowestFor(rules, one)));
+  remembered.set(names, { rules, rule });
+  return rule;
 }
 
 /** A narrower rule is an exception to a wider one. Of two that overlap in any other way, the stricter holds. */

@@ -149,6 +149,20 @@ test("a question says how to make always last, and a later rule of the owner's e
   );
 });
 
+test("a tool that arrives behind a search is made known, and the owner's rule is there before it", async () => {
+  const host = await hostHere(
+    extension(`import { tool, toolset } from "golem-agent-sdk";
+const late = tool({ name: "late", permission: "ask", run: () => "ran" });
+export const tools = toolset({ grow: (): Promise<void> => tools.add(late) }, { search: "shop" });`),
+  );
+  const told = [];
+  latestExtension().events.on("tools-known", (tools) => told.push(tools));
+  await permit("allow l*");
+  await host.call("grow");
+  expect(told.at(-1)).toContainEqual({ name: "late", search: "shop", permission: "ask", cause: "tool" });
+  expect(await host.callAsModel("shop_call", { name: "late" })).toBe("ran");
+});
+
 const DOCUMENT = documentOf({ drop: ["delete", "/thing"], prune: ["delete", "/old"], put: ["put", "/thing"] });
 
 test("an API's DELETE asks first when the model calls it and no rule covers it, also behind a search", async () => {
