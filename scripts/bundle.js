@@ -44,13 +44,14 @@ export async function bundle(root, outdir) {
       ...{ ...modules, splitting: false },
       entryPoints: { vitest: "src/toolchain/vitest/index.ts", "vitest-setup": "src/toolchain/vitest/setup.ts" },
     }),
-    // `golem install` runs the first, and copies the next two into each release.
+    // `golem install` runs the first, and copies the next three into each release.
     build({ ...modules, entryPoints: { precompile: "src/toolchain/compile/precompile.ts" }, splitting: false }),
     build({
       ...{ ...common, target: modules.target, format: "esm", outExtension: { ".js": ".mjs" } },
       entryPoints: {
         "golem-wrapper": "src/installed/wrapper.ts",
         "golem-undo": "src/installed/undo.ts",
+        "golem-tell": "src/installed/tell.ts",
       },
     }),
     // CommonJS spares the heartbeat's thread the memory of a second ES module loader.

@@ -1,9 +1,10 @@
 import { StringDecoder } from "node:string_decoder";
-import type { CallInfo, Outcome } from "../core/extension/events.js";
+import type { CallInfo, Outcome, Part } from "../core/extension/events.js";
 import { Secrets } from "../core/extension/secrets/secrets.js";
 import { LOG_LINE_LENGTH } from "../core/protocol/limits.js";
 import { now } from "../core/util/clock.js";
 import { shorten } from "../core/util/text.js";
+import { describeThrown } from "../core/util/thrown.js";
 import type { Serving } from "../start/serving.js";
 import type { LogFile } from "./log-file.js";
 import type { RunRecorder } from "./run-record.js";
@@ -29,12 +30,22 @@ export class Journal {
     process.on("exit", this.#ended);
   }
 
-  follow({ events }: Serving): void {
+  follow({ events, secrets = this.secrets }: Serving): void {
+    const note = (part: Part, name: string, failure?: string): void =>
+      this.#recorder.note(part, name, failure && this.#reasonFrom(secrets.redact(failure)));
     events
       .on("call-ended", (call, outcome) => this.write(describeCall(call, outcome)))
-      .on("provider-request", ({ method, milliseconds, error }) =>
-        this.write(`request: ${method} ${error === undefined ? "ok" : "failed"} in ${Math.round(milliseconds)} ms`),
+      .on("provider-request", ({ method, milliseconds, error }) => {
+        this.write(`request: ${method} ${error === undefined ? "ok" : "failed"} in ${Math.round(milliseconds)} ms`);
+        // A channel offers a voice note to every provider, and tells the person itself when none takes it.
+        if (method !== "transcribe" && !isHarmless(error))
+          note("provider", method, error === undefined ? undefined : describeThrown(error));
+      })
+      .on("source-failed", (source, message, cause) =>
+        // A login that is wanted has a record of its own.
+        note(cause === "size" ? cause : "server", source, cause === "login" ? undefined : message),
       )
+      .on("health", note)
       .on("registered", ({ tools, providers, channels }) => this.#recorder.registered({ tools, providers, channels }))
       .on("tools-known", (tools) => this.#recorder.knows(tools))
       .on("fatal", (reason) => this.noteFatal(reason));
@@ -51,6 +62,10 @@ export class Journal {
     for (const line of this.secrets.redact(text).split(/\r?\n/)) this.#file.write(shorten(line, LOG_LINE_LENGTH));
   }
 
+  #reasonFrom(text: string): string {
+    return shorten(this.secrets.redact(text), REASON_LENGTH);
+  }
+
   #printed(text: string): void {
     this.#lastOutput = text;
     this.write(text);
@@ -59,11 +74,17 @@ export class Journal {
   readonly #ended = (status: number): void => {
     for (const flush of this.#flushes) flush();
     const reason = this.#fatal ?? (status === 0 ? undefined : this.#lastOutput.replace(/^golem: /, "") || "unknown");
-    const failure = reason && shorten(this.secrets.redact(reason), REASON_LENGTH);
+    const failure = reason && this.#reasonFrom(reason);
     this.write(`exit: status ${status}${failure ? `: ${failure.split("\n", 1)[0]}` : ""}`);
     this.#recorder.ended(failure);
     this.onEnd?.(failure);
   };
+}
+
+/** The host falls back on plain chat, or no longer wants the answer. The error is of another copy of this package. */
+function isHarmless(error: unknown): boolean {
+  const { name, kind } = Object(error);
+  return name === "UnsupportedFormat" || kind === "cancelled";
 }
 
 function describeCall({ label, id, startedAt }: CallInfo, outcome: Outcome): string {

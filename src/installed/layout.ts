@@ -15,6 +15,8 @@ export const RELEASE_PREFIX = "release-";
 export const WRAPPER_FILE = "golem-wrapper.mjs";
 /** The program that undoes an upgrade, which is copied as the wrapper is. */
 export const UNDO_FILE = "golem-undo.mjs";
+/** The program that tells the owner of an undone upgrade or a crash loop, which is copied too. */
+export const TELL_FILE = "golem-tell.mjs";
 export const RELEASE_RECORD = "golem-release.json";
 /**
  * A folder in a release that has not registered yet. It holds the launcher and pyproject.toml of the release before.
@@ -27,9 +29,13 @@ export const BEGUN_FILE = join(PREVIOUS_FOLDER, "begun");
 /** A folder beside the extensions, in which a command works. The number is its process. The host skips such names. */
 export const SCRATCH = /^\.golem-(\d+)-/;
 
+export const PLATFORM = `${process.platform}-${process.arch}`;
+
 export interface ReleaseRecord {
   /** The package's version. An install of format 2 does not record it. */
   version?: string;
+  /** The kind of machine that it was installed on, such as `linux-x64`. Release 0.1.0 did not record it. */
+  platform?: string;
   settings: Settings;
   /** What the extension offered in its trial start, if it had one. */
   capabilities?: Capabilities;

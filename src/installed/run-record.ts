@@ -1,10 +1,16 @@
 import { join } from "node:path";
-import type { ToolAccess } from "../core/extension/events.js";
-import { readRecord, writeRecord } from "../core/extension/state-files.js";
+import type { Part, ToolAccess } from "../core/extension/events.js";
+import { identityOf } from "../core/extension/process-lock.js";
+import { makePrivateFolder, readRecord, writeRecord } from "../core/extension/state-files.js";
 import type { Capabilities } from "../core/protocol/wire.js";
 import { HEALTHY_MS } from "../core/util/backoff.js";
+import { isRunning } from "../core/util/processes.js";
+import { leaveNotice, removeNotice } from "./notices.js";
+import { type Trouble, withOutcome } from "./troubles.js";
 
 const FORMAT = 1;
+export const CRASH_LOOP_FAILURES = 3;
+const NEEDS_INSTALL = /NODE_MODULE_VERSION|ERR_DLOPEN_FAILED|Cannot find (module|package)/;
 
 export const KILLED = "it was killed, or crashed in native code. It may have run out of memory.";
 
@@ -19,6 +25,8 @@ export interface Run {
   pid: number;
   /** The host's process. */
   parent: number;
+  /** Tells that process from a later one with its number, here or on another machine. Release 0.1.0 did not record it. */
+  parentIdentity?: string;
   /** When the host's process first started this extension. Release 0.1.0 did not record it. */
   parentSince?: string;
   node: string;
@@ -36,6 +44,9 @@ export interface Run {
   lastFailure?: Failure;
   /** The count starts again after a minute of health, and with another release or other settings. */
   failuresInARow: number;
+  /** The owner has been told of this crash loop, or will be. Only a minute of health ends the loop. */
+  isLoopNoticed?: boolean;
+  troubles?: Trouble[];
 }
 
 const fileIn = (stateFolder: string): string => join(stateFolder, "run.json");
@@ -54,19 +65,27 @@ export class RunRecorder {
   constructor(stateFolder: string, given: Pick<Run, "release" | "settingsStamp" | "fromEnvironment">) {
     this.#stateFolder = stateFolder;
     let earlier = readableRun(stateFolder);
+    const parent = { parent: process.ppid, parentIdentity: identify(process.ppid, stateFolder) };
+    const hasSameHost = earlier?.parent === parent.parent && isIdentity(earlier, parent.parentIdentity);
     // The host kills an extension only when it stops itself. So if the same host starts it again, something else did.
-    if (earlier && !earlier.hasEnded && earlier.parent === process.ppid) {
+    if (earlier && !earlier.hasEnded && hasSameHost) {
       this.killed = earlier.pid;
       earlier = { ...earlier, ...failed(earlier, KILLED) };
     }
     const isSame = earlier?.release === given.release && earlier.settingsStamp === given.settingsStamp;
+    const failuresInARow = isSame ? (earlier?.failuresInARow ?? 0) : 0;
+    // An owner who has changed something needs no news of how it was before.
+    const isWithdrawn = !isSame && removeNotice(stateFolder, "crash-loop");
     const startedAt = new Date().toISOString();
     this.#run = {
-      ...{ pid: process.pid, parent: process.ppid, node: process.execPath, ...given },
-      parentSince: earlier?.parent === process.ppid ? earlier.parentSince : startedAt,
+      ...{ pid: process.pid, ...parent, node: process.execPath, ...given },
+      parentSince: hasSameHost ? earlier?.parentSince : startedAt,
       startedAt,
       lastFailure: earlier?.lastFailure,
-      failuresInARow: isSame ? (earlier?.failuresInARow ?? 0) : 0,
+      failuresInARow,
+      isLoopNoticed:
+        (earlier?.isLoopNoticed && !isWithdrawn) ||
+        (failuresInARow >= CRASH_LOOP_FAILURES && leaveNotice(stateFolder, "crash-loop")),
     };
     this.#save();
   }
@@ -77,8 +96,17 @@ export class RunRecorder {
   }
 
   registered(capabilities: Capabilities): void {
+    // Health is written down as it comes, since the host's SIGKILL leaves no chance to do so later.
+    if (!this.#run.capabilities) setTimeout(() => this.#becameHealthy(), HEALTHY_MS).unref();
     this.#run.capabilities = capabilities;
     this.#save();
+  }
+
+  /** Notes that a part has failed or, with no `failure`, has worked. One that goes on working costs no write. */
+  note(part: Part, name: string, failure: string | undefined): void {
+    const earlier = this.#run.troubles ?? [];
+    this.#run.troubles = withOutcome(earlier, part, name, failure);
+    if (this.#run.troubles !== earlier) this.#save();
   }
 
   knows(tools: ToolAccess[]): void {
@@ -88,6 +116,11 @@ export class RunRecorder {
 
   ended(failure: string | undefined): void {
     Object.assign(this.#run, { hasEnded: true }, failure ? failed(this.#run, failure) : { failuresInARow: 0 });
+    this.#save();
+  }
+
+  #becameHealthy(): void {
+    Object.assign(this.#run, { failuresInARow: 0, isLoopNoticed: false });
     this.#save();
   }
 
@@ -109,12 +142,37 @@ export function readableRun(stateFolder: string): Run | undefined {
   }
 }
 
-function failed(run: Run, reason: string): Pick<Run, "lastFailure" | "failuresInARow"> {
-  const failuresInARow = wasHealthy(run) ? 1 : run.failuresInARow + 1;
-  const hadRegistered = run.capabilities !== undefined;
-  return { lastFailure: { time: new Date().toISOString(), reason, hadRegistered }, failuresInARow };
+/** Whether the process that started this run is still there. */
+export function hasItsHost(run: Run, stateFolder: string): boolean {
+  return isRunning(run.parent) && isIdentity(run, identify(run.parent, stateFolder));
 }
 
-export function wasHealthy({ startedAt }: Run): boolean {
-  return Date.now() - Date.parse(startedAt) > HEALTHY_MS;
+function isIdentity({ parentIdentity }: Run, identity: string | undefined): boolean {
+  return parentIdentity === undefined || parentIdentity === identity;
+}
+
+function identify(pid: number, stateFolder: string): string | undefined {
+  try {
+    makePrivateFolder(stateFolder);
+    return identityOf(pid, stateFolder);
+  } catch {
+    return undefined;
+  }
+}
+
+function failed(run: Run, reason: string): Pick<Run, "lastFailure" | "failuresInARow"> {
+  const lastFailure = { time: new Date().toISOString(), reason, hadRegistered: run.capabilities !== undefined };
+  return { lastFailure, failuresInARow: run.failuresInARow + 1 };
+}
+
+/** What `golem status` and the owner's chat say of an extension that fails. */
+export function describeFailure(name: string, failure: Failure, times: number): { problem: string; fix: string } {
+  const once = failure.hadRegistered ? "has crashed" : "failed to start";
+  const change = NEEDS_INSTALL.test(failure.reason)
+    ? "Install it again with `golem install --force`."
+    : `If a setting is wrong, change it with \`golem config ${name}\`. If not, upgrade or uninstall it.`;
+  return {
+    problem: `${name} ${times > 1 ? `has failed ${times} times in a row` : once}: ${failure.reason}`,
+    fix: `${change} To read more: golem logs ${name}`,
+  };
 }

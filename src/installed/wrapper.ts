@@ -10,6 +10,7 @@ import { Journal } from "./journal.js";
 import { currentRelease, readReleaseRecord } from "./layout.js";
 import { clearLeftovers } from "./leftovers.js";
 import { LogFile } from "./log-file.js";
+import { startTelling } from "./notices.js";
 import { KILLED, RunRecorder } from "./run-record.js";
 import { StoredSettings } from "./stored-settings.js";
 import { Upgrade, withInstallLock } from "./upgrade.js";
@@ -17,6 +18,9 @@ import { Upgrade, withInstallLock } from "./upgrade.js";
 // What the launcher runs, as `golem-wrapper.mjs <golem.js> --name <name>`. `golem install` copies it into each release,
 // so settings, logs and upgrades work whichever release of this package the extension depends on. That is also why it
 // reaches the extension only through `Serving`: the extension belongs to another copy of this package.
+
+/** No chat channel may have run while a notice was last tried. */
+const TELL_AGAIN_MS = 15 * 60_000;
 
 const releaseFolder = dirname(fileURLToPath(import.meta.url));
 const [folder, release] = [dirname(releaseFolder), basename(releaseFolder)];
@@ -45,6 +49,8 @@ let retire = (): void => void process.kill(process.pid, "SIGTERM");
 try {
   if (recorder.killed) journal.write(`exit: process ${recorder.killed}: ${KILLED}`);
   journal.write(`start: ${name}, process ${process.pid}`);
+  startTelling(releaseFolder, stateFolder);
+  setInterval(startTelling, TELL_AGAIN_MS, releaseFolder, stateFolder).unref();
   settings.apply();
   addSecrets(journal.secrets);
   watchForChanges({ folder, release, hasOtherSettings }, (why) => {

@@ -40,7 +40,7 @@ function withinHostLimit(catalog: Catalog, tools: ToolDef[]): ToolDef[] {
     const message =
       `${label} is left out: its ${largest.length} tools take ${Math.round(bytesOf(largest) / KIB)} KiB, and the host ` +
       'reads 1 MiB of an extension\'s tools in all. Choose some with "include", or set "search": true.';
-    extension.events.emit("source-failed", name, message);
+    extension.events.emit("source-failed", name, message, "size");
     extension.log.warn(message);
   }
   return withinHostLimit(

@@ -1,4 +1,4 @@
-import { runAs } from "../core/extension/activity.js";
+import { originActivity, runAs } from "../core/extension/activity.js";
 import { inspectThrown } from "../core/extension/log.js";
 import { describeThrown } from "../core/util/thrown.js";
 import { settlesWithin } from "../core/util/waiting.js";
@@ -48,7 +48,13 @@ export class ChannelLoop implements Service {
       unlock = await ownership.take("channel", signal);
       signal.throwIfAborted();
       if (chatOf(channel)) ownership.leaveNote("channel", this.#callbackUrl);
-      const running = runAs(extension, `channel ${channel.id}`, () => channel.run(extension.client, signal));
+      const label = `channel ${channel.id}`;
+      // A channel that cannot reach its service tries again by itself, so only its warnings show that.
+      events.on("log", ({ level, text }) => {
+        if ((level === "warn" || level === "error") && originActivity()?.label === label)
+          events.emit("health", "channel", channel.id, text);
+      });
+      const running = runAs(extension, label, () => channel.run(extension.client, signal));
       events.emit("channel", "started");
       await running;
       if (!this.#stopped) events.emit("channel", "returned");

@@ -139,8 +139,11 @@ export interface ToolAccess {
   name: string;
 }
 
-/** The source needs a `login`, or its program runs but fails the `handshake`. */
-export type SourceFailure = "login" | "handshake";
+/** The source needs a `login`, its program runs but fails the `handshake`, or its tools are left out for their `size`. */
+export type SourceFailure = "login" | "handshake" | "size";
+
+/** What can fail while its extension goes on running. Installs store these words, so they may only grow. */
+export type Part = "provider" | "server" | "size" | "registration" | "channel" | "users" | "schedule";
 
 /** All that happens in an extension. Whatever shows or records it subscribes to these, and parses no text. */
 export interface Events {
@@ -168,6 +171,8 @@ export interface Events {
   "provider-request": [request: ProviderRequest];
   /** A source of tools, such as an MCP server, did not start or has stopped. */
   "source-failed": [source: string, message: string, cause?: SourceFailure];
+  /** A part of the extension has failed or, with no `failure`, has worked. */
+  health: [part: Part, name: string, failure?: string];
   /** Tools were made from these files, or could not be, so a change to one calls for a reload. */
   "files-read": [paths: string[]];
   /** The host has taken the registration, at the start or after a change of the tools. */

@@ -75,7 +75,7 @@ export function claimsIn(folder: string): Claim[] {
 }
 
 /** The identity differs for a later process that has the same number, and in a copy of the folder. */
-function identityOf(pid: number, folder: string): string {
+export function identityOf(pid: number, folder: string): string {
   return hexHash(`${startOf(pid)} ${statSync(folder).ino}`, 12);
 }
 

@@ -55,7 +55,11 @@ export class Bridge implements ChatHandle {
     const clearing = setInterval(() => files.clear(), CLEARING_MS);
     for (const { chat } of store.state.owed) outbox.tellOwed(chat);
     arrivals.resume();
-    if (!users.owner) extension.log.warn(`${transport.id} admits nobody. Write to it, and it tells you your id.`);
+    if (!users.owner) {
+      const warning = `${transport.id} admits nobody. Write to it, and it tells you your id.`;
+      extension.log.warn(warning);
+      extension.events.emit("health", "users", transport.id, warning);
+    }
     const listen = async (): Promise<unknown> => transport.listen((message) => arrivals.receive(message), signal);
     const listening = listen().catch((error) => signal.aborted || this.#fail(error));
     await stopped;

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
-import { extname } from "node:path";
+import { basename, dirname, extname, join } from "node:path";
 import { HASH_LENGTH, readSavedFile } from "../../core/call/results/files.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { replacePrivateFile } from "../../core/extension/state-files.js";
@@ -125,4 +125,9 @@ function safeName(given: string): string {
   const extension = /^\.[a-z\d]{1,10}$/i.test(extname(plain)) ? extname(plain) : "";
   const stem = plain.slice(0, plain.length - extension.length).replace(/^[._-]+/, "");
   return ([...stem].slice(0, STEM_LENGTH).join("") || "file") + extension;
+}
+
+/** Where a file that the channel has kept is now. The state may have moved since its path was stored. */
+export function presentPath({ state }: Extension, stored: string): string {
+  return join(state.placeOf("data") ?? "", "chat", "files", basename(dirname(stored)), basename(stored));
 }

@@ -9,6 +9,7 @@ import type { SentFile } from "../../core/protocol/user.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { seconds, settlesWithin } from "../../core/util/waiting.js";
+import { presentPath } from "./files.js";
 import { asPlainText } from "./markdown.js";
 import { splitMarkdown } from "./split.js";
 import type { Piece } from "./store.js";
@@ -103,7 +104,9 @@ export class Sender {
     thread: string | undefined,
     signal: AbortSignal,
   ): Promise<unknown> {
-    const bytes = await readFile(path).catch(() => Promise.reject(new SendError("it has been cleared")));
+    const bytes = await readFile(presentPath(this.#extension, path)).catch(() =>
+      Promise.reject(new SendError("it has been cleared")),
+    );
     if (!this.#transport.sendFile) throw new SendError("this channel no longer sends files");
     const file = new File([bytes], name, { type: typeOfFile(name) || UNKNOWN_TYPE });
     return this.#transport.sendFile(chat, file, { thread, signal });

@@ -10,6 +10,7 @@ import { Backoff } from "../../core/util/backoff.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { seconds } from "../../core/util/waiting.js";
 import { transcribe } from "../../host/providers/transcribe.js";
+import { presentPath } from "./files.js";
 import { escapeMarkdown } from "./markdown.js";
 import { mayPass } from "./turns.js";
 
@@ -49,7 +50,7 @@ async function wordsOf(
 ): Promise<{ words: string } | { problem: string }> {
   const late = AbortSignal.timeout(MODEL_REQUEST_MS);
   try {
-    const file = new File([await readFile(path)], basename(path), { type: typeOfFile(path) });
+    const file = new File([await readFile(presentPath(extension, path))], basename(path), { type: typeOfFile(path) });
     const answer = await transcribe(extension, file, AbortSignal.any([stop, late]));
     if ("reasons" in answer) return { problem: noneCan(answer.reasons) };
     const words = answer.text.trim();

@@ -6,6 +6,7 @@ import { acquireLock } from "../../core/extension/process-lock.js";
 import { readRecord, writeRecord } from "../../core/extension/state-files.js";
 import { TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
+import { describeThrown } from "../../core/util/thrown.js";
 import { setTimeLimit } from "../../core/util/time-limit.js";
 import { pause } from "../../core/util/waiting.js";
 
@@ -66,7 +67,14 @@ async function runIfDue(extension: Extension, schedule: Schedule, file: string):
   let at = isSame ? last.at : Date.now();
   if ((nextAfter(at) ?? Infinity) <= Date.now()) {
     save(Date.now(), true);
-    await run(extension, schedule).catch((error) => log.error(`schedule ${name} failed`, error));
+    const failure = await run(extension, schedule).then(
+      () => undefined,
+      (error) => {
+        log.error(`schedule ${name} failed`, error);
+        return describeThrown(error);
+      },
+    );
+    extension.events.emit("health", "schedule", name, failure);
     // A time that came during the run is left out, or a slow function would run without a break.
     at = Date.now();
   }

@@ -19,16 +19,18 @@ export interface Keeper {
 export class Lease {
   readonly #terms: LeaseTerms;
   readonly #log: Logger;
+  readonly #events: Extension["events"];
   readonly #keeper: Keeper;
   readonly #changes: ((reply: HostReply) => void)[] = [];
   #acquired: Promise<void> | undefined;
   #isGivenUp = false;
   #troubled = false;
 
-  constructor({ host, manifest, limits, log }: Extension, keeper: Keeper) {
+  constructor({ host, manifest, limits, log, events }: Extension, keeper: Keeper) {
     keeper.onNews = (news) => ("changed" in news ? this.#changes.shift()?.(news.changed) : this.#report(news.beat));
     this.#keeper = keeper;
     this.#log = log;
+    this.#events = events;
     this.#terms = { address: host, name: manifest.name, limits };
   }
 
@@ -47,7 +49,9 @@ export class Lease {
       this.#changes.push(resolve);
       this.#keeper.order({ change: body });
     });
-    if (isRefusal(reply)) throw refusal(reply.status, reply.body);
+    const refused = isRefusal(reply) ? refusal(reply.status, reply.body) : undefined;
+    this.#events.emit("health", "registration", "a change of its tools", refused?.message);
+    if (refused) throw refused;
   }
 
   /** The host has no route to deregister, so this only stops speaking for the name. */
@@ -75,8 +79,9 @@ export class Lease {
     const troubled = status !== 200;
     if (troubled === this.#troubled) return;
     this.#troubled = troubled;
-    if (troubled)
-      this.#log.warn(`lost the host, and will keep trying: ${status ? refusal(status, body).message : body}`);
+    const failure = troubled ? (status ? refusal(status, body).message : body) : undefined;
+    this.#events.emit("health", "registration", "its registration", failure);
+    if (troubled) this.#log.warn(`lost the host, and will keep trying: ${failure}`);
     else this.#log.info("found the host again.");
   }
 }

@@ -182,6 +182,7 @@ export class Connection {
     await this.#list(client);
     this.#calls.connect(session);
     onReady();
+    this.#extension.events.emit("health", "server", this.#name);
     this.#hasOutcome = true;
     this.#firstAttempt.resolve();
     this.#keepListening(client).catch(session.end);

@@ -8,8 +8,6 @@ import { paint, print } from "../terminal/style.js";
 
 const SHOWN_TOOLS = 12;
 const SHOWN_REASON = 400;
-const NOT_RUNNING =
-  "`golem serve` starts the extensions that it finds as it starts, and restarts one within 30 s of its exit.";
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
   const status = readStatus();
@@ -19,16 +17,18 @@ export async function run({ json }: { json?: boolean }): Promise<number> {
 
 function describe({ extensions, problems }: Status): string {
   const listed =
-    extensions.map(describeExtension).join("\n\n") || printable(`Nothing is installed in ${extensionsFolder()}.`);
+    extensions.map((extension) => describeExtension(extension, problems)).join("\n\n") ||
+    printable(`Nothing is installed in ${extensionsFolder()}.`);
   const found = problems.map(describeProblem).join("\n") || paint("green", "No problems were found.", process.stdout);
-  const isAnyStopped = extensions.some(({ running, crashLoop }) => running === false && !crashLoop);
-  return [listed, ...(isAnyStopped ? [NOT_RUNNING] : []), found].join("\n\n");
+  return `${listed}\n\n${found}`;
 }
 
-function describeExtension(extension: ExtensionStatus): string {
+function describeExtension(extension: ExtensionStatus, problems: Problem[]): string {
   const { name, kind, version, bytes, providers, channels, waitingEvents, missingSettings, lastFailure } = extension;
   const title = paint("bold", [name, version].filter(Boolean).join(" "), process.stdout);
   const facts = [kind === "python" && "Python", `${(bytes / 1e6).toFixed(1)} MB`, describeState(extension)];
+  const isSaid = (reason: string): boolean =>
+    Boolean(missingSettings?.length) || problems.some(({ problem }) => problem.includes(reason));
   const details = [
     describeTools(extension),
     ...(providers ?? []).map(({ id, routes }) => `provider: ${id}${routes ? ` (${routes.join(", ")})` : ""}`),
@@ -36,17 +36,20 @@ function describeExtension(extension: ExtensionStatus): string {
     ...describeTasks(extension),
     waitingEvents && `${counted(waitingEvents, "event")} waiting for a chat channel`,
     missingSettings?.length && `missing settings: ${missingSettings.join(", ")}`,
-    lastFailure && `last failure, at ${lastFailure.time}: ${shorten(lastFailure.reason, SHOWN_REASON)}`,
+    lastFailure &&
+      !isSaid(lastFailure.reason) &&
+      `last failure, at ${lastFailure.time}: ${shorten(lastFailure.reason, SHOWN_REASON)}`,
   ];
   const lines = details.flatMap((detail) => (detail ? [`  ${printable(detail).replaceAll("\n", "\n    ")}`] : []));
   return [`${title}  ${facts.filter(Boolean).join(", ")}`, ...lines].join("\n");
 }
 
-function describeState({ running, pid, upgrading, crashLoop }: ExtensionStatus): string | undefined {
+function describeState({ running, pid, registered, upgrading, crashLoop }: ExtensionStatus): string | undefined {
   if (crashLoop) return paint("red", "in a crash loop", process.stdout);
   if (running === null) return undefined;
   if (upgrading)
     return paint("yellow", `waiting for the earlier version to exit, which is process ${pid}`, process.stdout);
+  if (registered === false) return paint("yellow", `starting as process ${pid}`, process.stdout);
   return running
     ? paint("green", `running as process ${pid}`, process.stdout)
     : paint("yellow", "not running", process.stdout);

@@ -59,7 +59,7 @@ export PATH
 
 # This release has had its one start, and did not register, so the release before takes its place again.
 if [ -f ${inRelease(BEGUN_FILE)} ] && [ -f ${inRelease(PREVIOUS_LAUNCHER)} ]; then
-  "$golem_node" ${inRelease(UNDO_FILE)} "$golem_home"/${quoted(bin)} || exit 1
+  "$golem_node" ${inRelease(UNDO_FILE)} || exit 1
   exec "$golem_home"/${LAUNCHER_FILE}
 fi
 

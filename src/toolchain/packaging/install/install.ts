@@ -22,10 +22,12 @@ import { describeThrown } from "../../../core/util/thrown.js";
 import {
   currentRelease,
   LAUNCHER_FILE,
+  PLATFORM,
   PYPROJECT_FILE,
   RELEASE_PREFIX,
   RELEASE_RECORD,
   type ReleaseRecord,
+  TELL_FILE,
   UNDO_FILE,
   WRAPPER_FILE,
 } from "../../../installed/layout.js";
@@ -190,9 +192,11 @@ function protectSecrets(unpacked: string, installed: string): string[] {
 }
 
 function addWrapper(release: string, record: ReleaseRecord): void {
-  for (const file of [WRAPPER_FILE, UNDO_FILE])
+  for (const file of [WRAPPER_FILE, UNDO_FILE, TELL_FILE])
     writeFileSync(join(release, file), readFileSync(join(SDK_ROOT, "dist", file)), { flush: true });
-  writeFileSync(join(release, RELEASE_RECORD), `${JSON.stringify(record)}\n`, { flush: true });
+  writeFileSync(join(release, RELEASE_RECORD), `${JSON.stringify({ ...record, platform: PLATFORM })}\n`, {
+    flush: true,
+  });
 }
 
 function writeHostFiles(folder: string, manifest: Manifest, launcher: string): void {

@@ -4,7 +4,7 @@ import { HOST_TOOL_COUNT } from "../../../core/protocol/limits.js";
 import { listed } from "../../../core/util/text.js";
 import { FEWER_TOOLS, tooManyTools } from "../../../start/capabilities.js";
 import { HIDES_MEMORIES, MODEL_SETTINGS } from "../install/host-conf.js";
-import type { Offer, Problem } from "./extension-status.js";
+import type { ExtensionStatus, Offer, Problem } from "./extension-status.js";
 
 // What is wrong between the extensions, or between them and the host's settings.
 
@@ -67,4 +67,15 @@ export function findTooManyTools(extensions: Offer[]): Problem[] {
   const [largest] = counts.sort((a, b) => b.count - a.count);
   const problem = tooManyTools(total, { isLowerBound: extensions.some(({ tools }) => tools === null) });
   return problem && largest ? [{ problem, fix: `${largest.name} has ${largest.count}. ${FEWER_TOOLS}` }] : [];
+}
+
+export function findStrandedEvents(extensions: ExtensionStatus[]): Problem[] {
+  const waiting = extensions.filter(({ waitingEvents }) => waitingEvents).map(({ name }) => name);
+  if (waiting.length === 0 || extensions.some(({ channels }) => channels?.length !== 0)) return [];
+  return [
+    {
+      problem: `The events of ${listed(waiting)} do not reach the agent, because no chat channel is installed.`,
+      fix: "Install one, such as with `golem install --template telegram`.",
+    },
+  ];
 }

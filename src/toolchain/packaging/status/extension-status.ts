@@ -16,6 +16,8 @@ export interface ExtensionStatus {
   bytes: number;
   running: boolean | null;
   pid: number | null;
+  /** The host has taken the running process's registration. */
+  registered: boolean | null;
   /** The running process is of the version before, which has yet to exit. */
   upgrading: boolean | null;
   tools: { name: string; tokens: number }[] | null;
@@ -38,12 +40,24 @@ export type Offer = Pick<ExtensionStatus, "name" | "tools" | "providers">;
 export interface ExtensionReport {
   status: Partial<ExtensionStatus>;
   problems: Problem[];
+  /** Why its latest run failed, if that still stands. */
+  failure?: Problem;
+  /** The host that is running has started it before. */
+  isKnownToHost?: boolean;
+  /** One of its problems already says why it may not be running. */
+  cannotRun?: boolean;
+}
+
+/** A report with all of the status but the size, which takes a walk through every file. */
+export interface Inspected extends ExtensionReport {
+  status: Omit<ExtensionStatus, "bytes">;
 }
 
 export const UNKNOWN = {
   version: null,
   running: null,
   pid: null,
+  registered: null,
   upgrading: null,
   tools: null,
   providers: null,

@@ -4,10 +4,20 @@ import { readHostConf } from "../../../core/environment/host-conf.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { listProcesses, type RunningProcess } from "../../../installed/processes.js";
 import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
-import { findSharedNames, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
-import { type ExtensionReport, type ExtensionStatus, type Offer, type Problem, UNKNOWN } from "./extension-status.js";
+import { findSharedNames, findStrandedEvents, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
+import {
+  type ExtensionReport,
+  type ExtensionStatus,
+  type Inspected,
+  type Offer,
+  type Problem,
+  UNKNOWN,
+} from "./extension-status.js";
 import { inspectNodeExtension } from "./node-extension.js";
 import { inspectPyproject } from "./pyproject.js";
+import { findStopped } from "./stopped.js";
+
+const REFUSED_NAME = "the host answered 409";
 
 export interface Status {
   extensions: ExtensionStatus[];
@@ -23,12 +33,21 @@ export function readStatus(): Status {
     bytes: sizeOf(join(extensionsFolder(), status.name)),
   }));
   const problems = [
-    ...inspected.flatMap((report) => report.problems),
+    ...(processes ? findStopped(inspected, processes) : []),
+    ...inspected.flatMap((report) => ownProblems(report, extensions)),
     ...findSettingProblems(extensions),
     ...findSharedNames(extensions),
     ...findTooManyTools(extensions),
+    ...findStrandedEvents(extensions),
   ];
   return { extensions, problems };
+}
+
+/** Leaves out the host's refusal of a name that two extensions have, since that is a problem of them both. */
+function ownProblems({ status, failure, problems }: Inspected, all: Offer[]): Problem[] {
+  const isShared = (other: Offer): boolean => other.name !== status.name && findSharedNames([status, other]).length > 0;
+  const isSaid = failure?.problem.includes(REFUSED_NAME) && all.some(isShared);
+  return failure && !isSaid ? [failure, ...problems] : problems;
 }
 
 /** What an extension that was just installed has made wrong among them all. */
@@ -39,11 +58,7 @@ export function conflictsOf(name: string): Problem[] {
   return among(all).filter(({ problem }) => !without.includes(problem));
 }
 
-/** All of an extension's status but its size, which takes a walk through every file. */
-function inspect(
-  folder: string,
-  processes: RunningProcess[] | undefined,
-): { status: Omit<ExtensionStatus, "bytes">; problems: Problem[] } {
+function inspect(folder: string, processes: RunningProcess[] | undefined): Inspected {
   const name = basename(folder);
   const kind = hasMarker(folder) ? "node" : "python";
   const declared = inspectPyproject(folder);
@@ -52,9 +67,11 @@ function inspect(
     found =
       kind === "node" && isInstalled(folder) ? inspectNodeExtension(folder, processes) : inspectPython(name, processes);
   } catch (error) {
-    found = { status: { tools: null }, problems: [unreadable(name, error)] };
+    found = { status: { tools: null }, problems: [unreadable(name, error)], cannotRun: true };
   }
   return {
+    ...found,
+    cannotRun: found.cannotRun || declared.problems.length > 0,
     status: { name, kind, ...UNKNOWN, ...declared.status, ...found.status },
     problems: [...declared.problems, ...found.problems],
   };
