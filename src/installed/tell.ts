@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { acquireLock } from "../core/extension/process-lock.js";
+import { tryLock } from "../core/extension/process-lock.js";
 import { HOST_REQUEST_MS } from "../core/protocol/limits.js";
 import { type ChatStatus, USER_PATH, type UserMessage } from "../core/protocol/user.js";
 import type { Registration } from "../core/protocol/wire.js";
@@ -30,14 +30,17 @@ const host = hostAddressFromEnv();
 /** Channels of another kind, which may log each request that they do not know. */
 const notChats = new Set<string>();
 
-// The holder may be the teller of a host that has gone, which finds that out after its pause.
-const signal = AbortSignal.timeout(2 * LONGEST_PAUSE_MS);
-process.on("exit", await acquireLock(join(stateFolder, "locks", "telling"), { signal }));
 const backoff = new Backoff({ longest: LONGEST_PAUSE_MS });
-for (const deadline = Date.now() + TELL_FOR_MS; noticesIn(stateFolder).length > 0 && Date.now() < deadline; ) {
+let unlock: (() => void) | undefined;
+process.on("exit", () => unlock?.());
+// The lock's holder may be the teller of a host that has gone, which finds that out after its pause.
+while (process.uptime() * 1000 < (unlock ? TELL_FOR_MS : 2 * LONGEST_PAUSE_MS) && noticesIn(stateFolder).length > 0) {
   // The start that began this process may be the one that works.
   await sleep(backoff.delayAfter(0));
-  if (!currentRelease(folder)) break;
+  // Taking the lock would bring back a state folder that has been deleted.
+  if (!currentRelease(folder) || noticesIn(stateFolder).length === 0) break;
+  unlock ??= tryLock(join(stateFolder, "locks", "telling"));
+  if (!unlock) continue;
   for (const subject of noticesIn(stateFolder)) {
     const text = newsOf(subject);
     if (!text || (await tellOwner(text))) removeNotice(stateFolder, subject);
@@ -55,7 +58,7 @@ function newsOf(subject: Subject): string | undefined {
   const { problem, fix } = describeFailure(name, run.lastFailure, run.failuresInARow);
   if (run.hasEnded || !run.capabilities) return `${problem}\n\n${fix}`;
   const { time, reason } = run.lastFailure;
-  return `${name} kept failing, and is running again for now. Its last failure was at ${time}: ${reason}\n\n${fix}`;
+  return `${name} kept failing, and is running again for now. Its last failure was at ${time}: ${reason}\n\nIt may fail again. ${fix}`;
 }
 
 /** Gives whether a chat has taken it. The one where the owner last wrote is tried first. */

@@ -39,12 +39,12 @@ const withParts = await usersWith(mirror, {
   name: "parts",
   source: `// @ts-nocheck
 import { existsSync } from "node:fs";
-import { log, schedule } from "golem-agent-sdk";
+import { log, schedule, toolset } from "golem-agent-sdk";
 const check = (error) => { if (!existsSync(process.env.WORKS)) throw new Error(error); };
 schedule("tick", "* * * * * *", () => check("no tock"));
 export class Model { chat() { check("refused " + process.env.API_KEY); return { role: "assistant", content: "hi" }; } }
 export class Line { async run() { for (let count = 0; count < 5; count++) log.warn("no signal"); await new Promise(() => {}); } }
-${GREET}`,
+export const tools = toolset({ grow: () => tools.add({ greet: () => 1 }) });`,
   dependencies: Object.fromEntries(
     ["croner", "execa", "mime", "undici", ...SDK.golemRuntime.mcp].map((name) => [name, SDK.dependencies[name]]),
   ),
@@ -129,12 +129,13 @@ test("the host's refusal of a tool that two extensions have is one problem, and 
   ]);
 });
 
-test("a provider, an MCP server, a channel and a schedule that keep failing are problems until they work", async () => {
+test("a provider, an MCP server, a channel and a schedule that keep failing are problems, as is a refused change", async () => {
   const user = withParts();
   const works = join(temporaryFolder(), "works");
   await succeeds(user.golem(["config", "parts", "API_KEY=key-of-the-provider", `WORKS=${works}`]));
-  const { host } = await serve(user.extensions);
-  const ask = (path) => post(host, path, { model: "m", messages: [] });
+  const { host } = await serve(user.extensions, { host: await hostFor(extension(GREET)) });
+  const url = host.registrations().find(({ name }) => name === "parts").callback_url;
+  const ask = (path) => post(host, path, { model: "m", messages: [] }, { url });
   for (const path of ["/v1/chat", "/v1/chat/structured"]) for (let count = 0; count < 3; count++) await ask(path);
   const problems = async () => (await problemsOf(user)).sort();
   const channel = expect.stringMatching(/^The channel line of parts keeps failing: .*no signal/);
@@ -149,6 +150,8 @@ test("a provider, an MCP server, a channel and a schedule that keep failing are 
   write(join(works, ".."), { works: "" });
   await ask("/v1/chat");
   await eventually(async () => expect(await problems()).toEqual([channel]));
+  await expect(host.call("grow")).rejects.toThrow("409");
+  expect(await problems()).toEqual([channel, expect.stringMatching(/^parts could not give Golem a change .*409/)]);
 });
 
 test("128 tools are allowed, and one more is named, as is a tool that two extensions have", async () => {
