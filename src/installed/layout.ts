@@ -23,6 +23,8 @@ export const PREVIOUS_FOLDER = "golem-previous";
 export const PREVIOUS_LAUNCHER = join(PREVIOUS_FOLDER, basename(LAUNCHER_FILE));
 /** This file exists once a release that has not registered yet has been started. */
 export const BEGUN_FILE = join(PREVIOUS_FOLDER, "begun");
+/** The launcher of the release that a proven one has replaced. That release is kept, for `golem rollback`. */
+export const EARLIER_LAUNCHER = "golem-earlier";
 
 /** A folder beside the extensions, in which a command works. The number is its process. The host skips such names. */
 export const SCRATCH = /^\.golem-(\d+)-/;
@@ -34,6 +36,19 @@ export interface ReleaseRecord {
   /** What the extension offered in its trial start, if it had one. */
   capabilities?: Capabilities;
   tools?: ToolAccess[];
+  /** The settings that the trial had no value for, and the MCP servers and APIs that did not start in it. */
+  lacked?: string[];
+  /** Only for a release that `golem rollback` made, as a copy of an earlier one. */
+  rollback?: { copyOf: string; from: Edition };
+}
+
+/** What tells one state of an extension's source from another, since its code may change while its version stays. */
+export interface Edition {
+  version?: string;
+  /** The version of this package inside it. */
+  sdk?: string;
+  /** A hash of what was fetched. */
+  fingerprint?: string;
 }
 
 /** The launcher alone decides which release is in use, in every format. */
@@ -46,7 +61,12 @@ export function previousRelease(release: string): string | undefined {
   return releaseOf(join(release, PREVIOUS_LAUNCHER));
 }
 
-function releaseOf(launcher: string): string | undefined {
+/** The release that a rollback from a proven one would return to. */
+export function earlierRelease(release: string): string | undefined {
+  return releaseOf(join(release, EARLIER_LAUNCHER));
+}
+
+export function releaseOf(launcher: string): string | undefined {
   return /^cd -- "\$golem_home"\/'(release-\w+)\//m.exec(readText(launcher) ?? "")?.[1];
 }
 

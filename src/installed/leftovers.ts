@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isRunning } from "../core/util/processes.js";
-import { currentRelease, previousRelease, RELEASE_PREFIX, SCRATCH } from "./layout.js";
+import { currentRelease, earlierRelease, previousRelease, RELEASE_PREFIX, SCRATCH } from "./layout.js";
 import { listProcesses, usesRelease } from "./processes.js";
 
-/** Deletes an extension's replaced releases, unless a process still uses them or an upgrade may go back to them. */
+/** Deletes an extension's replaced releases, unless a process still uses them or an undoing or a rollback needs them. */
 export async function clearLeftovers(folder: string): Promise<void> {
   try {
     const replaced = replacedIn(folder);
@@ -29,7 +29,8 @@ function replacedIn(folder: string): string[] {
   const current = releases.length > 1 && !isAnotherInstalling(dirname(folder)) && currentRelease(folder);
   const needed = new Set(current ? [current] : releases);
   for (const release of needed) needed.add(previousRelease(join(folder, release)) ?? release);
-  return releases.filter((release) => !needed.has(release));
+  const earlier = [...needed].map((release) => earlierRelease(join(folder, release)));
+  return releases.filter((release) => !needed.has(release) && !earlier.includes(release));
 }
 
 function isAnotherInstalling(extensions: string): boolean {

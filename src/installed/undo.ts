@@ -41,8 +41,10 @@ function undo(): void {
   const upgrade = new Upgrade(folder, release, stateFolder);
   // A later install has come meanwhile, and sees to the data itself.
   if (currentRelease(folder) !== release || !upgrade.isUnproven) return;
+  const record = readReleaseRecord(join(folder, release));
   const failed = {
-    version: readReleaseRecord(join(folder, release))?.version ?? "a new version",
+    version: record?.version ?? "a new version",
+    isRollback: record?.rollback && true,
     time: new Date().toISOString(),
     reason: upgrade.failure ?? STOPPED,
     keptIn: upgrade.restoreData(),

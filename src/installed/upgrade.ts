@@ -16,18 +16,21 @@ import { withLock } from "../core/extension/process-lock.js";
 import { makePrivateFolder, PRIVATE_FILE, readRecord, writeRecord } from "../core/extension/state-files.js";
 import {
   BEGUN_FILE,
+  EARLIER_LAUNCHER,
   LAUNCHER_FILE,
   PREVIOUS_FOLDER,
   PREVIOUS_LAUNCHER,
   PYPROJECT_FILE,
   previousRelease,
   RELEASE_PREFIX,
+  readReleaseRecord,
 } from "./layout.js";
 import { copyFiles, copyWritten } from "./written-files.js";
 
 // A release that replaces another is unproven until it has registered. For that long it holds the launcher and the
 // pyproject.toml of the one before, and a copy of the data is kept. Each step is one rename, and can be taken again, so
 // a kill at any moment leaves either the new release on its data or the way back to the old one on its own.
+// A rollback is such a release too, made of an earlier one's code.
 
 const FAILED_UPGRADE_FORMAT = 1;
 const WAITING_FILE = join(PREVIOUS_FOLDER, "waiting");
@@ -80,17 +83,24 @@ export class Upgrade {
     return this.#previous?.provenRelease ?? this.#release;
   }
 
+  /** Where a rollback keeps the data as the later version left it, since the earlier code may damage what it misreads. */
+  get keptByRollback(): string {
+    return this.#places.kept;
+  }
+
   /** Copies the data, and takes over the files that were written in the release before. Call it before any code runs. */
   begin(): void {
     this.skipUnproven({ evenBegun: true });
     renameSync(this.#path(WAITING_FILE), this.#path(BEGUN_FILE));
-    const { data, copy } = this.#places;
+    const { data, copy, kept } = this.#places;
     makePrivateFolder(data);
     if (statSync(data).dev !== statSync(dirname(data)).dev)
       throw new Error(`${data} is a disk of its own, so a copy of it could not be put back`);
     copyFiles(data, `${copy}.new`);
     renameSync(`${copy}.new`, copy);
-    copyWritten(join(this.#folder, this.provenRelease), this.#path());
+    const proven = join(this.#folder, this.provenRelease);
+    copyWritten(proven, this.#path());
+    if (this.#copyOf && this.#copyOf !== this.provenRelease) copyWritten(proven, join(kept, "files"));
   }
 
   /** Leads back to the latest proven release, past those that were replaced before they were proven. */
@@ -103,13 +113,16 @@ export class Upgrade {
     }
   }
 
-  /** Gives up the way back, once this release is proven. Also clears what a killed `finish` left. */
+  /** Ends the upgrade, once this release is proven. Also clears what a killed `finish` left. */
   async finish(): Promise<void> {
     if (!existsSync(this.#path(PREVIOUS_FOLDER))) return;
-    rmSync(this.#path(PREVIOUS_LAUNCHER), { force: true });
+    const { copy, kept } = this.#places;
+    // A second rollback must not lead forward again, to the version that the first one left.
+    if (this.#copyOf) rmSync(this.#path(PREVIOUS_LAUNCHER), { force: true });
+    else moveIfThere(this.#path(PREVIOUS_LAUNCHER), this.#path(EARLIER_LAUNCHER));
     rmSync(this.#path(BEGUN_FILE), { force: true });
-    for (const path of [this.#places.copy, this.#path(PREVIOUS_FOLDER)])
-      await rm(path, { recursive: true, force: true });
+    if (existsSync(kept)) moveIfThere(copy, join(kept, "data"));
+    for (const path of [copy, this.#path(PREVIOUS_FOLDER)]) await rm(path, { recursive: true, force: true });
   }
 
   noteFailure(reason: string): void {
@@ -122,8 +135,8 @@ export class Upgrade {
 
   /** Puts the data back as it was before this release ran. Gives the folder that keeps what this release left, if any. */
   restoreData(): string | undefined {
-    const { data, copy, aside } = this.#places;
-    rmSync(`${copy}.new`, { recursive: true, force: true });
+    const { data, copy, aside, kept } = this.#places;
+    for (const path of [`${copy}.new`, kept]) rmSync(path, { recursive: true, force: true });
     if (existsSync(copy)) {
       makePrivateFolder(aside);
       // Another copy of the extension may have made the folder again since a kill.
@@ -150,14 +163,18 @@ export class Upgrade {
     return release ? new Upgrade(this.#folder, release, this.#stateFolder) : undefined;
   }
 
+  get #copyOf(): string | undefined {
+    return readReleaseRecord(this.#path())?.rollback?.copyOf;
+  }
+
   /** The user may keep the data on another disk, behind a link. The copies lie beside it, within reach of a rename. */
-  get #places(): { data: string; copy: string; aside: string } {
+  get #places(): Record<"data" | "copy" | "aside" | "kept", string> {
     const named = join(this.#stateFolder, "data");
     const isLink = lstatSync(named, { throwIfNoEntry: false })?.isSymbolicLink();
     const data = isLink ? resolve(this.#stateFolder, readlinkSync(named)) : named;
     const beside = (name: string): string =>
       join(dirname(data), `${name}-${this.#release.slice(RELEASE_PREFIX.length)}`);
-    return { data, copy: beside("before-upgrade"), aside: beside("failed-upgrade") };
+    return { data, copy: beside("before-upgrade"), aside: beside("failed-upgrade"), kept: beside("before-rollback") };
   }
 
   #path(entry = ""): string {
@@ -177,6 +194,7 @@ export interface FailedUpgrade {
   reason: string;
   /** The folder that has its data, if it came as far as to have any. */
   keptIn?: string;
+  isRollback?: boolean;
 }
 
 export const failedUpgradeFile = (stateFolder: string): string => join(stateFolder, "failed-upgrade.json");
@@ -189,7 +207,8 @@ export function saveFailedUpgrade(stateFolder: string, failed: FailedUpgrade): v
   writeRecord(failedUpgradeFile(stateFolder), FAILED_UPGRADE_FORMAT, failed);
 }
 
-export function describeFailedUpgrade(name: string, { version, reason, keptIn }: FailedUpgrade): string {
+export function describeFailedUpgrade(name: string, { version, reason, keptIn, isRollback }: FailedUpgrade): string {
   const kept = keptIn ? ` What ${version} left is kept in ${keptIn}` : "";
-  return `The upgrade of ${name} to ${version} was undone: ${reason}\nThe version before is back, with its data as it was.${kept}`;
+  const [change, other] = isRollback ? ["rollback", "later version"] : ["upgrade", "version before"];
+  return `The ${change} of ${name} to ${version} was undone: ${reason}\nThe ${other} is back, with its data as it was.${kept}`;
 }

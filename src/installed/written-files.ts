@@ -10,7 +10,7 @@ import {
   statfsSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { readRecord } from "../core/extension/state-files.js";
 import { KIB, UPGRADE_SPARE_BYTES } from "../core/protocol/limits.js";
 import { hashOfFile } from "../core/util/hash.js";
@@ -23,11 +23,13 @@ const FORMAT = 1;
 const FILE_LIST = "golem-files.json";
 /** What `golem install` puts in a release itself, and the cache of compiled code. */
 const OURS = /^golem-[\w.-]+$|(^|\/)node_modules\/\.cache\/golem$/;
+const CACHE = /(^|\/)node_modules\/\.cache\/golem(\/|$)/;
 /** Code, which an upgrade replaces even if somebody has edited it, or put a link in the place of a package. */
 const CODE =
   /\.([cm]?[jt]sx?|map|node|wasm|pyc?|so|sh)$|(^|\/)((\.?package(-lock)?|golem)\.json$|\.bin\/|node_modules\/(@[^/]+\/)?[^/]+$)/;
 /** npm takes at least this long to start, and a copy of a folder does not. */
 const NPM_START_MS = 100;
+const AS_IT_IS = { recursive: true, preserveTimestamps: true, verbatimSymlinks: true };
 
 export function listInstalledFiles(release: string): void {
   const files = Object.fromEntries(pathsIn(release).map((path) => [path, fingerprintOf(join(release, path))]));
@@ -57,6 +59,27 @@ export function copyWritten(release: string, target: string): void {
 }
 
 /**
+ * Copies a replaced release without the files that were written in it. Those are out of date, and `current` has them as
+ * they are now, so one that has been deleted since does not come back.
+ */
+export function copyInstalled(release: string, target: string, current: string): void {
+  const installed = readList(release);
+  const [written, carried] = installed ? [] : [new Set(writtenIn(release, current)), new Set(writtenIn(current))];
+  function isInstalled(path: string): boolean {
+    if (installed) return installed.has(path);
+    if (CODE.test(path)) return !(written?.has(path) && carried?.has(path));
+    // Times do not tell an added file from a changed one. One that `current` was installed with is no addition.
+    return !carried?.has(path) && (!written?.has(path) || existsSync(join(current, path)));
+  }
+  const paths = pathsIn(release, /^golem-[\w.-]+$/).filter((path) => CACHE.test(path) || isInstalled(path));
+  const kept = new Set(["", FILE_LIST, ...paths]);
+  for (const path of kept) kept.add(dirname(path));
+  const filter = (path: string): boolean => kept.has(relative(release, path));
+  cpSync(release, target, { ...AS_IT_IS, mode: constants.COPYFILE_FICLONE, filter });
+  if (!installed) listInstalledFiles(target);
+}
+
+/**
  * Copies files, links and empty folders, by default all that a folder has. Where they would fill the disk it only
  * tries to clone them, which takes no room, and throws if the file system cannot.
  */
@@ -70,12 +93,7 @@ export function copyFiles(source: string, target: string, paths = pathsIn(source
     if (lstatSync(join(source, path)).isSymbolicLink()) rmSync(join(target, path), { force: true });
     mkdirSync(dirname(join(target, path)), { recursive: true, mode: lstatSync(dirname(join(source, path))).mode });
     try {
-      cpSync(join(source, path), join(target, path), {
-        mode,
-        recursive: true,
-        preserveTimestamps: true,
-        verbatimSymlinks: true,
-      });
+      cpSync(join(source, path), join(target, path), { ...AS_IT_IS, mode });
     } catch (cause) {
       if (fits) throw cause;
       throw new Error(`the disk has no room for a copy of ${source}, which takes ${Math.ceil(bytes / KIB / KIB)} MiB`);

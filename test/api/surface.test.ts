@@ -82,6 +82,8 @@ test.each([
   ["publish", "--dry-run --tag --access --registry --no-trial"],
   ["install", "--force --registry --template --no-trial"],
   ["uninstall", "--purge"],
+  ["upgrade", "--check --json"],
+  ["rollback", "--json"],
   ["config", ""],
   ["status", "--json"],
   ["logs", "--follow"],

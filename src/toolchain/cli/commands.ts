@@ -159,6 +159,21 @@ export function addCommands(program: Command): void {
     "uninstall acme-golem-weather",
   ).option("--purge", "delete its data, settings and logs too");
   command(
+    "upgrade [name...]",
+    "upgrade installed extensions from where they came (default: all that are out of date)",
+    () => import("./commands/upgrade.js"),
+    "upgrade --check",
+    "upgrade acme-golem-weather",
+  )
+    .option("--check", "only list what is out of date")
+    .option("--json", "print the results as JSON");
+  command(
+    "rollback <name>",
+    "return an installed extension to its previous version, and keep its data",
+    () => import("./commands/rollback.js"),
+    "rollback acme-golem-weather",
+  ).option("--json", "print the result as JSON");
+  command(
     "status",
     "show the installed extensions, and what will not work",
     () => import("./commands/status.js"),

@@ -3,48 +3,107 @@ import { hostConfFile } from "../../../core/environment/host-conf.js";
 import { listSettings } from "../../../core/environment/settings.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
+import { listed } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import { describeFailedUpgrade } from "../../../installed/upgrade.js";
+import { type Changes, changesBetween } from "../../packaging/install/changes.js";
 import { settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { HIDES_MEMORIES, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
-import {
-  awaitUpgrade,
-  type Installation,
-  type InstallOptions,
-  installExtension,
-} from "../../packaging/install/install.js";
-import { type InstalledExtension, readInstalled } from "../../packaging/install/installed.js";
+import { type InstallOptions, installExtension } from "../../packaging/install/install.js";
+import type { InstalledExtension } from "../../packaging/install/installed.js";
+import { awaitUpgrade, type Installation } from "../../packaging/install/release.js";
 import { conflictsOf } from "../../packaging/status/status.js";
 import { askForSettings } from "./settings.js";
 import { isInteractive, withProgress } from "./style.js";
 
 const CHECK = "`golem status` shows whether it works.";
+const SHOWN_NAMES = 30;
 
 export type InstallFlags = Omit<InstallOptions, "progress" | "beforeUpgrade">;
 
-/** Installs one extension, asks for what it lacks, and says what came of it. */
-export async function installAndReport(source: Source, flags: InstallFlags): Promise<InstalledExtension> {
-  const installation = await withProgress((progress, pause) =>
-    installExtension(source, { ...flags, progress, beforeUpgrade: (next) => pause(() => askForMissing(next)) }),
+/** What came of an install, an upgrade or a rollback, as plain JSON. */
+export interface InstallReport {
+  name: string;
+  version: string | null;
+  folder: string;
+  /** These two are `null` for a first install. */
+  previousVersion: string | null;
+  changes: Changes | null;
+  missingSettings: string[];
+  warnings: string[];
+  /** Whether the host was seen to start it. */
+  started: boolean;
+}
+
+/** Installs one extension, asks for what it lacks, and says what came of it. Throws if the host's start of it fails. */
+export async function installAndReport(source: Source, flags: InstallFlags): Promise<InstallReport> {
+  return report(await atTerminal((options) => installExtension(source, options), flags));
+}
+
+/** Runs an install with its progress shown, and with the person at hand for the settings that an upgrade needs. */
+export function atTerminal(
+  install: (options: InstallOptions) => Promise<Installation>,
+  flags: InstallFlags,
+): Promise<Installation> {
+  return withProgress((progress, pause) =>
+    install({
+      ...flags,
+      progress,
+      async beforeUpgrade(next) {
+        const answers = new Map<string, string>();
+        await pause(() => askForMissing(next, flags.settings, (name, value) => answers.set(name, value)));
+        return answers;
+      },
+    }),
   );
-  const { manifest, folder, replaced, warnings } = installation;
-  const extension = readInstalled(folder);
+}
+
+/** Says what came of a release that is in place, under `headline`, and waits for a running host to start it. */
+export async function report(installation: Installation, headline?: string): Promise<InstallReport> {
+  const { manifest, extension, replaced } = installation;
+  const { name, version = null, folder } = extension;
+  const warnings = [...installation.warnings, ...conflictsOf(name).map(({ problem, fix }) => `${problem} ${fix}`)];
+  const changes = replaced ? changesBetween(replaced.extension, extension) : null;
+  tellUser(headline ?? `Installed ${name} ${version} in ${folder}`);
+  for (const line of changes ? describeChanges(changes) : []) tellUser(line);
   for (const warning of warnings) log.warn(warning);
-  tellUser(`Installed ${extension.name} ${extension.version} in ${extension.folder}`);
-  if (!replaced) await askForMissing(extension);
-  reportMissing(extension);
-  for (const { problem, fix } of conflictsOf(extension.name)) log.warn(`${problem} ${fix}`);
+  if (!replaced)
+    await askForMissing(extension, undefined, (key, value) => storeSettings(name, new Map([[key, value]])));
+  const missingSettings = missingSettingsOf(extension);
+  reportMissing(extension, missingSettings);
   if (manifest.provider) tellUser(howToSelect(manifest.provider.id, extension));
   tellUser(howItStarts(installation));
-  if (!replaced?.some(({ hasWrapper }) => hasWrapper)) return extension;
+  const started = Boolean(replaced?.copies.some(({ hasWrapper }) => hasWrapper)) && (await awaitStart(extension));
+  const previousVersion = replaced?.extension.version ?? null;
+  return { name, version, folder, previousVersion, changes, missingSettings, warnings, started };
+}
+
+async function awaitStart(extension: InstalledExtension): Promise<boolean> {
+  const { name, version } = extension;
   const started = await withProgress((progress) => {
-    progress("Waiting for the new version to start");
-    return awaitUpgrade(installation);
+    progress(`Waiting for ${version} to start`);
+    return awaitUpgrade(extension);
   });
-  if (typeof started === "object") throw new SetupError(describeFailedUpgrade(extension.name, started));
-  tellUser(started ? `${extension.name} ${extension.version} is running.` : `It has not started yet. ${CHECK}`);
-  return extension;
+  if (typeof started === "object") throw new SetupError(describeFailedUpgrade(name, started));
+  tellUser(started ? `${name} ${version} is running.` : `It has not started yet. ${CHECK}`);
+  return started;
+}
+
+function describeChanges({ tools, settings, untried }: Changes): string[] {
+  const lists = {
+    "Tools added": tools?.added,
+    "Tools removed": tools?.removed,
+    "Settings added": settings.added,
+    "Settings removed": settings.removed,
+  };
+  const lines = Object.entries(lists).flatMap(([title, names = []]) => {
+    const rest = names.length > SHOWN_NAMES ? ` and ${names.length - SHOWN_NAMES} more` : "";
+    return names.length > 0 ? `${title}: ${names.slice(0, SHOWN_NAMES).join(", ")}${rest}` : [];
+  });
+  if (!tools) lines.push("Its tools were not compared, since one of the two versions had no trial.");
+  if (untried.length > 0) lines.push(`Not all tools were compared, since one trial was without ${listed(untried)}.`);
+  return lines.length > 0 ? lines : ["No tool or setting was added or removed."];
 }
 
 /** A settings file that cannot be read does not fail the install. */
@@ -57,17 +116,23 @@ function missingSettingsOf(extension: InstalledExtension): string[] {
   }
 }
 
-async function askForMissing(extension: InstalledExtension): Promise<void> {
+/** Each answer goes to `keep` as it comes. A setting in `given` is not asked for. */
+async function askForMissing(
+  extension: InstalledExtension,
+  given: Map<string, string> | undefined,
+  keep: (name: string, value: string) => unknown,
+): Promise<void> {
   for (const setting of isInteractive() ? missingSettingsOf(extension) : []) {
-    await askForSettings(extension, [setting])
-      .then(async (answers) => answers.size > 0 && storeSettings(extension.name, answers))
-      .catch((error) => log.warn(describeThrown(error)));
+    if (given?.has(setting)) continue;
+    try {
+      for (const [name, value] of await askForSettings(extension, [setting])) await keep(name, value);
+    } catch (error) {
+      log.warn(describeThrown(error));
+    }
   }
 }
 
-function reportMissing(extension: InstalledExtension): void {
-  const { name, settings } = extension;
-  const needed = missingSettingsOf(extension);
+function reportMissing({ name, settings }: InstalledExtension, needed: string[]): void {
   if (needed.length === 0) return;
   tellUser(`It needs these settings:\n${listSettings(needed, settings)}`);
   tellUser(`To enter them: golem config ${name} ${needed.join(" ")}`);
@@ -90,9 +155,9 @@ function howToSelect(id: string, { capabilities }: InstalledExtension): string {
 
 function howItStarts({ replaced }: Installation): string {
   if (!replaced) return `Restart \`golem serve\` to start it. ${CHECK}`;
-  if (replaced.length === 0)
-    return `It is not running now. The host's next start of it uses this version, and goes back to the one before if that fails. ${CHECK}`;
-  const unaware = replaced.filter(({ hasWrapper }) => !hasWrapper).map(({ pid }) => pid);
+  if (replaced.copies.length === 0)
+    return `It is not running now. The host's next start of it uses this version, and goes back to the one it replaces if that fails. ${CHECK}`;
+  const unaware = replaced.copies.filter(({ hasWrapper }) => !hasWrapper).map(({ pid }) => pid);
   if (unaware.length === 0) return `The running copy will finish its calls and exit, and the host will start this one.`;
   return `The running copy is from a release that cannot notice an upgrade. End it, and the host starts this one: kill ${unaware.join(" ")}`;
 }

@@ -60,6 +60,19 @@ export function settingValueProblem(name: string, value: string): string | undef
   return `${name} is larger than ${SETTING_BYTES / KIB} KiB. Keep the text in a file, and make its path the setting.`;
 }
 
+/** Stores settings for the sake of `work`, and takes them back if that fails. */
+export async function withSettings(extension: string, changes: Map<string, string>, work: () => void): Promise<void> {
+  if (changes.size === 0) return work();
+  const stored = readSettingsFile(settingsFileIn(stateFolderOf(extension)));
+  await storeSettings(extension, changes);
+  try {
+    work();
+  } catch (error) {
+    await storeSettings(extension, new Map([...changes.keys()].map((name) => [name, stored.get(name) ?? ""])));
+    throw error;
+  }
+}
+
 /** An empty value removes the setting. Gives the file. */
 export async function storeSettings(extension: string, changes: Map<string, string>): Promise<string> {
   const file = settingsFileIn(stateFolderOf(extension));

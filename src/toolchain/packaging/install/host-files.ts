@@ -50,7 +50,7 @@ PATH=$golem_kept
 
 golem_node=${quoted(node)}
 [ -x "$golem_node" ] || golem_node=$(command -v node) || {
-  echo ${quoted(`${name}: cannot find Node.js. Put node on the host's PATH, or run \`golem install --force\` again.`)} >&2
+  echo ${quoted(`${name}: cannot find Node.js. Put node on the host's PATH, or run: golem upgrade ${name}`)} >&2
   exit 127
 }
 # Tools and MCP servers that run node or npx need to find them too.
@@ -87,6 +87,11 @@ if [ -d "$golem_release" ]; then
 fi
 mv -- "$golem_home" "$golem_hidden" && rm -rf -- "$golem_hidden"
 `;
+}
+
+/** The release that a removal script will keep. Release 0.1.0 named none. */
+export function releaseInRemoval(script: string): string | undefined {
+  return /^golem_release="\$golem_home"\/'(release-\w+)'/m.exec(script)?.[1];
 }
 
 /** Reads a launcher of any format. */

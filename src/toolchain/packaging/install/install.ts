@@ -1,66 +1,34 @@
-import { randomBytes } from "node:crypto";
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { SDK_ROOT } from "../../../core/environment/own-package.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { PRIVATE_FILE } from "../../../core/extension/state-files.js";
 import { SetupError } from "../../../core/protocol/errors.js";
-import { UPGRADE_WAIT_MS } from "../../../core/protocol/limits.js";
 import { withoutEmptyLists } from "../../../core/protocol/wire.js";
 import { describeThrown } from "../../../core/util/thrown.js";
-import {
-  currentRelease,
-  LAUNCHER_FILE,
-  PYPROJECT_FILE,
-  RELEASE_PREFIX,
-  RELEASE_RECORD,
-  type ReleaseRecord,
-  UNDO_FILE,
-  WRAPPER_FILE,
-} from "../../../installed/layout.js";
-import { clearLeftovers } from "../../../installed/leftovers.js";
-import {
-  type FailedUpgrade,
-  failedUpgradeFile,
-  readFailedUpgrade,
-  Upgrade,
-  withInstallLock,
-} from "../../../installed/upgrade.js";
+import type { ReleaseRecord } from "../../../installed/layout.js";
+import { failedUpgradeFile, withInstallLock } from "../../../installed/upgrade.js";
 import { listInstalledFiles, removeAdded } from "../../../installed/written-files.js";
-import type { Manifest } from "../../../start/manifest/manifest.js";
 import { isNamedAsSecret } from "../check/contents.js";
-import { inScratchFolder, inTemporaryFolder } from "../scratch.js";
+import { inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
 import { installSlim } from "../slim/install-slim.js";
 import { type Trial, trial } from "../trial.js";
-import { storeSettings } from "./config.js";
+import { withSettings } from "./config.js";
 import { fetchExtension, labelOf, type Source } from "./fetch.js";
+import { fingerprintOf } from "./fingerprint.js";
 import { stateFolderOf } from "./host-conf.js";
-import { launcherScript, pyproject } from "./host-files.js";
 import {
   awaitsRemoval,
-  type Copy,
   type InstalledExtension,
   readableInstalled,
   readInstalled,
   runningCopies,
 } from "./installed.js";
 import { bringBackWritten, keptReleaseOf, notePackageOfState, packageOfState } from "./kept-state.js";
-import { diskAdvice, extensionsFolder, INSTALL_FORMAT, isInstalled, MARKER_FILE } from "./layout.js";
+import { diskAdvice, extensionsFolder, isInstalled } from "./layout.js";
+import { type FetchedExtension, provenanceOf, saveProvenance, withoutCredentials } from "./provenance.js";
+import { completeRelease, type Installation, replaceRelease, withNewRelease } from "./release.js";
 import { removeStopped } from "./uninstall.js";
-
-const POLL_MS = 100;
 
 export interface InstallOptions {
   force?: boolean;
@@ -70,89 +38,79 @@ export interface InstallOptions {
   /** Settings that came with the source. The trial gets them, and they are stored before the host can start it. */
   settings?: Map<string, string>;
   progress(step: string): void;
-  /** Called for an upgrade that is ready, just before it takes effect. The old version still serves meanwhile. */
-  beforeUpgrade?(extension: InstalledExtension): Promise<void>;
+  /** Asks for the settings that an upgrade needs, just before it takes effect. The old version still serves meanwhile. */
+  beforeUpgrade?(extension: InstalledExtension): Promise<Map<string, string>>;
 }
 
-export interface Installation {
-  manifest: Manifest;
-  folder: string;
-  release: string;
-  /** The copies that ran the earlier install. Left out when there was no such install. */
-  replaced: Copy[] | undefined;
-  warnings: string[];
-}
-
-/** Assembles and tries the extension where the host does not look, and only then moves it into place. */
 export function installExtension(source: Source, options: InstallOptions): Promise<Installation> {
-  const { force, registry, progress } = options;
-  const extensions = extensionsFolder();
+  const provenance = provenanceOf(source, options);
   return inTemporaryFolder(async (work) => {
-    progress(`Fetching ${labelOf(source)}`);
-    const { tarball, origin, manifest } = await fetchExtension(source, work, registry);
-    const { name } = manifest;
-    const folder = join(extensions, name);
-    const packageName = manifest.packageJson.name as string;
-    isReplacing(folder, packageName, force);
-
-    const installation = await inScratchFolder(extensions, async (scratch) => {
-      progress("Installing its dependencies");
-      const staged = join(realpathSync(scratch), name);
-      const release = RELEASE_PREFIX + randomBytes(4).toString("hex");
-      const place = { into: join(staged, release), configured: origin ?? process.cwd() };
-      const installed = await installSlim({ ...place, tarball, work, origin, registry });
-      listInstalledFiles(place.into);
-      let tried: Trial | undefined;
-      if (options.trial !== false) {
-        progress("Trying it");
-        tried = await trial(
-          installed.folder,
-          { ...process.env, ...Object.fromEntries(options.settings ?? []) },
-          installed.bin,
-        );
-        if (tried.uselessRules.length > 0) throw new SetupError(tried.uselessRules.join("\n"));
-        // An empty database of the trial's must not be mixed with the files of the real one.
-        removeAdded(place.into);
-      }
-      addWrapper(place.into, {
-        version: manifest.packageJson.version,
-        settings: settingsOf(manifest),
-        capabilities: tried && withoutEmptyLists(tried.registration),
-        tools: tried?.tools,
-      });
-      const paths = { folder: relative(staged, installed.folder), bin: relative(staged, installed.bin) };
-      writeHostFiles(staged, manifest, launcherScript({ ...paths, release, name, node: process.execPath }));
-      const warnings = [
-        ...installed.warnings,
-        ...protectSecrets(tarball.unpacked, installed.folder),
-        ...(tried?.serverFailures.values() ?? []),
-      ];
-      // Asked again, since another install may have finished meanwhile.
-      const isUpgrade = isReplacing(folder, packageName, force);
-      if (options.settings?.size) await storeSettings(name, options.settings);
-      if (isUpgrade) await options.beforeUpgrade?.(readInstalled(staged));
-      const replaced = isUpgrade ? runningCopies(folder) : undefined;
-      notePackageOfState(name, packageName);
-      rmSync(failedUpgradeFile(stateFolderOf(name)), { force: true });
-      if (isUpgrade) await withInstallLock(folder, () => replaceRelease(staged, folder, release));
-      else installAnew(staged, folder, release);
-      return { manifest, folder, release, replaced, warnings };
-    }).catch((error) => {
-      const reason = describeThrown(error);
-      throw new SetupError(`${name} was not installed, and nothing was changed: ${reason}${diskAdvice(reason)}`);
+    options.progress(withoutCredentials(`Fetching ${labelOf(source)}`, provenance));
+    const fetched = await fetchExtension(source, work, options.registry).catch((error) => {
+      throw new SetupError(withoutCredentials(describeThrown(error), provenance));
     });
-    await clearLeftovers(folder);
-    return installation;
+    return installFetched({ ...fetched, work, configured: process.cwd(), provenance }, options);
   });
 }
 
-/** Waits a while for the host to start a new release. Gives whether it has registered, or how it failed. */
-export async function awaitUpgrade({ folder, release }: Installation): Promise<boolean | FailedUpgrade> {
-  const stateFolder = stateFolderOf(basename(folder));
-  const upgrade = new Upgrade(folder, release, stateFolder);
-  for (const deadline = Date.now() + UPGRADE_WAIT_MS; upgrade.isUnproven && Date.now() < deadline; )
-    await sleep(POLL_MS);
-  return readFailedUpgrade(stateFolder) ?? (!upgrade.isUnproven && currentRelease(folder) === release);
+/** Assembles and tries the extension where the host does not look, and only then moves it into place. */
+export function installFetched(fetched: FetchedExtension, options: InstallOptions): Promise<Installation> {
+  const { manifest, provenance } = fetched;
+  const { name } = manifest;
+  const folder = join(extensionsFolder(), name);
+  const packageName = manifest.packageJson.name as string;
+  isReplacing(folder, packageName, options.force);
+
+  return withNewRelease(folder, async (release) => {
+    const warnings = (await assemble(release, fetched, options)).map((text) => withoutCredentials(text, provenance));
+    // Asked again, since another install may have finished meanwhile.
+    const isUpgrade = isReplacing(folder, packageName, options.force);
+    const answers = isUpgrade ? await options.beforeUpgrade?.(readInstalled(dirname(release))) : undefined;
+    const settings = new Map([...(options.settings ?? []), ...(answers ?? [])]);
+    const replaced = isUpgrade ? { extension: readInstalled(folder), copies: runningCopies(folder) } : undefined;
+    if (isUpgrade) {
+      notePackageOfState(name, packageName);
+      await withInstallLock(folder, () => withSettings(name, settings, () => replaceRelease(release, folder)));
+    } else await installAnew(release, folder, packageName, settings);
+    return { manifest, extension: readInstalled(folder), replaced, warnings };
+  }).catch((error) => {
+    const reason = withoutCredentials(describeThrown(error), provenance);
+    throw new SetupError(`${name} was not installed, and nothing was changed: ${reason}${diskAdvice(reason)}`);
+  });
+}
+
+/** Fills the folder of a release. Gives the warnings. */
+async function assemble(release: string, fetched: FetchedExtension, options: InstallOptions): Promise<string[]> {
+  const { tarball, origin, manifest, work, provenance } = fetched;
+  options.progress("Installing its dependencies");
+  const fingerprint = fingerprintOf(fetched);
+  const place = { into: release, configured: origin ?? fetched.configured };
+  const installed = await installSlim({ ...place, tarball, work, origin, registry: provenance.registry });
+  listInstalledFiles(release);
+  const record: ReleaseRecord = { version: manifest.packageJson.version, settings: settingsOf(manifest) };
+  let tried: Trial | undefined;
+  if (provenance.trial) {
+    options.progress("Trying it");
+    const environment = { ...process.env, ...Object.fromEntries(options.settings ?? []) };
+    tried = await trial(installed.folder, environment, installed.bin);
+    if (tried.uselessRules.length > 0) throw new SetupError(tried.uselessRules.join("\n"));
+    // An empty database of the trial's must not be mixed with the files of the real one.
+    removeAdded(release);
+    record.capabilities = withoutEmptyLists(tried.registration);
+    record.tools = tried.tools;
+    record.lacked = [
+      ...Object.keys(record.settings).filter((key) => !environment[key]),
+      ...tried.serverFailures.keys(),
+    ];
+  }
+  saveProvenance(release, { ...provenance, fingerprint });
+  const paths = { folder: relative(release, installed.folder), bin: relative(release, installed.bin) };
+  completeRelease(release, manifest, record, { ...paths, node: process.execPath });
+  return [
+    ...installed.warnings,
+    ...protectSecrets(tarball.unpacked, installed.folder),
+    ...(tried?.serverFailures.values() ?? []),
+  ];
 }
 
 /** Whether there is a whole install to replace. Throws when the folder or its state may not be taken over. */
@@ -169,7 +127,7 @@ function isReplacing(folder: string, packageName: string, force = false): boolea
   }
   if (!isTaken) return false;
   if (!awaitsRemoval(folder) && !force)
-    throw new SetupError(`${name} is already installed. Add --force to replace it.`);
+    throw new SetupError(`${name} is already installed. Add --force to replace it, or run: golem upgrade ${name}`);
   const [leaving] = earlier ? [] : runningCopies(folder);
   if (leaving)
     throw new SetupError(
@@ -189,35 +147,24 @@ function protectSecrets(unpacked: string, installed: string): string[] {
     });
 }
 
-function addWrapper(release: string, record: ReleaseRecord): void {
-  for (const file of [WRAPPER_FILE, UNDO_FILE])
-    writeFileSync(join(release, file), readFileSync(join(SDK_ROOT, "dist", file)), { flush: true });
-  writeFileSync(join(release, RELEASE_RECORD), `${JSON.stringify(record)}\n`, { flush: true });
-}
-
-function writeHostFiles(folder: string, manifest: Manifest, launcher: string): void {
-  mkdirSync(dirname(join(folder, LAUNCHER_FILE)), { recursive: true });
-  // Flushed, since a pyproject.toml left empty by a power cut would stop the host from starting.
-  writeFileSync(join(folder, LAUNCHER_FILE), launcher, { mode: 0o755, flush: true });
-  writeFileSync(join(folder, PYPROJECT_FILE), pyproject(manifest), { flush: true });
-  writeFileSync(join(folder, MARKER_FILE), `${JSON.stringify({ format: INSTALL_FORMAT })}\n`, { flush: true });
-}
-
-function installAnew(staged: string, folder: string, release: string): void {
+async function installAnew(
+  release: string,
+  folder: string,
+  packageName: string,
+  settings: Map<string, string>,
+): Promise<void> {
   const name = basename(folder);
   if (existsSync(folder)) removeStopped(folder);
-  bringBackWritten(name, join(staged, release));
-  renameSync(staged, folder);
+  bringBackWritten(name, release);
+  const hadState = existsSync(stateFolderOf(name));
+  try {
+    notePackageOfState(name, packageName);
+    rmSync(failedUpgradeFile(stateFolderOf(name)), { force: true });
+    await withSettings(name, settings, () => renameSync(dirname(release), folder));
+  } catch (error) {
+    // Another install may have won the race, and the state is then its own.
+    if (!hadState && !existsSync(folder)) rmSync(stateFolderOf(name), { recursive: true, force: true });
+    throw error;
+  }
   rmSync(keptReleaseOf(name), { recursive: true, force: true });
-}
-
-/**
- * Two folders cannot be swapped in one step, so the new release moves in beside the old, and the launcher's rename
- * decides. The marker goes before it, so that an earlier release never takes a folder of this format for its own.
- */
-function replaceRelease(staged: string, folder: string, release: string): void {
-  Upgrade.prepare(join(staged, release), folder);
-  for (const entry of [release, MARKER_FILE, LAUNCHER_FILE, PYPROJECT_FILE])
-    renameSync(join(staged, entry), join(folder, entry));
-  new Upgrade(folder, release, stateFolderOf(basename(folder))).skipUnproven({ evenBegun: false });
 }

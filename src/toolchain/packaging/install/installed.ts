@@ -6,7 +6,7 @@ import { SetupError } from "../../../core/protocol/errors.js";
 import { extensionNameOf } from "../../../core/protocol/names.js";
 import type { Capabilities } from "../../../core/protocol/wire.js";
 import { didYouMean } from "../../../core/util/nearest.js";
-import { currentRelease, LAUNCHER_FILE, readReleaseRecord } from "../../../installed/layout.js";
+import { LAUNCHER_FILE, readReleaseRecord, releaseOf } from "../../../installed/layout.js";
 import { releasesIn } from "../../../installed/leftovers.js";
 import { listProcesses, usesRelease } from "../../../installed/processes.js";
 import { readableRun } from "../../../installed/run-record.js";
@@ -33,6 +33,8 @@ export interface InstalledExtension {
   capabilities: Capabilities | undefined;
   /** All of its tools, as that trial found them. */
   tools: ToolAccess[] | undefined;
+  /** What that trial had to do without. */
+  lacked: string[] | undefined;
   /** Format 1 has no wrapper, so it reads no settings.env, keeps no log and notices no upgrade. */
   hasWrapper: boolean;
 }
@@ -64,10 +66,11 @@ export function readableInstalled(folder: string): InstalledExtension | undefine
   }
 }
 
-export function readInstalled(folder: string): InstalledExtension {
+/** The release that a launcher runs, by default the one in use. */
+export function readInstalled(folder: string, launcher = join(folder, LAUNCHER_FILE)): InstalledExtension {
   if (awaitsRemoval(folder)) throw new SetupError(`${basename(folder)} was uninstalled.`);
-  const release = currentRelease(folder);
-  const paths = pathsIn(readText(join(folder, LAUNCHER_FILE)) ?? "");
+  const release = releaseOf(launcher);
+  const paths = pathsIn(readText(launcher) ?? "");
   const packageJson = paths && readPackageJson(join(folder, paths.folder));
   if (!release || !paths || !packageJson)
     throw new SetupError(`${folder} has lost some of its files. Install it again with \`golem install --force\`.`);
@@ -84,6 +87,7 @@ export function readInstalled(folder: string): InstalledExtension {
     settings: record?.settings ?? settingsOf(readManifest(join(folder, paths.folder))),
     capabilities: record?.capabilities,
     tools: record?.tools,
+    lacked: record?.lacked,
     hasWrapper: record !== undefined,
   };
 }

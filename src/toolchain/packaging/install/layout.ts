@@ -8,8 +8,8 @@ import { isObject, parseJson } from "../../../core/protocol/json.js";
 
 /** Marks a folder as made by `golem install`. Every later release must keep reading each format that was released. */
 export const MARKER_FILE = "golem-install.json";
-export const INSTALL_FORMAT = 3;
-const READABLE_FORMATS: unknown[] = [1, 2, INSTALL_FORMAT];
+export const INSTALL_FORMAT = 4;
+const READABLE_FORMATS: unknown[] = [1, 2, 3, INSTALL_FORMAT];
 
 export function extensionsFolder(): string {
   if (process.platform === "win32") {

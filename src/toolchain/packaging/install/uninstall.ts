@@ -1,6 +1,7 @@
 import { existsSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { readText } from "../../../core/environment/package-json.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { UNINSTALL_WAIT_MS } from "../../../core/protocol/limits.js";
 import { replaceFile } from "../../../core/util/replace-file.js";
@@ -10,7 +11,7 @@ import { releasesIn } from "../../../installed/leftovers.js";
 import { Upgrade } from "../../../installed/upgrade.js";
 import { discard } from "../scratch.js";
 import { stateFolderOf } from "./host-conf.js";
-import { removalScript } from "./host-files.js";
+import { releaseInRemoval, removalScript } from "./host-files.js";
 import { awaitsRemoval, type Copy, folderNamed, notInstalled, readableInstalled, runningCopies } from "./installed.js";
 import { keepIfWrittenIn, keptReleaseOf, notePackageOfState } from "./kept-state.js";
 import { diskAdvice, isInstalled } from "./layout.js";
@@ -55,10 +56,13 @@ export function removeStopped(folder: string): void {
   discard(folder);
 }
 
-/** A launcher that awaits its removal names no release in the way that others do, and the latest is then the one. */
+/** Where the launcher names no release, the latest is the one. */
 function provenReleaseOf(folder: string): string | undefined {
   const changedAt = (release: string): number => statSync(join(folder, release)).mtimeMs;
-  const release = currentRelease(folder) ?? releasesIn(folder).sort((a, b) => changedAt(b) - changedAt(a))[0];
+  const release =
+    currentRelease(folder) ??
+    releaseInRemoval(readText(join(folder, LAUNCHER_FILE)) ?? "") ??
+    releasesIn(folder).sort((a, b) => changedAt(b) - changedAt(a))[0];
   return release && new Upgrade(folder, release, stateFolderOf(basename(folder))).provenRelease;
 }
 

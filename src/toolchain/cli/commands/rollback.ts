@@ -1,0 +1,28 @@
+import { printable } from "../../../core/util/text.js";
+import { folderNamed, notInstalled, readInstalled } from "../../packaging/install/installed.js";
+import { isInstalled } from "../../packaging/install/layout.js";
+import { rollBack } from "../../packaging/install/rollback.js";
+import { report } from "../terminal/installation.js";
+import { print, withProgress } from "../terminal/style.js";
+
+export async function run(given: string, { json = false }): Promise<number> {
+  const folder = folderNamed(given);
+  if (!isInstalled(folder, "Such an extension is the host's, which keeps no earlier version for this command."))
+    throw notInstalled(given);
+  const current = readInstalled(folder);
+  const { name, version: later } = current;
+  const rollback = await withProgress((progress) => {
+    progress(`Rolling back ${name}`);
+    return rollBack(current);
+  });
+  const { extension, dataCopy = null } = rollback;
+  const headline = [
+    `Rolled ${name} back from ${later} to ${extension.version}.`,
+    dataCopy
+      ? `Its data and settings stay as they are now, with all that ${later} wrote. In case ${extension.version} misreads the data, a copy is made before it starts, and stays until you delete it: ${dataCopy}`
+      : `${later} never finished a start, so ${extension.version} gets its data as it left it.`,
+  ];
+  const result = await report(rollback, headline.join("\n"));
+  if (json) await print(`${printable(JSON.stringify({ ...result, dataCopy }, null, 2))}\n`);
+  return 0;
+}

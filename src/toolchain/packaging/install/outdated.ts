@@ -1,0 +1,94 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import semver from "semver";
+import { SDK_NAME, sdkVersion } from "../../../core/environment/own-package.js";
+import { findPackage, readPackageJson, readText } from "../../../core/environment/package-json.js";
+import { isFile } from "../../../core/environment/source-files.js";
+import { parseJson } from "../../../core/protocol/json.js";
+import { ownMember } from "../../../core/protocol/natives.js";
+import { type Edition, readReleaseRecord } from "../../../installed/layout.js";
+import { download, tryNpm } from "../npm.js";
+import { localPathOf, productionDependencies, WORKSPACE_SPEC } from "../specs.js";
+import { unpack } from "../tarball.js";
+import { fingerprintOf, projectOf } from "./fingerprint.js";
+import type { InstalledExtension } from "./installed.js";
+import { editionOf, type FetchedExtension } from "./provenance.js";
+
+/** An installed extension beside what its source gives now. */
+export interface Comparison {
+  available: Omit<Edition, "fingerprint">;
+  /** What an upgrade would change. It is empty for an extension that is up to date. */
+  reasons: string[];
+  /** Why the upgrade would surprise somebody who did not name this extension. */
+  held?: string;
+  /** What is old, and stays so after an upgrade. */
+  notes: string[];
+}
+
+export async function compareWithSource(extension: InstalledExtension, fetched: FetchedExtension): Promise<Comparison> {
+  const now = editionOf(extension);
+  const sdk = await sdkFor(fetched);
+  const next = { version: fetched.manifest.packageJson.version, sdk: sdk.version, fingerprint: fingerprintOf(fetched) };
+  const isChanged = next.fingerprint !== now.fingerprint;
+  const isSameVersion = next.version === now.version;
+  const reasons = [
+    isChanged && (isSameVersion ? "its files have changed" : `${now.version} → ${next.version}`),
+    (isChanged ? next.sdk !== now.sdk : isBelow(now.sdk, next.sdk)) && `${SDK_NAME} ${now.sdk} → ${next.sdk}`,
+    !existsSync(extension.node) && "the Node.js that installed it has gone",
+  ].filter((reason) => reason !== false);
+
+  const left = readReleaseRecord(join(extension.folder, extension.release))?.rollback?.from;
+  const wasLeft = left?.fingerprint === next.fingerprint && !isBelow(left.sdk, next.sdk);
+  const held =
+    (wasLeft && "you rolled back from that") || (isBelow(next.version, now.version) && "that is a lower version");
+  const notes = [
+    await newerThanSpec(fetched),
+    sdk.heldBy &&
+      isBelow(next.sdk, sdkVersion()) &&
+      `${sdk.heldBy} holds ${SDK_NAME} at ${next.sdk}, and this command is ${sdkVersion()}. Only its author can raise that.`,
+  ];
+  return {
+    available: { version: next.version, sdk: next.sdk },
+    reasons,
+    held: (reasons.length > 0 && held) || undefined,
+    notes: notes.filter((note) => typeof note === "string"),
+  };
+}
+
+function isBelow(version: string | undefined, other: string | undefined): boolean {
+  return Boolean(semver.valid(version) && semver.valid(other)) && semver.lt(version as string, other as string);
+}
+
+/** The copy of this package that an install would give the extension, and what of the extension's own decides that. */
+async function sdkFor(fetched: FetchedExtension): Promise<{ version?: string; heldBy?: string }> {
+  const { manifest, tarball, origin, work, configured, provenance } = fetched;
+  const spec = productionDependencies(manifest.packageJson)[SDK_NAME];
+  if (!spec) return { version: sdkVersion() };
+  const heldBy = `Its own dependency, "${spec}",`;
+  const versionIn = async (path: string): Promise<string | undefined> =>
+    readPackageJson(isFile(path) ? (await unpack(path, work)).unpacked : path)?.version;
+
+  const local = localPathOf(spec) ?? (WORKSPACE_SPEC.test(spec) && origin && findPackage(origin, SDK_NAME));
+  if (local) {
+    const path = [tarball.unpacked, origin].flatMap((start) => (start ? resolve(start, local) : [])).find(existsSync);
+    return path ? { version: await versionIn(path), heldBy } : { version: sdkVersion() };
+  }
+  const project = projectOf(fetched);
+  const lock = project && parseJson(readText(join(project, "package-lock.json")) ?? "");
+  const locked = ["packages", `node_modules/${SDK_NAME}`, "version"].reduce(ownMember, lock);
+  if (typeof locked === "string" && (!semver.validRange(spec) || semver.satisfies(locked, spec)))
+    return { version: locked, heldBy: "Its lock file" };
+  const options = { cwd: origin ?? configured, registry: provenance.registry };
+  return { version: await versionIn(await download(`${SDK_NAME}@${spec}`, work, options)), heldBy };
+}
+
+/** An exact version, a range or a tag is followed as it was given, so a later version beyond it is only mentioned. */
+async function newerThanSpec({ manifest, provenance, configured }: FetchedExtension): Promise<string | undefined> {
+  const { source, registry } = provenance;
+  const { name = "", version } = manifest.packageJson;
+  if (!("spec" in source && source.spec.startsWith(`${name}@`))) return undefined;
+  const { stdout } = await tryNpm(["view", "--fetch-retries=0", "--", name, "version"], { cwd: configured, registry });
+  if (!isBelow(version, stdout.trim())) return undefined;
+  const command = `golem install ${name} --force${registry ? ` --registry ${registry}` : ""}`;
+  return `It was installed as ${source.spec}, which leaves out ${stdout.trim()}. To follow the latest: ${command}`;
+}
