@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { copyWritten, listInstalledFiles } from "../../src/installed/written-files.js";
+import { copyInstalled, copyWritten, listInstalledFiles, writtenIn } from "../../src/installed/written-files.js";
 import { temporaryFolder, write } from "../support/project.js";
 
 const OWN = "node_modules/own";
@@ -67,4 +67,23 @@ test("such a release that was copied without its times still gives up the files 
   const copy = folderWith({});
   cpSync(installedWithoutList(), copy, { recursive: true });
   expect(upgraded(copy).texts).toEqual(["mine", "mine", "2", "2", undefined, "2", undefined]);
+});
+
+test.each(["with", "without"])("a copy of an earlier release %s a list has its code, and today's files", (list) => {
+  const old = list === "with" ? folderWith(shipped("1")) : installedWithoutList();
+  if (list === "with") listInstalledFiles(old);
+  write(old, { ...ADDED, [`${OWN}/index.js`]: "1", [`${OWN}/seed.json`]: "mine" });
+  const [current, copy] = [folderWith(shipped("2")), folderWith({})];
+  listInstalledFiles(current);
+  copyWritten(old, current);
+  rmSync(join(current, OWN, "notes"), { recursive: true });
+  write(current, { [`${OWN}/seed.json`]: "today" });
+
+  copyInstalled(old, copy, current);
+  copyWritten(current, copy);
+  const texts = ["index.js", "only-in-1.js", "prompt.md", "seed.json"].map((file) =>
+    readFileSync(join(copy, OWN, file), "utf8"),
+  );
+  expect([texts, existsSync(join(copy, OWN, "notes"))]).toEqual([["1", "1", "1", "today"], false]);
+  expect(writtenIn(copy).sort()).toEqual([`${OWN}/seed.json`, "node_modules/server/dist/memory.jsonl"]);
 });

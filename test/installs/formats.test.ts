@@ -4,11 +4,13 @@ import { expect, test } from "vitest";
 import FAILED from "../fixtures/failed-upgrade-format-1.json";
 import HOME from "../fixtures/installed-format-2.json";
 import HALF_UPGRADED from "../fixtures/installed-format-3.json";
+import UPGRADED from "../fixtures/installed-format-4.json";
 import { listAsHost, serve } from "../support/packaging/host-launch.js";
 import { RELEASE, storeBuilt, withStoredInstall } from "../support/packaging/stored.js";
 import {
   built,
   fails,
+  isSettled,
   mirrorForFile,
   problemsOf,
   snapshot,
@@ -22,14 +24,14 @@ import { eventually } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 
-test("an install of format 1 can be replaced", async () => {
+test("an install of format 1 can be replaced, and is too old to return to", async () => {
   const user = withStoredInstall(userOf(mirror));
   await succeeds(
     user.golem(["install", "--force", await tarballOf(await built({ name: "stored", version: "2.0.0" }))]),
   );
   expect(listAsHost(user.extensions)).toMatchObject([{ name: "stored", version: "2.0.0" }]);
   expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Hello, Ada");
-  await eventually(() => expect(readdirSync(join(user.extensions, "stored"))).not.toContain(RELEASE));
+  expect(await fails(user.golem(["rollback", "stored"]))).toContain("too old to return to");
 });
 
 test("an install of format 1 is never deleted from under a running copy, and the way to end that is printed", async () => {
@@ -55,7 +57,7 @@ test("an install of format 1 is never deleted from under a running copy, and the
   await first.kill();
 
   const second = await serve(user.extensions);
-  await eventually(() => expect(readdirSync(join(user.extensions, "stored"))).not.toContain(RELEASE));
+  await eventually(() => expect(isSettled(user, "stored")).toBe(true));
   await succeeds(user.golem(["config", "stored", "CITY=Lima"]));
   expect(await second.closed).toEqual([0, null]);
   expect((await succeeds(user.golem(["logs", "stored"]))).stdout).toContain("its settings have changed");
@@ -63,7 +65,7 @@ test("an install of format 1 is never deleted from under a running copy, and the
   expect(user.entries()).toEqual([]);
 });
 
-test("an install of format 2 and its state of format 1 are read, and it launches and is replaced with its state whole", async () => {
+test("an install of format 2 and its state of format 1 are read, and it launches, is replaced and comes back with its state whole", async () => {
   const user = userOf(mirror);
   const folder = join(write(join(user.home, ".golem"), HOME), "extensions/stored");
   chmodSync(join(folder, ".venv/bin/python"), 0o755);
@@ -75,25 +77,42 @@ test("an install of format 2 and its state of format 1 are read, and it launches
   const old = await serve(user.extensions);
   expect(await old.host.callAsModel("order_find", { id: "1" })).toBe('{"origin":"host"}');
 
+  expect((await succeeds(user.golem(["upgrade"]))).stdout).toMatch(/no record of where.*install <source> --force/);
+
   const source = `// @ts-nocheck\nexport const tools = { stored: () => process.env.CITY === "São Paulo" && process.env.KEY === "it's\\ntwo lines" };`;
   await succeeds(user.golem(["install", "--force", await tarballOf(await built({ name: "stored", source }))]));
   expect(await old.closed).toEqual([0, null]);
-  expect(await (await serve(user.extensions)).host.call("stored")).toBe(true);
+  const next = await serve(user.extensions);
+  expect(await next.host.call("stored")).toBe(true);
   expect((await succeeds(user.golem(["logs", "stored"]))).stdout).toMatch(
     /^2026-12-29T02:47:27\.469Z start: stored.*call: \[stored #1\] ok/s,
   );
+
+  await next.kill();
+  await succeeds(user.golem(["rollback", "stored"]));
+  expect(await (await serve(user.extensions)).host.callAsModel("order_find", { id: "1" })).toBe('{"origin":"host"}');
 });
 
-/** Version 2.0.0 has migrated half the data and failed, and the host has yet to start it again. */
-function halfUpgradedUser() {
+function userWith(files) {
   const user = userOf(mirror);
-  const folder = join(write(join(user.home, ".golem"), HALF_UPGRADED), "extensions/me-stored");
-  for (const file of Object.keys(HALF_UPGRADED).filter((path) => path.endsWith("/python")))
+  const folder = join(write(join(user.home, ".golem"), files), "extensions/me-stored");
+  for (const file of Object.keys(files).filter((path) => path.endsWith("/python")))
     chmodSync(join(user.home, ".golem", file), 0o755);
   for (const release of readdirSync(folder).filter((name) => name.startsWith("release-")))
     symlinkSync(ROOT, join(folder, release, "node_modules/golem-agent-sdk"));
   return user;
 }
+
+/** Version 2.0.0 has migrated half the data and failed, and the host has yet to start it again. */
+const halfUpgradedUser = () => userWith(HALF_UPGRADED);
+
+test("an install of format 4 knows its source, and returns to the version that it has kept", async () => {
+  const user = userWith(UPGRADED);
+  const { extensions } = JSON.parse((await user.golem(["upgrade", "--check", "--json"])).stdout);
+  expect(extensions).toMatchObject([{ source: "@me/stored", installed: { version: "2.0.0" } }]);
+  await succeeds(user.golem(["rollback", "me-stored"]));
+  expect(await (await serve(user.extensions)).host.call("about")).toBe("v1 x x");
+});
 
 test("an install of format 3 whose upgrade has failed goes back, or is replaced with the data from before", async () => {
   expect(await (await serve(halfUpgradedUser().extensions)).host.call("about")).toBe("v1 x x x");

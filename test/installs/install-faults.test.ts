@@ -16,7 +16,9 @@ import {
   built,
   fails,
   GREET,
+  isSettled,
   mirrorForFile,
+  releasesOf,
   snapshot,
   succeeds,
   tarballOf,
@@ -99,7 +101,7 @@ test("killed before any step of a replacement, one whole version still serves", 
     await succeeds(user.golem(["install", next, "--force"]));
     expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Howdy, Ada");
     expect(user.entries()).toEqual(["greeter"]);
-    await eventually(() => expect(readdirSync(folder).filter((name) => name.startsWith("release-"))).toHaveLength(1));
+    await eventually(() => expect([isSettled(user), releasesOf(user).length]).toEqual([true, 2]));
   }
   expect(seen.filter((greeted, at) => greeted !== seen[at - 1])).toEqual(["Hello, Ada", "Howdy, Ada"]);
 });

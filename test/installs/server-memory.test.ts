@@ -1,10 +1,8 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { arrival, onlyServers } from "../support/mcp-imports.js";
 import { serve, startAsHost } from "../support/packaging/host-launch.js";
 import { SDK } from "../support/packaging/sdk.js";
-import { editPackageJson, mirrorForFile, statusOf, succeeds, userOf } from "../support/packaging/user.js";
+import { editPackageJson, isSettled, mirrorForFile, statusOf, succeeds, userOf } from "../support/packaging/user.js";
 import { eventually, hostFor } from "../support/running.js";
 
 const mirror = await mirrorForFile();
@@ -15,7 +13,7 @@ function versionOf(version, golem) {
   return editPackageJson(folder, { version, dependencies: { [SERVER]: SDK.devDependencies[SERVER] } });
 }
 
-test("server-memory, which writes beside its code, keeps its graph through a good upgrade, a failed one and a removal", async () => {
+test("server-memory, which writes beside its code, keeps its graph through a good upgrade, a failed one, a rollback and a removal", async () => {
   const user = userOf(mirror);
   const install = (...args) => succeeds(user.golem(["install", versionOf(...args), "--force"]));
   /** Starts it, adds a name to the graph, and gives its version with all the names. */
@@ -33,16 +31,18 @@ test("server-memory, which writes beside its code, keeps its graph through a goo
   expect(await remember("Lima")).toBe("1.0.0 Lima");
   await install("2.0.0");
   expect(await remember("Oslo")).toBe("2.0.0 Lima Oslo");
-  const releases = () => readdirSync(join(user.extensions, "bridge")).filter((name) => name.startsWith("release-"));
   const running = await serve(user.extensions);
-  await eventually(() => expect(releases()).toHaveLength(1));
+  await eventually(() => expect(isSettled(user, "bridge")).toBe(true));
   await running.kill();
 
   await install("3.0.0", { env: { NOT_GIVEN: { required: true } } });
   expect(await startAsHost(user.extensions, await hostFor())).toMatchObject({ hasRegistered: false });
   expect(await remember("Rome")).toBe("2.0.0 Lima Oslo Rome");
 
+  await succeeds(user.golem(["rollback", "bridge"]));
+  expect(await remember("Kyiv")).toBe("1.0.0 Lima Oslo Rome Kyiv");
+
   await succeeds(user.golem(["uninstall", "bridge"]));
   await install("4.0.0");
-  expect(await remember("Bern")).toBe("4.0.0 Lima Oslo Rome Bern");
+  expect(await remember("Bern")).toBe("4.0.0 Lima Oslo Rome Kyiv Bern");
 });

@@ -1,6 +1,8 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { currentRelease } from "../../src/installed/layout.js";
+import { removalScript } from "../../src/toolchain/packaging/install/host-files.js";
 import { chatExtension, chatService, OWNER } from "../support/chat-service.js";
 import { canMount, killedAt, launchOnSmallDisk } from "../support/packaging/disks.js";
 import { listAsHost, serve, spawnAsHost, startAsHost } from "../support/packaging/host-launch.js";
@@ -8,8 +10,10 @@ import { SDK } from "../support/packaging/sdk.js";
 import {
   built,
   fails,
+  isSettled,
   mirrorForFile,
   problemsOf,
+  releasesOf,
   snapshot,
   succeeds,
   tarballOf,
@@ -42,6 +46,10 @@ export function keep(text: string) {
   mkdirSync("notes", { recursive: true });
   for (const file of files()) writeFileSync(file, text);
 }
+if (${number} === 1 && process.env.FAIL) onStart(() => {
+  writeFileSync(dataDir("a"), "damaged");
+  throw new Error("cannot read this data");
+});
 /** Says what runs, and on what. */
 export const about = () => ["v${number}", ...files().map(read)].join(" ");
 export const tools = [keep, about];`,
@@ -78,7 +86,6 @@ async function about(user) {
 }
 
 const namesIn = (folder, pattern) => readdirSync(folder).filter((name) => pattern.test(name));
-const releasesOf = (user) => namesIn(join(user.extensions, "greeter"), /^release-/);
 const copiesOf = (user) =>
   namesIn(user.stateOf("greeter"), /-upgrade-/).map((name) => join(user.stateOf("greeter"), name));
 
@@ -86,7 +93,7 @@ test("an upgrade that registers has the data and the files beside the code, and 
   const user = await upgraded();
   const { host } = await serve(user.extensions);
   expect(await host.call("about")).toBe(NEW);
-  await eventually(() => expect([releasesOf(user).length, copiesOf(user)]).toEqual([1, []]));
+  await eventually(() => expect([isSettled(user), copiesOf(user)]).toEqual([true, []]));
   expect(await problemsOf(user)).not.toContainEqual(expect.stringContaining("undone"));
 });
 
@@ -139,7 +146,15 @@ test("an upgrade over one that failed, before that was undone, starts from the l
 });
 
 test("killed at any step of its first start, it is the old version on the old data or the new on the new", async () => {
-  const before = await upgraded();
+  const outcomes = await killedInFirstStart(await upgraded(), (user) =>
+    expect(namesIn(user.stateOf("greeter"), /^before-/)).toEqual([]),
+  );
+  // Before it has begun, nothing is to be undone. After it has registered, nothing may be.
+  expect(outcomes).toEqual([NEW, OLD, NEW]);
+});
+
+/** Kills the first start at each step in turn. Gives what then serves, without repeats. */
+async function killedInFirstStart(before, expectAfter) {
   const outcomes = [];
   for (let step = 1, isKilled = true; isKilled; step++) {
     const user = twinOf(before);
@@ -148,19 +163,18 @@ test("killed at any step of its first start, it is the old version on the old da
     running.closed.then(() => {
       hasEnded = true;
     });
-    await eventually(() => expect(hasEnded || releasesOf(user).length === 1).toBe(true));
+    await eventually(() => expect(hasEnded || isSettled(user)).toBe(true));
     isKilled = hasEnded;
     await running.kill();
 
     const { host, kill } = await serve(user.extensions);
     outcomes.push(await host.call("about"));
-    await eventually(() => expect(namesIn(user.stateOf("greeter"), /^before-/)).toEqual([]));
+    await eventually(() => expectAfter(user, outcomes.at(-1)));
     await kill();
     rmSync(user.home, { recursive: true });
   }
-  // Before it has begun, nothing is to be undone. After it has registered, nothing may be.
-  expect(outcomes.filter((outcome, at) => outcome !== outcomes[at - 1])).toEqual([NEW, OLD, NEW]);
-});
+  return outcomes.filter((outcome, at) => outcome !== outcomes[at - 1]);
+}
 
 test("killed at any step of the undoing, the old version still comes back, and the failed one's data is kept", async () => {
   const failed = await upgraded();
@@ -177,6 +191,100 @@ test("killed at any step of the undoing, the old version still comes back, and t
     expect(listAsHost(user.extensions)).toMatchObject([{ version: "1.0.0" }]);
   }
   expect(step).toBeGreaterThan(6);
+});
+
+const [LATER, BACK] = ["v2 y+2 y+2 y+2", "v1 y+2 y+2 y+2"];
+let usedSecond: ReturnType<typeof upgraded> | undefined;
+
+/** Somebody who has gone on working with the second version. */
+async function afterWeeks() {
+  usedSecond ??= upgraded().then(async (user) => {
+    const { host, kill } = await serve(user.extensions);
+    await host.call("keep", { text: "y+2" });
+    await eventually(() => expect(isSettled(user)).toBe(true));
+    await kill();
+    return user;
+  });
+  return twinOf(await usedSecond);
+}
+
+const keptByRollback = (user) =>
+  namesIn(user.stateOf("greeter"), /^before-/).map((name) => snapshot(join(user.stateOf("greeter"), name)));
+const KEPT = { "data/a": "y+2", "data/c": "y+2", "files/node_modules/greeter/notes/b": "y+2" };
+
+test("a rollback of a running extension needs no network, and keeps today's data and a copy of it", async () => {
+  const user = await afterWeeks();
+  const running = await serve(user.extensions);
+  const asked = mirror.requests.length;
+  const rollingBack = user.golem(["rollback", "greeter", "--json"]);
+  await running.closed;
+  const { host } = await serve(user.extensions, { host: running.host });
+  expect(await host.call("about")).toBe(BACK);
+  const { stdout, stderr } = await succeeds(rollingBack);
+  const report = JSON.parse(stdout);
+  expect(report).toMatchObject({ version: "1.0.0", previousVersion: "2.0.0", started: true });
+  expect(stderr).toContain(report.dataCopy);
+  await eventually(() => expect([snapshot(report.dataCopy), releasesOf(user).length]).toEqual([KEPT, 1]));
+  expect([listAsHost(user.extensions)[0].version, mirror.requests.length]).toEqual(["1.0.0", asked]);
+  expect(await fails(user.golem(["rollback", "greeter"]))).toContain("already rolled back, from 2.0.0 to 1.0.0");
+});
+
+test("a rollback whose start fails is undone, and can be tried again", async () => {
+  const user = await afterWeeks();
+  await succeeds(user.golem(["rollback", "greeter"]));
+  expect(await fails(user.golem(["rollback", "greeter"]))).toContain("already rolled back");
+  expect(await startAsHost(user.extensions, await hostFor(), FAILING)).toMatchObject({ hasRegistered: false });
+  expect([await about(user), keptByRollback(user)]).toEqual([LATER, []]);
+  expect((await problemsOf(user)).join("\n")).toMatch(
+    /rollback of greeter to 1.0.0 was undone.*cannot read this data/s,
+  );
+  await succeeds(user.golem(["rollback", "greeter"]));
+  expect(await about(user)).toBe(BACK);
+});
+
+test("a rollback calls off an upgrade that has not started or has failed, and the version before stays in reach", async () => {
+  const waiting = await afterWeeks();
+  await succeeds(waiting.golem(["install", third, "--force"]));
+  const failed = twinOf(waiting);
+  await startAsHost(failed.extensions, await hostFor(), FAILING);
+  for (const user of [waiting, failed]) {
+    expect((await succeeds(user.golem(["rollback", "greeter"]))).stderr).toContain("3.0.0 never finished a start");
+    const { host, kill } = await serve(user.extensions);
+    expect(await host.call("about")).toBe(LATER);
+    await eventually(() => expect([releasesOf(user).length, keptByRollback(user)]).toEqual([2, []]));
+    await kill();
+  }
+  await succeeds(waiting.golem(["rollback", "greeter"]));
+  expect(await about(waiting)).toBe(BACK);
+});
+
+test("killed at any step of a rollback or of its first start, one version serves with all of today's data", async () => {
+  const seen = [];
+  let user: ReturnType<typeof twinOf>;
+  for (let step = 1, isKilled = true; isKilled; step++) {
+    user = await afterWeeks();
+    const killing = killedAt(step, join(user.extensions, "greeter"));
+    isKilled = (await user.golem(["rollback", "greeter"], user.home, killing)).signal === "SIGKILL";
+    seen.push(await about(isKilled ? user : twinOf(user)));
+  }
+  expect(seen.filter((outcome, at) => outcome !== seen[at - 1])).toEqual([LATER, BACK]);
+  const outcomes = await killedInFirstStart(user, (twin, outcome) =>
+    expect(keptByRollback(twin)).toEqual(outcome === BACK ? [KEPT] : []),
+  );
+  expect(outcomes).toEqual([BACK, LATER, BACK]);
+});
+
+test("uninstall keeps the files of the version in use, and not those of the one that is kept for a rollback", async () => {
+  const user = await afterWeeks();
+  const folder = join(user.extensions, "greeter");
+  const current = currentRelease(folder);
+  // It was uninstalled while it ran, and a restored backup has made the earlier release look like the latest.
+  write(folder, { ".venv/bin/python": removalScript(current, join(user.stateOf("greeter"), "uninstalled")) });
+  utimesSync(join(folder, current), 0, 0);
+  await succeeds(user.golem(["uninstall", "greeter"]));
+  expect(user.entries()).toEqual([]);
+  await succeeds(user.golem(["install", second]));
+  expect(await about(user)).toBe(LATER);
 });
 
 test.runIf(canMount)("data that the disk has no room to copy is never handed to the new version", async () => {

@@ -6,7 +6,9 @@ import { SDK } from "../support/packaging/sdk.js";
 import {
   built,
   fails,
+  isSettled,
   mirrorForFile,
+  releasesOf,
   statusOf,
   succeeds,
   tarballOf,
@@ -44,7 +46,6 @@ export const tools = [about, slow, later];`,
 });
 const newUser = await usersWith(mirror, versionOf("1.0.0"));
 const next = await tarballOf(await built(versionOf("2.0.0")));
-const releasesOf = (user) => readdirSync(join(user.extensions, "greeter")).filter((name) => /^release-/.test(name));
 
 /** A running copy in the middle of a call. `finish` lets the call end, and gives its result. */
 async function busyCopy(user) {
@@ -56,7 +57,7 @@ async function busyCopy(user) {
   return Object.assign(running, { finish, notices });
 }
 
-test("a copy that is replaced, even twice, keeps its files, finishes its call and exits, and the next start clears them", async () => {
+test("a copy that is replaced, even twice, keeps its files, finishes its call and exits, and is kept for a rollback", async () => {
   const user = newUser();
   const [first] = releasesOf(user);
   const old = await busyCopy(user);
@@ -74,8 +75,8 @@ test("a copy that is replaced, even twice, keeps its files, finishes its call an
 
   const { host } = await serve(user.extensions, { host: old.host });
   expect(await host.call("about")).toEqual({ version: "2.0.0" });
-  await eventually(() => expect(releasesOf(user)).not.toContain(first));
-  expect(releasesOf(user)).toHaveLength(1);
+  await eventually(() => expect(isSettled(user)).toBe(true));
+  expect(releasesOf(user)).toEqual(expect.toSatisfy((names) => names.length === 2 && names.includes(first)));
 });
 
 test("a changed setting ends a copy in the same way", async () => {

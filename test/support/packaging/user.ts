@@ -128,6 +128,16 @@ export async function usersWith(mirror, options) {
   };
 }
 
+/** The release folders of an installed extension. */
+export function releasesOf(user, name = "greeter") {
+  return readdirSync(join(user.extensions, name)).filter((entry) => entry.startsWith("release-"));
+}
+
+/** Whether every upgrade of an extension has registered and cleared up after itself. */
+export function isSettled(user, name = "greeter") {
+  return releasesOf(user, name).every((release) => !existsSync(join(user.extensions, name, release, "golem-previous")));
+}
+
 export async function statusOf(user) {
   return JSON.parse((await succeeds(user.golem(["status", "--json"]))).stdout);
 }

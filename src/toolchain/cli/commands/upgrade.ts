@@ -69,6 +69,8 @@ async function upgrade(given: string, { check, isNamed }: { check: boolean; isNa
           `${known.source} is now another package, ${packageJson.name}. To add that, use \`golem install\`.`,
         );
       return [fetched, await compareWithSource(extension, fetched)] as const;
+    }).catch((error) => {
+      throw new SetupError(`${title} could not be checked: ${describeThrown(error)}`);
     });
     const found = { ...known, ...comparison, notes: comparison.notes.map(hidden) };
     const reasons = comparison.reasons.join("; ");
@@ -81,8 +83,5 @@ async function upgrade(given: string, { check, isNamed }: { check: boolean; isNa
     const upgrade = await report(await atTerminal((options) => installFetched(fetched, options), { force: true }));
     const message = `${name} was upgraded: ${reasons}. To go back: golem rollback ${name}`;
     return { ...found, state: "upgraded", message, upgrade };
-  }).catch((error) => {
-    const message = `${title} ${check ? "could not be checked" : "was not upgraded"}: ${hidden(describeThrown(error))}`;
-    return { ...known, state: "failed", message };
-  });
+  }).catch((error) => ({ ...known, state: "failed", message: hidden(describeThrown(error)) }));
 }

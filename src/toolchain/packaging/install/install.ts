@@ -92,7 +92,9 @@ async function assemble(release: string, fetched: FetchedExtension, options: Ins
   if (provenance.trial) {
     options.progress("Trying it");
     const environment = { ...process.env, ...Object.fromEntries(options.settings ?? []) };
-    tried = await trial(installed.folder, environment, installed.bin);
+    tried = await trial(installed.folder, environment, installed.bin).catch((error) => {
+      throw new SetupError([describeThrown(error), ...installed.warnings].join("\n"));
+    });
     if (tried.uselessRules.length > 0) throw new SetupError(tried.uselessRules.join("\n"));
     // An empty database of the trial's must not be mixed with the files of the real one.
     removeAdded(release);

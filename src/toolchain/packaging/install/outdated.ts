@@ -40,7 +40,9 @@ export async function compareWithSource(extension: InstalledExtension, fetched: 
   const left = readReleaseRecord(join(extension.folder, extension.release))?.rollback?.from;
   const wasLeft = left?.fingerprint === next.fingerprint && !isBelow(left.sdk, next.sdk);
   const held =
-    (wasLeft && "you rolled back from that") || (isBelow(next.version, now.version) && "that is a lower version");
+    (wasLeft && "you rolled back from that") ||
+    (isBelow(next.version, now.version) && "that is a lower version") ||
+    (next.sdk === sdkVersion() && isBelow(next.sdk, now.sdk) && `this command is older than the ${SDK_NAME} inside it`);
   const notes = [
     await newerThanSpec(fetched),
     sdk.heldBy &&
