@@ -116,12 +116,14 @@ export class Upgrade {
   /** Ends the upgrade, once this release is proven. Also clears what a killed `finish` left. */
   async finish(): Promise<void> {
     if (!existsSync(this.#path(PREVIOUS_FOLDER))) return;
-    const { copy, kept } = this.#places;
+    const [{ copy, kept }, previous] = [this.#places, this.#previous];
     // A second rollback must not lead forward again, to the version that the first one left.
     if (this.#copyOf) rmSync(this.#path(PREVIOUS_LAUNCHER), { force: true });
     else moveIfThere(this.#path(PREVIOUS_LAUNCHER), this.#path(EARLIER_LAUNCHER));
     rmSync(this.#path(BEGUN_FILE), { force: true });
     if (existsSync(kept)) moveIfThere(copy, join(kept, "data"));
+    // The release before may have been killed here, and never started again.
+    await previous?.finish();
     for (const path of [copy, this.#path(PREVIOUS_FOLDER)]) await rm(path, { recursive: true, force: true });
   }
 

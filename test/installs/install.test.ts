@@ -20,8 +20,10 @@ import {
   fails,
   GREET,
   gitUrlOf,
+  isSettled,
   mirrorForFile,
   project,
+  releasesOf,
   snapshot,
   succeeds,
   tarballOf,
@@ -120,7 +122,7 @@ export class Quiet { run() {} }`;
   });
 });
 
-test("installs a tarball under any name, and --force replaces it with nothing left of the old", async () => {
+test("installs a tarball under any name, and --force replaces it", async () => {
   const user = userOf(mirror);
   renameSync(await tarballOf(await built()), join(user.home, "download #1"));
   await succeeds(user.golem(["install", "download #1"]));
@@ -133,8 +135,8 @@ test("installs a tarball under any name, and --force replaces it with nothing le
   );
   expect(listAsHost(user.extensions)).toMatchObject([{ version: "2.0.0" }]);
   expect(await (await serve(user.extensions)).host.call("greet", { name: "Ada" })).toBe("Howdy, Ada");
-  const oldCode = () => Object.values(snapshot(user.extensions)).filter((text) => text.includes('"Hello, "'));
-  await eventually(() => expect(oldCode()).toEqual([]));
+  // Only the version before is kept.
+  await eventually(() => expect([isSettled(user), releasesOf(user).length]).toEqual([true, 2]));
 });
 
 test("a turn that was left unfinished before the host started the extension is not taken for the caller", async () => {

@@ -248,7 +248,7 @@ test("a rollback calls off an upgrade that has not started or has failed, and th
   const failed = twinOf(waiting);
   await startAsHost(failed.extensions, await hostFor(), FAILING);
   for (const user of [waiting, failed]) {
-    expect((await succeeds(user.golem(["rollback", "greeter"]))).stderr).toContain("3.0.0 never finished a start");
+    expect((await succeeds(user.golem(["rollback", "greeter"]))).stderr).toContain("never finished a start");
     const { host, kill } = await serve(user.extensions);
     expect(await host.call("about")).toBe(LATER);
     await eventually(() => expect([releasesOf(user).length, keptByRollback(user)]).toEqual([2, []]));

@@ -10,17 +10,19 @@ export async function run(given: string, { json = false }): Promise<number> {
   if (!isInstalled(folder, "Such an extension is the host's, which keeps no earlier version for this command."))
     throw notInstalled(given);
   const current = readInstalled(folder);
-  const { name, version: later } = current;
+  const { name, version } = current;
   const rollback = await withProgress((progress) => {
     progress(`Rolling back ${name}`);
     return rollBack(current);
   });
   const { extension, dataCopy = null } = rollback;
   const headline = [
-    `Rolled ${name} back from ${later} to ${extension.version}.`,
+    version === extension.version
+      ? `Rolled ${name} back to the earlier install of ${version}.`
+      : `Rolled ${name} back from ${version} to ${extension.version}.`,
     dataCopy
-      ? `Its data and settings stay as they are now, with all that ${later} wrote. In case ${extension.version} misreads the data, a copy is made before it starts, and stays until you delete it: ${dataCopy}`
-      : `${later} never finished a start, so ${extension.version} gets its data as it left it.`,
+      ? `Its data and settings stay as they are now, with all that the later version wrote. In case the earlier one misreads the data, a copy is made before it starts, and stays until you delete it: ${dataCopy}`
+      : "The later version never finished a start, so the earlier one gets its data as it left it.",
   ];
   const result = await report(rollback, headline.join("\n"));
   if (json) await print(`${printable(JSON.stringify({ ...result, dataCopy }, null, 2))}\n`);
