@@ -82,6 +82,8 @@ test.each([
   ["publish", "--dry-run --tag --access --registry --no-trial"],
   ["install", "--force --registry --template --mcp --openapi --name --base-url --env --header --no-trial"],
   ["uninstall", "--purge"],
+  ["upgrade", "--check --json"],
+  ["rollback", "--json"],
   ["config", ""],
   ["permit", "--allow --ask --deny --clear --json"],
   ["status", "--json"],
