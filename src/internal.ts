@@ -32,3 +32,4 @@ export const lazy = {
   mcpOnStdio: () => import("./features/mcp/server/stdio.js"),
   mcpPerson: () => import("./features/mcp/server/person.js"),
 };
+export { findBrokenPrograms } from "./toolchain/packaging/check/contents.js";

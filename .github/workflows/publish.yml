@@ -26,14 +26,9 @@ jobs:
       - run: npm ci
       - run: npm run lint
       - run: npm test
-      # With npm's trusted publishing set up for this repository, no token is needed.
-      - name: Log in with a token, if there is one
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: |
-          if [ -n "$NPM_TOKEN" ]; then
-            npm config set "$(npm config get registry | sed 's/^https*://'):_authToken" "$NPM_TOKEN"
-          fi
+      # npm's trusted publishing needs no token, and compares this field with the repository that the workflow runs in.
+      - name: Name the repository
+        run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
       # A prerelease, such as 1.2.0-beta.1, must not become what users install by default.
       - name: Publish
         run: |

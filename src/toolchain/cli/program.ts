@@ -13,8 +13,9 @@ const HOST_COMMANDS = ["serve", "extension", "version"];
 
 export async function runProgram(): Promise<void> {
   try {
-    refuseHostCommand(process.argv[2]);
-    await createProgram().parseAsync(withDebugPorts(process.argv.slice(2)), { from: "user" });
+    const args = process.argv.slice(2);
+    if (HOST_COMMANDS.includes(args[0] ?? "")) await (await import("./host-program.js")).runHostProgram(args);
+    else await createProgram().parseAsync(withDebugPorts(args), { from: "user" });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     await exit(error.exitCode === 0 ? 0 : 2);
@@ -60,17 +61,6 @@ function extensionFolderOf(command: Command): string | undefined {
   if (["dev", "start", "list", "mcp"].includes(command.name())) return command.args[0] ?? ".";
   const { dir = "." } = command.opts();
   return ["call", "replay"].includes(command.name()) ? [dir].flat()[0] : undefined;
-}
-
-function refuseHostCommand(word: string | undefined): void {
-  if (!word || !HOST_COMMANDS.includes(word)) return;
-  const here =
-    word === "version"
-      ? " For this one's version, use --version."
-      : " To run extensions with no host, use `golem dev`.";
-  throw new UsageError(
-    `\`golem ${word}\` is a command of the Golem host, whose program is also called golem. This is the TypeScript SDK's.${here}`,
-  );
 }
 
 function refuseCommand(program: Command, word: string): never {

@@ -4,16 +4,19 @@ import { readPackageJson } from "../../core/environment/package-json.js";
 import { isFile } from "../../core/environment/source-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { packFolder } from "./npm.js";
-import { localPathOf, PRODUCTION_KINDS, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
+import { localPathOf, PRODUCTION_KINDS, productionDependencies, WORKSPACE_SPEC } from "./specs.js";
 import { newTarballPath, repack } from "./tarball.js";
+import { type Tree, testedSpec } from "./tested.js";
 
 /** Gives npm the folders and tarballs that a package depends on. */
 export class LocalPackages {
   readonly #work: string;
-  /** A package that several others need has one spec, so that npm installs one copy. */
-  readonly #specs = new Map<string, string>();
+  readonly #tested: Tree | undefined;
+  /** By real path. A package that several others need has one spec, so that npm installs one copy. */
+  readonly specs = new Map<string, string>();
 
-  constructor(work: string) {
+  constructor(work: string, tested: Tree | undefined) {
+    this.#tested = tested;
     this.#work = work;
   }
 
@@ -25,9 +28,9 @@ export class LocalPackages {
       );
     }
     const spec =
-      this.#specs.get(path) ??
-      (hasWorkspaceSpecs(path) ? await this.#packWithNpmSpecs(path, dependents) : specOf(path, this.#work));
-    this.#specs.set(path, spec);
+      this.specs.get(path) ??
+      (this.#usesWorkspace(path) ? await this.#packWithNpmSpecs(path, dependents) : specOf(path, this.#work));
+    this.specs.set(path, spec);
     return spec;
   }
 
@@ -35,21 +38,22 @@ export class LocalPackages {
   async #packWithNpmSpecs(folder: string, dependents: string[]): Promise<string> {
     const specs: Record<string, string> = {};
     for (const [name, declared] of Object.entries(productionDependencies(readPackageJson(folder) ?? {}))) {
-      const spec = WORKSPACE_SPEC.test(declared) ? specForNpm(name, declared, folder) : declared;
+      const spec = testedSpec(name, declared, folder, this.#tested);
       const path = localPathOf(spec);
       specs[name] = path ? await this.specFor(resolve(folder, path), [...dependents, folder]) : spec;
     }
     return `file:${await withDependencies(await packFolder(folder, this.#work), specs, this.#work)}`;
   }
-}
 
-/** Whether a package has a workspace spec, itself or in a local package that it leads to. */
-function hasWorkspaceSpecs(path: string, seen = new Set<string>()): boolean {
-  if (seen.has(path)) return false;
-  return Object.values(productionDependencies(readPackageJson(path) ?? {})).some((spec) => {
-    const local = localPathOf(spec);
-    return local ? hasWorkspaceSpecs(resolve(path, local), seen.add(path)) : WORKSPACE_SPEC.test(spec);
-  });
+  /** Whether a package needs one of its workspace's, itself or in a local package that it leads to. */
+  #usesWorkspace(path: string, seen = new Set<string>()): boolean {
+    if (seen.has(path)) return false;
+    return Object.entries(productionDependencies(readPackageJson(path) ?? {})).some(([name, spec]) => {
+      const local = localPathOf(spec);
+      if (local) return this.#usesWorkspace(resolve(path, local), seen.add(path));
+      return WORKSPACE_SPEC.test(spec) || testedSpec(name, spec, path, this.#tested) !== spec;
+    });
+  }
 }
 
 /** npm would look for a relative path beside the tarball, and its `overrides` do not reach a folder's. */

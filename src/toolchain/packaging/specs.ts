@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
+import parseSpec from "npm-package-arg";
 import { findPackage, type PackageJson, readPackageJson } from "../../core/environment/package-json.js";
 import { SetupError } from "../../core/protocol/errors.js";
 
@@ -17,6 +18,17 @@ export function productionDependencies(packageJson: PackageJson): Record<string,
 export function localPathOf(spec: string): string | undefined {
   const path = /^(?:file:|link:|(?=\.{1,2}(?:\/|$)|~?\/))(.+)$/s.exec(spec)?.[1];
   return path?.replace(/^\/\/(?=\/)/, "").replace(/^~(?=\/)/, homedir);
+}
+
+/** Where npm gets a spec from. What it cannot read is left for it to refuse, as a name. */
+export function kindOf(spec: string): "git" | "remote" | "local" | "registry" {
+  if (localPathOf(spec)) return "local";
+  try {
+    const { type } = parseSpec(spec);
+    return type === "git" || type === "remote" ? type : "registry";
+  } catch {
+    return "registry";
+  }
 }
 
 /** What npm calls the dependency that the project's own package manager has installed for such a spec. */

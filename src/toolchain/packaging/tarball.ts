@@ -18,6 +18,8 @@ export interface Tarball {
   file: string;
   /** A folder that holds its files. */
   unpacked: string;
+  /** The folder that it was packed from, whose lock file an install keeps to. */
+  project?: string;
 }
 
 /** `skipped` matches the paths, from the top of the tarball, to leave out. */
@@ -52,7 +54,7 @@ export async function packProject({ folder, packageJson }: Manifest, work: strin
       `${join(folder, DIST)} is older than its source, and would be packed. Run \`golem build\`, and add "prepack": "golem build" to the scripts in package.json.`,
     );
   }
-  return tarball;
+  return { ...tarball, project: folder };
 }
 
 /** Packs the running copy of this package. `npm pack` would try to build it, which an installed copy cannot do. */

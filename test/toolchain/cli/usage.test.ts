@@ -17,8 +17,6 @@ test("--version, and --help with examples", async () => {
 });
 
 test.each([
-  [["serve"], /command of the Golem host/],
-  [["extension", "remove", "x"], /command of the Golem host/],
   [["lsit"], /unknown command "lsit".*"list"/],
   [["--tool", "a:b"], /unknown option '--tool'[\s\S]*--tools/],
   [["--provider", "mod:Class"], /--provider must be id=module:Class/],

@@ -6,10 +6,17 @@ import type { Manifest } from "../../../start/manifest/manifest.js";
 import { compile } from "../../compile/compile.js";
 import { ownRequest } from "../build.js";
 import { requireNameAndVersion } from "../identity.js";
+import { unreviewedWarning } from "../npm-policy.js";
 import { installSlim } from "../slim/install-slim.js";
 import { packProject } from "../tarball.js";
 import { type Trial, trial } from "../trial.js";
-import { findLocalDependencies, findMissing, findMissingRepository, findSecrets } from "./contents.js";
+import {
+  findBrokenPrograms,
+  findLocalDependencies,
+  findMissing,
+  findMissingRepository,
+  findSecrets,
+} from "./contents.js";
 import { compareWithPublished } from "./earlier-version.js";
 import { error, type Finding, warning } from "./finding.js";
 import { findModelProblems } from "./model-fit.js";
@@ -49,6 +56,7 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
   const findings = [
     ...findSecrets(tarball.unpacked, manifest, environment),
     ...findLocalDependencies(packed, isPublishing),
+    ...findBrokenPrograms(tarball.unpacked, packed),
     ...(await findMissingRepository(manifest)),
   ];
   const report = { tarball: tarball.file, findings };
@@ -84,7 +92,10 @@ export async function checkExtension(manifest: Manifest, options: CheckOptions):
   const registries = { own: registry, dependencies: isPublishing ? undefined : registry };
   await attempt("the package, installed by itself, does not start", async () => {
     const place = { into: join(work, "installed"), origin: folder, configured: folder };
-    const installed = await installSlim({ ...place, tarball, work, registry: registries.dependencies });
+    // Users get neither the project's lock file nor this person's own list of allowed scripts.
+    const published = { tarball: { ...tarball, project: undefined }, allowedScripts: [] };
+    const installed = await installSlim({ ...place, ...published, work, registry: registries.dependencies });
+    if (installed.unreviewed.length > 0) findings.push(warning(unreviewedWarning(installed.unreviewed)));
     if (source) {
       const started = await trial(installed.folder, environment, installed.bin);
       findings.push(

@@ -9,6 +9,7 @@ import { isFile } from "../../../core/environment/source-files.js";
 import { Secrets } from "../../../core/extension/secrets/secrets.js";
 import type { Manifest } from "../../../start/manifest/manifest.js";
 import type { Compilation } from "../../../start/modules/record.js";
+import { isGenerated, programsOf } from "../program.js";
 import { localPathOf, productionDependencies } from "../specs.js";
 import { error, type Finding, warning } from "./finding.js";
 
@@ -80,6 +81,20 @@ export function findMissing(
         error(`the code reads ${file}, which is missing from the package. Add it to "files" in package.json.`),
       ),
   ];
+}
+
+/** Finds what would stop `npx` from running a program that `bin` names. */
+export function findBrokenPrograms(unpacked: string, packageJson: PackageJson): Finding[] {
+  return Object.values(programsOf(packageJson)).flatMap((file) => {
+    const broken = (problem: string): Finding[] => [error(`"bin" names ${file}, which ${problem}`)];
+    if (!isFile(join(unpacked, file)))
+      return broken('is missing from the package. Add "prepack": "golem build" to "scripts", or correct "bin".');
+    const text = readFileSync(join(unpacked, file), "utf8");
+    if (/\.[cm]?js$/.test(file) && !text.startsWith("#!"))
+      return broken("must start with the line #!/usr/bin/env node. For one that serves your tools, name a new file.");
+    const canRun = !isGenerated(text) || Object.hasOwn(productionDependencies(packageJson), SDK_NAME);
+    return canRun ? [] : broken(`needs ${SDK_NAME}. Add that to "dependencies" in package.json.`);
+  });
 }
 
 /** The host and path of `https://user@host/path`, `ssh://git@host/path` or `git@host:path`. A password stays out. */

@@ -5,8 +5,8 @@ import { readPackageJson } from "../../../core/environment/package-json.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
+import { downloadPackage } from "../git.js";
 import { requireNameAndVersion } from "../identity.js";
-import { download } from "../npm.js";
 import { scaffold } from "../scaffold/scaffold.js";
 import { TEMPLATES } from "../scaffold/templates.js";
 import { localPathOf } from "../specs.js";
@@ -53,7 +53,7 @@ async function fetchPackage(spec: string, work: string, registry?: string): Prom
     return { tarball: await packProject(manifestOf(spec, path), work), origin: path };
   if (!spec || localPathOf(spec) || /^[^:]*\.(tgz|tar\.gz)$/.test(spec))
     throw new SetupError(`${path} is neither a tarball nor a folder with a package.json.`);
-  return { tarball: await unpack(await download(spec, work, { cwd: process.cwd(), registry }), work) };
+  return { tarball: await downloadPackage(spec, work, { cwd: process.cwd(), registry }) };
 }
 
 function manifestOf(spec: string, folder: string): Manifest {

@@ -109,7 +109,9 @@ export function installExtension(source: Source, options: InstallOptions): Promi
           installed.folder,
           { ...process.env, ...Object.fromEntries(options.settings ?? []) },
           installed.bin,
-        );
+        ).catch((error) => {
+          throw new SetupError([describeThrown(error), ...installed.warnings].join("\n"));
+        });
         if (tried.uselessRules.length > 0) throw new SetupError(tried.uselessRules.join("\n"));
         // An empty database of the trial's must not be mixed with the files of the real one.
         removeAdded(place.into);

@@ -1,8 +1,20 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { SDK_NAME } from "../../../core/environment/own-package.js";
 import { type PackageJson, readPackageJson, writePackageJson } from "../../../core/environment/package-json.js";
 import { SetupError } from "../../../core/protocol/errors.js";
+import { extensionNameOf } from "../../../core/protocol/names.js";
+import { programsOf } from "../program.js";
+import { kindOf } from "../specs.js";
 import { sdkDependency } from "./sdk-spec.js";
 import { TEMPLATES } from "./templates.js";
 
@@ -33,7 +45,12 @@ export async function scaffold({ folder, template, name, sdk }: Project): Promis
     const dependencies = { ...packageJson.dependencies, [SDK_NAME]: await sdkDependency(folder, sdk) };
     // With `exports`, Node and TypeScript would take an import of the project's name to mean the project.
     const entry = Object.hasOwn(dependencies, name) ? { exports: undefined, main: packageJson.exports } : {};
-    writePackageJson(folder, { ...packageJson, name, dependencies, ...entry });
+    const [program] = Object.values(programsOf(packageJson));
+    const bin = program && { [`${extensionNameOf(name)}-mcp`]: program };
+    writePackageJson(folder, { ...packageJson, name, bin, dependencies, ...entry });
+    const kind = kindOf(dependencies[SDK_NAME]);
+    if (kind === "git" || kind === "remote")
+      appendFileSync(join(folder, ".npmrc"), `# npm 12 needs this to install ${SDK_NAME}.\nallow-${kind}=root\n`);
     const readme = readFileSync(join(folder, "README.md"), "utf8").replace(/^# .*/, () => `# ${name}`);
     writeFileSync(join(folder, "README.md"), readme);
   } catch (error) {

@@ -1,31 +1,38 @@
-import { realpathSync, rmSync } from "node:fs";
+import { existsSync, realpathSync, rmSync } from "node:fs";
 import { basename } from "node:path";
+import semver from "semver";
 import { incompatibleCopy, SDK_NAME } from "../../../core/environment/own-package.js";
 import { readPackageJson } from "../../../core/environment/package-json.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { readDistRecord } from "../../../start/modules/dist.js";
 import { isBuilt } from "../build.js";
-import { type InstallPlan, installWithDependencies } from "../dependencies.js";
+import { type Dependent, type InstallPlan, installWithDependencies } from "../dependencies.js";
+import { untestedWarnings } from "../lock.js";
+import { npmSettings } from "../npm.js";
+import { skippedWarning } from "../npm-policy.js";
 import { productionDependencies } from "../specs.js";
+import { shrinkwrapIn, testedIn } from "../tested.js";
 import type { Needs } from "./lean-copy.js";
 import { packagesUnder } from "./packages.js";
 import { neededPackages, OPTIONAL_FEATURES, slim } from "./slim.js";
 import { usageOf } from "./usage.js";
 
-interface Installed {
-  folder: string;
-  /** The `golem` that runs the extension. */
-  bin: string;
+interface Installed extends Dependent {
   /** Whether the package came with its code compiled. */
   hadBuild: boolean;
   warnings: string[];
 }
 
 /** Installs an extension with what it can load, and no more. */
-export async function installSlim(plan: InstallPlan): Promise<Installed> {
-  const { into, tarball } = plan;
+export async function installSlim(given: InstallPlan): Promise<Installed> {
+  const { into, tarball, configured } = given;
+  const settings = await npmSettings({ cwd: configured });
+  // npm would ignore the person's own list, since the tree's package.json has one.
+  const byPerson = `${settings["allow-scripts"] ?? ""}`.split(",").flatMap((key) => key.trim() || []);
+  const tested = tarball.project ? testedIn(tarball.project) : shrinkwrapIn(tarball.unpacked);
+  const plan = { allowedScripts: byPerson, ...given, tested };
   const needs = likelyNeeds(tarball.unpacked);
-  const installed = await installWithDependencies({ ...plan, needs });
+  let installed = await installWithDependencies({ ...plan, needs });
   requireRecentCopies(into);
   const manifest = readManifest(installed.folder);
   const hadBuild = await isBuilt(manifest);
@@ -33,10 +40,16 @@ export async function installSlim(plan: InstallPlan): Promise<Installed> {
   const used = needs && hadBuild ? neededPackages(realpathSync(into), manifest)?.features : undefined;
   if (needs && (!used || OPTIONAL_FEATURES.some((name) => used.has(name) && !needs.features.has(name)))) {
     rmSync(into, { recursive: true });
-    await installWithDependencies(plan);
+    installed = await installWithDependencies(plan);
   }
   await slim(into, installed.folder);
-  return { ...installed, hadBuild, warnings: [] };
+  const unreviewed = installed.unreviewed.filter(({ folder }) => existsSync(folder));
+  const wereSkipped = unreviewed.length > 0 && semver.major(`${settings["npm-version"]}`) >= 12;
+  const warnings = [
+    ...(tested ? untestedWarnings(tested, installed.folder) : []),
+    ...(wereSkipped ? [skippedWarning(unreviewed, byPerson)] : []),
+  ];
+  return { ...installed, unreviewed, hadBuild, warnings };
 }
 
 /** A copy of this package with no `golemRuntime` can neither compile ahead of a start nor work with the wrapper. */

@@ -25,14 +25,8 @@ jobs:
           fi
       - run: npm ci
       - run: npm test
-      # With npm's trusted publishing set up for this repository, no token is needed.
-      - name: Log in with a token, if there is one
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: |
-          if [ -n "$NPM_TOKEN" ]; then
-            npm config set "$(npm config get registry | sed 's/^https*://'):_authToken" "$NPM_TOKEN"
-          fi
+      # This needs no token. Publish the first version yourself, and then tell npm to trust this workflow:
+      #   npm trust github --file publish.yml --allow-publish
       # A prerelease, such as 1.2.0-beta.1, must not become what users install by default.
       - run: npx --no-install golem publish --access public --tag "$DIST_TAG"
         env:
