@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { filesIn } from "../support/packaging/mirror.js";
-import { copyOfRepository, SDK, sdkTarball } from "../support/packaging/sdk.js";
+import { buildableCopy, SDK, sdkTarball } from "../support/packaging/sdk.js";
 import { GREET, gitUrlOf, mirrorForFile, succeeds, userOf } from "../support/packaging/user.js";
 import { temporaryFolder, write } from "../support/project.js";
 import { envFor, eventually, hostFor } from "../support/running.js";
@@ -80,13 +80,7 @@ describe("installed from npm pack's tarball", () => {
 });
 
 test("installed from a git+file:// URL, it builds itself, answers a turn, and names that URL in a new project", async () => {
-  // npm installs a git dependency's development tools to build it. These are all that the build needs.
-  const devDependencies = Object.fromEntries(
-    Object.entries(SDK.devDependencies).filter(([name]) =>
-      /^(@types\/|@?preact|vitest$|@opentelemetry\/api$)/.test(name),
-    ),
-  );
-  const url = await gitUrlOf(write(copyOfRepository(), { "package.json": { ...SDK, devDependencies } }));
+  const url = await gitUrlOf(buildableCopy());
   const folder = await installIntoEmptyFolder(url);
   await expectToServeLooseFile(folder);
   await npx(["golem", "new", "next", "--no-install"], folder);

@@ -19,6 +19,8 @@ test("an MCP client runs a published project of `golem new` with npx -y, from an
   mirror.add(await tarballOf(folder));
 
   const cwd = write(temporaryFolder(), { "package.json": { name: "other", golem: { tools: "./none.ts:tools" } } });
+  // The first run installs it, which on a busy machine takes longer than a client waits. It ends with its input.
+  expect((await succeeds(user.run("npx", ["-y", "@acme/clock"], cwd))).stdout).toBe("");
   const transport = new StdioClientTransport({ command: "npx", args: ["-y", "@acme/clock"], cwd, env: user.env });
   const { call } = await connect({ transport });
   expect((await call("convert", { value: 10, from: "km", to: "m" })).content).toEqual([

@@ -21,6 +21,16 @@ export function copyOfRepository(...extra) {
   return folder;
 }
 
+/** npm installs a git dependency's development tools to build it. This copy has only those that the build needs. */
+export function buildableCopy() {
+  const devDependencies = Object.fromEntries(
+    Object.entries(SDK.devDependencies).filter(([name]) =>
+      /^(@types\/|@?preact|vitest$|@opentelemetry\/api$)/.test(name),
+    ),
+  );
+  return write(copyOfRepository(), { "package.json": { ...SDK, devDependencies } });
+}
+
 /** This package, as `npm pack` makes it. */
 export function sdkTarball() {
   return sharedFile(`${SDK.name}-${SDK.version}.tgz`, async (draft) => {
