@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { extract } from "tar";
 import { beforeAll, expect, test } from "vitest";
 import { greeting } from "../support/packaging/host-launch.js";
-import { library, publish, versionOf } from "../support/packaging/libraries.js";
+import { library, publish, reached, versionOf } from "../support/packaging/libraries.js";
 import { LEAN, leanTarball } from "../support/packaging/sdk.js";
 import {
   built,
@@ -19,8 +19,16 @@ import { ROOT, temporaryFolder, write } from "../support/project.js";
 const mirror = await mirrorForFile();
 const SDK = "golem-agent-sdk";
 const DEPENDENCIES = { [SDK]: `^${LEAN}`, top: "^1.0.0", leaf: "^2.0.0", alias: "npm:leaf@^1.0.0" };
-const TESTED = { [SDK]: LEAN, top: "1.0.0", leaf: "2.0.0", alias: "1.0.0", "top leaf": "1.0.0", "top forced": "2.0.0" };
-const TOP = { dependencies: { leaf: "^1.0.0", forced: "^1.0.0" } };
+const TESTED = {
+  [SDK]: LEAN,
+  top: "1.0.0",
+  leaf: "2.0.0",
+  alias: "1.0.0",
+  "top leaf": "1.0.0",
+  "top forced": "2.0.0",
+  "top plugin leaf": "1.0.0",
+};
+const TOP = { dependencies: { leaf: "^1.0.0", forced: "^1.0.0", plugin: "^1.0.0" } };
 const OVERRIDES = { forced: "^2.0.0" };
 const projects = {};
 
@@ -38,6 +46,7 @@ async function workspace(packageJson, sibling) {
 beforeAll(async () => {
   for (const name of ["leaf", "forced", "own"]) for (const major of [1, 2]) await publish(mirror, name, `${major}.0.0`);
   await publish(mirror, "top", "1.0.0", TOP);
+  await publish(mirror, "plugin", "1.0.0", { peerDependencies: { leaf: "^1.0.0" } });
   projects.plain = await built({ dependencies: DEPENDENCIES, overrides: OVERRIDES });
   projects.npm = await workspace(
     { workspaces: ["*"], overrides: OVERRIDES, dependencies: { leaf: "^1.0.0", top: "^1.0.0" } },
@@ -108,6 +117,14 @@ test("of a lock file that is out of date, what still fits is kept, and the rest 
   const versions = { [SDK]: LEAN, leaf: "2.0.0", top: "2.0.0", own: "1.1.0", "top forced": "2.1.0" };
   const { warnings } = await expectInstalled(folder, versions);
   expect(warnings).toEqual([expect.stringMatching(/out of date: top 2.0.0 in place of 1.0.0, own 1.1.0\./)]);
+});
+
+test("a library shares the project's own tarball of this package", async () => {
+  await publish(mirror, "helper", "1.0.0", { dependencies: { [SDK]: `^${LEAN}` } });
+  const folder = await built({ dependencies: { [SDK]: `file:${await leanTarball()}`, helper: "^1.0.0" } });
+  await npmInstall(folder, "--package-lock-only");
+  const { user } = await expectInstalled(folder, { [SDK]: LEAN });
+  expect(reached(user, "helper", SDK)).toBe(reached(user, SDK));
 });
 
 test("a locked package whose contents have changed is refused", async () => {

@@ -40,6 +40,13 @@ test("the scripts of the named package, of its local ones and of those that its 
   if (isNpm12) expect(isCompiled(user, "denied")).toBe(false);
 });
 
+test.skipIf(isNpm12)("an earlier npm still runs a script that nobody has listed", async () => {
+  const user = userOf(mirror);
+  const tarball = await tarballOf(await built({ dependencies: { forgotten: "^1.0.0" } }));
+  expect((await succeeds(user.golem(["install", tarball, "--no-trial"]))).stderr).not.toContain("warning");
+  expect(isCompiled(user, "forgotten")).toBe(true);
+});
+
 test.runIf(isNpm12)(
   "a skipped script is named, with a command that allows it and keeps the person's list",
   async () => {

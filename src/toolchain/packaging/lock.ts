@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
+import semver from "semver";
 import { type PackageJson, readPackageJson } from "../../core/environment/package-json.js";
 import { isFile } from "../../core/environment/source-files.js";
 import { isInNodeModules } from "../../start/modules/fingerprint.js";
@@ -79,8 +80,10 @@ function dependencyOf(tested: Tested, dependent: Found, name: string, spec: stri
   return { at, source, entry: { ...now, resolved: `file:${source}`, integrity: undefined } };
 }
 
-/** The spec that only this very package fits. */
+/** A spec that this very package fits, and no other version. */
 export function exactSpec(name: string, declared: string, { name: realName = name, version, resolved }: Entry): string {
+  // A package that is repacked still fits its version, and so is not installed twice.
+  if (realName === name && semver.satisfies(version ?? "", declared)) return `${version}`;
   if (kindOf(declared) === "remote") return declared;
   if (resolved && (localPathOf(resolved) || kindOf(resolved) === "git")) return resolved;
   if (kindOf(declared) === "git") return declared;
