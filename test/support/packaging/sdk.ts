@@ -12,7 +12,7 @@ export const LEAN = "0.0.0-lean";
 const NEEDED_TO_RUN = ["@cfworker/json-schema", "fastest-levenshtein"];
 
 /** npm builds what it packs, and other tests are running the repository's own dist. */
-export function copyOfRepository(...extra) {
+function copyOfRepository(...extra) {
   const folder = temporaryFolder();
   const sources = ["src", "scripts", "tsconfig.json", "package.json", ".gitignore", "LICENSE"];
   for (const entry of [...sources, ...SDK.files.filter((entry) => entry !== "dist"), ...extra]) {
