@@ -12,13 +12,23 @@ export const LEAN = "0.0.0-lean";
 const NEEDED_TO_RUN = ["@cfworker/json-schema", "fastest-levenshtein"];
 
 /** npm builds what it packs, and other tests are running the repository's own dist. */
-export function copyOfRepository(...extra) {
+function copyOfRepository(...extra) {
   const folder = temporaryFolder();
   const sources = ["src", "scripts", "tsconfig.json", "package.json", ".gitignore", "LICENSE"];
   for (const entry of [...sources, ...SDK.files.filter((entry) => entry !== "dist"), ...extra]) {
     if (existsSync(join(ROOT, entry))) cpSync(join(ROOT, entry), join(folder, entry), { recursive: true });
   }
   return folder;
+}
+
+/** npm installs a git dependency's development tools to build it. This copy has only those that the build needs. */
+export function buildableCopy() {
+  const devDependencies = Object.fromEntries(
+    Object.entries(SDK.devDependencies).filter(([name]) =>
+      /^(@types\/|@?preact|vitest$|@opentelemetry\/api$)/.test(name),
+    ),
+  );
+  return write(copyOfRepository(), { "package.json": { ...SDK, devDependencies } });
 }
 
 /** This package, as `npm pack` makes it. */

@@ -5,10 +5,10 @@ import { readPackageJson } from "../../../core/environment/package-json.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { type Manifest, readManifest } from "../../../start/manifest/manifest.js";
+import { downloadPackage } from "../git.js";
 import { requireNameAndVersion } from "../identity.js";
 import { type Import, labelOfImport } from "../imports/import.js";
 import { adviceAfter, adviceFor } from "../imports/which-flag.js";
-import { download } from "../npm.js";
 import { scaffold } from "../scaffold/scaffold.js";
 import { packageNameOf } from "../scaffold/templates.js";
 import { localPathOf } from "../specs.js";
@@ -69,10 +69,10 @@ async function fetchPackage(spec: string, work: string, registry?: string): Prom
     return { tarball: await packProject(manifestOf(spec, path), work), origin: path };
   if (!spec || localPathOf(spec) || /^[^:]*\.(tgz|tar\.gz)$/.test(spec))
     throw new SetupError(`${path} is neither a tarball nor a folder with a package.json.`);
-  const file = await download(spec, work, { cwd: process.cwd(), registry }).catch((error: Error) => {
+  const tarball = await downloadPackage(spec, work, { cwd: process.cwd(), registry }).catch((error: Error) => {
     throw new SetupError(error.message + adviceAfter(spec));
   });
-  return { tarball: await unpack(file, work) };
+  return { tarball };
 }
 
 function manifestOf(spec: string, folder: string): Manifest {
