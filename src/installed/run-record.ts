@@ -170,8 +170,8 @@ function failed(run: Run, reason: string): Pick<Run, "lastFailure" | "failuresIn
 export function describeFailure(name: string, failure: Failure, times: number): { problem: string; fix: string } {
   const once = failure.hadRegistered ? "has crashed" : "failed to start";
   const change = NEEDS_INSTALL.test(failure.reason)
-    ? "Install it again with `golem install --force`."
-    : `If a setting is wrong, change it with \`golem config ${name}\`. If not, upgrade or uninstall it.`;
+    ? `Install it again with \`golem upgrade ${name} --force\`.`
+    : `If a setting is wrong, change it with \`golem config ${name}\`. If not, upgrade it, roll it back or uninstall it.`;
   return {
     problem: `${name} ${times > 1 ? `has failed ${times} times in a row` : once}: ${failure.reason}`,
     fix: `${change} To read more: golem logs ${name}`,

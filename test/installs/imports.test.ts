@@ -41,7 +41,7 @@ test("a config file gives an extension for each server that works, and its key l
   const { exitCode, stdout, stderr } = await user.golem(["install", "--mcp", "mcp.json", "--json"]);
   expect(exitCode).toBe(1);
   expect(stderr).not.toContain(KEY);
-  expect(JSON.parse(stdout)).toMatchObject([
+  expect(JSON.parse(stdout).extensions).toMatchObject([
     { name: "broken", error: expect.stringContaining("not today") },
     { name: "shop", missingSettings: [] },
   ]);
@@ -106,9 +106,10 @@ test("an API with a sign-in names its client's settings and the login, which the
 test("a template goes beside a Python extension of its name, which is left as it is", async () => {
   const user = userOf(mirror);
   const python =
-    '[project]\nname = "golem-channel"\nversion = "1"\n[tool.golem.channel]\nid = "folder"\nentrypoint = "a:b"\n';
+    '[project]\nname = "golem-channel"\nversion = "1"\n[tool.golem.channel]\nid = "terminal"\nentrypoint = "a:b"\n';
   write(user.extensions, { "golem-channel/pyproject.toml": python });
-  await succeeds(user.golem(["install", "--template", "channel", "--no-trial"]));
+  const { stderr } = await succeeds(user.golem(["install", "--template", "channel", "--no-trial"]));
+  expect(stderr).toContain("each have the channel terminal");
   expect(user.entries()).toEqual(["golem-channel", "golem-channel-ts"]);
   expect(readFileSync(join(user.extensions, "golem-channel/pyproject.toml"), "utf8")).toBe(python);
 });

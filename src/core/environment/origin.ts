@@ -23,7 +23,7 @@ export function isFromRegistry({ resolved }: { resolved?: string }): boolean {
 /** A sentence that says how to get a newer copy, from where this one came. */
 export function upgradeAdvice(file = fileURLToPath(import.meta.url)): string {
   if (/[\\/]extensions[\\/].*release-[\da-f]{8}[\\/]/.test(file))
-    return `Install this extension again with a newer ${NAME}: golem install <its source> --force`;
+    return `Give this extension a newer ${NAME}: golem upgrade`;
   const root = findUp(dirname(file), "package.json") ?? dirname(file);
   if (basename(dirname(root)) !== "node_modules")
     return `Upgrade this one: cd ${shellWord(root)} && git pull && npm ci`;

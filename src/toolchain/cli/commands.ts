@@ -160,6 +160,7 @@ export function addCommands(program: Command): void {
     .option("--env <NAME[=value]>", "with --mcp, a variable for the program; a bare NAME is asked for", collect)
     .option("--header <Name[: value]>", "a header for a server or an API; a bare name is asked for", collect)
     .option("--force", "replace an earlier install")
+    .option("--json", "print what was installed as JSON")
     .option("--registry <url>", REGISTRY)
     .option("--no-trial", NO_TRIAL);
   command(
@@ -175,6 +176,7 @@ export function addCommands(program: Command): void {
     "upgrade --check",
     "upgrade acme-golem-weather",
   )
+    .addOption(new Option("--force", "install it again even if it is up to date").conflicts("check"))
     .option("--check", "only list what is out of date")
     .option("--json", "print the results as JSON");
   command(

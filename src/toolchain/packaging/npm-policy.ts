@@ -74,7 +74,7 @@ export function skippedWarning(skipped: Unreviewed[], allowedByPerson: string[])
   const setting = `allow-scripts=${[...new Set([...allowedByPerson, ...skipped.map(({ key }) => key)])].join(",")}`;
   return (
     `npm did not run the install scripts of ${namesOf(skipped)}, so a part of the extension may be missing. ` +
-    `If you trust them, run \`npm config set ${shellWord(setting)} --location=user\`, and install it again with --force.`
+    `If you trust them, run \`npm config set ${shellWord(setting)} --location=user\`, and install it again, or add --force to \`golem upgrade\`.`
   );
 }
 

@@ -6,6 +6,7 @@ import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import { isInNodeModules } from "../../start/modules/fingerprint.js";
 import { kindOf, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
+import type { Tarball } from "./tarball.js";
 
 /** A package as a lock file lists it, or else its own package.json. */
 export interface Entry extends PackageJson {
@@ -42,8 +43,16 @@ export const INSTALLED: Tree = {
   },
 };
 
+export function testedFor({ project, unpacked }: Tarball): Tested | undefined {
+  return project ? testedIn(project) : shrinkwrapIn(unpacked);
+}
+
+export function lockFilesOf({ root }: Tested): string[] {
+  return [...NPM_LOCKS, ...OTHER_LOCKS].map((name) => join(root, name));
+}
+
 /** What npm's lock file lists for a project, or else what is installed in it. */
-export function testedIn(folder: string): Tested {
+function testedIn(folder: string): Tested {
   const project = realpathSync(folder);
   for (let root = project; root !== dirname(root); root = dirname(root)) {
     const has = (name: string): boolean => existsSync(join(root, name));
@@ -60,7 +69,7 @@ export function testedIn(folder: string): Tested {
 }
 
 /** What a package's own npm-shrinkwrap.json lists. npm reads none in a tarball, and npm 12 none at all. */
-export function shrinkwrapIn(unpacked: string): Tested | undefined {
+function shrinkwrapIn(unpacked: string): Tested | undefined {
   const project = realpathSync(unpacked);
   const locked = existsSync(join(project, SHRINKWRAP)) ? lockedTree(join(project, SHRINKWRAP)) : undefined;
   return locked && { ...locked, project, root: project };

@@ -30,10 +30,10 @@ export interface Trial {
 }
 
 const ISOLATED =
-  "This trial start had a temporary home and state folder, and ran no hooks. If it cannot start that way, add --no-trial.";
+  "This trial start had a temporary home and state folder, and ran no hooks. If it cannot start that way, install it with --no-trial.";
 
 const FAILED_IMPORT =
-  "If it needs a key, add --env or --header, and put its arguments after `--`. If it cannot start with a temporary home folder, or is slow to, add --no-trial.";
+  "If it needs a key, add --env or --header, and put its arguments after `--`. If it cannot start with a temporary home folder, or is slow to, install it with --no-trial.";
 
 /**
  * Starts an extension against an embedded host, away from the user's files, and without its channel or hooks. Missing

@@ -3,15 +3,14 @@ import { join } from "node:path";
 import { log } from "../../../api/log.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
-import { withoutQuery } from "../../../features/openapi/config.js";
 import { packageNameProblem } from "../../packaging/identity.js";
 import type { Prepared } from "../../packaging/imports/import.js";
 import type { Pairs } from "../../packaging/imports/server.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { extensionsFolder, hasMarker } from "../../packaging/install/layout.js";
 import { packageNameOf, requireTemplate } from "../../packaging/scaffold/templates.js";
-import { type InstallFlags, installAndReport } from "../terminal/installation.js";
-import { withProgress } from "../terminal/style.js";
+import { type InstallFlags, type InstallReport, installAndReport } from "../terminal/installation.js";
+import { printJson, withProgress } from "../terminal/style.js";
 
 interface Flags extends InstallFlags {
   template?: string;
@@ -21,6 +20,7 @@ interface Flags extends InstallFlags {
   baseUrl?: string;
   env?: string[];
   header?: string[];
+  json?: boolean;
 }
 
 /** The flags that go only with some kinds of source. */
@@ -31,46 +31,56 @@ const GOES_WITH = {
   header: ["mcp", "openapi"],
 } as const;
 
+/** A config file gives several. */
+interface Wanted {
+  label: string;
+  /** Gives nothing for a server that is turned off. */
+  prepare(): Promise<Ready | undefined> | Ready | undefined;
+}
+
+type Ready = Partial<Omit<Prepared, "source">> & { source: Source };
+
 export async function run(spec: string | undefined, args: string[], given: Flags): Promise<number> {
   refuseMixtures(spec, args, given);
-  const { template, mcp, openapi, name, baseUrl, env, header, ...flags } = given;
-  const options = { name, env: pairsOf(env, /=(.*)/s), headers: pairsOf(header, /:\s*(.*)/s) };
-  const installImport = ({ imported, settings, warnings }: Prepared): Promise<unknown> => {
-    for (const warning of warnings) log.warn(warning);
-    return installAndReport({ imported }, { ...flags, settings });
-  };
-  if (openapi !== undefined) {
-    const { prepareApi } = await import("../../packaging/imports/api.js");
-    await installImport(
-      await withProgress((progress) => {
-        progress(`Reading ${withoutQuery(openapi)}`);
-        return prepareApi(openapi, { ...options, baseUrl });
-      }),
-    );
-    return 0;
-  }
-  if (mcp === undefined) {
-    await installAndReport(spec === undefined ? templateSource(template as string, name) : { spec }, flags);
-    return 0;
-  }
-  const { serversIn } = await import("../../packaging/imports/servers.js");
-  const servers = serversIn(
-    [mcp, spec, ...args].filter((word) => typeof word === "string"),
-    options,
-  );
-  let status = 0;
-  for (const { label, prepare } of servers) {
+  const { force, registry, trial, json } = given;
+  const all = await wantedBy(spec, args, given);
+  const results: (InstallReport | { name: string; error: string })[] = [];
+  for (const { label, prepare } of all) {
     try {
-      const prepared = prepare();
-      if (prepared) await installImport(prepared);
+      const { source, settings, warnings = [] } = (await prepare()) ?? {};
+      for (const warning of warnings) log.warn(warning);
+      if (source) results.push(await installAndReport(source, { force, registry, trial, settings }));
       else tellUser(`${label} is turned off in that file, so it was left out.`);
     } catch (error) {
-      if (servers.length === 1 || !(error instanceof SetupError)) throw error;
-      log.error(`${label}: ${error.message}`);
-      status = 1;
+      if (all.length === 1 || !(error instanceof SetupError)) throw error;
+      log.error(error.message.startsWith(label) ? error.message : `${label}: ${error.message}`);
+      results.push({ name: label, error: error.message });
     }
   }
-  return status;
+  if (json) await printJson({ extensions: results });
+  return results.some((result) => "error" in result) ? 1 : 0;
+}
+
+async function wantedBy(spec: string | undefined, args: string[], flags: Flags): Promise<Wanted[]> {
+  const { template, mcp, openapi, name, baseUrl, env, header } = flags;
+  const options = { name, env: pairsOf(env, /=(.*)/s), headers: pairsOf(header, /:\s*(.*)/s) };
+  if (mcp !== undefined) {
+    const { serversIn } = await import("../../packaging/imports/servers.js");
+    return serversIn(
+      [mcp, spec, ...args].filter((word) => typeof word === "string"),
+      options,
+    );
+  }
+  async function prepare(): Promise<Ready> {
+    if (openapi === undefined)
+      return { source: spec === undefined ? templateSource(template as string, name) : { spec } };
+    const { prepareApi } = await import("../../packaging/imports/api.js");
+    return withProgress((progress) => {
+      progress("Reading its document");
+      return prepareApi(openapi, { ...options, baseUrl });
+    });
+  }
+  return [{ label: "", prepare }];
 }
 
 function refuseMixtures(spec: string | undefined, args: string[], flags: Flags): void {

@@ -20,7 +20,7 @@ import {
 } from "../../packaging/install/installed.js";
 import { isInstalled } from "../../packaging/install/layout.js";
 import { changeOwnerRules, flagOf, knownTools, readOwnerRules, readsRules } from "../../packaging/permissions.js";
-import { print } from "../terminal/style.js";
+import { print, printJson } from "../terminal/style.js";
 import { describeTools, needOf, reportTools, someOf } from "../terminal/tools.js";
 
 type Flags = Partial<Record<Permission | "clear", string[]>> & { json?: boolean };
@@ -48,8 +48,10 @@ export async function run(given: string, { json, clear = [], ...lists }: Flags):
   else readOwnerRules(name);
   for (const { pid } of runningCopies(folder).filter(({ release }) => !readsRules(extension, release)))
     log.warn(`the version of ${name} that is running is too old to follow your rules. To end it: kill ${pid}`);
-  if (json) await print(`${printable(JSON.stringify(reportTools(extension), null, 2))}\n`);
-  else if (!isChange) await print(`${describeTools(extension, { namesGuarded: true })}\n`);
+  const report = reportTools(extension);
+  const problems = report.problems.map(({ problem, fix }) => printable(`${problem} ${fix}`));
+  if (json) await printJson(report);
+  else if (!isChange) await print(`${[describeTools(extension, { namesGuarded: true }), ...problems].join("\n")}\n`);
   return 0;
 }
 

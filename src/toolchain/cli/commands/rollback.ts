@@ -1,9 +1,8 @@
-import { printable } from "../../../core/util/text.js";
 import { folderNamed, notInstalled, readInstalled } from "../../packaging/install/installed.js";
 import { isInstalled } from "../../packaging/install/layout.js";
 import { rollBack } from "../../packaging/install/rollback.js";
 import { report } from "../terminal/installation.js";
-import { print, withProgress } from "../terminal/style.js";
+import { printJson, withProgress } from "../terminal/style.js";
 
 export async function run(given: string, { json = false }): Promise<number> {
   const folder = folderNamed(given);
@@ -24,7 +23,7 @@ export async function run(given: string, { json = false }): Promise<number> {
       ? `Its data and settings stay as they are now, with all that the later version wrote. In case the earlier one misreads the data, a copy is made before it starts, and stays until you delete it: ${dataCopy}`
       : "The later version never finished a start, so the earlier one gets its data as it left it.",
   ];
-  const result = await report(rollback, headline.join("\n"));
-  if (json) await print(`${printable(JSON.stringify({ ...result, dataCopy }, null, 2))}\n`);
+  const result = await report(rollback, { headline: headline.join("\n") });
+  if (json) await printJson({ ...result, dataCopy });
   return 0;
 }

@@ -4,14 +4,14 @@ import { extensionsFolder } from "../../packaging/install/layout.js";
 import type { ExtensionStatus, Problem } from "../../packaging/status/extension-status.js";
 import { readStatus, type Status } from "../../packaging/status/status.js";
 import { describeCost } from "../../packaging/tokens.js";
-import { paint, print } from "../terminal/style.js";
+import { paint, print, printJson } from "../terminal/style.js";
 
 const SHOWN_TOOLS = 12;
 const SHOWN_REASON = 400;
 
 export async function run({ json }: { json?: boolean }): Promise<number> {
   const status = readStatus();
-  await print(`${json ? printable(JSON.stringify(status, null, 2)) : describe(status)}\n`);
+  await (json ? printJson(status) : print(`${describe(status)}\n`));
   return 0;
 }
 

@@ -2,6 +2,7 @@ import { basename, join } from "node:path";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { printable } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
+import { ownerOfState } from "../../packaging/identity.js";
 import { labelOf } from "../../packaging/install/fetch.js";
 import { installFetched } from "../../packaging/install/install.js";
 import { awaitsRemoval, folderNamed, notInstalled, readInstalled } from "../../packaging/install/installed.js";
@@ -10,7 +11,7 @@ import { type Comparison, compareWithSource } from "../../packaging/install/outd
 import { editionOf, fetchAgain, readProvenance, withoutCredentials } from "../../packaging/install/provenance.js";
 import { inTemporaryFolder } from "../../packaging/scratch.js";
 import { atTerminal, type InstallReport, report } from "../terminal/installation.js";
-import { print, withProgress } from "../terminal/style.js";
+import { print, printJson, withProgress } from "../terminal/style.js";
 
 interface Result extends Partial<Omit<Comparison, "held">> {
   name: string;
@@ -21,24 +22,27 @@ interface Result extends Partial<Omit<Comparison, "held">> {
   upgrade?: InstallReport;
 }
 
-export async function run(names: string[], { check = false, json = false }): Promise<number> {
+export async function run(names: string[], { check = false, force = false, json = false }): Promise<number> {
   const isNamed = names.length > 0;
   const all = (): string[] => extensionNames().filter((name) => !awaitsRemoval(join(extensionsFolder(), name)));
   const results: Result[] = [];
   for (const name of isNamed ? new Set(names) : all()) {
-    const result = await upgrade(name, { check, isNamed }).catch(
+    const result = await upgrade(name, { check, force, isNamed }).catch(
       (error): Result => ({ name, state: "failed", message: describeThrown(error) }),
     );
     results.push(result);
     if (!json)
       await print(`${printable([result.message, ...(result.notes ?? [])].join("\n")).replaceAll("\n", "\n  ")}\n`);
   }
-  if (json) await print(`${printable(JSON.stringify({ extensions: results }, null, 2))}\n`);
+  if (json) await printJson({ extensions: results });
   else if (results.length === 0) await print(`${printable(`Nothing is installed in ${extensionsFolder()}.`)}\n`);
   return results.some(({ state }) => state === "failed" || (isNamed && state === "skipped")) ? 1 : 0;
 }
 
-async function upgrade(given: string, { check, isNamed }: { check: boolean; isNamed: boolean }): Promise<Result> {
+async function upgrade(
+  given: string,
+  { check, force, isNamed }: Record<"check" | "force" | "isNamed", boolean>,
+): Promise<Result> {
   const folder = isNamed ? folderNamed(given) : join(extensionsFolder(), given);
   const name = basename(folder);
   if (!extensionNames().includes(name)) throw notInstalled(given);
@@ -64,16 +68,16 @@ async function upgrade(given: string, { check, isNamed }: { check: boolean; isNa
       progress(`Checking ${name} against ${known.source}`);
       const fetched = await fetchAgain(provenance, work);
       const { name: other, packageJson } = fetched.manifest;
-      if (other !== name || packageJson.name !== extension.packageName)
+      if (other !== name || ownerOfState(packageJson) !== extension.packageName)
         throw new SetupError(
-          `${known.source} is now another package, ${packageJson.name}. To add that, use \`golem install\`.`,
+          `${known.source} is now another package, ${ownerOfState(packageJson)}. To add that, use \`golem install\`.`,
         );
       return [fetched, await compareWithSource(extension, fetched)] as const;
     }).catch((error) => {
       throw new SetupError(`${title} could not be checked: ${describeThrown(error)}`);
     });
     const found = { ...known, ...comparison, notes: comparison.notes.map(hidden) };
-    const reasons = comparison.reasons.join("; ");
+    const reasons = comparison.reasons.join("; ") || (force && "its dependencies were installed anew");
     if (!reasons) return { ...found, state: "current", message: `${title} is up to date.` };
     if (held && !isNamed) {
       const message = `${title} is held back (${reasons}), because ${held}. To take it: golem upgrade ${name}`;

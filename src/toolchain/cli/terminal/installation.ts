@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { log } from "../../../api/log.js";
 import { hostConfFile } from "../../../core/environment/host-conf.js";
 import { listSettings } from "../../../core/environment/settings.js";
@@ -5,17 +6,19 @@ import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { listed } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
+import { loginCommand, loginsIn } from "../../../features/oauth/store.js";
 import { describeFailedUpgrade } from "../../../installed/upgrade.js";
 import { type Changes, changesBetween } from "../../packaging/install/changes.js";
-import { settingStates, storeSettings } from "../../packaging/install/config.js";
+import { type SettingState, settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
-import { HIDES_MEMORIES, MODEL_SETTINGS } from "../../packaging/install/host-conf.js";
+import { HIDES_MEMORIES, MODEL_SETTINGS, stateFolderOf } from "../../packaging/install/host-conf.js";
 import { type InstallOptions, installExtension } from "../../packaging/install/install.js";
 import type { InstalledExtension } from "../../packaging/install/installed.js";
 import { awaitUpgrade, type Installation } from "../../packaging/install/release.js";
 import { conflictsOf } from "../../packaging/status/status.js";
 import { askForSettings } from "./settings.js";
-import { isInteractive, withProgress } from "./style.js";
+import { isInteractive, say, withProgress } from "./style.js";
+import { describeTools, reportTools, someOf, type ToolNeed } from "./tools.js";
 
 const CHECK = "`golem status` shows whether it works.";
 const SHOWN_NAMES = 30;
@@ -31,6 +34,7 @@ export interface InstallReport {
   previousVersion: string | null;
   changes: Changes | null;
   missingSettings: string[];
+  tools: ToolNeed[];
   warnings: string[];
   /** Whether the host was seen to start it. */
   started: boolean;
@@ -38,7 +42,7 @@ export interface InstallReport {
 
 /** Installs one extension, asks for what it lacks, and says what came of it. Throws if the host's start of it fails. */
 export async function installAndReport(source: Source, flags: InstallFlags): Promise<InstallReport> {
-  return report(await atTerminal((options) => installExtension(source, options), flags));
+  return report(await atTerminal((options) => installExtension(source, options), flags), { listsTools: true });
 }
 
 /** Runs an install with its progress shown, and with the person at hand for the settings that an upgrade needs. */
@@ -52,7 +56,8 @@ export function atTerminal(
       progress,
       async beforeUpgrade(next) {
         const answers = new Map<string, string>();
-        await pause(() => askForMissing(next, flags.settings, (name, value) => answers.set(name, value)));
+        const wanted = settingsWhere(next, ({ name, isMissing }) => isMissing && !flags.settings?.has(name));
+        await pause(() => askFor(next, wanted, (name, value) => answers.set(name, value)));
         return answers;
       },
     }),
@@ -60,23 +65,38 @@ export function atTerminal(
 }
 
 /** Says what came of a release that is in place, under `headline`, and waits for a running host to start it. */
-export async function report(installation: Installation, headline?: string): Promise<InstallReport> {
+export async function report(
+  installation: Installation,
+  { headline = "", listsTools = false } = {},
+): Promise<InstallReport> {
   const { manifest, extension, replaced } = installation;
   const { name, version = null, folder } = extension;
-  const warnings = [...installation.warnings, ...conflictsOf(name).map(({ problem, fix }) => `${problem} ${fix}`)];
+  const { tools, problems } = reportTools(extension);
+  const warnings = [
+    ...installation.warnings,
+    ...[...conflictsOf(name), ...problems].map(({ problem, fix }) => `${problem} ${fix}`),
+  ];
   const changes = replaced ? changesBetween(replaced.extension, extension) : null;
-  tellUser(headline ?? `Installed ${name} ${version} in ${folder}`);
+  tellUser(headline || `Installed ${name} ${version} in ${folder}`);
   for (const line of changes ? describeChanges(changes) : []) tellUser(line);
   for (const warning of warnings) log.warn(warning);
-  if (!replaced)
-    await askForMissing(extension, undefined, (key, value) => storeSettings(name, new Map([[key, value]])));
-  const missingSettings = missingSettingsOf(extension);
+  if (!replaced) {
+    // All of an import's settings are the person's to give, also a key or a secret that the service may do without.
+    const wanted = settingsWhere(extension, (state) =>
+      manifest.packageJson.imported ? !state.source : state.isMissing,
+    );
+    await askFor(extension, wanted, (key, value) => storeSettings(name, new Map([[key, value]])));
+  }
+  if (listsTools && (tools.length > 0 || manifest.mcpServers)) say(describeTools(extension));
+  const missingSettings = settingsWhere(extension, ({ isMissing }) => isMissing);
   reportMissing(extension, missingSettings);
+  for (const command of loginsNeeded(installation))
+    tellUser(`It needs a sign-in. You get a link in your chat when it is first used, or you can run: ${command}`);
   if (manifest.provider) tellUser(howToSelect(manifest.provider.id, extension));
   tellUser(howItStarts(installation));
   const started = Boolean(replaced?.copies.some(({ hasWrapper }) => hasWrapper)) && (await awaitStart(extension));
   const previousVersion = replaced?.extension.version ?? null;
-  return { name, version, folder, previousVersion, changes, missingSettings, warnings, started };
+  return { name, version, folder, previousVersion, changes, missingSettings, tools, warnings, started };
 }
 
 async function awaitStart(extension: InstalledExtension): Promise<boolean> {
@@ -97,39 +117,45 @@ function describeChanges({ tools, settings, untried }: Changes): string[] {
     "Settings added": settings.added,
     "Settings removed": settings.removed,
   };
-  const lines = Object.entries(lists).flatMap(([title, names = []]) => {
-    const rest = names.length > SHOWN_NAMES ? ` and ${names.length - SHOWN_NAMES} more` : "";
-    return names.length > 0 ? `${title}: ${names.slice(0, SHOWN_NAMES).join(", ")}${rest}` : [];
-  });
+  const lines = Object.entries(lists).flatMap(([title, names = []]) =>
+    names.length > 0 ? `${title}: ${someOf(names, SHOWN_NAMES)}` : [],
+  );
   if (!tools) lines.push("Its tools were not compared, since one of the two versions had no trial.");
   if (untried.length > 0) lines.push(`Not all tools were compared, since one trial was without ${listed(untried)}.`);
   return lines.length > 0 ? lines : ["No tool or setting was added or removed."];
 }
 
 /** A settings file that cannot be read does not fail the install. */
-function missingSettingsOf(extension: InstalledExtension): string[] {
+function settingsWhere(extension: InstalledExtension, isWanted: (state: SettingState) => boolean): string[] {
   try {
-    return settingStates(extension).flatMap((state) => (state.isMissing ? [state.name] : []));
+    return settingStates(extension).flatMap((state) => (isWanted(state) ? [state.name] : []));
   } catch (error) {
     log.warn(describeThrown(error));
     return [];
   }
 }
 
-/** Each answer goes to `keep` as it comes. A setting in `given` is not asked for. */
-async function askForMissing(
+/** Each answer goes to `keep` as it comes. */
+async function askFor(
   extension: InstalledExtension,
-  given: Map<string, string> | undefined,
+  settings: string[],
   keep: (name: string, value: string) => unknown,
 ): Promise<void> {
-  for (const setting of isInteractive() ? missingSettingsOf(extension) : []) {
-    if (given?.has(setting)) continue;
+  for (const setting of isInteractive() ? settings : []) {
     try {
       for (const [name, value] of await askForSettings(extension, [setting])) await keep(name, value);
     } catch (error) {
       log.warn(describeThrown(error));
     }
   }
+}
+
+/** The trial has told of an MCP server's login. */
+function loginsNeeded({ manifest: { openapi = {} }, extension: { name } }: Installation): string[] {
+  const signedIn = loginsIn(join(stateFolderOf(name), "logins")).flatMap(({ server, grant }) => (grant ? server : []));
+  return Object.entries(openapi).flatMap(([api, { oauth }]) =>
+    oauth && oauth.flow !== "client" && !signedIn.includes(api) ? loginCommand(api, { extension: name }) : [],
+  );
 }
 
 function reportMissing({ name, settings }: InstalledExtension, needed: string[]): void {

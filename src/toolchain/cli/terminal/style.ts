@@ -52,3 +52,7 @@ export function print(text: string): Promise<boolean> {
   if (process.stdout.listenerCount("error") === 0) ignoreClosedOutputs();
   return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 }
+
+export function printJson(value: unknown): Promise<boolean> {
+  return print(`${printable(JSON.stringify(value, null, 2))}\n`);
+}

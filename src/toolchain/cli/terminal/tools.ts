@@ -120,7 +120,7 @@ export function needOf(
  * unless `namesGuarded` asks for all that do not run freely.
  */
 export function describeTools(extension: InstalledExtension, { namesGuarded = false } = {}): string {
-  const { name, tools, isWhole, tokens, rules, problems } = reportTools(extension);
+  const { name, tools, isWhole, tokens, rules } = reportTools(extension);
   const offered = tools.filter(({ search }) => !search);
   const rows = [tools, offered].find(({ length }) => length <= ROWS) ?? [];
   const hidden = tools.length - offered.length;
@@ -135,7 +135,6 @@ export function describeTools(extension: InstalledExtension, { namesGuarded = fa
     ),
     !isWhole && "It may have more, once it has started and its MCP servers have listed theirs.",
     rules.length > 0 && `Your rules: ${rules.map(flagOf).join(" ")}`,
-    ...problems.map(({ problem, fix }) => `${problem} ${fix}`),
     tools.length > 0 &&
       (readsRules(extension)
         ? `To change what a tool needs: golem permit ${name} --allow|--ask|--deny <tool>`

@@ -45,7 +45,7 @@ export async function prepareApi(given: string, request: ApiRequest): Promise<Pr
   const baseUrl = isSet ? settings.addOwn("url", { ...setting, required: true }, address) : undefined;
   const api = { spec, baseUrl, headers: headers.length > 0 ? Object.fromEntries(headers) : undefined, ...access };
   const imported = { name, env: settings.declared, api, subject: origin ?? title };
-  return { imported, settings: settings.values, warnings: [] };
+  return { source: { imported }, settings: settings.values, warnings: [] };
 }
 
 /** Generators write a bare `http://localhost` where they know no address. */
@@ -97,6 +97,7 @@ function accessFor(
     oauth: {
       clientId,
       clientSecret,
+      flow: flow === "code" ? undefined : flow,
       redirectUri: redirect ? REDIRECT_URI : undefined,
       tokenUrl: isPinned ? tokenUrl : undefined,
     },

@@ -16,7 +16,7 @@ export type Import = { name: string; env: Settings } & (
 
 /** An import, with what the person has given or has yet to give for it. */
 export interface Prepared {
-  imported: Import;
+  source: { imported: Import };
   /** The values of settings. They are stored apart from the import, which holds no secret of an entry. */
   settings: Map<string, string>;
   warnings: string[];

@@ -8,6 +8,7 @@ import { type Api, isWebAddress, withoutQuery } from "../../../features/openapi/
 import { builtFileOf } from "../../../features/openapi/store.js";
 import { storedForm } from "../../openapi-reader/read-operations.js";
 import { download } from "../npm.js";
+import { kindOf } from "../specs.js";
 import { unpack } from "../tarball.js";
 import { readWhole } from "./document.js";
 import type { Import } from "./import.js";
@@ -65,15 +66,14 @@ async function withNpmServer(
   const packageJson = readPackageJson((await unpack(file, work)).unpacked) ?? {};
   const { name: packageName = npm.spec, version, description } = packageJson;
   // Anything but a version from the registry may change under its address, so the package takes it along.
-  const isFromRegistry =
-    `${npm.spec}@`.startsWith(`${packageName}@`) && !/[:/]/.test(npm.spec.slice(packageName.length));
-  const isPinnable = isFromRegistry && packageName !== name;
+  const isPinnable = kindOf(npm.spec) === "registry" && packageName !== name;
   if (!isPinnable) copyFileSync(file, join(folder, SERVER_TARBALL));
   return {
     version: semver.valid(version) ?? NO_VERSION,
     description,
     imported: packageName,
     dependencies: { [packageName]: isPinnable ? `${version}` : `file:${SERVER_TARBALL}` },
+    allowScripts: { ...(packageJson.allowScripts as object), [packageName]: true },
     golem: { mcpServers: { [name]: { ...server, command: programOf(packageJson, npm) } } },
   };
 }

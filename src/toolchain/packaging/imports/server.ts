@@ -40,13 +40,9 @@ export function prepareServer(request: ServerRequest): Prepared {
     request.described?.[one] ? [[one, request.described[one]]] : [],
   );
   const ignored = ignoredKeys?.map((key) => JSON.stringify(key));
+  const env = { ...Object.fromEntries(described), ...settings.declared };
   return {
-    imported: {
-      name,
-      env: { ...Object.fromEntries(described), ...settings.declared },
-      server: entry,
-      ...origin,
-    } as Import,
+    source: { imported: { name, env, server: entry, ...origin } as Import },
     settings: settings.values,
     warnings: ignored ? [`${name}: ${listed(ignored)} ${ignored.length > 1 ? "are" : "is"} ignored here.`] : [],
   };

@@ -5,22 +5,17 @@ import { findPackage, readPackageJson } from "../../../core/environment/package-
 import { isFile } from "../../../core/environment/source-files.js";
 import { hashOf, hashOfFile } from "../../../core/util/hash.js";
 import { localPathOf, PRODUCTION_KINDS, productionDependencies } from "../specs.js";
+import { lockFilesOf, testedFor } from "../tested.js";
 import type { FetchedExtension } from "./provenance.js";
 
 /**
  * A hash of what a source gave: its files, its lock file and the local packages that it depends on. It is the one test
  * of change for every kind of source, since a version need not change with the code.
  */
-export function fingerprintOf(fetched: FetchedExtension): string {
-  const { tarball, origin } = fetched;
-  const project = projectOf(fetched);
-  const lock = project && hashOfFile(join(project, "package-lock.json"));
-  return hashOf(JSON.stringify([contentOf(tarball.unpacked, origin, new Set()), lock]));
-}
-
-/** The author's folder, when that is the source. */
-export function projectOf({ provenance: { source }, origin }: FetchedExtension): string | undefined {
-  return "spec" in source && source.spec === origin ? origin : undefined;
+export function fingerprintOf({ tarball, origin }: FetchedExtension): string {
+  const tested = testedFor(tarball);
+  const locks = tested ? lockFilesOf(tested).map(hashOfFile) : [];
+  return hashOf(JSON.stringify([contentOf(tarball.unpacked, origin, new Set()), locks]));
 }
 
 /** A local dependency counts by its content, and not by its path, which may be a temporary one. */

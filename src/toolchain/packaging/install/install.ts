@@ -9,6 +9,7 @@ import { PLATFORM, type ReleaseRecord } from "../../../installed/layout.js";
 import { failedUpgradeFile, withInstallLock } from "../../../installed/upgrade.js";
 import { listInstalledFiles, removeAdded } from "../../../installed/written-files.js";
 import { isNamedAsSecret } from "../check/contents.js";
+import { ownerOfState } from "../identity.js";
 import { inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
 import { installSlim } from "../slim/install-slim.js";
@@ -58,7 +59,7 @@ export function installFetched(fetched: FetchedExtension, options: InstallOption
   const { manifest, provenance } = fetched;
   const { name } = manifest;
   const folder = join(extensionsFolder(), name);
-  const packageName = manifest.packageJson.name as string;
+  const packageName = ownerOfState(manifest.packageJson) as string;
   isReplacing(folder, packageName, options.force);
 
   return withNewRelease(folder, async (release) => {
@@ -128,7 +129,7 @@ function isReplacing(folder: string, packageName: string, force = false): boolea
   if (other !== undefined && other !== packageName) {
     throw new SetupError(
       `${packageName} and ${other} are both named ${name} in Golem, and the settings and data under that name belong to ${other}. ` +
-        `Rename one of the packages, or delete all of that first: golem uninstall ${name} --purge`,
+        `Give one of them another name, or delete all of that first: golem uninstall ${name} --purge`,
     );
   }
   if (!isTaken) return false;

@@ -11,6 +11,7 @@ import { releasesIn } from "../../../installed/leftovers.js";
 import { listProcesses, usesRelease } from "../../../installed/processes.js";
 import { readableRun } from "../../../installed/run-record.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
+import { ownerOfState } from "../identity.js";
 import { settingsOf } from "../settings.js";
 import { stateFolderOf } from "./host-conf.js";
 import { pathsIn, REMOVAL_HEADER } from "./host-files.js";
@@ -19,6 +20,7 @@ import { extensionNames, extensionsFolder } from "./layout.js";
 /** An extension that `golem install` made, in any format. */
 export interface InstalledExtension {
   name: string;
+  /** For an import, this names its server or API. */
   packageName: string | undefined;
   folder: string;
   release: string;
@@ -77,7 +79,7 @@ export function readInstalled(folder: string, launcher = join(folder, LAUNCHER_F
   const record = readReleaseRecord(join(folder, release));
   return {
     name: basename(folder),
-    packageName: packageJson.name,
+    packageName: ownerOfState(packageJson),
     folder,
     release,
     version: packageJson.version,

@@ -2,15 +2,14 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import semver from "semver";
 import { SDK_NAME, sdkVersion } from "../../../core/environment/own-package.js";
-import { findPackage, readPackageJson, readText } from "../../../core/environment/package-json.js";
+import { findPackage, readPackageJson } from "../../../core/environment/package-json.js";
 import { isFile } from "../../../core/environment/source-files.js";
-import { parseJson } from "../../../core/protocol/json.js";
-import { ownMember } from "../../../core/protocol/natives.js";
 import { type Edition, readReleaseRecord } from "../../../installed/layout.js";
 import { download, tryNpm } from "../npm.js";
 import { localPathOf, productionDependencies, WORKSPACE_SPEC } from "../specs.js";
 import { unpack } from "../tarball.js";
-import { fingerprintOf, projectOf } from "./fingerprint.js";
+import { stillWanted, testedFor } from "../tested.js";
+import { fingerprintOf } from "./fingerprint.js";
 import type { InstalledExtension } from "./installed.js";
 import { editionOf, type FetchedExtension } from "./provenance.js";
 
@@ -75,11 +74,9 @@ async function sdkFor(fetched: FetchedExtension): Promise<{ version?: string; he
     const path = [tarball.unpacked, origin].flatMap((start) => (start ? resolve(start, local) : [])).find(existsSync);
     return path ? { version: await versionIn(path), heldBy } : { version: sdkVersion() };
   }
-  const project = projectOf(fetched);
-  const lock = project && parseJson(readText(join(project, "package-lock.json")) ?? "");
-  const locked = ["packages", `node_modules/${SDK_NAME}`, "version"].reduce(ownMember, lock);
-  if (typeof locked === "string" && (!semver.validRange(spec) || semver.satisfies(locked, spec)))
-    return { version: locked, heldBy: "Its lock file" };
+  const tested = testedFor(tarball);
+  const locked = tested && stillWanted(tested, tested.project, SDK_NAME, spec);
+  if (locked) return { version: tested.entryAt(locked)?.version, heldBy: "Its lock file" };
   const options = { cwd: origin ?? configured, registry: provenance.registry };
   return { version: await versionIn(await download(`${SDK_NAME}@${spec}`, work, options)), heldBy };
 }

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import semver from "semver";
 import { incompatibleCopy, SDK_NAME } from "../../../core/environment/own-package.js";
 import { readPackageJson } from "../../../core/environment/package-json.js";
-import { readManifest } from "../../../start/manifest/manifest.js";
+import { entrypointsOf, readManifest } from "../../../start/manifest/manifest.js";
 import { readDistRecord } from "../../../start/modules/dist.js";
 import { isBuilt } from "../build.js";
 import { type Dependent, type InstallPlan, installWithDependencies } from "../dependencies.js";
@@ -11,7 +11,7 @@ import { untestedWarnings } from "../lock.js";
 import { npmSettings } from "../npm.js";
 import { skippedWarning } from "../npm-policy.js";
 import { productionDependencies } from "../specs.js";
-import { shrinkwrapIn, testedIn } from "../tested.js";
+import { testedFor } from "../tested.js";
 import type { Needs } from "./lean-copy.js";
 import { packagesUnder } from "./packages.js";
 import { neededPackages, OPTIONAL_FEATURES, slim } from "./slim.js";
@@ -29,7 +29,7 @@ export async function installSlim(given: InstallPlan): Promise<Installed> {
   const settings = await npmSettings({ cwd: configured });
   // npm would ignore the person's own list, since the tree's package.json has one.
   const byPerson = `${settings["allow-scripts"] ?? ""}`.split(",").flatMap((key) => key.trim() || []);
-  const tested = tarball.project ? testedIn(tarball.project) : shrinkwrapIn(tarball.unpacked);
+  const tested = testedFor(tarball);
   const plan = { allowedScripts: byPerson, ...given, tested };
   const needs = likelyNeeds(tarball.unpacked);
   let installed = await installWithDependencies({ ...plan, needs });
@@ -62,7 +62,8 @@ function requireRecentCopies(root: string): void {
 /** What a packed extension seems to need. `undefined` when it needs the toolchain, if only to be compiled. */
 function likelyNeeds(unpacked: string): Needs | undefined {
   const manifest = readManifest(unpacked);
-  const own = readDistRecord(unpacked) && neededPackages(manifest.folder, manifest)?.features;
+  const isCompiled = entrypointsOf(manifest).length === 0 || readDistRecord(unpacked);
+  const own = isCompiled && neededPackages(manifest.folder, manifest)?.features;
   if (!own) return undefined;
   const hasDependencies = Object.keys(productionDependencies(manifest.packageJson)).some((name) => name !== SDK_NAME);
   const others = hasDependencies ? OPTIONAL_FEATURES.filter((name) => name !== "loader") : [];

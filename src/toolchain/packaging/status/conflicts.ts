@@ -50,6 +50,14 @@ export function findSharedNames(extensions: Offer[]): Problem[] {
   ];
 }
 
+/** The host takes both, as when a template is installed beside its own Python channel. */
+export function findSharedChannels(extensions: Offer[]): Problem[] {
+  return [...sharedAmong(extensions, ({ channels }) => channels ?? undefined)].map(([owners, ids]) => ({
+    problem: `${owners} each have the channel ${listed(ids)}. With one bot, each would miss messages or answer them twice.`,
+    fix: "Remove the one that you no longer want, unless each has a bot of its own.",
+  }));
+}
+
 /** The names that several extensions have, by those extensions. */
 function sharedAmong(extensions: Offer[], namesOf: (extension: Offer) => string[] | undefined): Map<string, string[]> {
   const owners = new Map<string, string[]>();

@@ -34,7 +34,7 @@ export interface ExtensionStatus {
 }
 
 /** What an extension gives the host, which is all that a conflict depends on. */
-export type Offer = Pick<ExtensionStatus, "name" | "tools" | "providers">;
+export type Offer = Pick<ExtensionStatus, "name" | "tools" | "providers" | "channels">;
 
 /** What was found out about one extension, and what is wrong with it alone. */
 export interface ExtensionReport {

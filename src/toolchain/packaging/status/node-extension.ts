@@ -20,6 +20,7 @@ import {
   runningCopies,
 } from "../install/installed.js";
 import { type ExtensionReport, offersIn, type Problem } from "./extension-status.js";
+import { findUselessRules } from "./rules.js";
 import { describeKill, findStuckStart, findTroubles, isFailing } from "./runs.js";
 
 const NATIVE = /\.node$|^@esbuild$/;
@@ -81,6 +82,7 @@ export function inspectNodeExtension(folder: string, processes: RunningProcess[]
       ...(live && !failure ? findStuckStart(name, live) : []),
       ...(live ? findTroubles(name, live) : []),
       ...findFailedUpgrade(name, stateFolder),
+      ...findUselessRules(installed, run),
       ...findNeededLogins(name, stateFolder),
       ...findOutdatedCopies(installed, copies ?? []),
     ],
@@ -102,7 +104,7 @@ function describeRemoval(name: string, pid: number | null): Problem {
 function findFailedUpgrade(name: string, stateFolder: string): Problem[] {
   const failed = readFailedUpgrade(stateFolder);
   if (!failed) return [];
-  const fix = `Mend that, and install it again with --force. To stay with this version, delete ${failedUpgradeFile(stateFolder)}`;
+  const fix = `Mend that, and run \`golem ${failed.isRollback ? "rollback" : "upgrade"} ${name}\` again. To stay with this version, delete ${failedUpgradeFile(stateFolder)}`;
   return [{ problem: describeFailedUpgrade(name, failed), fix }];
 }
 
@@ -131,7 +133,7 @@ function findMissingNode({ name, node }: InstalledExtension, run: Run | undefine
   return [
     {
       problem: `${name} was installed with the Node.js at ${node}, which has gone. It starts only if node is on the host's PATH.`,
-      fix: "Install it again with `golem install --force`.",
+      fix: `Install it again: golem upgrade ${name} --force`,
     },
   ];
 }
@@ -142,7 +144,7 @@ function findOtherPlatform({ name, folder, release }: InstalledExtension): Probl
   return [
     {
       problem: `${name} has native code that was installed for ${platform}, and this machine is ${PLATFORM}.`,
-      fix: "Install it again with `golem install --force`.",
+      fix: `Install it again: golem upgrade ${name} --force`,
     },
   ];
 }

@@ -4,7 +4,13 @@ import { readHostConf } from "../../../core/environment/host-conf.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { listProcesses, type RunningProcess } from "../../../installed/processes.js";
 import { extensionNames, extensionsFolder, hasMarker, isInstalled } from "../install/layout.js";
-import { findSharedNames, findStrandedEvents, findTooManyTools, findUnofferedProviders } from "./conflicts.js";
+import {
+  findSharedChannels,
+  findSharedNames,
+  findStrandedEvents,
+  findTooManyTools,
+  findUnofferedProviders,
+} from "./conflicts.js";
 import {
   type ExtensionReport,
   type ExtensionStatus,
@@ -53,7 +59,11 @@ function ownProblems({ status, failure, problems }: Inspected, all: Offer[]): Pr
 /** What an extension that was just installed has made wrong among them all. */
 export function conflictsOf(name: string): Problem[] {
   const all = extensionNames().map((other) => inspect(join(extensionsFolder(), other), undefined).status);
-  const among = (extensions: Offer[]): Problem[] => [...findSharedNames(extensions), ...findTooManyTools(extensions)];
+  const among = (extensions: Offer[]): Problem[] => [
+    ...findSharedNames(extensions),
+    ...findSharedChannels(extensions),
+    ...findTooManyTools(extensions),
+  ];
   const without = among(all.filter((extension) => extension.name !== name)).map(({ problem }) => problem);
   return among(all).filter(({ problem }) => !without.includes(problem));
 }

@@ -17,8 +17,9 @@ function shop(securitySchemes = {}, more = {}) {
   return documentOf({ list: ["get", "/orders"] }, { ...common, components: { securitySchemes }, security, ...more });
 }
 
+const prepare = (spec, request) => prepareApi(spec, request).then((one) => ({ ...one, ...one.source }));
 const fromFile = (document, request = {}) =>
-  prepareApi(join(write(temporaryFolder(), { "api.json": document }), "api.json"), request);
+  prepare(join(write(temporaryFolder(), { "api.json": document }), "api.json"), request);
 const asked = ({ imported }) =>
   Object.entries(imported.env).map(
     ([name, { required, secret }]) => `${name}${required ? "" : "?"}${secret ? "*" : ""}`,
@@ -60,7 +61,7 @@ test("a credential in the address or a header is a secret, and no other is asked
 test("a downloaded document's other server is shown and kept, so that a later one cannot take the key elsewhere", async () => {
   const site = await startApi({ "/api.json": [200, JSON_TYPE, JSON.stringify(shop({ key: HEADER }))] });
   onTestFinished(site.close);
-  const { imported, settings } = await prepareApi(`${site.url}/api.json`, {});
+  const { imported, settings } = await prepare(`${site.url}/api.json`, {});
   expect(imported.env.SHOP_API_KEY.description).toContain("It is sent to https://shop.example.");
   expect([imported.api.baseUrl, settings.get("SHOP_URL")]).toEqual([variable("SHOP_URL"), "https://shop.example/v2"]);
 });

@@ -11,7 +11,8 @@ chmodSync(join(programs, "uvx"), 0o755);
 beforeEach(() => void vi.stubEnv("PATH", programs));
 afterEach(() => void vi.unstubAllEnvs());
 
-const prepared = (words, options = {}) => serversIn(words, options).map(({ prepare }) => prepare());
+const flat = (one) => one && { ...one, ...one.source };
+const prepared = (words, options = {}) => serversIn(words, options).map(({ prepare }) => flat(prepare()));
 const fileOf = (content, name = "mcp.json") => join(write(temporaryFolder(), { [name]: content }), name);
 const only = (entry) => prepared([fileOf({ mcpServers: { shop: entry } })])[0];
 
