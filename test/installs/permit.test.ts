@@ -15,8 +15,7 @@ import {
   succeeds,
   tarballOf,
   userOf,
-  usersWith,
-} from "../support/packaging/user.js";
+  usersWith, built, tarballOf } from "../support/packaging/user.js";
 import { write } from "../support/project.js";
 import { eventually, post } from "../support/running.js";
 
@@ -144,6 +143,12 @@ test("a copy that is too old to read the rules never appears guarded", async () 
   expect(describeTools(installed)).not.toContain("denied");
   await succeeds(permit(user, "--clear", "pay"));
   expect(findUselessRules(installed, undefined)).toEqual([]);
+
+  await succeeds(user.golem(["install", await tarballOf(await built()), "--force"]));
+  await succeeds(permit(user, "--ask", "greet"));
+  expect(await fails(user.golem(["rollback", "greeter"]))).toMatch(/nothing was changed.*--clear '\*'/);
+  await succeeds(permit(user, "--clear", "*"));
+  await succeeds(user.golem(["rollback", "greeter"]));
 });
 
 test("a pattern may be for a server that has not listed its tools, and an author's rule that misses them is named", async () => {

@@ -30,6 +30,14 @@ export function readsRules({ bin, release: current }: InstalledExtension, releas
   return Number(valueAt(copy, "golemReads", "permissions")) >= RULES_FORMAT;
 }
 
+/** Throws for a staged release that would run the tools which the owner has guarded. */
+export function requireRulesFollowed(staged: InstalledExtension): void {
+  if (readsRules(staged) || readOwnerRules(staged.name).every(({ permission }) => permission === "allow")) return;
+  throw new SetupError(
+    `its copy of golem-agent-sdk is too old to follow your rules. To do without them, run this first: golem permit ${staged.name} --clear '*'`,
+  );
+}
+
 /** Throws, with the fix, when they cannot be read. */
 export function readOwnerRules(extension: string): OwnerRule[] {
   try {

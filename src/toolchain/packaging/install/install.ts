@@ -10,6 +10,7 @@ import { failedUpgradeFile, withInstallLock } from "../../../installed/upgrade.j
 import { listInstalledFiles, removeAdded } from "../../../installed/written-files.js";
 import { isNamedAsSecret } from "../check/contents.js";
 import { ownerOfState } from "../identity.js";
+import { requireRulesFollowed } from "../permissions.js";
 import { inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
 import { installSlim } from "../slim/install-slim.js";
@@ -64,9 +65,11 @@ export function installFetched(fetched: FetchedExtension, options: InstallOption
 
   return withNewRelease(folder, async (release) => {
     const warnings = (await assemble(release, fetched, options)).map((text) => withoutCredentials(text, provenance));
+    const staged = readInstalled(dirname(release));
+    requireRulesFollowed(staged);
     // Asked again, since another install may have finished meanwhile.
     const isUpgrade = isReplacing(folder, packageName, options.force);
-    const answers = isUpgrade ? await options.beforeUpgrade?.(readInstalled(dirname(release))) : undefined;
+    const answers = isUpgrade ? await options.beforeUpgrade?.(staged) : undefined;
     const settings = new Map([...(options.settings ?? []), ...(answers ?? [])]);
     const replaced = isUpgrade ? { extension: readInstalled(folder), copies: runningCopies(folder) } : undefined;
     if (isUpgrade) {

@@ -13,6 +13,7 @@ import {
 import { Upgrade, withInstallLock } from "../../../installed/upgrade.js";
 import { copyInstalled } from "../../../installed/written-files.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
+import { requireRulesFollowed } from "../permissions.js";
 import { stateFolderOf } from "./host-conf.js";
 import { type InstalledExtension, readInstalled, runningCopies } from "./installed.js";
 import { diskAdvice } from "./layout.js";
@@ -36,6 +37,7 @@ export function rollBack(current: InstalledExtension): Promise<Rollback> {
   const original = join(folder, earlier.release);
 
   return withNewRelease(folder, async (release) => {
+    requireRulesFollowed(earlier);
     copyInstalled(original, release, join(folder, provenRelease));
     // To call an upgrade off is no step back, so the version before stays within reach.
     if (isUnproven && existsSync(join(original, EARLIER_LAUNCHER)))
