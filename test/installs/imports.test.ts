@@ -2,7 +2,7 @@ import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { browse, identityProvider } from "../support/identity.js";
-import { arrival, script } from "../support/mcp-imports.js";
+import { arrival, listen, script } from "../support/mcp-imports.js";
 import { startLogin } from "../support/oauth-service.js";
 import { documentOf, JSON_TYPE, startApi } from "../support/openapi.js";
 import { serve } from "../support/packaging/host-launch.js";
@@ -56,7 +56,14 @@ test("a config file gives an extension for each server that works, and its key l
   await arrival(host, "shop_env");
   expect(await host.callAsModel("shop_env", { name: "SHOP_TOKEN" })).toBe("[secret]");
 
-  const other = ["install", "--mcp", "http://127.0.0.1:9/mcp", "--name", "shop", "--force"];
+  const other = [
+    "install",
+    "--mcp",
+    `${await listen((_, response) => response.end())}/mcp`,
+    "--name",
+    "shop",
+    "--force",
+  ];
   expect(await fails(user.golem(other))).toContain("golem uninstall shop --purge");
 });
 

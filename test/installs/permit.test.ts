@@ -15,7 +15,8 @@ import {
   succeeds,
   tarballOf,
   userOf,
-  usersWith, built, tarballOf } from "../support/packaging/user.js";
+  usersWith,
+} from "../support/packaging/user.js";
 import { write } from "../support/project.js";
 import { eventually, post } from "../support/running.js";
 

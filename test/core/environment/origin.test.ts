@@ -22,12 +22,7 @@ test.each([
   ],
   ["a tarball", COPY, { resolved: "file:../sdk.tgz" }, /`npm pack` in a newer clone/],
   ["a global install", COPY, undefined, /`npm pack` in a newer clone/],
-  [
-    "an installed extension",
-    `.golem/extensions/a/release-0a1b2c3d/${COPY}`,
-    undefined,
-    /golem install <its source> --force$/,
-  ],
+  ["an installed extension", `.golem/extensions/a/release-0a1b2c3d/${COPY}`, undefined, /golem upgrade$/],
 ])("the advice to upgrade a copy from %s", (_, root, record, advice) => {
   const files = { [`${root}/package.json`]: {}, "node_modules/.package-lock.json": { packages: { [COPY]: record } } };
   const folder = write(temporaryFolder(), files);

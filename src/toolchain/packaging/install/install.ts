@@ -45,6 +45,8 @@ export interface InstallOptions {
 }
 
 export function installExtension(source: Source, options: InstallOptions): Promise<Installation> {
+  // Windows is refused before anything is fetched.
+  extensionsFolder();
   const provenance = provenanceOf(source, options);
   return inTemporaryFolder(async (work) => {
     options.progress(withoutCredentials(`Fetching ${labelOf(source)}`, provenance));
