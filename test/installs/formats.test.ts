@@ -1,10 +1,13 @@
 import { chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { fetchAgain, readProvenance } from "../../src/toolchain/packaging/install/provenance.js";
 import FAILED from "../fixtures/failed-upgrade-format-1.json";
 import HOME from "../fixtures/installed-format-2.json";
 import HALF_UPGRADED from "../fixtures/installed-format-3.json";
 import UPGRADED from "../fixtures/installed-format-4.json";
+import SOURCES from "../fixtures/source-format-1.json";
+import { documentOf } from "../support/openapi.js";
 import { listAsHost, serve } from "../support/packaging/host-launch.js";
 import { RELEASE, storeBuilt, withStoredInstall } from "../support/packaging/stored.js";
 import {
@@ -19,7 +22,7 @@ import {
   tarballOf,
   userOf,
 } from "../support/packaging/user.js";
-import { ROOT, write } from "../support/project.js";
+import { ROOT, temporaryFolder, write } from "../support/project.js";
 import { eventually } from "../support/running.js";
 
 const mirror = await mirrorForFile();
@@ -112,6 +115,25 @@ test("an install of format 4 knows its source, and returns to the version that i
   expect(extensions).toMatchObject([{ source: "@me/stored", installed: { version: "2.0.0" } }]);
   await succeeds(user.golem(["rollback", "me-stored"]));
   expect(await (await serve(user.extensions)).host.call("about")).toBe("v1 x x");
+});
+
+test.each([
+  [
+    "memory",
+    { mcpServers: { memory: { command: "mcp-server-memory", env: { MEMORY_FILE_PATH: expect.any(String) } } } },
+  ],
+  ["wiki", { mcpServers: { wiki: { headers: { Authorization: expect.stringContaining("WIKI_TOKEN") } } } }],
+  [
+    "shop",
+    { openapi: { shop: { key: expect.stringContaining("SHOP_API_KEY") } }, env: { SHOP_URL: { required: true } } },
+  ],
+  ["my-channel", { channel: expect.anything() }],
+])("the source of %s in format 1 is fetched again", async (name, golem) => {
+  const folder = write(temporaryFolder(), { "api.json": documentOf({ list: ["get", "/orders"] }) });
+  write(folder, { "release/golem-source.json": SOURCES[name].replace("/home/me", folder) });
+  const provenance = { ...readProvenance({ folder, release: "release" }), registry: mirror.url };
+  const { manifest } = await fetchAgain(provenance, temporaryFolder());
+  expect(manifest.packageJson).toMatchObject({ name, golem });
 });
 
 test("an install of format 3 whose upgrade has failed goes back, or is replaced with the data from before", async () => {

@@ -12,6 +12,7 @@ import {
   editPackageJson,
   fails,
   mirrorForFile,
+  problemsOf,
   succeeds,
   tarballOf,
   userOf,
@@ -83,6 +84,7 @@ test("a rule holds for the very next call, and outlasts an upgrade, after which 
       fix: expect.stringContaining("golem permit greeter --clear notes_erase"),
     },
   ]);
+  expect(await problemsOf(user)).toContainEqual(expect.stringContaining("--deny notes_erase matches no tool"));
 });
 
 test("it says what came of a rule that others overlap", async () => {

@@ -98,6 +98,7 @@ test("a range is kept to, with the project's registry, and a newer SDK that the 
     upgrade: { version: "1.0.0", changes: { tools: null } },
   });
   expect((await results(user, [])).greeter).toMatchObject({ state: "current", installed: { sdk: SDK.version } });
+  expect((await results(user, ["--force"])).greeter).toMatchObject({ state: "upgraded", reasons: [] });
   own.close();
 });
 
