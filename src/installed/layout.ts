@@ -39,6 +39,8 @@ export interface ReleaseRecord {
   /** The kind of machine that it was installed on, such as `linux-x64`. Release 0.1.0 did not record it. */
   platform?: string;
   settings: Settings;
+  /** Whether it is nothing but an MCP server's program, so that an upgrade has failed when that does not start. */
+  needsServer?: boolean;
   /** What the extension offered in its trial start, if it had one. */
   capabilities?: Capabilities;
   tools?: ToolAccess[];

@@ -28,7 +28,7 @@ process.argv.splice(1, 1);
 const [, bin = "", , name = ""] = process.argv;
 const stateFolder = join(givenStateRoot() ?? userStateRoot(), name);
 
-const declared = readReleaseRecord(releaseFolder)?.settings ?? {};
+const { settings: declared = {}, needsServer } = readReleaseRecord(releaseFolder) ?? {};
 const settings = new StoredSettings(stateFolder);
 const fromEnvironment = Object.keys(declared).filter((setting) => settings.isInRealEnvironment(setting));
 const recorder = new RunRecorder(stateFolder, { release, settingsStamp: settings.stamp, fromEnvironment });
@@ -42,7 +42,10 @@ let retire = (): void => void process.kill(process.pid, "SIGTERM");
   retire = serving.retire;
   serving.hostStartedAt = recorder.hostStartedAt;
   journal.follow(serving);
-  if (deadline) serving.events.once("registered", prove);
+  if (deadline) serving.events.once(needsServer ? "settled" : "registered", prove);
+  serving.events.on("source-failed", (_source, message, cause) => {
+    if (deadline && needsServer && cause !== "size") failUpgrade(message);
+  });
   if (serving.secrets) addSecrets(serving.secrets);
 });
 
@@ -78,10 +81,12 @@ async function beginUpgrade(): Promise<void> {
       throw new Error(`its data could not be kept safe: ${describeThrown(error)}. ${fix}`);
     }
   });
-  deadline = setTimeout(() => {
-    journal.noteFatal(`it had not registered after ${UPGRADE_MS / 60_000} minutes.`);
-    process.exit(1);
-  }, UPGRADE_MS).unref();
+  deadline = setTimeout(failUpgrade, UPGRADE_MS, `it had not registered after ${UPGRADE_MS / 60_000} minutes.`).unref();
+}
+
+function failUpgrade(reason: string): void {
+  journal.noteFatal(reason);
+  process.exit(1);
 }
 
 function prove(): void {

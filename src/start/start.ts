@@ -41,7 +41,7 @@ export async function start(lifecycle: Lifecycle, manifest: Manifest, options: S
   const { extension } = lifecycle;
   const { log, signatures, hooks } = extension;
   log.warnOfUnknownLevel();
-  requireSettings(manifest.env, extension.env);
+  requireSettings(manifest.env, extension.env, extension.installed && manifest.name);
 
   const modules = options.modules ?? (await prepareModules(manifest));
   const packages = [...modules.packages.values()];
@@ -77,8 +77,5 @@ async function nothing(): Promise<void> {}
 /** Waits a while for tools that come from elsewhere, and then warns of rules that match none. */
 export async function settleTools({ extension, catalog, modules }: Started): Promise<void> {
   await settlesWithin(catalog.open(), extension.limits.mcpSettle);
-  for (const { problem, isUseless } of unmatchedRules(catalog, modules)) {
-    extension.log.warn(problem);
-    if (isUseless) extension.events.emit("useless-rule", problem);
-  }
+  for (const { problem } of unmatchedRules(catalog, modules)) extension.log.warn(problem);
 }

@@ -11,10 +11,9 @@ export const TRIAL = "GOLEM_SUPERVISED";
 
 export type TrialNews =
   | { type: "registered"; registration: Registration }
-  | { type: "tools-known"; tools: ToolAccess[] }
+  | { type: "tools-known"; tools: ToolAccess[]; uselessRules: string[] }
   | { type: "settled" }
-  | { type: "source-failed"; source: string; message: string; cause?: SourceFailure }
-  | { type: "useless-rule"; problem: string };
+  | { type: "source-failed"; source: string; message: string; cause?: SourceFailure };
 
 export function isTrial(): boolean {
   const isSet = Boolean(process.env[TRIAL] && process.send);
@@ -29,8 +28,7 @@ export function reportTrial({ events }: Extension): void {
   const tell = (news: TrialNews): void => void process.send?.(news, undefined, undefined, () => {});
   events
     .on("registered", (registration) => tell({ type: "registered", registration }))
-    .on("tools-known", (tools) => tell({ type: "tools-known", tools }))
+    .on("tools-known", (tools, { uselessRules }) => tell({ type: "tools-known", tools, uselessRules }))
     .on("settled", () => tell({ type: "settled" }))
-    .on("source-failed", (source, message, cause) => tell({ type: "source-failed", source, message, cause }))
-    .on("useless-rule", (problem) => tell({ type: "useless-rule", problem }));
+    .on("source-failed", (source, message, cause) => tell({ type: "source-failed", source, message, cause }));
 }

@@ -5,10 +5,21 @@ import { browse, identityProvider } from "../support/identity.js";
 import { arrival, listen, script } from "../support/mcp-imports.js";
 import { startLogin } from "../support/oauth-service.js";
 import { documentOf, JSON_TYPE, startApi } from "../support/openapi.js";
-import { serve } from "../support/packaging/host-launch.js";
+import { serve, startAsHost } from "../support/packaging/host-launch.js";
+import { startMirror } from "../support/packaging/mirror.js";
 import { golemAtTerminal, hasTerminal } from "../support/packaging/terminal.js";
-import { fails, mirrorForFile, snapshot, succeeds, userOf } from "../support/packaging/user.js";
-import { write } from "../support/project.js";
+import {
+  fails,
+  isSettled,
+  mirrorForFile,
+  snapshot,
+  statusOf,
+  succeeds,
+  tarballOf,
+  userOf,
+} from "../support/packaging/user.js";
+import { temporaryFolder, write } from "../support/project.js";
+import { eventually, hostFor } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 const KEY = "k3y9f8a7b6c5d4e3f2a1";
@@ -22,12 +33,76 @@ test("a server from npm is pinned, starts with no registry, and takes a path fro
   expect(stderr).toMatch(/filesystem_write_file.*approval/);
   expect(stderr).toMatch(/about [\d,]+ tokens/);
 
+  expect((await succeeds(user.golem(["upgrade", "--check"]))).stdout).toContain("is up to date");
+
   mirror.requests.length = 0;
   const { host } = await serve(user.extensions, { env: { PATH: "/nowhere" } });
   await arrival(host, "filesystem_read_text_file");
   const path = join(user.home, "notes/today.txt");
   expect(await host.callAsModel("filesystem_read_text_file", { path })).toBe("Buy stamps.");
   expect(mirror.requests).toEqual([]);
+});
+
+/** A package whose program runs `first`, and then serves. */
+function shopServer(version, first = "") {
+  const [server] = script("plain-server.js").args;
+  const program = `#!/usr/bin/env node\nimport fs from "node:fs";\n${first}\n${readFileSync(server, "utf8")}`;
+  const packageJson = { name: "shop-mcp", version, type: "module", bin: "main.js" };
+  return tarballOf(write(temporaryFolder(), { "package.json": packageJson, "main.js": program }));
+}
+
+test("a server is upgraded only if it starts: with its stored key in the trial, and with its data under the host", async () => {
+  const [user, own] = [userOf(mirror), await startMirror()];
+  onTestFinished(() => own.close());
+  const needsKey = `if (process.env.SHOP_KEY !== "${KEY}") throw new Error("wrong key");`;
+  const keeps = (file) => `fs.writeFileSync(new URL("${file}", import.meta.url), "");`;
+  own.add(await shopServer("1.0.0", needsKey + keeps("orders.json")));
+  // Only the .npmrc of a folder further up knows the registry.
+  const project = write(temporaryFolder(), { "package.json": {}, ".npmrc": `registry=${own.url}`, "inner/file": "" });
+  write(user.home, { ".npmrc": `registry=${mirror.url}` });
+  delete user.env.npm_config_registry;
+  await succeeds(user.golem(["install", "--mcp", "shop-mcp@<5", "--env", `SHOP_KEY=${KEY}`], join(project, "inner")));
+  const { host, kill } = await serve(user.extensions);
+  await arrival(host, "shop_env");
+  await kill();
+  const version = async () => (await statusOf(user)).extensions[0].version;
+
+  own.add(await shopServer("2.0.0", 'throw new Error("broken at once");'));
+  expect(await user.golem(["upgrade"])).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringContaining("broken at once"),
+  });
+
+  own.add(
+    await shopServer("3.0.0", `${needsKey} if (fs.existsSync(new URL("orders.json", import.meta.url))) throw 1;`),
+  );
+  await succeeds(user.golem(["upgrade"]));
+  await (await startAsHost(user.extensions, await hostFor())).closed;
+  await (await serve(user.extensions)).kill();
+  expect(await version()).toBe("1.0.0");
+
+  own.add(await shopServer("4.0.0", `fs.rmSync(new URL("orders.json", import.meta.url), { force: true });`));
+  own.add(await shopServer("5.0.0"));
+  expect((await succeeds(user.golem(["upgrade"]))).stdout).toMatch(
+    /leaves out 5.0.0.*--mcp shop-mcp@latest --name shop/,
+  );
+  const running = await serve(user.extensions);
+  await eventually(() => expect(isSettled(user, "shop")).toBe(true));
+  await running.kill();
+  expect(await version()).toBe("4.0.0");
+  expect((await succeeds(user.golem(["rollback", "shop"]))).stderr).toContain("renamed or deleted orders.json");
+});
+
+test.runIf(hasTerminal)("a key that is typed is tried, and stays with the server that it was given for", async () => {
+  const user = userOf(mirror);
+  const program = `if (process.env.SHOP_KEY !== "${KEY}") throw new Error("wrong key");
+await import(${JSON.stringify(script("plain-server.js").args[0])});`;
+  write(user.home, { "acme/shop.mjs": program, "other/shop.mjs": program });
+  const install = (folder) => ["install", "--mcp", `${folder}/shop.mjs`, "--name", "shop", "--env", "SHOP_KEY"];
+  const typing = (key) => golemAtTerminal(user, install("acme"), { "SHOP_KEY:": `${key}\r` });
+  expect(await typing("mistyped")).toMatchObject({ exitCode: 1, shown: expect.stringContaining("wrong key") });
+  expect(await typing(KEY)).toMatchObject({ exitCode: 0, shown: expect.stringContaining("shop_wipe") });
+  expect(await fails(user.golem([...install("other"), "--force"]))).toContain("belong to node ~/acme/shop.mjs");
 });
 
 test("a config file gives an extension for each server that works, and its key lies only in the settings", async () => {
@@ -77,7 +152,7 @@ test.runIf(hasTerminal)("an API's key is asked for, and an upgrade reads its doc
     const document = documentOf(operations, { ...more, components: { securitySchemes: { key } } });
     site.answers["/api.json"] = [200, JSON_TYPE, JSON.stringify(document)];
   }
-  publish({ list: ["get", "/orders"] });
+  publish({ list: ["get", "/orders"], old: ["get", "/old"] });
   const args = ["install", "--openapi", `${site.url}/api.json`];
   const { exitCode, shown } = await golemAtTerminal(user, args, { "SHOP_API_KEY:": `${KEY}\r` });
   expect(exitCode, shown).toBe(0);
@@ -85,7 +160,7 @@ test.runIf(hasTerminal)("an API's key is asked for, and an upgrade reads its doc
 
   expect((await succeeds(user.golem(["upgrade"]))).stderr).not.toContain("Installed");
   publish({ list: ["get", "/orders"], wipe: ["delete", "/orders"] });
-  expect((await succeeds(user.golem(["upgrade"]))).stderr).toMatch(/added.*shop_wipe/i);
+  expect((await succeeds(user.golem(["upgrade"]))).stderr).toContain("Tools added: shop_wipe\nTools removed: shop_old");
   site.requests.length = 0;
   const { host } = await serve(user.extensions);
   await host.callAsModel("shop_list");

@@ -114,7 +114,10 @@ test("a crash loop is told once to a chat that starts later, also when the exten
   await spawnAsHost(greeter, host).closed;
   await allTold(user);
   expect(service.sent).toMatchObject([
-    { chat: `dm-${OWNER}`, text: expect.stringMatching(/^greeter has failed 5 times.*Cannot find.*install --force/s) },
+    {
+      chat: `dm-${OWNER}`,
+      text: expect.stringMatching(/^greeter has failed 5 times.*Cannot find.*upgrade greeter --force/s),
+    },
   ]);
 });
 

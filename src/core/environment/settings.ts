@@ -47,14 +47,14 @@ export function missingSettings(settings: Settings = {}, environment: Environmen
     .map(([name]) => name);
 }
 
-export function requireSettings(settings: Settings | undefined, environment: Environment): void {
+export function requireSettings(settings: Settings | undefined, environment: Environment, installedAs?: string): void {
   const missing = missingSettings(settings, environment);
   if (missing.length === 0) return;
-  throw new SetupError(
-    `required settings are missing:\n${listSettings(missing, settings)}\n` +
-      "Set them in the environment, with `golem config` once it is installed, or in .env for `golem dev`, `start` and `call`. " +
-      "A test gives them with startHost({ env }).",
-  );
+  const fix = installedAs
+    ? `To enter them: golem config ${installedAs} ${missing.join(" ")}`
+    : "Set them in the environment, with `golem config` once it is installed, or in .env for `golem dev`, `start` and `call`. " +
+      "A test gives them with startHost({ env }).";
+  throw new SetupError(`required settings are missing:\n${listSettings(missing, settings)}\n${fix}`);
 }
 
 /** Whether a variable, a header or a key is named like a credential. */

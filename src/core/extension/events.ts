@@ -189,8 +189,6 @@ export interface Events {
   "file-saved": [call: CallInfo, path: string, type: string];
   /** The tool works, but probably not as its author means it to. */
   "tool-warning": [tool: string, problem: string];
-  /** An `ask` or a `deny` can match no tool, so what it was written for is unguarded. */
-  "useless-rule": [problem: string];
   /** A tool has said how far it is. */
   progress: [call: CallInfo, progress: Progress];
   /** A call's own code has used the log, at any level. */

@@ -70,7 +70,8 @@ export function nobodyToAsk(extension: Extension, approval: Approval, why?: stri
   const reason = `it needs approval${cause === "owner" ? " by the owner's rule" : ""}, and there is nobody to ask${why ? `: ${why}` : ""}`;
   // An author who is trying out their own rule needs no advice.
   if (!extension.installed && cause !== "owner" && cause !== "destructive") return reason;
-  return `${reason}. Only the owner may allow it, so do not do that yourself. Tell them that they can ${howToAllow(extension, approval)}`;
+  const orAsk = extension.installed && !why ? " To be asked each time instead, they need a chat channel." : "";
+  return `${reason}. Only the owner may allow it, so do not do that yourself. Tell them that they can ${howToAllow(extension, approval)}${orAsk}`;
 }
 
 /** What stops a tool from asking, as the end of a sentence. */

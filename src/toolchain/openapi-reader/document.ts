@@ -32,6 +32,11 @@ export class Document {
   }
 
   static async load(spec: string): Promise<Document> {
+    const { username, password } = URL.parse(spec) ?? {};
+    if (username || password)
+      throw new SetupError(
+        "the address of an OpenAPI document cannot hold a user or a password. Download the document, and name its file.",
+      );
     try {
       const document = new Document(isWebAddress(spec) ? new URL(spec) : pathToFileURL(resolve(spec)));
       await document.#loadAll();

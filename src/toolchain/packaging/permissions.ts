@@ -20,7 +20,7 @@ import type { Run } from "../../installed/run-record.js";
 import { readManifest } from "../../start/manifest/manifest.js";
 import { stateFolderOf } from "./install/host-conf.js";
 import type { InstalledExtension } from "./install/installed.js";
-import { diskAdvice } from "./install/layout.js";
+import { writeAdvice } from "./install/layout.js";
 
 const fileOf = (extension: string): string => join(stateFolderOf(extension), RULES_FILE);
 
@@ -56,8 +56,9 @@ export async function changeOwnerRules(extension: string, change: (rules: OwnerR
     );
   } catch (error) {
     const reason = describeThrown(error);
-    const advice = /\b(EROFS|EACCES|EPERM)\b/.test(reason) ? `\nMake ${dirname(file)} writable.` : diskAdvice(reason);
-    throw new SetupError(`no rule was changed: ${reason}${error instanceof SetupError ? "" : advice}`);
+    throw new SetupError(
+      `no rule was changed: ${reason}${error instanceof SetupError ? "" : writeAdvice(file, reason)}`,
+    );
   }
   await sleep(2 * RULES_FRESH_MS);
 }

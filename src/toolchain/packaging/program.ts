@@ -16,16 +16,20 @@ export function programsOf({ name = "", bin }: PackageJson): Record<string, stri
   return Object.fromEntries(all.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
 }
 
+/** The command that `npx <package>` looks for. */
+export function commandForNpx(packageJson: PackageJson): string {
+  const programs = programsOf(packageJson);
+  const [only] = new Set(Object.values(programs)).size === 1 ? Object.keys(programs) : [];
+  return only ?? basename(packageJson.name ?? "");
+}
+
 export function isGenerated(text: string): boolean {
   return text.replaceAll("\r\n", "\n").startsWith(HEADER);
 }
 
 /** Writes the program that `npx <package>` runs, unless that is the author's own. Gives its path if it did. */
 export function buildProgram({ folder, packageJson, tools, mcpServers, openapi }: Manifest): string | undefined {
-  const programs = programsOf(packageJson);
-  const files = [...new Set(Object.values(programs))];
-  // This is how npx chooses.
-  const named = files.length === 1 ? files[0] : programs[basename(packageJson.name ?? "")];
+  const named = programsOf(packageJson)[commandForNpx(packageJson)];
   if (!named || !(tools || mcpServers || openapi)) return undefined;
   const file = resolve(folder, named);
   if (!file.startsWith(join(folder, "/")))

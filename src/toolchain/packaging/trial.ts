@@ -33,7 +33,7 @@ const ISOLATED =
   "This trial start had a temporary home and state folder, and ran no hooks. If it cannot start that way, install it with --no-trial.";
 
 const FAILED_IMPORT =
-  "If it needs a key, add --env or --header, and put its arguments after `--`. If it cannot start with a temporary home folder, or is slow to, install it with --no-trial.";
+  "Check its arguments, which go after `--`, and any key that it needs: --env or --header gives one, and `golem config` changes a stored one. If it cannot start with a temporary home folder, or is slow to, install it with --no-trial.";
 
 /**
  * Starts an extension against an embedded host, away from the user's files, and without its channel or hooks. Missing
@@ -60,17 +60,18 @@ async function start(
 ): Promise<Trial> {
   const serverFailures = new Map<string, string>();
   const brokenServers = new Set<string>();
-  const uselessRules: string[] = [];
+  let uselessRules: string[] = [];
   const settled = deferred<boolean>();
   let registration: Registration | undefined;
   let tools: ToolAccess[] | undefined;
   let failedImport = "";
   const onMessage = (message: TrialNews): void => {
     if (message.type === "registered") ({ registration } = message);
-    if (message.type === "tools-known") ({ tools } = message);
+    if (message.type === "tools-known") {
+      ({ tools } = message);
+      uselessRules = message.uselessRules.map((problem) => `${problem} It guards nothing, so correct or remove it.`);
+    }
     if (message.type === "settled") settled.resolve(true);
-    if (message.type === "useless-rule")
-      uselessRules.push(`${message.problem} It guards nothing, so correct or remove it.`);
     if (message.type !== "source-failed") return;
     const { source, cause } = message;
     serverFailures.set(source, cause === "login" ? untried(source, bin && manifest.name) : message.message);

@@ -9,6 +9,7 @@ import { matchesAny } from "../../../core/protocol/names.js";
 import { shellWord } from "../../../core/util/shell.js";
 import { printable } from "../../../core/util/text.js";
 import { readableRun } from "../../../installed/run-record.js";
+import { Upgrade } from "../../../installed/upgrade.js";
 import { suggestPattern } from "../../../start/unmatched-rules.js";
 import { stateFolderOf } from "../../packaging/install/host-conf.js";
 import {
@@ -48,6 +49,11 @@ export async function run(given: string, { json, clear = [], ...lists }: Flags):
   else readOwnerRules(name);
   for (const { pid } of runningCopies(folder).filter(({ release }) => !readsRules(extension, release)))
     log.warn(`the version of ${name} that is running is too old to follow your rules. To end it: kill ${pid}`);
+  const proven = new Upgrade(folder, extension.release, stateFolderOf(name)).provenRelease;
+  if (added.length > 0 && !readsRules(extension, proven))
+    log.warn(
+      `${name} has not started since its upgrade. If that start fails, the version before returns, which is too old to follow your rules. \`golem status\` then says so.`,
+    );
   const report = reportTools(extension);
   const problems = report.problems.map(({ problem, fix }) => printable(`${problem} ${fix}`));
   if (json) await printJson(report);

@@ -9,7 +9,7 @@ import { describeThrown } from "../../../core/util/thrown.js";
 import { loginCommand, loginsIn } from "../../../features/oauth/store.js";
 import { describeFailedUpgrade } from "../../../installed/upgrade.js";
 import { type Changes, changesBetween } from "../../packaging/install/changes.js";
-import { type SettingState, settingStates, storeSettings } from "../../packaging/install/config.js";
+import { type Configurable, type SettingState, settingStates, storeSettings } from "../../packaging/install/config.js";
 import type { Source } from "../../packaging/install/fetch.js";
 import { HIDES_MEMORIES, MODEL_SETTINGS, stateFolderOf } from "../../packaging/install/host-conf.js";
 import { type InstallOptions, installExtension } from "../../packaging/install/install.js";
@@ -23,7 +23,7 @@ import { describeTools, reportTools, someOf, type ToolNeed } from "./tools.js";
 const CHECK = "`golem status` shows whether it works.";
 const SHOWN_NAMES = 30;
 
-export type InstallFlags = Omit<InstallOptions, "progress" | "beforeUpgrade">;
+export type InstallFlags = Omit<InstallOptions, "progress" | "ask">;
 
 /** What came of an install, an upgrade or a rollback, as plain JSON. */
 export interface InstallReport {
@@ -45,7 +45,7 @@ export async function installAndReport(source: Source, flags: InstallFlags): Pro
   return report(await atTerminal((options) => installExtension(source, options), flags), { listsTools: true });
 }
 
-/** Runs an install with its progress shown, and with the person at hand for the settings that an upgrade needs. */
+/** Runs an install with its progress shown, and with the person at hand for settings. */
 export function atTerminal(
   install: (options: InstallOptions) => Promise<Installation>,
   flags: InstallFlags,
@@ -54,10 +54,9 @@ export function atTerminal(
     install({
       ...flags,
       progress,
-      async beforeUpgrade(next) {
+      async ask(next, isWanted) {
         const answers = new Map<string, string>();
-        const wanted = settingsWhere(next, ({ name, isMissing }) => isMissing && !flags.settings?.has(name));
-        await pause(() => askFor(next, wanted, (name, value) => answers.set(name, value)));
+        await pause(() => askFor(next, settingsWhere(next, isWanted), (name, value) => answers.set(name, value)));
         return answers;
       },
     }),
@@ -80,15 +79,11 @@ export async function report(
   tellUser(headline || `Installed ${name} ${version} in ${folder}`);
   for (const line of changes ? describeChanges(changes) : []) tellUser(line);
   for (const warning of warnings) log.warn(warning);
-  if (!replaced) {
-    // All of an import's settings are the person's to give, also a key or a secret that the service may do without.
-    const wanted = settingsWhere(extension, (state) =>
-      manifest.packageJson.imported ? !state.source : state.isMissing,
-    );
-    await askFor(extension, wanted, (key, value) => storeSettings(name, new Map([[key, value]])));
-  }
+  const missing = (): string[] => settingsWhere(extension, ({ isMissing }) => isMissing);
+  if (!replaced && !manifest.packageJson.imported)
+    await askFor(extension, missing(), (key, value) => storeSettings(name, new Map([[key, value]])));
   if (listsTools && (tools.length > 0 || manifest.mcpServers)) say(describeTools(extension));
-  const missingSettings = settingsWhere(extension, ({ isMissing }) => isMissing);
+  const missingSettings = missing();
   reportMissing(extension, missingSettings);
   for (const command of loginsNeeded(installation))
     tellUser(`It needs a sign-in. You get a link in your chat when it is first used, or you can run: ${command}`);
@@ -102,7 +97,7 @@ export async function report(
 async function awaitStart(extension: InstalledExtension): Promise<boolean> {
   const { name, version } = extension;
   const started = await withProgress((progress) => {
-    progress(`Waiting for ${version} to start`);
+    progress(`Waiting for ${name} ${version} to start`);
     return awaitUpgrade(extension);
   });
   if (typeof started === "object") throw new SetupError(describeFailedUpgrade(name, started));
@@ -126,7 +121,7 @@ function describeChanges({ tools, settings, untried }: Changes): string[] {
 }
 
 /** A settings file that cannot be read does not fail the install. */
-function settingsWhere(extension: InstalledExtension, isWanted: (state: SettingState) => boolean): string[] {
+function settingsWhere(extension: Configurable, isWanted: (state: SettingState) => boolean): string[] {
   try {
     return settingStates(extension).flatMap((state) => (isWanted(state) ? [state.name] : []));
   } catch (error) {
@@ -137,7 +132,7 @@ function settingsWhere(extension: InstalledExtension, isWanted: (state: SettingS
 
 /** Each answer goes to `keep` as it comes. */
 async function askFor(
-  extension: InstalledExtension,
+  extension: Configurable,
   settings: string[],
   keep: (name: string, value: string) => unknown,
 ): Promise<void> {

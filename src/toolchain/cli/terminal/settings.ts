@@ -2,8 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { printable } from "../../../core/util/text.js";
 import { isHidden } from "../../../installed/stored-settings.js";
-import { settingValueProblem } from "../../packaging/install/config.js";
-import type { InstalledExtension } from "../../packaging/install/installed.js";
+import { type Configurable, settingValueProblem } from "../../packaging/install/config.js";
 import { answered } from "./prompts.js";
 
 /** For the rest of a paste to arrive, which the shell would otherwise run. */
@@ -11,7 +10,7 @@ const PASTE_MS = 200;
 
 /** Asks at the terminal. A setting that gets no answer is left out. */
 export async function askForSettings(
-  { name: extension, settings }: InstalledExtension,
+  { name: extension, settings }: Configurable,
   names: string[],
 ): Promise<Map<string, string>> {
   const { password, text } = await import("@clack/prompts");

@@ -38,8 +38,8 @@ export async function prepareApi(given: string, request: ApiRequest): Promise<Pr
   const hasCredential = settings.values.size > 0 || headers.some(([, value]) => value?.includes("${"));
   const isKeyInAddress = addressHoldsKey(request.baseUrl ?? "");
   const access = hasCredential || isKeyInAddress ? {} : accessFor(settings, operations, reading.schemes ?? {}, address);
-  // A downloaded document may name another server tomorrow, so credentials go only to the one that it names today.
-  const isPinned = place && place.origin !== origin && (headers.length > 0 || access.key || access.oauth);
+  // The document may name another server tomorrow, so credentials go only to the one that it names today.
+  const isPinned = place?.origin !== origin && (headers.length > 0 || access.key || access.oauth);
   const setting = { description: "The service's address, such as https://home.example.", secret: isKeyInAddress };
   const isSet = request.baseUrl || !written || isPinned;
   const baseUrl = isSet ? settings.addOwn("url", { ...setting, required: true }, address) : undefined;

@@ -8,6 +8,7 @@ import { type Api, isWebAddress, withoutQuery } from "../../../features/openapi/
 import { builtFileOf } from "../../../features/openapi/store.js";
 import { storedForm } from "../../openapi-reader/read-operations.js";
 import { download } from "../npm.js";
+import { commandForNpx, programsOf } from "../program.js";
 import { kindOf } from "../specs.js";
 import { unpack } from "../tarball.js";
 import { readWhole } from "./document.js";
@@ -34,11 +35,15 @@ export async function writePackage(imported: Import, folder: string, work: strin
             description: `The MCP server ${imported.subject}`,
             golem: { mcpServers: { [name]: imported.server } },
           };
+  // A bridge such as mcp-remote reaches whatever its arguments name.
+  const args = "server" in imported && "args" in imported.server ? (imported.server.args ?? []) : [];
+  const reached = args.filter(isWebAddress).map((url) => URL.parse(url)?.origin);
   writePackageJson(folder, {
     name,
     version: NO_VERSION,
     private: true,
     ...fields,
+    imported: [fields.imported, ...reached].join(" "),
     golem: { ...(golem as object), env },
   });
 }
@@ -79,11 +84,10 @@ async function withNpmServer(
 }
 
 /** The program that npx would run. */
-function programOf({ name = "", bin }: PackageJson, { spec, bin: wanted }: { spec: string; bin?: string }): string {
-  const unscoped = name.replace(/^@.*\//, "");
-  const programs: Record<string, string> = typeof bin === "string" ? { [unscoped]: bin } : { ...(bin as object) };
-  const names = Object.keys(programs);
-  const chosen = wanted ?? (new Set(Object.values(programs)).size === 1 ? names[0] : unscoped);
+function programOf(packageJson: PackageJson, { spec, bin }: { spec: string; bin?: string }): string {
+  const { name } = packageJson;
+  const names = Object.keys(programsOf(packageJson));
+  const chosen = bin ?? commandForNpx(packageJson);
   if (chosen && names.includes(chosen)) return chosen;
   if (names.length === 0) throw new SetupError(`${name} has no program to run, so it is no MCP server.`);
   throw new SetupError(

@@ -85,20 +85,22 @@ function asProgram({ command, args: all = [], envFile, cwd, ...server }: McpStdi
   if (request.headers) throw new SetupError("--header is for a server at an address. For a program, use --env.");
   const folder = pathFrom(request.folder, cwd ?? ".");
   const { npm, args } = basename(command) === "npx" ? fromNpx(all, folder) : { npm: undefined, args: all };
-  const words = npm ? namesInSpec(npm.spec) : namesInCommand(command, args);
-  const name = nameFrom(request.name, words);
+  const program = npm?.spec ?? programIn(command, args, folder);
+  const isNamed = program === undefined && !RUNNER.test(basename(command));
+  const name = nameFrom(request.name, isNamed ? [basename(command)] : namesInSpec(program ?? ""));
   const settings = new EntrySettings(name);
   const file = envFile && pathFrom(request.folder, envFile);
   if (file && !isFile(file)) throw new SetupError(`its envFile, ${file}, does not exist.`);
   const variables = { ...(file && readEnvFile(file)), ...server.env, ...request.env };
   const entry = {
     ...server,
-    command: npm ? undefined : located(command, folder),
+    ...(!npm && { command: located(command, folder) }),
     args: settings.arguments(args),
     env: mapped(variables, (key, value) => settings.variable(key, value)),
     cwd: cwd?.includes("${") ? cwd : cwd || args.some((one) => isRelativePath(one, folder)) ? folder : undefined,
   };
-  return { name, entry, settings, origin: npm ? { npm } : { subject: basename(command) } };
+  const subject = [basename(command), programIn(command, entry.args, folder)].filter(Boolean).join(" ");
+  return { name, entry, settings, origin: npm ? { npm } : { subject } };
 }
 
 function pathFrom(folder: string, path: string): string {
@@ -138,11 +140,16 @@ function namesInSpec(spec: string): string[] {
   return bare.split(/[/:]/).slice(-2).reverse();
 }
 
-function namesInCommand(command: string, args: string[]): string[] {
-  if (!RUNNER.test(basename(command))) return [basename(command)];
-  const words = args.filter((word) => /^[^-=][^=]*$|==/.test(word) && !/^(run|tool|exec)$/.test(word));
+/** The script, package or image that a runner starts, without its version, and with `~` for a home that may move. */
+function programIn(command: string, args: string[], folder: string): string | undefined {
+  if (!RUNNER.test(basename(command))) return undefined;
+  const isDockerValue = (index: number): boolean => /^(-[ev]|--(env|volume|name|network))$/.test(args[index - 1] ?? "");
+  const words = args.filter(
+    (word, index) => /^[^-=][^=]*$|==/.test(word) && !/^(run|tool|exec)$/.test(word) && !isDockerValue(index),
+  );
   const program = words.find((word) => /mcp|server/i.test(word)) ?? words[0];
-  return program ? namesInSpec(program.replace(/(==|:).*/, "")) : [];
+  if (program && existsSync(resolve(folder, program))) return resolve(folder, program).replace(`${homedir()}/`, "~/");
+  return program?.replace(/(==.*|[:@][^/]*)$/, "");
 }
 
 /** The host may have another PATH than this shell, which may also have a Python environment active. */

@@ -9,7 +9,7 @@ import { readRun } from "../../../installed/run-record.js";
 import { changeSettingsFile, readSettingsFile, settingsFileIn } from "../../../installed/settings-file.js";
 import { hostEnvironmentOf, stateFolderOf } from "./host-conf.js";
 import type { InstalledExtension } from "./installed.js";
-import { diskAdvice } from "./layout.js";
+import { writeAdvice } from "./layout.js";
 
 /** A setting of an installed extension, as the host would start it. What this shell has says nothing about that. */
 export interface SettingState {
@@ -21,12 +21,15 @@ export interface SettingState {
   isMissing: boolean;
 }
 
+/** What settings are read and asked for by, which is known before the extension is installed. */
+export type Configurable = Pick<InstalledExtension, "name" | "settings" | "hasWrapper">;
+
 const SET_BY_HOST = ["GOLEM_URL", "GOLEM_TOKEN"];
 /** Variables that have done their work before settings.env is read. */
 const READ_AT_START = ["GOLEM_STATE_DIR", "NODE_OPTIONS", "NODE_EXTRA_CA_CERTS"];
 
 /** The settings that the extension declares, and then any others that are stored. */
-export function settingStates({ name: extension, settings, hasWrapper }: InstalledExtension): SettingState[] {
+export function settingStates({ name: extension, settings, hasWrapper }: Configurable): SettingState[] {
   const stateFolder = stateFolderOf(extension);
   const stored = hasWrapper ? readSettingsFile(settingsFileIn(stateFolder)) : new Map<string, string>();
   const inConf = new Map(Object.entries(hostEnvironmentOf(extension)));
@@ -80,10 +83,7 @@ export async function storeSettings(extension: string, changes: Map<string, stri
     await withLock(join(dirname(file), "locks", "settings"), () => changeSettingsFile(file, changes));
   } catch (error) {
     const reason = describeThrown(error);
-    const advice = /\b(EROFS|EACCES|EPERM)\b/.test(reason)
-      ? `\nMake ${file} and its folder writable.`
-      : diskAdvice(reason);
-    throw new SetupError(`no setting was changed: ${reason}${advice}`);
+    throw new SetupError(`no setting was changed: ${reason}${writeAdvice(file, reason)}`);
   }
   return file;
 }

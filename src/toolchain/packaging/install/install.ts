@@ -1,5 +1,7 @@
 import { chmodSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { findUp } from "../../../core/environment/package-json.js";
+import type { Environment } from "../../../core/environment/settings.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { PRIVATE_FILE } from "../../../core/extension/state-files.js";
 import { SetupError } from "../../../core/protocol/errors.js";
@@ -15,17 +17,11 @@ import { inTemporaryFolder } from "../scratch.js";
 import { settingsOf } from "../settings.js";
 import { installSlim } from "../slim/install-slim.js";
 import { type Trial, trial } from "../trial.js";
-import { withSettings } from "./config.js";
+import { type Configurable, type SettingState, settingStates, withSettings } from "./config.js";
 import { fetchExtension, labelOf, type Source } from "./fetch.js";
 import { fingerprintOf } from "./fingerprint.js";
 import { stateFolderOf } from "./host-conf.js";
-import {
-  awaitsRemoval,
-  type InstalledExtension,
-  readableInstalled,
-  readInstalled,
-  runningCopies,
-} from "./installed.js";
+import { awaitsRemoval, readableInstalled, readInstalled, runningCopies } from "./installed.js";
 import { bringBackWritten, keptReleaseOf, notePackageOfState, packageOfState } from "./kept-state.js";
 import { diskAdvice, extensionsFolder, isInstalled } from "./layout.js";
 import { type FetchedExtension, provenanceOf, saveProvenance, withoutCredentials } from "./provenance.js";
@@ -40,8 +36,8 @@ export interface InstallOptions {
   /** Settings that came with the source. The trial gets them, and they are stored before the host can start it. */
   settings?: Map<string, string>;
   progress(step: string): void;
-  /** Asks for the settings that an upgrade needs, just before it takes effect. The old version still serves meanwhile. */
-  beforeUpgrade?(extension: InstalledExtension): Promise<Map<string, string>>;
+  /** Asks the person for the settings that `isWanted` picks. An earlier version still serves meanwhile. */
+  ask(extension: Configurable, isWanted: (state: SettingState) => boolean): Promise<Map<string, string>>;
 }
 
 export function installExtension(source: Source, options: InstallOptions): Promise<Installation> {
@@ -53,7 +49,9 @@ export function installExtension(source: Source, options: InstallOptions): Promi
     const fetched = await fetchExtension(source, work, options.registry).catch((error) => {
       throw new SetupError(withoutCredentials(describeThrown(error), provenance));
     });
-    return installFetched({ ...fetched, work, configured: process.cwd(), provenance }, options);
+    // npm has fetched it with the .npmrc of the nearest project.
+    const configured = findUp(process.cwd(), "package.json") ?? process.cwd();
+    return installFetched({ ...fetched, work, configured, provenance }, options);
   });
 }
 
@@ -63,16 +61,26 @@ export function installFetched(fetched: FetchedExtension, options: InstallOption
   const { name } = manifest;
   const folder = join(extensionsFolder(), name);
   const packageName = ownerOfState(manifest.packageJson) as string;
-  isReplacing(folder, packageName, options.force);
+  const wasInstalled = isReplacing(folder, packageName, options.force);
+  const isImport = Boolean(manifest.packageJson.imported);
+  const declared = { name, settings: settingsOf(manifest), hasWrapper: true };
+  const settings = new Map(options.settings);
+  async function ask(isWanted: (state: SettingState) => boolean): Promise<void> {
+    const answers = await options.ask(declared, (state) => isWanted(state) && !settings.has(state.name));
+    for (const [key, value] of answers) settings.set(key, value);
+  }
 
   return withNewRelease(folder, async (release) => {
-    const warnings = (await assemble(release, fetched, options)).map((text) => withoutCredentials(text, provenance));
+    // An import shows nothing without its keys, so it is tried with them. A new one is asked for its optional ones too.
+    if (isImport) await ask(({ isMissing, source }) => (wasInstalled ? isMissing : !source));
+    const stored = isImport ? settingStates(declared).flatMap(({ name, value }) => (value ? [[name, value]] : [])) : [];
+    const environment = { ...process.env, ...Object.fromEntries([...stored, ...settings]) };
+    const warnings = await assemble(release, fetched, environment, options.progress);
     const staged = readInstalled(dirname(release));
     requireRulesFollowed(staged);
     // Asked again, since another install may have finished meanwhile.
     const isUpgrade = isReplacing(folder, packageName, options.force);
-    const answers = isUpgrade ? await options.beforeUpgrade?.(staged) : undefined;
-    const settings = new Map([...(options.settings ?? []), ...(answers ?? [])]);
+    if (isUpgrade && !isImport) await ask(({ isMissing }) => isMissing);
     const replaced = isUpgrade ? { extension: readInstalled(folder), copies: runningCopies(folder) } : undefined;
     if (isUpgrade) {
       notePackageOfState(name, packageName);
@@ -86,9 +94,14 @@ export function installFetched(fetched: FetchedExtension, options: InstallOption
 }
 
 /** Fills the folder of a release. Gives the warnings. */
-async function assemble(release: string, fetched: FetchedExtension, options: InstallOptions): Promise<string[]> {
+async function assemble(
+  release: string,
+  fetched: FetchedExtension,
+  environment: Environment,
+  progress: InstallOptions["progress"],
+): Promise<string[]> {
   const { tarball, origin, manifest, work, provenance } = fetched;
-  options.progress("Installing its dependencies");
+  progress("Installing its dependencies");
   const fingerprint = fingerprintOf(fetched);
   const place = { into: release, configured: origin ?? fetched.configured };
   const installed = await installSlim({ ...place, tarball, work, origin, registry: provenance.registry });
@@ -97,11 +110,13 @@ async function assemble(release: string, fetched: FetchedExtension, options: Ins
     version: manifest.packageJson.version,
     platform: PLATFORM,
     settings: settingsOf(manifest),
+    needsServer:
+      Boolean(manifest.packageJson.imported) &&
+      Object.values(manifest.mcpServers ?? {}).some((server) => "command" in server),
   };
   let tried: Trial | undefined;
   if (provenance.trial) {
-    options.progress("Trying it");
-    const environment = { ...process.env, ...Object.fromEntries(options.settings ?? []) };
+    progress("Trying it");
     tried = await trial(installed.folder, environment, installed.bin).catch((error) => {
       throw new SetupError([describeThrown(error), ...installed.warnings].join("\n"));
     });
@@ -122,7 +137,7 @@ async function assemble(release: string, fetched: FetchedExtension, options: Ins
     ...installed.warnings,
     ...protectSecrets(tarball.unpacked, installed.folder),
     ...(tried?.serverFailures.values() ?? []),
-  ];
+  ].map((text) => withoutCredentials(text, provenance));
 }
 
 /** Whether there is a whole install to replace. Throws when the folder or its state may not be taken over. */

@@ -50,3 +50,7 @@ export function isInstalled(folder: string, advice = "The host's `golem extensio
   if (READABLE_FORMATS.includes(marker.format)) return true;
   throw new SetupError(`${folder} was installed by a newer release. ${upgradeAdvice()}`);
 }
+
+export function writeAdvice(file: string, reason: string): string {
+  return /\b(EROFS|EACCES|EPERM)\b/.test(reason) ? `\nMake ${file} and its folder writable.` : diskAdvice(reason);
+}

@@ -84,10 +84,16 @@ async function sdkFor(fetched: FetchedExtension): Promise<{ version?: string; he
 /** An exact version, a range or a tag is followed as it was given, so a later version beyond it is only mentioned. */
 async function newerThanSpec({ manifest, provenance, configured }: FetchedExtension): Promise<string | undefined> {
   const { source, registry } = provenance;
-  const { name = "", version } = manifest.packageJson;
-  if (!("spec" in source && source.spec.startsWith(`${name}@`))) return undefined;
+  const { packageJson } = manifest;
+  const server = "imported" in source && "npm" in source.imported ? source.imported.npm.spec : undefined;
+  const spec = server ?? ("spec" in source ? source.spec : "");
+  const [name = ""] = server ? Object.keys(packageJson.dependencies ?? {}) : [packageJson.name];
+  if (!spec.startsWith(`${name}@`)) return undefined;
   const { stdout } = await tryNpm(["view", "--fetch-retries=0", "--", name, "version"], { cwd: configured, registry });
-  if (!isBelow(version, stdout.trim())) return undefined;
-  const command = `golem install ${name} --force${registry ? ` --registry ${registry}` : ""}`;
-  return `It was installed as ${source.spec}, which leaves out ${stdout.trim()}. To follow the latest: ${command}`;
+  if (!isBelow(packageJson.version, stdout.trim())) return undefined;
+  const flags = `--force${registry ? ` --registry ${registry}` : ""}`;
+  const command = server
+    ? `golem install --mcp ${name}@latest --name ${manifest.name} ${flags}, with the options and arguments that you gave before`
+    : `golem install ${name} ${flags}`;
+  return `It was installed as ${spec}, which leaves out ${stdout.trim()}. To follow the latest: ${command}`;
 }

@@ -1,6 +1,7 @@
 import { copyFileSync, existsSync } from "node:fs";
-import { join, relative } from "node:path";
+import { basename, join, relative } from "node:path";
 import { SetupError } from "../../../core/protocol/errors.js";
+import { listed } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
 import {
   currentRelease,
@@ -11,7 +12,7 @@ import {
   readReleaseRecord,
 } from "../../../installed/layout.js";
 import { Upgrade, withInstallLock } from "../../../installed/upgrade.js";
-import { copyInstalled } from "../../../installed/written-files.js";
+import { copyInstalled, writtenIn } from "../../../installed/written-files.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { requireRulesFollowed } from "../permissions.js";
 import { stateFolderOf } from "./host-conf.js";
@@ -19,6 +20,8 @@ import { type InstalledExtension, readInstalled, runningCopies } from "./install
 import { diskAdvice } from "./layout.js";
 import { editionOf, readProvenance, saveProvenance } from "./provenance.js";
 import { completeRelease, type Installation, replaceRelease, withNewRelease } from "./release.js";
+
+const NAMED_FILES = 3;
 
 export interface Rollback extends Installation {
   /** Where a copy of the data will be kept. Left out when the later version never registered, and so has no data. */
@@ -53,6 +56,7 @@ export function rollBack(current: InstalledExtension): Promise<Rollback> {
       bin: relative(original, earlier.bin),
       node: earlier.node,
     });
+    const warnings = warnOfGoneFiles(earlier, join(folder, provenRelease));
     const replaced = { extension: current, copies: runningCopies(folder) };
     await withInstallLock(folder, () => {
       if (currentRelease(folder) !== current.release) throw new Error("its version changed meanwhile. Try again.");
@@ -60,11 +64,24 @@ export function rollBack(current: InstalledExtension): Promise<Rollback> {
     });
     const extension = readInstalled(folder);
     const dataCopy = isUnproven ? undefined : upgradeTo(extension.release).keptByRollback;
-    return { manifest, extension, replaced, warnings: [], dataCopy };
+    return { manifest, extension, replaced, warnings, dataCopy };
   }).catch((error) => {
     const reason = describeThrown(error);
     throw new SetupError(`${name} was not rolled back, and nothing was changed: ${reason}${diskAdvice(reason)}`);
   });
+}
+
+/** A later version may have moved its data into files of other names, where the earlier one does not look. */
+function warnOfGoneFiles({ folder, release, version }: InstalledExtension, current: string): string[] {
+  const gone = writtenIn(join(folder, release), current).filter((path) => !existsSync(join(current, path)));
+  if (gone.length === 0) return [];
+  const names = listed([
+    ...gone.slice(0, NAMED_FILES).map((path) => basename(path)),
+    ...(gone.length > NAMED_FILES ? ["more"] : []),
+  ]);
+  return [
+    `the later version has renamed or deleted ${names}, which ${version} wrote, so ${version} may not find its data. Nothing is lost: the later version finds its own again if you return to it.`,
+  ];
 }
 
 /** For a release that has not registered, it is the last one that has. */

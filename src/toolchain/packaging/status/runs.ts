@@ -50,7 +50,7 @@ function wordsFor(extension: string, { part, name, failures, time }: Trouble): [
     ],
     server: [
       `An MCP server of ${extension} ${failures > 0 ? "is not running, so its tools cannot be used" : "keeps stopping"}`,
-      `Check that its program or address can be reached from Golem, and its settings with ${config}.`,
+      `Check that its program or address can be reached from Golem, and its settings with ${config}. To change its arguments, install it again with --force.`,
     ],
     size: [`${extension} lacks some of its tools`, "Change that in its package.json, and install it again."],
     registration: [

@@ -20,10 +20,10 @@ function shop(securitySchemes = {}, more = {}) {
 const prepare = (spec, request) => prepareApi(spec, request).then((one) => ({ ...one, ...one.source }));
 const fromFile = (document, request = {}) =>
   prepare(join(write(temporaryFolder(), { "api.json": document }), "api.json"), request);
-const asked = ({ imported }) =>
-  Object.entries(imported.env).map(
-    ([name, { required, secret }]) => `${name}${required ? "" : "?"}${secret ? "*" : ""}`,
-  );
+const asked = ({ imported, settings }) =>
+  Object.entries(imported.env)
+    .filter(([name]) => !settings.has(name))
+    .map(([name, { required, secret }]) => `${name}${required ? "" : "?"}${secret ? "*" : ""}`);
 
 test.each([
   ["no scheme", shop(), []],
@@ -53,17 +53,30 @@ test.each([
 test("a credential in the address or a header is a secret, and no other is asked for", async () => {
   const baseUrl = "https://home.example/?api_key=abc";
   const inAddress = await fromFile(shop({ key: HEADER }), { baseUrl, name: "home" });
-  expect([asked(inAddress), [...inAddress.settings.values()]]).toEqual([["HOME_URL*"], [baseUrl]]);
+  expect([asked(inAddress), [...inAddress.settings.values()]]).toEqual([[], [baseUrl]]);
+  expect(inAddress.imported.env.HOME_URL.secret).toBe(true);
   const inHeader = await fromFile(shop({ key: HEADER }), { headers: { "X-Key": undefined } });
   expect([asked(inHeader), inHeader.imported.api.headers]).toEqual([["SHOP_KEY*"], { "X-Key": variable("SHOP_KEY") }]);
 });
 
-test("a downloaded document's other server is shown and kept, so that a later one cannot take the key elsewhere", async () => {
+test("a document's server is shown and kept, so that a later one cannot take the key elsewhere", async () => {
   const site = await startApi({ "/api.json": [200, JSON_TYPE, JSON.stringify(shop({ key: HEADER }))] });
   onTestFinished(site.close);
-  const { imported, settings } = await prepare(`${site.url}/api.json`, {});
-  expect(imported.env.SHOP_API_KEY.description).toContain("It is sent to https://shop.example.");
-  expect([imported.api.baseUrl, settings.get("SHOP_URL")]).toEqual([variable("SHOP_URL"), "https://shop.example/v2"]);
+  for (const { imported, settings } of [
+    await prepare(`${site.url}/api.json`, {}),
+    await fromFile(shop({ key: HEADER })),
+  ]) {
+    expect(imported.env.SHOP_API_KEY.description).toContain("It is sent to https://shop.example.");
+    expect([imported.api.baseUrl, settings.get("SHOP_URL")]).toEqual([variable("SHOP_URL"), "https://shop.example/v2"]);
+  }
+});
+
+test("an address with a password is refused, and not shown", async () => {
+  const site = await startApi();
+  onTestFinished(site.close);
+  const { message } = await prepare(`${site.url.replace("//", "//me:hunter2@")}/api.json`, {}).catch((error) => error);
+  expect(message).toContain("cannot hold a user or a password");
+  expect(message).not.toContain("hunter2");
 });
 
 test.each([

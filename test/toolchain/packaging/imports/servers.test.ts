@@ -28,14 +28,15 @@ test.each([
 });
 
 test.each([
-  ["uvx mcp-server-time==1.0 --local-timezone UTC", "time"],
-  ["python3 -m mcp_server_git", "git"],
-  ["docker run -i --rm -e SHOP_TOKEN ghcr.io/acme/shop-mcp-server:2", "shop"],
-  ["notes-mcp", "notes"],
-])("%s is a program, of the extension %s", (line, name) => {
+  ["uvx mcp-server-time==1.0 --local-timezone UTC", "time", "uvx mcp-server-time"],
+  ["python3 -m mcp_server_git", "git", "python3 mcp_server_git"],
+  ["docker run -i --rm -e SHOP_TOKEN ghcr.io/acme/shop-mcp-server:2", "shop", "docker ghcr.io/acme/shop-mcp-server"],
+  ["docker run -e SHOP_TOKEN acme/shop", "shop", "docker acme/shop"],
+  ["notes-mcp", "notes", "notes-mcp"],
+])("%s is a program, of the extension %s", (line, name, subject) => {
   const [command, ...args] = line.split(" ");
   const [{ imported, settings }] = prepared([command, ...args]);
-  expect(imported).toEqual({ name, env: {}, subject: command, server: { command: join(programs, command), args } });
+  expect(imported).toEqual({ name, env: {}, subject, server: { command: join(programs, command), args } });
   expect(settings.size).toBe(0);
 });
 
