@@ -44,7 +44,8 @@ let retire = (): void => void process.kill(process.pid, "SIGTERM");
   journal.follow(serving);
   if (deadline) serving.events.once(needsServer ? "settled" : "registered", prove);
   serving.events.on("source-failed", (_source, message, cause) => {
-    if (deadline && needsServer && cause !== "size") failUpgrade(message);
+    // A silent server may only be slow, as when it downloads itself.
+    if (deadline && needsServer && cause !== "size" && cause !== "silence") failUpgrade(message);
   });
   if (serving.secrets) addSecrets(serving.secrets);
 });

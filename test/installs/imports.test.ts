@@ -81,7 +81,8 @@ test("a server is upgraded only if it starts: with its stored key in the trial, 
   await (await serve(user.extensions)).kill();
   expect(await version()).toBe("1.0.0");
 
-  own.add(await shopServer("4.0.0", `fs.rmSync(new URL("orders.json", import.meta.url), { force: true });`));
+  const isSlow = `if (process.env.HOME === "${user.home}") await new Promise(() => process.stdin.resume());`;
+  own.add(await shopServer("4.0.0", `fs.rmSync(new URL("orders.json", import.meta.url), { force: true }); ${isSlow}`));
   own.add(await shopServer("5.0.0"));
   expect((await succeeds(user.golem(["upgrade"]))).stdout).toMatch(
     /leaves out 5.0.0.*--mcp shop-mcp@latest --name shop/,

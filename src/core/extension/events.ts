@@ -170,8 +170,11 @@ export interface ToolGaps {
   uselessRules: string[];
 }
 
-/** The source needs a `login`, its program runs but fails the `handshake`, or its tools are left out for their `size`. */
-export type SourceFailure = "login" | "handshake" | "size";
+/**
+ * The source needs a `login`, its program runs but fails the `handshake` or has kept `silence` so far, or its tools are
+ * left out for their `size`.
+ */
+export type SourceFailure = "login" | "handshake" | "silence" | "size";
 
 /** What can fail while its extension goes on running. Installs store these words, so they may only grow. */
 export type Part = "provider" | "server" | "size" | "registration" | "channel" | "users" | "schedule";

@@ -76,7 +76,7 @@ async function start(
     const { source, cause } = message;
     serverFailures.set(source, cause === "login" ? untried(source, bin && manifest.name) : message.message);
     if (cause === "login" || mayReadPlaceholder(manifest, source, placeholders)) return;
-    if (cause === "handshake") brokenServers.add(source);
+    if (cause === "handshake" || cause === "silence") brokenServers.add(source);
     // An import is nothing but its server.
     if (manifest.packageJson.imported) failedImport = message.message;
   };

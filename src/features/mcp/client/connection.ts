@@ -77,7 +77,7 @@ export class Connection {
     if (this.#hasOutcome || this.#closing.signal.aborted) return;
     this.#report(
       `${this.#label} has not answered within ${seconds(waited)}.`,
-      "url" in this.#server ? undefined : "handshake",
+      "url" in this.#server ? undefined : "silence",
     );
   }
 
