@@ -56,7 +56,7 @@ test.runIf(isNpm12)(
     });
     const [user, tarball] = [userOf(mirror), await tarballOf(folder)];
     await succeeds(user.run("npm", ["config", "set", "allow-scripts=personal", "--location=user"]));
-    const named = /did not run the install scripts of forgotten, so.*`(npm config .*)`/;
+    const named = /did not run the install scripts of forgotten, so.*`(npm config [^`]*)`/;
     expect(await fails(user.golem(["install", tarball]))).toMatch(named);
     const [, fix] = named.exec((await succeeds(user.golem(["install", tarball, "--no-trial"]))).stderr);
 
