@@ -7,7 +7,7 @@ import { channelTo } from "../support/chat-projects.js";
 import { chatService } from "../support/chat-service.js";
 import { python } from "../support/packaging/python.js";
 import { temporaryFolder, write } from "../support/project.js";
-import { dev, eventually, hostFor, launch } from "../support/running.js";
+import { childrenOf, dev, eventually, gone, hostFor, launch } from "../support/running.js";
 import { MODEL, startTwin, stopAll } from "./twins.js";
 
 afterEach(stopAll);
@@ -44,7 +44,7 @@ test("a channel that finds only a Python provider says what to install for a voi
   expect((await service.shows(/./)).text).toContain("golem install --template openai");
 });
 
-test("dev uses an installed Python provider, without its tools", async () => {
+test("dev uses an installed Python provider, without its tools, and ends it when stopped", async () => {
   const HOME = temporaryFolder();
   const section = '[tool.golem]\ntools = "twin:tools"\n[tool.golem.provider]\nid = "model"\nentrypoint = "twin:Model"';
   const folder = join(write(join(HOME, ".golem/extensions"), python("twin", section)), "twin");
@@ -55,4 +55,11 @@ test("dev uses an installed Python provider, without its tools", async () => {
     until: "Model:",
   });
   expect(await session.say("Hello")).toBe("6 tools");
+
+  // Python's SDK does not watch its parent, so it would outlast the SIGKILL that ends a test.
+  const providers = childrenOf(session.child.pid).filter(({ command }) => command.includes("twin:Model"));
+  if (process.platform === "linux") expect(providers).toHaveLength(1);
+  session.child.kill("SIGTERM");
+  expect((await session.child).exitCode).toBe(0);
+  await gone(...providers.map(({ pid }) => pid));
 });

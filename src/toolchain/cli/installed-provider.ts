@@ -55,7 +55,8 @@ export function providerToBorrow(model: string | undefined, manifests: Manifest[
 
 /**
  * Runs a second copy of an installed provider for an embedded host, with its settings and an empty state. The copy has a
- * host of its own, so that this one gets the provider and none of its extension's tools.
+ * host of its own, so that this one gets the provider and none of its extension's tools. The caller handles signals,
+ * and calls `stop`.
  */
 export function borrowProvider(
   installed: InstalledProvider,
@@ -64,7 +65,7 @@ export function borrowProvider(
 ): { ready: Promise<void>; stop(): Promise<void> } {
   const ended = new AbortController();
   const ready = deferred();
-  const running = inTemporaryFolder(async (stateRoot) => {
+  async function runCopy(stateRoot: string): Promise<void> {
     const { args, env, ...command } = (hasMarker(installed.folder) ? inNode : inPython)(installed, host);
     const own = await EmbeddedHost.start({ token: host.token });
     const setup = { ...command, address: own, secrets: host.secrets, onLine };
@@ -82,7 +83,8 @@ export function borrowProvider(
       await copy.stop();
       await own.close();
     }
-  }).catch(ready.reject);
+  }
+  const running = inTemporaryFolder(runCopy, []).catch(ready.reject);
   return {
     ready: ready.promise,
     stop() {

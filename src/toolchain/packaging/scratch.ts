@@ -19,28 +19,33 @@ export async function inScratchFolder<Value>(parent: string, work: Work<Value>):
   return removedAfter(mkdtempSync(join(parent, `.golem-${process.pid}-`)), work);
 }
 
-export function inTemporaryFolder<Value>(work: Work<Value>): Promise<Value> {
+/** Each of `exitSignals` ends the process at once. A command that makes an orderly stop of its own gives none. */
+export function inTemporaryFolder<Value>(work: Work<Value>, exitSignals?: readonly NodeJS.Signals[]): Promise<Value> {
   let folder: string;
   try {
     folder = realpathSync(mkdtempSync(join(tmpdir(), "golem-")));
   } catch (error) {
     throw new SetupError(`cannot make a temporary folder: ${describeThrown(error)}. Point TMPDIR at a writable one.`);
   }
-  return removedAfter(folder, work);
+  return removedAfter(folder, work, exitSignals);
 }
 
-async function removedAfter<Value>(folder: string, work: Work<Value>): Promise<Value> {
+async function removedAfter<Value>(
+  folder: string,
+  work: Work<Value>,
+  exitSignals: readonly NodeJS.Signals[] = STOP_SIGNALS,
+): Promise<Value> {
   const removeFolder = (): void => remove(folder);
   // Left to itself, a signal ends the process with no "exit" event.
   const stop = (signal: NodeJS.Signals): never => process.exit(128 + constants.signals[signal]);
   process.on("exit", removeFolder);
-  for (const signal of STOP_SIGNALS) process.on(signal, stop);
+  for (const signal of exitSignals) process.on(signal, stop);
   try {
     return await work(folder);
   } finally {
     removeFolder();
     process.off("exit", removeFolder);
-    for (const signal of STOP_SIGNALS) process.off(signal, stop);
+    for (const signal of exitSignals) process.off(signal, stop);
   }
 }
 
