@@ -17,10 +17,12 @@ export type Environment = Record<string, string | undefined>;
 export const SETTING_NAME = /^[A-Za-z_]\w*$/;
 
 const SECRET_WORD =
-  /(token|secret|password|passwd|passphrase|key)(_|\d|$)|(^|_)(pass|pat|auth|authorization|credentials?|cookie)(_|$)|_pwd$/;
+  /(token|secret|password|passwd|passphrase|passcode|key)(_|\d|$)|(^|_)(pass|pat|auth|authorization|credentials?|cookie)(_|$)|_pwd$|(^|_)pin(_?code)?$/;
 const LABEL_WORD =
   /(^|_)(id|name|user|username|file|path|dir|folder|url|uri|host|domain|endpoint|sock|type|mode|method|header|version|limit)$/;
 const ORDINARY_KEY = /(^|_)(sort|partition|cache|project|public|index|object|config|hot|mon)_?key(_\d+)?$/;
+/** Such as `17`, `D4` or `GPIO17`. A PIN has four digits or more. */
+const CHIP_PIN = /^[a-z_]{0,5}\d{1,3}$/i;
 
 const scalar: Reader<string> = (value, place) =>
   typeof value === "number" || typeof value === "boolean" ? String(value) : string(value, place);
@@ -80,9 +82,10 @@ export function isSecret(name: string, settings: Settings): boolean {
   return settings[name]?.secret ?? isSecretName(name);
 }
 
-/** A variable such as `GOOGLE_APPLICATION_CREDENTIALS` holds only the path of its secret. */
+/** A variable such as `GOOGLE_APPLICATION_CREDENTIALS` holds only the path of its secret, and `LED_PIN=17` has none. */
 export function isSecretVariable(name: string, value: string, settings: Settings): boolean {
-  return settings[name]?.secret ?? (isSecretName(name) && !(isAbsolute(value) && existsSync(value)));
+  const isChipPin = (): boolean => /(^|_)pin$/.test(snakeCase(name)) && CHIP_PIN.test(value);
+  return settings[name]?.secret ?? (isSecretName(name) && !isChipPin() && !(isAbsolute(value) && existsSync(value)));
 }
 
 export function listSettings(names: string[], settings: Settings = {}): string {

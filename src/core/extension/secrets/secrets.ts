@@ -19,7 +19,7 @@ const LEAST_ENCODED_LENGTH = 6;
 /** To hide a value as short as `1` or `true` on a guess would only garble the log. */
 const LEAST_GUESSED_LENGTH = 8;
 const MOST_TOKENS = 200;
-const BEFORE_CREDENTIAL = /(password|passwd|pwd|secret|token|key)["']? ?[=:] ?["']?$/i;
+const BEFORE_CREDENTIAL = /(password|passwd|passcode|pwd|secret|token|key|(?<![a-z])pin)["']? ?[=:] ?["']?$/i;
 
 /**
  * The one list of an extension's secrets, and the one way to hide them. A log line or an error loses every secret. Data,

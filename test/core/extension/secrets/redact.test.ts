@@ -2,7 +2,7 @@ import { PassThrough } from "node:stream";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isSecretName } from "../../../../src/core/environment/settings.js";
+import { isSecretName, isSecretVariable } from "../../../../src/core/environment/settings.js";
 import { Secrets } from "../../../../src/core/extension/secrets/secrets.js";
 import { redactWrites } from "../../../../src/core/extension/secrets/streams.js";
 
@@ -140,6 +140,13 @@ test("names", () => {
   ];
   const others = ["PWD", "PATH", "SSH_AUTH_SOCK", "TOKEN_URL", "MAX_TOKENS", "KEY_FILE", "AUTHOR", "GIT_CONFIG_KEY_0"];
   expect([...secret, ...others].filter(isSecretName)).toEqual(secret);
+});
+
+test("a PIN is a secret, and the pin of a chip is not", () => {
+  const secret = ["PIN=4821", "BANK_PIN=004821", "--pin=4821", "pinCode=4821", "DOOR_PASSCODE=4821", "PIN="];
+  const others = ["LED_PIN=17", "RELAY_PIN=GPIO17", "SPIN=4821", "PIN_COUNT=4821"];
+  expect([...secret, ...others].filter((pair) => isSecretVariable(...pair.split("="), {}))).toEqual(secret);
+  expect(secretsOf({ S: "4821" }).redactData("pin: 4821, spin: 4821")).toBe("pin: [secret], spin: 4821");
 });
 
 test("a token that is still in use stays hidden, and one that 200 others have replaced leaves the list", () => {
