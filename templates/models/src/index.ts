@@ -4,17 +4,14 @@ import {
   type FinishReason,
   generateText,
   jsonSchema,
-  type LanguageModel,
   NoTranscriptGeneratedError,
   Output,
   type ToolSet,
   experimental_transcribe as transcribe,
-  wrapLanguageModel,
 } from "ai";
 import {
   type JsonSchemaFormat,
   type Message,
-  type MessageToolCall,
   Provider,
   type ProviderContext,
   type Reply,
@@ -30,6 +27,7 @@ import {
   withoutThinking,
   withReasoning,
 } from "golem-agent-sdk/models";
+import { CallNotes } from "./calls.js";
 import { explained, explainedForSchema } from "./errors.js";
 import { type Parts, promptOf, reasoningIn } from "./messages.js";
 import { hasKey, vendorOf } from "./vendors.js";
@@ -53,13 +51,13 @@ const CUT_SHORT: Partial<Record<FinishReason, string>> = {
 /** Models that are named `anthropic/…`, `google/…` or `openai/…`. */
 export class Models extends Provider {
   async chat(model: string, given: Message[], offered: ToolDef[], { signal }: ProviderContext): Promise<Reply> {
-    const { client, id, target } = await vendorOf(model);
+    const notes = new CallNotes();
+    const { client, id, target } = await vendorOf(model, notes.fetch);
     return send(model, target, { messages: given, tools: offered }, (seen, tools) =>
       withReasoning<Parts>(model, seen, async (history) => {
         const { system, messages } = promptOf(history);
-        const toolCalls: MessageToolCall[] = [];
         const result = await generateText({
-          model: notingCalls(client.languageModel(id), toolCalls),
+          model: notes.watch(client.languageModel(id)),
           system: withCacheMark(system),
           messages: withCacheMark(messages),
           // Left to itself, OpenAI makes a tool strict, and the model then fills in every optional argument.
@@ -68,6 +66,7 @@ export class Models extends Provider {
           abortSignal: signal,
         }).catch((error: unknown) => Promise.reject(explained(model, error)));
         const { finishReason, response } = result;
+        const { toolCalls } = notes;
         const text = withoutThinking(result.text);
         const cause = CUT_SHORT[finishReason];
         // A call that was cut off may look whole, and its tool would run on its defaults.
@@ -160,24 +159,4 @@ function toolsOf(tools: ToolDef[], options: { strict?: boolean }): ToolSet {
 /** The tools, the system message and the conversation each get a mark, so that a change in one spares those before. */
 function withCacheMark<Item extends object>(items: Item[]): Item[] {
   return items.map((item, index) => (index === items.length - 1 ? { ...item, providerOptions: CACHE_MARK } : item));
-}
-
-/** Notes each call with the text of its arguments. The library goes on to parse that, which rounds a long number. */
-function notingCalls(model: LanguageModel, calls: MessageToolCall[]): LanguageModel {
-  return wrapLanguageModel({
-    model: model as Parameters<typeof wrapLanguageModel>[0]["model"],
-    middleware: {
-      specificationVersion: "v3",
-      async wrapGenerate({ doGenerate }) {
-        const result = await doGenerate();
-        for (const part of result.content) {
-          if (part.type !== "tool-call") continue;
-          // Arguments that are not JSON stay as they are, and the host tells the model so.
-          const called = { name: part.toolName, arguments: part.input.trim() || "{}" };
-          calls.push({ id: part.toolCallId, type: "function", function: called });
-        }
-        return result;
-      },
-    },
-  });
 }

@@ -19,7 +19,10 @@ const VENDORS: Record<string, Vendor> = {
 };
 
 /** The client for a name such as `google/gemini-3.8-flash`, and the vendor's own id of the model. */
-export async function vendorOf(model: string): Promise<{ client: Client; id: string; target: ModelTarget }> {
+export async function vendorOf(
+  model: string,
+  fetch: typeof globalThis.fetch = patientFetch,
+): Promise<{ client: Client; id: string; target: ModelTarget }> {
   const [, name = "", id = ""] = /^([^/]+)\/(.+)$/.exec(model.trim()) ?? [];
   const vendor = Object.hasOwn(VENDORS, name) ? VENDORS[name] : undefined;
   if (!vendor) {
@@ -28,7 +31,7 @@ export async function vendorOf(model: string): Promise<{ client: Client; id: str
   }
   const [settings, target, load] = vendor;
   const options = { apiKey: apiKey(`${settings}_API_KEY`, model), baseURL: baseUrl(`${settings}_BASE_URL`) };
-  return { client: (await load())({ ...options, fetch: patientFetch }), id, target };
+  return { client: (await load())({ ...options, fetch }), id, target };
 }
 
 export function hasKey(model: string): boolean {

@@ -32,6 +32,22 @@ test("arguments that a vendor sends as text keep the digits of their numbers", a
   expect(tool_calls).toMatchObject([{ function: { arguments: args } }]);
 });
 
+test("arguments that Anthropic sends as an object keep their digits too", async ({ onTestFinished }) => {
+  const args = ['{"amount":12345678901234567.89}', '{"input":{"id":9007199254740993},"note":"}"}'];
+  const blocks = args.map((input, index) => `{"type":"tool_use","id":"toolu_${index}","name":"pay","input":${input}}`);
+  const rest = '"stop_reason":"tool_use","usage":{"input_tokens":1,"output_tokens":1}';
+  const server = createServer((_request, response) =>
+    response.end(`{"type":"message","content":[{"type":"text","text":"Paying."},${blocks}],${rest}}`),
+  );
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const own = await startHost({ env: settingsFor(`http://127.0.0.1:${(server.address() as AddressInfo).port}`) });
+  onTestFinished(() => own.close());
+  const tools = [{ name: "pay", description: "", parameters: {} }];
+  const { tool_calls = [] } = await own.provider("models").chat("anthropic/claude-sonnet-5-5", messages, tools);
+  expect(tool_calls.map((call) => call.function.arguments)).toEqual(args);
+});
+
 describe.for(MODELS)("%s", (model) => {
   test("does what it advertises", async () => {
     mock.onMessage(/system message/, { content: '{"memories":[]}' }).onMessage(/./, { content: "Nine." });
