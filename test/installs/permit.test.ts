@@ -6,7 +6,7 @@ import { readInstalled } from "../../src/toolchain/packaging/install/installed.j
 import { findUselessRules } from "../../src/toolchain/packaging/status/rules.js";
 import { namesIn, onlyServers, script, variable } from "../support/mcp-imports.js";
 import { documentOf } from "../support/openapi.js";
-import { serve } from "../support/packaging/host-launch.js";
+import { greeting, serve } from "../support/packaging/host-launch.js";
 import {
   built,
   editPackageJson,
@@ -148,6 +148,9 @@ test("a copy that is too old to read the rules never appears guarded", async () 
   expect(findUselessRules(installed, undefined)).toEqual([]);
 
   await succeeds(user.golem(["install", await tarballOf(await built()), "--force"]));
+  expect(await fails(permit(user, "--ask", "greet"))).toMatch(/no rule was set: .*has not started.*Start Golem/);
+  expect(await reportOf(user)).toMatchObject({ rules: [] });
+  expect(await greeting(user)).toBe("Hello, Ada");
   await succeeds(permit(user, "--ask", "greet"));
   expect(await fails(user.golem(["rollback", "greeter"]))).toMatch(/nothing was changed.*--clear '\*'/);
   await succeeds(permit(user, "--clear", "*"));

@@ -45,15 +45,16 @@ export async function run(given: string, { json, clear = [], ...lists }: Flags):
       `${name} has a copy of golem-agent-sdk that is too old to follow your rules, so none guards it. Run: golem upgrade ${name}`,
     );
   }
+  const proven = new Upgrade(folder, extension.release, stateFolderOf(name)).provenRelease;
+  if (added.length > 0 && !readsRules(extension, proven)) {
+    throw new SetupError(
+      `no rule was set: ${name} has not started since its upgrade. If that start fails, the version before returns, which is too old to follow your rules. Start Golem, and run this again once \`golem status\` shows it running.`,
+    );
+  }
   if (isChange) await change(extension, added, clear);
   else readOwnerRules(name);
   for (const { pid } of runningCopies(folder).filter(({ release }) => !readsRules(extension, release)))
     log.warn(`the version of ${name} that is running is too old to follow your rules. To end it: kill ${pid}`);
-  const proven = new Upgrade(folder, extension.release, stateFolderOf(name)).provenRelease;
-  if (added.length > 0 && !readsRules(extension, proven))
-    log.warn(
-      `${name} has not started since its upgrade. If that start fails, the version before returns, which is too old to follow your rules. \`golem status\` then says so.`,
-    );
   const report = reportTools(extension);
   const problems = report.problems.map(({ problem, fix }) => printable(`${problem} ${fix}`));
   if (json) await printJson(report);
