@@ -68,6 +68,8 @@ export interface HostEvents {
   "ask-began": [ask: Ask];
   /** `text` is the answer, or the message of the failure. */
   "ask-ended": [ask: Ask, text: string, hasFailed: boolean];
+  /** After a save, another version of the extension serves. */
+  reloaded: [extension: string];
   "user-answered": [exchange: UserExchange];
   /** `call` is the path of the task's call, unless an earlier process made that. */
   task: [extension: string, task: TaskInfo, call?: string];

@@ -54,6 +54,7 @@ export class DevExtension {
   #watcher: Watcher | undefined;
   #registration: Registration | undefined;
   #readsTerminal = false;
+  #wasSaved = false;
 
   constructor(
     manifest: Manifest,
@@ -87,7 +88,11 @@ export class DevExtension {
         this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`));
       },
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
-      onRegistered: (registration, exited) => host.registrations.dropOnExit(registration, exited),
+      onRegistered: (registration, exited) => {
+        host.registrations.dropOnExit(registration, exited);
+        if (this.#wasSaved) host.events.emit("reloaded", registration.name);
+        this.#wasSaved = false;
+      },
       setup: () => {
         const env = withProjectState(folder);
         const current = readManifest(folder);
@@ -115,8 +120,11 @@ export class DevExtension {
 
   /** False when it is broken, and waits for a save. */
   async start(): Promise<boolean> {
-    const listeners = { onSave: () => void this.#reload(), report: this.#report };
-    this.#watcher = new Watcher(this.#manifest.folder, this.supervisor, listeners);
+    const onSave = (): void => {
+      this.#wasSaved = true;
+      void this.#reload();
+    };
+    this.#watcher = new Watcher(this.#manifest.folder, this.supervisor, { onSave, report: this.#report });
     const started = await this.#reload();
     return started && Boolean(await this.supervisor.current?.reaches("settled"));
   }
