@@ -67,7 +67,7 @@ test("under dev a task shows with its progress, outlasts a save, is recorded, an
   const { format, turns } = JSON.parse(readFileSync(join(folder, "first.json"), "utf8"));
   const calls = turns.flatMap(({ rounds }) => rounds.flatMap((round) => round.calls));
   expect([format, calls[0]]).toMatchObject([2, { task: expect.stringContaining(`task ${id}`), result: "whole" }]);
-  expect(calls.map(({ mock }) => mock === true)).toEqual([false, true, true, true, false, false, true]);
+  expect(calls.map(({ mock }) => mock === true)).toEqual([true, true, true, true, false, false, true]);
   const replayed = await golem(["replay", "first.json"], { cwd: folder });
   expect(replayed).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("7 calls") });
 });

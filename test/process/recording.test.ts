@@ -17,6 +17,10 @@ test("a session that is killed leaves a file without secrets or paths, which rep
   const client = new Client(url, token);
   const call = (conversation, ...calls) => client.send(conversation, "test", JSON.stringify(calls));
 
+  await client.send("a", "test", "Soon later-known-value is a secret.");
+  write(folder, { ".env": `SHOP_KEY=${KEY}\nOTHER_TOKEN=later-known-value\n` });
+  await session.shows("reloaded");
+  expect(readFileSync(join(folder, FILE), "utf8")).toContain("Soon [secret] is");
   await call("a", ["price", '{ "item": "tea" }'], ["price", '{"item":"unicorn"}'], ["nothing", "{}"]);
   await call("b", ["note", '{"text":"milk"}'], ["echo", '{"text": "cut'], ["order", '{"id":12345678901234567891}']);
   await call("a", ["note", '{"text":"eggs"}'], ["post_search", '{"query":"mail"}']);
@@ -25,9 +29,7 @@ test("a session that is killed leaves a file without secrets or paths, which rep
   await call("a", ["exists", JSON.stringify({ path: join(folder, ".golem/shop/results", saved) })]);
   await call("a", ["echo", `{"text":"\\u0073${KEY.slice(1)} ${encodeURIComponent(KEY)} ${token}"}`]);
   await expect(call("b", ["echo", '{"text":"break down"}'])).rejects.toThrow("broke down");
-  await client.send("a", "test", "Soon later-known-value is a secret.");
-  write(folder, { ".env": `SHOP_KEY=${KEY}\nOTHER_TOKEN=later-known-value\n` });
-  await session.shows("reloaded");
+  await eventually(() => expect(readJson(join(folder, FILE)).turns).toHaveLength(8));
   session.child.kill("SIGKILL");
   await session.child;
 
@@ -35,8 +37,8 @@ test("a session that is killed leaves a file without secrets or paths, which rep
   for (const leak of ["live", token, "later-known", folder, btoa(`ann:${KEY}`).slice(8, -4)])
     expect(text).not.toContain(leak);
   const recording = JSON.parse(text);
-  expect(recording.turns.map(({ conversation }) => conversation).join("")).toBe("abaaaaba");
-  expect(recording.turns[0].rounds).toEqual([
+  expect(recording.turns.map(({ conversation }) => conversation).join("")).toBe("aabaaaab");
+  expect(recording.turns[1].rounds).toEqual([
     {
       text: "One moment.",
       calls: [
@@ -46,15 +48,15 @@ test("a session that is killed leaves a file without secrets or paths, which rep
       ],
     },
   ]);
-  expect(recording.turns[1].rounds[0].calls.map((one) => one.arguments)).toEqual([
+  expect(recording.turns[2].rounds[0].calls.map((one) => one.arguments)).toEqual([
     { text: "milk" },
     '{"text": "cut',
     '{"id":12345678901234567891}',
   ]);
-  expect(recording.turns[4].rounds[0].calls).toEqual([
+  expect(recording.turns[5].rounds[0].calls).toEqual([
     { tool: "exists", arguments: { path: `[golem:state]/shop/results/${saved}` }, result: "true" },
   ]);
-  expect(recording.turns[6].error).toContain("the model broke down");
+  expect(recording.turns[7].error).toContain("the model broke down");
   expect(recording.tools.price).toMatchObject({ description: "Give an item's price.", parameters: { type: "object" } });
   expect(recording.tools).not.toHaveProperty("shirt");
 
@@ -119,4 +121,25 @@ test("a file that is edited during the session is kept, and a replay points at t
   const seeded = await golem(["replay", "r-2.json"], { cwd: folder, env: { GOLEM_STATE_DIR: state } });
   expect(seeded.exitCode).toBe(0);
   expect(readFileSync(join(state, "shop/data/list.txt"), "utf8")).toBe("from yesterday\n");
+});
+
+test("a crash is not replayed, a task that ends after the last turn is saved, and the end says what is left out", async () => {
+  const folder = extension(`import { existsSync } from "node:fs";
+    import { setTimeout as sleep } from "node:timers/promises";
+    const crash = () => process.exit(3);
+    /** @background */
+    const watch = async () => { while (!existsSync("go.txt")) await sleep(10); return "seen"; };
+    export const tools = { crash, watch, hello: () => "hi" };`);
+  const session = await dev(folder, ["--record", "r.json"]);
+  await session.say("crash");
+  await session.shows("reloaded");
+  await session.say("hello");
+  await session.say("watch");
+  write(folder, { "go.txt": "" });
+  await eventually(() => expect(callsIn(readJson(join(folder, "r.json"))).at(-1).result).toBe("seen"));
+  session.child.stdin.end();
+  await session.child;
+  expect(session.printed()).toContain("Calls to crash met an extension that crashed or was not running");
+  expect(callsIn(readJson(join(folder, "r.json"))).map(({ mock }) => mock)).toEqual([true, undefined, undefined]);
+  expect(await golem(["replay", "r.json"], { cwd: folder })).toMatchObject({ exitCode: 0 });
 });

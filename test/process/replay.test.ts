@@ -3,9 +3,21 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { hostHere, precompiled } from "../support/in-process.js";
 import { inspector } from "../support/inspector.js";
-import { extension, golem } from "../support/project.js";
+import { extension, golem, withPackages } from "../support/project.js";
 import { background, eventually } from "../support/running.js";
-import { ERRANDS, FIXTURE, fileOf, provider, ranIn, readJson, recordingOf, shop, TEA } from "../support/shop.js";
+import {
+  DIARY,
+  ERRANDS,
+  FIXTURE,
+  fileOf,
+  ORDER_FIXTURE,
+  provider,
+  ranIn,
+  readJson,
+  recordingOf,
+  shop,
+  TEA,
+} from "../support/shop.js";
 
 const env = { SHOP_KEY: "another-key" };
 
@@ -133,4 +145,13 @@ test("the calls of a stopped turn that were cut short or never began do not run 
   rmSync(join(cwd, "ran.txt"));
   const { exitCode, stdout } = await golem(["replay", file], { cwd });
   expect([exitCode, ranIn(cwd)], stdout).toEqual([0, "mail "]);
+});
+
+test("late answers, stops and time limits replay in their order, and without the extension nothing is updated", async () => {
+  const file = fileOf(readFileSync(ORDER_FIXTURE));
+  const cwd = await precompiled(withPackages(extension(DIARY, { name: "diary" }), ["golem-agent-sdk"]));
+  expect((await golem(["replay", file], { cwd })).stdout).toContain("no differences");
+  const { stdout, exitCode } = await golem(["replay", file, "--update"], { cwd: await precompiled(shop()) });
+  expect(stdout).toContain("it needs the extension diary. Name each extension's folder with --dir");
+  expect([exitCode, stdout.includes("--update"), readFileSync(file)]).toEqual([1, false, readFileSync(ORDER_FIXTURE)]);
 });

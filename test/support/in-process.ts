@@ -149,12 +149,13 @@ class InProcessExtension {
   }
 
   async start() {
-    const { host, user, chats, limits, cached, onLine, isAlone, installed } = this.setting;
+    const { host, user, chats, limits, cached, onLine, isAlone, installed, personFor } = this.setting;
     const atHand = {
       expectsChat: async () => (await chats?.areAny()) ?? false,
-      deliver: async (message, _signal, call) => user.receive(this.name, message, call),
+      deliver: async (message, signal, call) => user.receive(this.name, message, call, signal),
     };
-    const local = host.chat?.around(atHand) ?? atHand;
+    const person = personFor?.(host, atHand) ?? atHand;
+    const local = host.chat?.around(person) ?? person;
     const env = { ...this.setting.env, GOLEM_URL: host.url, GOLEM_TOKEN: host.token };
     host.noteFolders(this, env);
     const starting = startHere(this.folder, {
@@ -202,12 +203,13 @@ class InProcessExtension {
 
 /**
  * As `startHost`, and it also takes `limits`. A start that fails rejects with the extension's own error. With `cached`,
- * the code comes from the cache or from a new compiler, as at a real start.
+ * the code comes from the cache or from a new compiler, as at a real start. `personFor(embeddedHost, usual)` gives
+ * the person at hand in place of the usual one, which `host.user` plays.
  */
-export function startHostHere({ cached, ...options } = {}) {
+export function startHostHere({ cached, personFor, ...options } = {}) {
   return startHost({
     ...options,
-    extensionFor: (folder, setting) => new InProcessExtension(folder, { ...setting, cached }),
+    extensionFor: (folder, setting) => new InProcessExtension(folder, { ...setting, cached, personFor }),
   });
 }
 

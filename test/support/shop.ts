@@ -97,3 +97,19 @@ export const ranIn = (folder) =>
   existsSync(join(folder, "ran.txt")) ? readFileSync(join(folder, "ran.txt"), "utf8") : "";
 
 export const callsIn = ({ turns }) => turns.flatMap(({ rounds }) => rounds.flatMap(({ calls }) => calls));
+
+/** Tools whose results show all that has been done before them, and in what order. */
+export const DIARY = `import { model, type ToolContext, tool, user } from "golem-agent-sdk";
+const lines: string[] = [];
+const note = (text: string) => (lines.push(text), lines.join(" "));
+const erase = tool({ name: "erase", permission: "ask", run: (name: string) => note("-" + name) });
+/** @background */
+const tidy = async (names: string[]) => (await Promise.allSettled(names.map((name) => erase.call({ name })))).map(({ status }) => status);
+const greet = async (timeout = 60_000) => (note("hello"), note(String(await user.ask("Name?", { timeout }))));
+const muse = async () => note(await model.ask("Why?"));
+const hang = ({ signal }: ToolContext) => new Promise((resolve) => (note("hang"), signal.addEventListener("abort", resolve)));
+/** @background */
+const linger = (context: ToolContext) => hang(context);
+export const tools = { note, erase, tidy, greet, muse, hang, linger };`;
+
+export const ORDER_FIXTURE = join(ROOT, "test/fixtures/recording-format-2-order.json");

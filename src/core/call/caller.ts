@@ -18,7 +18,10 @@ export function callerWithin(parent: Call | undefined): Caller {
 /** A replay lists in this header the tools that must not run, if any. The real host sends none. */
 export const MOCKED_HEADER = "golem-mocked";
 
-/** The value of that header in the request that led to a call. */
+/** A replay sends this header with a call that must become a task at once. */
+export const TASK_HEADER = "golem-task";
+
+/** The value of `MOCKED_HEADER` in the request that led to a call. */
 export function mockedFor(call: CallInfo | undefined): string | undefined {
   return call?.parent ? mockedFor(call.parent) : call?.carrier?.[MOCKED_HEADER]?.toString();
 }

@@ -1,5 +1,5 @@
 import { Call } from "../../core/call/call.js";
-import { directCaller } from "../../core/call/caller.js";
+import { directCaller, TASK_HEADER } from "../../core/call/caller.js";
 import { Cancellation } from "../../core/call/cancellation.js";
 import { dispatch } from "../../core/call/dispatch.js";
 import { asToolError, statusOf } from "../../core/call/failures.js";
@@ -79,6 +79,7 @@ function runForHost(exchange: Exchange, call: Call, tasks: HostTasks): void {
     ({ text = "" }) => isAwaited() && respondWith(exchange, text),
     (error: ToolError) => isAwaited() && respondWithFailure(exchange, error),
   );
+  if (call.carrier?.[TASK_HEADER]) void becomeTask();
 }
 
 function respondWith(exchange: Exchange, text: string): void {

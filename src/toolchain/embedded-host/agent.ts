@@ -51,9 +51,10 @@ export async function answerTurn(
     messages.push({ role: "assistant", content: content ?? "", ...(tool_calls?.length ? { tool_calls } : {}) });
     if (!tool_calls?.length) return content ?? "";
     for (const { id, function: call } of tool_calls) {
+      const { isTask } = (await turn.options.beforeCall?.()) ?? {};
       const startedAt = performance.now();
       const args = call.arguments ?? "";
-      const result = await runTool(agent, call.name, args, turn);
+      const result = await runTool(agent, call.name, args, turn, isTask);
       messages.push({ role: "tool", content: result, tool_call_id: id });
       turn.log({ name: call.name, args, result, milliseconds: performance.now() - startedAt });
     }
@@ -75,8 +76,14 @@ async function askModel({ model, events, signal }: AgentContext, round: Round): 
 let lastCall = 0;
 
 /** The text that the model gets, whatever happens. */
-export async function runTool(agent: AgentContext, name: string, args: string, turn?: Turn): Promise<string> {
-  const call = { id: `host.${++lastCall}`, turn, name, args, signal: agent.signal };
+export async function runTool(
+  agent: AgentContext,
+  name: string,
+  args: string,
+  turn?: Turn,
+  isTask?: boolean,
+): Promise<string> {
+  const call = { id: `host.${++lastCall}`, turn, name, args, isTask, signal: agent.signal };
   agent.events.emit("tool-called", call);
   const { text, hasFailed } = await reachTool(agent, call).then(
     (result) => ({ text: result ?? `unknown tool: ${name}`, hasFailed: result === undefined }),

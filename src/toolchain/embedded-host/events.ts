@@ -1,4 +1,4 @@
-import { MOCKED_HEADER } from "../../core/call/caller.js";
+import { MOCKED_HEADER, TASK_HEADER } from "../../core/call/caller.js";
 import { PARENT_HEADER } from "../../core/extension/call-path.js";
 import type { EventInfo, TaskInfo } from "../../core/extension/events.js";
 import { isToolName } from "../../core/protocol/names.js";
@@ -22,13 +22,19 @@ export interface HostCall {
   name: string;
   /** JSON text, as the model wrote it. */
   args: string;
+  /** It is to become a task at once. */
+  isTask?: boolean;
   signal: AbortSignal;
 }
 
 /** What the embedded host tells an extension of a call, beyond what the real host does. */
-export function headersOf({ id, turn }: HostCall): Record<string, string> {
+export function headersOf({ id, turn, isTask }: HostCall): Record<string, string> {
   const mocked = turn?.options.mocked?.filter(isToolName).join(",");
-  return { [PARENT_HEADER]: id, ...(mocked !== undefined && { [MOCKED_HEADER]: mocked }) };
+  return {
+    [PARENT_HEADER]: id,
+    ...(mocked !== undefined && { [MOCKED_HEADER]: mocked }),
+    ...(isTask && { [TASK_HEADER]: "1" }),
+  };
 }
 
 /** The id of the host's call that a call's path begins with. */
@@ -46,14 +52,14 @@ export interface Ask {
   signal: AbortSignal;
 }
 
-/** Something that an extension said to the person, or an approval, and how it was answered. */
-interface UserExchange {
+/** Something that an extension said to the person, or an approval. */
+export interface UserExchange {
   extension: string;
   /** The path of the call that was running, if any. */
   call: string | undefined;
   message: UserMessage;
-  /** Absent when nobody answered. */
-  answer: string | undefined;
+  /** Aborts when the extension withdraws it. Unset for one that a chat channel took, which is told of only at its end. */
+  signal?: AbortSignal;
 }
 
 /** All that happens in the embedded host. The terminal, the inspector and recordings subscribe to these. */
@@ -70,7 +76,9 @@ export interface HostEvents {
   "ask-ended": [ask: Ask, text: string, hasFailed: boolean];
   /** After a save, another version of the extension serves. */
   reloaded: [extension: string];
-  "user-answered": [exchange: UserExchange];
+  /** An approval that cannot be asked for at hand has no answer, and is then asked for again as a message. */
+  "user-asked": [exchange: UserExchange];
+  "user-answered": [exchange: UserExchange, answer: string | undefined];
   /** `call` is the path of the task's call, unless an earlier process made that. */
   task: [extension: string, task: TaskInfo, call?: string];
   "event-stored": [extension: string, event: EventInfo];

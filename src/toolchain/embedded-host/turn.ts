@@ -40,6 +40,8 @@ export interface TurnOptions {
   signal?: AbortSignal;
   /** Gives each reply in place of any model, as a replay does. */
   script?(tools: ToolDef[]): Promise<Reply>;
+  /** Holds back each call until it is due, as a replay does. */
+  beforeCall?(): Promise<{ isTask: boolean }>;
   /** The tools that must not run, whoever calls them. */
   mocked?: string[];
 }

@@ -30,6 +30,8 @@ export class Mask {
   readonly hide = (text: string): string =>
     this.#secrets.redactData(text).replace(this.#pathPattern, (path) => this.#labels.get(path) ?? path);
 
+  readonly hasSecret = (text: string): boolean => this.#secrets.redactData(text) !== text;
+
   /** Puts this machine's paths back. */
   restore(text: string, spell: (path: string) => string = (path) => path): string {
     return text.replace(/\[golem:[^\][]+\]/g, (label) => {

@@ -2,7 +2,7 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { JsonSchema, MessageToolCall } from "../../core/protocol/wire.js";
 import { shorten } from "../../core/util/text.js";
 
-/** Format 1 has no tasks and no `asks`, and is otherwise the same. */
+/** Format 1 lacks some optional fields, such as `task`, `asks` and `steps`, and is otherwise the same. */
 export const FORMAT = 2;
 const ARGUMENTS_SHOWN = 300;
 
@@ -16,20 +16,29 @@ export interface Marks {
 
 /** A description or a schema that is left out is not compared. */
 export interface RecordedTool extends Marks {
+  extension?: string;
   description?: string;
   parameters?: JsonSchema;
 }
 
-export interface RecordedQuestion {
+/** Something that takes time. */
+export interface Placed {
+  /** Where it overlapped with something else: the places of its start and its end in the order of all that did. */
+  steps?: number[];
+}
+
+export interface RecordedQuestion extends Placed {
   kind: "ask" | "confirm" | "approve";
   /** For an approval, the tool and its arguments. Release 0.1.0 recorded none for an approval. */
   text?: string;
   /** Absent when nobody answered. */
   answer?: string;
+  /** It was still open when the tool stopped waiting. */
+  withdrawn?: boolean;
 }
 
 /** A request that a tool made with `model.ask`. */
-export interface RecordedAsk {
+export interface RecordedAsk extends Placed {
   /** The text of its messages. */
   prompt: string;
   failed?: boolean;
@@ -40,11 +49,15 @@ export interface RecordedAsk {
 /** Text, or the JSON that it spells where parsing loses nothing. */
 export type Stored = string | object;
 
-export interface RecordedCall extends Marks {
+export interface RecordedCall extends Marks, Placed {
   tool: string;
   arguments: Stored;
   /** What the model got when the call became a task. `failed` and `result` then say how the task ended. */
   task?: string;
+  /** It was stopped while it waited for an answer, or it waits still. A replay stops it at the same point. */
+  stopped?: boolean;
+  /** The tools that it may use without asking, by an "always" in a call that a replay does not run. */
+  always?: string[];
   questions?: RecordedQuestion[];
   asks?: RecordedAsk[];
   failed?: boolean;
@@ -93,6 +106,20 @@ export function toolsOf(call: RecordedCall): string[] {
 /** A call's own marks, and those of its tools. */
 export function marksOf({ tools }: Recording, call: RecordedCall): Marks[] {
   return [call, ...toolsOf(call).flatMap((name) => (Object.hasOwn(tools, name) ? (tools[name] ?? []) : []))];
+}
+
+/** What a call has waited for: the person and the model. */
+export function waitsOf<Question, Ask>(call: { questions?: Question[]; asks?: Ask[] }): (Question | Ask)[] {
+  return [...(call.questions ?? []), ...(call.asks ?? [])];
+}
+
+/** The tool that an approval is for. */
+export function toolIn({ text = "" }: RecordedQuestion): string {
+  return text.split(" ", 1)[0] as string;
+}
+
+export function isApproved({ answer }: RecordedQuestion): boolean {
+  return answer === "yes" || answer === "always";
 }
 
 export function isMocked(recording: Recording, call: RecordedCall): boolean {

@@ -1,10 +1,10 @@
 import { setOwn } from "../../core/protocol/json.js";
+import { printable } from "../../core/util/text.js";
 import { compareCall, compareTool, type Difference } from "./compare.js";
 import { readRecording, writeRecording } from "./file.js";
 import { mapStrings } from "./json-text.js";
 import { Mask } from "./mask.js";
 import { type Played, play, type Stage } from "./play.js";
-import { recordedCall, recordedTool, type SeenCall } from "./recorder.js";
 import {
   describeCall,
   isMocked,
@@ -14,7 +14,8 @@ import {
   type Recording,
   textOf,
 } from "./recording.js";
-import { adviceFor, describeDifferences } from "./report.js";
+import { adviceFor, describeDifferences, missingFor, missingIn } from "./report.js";
+import { recordedCall, recordedTool, type SeenCall } from "./seen.js";
 
 /** The options of `host.replay`. */
 export interface ReplayOptions {
@@ -33,14 +34,24 @@ export interface ReplayResult {
 /** Plays a file against the real tools, and says what is not as it was recorded. */
 export async function replay(stage: Stage, path: string, { update }: ReplayOptions = {}): Promise<ReplayResult> {
   const recording = readRecording(path);
+  // Without an extension every result differs, and an update would wipe the recorded ones.
+  const lacking = (missing: string): ReplayResult => ({
+    hasPassed: false,
+    hasNewFailure: false,
+    report: printable(`${path}: it needs ${missing}. ${stage.howToAdd}`),
+  });
+  const missing = missingFor(recording, stage.host);
+  if (missing) return lacking(missing);
   const played = await play(stage, recording);
   stage.signal.throwIfAborted();
+  const unreached = missingIn(played);
+  if (unreached) return lacking(unreached);
   // The mask is made after the play, since a tool may have come to know a secret.
   const mask = new Mask(stage.host);
   const differences = [...acceptTools(recording, played, mask), ...acceptCalls(recording, played, mask)];
   if (update && differences.length > 0) writeRecording(path, recording);
   const hasPassed = update || differences.length === 0;
-  const advice = hasPassed ? [] : adviceFor(recording, stage.host);
+  const advice = hasPassed ? [] : adviceFor(recording, played, stage);
   const hasNewFailure = [...played].some(([call, { hasFailed }]) => hasFailed && !call.failed);
   return {
     hasPassed,
@@ -87,7 +98,8 @@ function* acceptCalls(recording: Recording, played: Played, mask: Mask): Generat
         const differences = compareCall(callWithoutSecrets(call, mask), now, marksOf(recording, call));
         yield* differences.map(({ what, lines }) => ({ what: mask.hide(`${place}: ${what}`), lines }));
         const { questions, asks, failed, result } = now;
-        if (differences.length > 0) calls[at] = inOrder({ ...call, questions, asks, failed, result });
+        const stopped = (call.stopped && textOf(result) === textOf(call.result)) || undefined;
+        if (differences.length > 0) calls[at] = inOrder({ ...call, stopped, questions, asks, failed, result });
       }
     }
   }

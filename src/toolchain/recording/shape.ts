@@ -42,10 +42,15 @@ const varies: Reader<Marks["varies"]> = (value, place) => {
   return marks;
 };
 
+const steps = optional(
+  listOf((value, place) => (typeof value === "number" ? value : refuse(place, "a number", value))),
+);
+
 const marks = { mock: optional(boolean), varies };
 
 const tool = fields<RecordedTool>({
   ...marks,
+  extension: optional(string),
   description: optional(string),
   parameters: optional((value, place) => (isObject(value) ? value : refuse(place, "a JSON Schema object", value))),
 });
@@ -54,15 +59,22 @@ const question = fields<RecordedQuestion>({
   kind: oneOf("ask", "confirm", "approve"),
   text: optional(string),
   answer: optional(string),
+  withdrawn: optional(boolean),
+  steps,
 });
 
 const call = fields<RecordedCall>({
   tool: string,
   ...marks,
   arguments: stored,
+  steps,
   task: optional(string),
+  stopped: optional(boolean),
+  always: optional(listOf(string)),
   questions: optional(listOf(question)),
-  asks: optional(listOf(fields<RecordedAsk>({ prompt: string, failed: optional(boolean), answer: optional(string) }))),
+  asks: optional(
+    listOf(fields<RecordedAsk>({ prompt: string, failed: optional(boolean), answer: optional(string), steps })),
+  ),
   failed: optional(boolean),
   result: stored,
 });
@@ -103,9 +115,10 @@ export function checkedRecording(value: unknown): Recording {
     const fix = didYouMean(name, [...called]) || " Correct the name, or remove it.";
     throw new SetupError(`$.tools marks ${JSON.stringify(name)}, which no call here names.${fix}`);
   }
-  // The calls that a stop cut short or kept from running must not run now.
+  // The calls that a stop cut short or kept from running must not run now, and format 1 does not mark them.
   for (const { rounds } of recording.turns.filter(({ error }) => error !== undefined)) {
-    for (const one of rounds.at(-1)?.calls ?? []) if (one.failed && CANCELLED.test(textOf(one.result))) one.mock = true;
+    for (const one of rounds.at(-1)?.calls ?? [])
+      if (one.failed && !one.stopped && CANCELLED.test(textOf(one.result))) one.mock = true;
   }
   const channels = new Map<string, string>();
   for (const [index, { conversation, channel }] of recording.turns.entries()) {

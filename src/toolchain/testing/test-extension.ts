@@ -50,7 +50,7 @@ export class TestExtension implements HostedExtension {
     const { host, startTimeout, user, ...setup } = this.#setting;
     const folder = this.#folder;
     const person = host.chat.around<LocalPerson>({
-      deliver: async (message, _signal, call) => user.receive(this.name, message, call),
+      deliver: async (message, signal, call) => user.receive(this.name, message, call, signal),
     });
     const running = new SupervisedProcess({
       ...setup,

@@ -251,7 +251,8 @@ export class TestHost {
    */
   async replay(file: string | URL, options: ReplayOptions = {}): Promise<void> {
     const { replay } = await import("../recording/replay.js");
-    const stage = { host: this.#host, answerers: this.#user.answerers, signal: this.#closing.signal };
+    const howToAdd = "Name each extension's folder under `extensions` in startHost().";
+    const stage = { host: this.#host, answerers: this.#user.answerers, signal: this.#closing.signal, howToAdd };
     const { hasPassed, report } = await replay(stage, typeof file === "string" ? file : fileURLToPath(file), options);
     if (!hasPassed) throw new GolemError(report);
   }

@@ -3,6 +3,7 @@ import { typeOfFile } from "../../core/call/results/files.js";
 import { choicesOf, readAnswer, type UserMessage } from "../../core/protocol/user.js";
 import type { Awaitable } from "../../core/util/waiting.js";
 import { hostCallOf } from "../embedded-host/events.js";
+import type { ReplayedUser } from "../recording/answers.js";
 
 /** Something that an extension said to the person. */
 export interface UserRecord {
@@ -43,14 +44,19 @@ export interface TestUser {
 export class ScriptedUser implements TestUser {
   readonly messages: UserRecord[] = [];
   /** By the id of a host's call that is being replayed. They are asked in place of the script. */
-  readonly answerers = new Map<string, (message: UserMessage) => string | undefined>();
+  readonly answerers = new Map<string, ReplayedUser>();
   readonly #steps: Step[] = [];
 
   script(...answers: Step[]): void {
     this.#steps.push(...answers);
   }
 
-  async receive(extension: string, message: UserMessage, call?: string): Promise<string | undefined> {
+  async receive(
+    extension: string,
+    message: UserMessage,
+    call?: string,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
     const { subject, turn, isScreened, hasOwnSkip, files, ...said } = message;
     const record: UserRecord = { extension, ...said };
     if (files?.length)
@@ -58,7 +64,7 @@ export class ScriptedUser implements TestUser {
     this.messages.push(record);
     if (message.kind === "tell") return undefined;
     const answerer = this.answerers.get(hostCallOf(call));
-    const step = answerer ? answerer(message) : this.#steps.shift();
+    const step = answerer && signal ? await answerer(message, signal) : this.#steps.shift();
     const given = typeof step === "function" ? await step(record) : step;
     const scripted = typeof given === "boolean" ? (given ? "yes" : "no") : given;
     if (scripted === undefined) return undefined;

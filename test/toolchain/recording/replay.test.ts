@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { golemHere } from "../../support/cli-here.js";
 import { hostHere, startHostHere } from "../../support/in-process.js";
-import { extension, ROOT } from "../../support/project.js";
+import { extension, ROOT, withPackages } from "../../support/project.js";
 import { FIXTURE, fileOf, readJson, recordingOf, shop } from "../../support/shop.js";
 
 const env = { SHOP_KEY: "another-key" };
@@ -20,6 +20,25 @@ test("a file of format 2 replays its task to the end, and wakes nobody", async (
   await host.nextEvent();
   await expect(host.nextTurn({ timeout: 200 })).rejects.toThrow("no turn");
   await expect((await hostHere(tea("The tea is cold."))).replay(fixture)).rejects.toThrow("the result has changed");
+});
+
+test("a missing extension is named, and an update leaves the file alone", async () => {
+  const relay = `import { remoteTool } from "golem-agent-sdk";
+    export const tools = { relay: () => remoteTool("price").call({ item: "tea" }) };`;
+  const folder = withPackages(extension(relay, { golem: { uses: ["price"] } }), ["golem-agent-sdk"]);
+  const host = await hostHere(folder);
+  const calls = (tool) => [[{ tool, arguments: {}, result: "250" }]];
+  for (const [recording, needs] of [
+    [recordingOf(calls("price"), { price: { extension: "shop" } }), "the extension shop"],
+    [recordingOf(calls("price"), { price: { description: "A price." } }), "the extension that has price"],
+    [recordingOf(calls("relay")), "the extension that has price"],
+  ]) {
+    const file = fileOf(recording);
+    const message = `${file}: it needs ${needs}. Name each extension's folder under \`extensions\` in startHost().`;
+    await expect(host.replay(file, { update: true })).rejects.toMatchObject({ message });
+    expect(readJson(file)).toEqual(recording);
+  }
+  await host.replay(fileOf(recordingOf(calls("price"), { price: { extension: "shop", mock: true } })));
 });
 
 describe("on one host", () => {
@@ -98,6 +117,7 @@ describe("on one host", () => {
     [echo("a", "a", { mock: "yes" }), "calls[0].mock must be true or false"],
     [{ ...echo("a", "a"), tools: { ecko: { mock: true } } }, 'which no call here names. Did you mean "echo"?'],
     [JSON.stringify(echo(0, "a")).replace(":0", ":12345678901234567891"), "12345678901234567891 would be rounded"],
+    [echo("a", "a", { steps: [2, 1] }), 'the "steps" of echo {"text":"a"} are out of order'],
     [recordingOf([]), "would test nothing"],
   ])("mistake %# in a file is named", async (content, message) => {
     expect(await failure(content)).toContain(message);

@@ -1,6 +1,7 @@
 import type { ApprovalPrompt, LocalPerson } from "../../../core/person/person.js";
 import type { UserMessage } from "../../../core/protocol/user.js";
 import { printable } from "../../../core/util/text.js";
+import type { UserExchange } from "../../embedded-host/events.js";
 import type { EmbeddedHost } from "../../embedded-host/host.js";
 import type { Questions } from "../../inspector/questions.js";
 import { approvalQuestion } from "../terminal/person.js";
@@ -10,22 +11,26 @@ export type DevPerson = LocalPerson & Required<Pick<LocalPerson, "approve">>;
 
 /** Tells the host's subscribers what the person was asked, and how they answered. */
 export function witnessed({ events }: EmbeddedHost, extension: string, person: DevPerson): DevPerson {
-  const report = (message: UserMessage, answer: string | undefined, call: string | undefined): void =>
-    void events.emit("user-answered", { extension, call, message, answer });
+  /** Gives the way to tell of the answer. */
+  function report(exchange: UserExchange): (answer: string | undefined) => void {
+    events.emit("user-asked", exchange);
+    return (answer) => void events.emit("user-answered", exchange, answer);
+  }
   return {
     witness(message, answer, call) {
       person.witness?.(message, answer, call);
-      report(message, answer, call);
+      report({ extension, message, call })(answer);
     },
     async approve(prompt, signal, call) {
+      const answered = report({ extension, message: approvalOf(prompt), call, signal });
       const isApproved = await person.approve(prompt, signal, call);
-      // An approval that could not be asked for here comes again as a message.
-      if (isApproved !== undefined) report(approvalOf(prompt), isApproved ? "yes" : "no", call);
+      if (isApproved !== undefined) answered(isApproved ? "yes" : "no");
       return isApproved;
     },
     async deliver(message, signal, call) {
+      const answered = report({ extension, message, call, signal });
       const answer = await person.deliver(message, signal, call);
-      report(message, answer, call);
+      answered(answer);
       return answer;
     },
   };

@@ -2,13 +2,15 @@ import { lstatSync } from "node:fs";
 import { format, parse } from "node:path";
 import { SetupError, UsageError } from "../../../core/protocol/errors.js";
 import { hashOf, hashOfFile } from "../../../core/util/hash.js";
+import { printable } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
+import { hasEnded } from "../../../features/tasks/words.js";
 import type { EmbeddedHost } from "../../embedded-host/host.js";
 import { recordingText, requireWritable, writeRecordingText } from "../../recording/file.js";
 import { Recorder } from "../../recording/recorder.js";
 import { paint } from "../terminal/style.js";
 
-/** `golem dev --record`: the whole file is written again after each turn, so however the session ends, it is there. */
+/** `golem dev --record`: the whole file is written again after each turn, task and reload, so however the session ends, it is there. */
 export class RecordFile {
   #path: string;
   /** The hash of what was last written. */
@@ -40,6 +42,7 @@ export class RecordFile {
       hasTurns = true;
       save();
     });
+    host.events.on("task", (_extension, task) => hasEnded(task) && save()).on("reloaded", save);
     // A value that is in the file may only now turn out to be a secret.
     const { onAdd } = host.secrets;
     host.secrets.onAdd = (secret) => {
@@ -48,11 +51,12 @@ export class RecordFile {
     };
     print(paint("dim", `Recording to ${this.#path}`));
     return () => {
-      if (this.#hasFailed) save();
+      save();
       // A turn that is cut short by the end of the session would make no test.
       isStopped = true;
       if (!hasTurns) print(paint("yellow", "No turn ended, so nothing was recorded."));
       else if (!this.#hasFailed) print(paint("dim", `Recorded ${this.#path}. Run it with \`golem replay\`.`));
+      if (hasTurns) for (const omission of recorder.omissionsOf()) print(paint("yellow", printable(omission)));
       return !this.#hasFailed;
     };
   }
@@ -60,6 +64,7 @@ export class RecordFile {
   #save(recorder: Recorder, print: (line: string) => void): void {
     try {
       const text = recordingText(recorder.recordingOf());
+      if (!this.#hasFailed && hashOf(text) === this.#written) return;
       if (isTaken(this.#path) && hashOfFile(this.#path) !== this.#written) {
         const next = freeName(this.#path);
         print(

@@ -84,7 +84,8 @@ export async function onStage<Value>(
       extensions.push(new TestExtension(manifest.folder, { ...setting, env }));
     }
     const started = Promise.all(extensions.map((extension) => extension.start()));
-    const used = started.then(() => use({ host, answerers: user.answerers, signal }, output));
+    const howToAdd = "Name each extension's folder with --dir, as in --dir . --dir ../other.";
+    const used = started.then(() => use({ host, answerers: user.answerers, signal, howToAdd }, output));
     return await Promise.race([used, stopped.promise.then(() => Promise.reject(signal.reason))]);
   } finally {
     signal.removeEventListener("abort", stop);
