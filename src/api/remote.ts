@@ -5,6 +5,7 @@ import type { CallHandler } from "../core/call/tool-run.js";
 import { callable } from "../core/call/tool-run.js";
 import type { Arguments, Callable, ToolSurface } from "../core/call/types.js";
 import { findUp } from "../core/environment/package-json.js";
+import { jobOf } from "../core/extension/call-path.js";
 import type { Declared, Extension } from "../core/extension/extension.js";
 import { ToolError } from "../core/protocol/errors.js";
 import { byName, matchesAny } from "../core/protocol/names.js";
@@ -24,7 +25,7 @@ import { currentExtension } from "./ambient.js";
  * const greeting = await greet.call({ name: "Ada" });
  */
 export function remoteTool<Args = Arguments, Result = unknown>(name: string): Callable<Args, Result> {
-  return callable((other = name) => handlerOf(other));
+  return callable((other = name) => asJob(other, handlerOf(other)));
 }
 
 /** A tool of another extension, as it was when it was found. Its arguments are validated before a call is sent. */
@@ -55,11 +56,22 @@ export async function discoverTools(): Promise<DiscoveredTool[]> {
       return surfaces.filter(isGranted).map((surface) => ({
         ...surface,
         extension: registration.name,
-        ...callable((name = surface.name) => validatingHandler(name, surface)),
+        ...callable((name = surface.name) => asJob(name, validatingHandler(name, surface))),
       }));
     }),
   );
   return found.flat().sort(byName);
+}
+
+/** The call may be refused here, or go to an extension that reports nothing, so this one tells of it. */
+function asJob(name: string, handler: CallHandler): CallHandler {
+  return (args, request) => {
+    const job = jobOf("sent", name, args, request.parent);
+    request.remoteParent = job.path;
+    const ended = handler(args, request);
+    currentExtension().events.emit("job-began", job, ended);
+    return ended;
+  };
 }
 
 function validatingHandler(name: string, { input, streams }: ToolSurface): CallHandler {

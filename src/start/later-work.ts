@@ -45,6 +45,11 @@ export class LaterWork implements Service, HostTasks {
       .finally(this.#adding.add(call));
   }
 
+  /** Does nothing unless the task runs in this process. */
+  cancelTask(id: string): void {
+    this.#loaded?.cancel(id);
+  }
+
   #load(): Promise<Tasks> {
     this.#tasks ??= import("../features/tasks/tasks.js").then(({ Tasks }) => {
       this.#loaded = new Tasks(this.#catalog, this.#publish, this.#stop.signal);

@@ -33,8 +33,8 @@ export function statusOf(error: ToolError): number {
 
 /** The same failure in other words. The original may be a constant that the tool throws again. */
 export function withMessage(error: ToolError, message: string): ToolError {
-  const { kind, payload, name, tool } = error;
-  const copy = Object.assign(new ToolError(message, { kind, payload, cause: error.cause }), { name, tool });
+  const { kind, payload, name, tool, stack } = error;
+  const copy = Object.assign(new ToolError(message, { kind, payload, cause: error.cause }), { name, tool, stack });
   return isUnexpected(error) ? Object.defineProperty(copy, UNEXPECTED, { value: true }) : copy;
 }
 

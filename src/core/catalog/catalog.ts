@@ -172,7 +172,7 @@ export class Catalog implements ToolLookup, InnerSet {
 
   /** For code, which also calls the tools that are behind a search. */
   surface(only?: string): ToolSurface[] {
-    const tools = this.#usable().filter(({ name }) => !only || name === only);
+    const tools = this.usable().filter(({ name }) => !only || name === only);
     return tools.sort(byName).map((tool) => surfaceOf(this.extension, tool));
   }
 
@@ -220,7 +220,8 @@ export class Catalog implements ToolLookup, InnerSet {
     };
   }
 
-  #usable(): ListedTool[] {
+  /** The tools that can be called, whether they are advertised or are behind a search. */
+  usable(): ListedTool[] {
     return this.#switches.usable(this.#set.current.values());
   }
 
@@ -230,7 +231,7 @@ export class Catalog implements ToolLookup, InnerSet {
         "this toolset is inside another, so it cannot change. Add to the outer one, or remove from that.",
       );
     const changed = this.#set.change(
-      ...withSearchTools(this.extension, this.#set.current, [remove, add], () => this.#usable()),
+      ...withSearchTools(this.extension, this.#set.current, [remove, add], () => this.usable()),
     );
     for (const { options, name } of add) addListing(options, { catalog: this, name });
     return changed;

@@ -11,6 +11,12 @@ export function currentActivity(): Activity | undefined {
   return origin?.finished ? undefined : origin;
 }
 
+/** Says what the running provider does not give its model, in place of what an earlier attempt said of that part. */
+export function noteLeftOut(part: keyof NonNullable<Activity["leftOut"]>, sentences: string[]): void {
+  const activity = originActivity();
+  if (activity) activity.leftOut = { ...activity.leftOut, [part]: sentences };
+}
+
 /** Whose code is running, for a message. */
 export function culprit(): string | undefined {
   const origin = originActivity();

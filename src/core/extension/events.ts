@@ -126,6 +126,17 @@ export interface EventInfo {
   conversation?: string;
 }
 
+/** Work that is no call of this extension's own tools. */
+export interface Job {
+  /** A call that is `sent` to another extension, a run of a `schedule`, or a `sign-in`. */
+  kind: "sent" | "schedule" | "sign-in";
+  /** The tool, the schedule or the service. */
+  name: string;
+  /** The arguments, the pattern, or the address to open. */
+  input: unknown;
+  path: string;
+}
+
 interface ProviderRequest {
   method: "chat" | "chatStructured" | "embed" | "transcribe";
   body: unknown;
@@ -188,6 +199,9 @@ export interface Events {
   "call-permitted": [call: CallInfo, args: unknown, isApproved: boolean];
   "call-waited": [call: CallInfo, waitedFor: "lock" | "approval", milliseconds: number];
   "call-ended": [call: CallInfo, outcome: Outcome];
+  /** The tool's function was told to stop, and nothing waits for it any more. `run` settles as it does. */
+  "call-abandoned": [call: CallInfo, run: Promise<unknown>];
+  "job-began": [job: Job, ended: Promise<unknown>];
   /** Binary content of a result was saved, for a caller that takes only text. */
   "file-saved": [call: CallInfo, path: string, type: string];
   /** The tool works, but probably not as its author means it to. */

@@ -7,7 +7,7 @@ import { shorten } from "../util/text.js";
 import { currentActivity } from "./activity.js";
 import type { CallInfo, Events, LogLevel } from "./events.js";
 import type { Secrets } from "./secrets/secrets.js";
-import { withoutOwnFrames } from "./stacks.js";
+import { placeInAuthorsCode, withoutOwnFrames } from "./stacks.js";
 
 const LEVELS: readonly LogLevel[] = ["debug", "info", "warn", "error"];
 
@@ -89,6 +89,16 @@ export function inspectThrown(thrown: unknown): string {
       return show(thrown);
     }
   });
+}
+
+/** The first of an error and its causes that the author's code threw, with its stack. */
+export function inspectAuthorsError(thrown: unknown): string | undefined {
+  const seen = new Set<unknown>();
+  for (let error = thrown; error instanceof Error && !seen.has(error); error = error.cause) {
+    if (placeInAuthorsCode(error)) return inspectThrown(error);
+    seen.add(error);
+  }
+  return undefined;
 }
 
 function asText(value: unknown): string {

@@ -41,6 +41,8 @@ export interface Activity {
   readonly isAnonymous?: boolean;
   /** For a provider's method: how many files its model was given. */
   shownFiles?: number;
+  /** For a provider's method: what its latest request to the model lacked, in sentences. */
+  leftOut?: Partial<Record<"history" | "files" | "tools", string[]>>;
 }
 
 const slots = globalThis as { [SLOT]?: Shared } & Record<symbol, { name?: string } | undefined>;

@@ -6,6 +6,17 @@ import type { JsonSchema, Message } from "./wire.js";
  */
 export const DIRECT_HEADER = "golem-direct";
 
+/** Asks a provider to add `notes` to its answer or its failure. The real host never does. It passes between releases. */
+export const NOTES_HEADER = "golem-notes";
+
+/** What a provider tells the inspector of one request, with secrets hidden. */
+export interface ProviderNotes {
+  /** Sentences about what the model did not get. */
+  leftOut: string[];
+  /** For a failure that was thrown in the author's code. */
+  stack?: string;
+}
+
 /** What `model.ask` asks. */
 export interface ModelQuestion {
   tier: "fast" | "default";

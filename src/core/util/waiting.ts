@@ -22,7 +22,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
 
 export interface Deferred<Value> {
   promise: Promise<Value>;
-  resolve(value: Value): void;
+  resolve(value: Awaitable<Value>): void;
   reject(reason: unknown): void;
 }
 

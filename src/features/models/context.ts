@@ -1,3 +1,4 @@
+import { noteLeftOut } from "../../core/extension/activity.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { CONTEXT_BUDGET } from "../../core/protocol/limits.js";
@@ -53,6 +54,7 @@ export async function askWithinContext<Answer>(
       limit *= AFTER_REFUSAL;
       continue;
     }
+    noteLeftOut("history", history.lossesIn(fitted, `to fit in about ${inTokens(limit)}`));
     try {
       const answer = await ask([...system, ...fitted]);
       // Only a limit that has helped is kept. One message that fits no model says nothing about this one.

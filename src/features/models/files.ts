@@ -1,4 +1,5 @@
-import { originActivity } from "../../core/extension/activity.js";
+import { basename } from "node:path";
+import { noteLeftOut, originActivity } from "../../core/extension/activity.js";
 import type { Extension } from "../../core/extension/extension.js";
 import type { Message } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -31,9 +32,13 @@ export async function askWithFiles<Answer>(
   let dropped: Named[] = [];
   let needsTurns = false;
   for (let refusal: unknown; ; ) {
-    const sent = withNamed(
-      messages,
-      named.map((one) => (dropped.includes(one) ? { ...one, file: undefined, whyNot: REFUSED } : one)),
+    const chosen = named.map((one) => (dropped.includes(one) ? { ...one, file: undefined, whyNot: REFUSED } : one));
+    const sent = withNamed(messages, chosen);
+    noteLeftOut(
+      "files",
+      chosen.flatMap(({ path, whyNot }) =>
+        whyNot ? `It left out ${basename(path)}, and told the model: "${whyNot}".` : [],
+      ),
     );
     try {
       const answer = await ask(needsTurns ? inTurns(sent) : sent);

@@ -2,6 +2,7 @@ import { fileLinesOf, SHORTENED_NOTE, withLines } from "../../core/call/results/
 import { readJson, shortenJson } from "../../core/call/results/shorten-json.js";
 import { cutToFit, jsonBytes } from "../../core/call/results/text.js";
 import type { Message, MessageToolCall } from "../../core/protocol/wire.js";
+import { counted } from "../../core/util/text.js";
 
 const LEFT_OUT =
   "[The earlier part of this conversation was left out to save room. If you need something from it, say so, and do not guess.]";
@@ -77,6 +78,21 @@ export class History {
       if (index < firstWhole) return shortened(message, SHORT_RESULT_BYTES);
       return index > round ? shortened(message, resultBytes) : message;
     });
+  }
+
+  /** Sentences about what a result of `within` lacks. Each ends with `why`. */
+  lossesIn(fitted: Message[], why: string): string[] {
+    const first = this.#messages.length - fitted.length;
+    const cut = fitted.filter(
+      (message, offset) => message.role !== "user" && message !== this.#messages[first + offset],
+    );
+    const start = JSON.stringify(this.#messages[first]?.content.split("\n", 1)[0]);
+    return [
+      ...(first > 0 ? [`It left out the first ${counted(first, "message")} ${why}, and began at: ${start}`] : []),
+      ...(cut.length > 0
+        ? [`It shortened the results or the arguments in ${counted(cut.length, "message")} ${why}.`]
+        : []),
+    ];
   }
 }
 

@@ -1,3 +1,4 @@
+import { noteLeftOut } from "../../core/extension/activity.js";
 import type { Logger } from "../../core/extension/log.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import type { Message, MessageToolCall, ToolDef } from "../../core/protocol/wire.js";
@@ -17,17 +18,21 @@ export function requestForTarget(
   target: ModelTarget,
 ): { messages: Message[]; tools: ToolDef[] } {
   const { label } = targetOf(target);
+  const leftOut: string[] = [];
   const usable = tools.flatMap((tool) => {
     const { schema, refusals } = lowerTool(tool, target);
     // Gemini is sent no schema that has no properties, so what such a schema says goes with the tool.
     const isDropped = target === "gemini" && Object.keys(propertiesOf(schema)).length === 0;
     const description = [tool.description, isDropped && schema.description].filter(Boolean).join(" ");
     if (refusals.length === 0) return [{ ...tool, description, parameters: schema }];
-    const warning = `the tool ${tool.name} is left out, because ${label} cannot take it: ${refusals.join("; ")}.`;
+    const why = `because ${label} cannot take it: ${refusals.join("; ")}.`;
+    const warning = `the tool ${tool.name} is left out, ${why}`;
+    leftOut.push(`It left out the tool ${tool.name}, ${why}`);
     if (!warned.has(warning)) log.warn(warning);
     warned.add(warning);
     return [];
   });
+  noteLeftOut("tools", leftOut);
   return { messages: withPortableIds(inTurns(messages)), tools: usable };
 }
 

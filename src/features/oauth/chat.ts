@@ -1,5 +1,6 @@
 import { currentScope } from "../../core/call/call.js";
 import { Cancellation } from "../../core/call/cancellation.js";
+import { jobOf } from "../../core/extension/call-path.js";
 import type { CallInfo } from "../../core/extension/events.js";
 import { acquireLock } from "../../core/extension/process-lock.js";
 import { possibleCallers, rootOf } from "../../core/person/conversation.js";
@@ -9,6 +10,7 @@ import { APPROVAL_TIMEOUT_MS, TELL_MS } from "../../core/protocol/limits.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import { eventIn } from "../../core/protocol/wake.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { deferred } from "../../core/util/waiting.js";
 import { escapeMarkdown } from "../chat/markdown.js";
 import { type Login, LoginNeeded } from "./login.js";
 import { Refusal } from "./requests.js";
@@ -74,7 +76,12 @@ async function askOnce(login: Login, call: CallInfo | undefined): Promise<string
     const askAgainAt = inChat ? login.read().wanted?.askAgainAt : pausesAtHand.get(login);
     if (askAgainAt !== undefined && (Date.now() < askAgainAt || !(await isForPerson(login, call))))
       return NOT_SIGNED_IN;
-    return await ask(login, inChat, stop.signal);
+    const ended = deferred<string>();
+    const asking = ask(login, inChat, stop.signal, ({ address }) =>
+      extension.events.emit("job-began", jobOf("sign-in", login.service.name, address, call), ended.promise),
+    );
+    ended.resolve(asking.then((failure) => (failure === undefined ? "Signed in." : Promise.reject(failure))));
+    return await asking;
   } finally {
     unlock?.();
   }
@@ -97,7 +104,12 @@ async function isForPerson({ extension }: Login, call: CallInfo | undefined): Pr
   return !callers?.length || callers.some(({ opening }) => !eventIn(opening));
 }
 
-async function ask(login: Login, inChat: boolean, stop: AbortSignal): Promise<string | undefined> {
+async function ask(
+  login: Login,
+  inChat: boolean,
+  stop: AbortSignal,
+  onVisit: (visit: Visit) => void,
+): Promise<string | undefined> {
   const { extension } = login;
   const name = escapeMarkdown(login.service.name);
   const ended = new AbortController();
@@ -116,6 +128,7 @@ async function ask(login: Login, inChat: boolean, stop: AbortSignal): Promise<st
   let wasAsked = false;
   function show(visit: Visit): void {
     wasAsked = true;
+    onVisit(visit);
     const accept = (text: string): boolean => SKIP.test(text.trim()) || Boolean(visit.accept?.(text));
     const question = { kind: "ask", text: wordsFor(login, visit), hasOwnSkip: true } as const;
     say(question, APPROVAL_TIMEOUT_MS, accept).then(

@@ -69,6 +69,10 @@ export class Tasks implements HostTasks {
     for (const task of this.#tasks.values()) if (task.call) await task.ended;
   }
 
+  cancel(id: string): void {
+    this.#tasks.get(id)?.cancel();
+  }
+
   answer(call: Call): Promise<string | undefined> | undefined {
     if (call.name === this.#tool.name) return this.#tool.answer(call);
     // A replay makes only the calls that ran, and its conversation has the ids of other tasks.

@@ -1,6 +1,7 @@
 import { Cancellation } from "../../core/call/cancellation.js";
 import { timedOut } from "../../core/call/failures.js";
 import { runAs } from "../../core/extension/activity.js";
+import { jobOf } from "../../core/extension/call-path.js";
 import type { Extension, Schedule } from "../../core/extension/extension.js";
 import { acquireLock } from "../../core/extension/process-lock.js";
 import { readRecord, writeRecord } from "../../core/extension/state-files.js";
@@ -8,7 +9,7 @@ import { TOOL_TIMEOUT_MS } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { setTimeLimit } from "../../core/util/time-limit.js";
-import { pause } from "../../core/util/waiting.js";
+import { deferred, pause } from "../../core/util/waiting.js";
 
 const FORMAT = 1;
 /** A timer does not count the time that a machine sleeps, so the clock is read this often. */
@@ -83,7 +84,7 @@ async function runIfDue(extension: Extension, schedule: Schedule, file: string):
 }
 
 /** A run counts as a call does: an upgrade waits for it, and a stop or its time limit aborts its signal. */
-async function run(extension: Extension, { name, run: work }: Schedule): Promise<void> {
+async function run(extension: Extension, { name, cron, run: work }: Schedule): Promise<void> {
   const label = `schedule ${name}`;
   const cancellation = new Cancellation();
   const noteEnd = extension.calls.add(cancellation);
@@ -94,7 +95,12 @@ async function run(extension: Extension, { name, run: work }: Schedule): Promise
     noteEnd();
   }, TOOL_TIMEOUT_MS).unref();
   try {
-    await runAs(extension, label, () => work({ signal: cancellation.signal }));
+    await runAs(extension, label, () => {
+      const ended = deferred<unknown>();
+      extension.events.emit("job-began", jobOf("schedule", name, cron), ended.promise);
+      ended.resolve((async () => work({ signal: cancellation.signal }))());
+      return ended.promise;
+    });
   } finally {
     clearTimeout(timer);
     noteEnd();

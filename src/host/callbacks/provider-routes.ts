@@ -3,14 +3,16 @@ import type { Cancellation } from "../../core/call/cancellation.js";
 import { statusOf } from "../../core/call/failures.js";
 import { originActivity, runAs } from "../../core/extension/activity.js";
 import type { Extension } from "../../core/extension/extension.js";
-import { inspectThrown } from "../../core/extension/log.js";
+import { inspectAuthorsError, inspectThrown } from "../../core/extension/log.js";
+import type { Activity } from "../../core/extension/shared.js";
 import { toJsonValue } from "../../core/protocol/encode.js";
 import { ToolError, UnsupportedFormat } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
 import { PROVIDER_BODY_BYTES, PROVIDER_MARGIN_MS } from "../../core/protocol/limits.js";
-import { DIRECT_HEADER } from "../../core/protocol/model.js";
+import { DIRECT_HEADER, NOTES_HEADER, type ProviderNotes } from "../../core/protocol/model.js";
 import type { Message } from "../../core/protocol/wire.js";
 import { now } from "../../core/util/clock.js";
+import { shorten } from "../../core/util/text.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { setTimeLimit } from "../../core/util/time-limit.js";
 import { seconds } from "../../core/util/waiting.js";
@@ -18,6 +20,8 @@ import { withTracing } from "../../features/tracing/load.js";
 import { readJsonBody, refuseUnread } from "../http/body.js";
 import { type Exchange, refuse, respond, respondError } from "../http/exchange.js";
 import { checkedReply, checkedVectors, MalformedReply } from "./replies.js";
+
+const NOTE_LENGTH = 300;
 
 class BadRequest extends Error {}
 
@@ -57,13 +61,26 @@ async function answer(
       ...{ method, body, error },
       milliseconds: now() - startedAt,
     });
+  let activity: Activity | undefined;
+  const notesOf = (error?: unknown): ProviderNotes | undefined => {
+    if (exchange.request.headers[NOTES_HEADER] === undefined) return undefined;
+    const hide = (text: string): string => shorten(extension.secrets.redact(text), NOTE_LENGTH);
+    const stack = inspectAuthorsError(error);
+    return {
+      leftOut: Object.values(activity?.leftOut ?? {})
+        .flat()
+        .map(hide),
+      stack: stack && extension.secrets.redact(stack),
+    };
+  };
   try {
     if (!isObject(body)) throw new BadRequest("invalid json");
     const ask = (): Promise<object> =>
       cancellation.race(
         runAs(extension, `the provider's ${method}`, async () => {
+          activity = originActivity();
           const result = await call(extension, provider, method, body, contextOf(cancellation));
-          return isDirect ? { ...result, files: originActivity()?.shownFiles } : result;
+          return isDirect ? { ...result, files: activity?.shownFiles } : result;
         }),
       );
     const carrier = exchange.request.headers;
@@ -72,17 +89,17 @@ async function answer(
       ({ traceProvider }) => traceProvider(extension, { method, body, carrier }, ask),
       ask,
     );
-    respond(exchange, 200, JSON.stringify(reply));
+    respond(exchange, 200, JSON.stringify({ ...reply, notes: notesOf() }));
     report();
   } catch (error) {
     report(error);
     if (error instanceof UnsupportedFormat)
-      return respondError(exchange, 400, error.message || "no json schema", "unsupported_format");
+      return respondError(exchange, 400, error.message || "no json schema", { code: "unsupported_format" });
     if (error instanceof BadRequest) return refuse(exchange, 400, error.message);
     if (cancellation.reason) return respondError(exchange, statusOf(cancellation.reason), cancellation.reason.message);
     if (error instanceof MalformedReply) extension.log.error(error.message);
     else extension.log.error(`${method} failed: ${inspectThrown(error)}`);
-    respondError(exchange, 500, describeThrown(error));
+    respondError(exchange, 500, describeThrown(error), { notes: notesOf(error) });
   } finally {
     clearTimeout(timer);
   }

@@ -29,12 +29,14 @@ export function respond({ response }: Exchange, status: number, json: string): v
   response.end(body);
 }
 
-export function respondError(exchange: Exchange, status: number, message: string, code?: string): void {
-  respond(
-    exchange,
-    status,
-    JSON.stringify({ error: { code, message: cutToFit(exchange.extension.secrets.redact(message), TEXT_BUDGET) } }),
-  );
+export function respondError(
+  exchange: Exchange,
+  status: number,
+  message: string,
+  { code, notes }: { code?: string; notes?: object } = {},
+): void {
+  const error = { code, message: cutToFit(exchange.extension.secrets.redact(message), TEXT_BUDGET) };
+  respond(exchange, status, JSON.stringify({ error, notes }));
 }
 
 /** Answers a request that never became a call, so that no event tells of it. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Extension } from "../../core/extension/extension.js";
 import type { JsonObject } from "../../core/protocol/json.js";
-import { DIRECT_HEADER } from "../../core/protocol/model.js";
+import { DIRECT_HEADER, type ProviderNotes } from "../../core/protocol/model.js";
 import type { ProviderDef, Registration } from "../../core/protocol/wire.js";
 import { isLostConnection, postToExtension } from "../client/post.js";
 
@@ -13,13 +13,17 @@ export interface LiveProvider extends ProviderDef {
   post(route: string, body: object, signal: AbortSignal, headers?: Record<string, string>): Promise<JsonObject>;
 }
 
-export function providersIn(extensions: Registration[], token: string): LiveProvider[] {
+export function providersIn(
+  extensions: Registration[],
+  token: string,
+  onNotes?: (notes: ProviderNotes) => void,
+): LiveProvider[] {
   return extensions.flatMap(({ callback_url, providers = [] }) =>
     providers.map((provider) => ({
       ...provider,
       post: (route, body, signal, headers) =>
         postToExtension(`${callback_url.replace(/\/+$/, "")}/v1/${route}`, JSON.stringify(body), {
-          ...{ token, signal },
+          ...{ token, signal, onNotes },
           headers: { ...headers, [DIRECT_HEADER]: "1" },
         }),
     })),

@@ -39,12 +39,13 @@ export async function send(
   const trace = await outgoingFields(extension, request.parent);
   const { withdraw, ...shared } = shareCall(extension, request);
   const mocked = mockedFor(request.parent);
+  const parentPath = request.remoteParent ?? (request.parent && pathOf(request.parent));
   const headers = {
     ...trace,
     ...(mocked && { [MOCKED_HEADER]: mocked }),
     ...requestHeaders(token),
     [CALL_HEADER]: encodeCallHeader({ ...request.caller, ...shared }),
-    ...(request.parent && { [PARENT_HEADER]: pathOf(request.parent) }),
+    ...(parentPath && { [PARENT_HEADER]: parentPath }),
   };
   const options = { method: "POST", headers, signal: request.cancellation.signal };
   try {

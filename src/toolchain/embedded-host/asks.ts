@@ -5,6 +5,7 @@ import type { Message } from "../../core/protocol/wire.js";
 import { askProvider, failureOf, noModel } from "../../host/providers/answer.js";
 import { providersIn } from "../../host/providers/directory.js";
 import { type Ask, type HostEvents, hostCallOf } from "./events.js";
+import type { ExtensionCalls } from "./extension-calls.js";
 import { offersProvider, type Registrations } from "./registrations.js";
 
 /** Gives the text of an answer. */
@@ -29,11 +30,13 @@ export class Asks {
   advice = "start `golem dev` with --model <provider>:<model>. The provider may be one that is installed.";
   readonly #events: EventEmitter<HostEvents>;
   readonly #registrations: Registrations;
+  readonly #calls: ExtensionCalls;
   readonly #token: string;
   /** By the id of a host's call, the model that the inspector has chosen for its turn. */
   readonly #chosen = new Map<string, string>();
 
-  constructor(events: EventEmitter<HostEvents>, registrations: Registrations, token: string) {
+  constructor(events: EventEmitter<HostEvents>, registrations: Registrations, calls: ExtensionCalls, token: string) {
+    this.#calls = calls;
     this.#events = events;
     this.#registrations = registrations;
     this.#token = token;
@@ -62,7 +65,9 @@ export class Asks {
     if (!name) throw noModel(this.advice);
     const { provider: id, model } = readModelName(name);
     const owner = await this.#registrations.owner(offersProvider(id));
-    const provider = providersIn(owner ? [owner] : [], this.#token).find((one) => one.id === id);
+    const provider = providersIn(owner ? [owner] : [], this.#token, this.#calls.takerOfNotes(messages)).find(
+      (one) => one.id === id,
+    );
     if (!provider) throw noModel(`no running extension has the provider "${id}".`);
     return askProvider(provider, model, question, signal);
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { attachedFilesIn, withoutAttachedFiles } from "../../core/call/results/parts.js";
 import { jsonOf, parseWithDigits } from "../../core/protocol/digits.js";
 import { isObject } from "../../core/protocol/json.js";
 import { eventIn, withoutNotes } from "../../core/protocol/wake.js";
@@ -9,14 +10,17 @@ import { argumentsFromWords, splitWords } from "./key-values.js";
 const NAME_SEARCHED = 200;
 const HOW_TO = 'Type `name value`, `name key=value` or `name {"key": "value"}` to call a tool.';
 
-/** Takes the place of a model: calls the tool that a message names, and replies with the result. It repeats events. */
+/**
+ * Takes the place of a model: calls the tool that a message names, and replies with the result. The path of an attached
+ * file is one more value. It repeats events.
+ */
 export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
   const last = messages.at(-1);
   if (last?.role === "tool") return { content: last.content };
   const text = withoutNotes(last?.content ?? "").trim();
   // The last paragraph tells a model how to reply.
   if (eventIn(text)) return { content: text.slice(0, text.lastIndexOf("\n\n")) };
-  const { name, rest } = splitName(text, tools);
+  const { name, rest } = splitName(withoutAttachedFiles(text), tools);
   const tool = tools.find((candidate) => candidate.name === name);
   if (!tool) {
     const names = tools.map((candidate) => candidate.name);
@@ -24,7 +28,9 @@ export function builtinModel(messages: Message[], tools: ToolDef[]): Reply {
     return { content: `This built-in provider is not a language model. ${HOW_TO} ${choice}${didYouMean(name, names)}` };
   }
   try {
-    const args = rest.startsWith("{") ? parseWithDigits(rest) : argumentsFromWords(splitWords(rest), tool.parameters);
+    const args = rest.startsWith("{")
+      ? parseWithDigits(rest)
+      : argumentsFromWords([...splitWords(rest), ...attachedFilesIn(text)], tool.parameters);
     if (!isObject(args)) throw new Error("The arguments are not valid JSON.");
     return { tool_calls: [toolCall(name, args)] };
   } catch (error) {

@@ -2,6 +2,7 @@ import { Cancellation } from "../../core/call/cancellation.js";
 import { GolemError, ToolError } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
+import type { ProviderNotes } from "../../core/protocol/model.js";
 import type { JsonSchemaFormat, Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { setTimeLimit } from "../../core/util/time-limit.js";
 import { seconds } from "../../core/util/waiting.js";
@@ -29,6 +30,8 @@ export interface RemoteProvider {
 
 /** The host's side of the routes on an extension. The address is looked up at each call, since a reload changes it. */
 export class ExtensionCalls {
+  /** What a provider has said of a request, by the request's messages. Providers are asked only once this is set. */
+  notes: WeakMap<Message[], ProviderNotes> | undefined;
   readonly #registrations: Registrations;
   readonly #token: string;
   readonly #timeout: number;
@@ -75,11 +78,21 @@ export class ExtensionCalls {
     return result;
   }
 
+  takerOfNotes(messages: Message[]): ((notes: ProviderNotes) => void) | undefined {
+    return this.notes && ((notes) => this.notes?.set(messages, notes));
+  }
+
   provider(id: string): RemoteProvider {
-    const post = async (route: string, body: object, { signal }: Abortable = {}): Promise<JsonObject> => {
+    const post = async (
+      route: string,
+      body: object,
+      { signal }: Abortable = {},
+      messages?: Message[],
+    ): Promise<JsonObject> => {
+      const options = { token: this.#token, onNotes: messages && this.takerOfNotes(messages) };
       const json = await this.#reach(offersProvider(id), (url) =>
         this.limited(signal, (limit) =>
-          postToExtension(`${url}/v1/${route}`, JSON.stringify(body), { token: this.#token, signal: limit.signal }),
+          postToExtension(`${url}/v1/${route}`, JSON.stringify(body), { ...options, signal: limit.signal }),
         ),
       ).catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
       if (!json) throw new GolemError(`no running extension has the provider "${id}"`);
@@ -87,7 +100,7 @@ export class ExtensionCalls {
     };
     return {
       async chat(model, messages, tools = [], options) {
-        return readMessage(await post("chat", chatBody(model, messages, tools), options));
+        return readMessage(await post("chat", chatBody(model, messages, tools), options, messages));
       },
       async chatStructured(model, messages, schema, options) {
         return (await post("chat/structured", { model, messages: messages.map(onTheWire), schema }, options)).data;

@@ -68,7 +68,7 @@ export class EmbeddedHost {
     this.secrets.add(token);
     this.isAuthorized = bearerCheck(token);
     this.calls = new ExtensionCalls(this.registrations, token, callTimeout);
-    this.asks = new Asks(this.events, this.registrations, token);
+    this.asks = new Asks(this.events, this.registrations, this.calls, token);
     this.chat = new LocalChat(
       {
         postTurn: (posted, options) => this.postTurn(posted, options),

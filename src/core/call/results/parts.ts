@@ -58,6 +58,10 @@ export function withoutFileLines(text: string, real?: ReadonlySet<string>): stri
     .replace(SAVED_FILE, (line, _type, path) => (real?.has(path) ? line : line.replace("saved as", "saved as ")));
 }
 
+export function withoutAttachedFiles(text: string): string {
+  return text.replace(ATTACHED_FILE, "").trim();
+}
+
 export function attachedFilesIn(text: string): string[] {
   return [...text.matchAll(ATTACHED_FILE)].map(([, path = ""]) => path);
 }

@@ -82,7 +82,7 @@ async function judge({ rules, options, hints }: ResolvedTool, call: ToolCall): P
     readOnly = typeof options.readOnly === "function" ? (await options.readOnly(call.args)) === true : hints.readOnly;
     if (own !== undefined && !STRONGEST_FIRST.includes(own)) throw new Error(`it returned ${JSON.stringify(own)}`);
   } catch (error) {
-    throw denied(call.name, `its permission check failed (${describeThrown(error)})`);
+    throw denied(call.name, `its permission check failed (${describeThrown(error)})`, error);
   }
   const verdict = decide(rules, own, readOnly);
   if (verdict.permission !== "deny") return verdict;
@@ -99,7 +99,9 @@ async function obtainApproval(approver: Approver, timeout: number, call: ToolCal
   try {
     refusal = await question.race(approver({ ...call, signal: question.signal }));
   } catch (error) {
-    throw question.reason ?? denied(call.name, `it needs approval, and asking failed (${describeThrown(error)})`);
+    throw (
+      question.reason ?? denied(call.name, `it needs approval, and asking failed (${describeThrown(error)})`, error)
+    );
   } finally {
     clearTimeout(timer);
     stopFollowing();
@@ -107,6 +109,6 @@ async function obtainApproval(approver: Approver, timeout: number, call: ToolCal
   if (refusal !== undefined) throw denied(call.name, refusal);
 }
 
-function denied(tool: string, reason: string): ToolError {
-  return new ToolError(`${tool} was denied: ${reason}`, { kind: "denied" });
+function denied(tool: string, reason: string, cause?: unknown): ToolError {
+  return new ToolError(`${tool} was denied: ${reason}`, { kind: "denied", ...(cause !== undefined && { cause }) });
 }

@@ -98,13 +98,16 @@ function runTool(call: Call, args: Arguments, ticket: Ticket): Run {
       ended.resolve();
     }, extension.limits.lockGrace).unref();
   }, tool.timeout);
-  // A cancelled call keeps its timer for the lock's sake, which is no reason to keep the process alive.
-  cancellation.onCancel(() => timer.unref());
   const settled = Promise.resolve(returned).finally(() => {
     clearTimeout(timer);
     stopFollowing();
     scope.finished = true;
     ended.resolve();
+  });
+  cancellation.onCancel(() => {
+    // A cancelled call keeps its timer for the lock's sake, which is no reason to keep the process alive.
+    timer.unref();
+    extension.events.emit("call-abandoned", call, settled);
   });
   return { result: cancellation.race(settled.then(resultOf)), ended: ended.promise };
 }

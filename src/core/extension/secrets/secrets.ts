@@ -102,9 +102,9 @@ export class Secrets {
     return without(text, this.#inLogs.find(text));
   }
 
-  /** Hides the secrets in a result, in arguments, or in a message for the person. */
-  redactData(text: string): string {
-    return without(text, this.#inData.find(text));
+  /** Hides the secrets in a result, in arguments, or in a message for the person. `markOf` gives what stands for each. */
+  redactData(text: string, markOf?: (hidden: string) => string): string {
+    return without(text, this.#inData.find(text), markOf);
   }
 
   /** As `redactData`, for each string, number and key of a JSON value. */
@@ -162,10 +162,12 @@ export class Secrets {
   }
 }
 
-function without(text: string, spans: Span[]): string {
+function without(text: string, spans: Span[], markOf: (hidden: string) => string = () => HIDDEN): string {
   if (spans.length === 0) return text;
-  const kept = spans.map(([start], index) => text.slice(spans[index - 1]?.[1] ?? 0, start));
-  return [...kept, text.slice(spans.at(-1)?.[1])].join(HIDDEN);
+  const parts = spans.map(
+    ([start, end], index) => text.slice(spans[index - 1]?.[1] ?? 0, start) + markOf(text.slice(start, end)),
+  );
+  return parts.join("") + text.slice(spans.at(-1)?.[1]);
 }
 
 function standingAlone(text: string, span: Span, neighbour = /[A-Za-z\d]/): Span | undefined {
