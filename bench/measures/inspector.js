@@ -10,9 +10,12 @@ export async function inspector({ workspace, processes, quick }) {
   const browser = await launchChromium();
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+    const call = async (name, count) => {
+      const body = JSON.stringify({ name, args: JSON.stringify({ count }) });
+      return (await (await fetch(address.replace("?", "api/calls?"), { method: "POST", body })).json()).id;
+    };
     const makeCalls = async (count) => {
-      const body = JSON.stringify({ name: "many", args: JSON.stringify({ count }) });
-      const { id } = await (await fetch(address.replace("?", "api/calls?"), { method: "POST", body })).json();
+      const id = await call("many", count);
       await page.goto(`${address}#timeline=${id}`);
       await page.getByText(`made ${count} calls`, { exact: true }).waitFor({ timeout: 300_000 });
     };
@@ -22,7 +25,7 @@ export async function inspector({ workspace, processes, quick }) {
       await page.goto("about:blank");
       await page.goto(`${address}#timeline`, { waitUntil: "commit" });
       samples.open.push(await page.evaluate(shown, { text: "10,001 steps" }));
-      samples.filter.push(await page.evaluate(shown, { typed: `:432${round}}`, text: `tool_${324 + round}` }));
+      samples.filter.push(await page.evaluate(shown, { typed: `:432${round}}`, text: `tool_${328 + round}` }));
       samples.tools.push(await page.evaluate(shown, { hash: "#tools", text: "1,000 tools" }));
     }
     const rows = [
@@ -37,6 +40,12 @@ export async function inspector({ workspace, processes, quick }) {
       const title = `Memory of \`golem dev --ui\` after ${total.toLocaleString("en")} calls (MB)`;
       rows.push({ title, samples: { ours: [dev.memory()] } });
     }
+    await page.goto(`${address}#extensions`);
+    await call("chatter", quick ? 50 : 500);
+    rows.push({
+      title: "The inspector while 50 lines of 1,900 characters are printed a second: the longest frame (ms)",
+      samples: { ours: [await page.evaluate(longestFrame)] },
+    });
     return { rows };
   } finally {
     await browser.close();
@@ -54,4 +63,15 @@ async function shown({ typed, hash, text }) {
   do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   while (!document.body?.textContent.includes(text));
   return performance.now() - startedAt;
+}
+
+/** Runs in the page, until the output's last line is drawn. */
+async function longestFrame() {
+  let longest = 0;
+  while (document.querySelector(".output")?.lastElementChild?.textContent !== "the last line") {
+    const startedAt = performance.now();
+    await new Promise(requestAnimationFrame);
+    longest = Math.max(longest, performance.now() - startedAt);
+  }
+  return longest;
 }

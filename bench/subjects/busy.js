@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { tool } from "golem-agent-sdk";
 
 const input = { type: "object", properties: { count: { type: "number" }, note: { type: "string" } } };
-const small = Array.from({ length: 999 }, (_, index) =>
+const small = Array.from({ length: 998 }, (_, index) =>
   tool({ name: `tool_${index}`, description: `Gives the number ${index}.`, input, run: () => index }),
 );
 
@@ -10,4 +11,17 @@ async function callMany({ count }) {
   return `made ${count} calls`;
 }
 
-export const tools = [small, tool({ name: "many", description: "Calls the others.", input, run: callMany })];
+/** Prints as many lines as the inspector keeps, and then 50 a second. */
+async function chatter({ count }) {
+  for (let done = -1000; done < count; done++) {
+    console.log(`${"some words ".repeat(172)}${done}`);
+    if (done >= 0) await sleep(20);
+  }
+  console.log("the last line");
+}
+
+export const tools = [
+  small,
+  tool({ name: "many", description: "Calls the others.", input, run: callMany }),
+  tool({ name: "chatter", description: "Prints long lines.", input, run: chatter }),
+];

@@ -1,40 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import axe from "axe-core";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { inspector } from "../support/inspector.js";
 import { samples } from "../support/inspector-samples.js";
-import { ROOT, write } from "../support/project.js";
+import { write } from "../support/project.js";
 import { goTo, open, pickTool, say, shows } from "./browser.js";
-
-const LOOKS = {
-  light: { colorScheme: "light", width: 1280, height: 800 },
-  dark: { colorScheme: "dark", width: 1280, height: 800 },
-  narrow: { colorScheme: "light", width: 340, height: 700 },
-};
-
-/** Checks the screen in each look, and leaves a picture of each in .cache/screenshots for a person to judge. */
-async function check(page, name) {
-  for (const [look, { colorScheme, ...size }] of Object.entries(LOOKS)) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize(size);
-    await page.screenshot({ path: join(ROOT, ".cache/screenshots", `${name}-${look}.png`) });
-    const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
-    expect
-      .soft(
-        violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-        `${name}, ${look}`,
-      )
-      .toEqual([]);
-    const overflowing = await page.evaluate(() =>
-      [...document.querySelectorAll("html, .item-pane, .messages, .list")]
-        .filter((one) => one.scrollWidth > one.clientWidth)
-        .map((one) => one.className || "the page"),
-    );
-    expect.soft(overflowing, `${name}, ${look}`).toEqual([]);
-  }
-  await page.setViewportSize({ width: LOOKS.light.width, height: LOOKS.light.height });
-}
+import { check } from "./looks.js";
 
 test("every screen passes axe and fits its window, in light, in dark and at 340 pixels", {
   timeout: 300_000,
@@ -42,7 +13,6 @@ test("every screen passes axe and fits its window, in light, in dark and at 340 
   const { trips, rates } = samples();
   const { address, child } = await inspector(trips, [".", rates, "--model", "scripted:demo"]);
   const page = await open(address);
-  await page.evaluate(axe.source);
   const main = page.getByRole("main");
   const details = page.getByRole("region", { name: "Details" });
   await shows(main, "Ask for something");

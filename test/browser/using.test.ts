@@ -192,7 +192,7 @@ test("with 1,000 tools and 10,000 calls, the page holds only what is in view", {
   const main = page.getByRole("main");
   const elements = () => page.locator("*").count();
   await say(page, "many");
-  await shows(main, /9989 earlier steps.*all done/s);
+  await shows(main, /9988 earlier steps.*all done/s);
   expect(await elements()).toBeLessThan(1000);
   await goTo(page, "Timeline");
   await shows(main, /"count":9999.*10,004 steps/s);
@@ -228,7 +228,7 @@ test("a union shows the variant that its value has, a double click counts once, 
   await json.fill('{"who":{"email":"[secret]","note":"kept"},"list":[1]}');
   await shows(chosen("who"), "email");
   await shows(chosen("list"), "list of number");
-  await shows(page.getByRole("main"), "stands for a hidden value");
+  await shows(page.getByRole("main"), "would be sent as it is");
   await page.getByLabel("The form of who").selectOption("{ id, note }");
   await eventually(async () => expect(JSON.parse(await json.inputValue()).who).toEqual({ note: "kept" }));
   await page.getByRole("button", { name: "Add tree" }).press("Enter");

@@ -55,7 +55,7 @@ test("turns, calls, questions and settings, as the page is told of them", { time
       .split("\n")
       .findIndex((text) => text.includes("the fault")) + 1;
   await eventually(async () =>
-    expect((await get(`steps/${late}`)).failure.stack).toMatch(new RegExp(`\\n +at delay \\(.*index\\.ts:${line}:`)),
+    expect((await get(`steps/${late}`)).stack).toMatch(new RegExp(`\\n +at delay \\(.*index\\.ts:${line}:`)),
   );
 
   // An approval and a question, with no terminal.
@@ -106,7 +106,7 @@ test("turns, calls, questions and settings, as the page is told of them", { time
 
   const leak = await post("turns", { conversation: `hook:${API_KEY}`, text: "leak" });
   await feed.step({ id: leak.id, output: '{"key":"[secret]"}' });
-  await eventually(async () => expect(await get("output/trips")).toContain("key [secret]"));
+  await eventually(async () => expect((await get("output/trips/0")).lines).toContain("key [secret]"));
   const details = await Promise.all([...feed.steps.keys()].map((id) => get(`steps/${id}`)));
   expect(JSON.stringify(details) + feed.text).not.toMatch(new RegExp(`${API_KEY}|pass-word|who-knows`));
   expect(feed.session.extensions[0].settings.map(({ name, value, source }) => [name, value, source])).toEqual([
@@ -135,19 +135,18 @@ test("an extension that is broken from the start, is mended, and crashes in a ne
   });
   await is({ state: "running", toolCount: 5 });
   expect(feed.session.extensions[0].problem).toBeUndefined();
-  const { tools } = await get("tools");
-  const warningsOf = (name) => tools.find((tool) => tool.name === name).warnings;
-  expect(warningsOf("loose")).toEqual([expect.stringContaining('"thing"')]);
-  expect(warningsOf("die")).toEqual([expect.stringContaining("no description")]);
-  expect(warningsOf("outer")).toEqual([]);
+  const warningsOf = async (name) => (await get(`tools/${name}`)).warnings;
+  expect(await warningsOf("loose")).toEqual([expect.stringContaining('"thing"')]);
+  expect(await warningsOf("die")).toEqual([expect.stringContaining("no description")]);
+  expect(await warningsOf("outer")).toEqual([]);
 
   const searched = await post("calls", { name: "kit_call", args: '{"name":"hidden","arguments":{"count":2}}' });
   await feed.step({ id: searched.id, name: "hidden", output: "2" });
   await feed.step({ id: (await post(`steps/${searched.id}/again`)).id, name: "hidden", output: "2" });
 
   const { id } = await post("calls", { name: "outer", args: "" });
-  await feed.step({ id, status: "failed" });
-  await feed.step({ parent: id, name: "die", status: "failed", output: "sample exited with status 3" });
+  await feed.step({ id, status: "crashed" });
+  await feed.step({ parent: id, name: "die", status: "crashed", output: "sample exited with status 3" });
   await eventually(() => expect(feed.text).toContain('"problem":"process.exit(3) was called in die"'));
 });
 
@@ -167,7 +166,7 @@ test("only its own page, with the token of this run, is answered", async () => {
   expect(address.hostname).toBe("127.0.0.1");
 
   for (const query of ["", "?token=", "?token=wrong", `?token=${hostToken}`, `${address.search}0`]) {
-    for (const path of ["", "page.js", "api/feed", "api/tools", "api/output/sample"])
+    for (const path of ["", "page.js", "api/feed", "api/tools", "api/output/sample/0"])
       expect(await status(`${address.origin}/${path}${query}`), path + query).toBe(401);
     expect(await status(`${address.origin}/api/calls${query}`, call)).toBe(401);
   }
@@ -186,7 +185,12 @@ test("only its own page, with the token of this run, is answered", async () => {
   expect(await status(at("..%2Fpackage.json"))).toBe(404);
   expect(await status(at("api/steps/%E0"))).toBe(400);
   expect(await status(at("api/calls"), { method: "POST", body: "[" })).toBe(400);
-  expect(await status(at("api/calls"), { method: "POST", body: " ".repeat(1024 * 1024 + 1) })).toBe(413);
+  expect(
+    await status(at("api/calls"), {
+      method: "POST",
+      body: JSON.stringify({ name: "next", args: " ".repeat(1024 * 1024 + 1) }),
+    }),
+  ).toBe(413);
   expect(await status(at("api/turns"), { method: "POST", body: '{"conversation":"a","text":"b","model":"c"}' })).toBe(
     400,
   );

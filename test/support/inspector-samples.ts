@@ -1,3 +1,5 @@
+import { onTestFinished } from "vitest";
+import { apiExtension, bodyOf, documentOf, object, startApi, TEXT } from "./openapi.js";
 import { extension, temporaryFolder } from "./project.js";
 
 export const API_KEY = "sk-live-4f9a8b7c6d5e";
@@ -128,3 +130,84 @@ export function samples() {
     }),
   };
 }
+
+/** An extension whose API has 401 operations behind a search. Without the search, they are too large for the host. */
+export async function largeApi() {
+  const api = await startApi();
+  onTestFinished(api.close);
+  const fields = Object.fromEntries(
+    [..."abcdefgh"].map((key) => [key, { ...TEXT, description: `${key} `.repeat(190) }]),
+  );
+  const operation = (summary, schema) => ({ summary, requestBody: bodyOf("application/json", schema) });
+  const others = Array.from({ length: 400 }, (_, index) => [
+    `comments/add-${index}`,
+    ["post", `/comments/${index}`, operation(`Create comment ${index} on an issue`, object(fields))],
+  ]);
+  const create = ["post", "/issues", operation("Create an issue", object({ title: TEXT }, { required: ["title"] }))];
+  const document = documentOf({ ...Object.fromEntries(others), "issues/create": create });
+  const openapi = { forge: { spec: "api.json", baseUrl: api.url, search: true } };
+  return { api, folder: apiExtension(document, {}, { golem: { openapi } }) };
+}
+
+const HOME = `import { statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { agent, model, oauth, Provider, schedule, type ToolContext, tool } from "golem-agent-sdk";
+import { withFiles, withinContext } from "golem-agent-sdk/models";
+
+const { ISSUER = "http://127.0.0.1", API = ISSUER } = process.env;
+const account = oauth("calendar", { issuer: ISSUER, clientId: "golem", scopes: ["calendar"], origins: [API] });
+schedule("briefing", "0 8 1 1 *", () => agent.wake("Give me the briefing.", { data: { rain: true } }), { timeZone: "Europe/Lisbon" });
+
+const room = tool({ name: "room", description: "Reads one room.", run: (number: number) => 18 + number / 2 });
+export const tools = {
+  room,
+  /** Reads every room. */
+  async rooms() {
+    for (let number = 1; number <= 14; number++) await room.call({ number });
+    return model.ask("Is the house warm?");
+  },
+  /** Copies the photos. @background */
+  async back_up({ progress, signal }: ToolContext) {
+    progress(120, 400, "Holidays");
+    await sleep(120_000, undefined, { signal });
+  },
+  /** Writes on, whatever it is told. */
+  stubborn: (seconds: number) => sleep(seconds * 1000, "written"),
+  /** Tells whose calendar it is. */
+  calendar: () => account.fetch(API),
+  /** Gives a file's size. */
+  size: (path: string) => statSync(path).size,
+  /** Draws the use of power, in black on nothing. */
+  chart: tool({ maxResult: 1_000_000, run: () => [
+    "\\u001b[32mok\\u001b[0m " + "reading ".repeat(100_000),
+    new Blob([Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAKAAAABAAQMAAACnRe7sAAAABlBMVEUAAAAAAAClZ7nPAAAAAXRSTlMAQObYZgAAACVJREFUeNpjYBiq4P//wS8IEhjsgjCBwSyILDBYBdEFRgVHgiAArDGOgIKOEncAAAAASUVORK5CYII=", "base64")], { type: "image/png" }),
+  ] }),
+  /** Sets an alarm. */
+  alarm: (at: Date, days?: number[], a?: string, b?: string, c?: string, d?: string, e?: string, f?: string, g?: string, h?: string, i?: string) => at,
+  /** Ends its process a moment later. */
+  trip(): void { setTimeout(() => { throw new Error("the fuse has blown"); }); },
+};
+
+/** It calls the tool that a message ends with. */
+export class Plain extends Provider {
+  chat(name, messages, tools) {
+    return withinContext(name, { messages, tools }, (fitted) => withFiles(name, fitted, async (sent) => {
+      const { role, content, files } = sent.at(-1);
+      const wanted = role === "user" && tools.find((one) => content.endsWith(" " + one.name));
+      if (wanted) return { content: "Let me look.", tool_calls: [{ id: "1", type: "function" as const, function: { name: wanted.name, arguments: "{}" } }] };
+      return { content: files ? "I see " + files[0].type + "." : role === "tool" ? "Done: " + content.slice(0, 40) : "Noted." };
+    }));
+  }
+}
+`;
+
+/** An extension with a task, a schedule, a sign-in and a provider. `dotEnv` may name its ISSUER and API. */
+export function home(dotEnv = "") {
+  const golem = {
+    provider: { id: "plain", entrypoint: "./index.ts:Plain" },
+    env: { CONTEXT_BUDGET: { default: "2500" } },
+  };
+  return extension(HOME, { name: "home", golem, files: { ".env": dotEnv } });
+}
+
+export const PNG = Buffer.from(/png = "(.+)"/.exec(TRIPS)[1], "base64");

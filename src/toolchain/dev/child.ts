@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Catalog } from "../../core/catalog/catalog.js";
 import { userStateRoot } from "../../core/environment/state-root.js";
 import type { Extension } from "../../core/extension/extension.js";
 import type { LocalPerson } from "../../core/person/person.js";
@@ -15,6 +16,7 @@ import type { Served } from "../../start/serve.js";
 import { letDebuggerIn } from "./debugging/debugging.js";
 import type { ChildApi, News, Plan, SupervisorApi } from "./protocol.js";
 import { connect, FORWARDED } from "./protocol.js";
+import type { Report } from "./reports.js";
 
 // The entry point of an extension's process under a supervisor.
 
@@ -25,6 +27,7 @@ const detached = process.argv.includes("--detached");
 const planned = deferred<Plan>();
 const served = deferred<Served>();
 let own: OwnProcess | undefined;
+let catalog: Catalog;
 let watched: string[] = [];
 let hasPreloaded = false;
 let lastQuestion = 0;
@@ -41,6 +44,9 @@ const supervisor = connect<SupervisorApi, ChildApi>(process, {
   start: planned.resolve,
   startChannel: async () => (await served.promise).channel.start(),
   runSchedule: async (name) => (await served.promise).later.runSchedule(name),
+  cancelTask: async (id) => (await served.promise).later.cancelTask(id),
+  // Through JSON, since a schema may hold what the message channel cannot copy.
+  parametersOf: (tool) => JSON.stringify(catalog.get(tool)?.parameters),
   async retire({ finishesTasks }) {
     const { lease, channel, server, later } = await served.promise;
     // The running calls get all the time that they need.
@@ -74,13 +80,22 @@ async function run({ version, hasPerson, hasModel, wantsReports, inspect, limits
   for (const secret of extension.secrets.values) tell("secret", secret);
   extension.secrets.onAdd = (secret) => tell("secret", secret);
   reportWrites(extension);
-  if (wantsReports) (await import("./reporter.js")).reportEvents(extension, (report) => tell("report", report));
+  if (wantsReports) {
+    const send = (report: Report): void => tell("report", report);
+    const { reportState, reportStdout } = await import("./state-reporter.js");
+    (await import("./reporter.js")).reportWork(extension, send);
+    reportState(extension, () => catalog, send);
+    if (manifest.channel) reportStdout(extension, send);
+  }
   if (manifest.channel)
     process.stdin.on("newListener", (event) => (event === "data" || event === "readable") && tell("reads-terminal"));
   return own.serve({
     modules,
-    beforeHooks: ({ channel }) =>
-      waitFor(supervisor.loaded({ startHooks: extension.hooks.hasStartHooks, chat: chatOf(channel) !== undefined })),
+    beforeHooks(started) {
+      catalog = started.catalog;
+      const chat = chatOf(started.channel) !== undefined;
+      return waitFor(supervisor.loaded({ startHooks: extension.hooks.hasStartHooks, chat }));
+    },
   });
 }
 

@@ -4,11 +4,11 @@ import type { ApprovalPrompt, LocalPerson } from "../../core/person/person.js";
 import type { ToolError } from "../../core/protocol/errors.js";
 import type { TimeLimits } from "../../core/protocol/limits.js";
 import type { ModelAnswer, ModelQuestion } from "../../core/protocol/model.js";
-import type { Report } from "../../core/protocol/reports.js";
 import type { UserMessage } from "../../core/protocol/user.js";
 import type { Manifest } from "../../start/manifest/manifest.js";
 import type { PreparedModules } from "../../start/modules/prepare.js";
 import type { InspectMode } from "./debugging/debugging.js";
+import type { Report } from "./reports.js";
 // What a supervisor and the process of an extension say to each other. Both are of one copy of this package.
 
 /** One version of an extension, which can be started again whatever has been saved since. */
@@ -39,6 +39,9 @@ export interface ChildApi {
   startChannel(): void;
   /** False when the extension has no schedule of that name. */
   runSchedule(name: string): Promise<boolean>;
+  cancelTask(id: string): void;
+  /** As JSON text. */
+  parametersOf(tool: string): string | undefined;
   /** A newer version takes the name: stop the channel, finish the running calls, and exit. Tasks may be interrupted. */
   retire(options: { finishesTasks: boolean }): void;
   /** Names the files, other than code, whose change causes a reload. */

@@ -5,7 +5,6 @@ import { SDK_ROOT } from "../../core/environment/own-package.js";
 import type { LocalPerson } from "../../core/person/person.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import type { LocalModel } from "../../core/protocol/model.js";
-import type { Report } from "../../core/protocol/reports.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import type { Awaitable, Deferred } from "../../core/util/waiting.js";
@@ -20,12 +19,13 @@ import type { ProcessSetup } from "./extension-process.js";
 import { ExtensionProcess } from "./extension-process.js";
 import type { ChildApi, News, Plan, SupervisorApi, Version } from "./protocol.js";
 import { connect } from "./protocol.js";
+import type { Report } from "./reports.js";
 
 export interface SupervisedSetup extends ProcessSetup {
   /** Lets the process survive the closing of the terminal. It still ends with this one. */
   detached?: boolean;
-  /** The start hooks wait for this. */
-  beforeStartHooks?(): Promise<void>;
+  /** Called when the code has loaded. The start hooks and the registration wait for it. */
+  onLoaded?(hasStartHooks: boolean): Promise<void>;
   /** Lets a debugger in. `onChange` is called when `debuggerUrl` has changed. */
   inspect?: { mode: InspectMode; onChange(): void };
   /** Takes the messages for the person, unless one of `chats` is expected to. */
@@ -171,7 +171,7 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
   async #loaded({ startHooks, chat }: { startHooks: boolean; chat: boolean }): Promise<void> {
     this.#hasChat = chat;
     this.#stage("loaded").resolve();
-    if (startHooks) await this.setup.beforeStartHooks?.();
+    await this.setup.onLoaded?.(startHooks);
     this.#runsHooks = true;
   }
 

@@ -25,6 +25,8 @@ interface SupervisorOptions {
   onFailedStart?(meanwhile: "serving" | "restoring" | "nothing"): void;
   /** No version serves until `ended`, because the old one has to stop before the next can start. */
   onGap?(registration: Registration, ended: Promise<void>): void;
+  /** The version that served has ended by itself. */
+  onCrash?(problem: string, lastOutput: string): void;
   onRegistered?(registration: Registration, exited: Promise<string>): void;
 }
 
@@ -122,7 +124,10 @@ export class Supervisor {
     let next: SupervisedProcess;
     try {
       setup = earlier?.setup ?? this.#options.setup();
-      next = this.#spawn({ ...setup, beforeStartHooks: () => this.#makeWayFor(next) }, earlier?.version);
+      next = this.#spawn(
+        { ...setup, onLoaded: (hasStartHooks) => this.#makeWayFor(next, hasStartHooks) },
+        earlier?.version,
+      );
     } catch (error) {
       this.#options.report(describeThrown(error));
       return this.#failed("an error", describeThrown(error));
@@ -161,26 +166,35 @@ export class Supervisor {
       if (this.current !== running) return;
       this.current = undefined;
       this.problem = running.failure(ending);
+      if (!this.#stopped) this.#options.onCrash?.(this.problem, running.lastOutput);
       this.#restartLater(ending, Date.now() - running.startedAt);
     });
     return running;
   }
 
-  /** Start hooks open what only one process can hold, so every older one has to end first. */
-  async #makeWayFor(next: SupervisedProcess): Promise<void> {
+  /**
+   * Start hooks open what only one process can hold, and the host gives a tool to only one name. So with start hooks, or
+   * under a new name, every older process has to end first.
+   */
+  async #makeWayFor(next: SupervisedProcess, hasStartHooks: boolean): Promise<void> {
+    const others = this.#othersThan(next);
+    const isRenamed = others.some(
+      ({ registration }) => registration && registration.name !== next.version?.manifest.name,
+    );
+    if (!hasStartHooks && !isRenamed) return;
     const old = this.current;
     if (old) {
       this.current = undefined;
       this.#gap = deferred();
-      this.#options.onGap?.(old.registration as Registration, this.#gap.promise);
+      if (!isRenamed) this.#options.onGap?.(old.registration as Registration, this.#gap.promise);
       this.#leadDebugger();
     }
-    const others = this.#othersThan(next);
     // Nothing serves until they have gone, and a task may last for an hour.
     for (const other of others) void other.remote.retire.asEvent({ finishesTasks: false });
     const ended = Promise.all(others.map(({ exited }) => exited));
     if (await settlesWithin(ended, BRIEF_MS)) return;
-    this.#options.report("the new version has start hooks, so it waits for the old one to finish its calls and stop.");
+    const why = isRenamed ? "another name" : "start hooks";
+    this.#options.report(`the new version has ${why}, so it waits for the old one to finish its calls and stop.`);
     if (!(await settlesWithin(ended, BLOCKING_MS))) await Promise.all(others.map((other) => other.stop()));
   }
 

@@ -1,41 +1,44 @@
-import type { TaskInfo } from "../../core/extension/events.js";
+import { withoutAttachedFiles } from "../../core/call/results/parts.js";
+import { eventIn, withoutNotes } from "../../core/protocol/wake.js";
 import type { Message, Reply, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
 import { filesSentBy } from "../../features/chat/links.js";
-import { describeTask, hasEnded } from "../../features/tasks/words.js";
-import { type Ask, hostCallOf, type Round } from "../embedded-host/events.js";
+import type { Ask, Round } from "../embedded-host/events.js";
 import { chatBody } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { offersTool } from "../embedded-host/registrations.js";
-import { addFile, stepAt } from "./reported-steps.js";
+import { addAttachedFiles, addFile } from "./files.js";
+import { stepAt } from "./reported-steps.js";
 import type { Timeline } from "./timeline.js";
 import type { Step } from "./wire.js";
 
 const BUILT_IN = "built-in";
-
-const TASK_STATUSES: Record<TaskInfo["state"], Step["status"]> = {
-  approval: "waiting",
-  lock: "waiting",
-  answer: "waiting",
-  running: "running",
-  done: "done",
-  failed: "failed",
-  interrupted: "failed",
-  dropped: "failed",
-  cancelled: "cancelled",
-};
 
 /** Puts on the timeline what the host itself sees: turns, model requests, and its own calls. */
 export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel: string | undefined): void {
   const requests = new Requests();
   const rounds = new WeakMap<Round | Ask, string>();
   let lastRound = 0;
+  host.calls.notes = new WeakMap();
+  function endRequest(request: Round | Ask, status: Step["status"], output: string, said?: string): void {
+    const id = rounds.get(request) as string;
+    timeline.change(id, ({ details }) => Object.assign(details, host.calls.notes?.get(request.messages), { said }));
+    timeline.end(id, status, output);
+  }
   host.events
     .on("turn-posted", ({ id, record, options: { signal }, ended }) => {
-      const isOwn = signal !== undefined;
-      timeline.add({ id, kind: "turn", name: record.conversation, source: record.channel, isOwn }, record.text);
+      const { conversation: name, channel: source, text } = record;
+      timeline.add(
+        { id, kind: "turn", name, source, isOwn: signal !== undefined, wokenBy: eventIn(text)?.source },
+        text,
+      );
+      timeline.change(id, ({ details }) => {
+        addAttachedFiles(details);
+        const own = withoutAttachedFiles(withoutNotes(text));
+        if (own !== text) details.ownInput = own;
+      });
       void ended.then(({ reply, error }) => {
-        for (const file of filesSentBy(reply ?? "")) timeline.change(id, (entry) => addFile(entry, file));
+        for (const file of filesSentBy(reply ?? "")) timeline.change(id, ({ details }) => addFile(details, file));
         timeline.end(id, error === undefined ? "done" : signal?.aborted ? "cancelled" : "failed", error ?? reply);
       });
     })
@@ -51,38 +54,26 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
       );
     })
     .on("model-answered", (round, response) => {
-      const id = rounds.get(round) as string;
-      if ("reply" in response) timeline.end(id, "done", textOf(response.reply));
-      else timeline.end(id, round.turn.options.signal?.aborted ? "cancelled" : "failed", response.error);
+      if ("error" in response)
+        return endRequest(round, round.turn.options.signal?.aborted ? "cancelled" : "failed", response.error);
+      const { content, tool_calls } = response.reply;
+      endRequest(round, "done", textOf(response.reply), (tool_calls?.length && content?.trim()) || undefined);
     })
     .on("ask-began", (ask) => {
-      const { call, model: name = BUILT_IN, messages } = ask;
+      const { call, model: name = "no model", messages } = ask;
       const id = `model.${++lastRound}`;
       const wholeInput = textMaker(name.replace(/^[^:]*:/, ""), { messages }, messages.length, []);
       rounds.set(ask, id);
-      const parent = call && stepAt(call.split("/"));
-      timeline.add({ id, parent, kind: "model", name, wholeInput }, messages.at(-1)?.content ?? "");
+      timeline.add({ id, parent: stepAt(call), kind: "model", name, wholeInput }, messages.at(-1)?.content ?? "");
+      timeline.change(id, ({ details }) => addAttachedFiles(details));
     })
     .on("ask-ended", (ask, text, hasFailed) => {
-      const id = rounds.get(ask) as string;
-      if (hasFailed) timeline.end(id, ask.signal.aborted ? "cancelled" : "failed", text);
-      else timeline.end(id, "done", textOf({ content: text }));
+      if (hasFailed) endRequest(ask, ask.signal.aborted ? "cancelled" : "failed", text);
+      else endRequest(ask, "done", textOf({ content: text }));
     })
     .on("tool-called", ({ id, turn, name, args }) => {
       const source = host.registrations.list().find(offersTool(name))?.name;
       timeline.add({ id, parent: turn?.id, kind: "call", name, source, isOwn: !turn }, args);
-    })
-    .on("task", (source, task, call) => {
-      const { id: number, startedAt, state, progress, text } = task;
-      const id = `task.${number}`;
-      const parent = hostCallOf(call) || undefined;
-      if (!timeline.entry(id))
-        timeline.add({ id, parent, kind: "call", name: `task ${number}`, source, startedAt }, task.tool);
-      timeline.change(id, ({ step, details }) => {
-        Object.assign(step, { progress, status: TASK_STATUSES[state] });
-        details.isReported = true;
-      });
-      if (hasEnded(task)) timeline.end(id, TASK_STATUSES[state], text ?? describeTask(task));
     })
     .on("tool-answered", ({ id, signal }, text, hasFailed) =>
       timeline.end(id, !hasFailed ? "done" : signal.aborted ? "cancelled" : "failed", text),

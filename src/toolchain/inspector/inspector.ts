@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { SDK_ROOT } from "../../core/environment/own-package.js";
+import { hexHash } from "../../core/util/hash.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
 import { Inspection } from "./inspection.js";
 import { routesOf } from "./routes.js";
@@ -13,10 +14,15 @@ export interface Inspector {
   close(): Promise<void>;
 }
 
-/** `model` is the host's own, as `provider:model`. */
-export async function startInspector(host: EmbeddedHost, model?: string): Promise<Inspector> {
+/** A browser keeps what was typed for one port, so each project has its own, below those that the system hands out. */
+function portOf(folder: string): number {
+  return 20_000 + (Number.parseInt(hexHash(folder, 8), 16) % 10_000);
+}
+
+/** `folder` is the first extension's, and `model` is the host's own, as `provider:model`. */
+export async function startInspector(host: EmbeddedHost, folder: string, model?: string): Promise<Inspector> {
   const inspection = new Inspection(host, model);
-  const { url, close } = await listen([...PAGE_ROUTES, ...routesOf(inspection)]);
+  const { url, close } = await listen([...PAGE_ROUTES, ...routesOf(inspection)], portOf(folder));
   return {
     url,
     inspection,

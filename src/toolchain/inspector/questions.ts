@@ -1,8 +1,10 @@
+import { withoutRedirects } from "../../core/protocol/redirects.js";
 import { choicesOf, type UserMessage } from "../../core/protocol/user.js";
 import { deferred } from "../../core/util/waiting.js";
 import { Refusal } from "../embedded-host/refusal.js";
-import { addFile, stepAt } from "./reported-steps.js";
-import type { Timeline } from "./timeline.js";
+import { addFile } from "./files.js";
+import { stepAt } from "./reported-steps.js";
+import type { Entry, Timeline } from "./timeline.js";
 
 export interface OpenQuestion {
   answered: Promise<string | undefined>;
@@ -26,12 +28,19 @@ export class Questions {
   open(source: string, message: UserMessage, call: string | undefined, signal?: AbortSignal): OpenQuestion {
     const id = `question.${++this.#lastId}`;
     const choices = choicesOf(message);
-    const parent = call && stepAt(call.split("/"));
+    // A sign-in outlasts the call that began it, so its question names no call.
+    const signIn = message.hasOwnSkip ? this.#timeline.findLast(isSignInOf(message)) : undefined;
+    const parent = signIn?.step.id ?? stepAt(call);
     const over = new AbortController();
     const { promise: answered, resolve } = deferred<string | undefined>();
     const answer = (given: string | undefined): void => {
       if (!this.#open.delete(id)) return;
-      this.#timeline.end(id, given === undefined && message.kind !== "tell" ? "cancelled" : "done", given);
+      const isUnanswered = given === undefined && message.kind !== "tell" && !signIn;
+      this.#timeline.end(
+        id,
+        isUnanswered ? "cancelled" : "done",
+        given && withoutRedirects(given, "[the address of a sign-in]"),
+      );
       resolve(given);
       over.abort();
     };
@@ -41,7 +50,7 @@ export class Questions {
       { id, parent, kind: "question", name: message.kind, source, status: "waiting", choices },
       message.text,
     );
-    for (const file of message.files ?? []) this.#timeline.change(id, (entry) => addFile(entry, file));
+    for (const file of message.files ?? []) this.#timeline.change(id, ({ details }) => addFile(details, file));
     signal?.addEventListener("abort", () => answer(undefined), { signal: over.signal });
     if (signal?.aborted || message.kind === "tell") answer(undefined);
     return question;
@@ -58,4 +67,8 @@ export class Questions {
       throw new Refusal(400, choices ? "Pick one of the choices." : "Type an answer.");
     question.answer(answer);
   }
+}
+
+function isSignInOf({ text }: UserMessage): (entry: Entry) => boolean {
+  return ({ step, details }) => step.kind === "sign-in" && text.includes(details.input);
 }

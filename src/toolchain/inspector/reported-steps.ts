@@ -1,22 +1,24 @@
-import { readSavedPath, typeOfFile } from "../../core/call/results/files.js";
-import { UNKNOWN_TYPE } from "../../core/call/results/parts.js";
-import type { CallReport } from "../../core/protocol/reports.js";
-import type { SentFile } from "../../core/protocol/user.js";
+import type { CallReport, Ending } from "../dev/reports.js";
+import { addFile } from "./files.js";
 import type { Entry, Timeline } from "./timeline.js";
 
-const LIST_LENGTH = 100;
-const IMAGE_TYPE = /^image\/[\w.+-]+/;
+const WAITS_KEPT = 100;
+/** In a path, a call as its sender sees it: the host, or another extension. */
+const SENDER = /^(host|sent)\./;
 
-/** The step of a call's path. The host's call and the extension's own view of it are one step. */
-export function stepAt(path: string[]): string | undefined {
-  return path.length === 2 && path[0]?.startsWith("host.") ? path[0] : path.at(-1);
+/** The step of a call's path. The sender's view of a call and the receiver's are one step. */
+export function stepAt(path: string | undefined): string | undefined {
+  const segments = path?.split("/") ?? [];
+  return SENDER.test(segments.at(-2) ?? "") ? segments.at(-2) : segments.at(-1);
 }
 
-/** Puts on the timeline what one process reports of its calls. */
+/** Puts on the timeline what one process reports of its calls and jobs. */
 export class ReportedSteps {
   readonly #timeline: Timeline;
   readonly #extension: string;
   /** The steps that nobody but this process will end. */
+  readonly #unended = new Set<string>();
+  /** The steps whose code runs in this process. */
   readonly #running = new Set<string>();
 
   constructor(timeline: Timeline, extension: string) {
@@ -24,43 +26,66 @@ export class ReportedSteps {
     this.#extension = extension;
   }
 
-  add(report: CallReport): void {
-    const path = report.call.split("/");
-    const id = stepAt(path) as string;
-    const isHosts = id !== path.at(-1);
-    if (report.event === "began" && !isHosts) {
-      const { name, at: startedAt, args } = report;
-      const parent = stepAt(path.slice(0, -1));
-      this.#running.add(id);
-      this.#timeline.add({ id, parent, kind: "call", name, source: this.#extension, startedAt }, args);
+  /** `ownerOf` names the extension that has a tool. */
+  add(report: CallReport, ownerOf: (tool: string) => string | undefined): void {
+    const timeline = this.#timeline;
+    const id = stepAt(report.call) as string;
+    const isReceiver = !report.call.endsWith(id);
+    const runsHere = isReceiver || !SENDER.test(id);
+    if (report.event === "began") {
+      const { kind, name, at: startedAt, args, isCut, within } = report;
+      const parent = stepAt(report.call.slice(0, Math.max(report.call.lastIndexOf(`/${id}`), 0)) || within);
+      const source = runsHere ? this.#extension : ownerOf(name);
+      // Two processes report a call between them, and either may be heard first.
+      if (!timeline.entry(id) && !id.startsWith("host.")) {
+        timeline.add(
+          { id, parent, kind, name, source, startedAt, status: kind === "sign-in" ? "waiting" : "running" },
+          args,
+        );
+        if (isCut) timeline.change(id, ({ details }) => Object.assign(details, { isCut }));
+      }
+      if (!isReceiver) this.#unended.add(id);
+      if (runsHere) this.#running.add(id);
     }
-    this.#timeline.change(id, (entry) => apply(report, entry));
-    if (report.event === "ended" && this.#running.delete(id)) {
-      const { failure, result, at } = report;
-      const status = !failure ? "done" : failure.kind === "cancelled" ? "cancelled" : "failed";
-      this.#timeline.end(id, status, failure ? failure.message : result, at);
-    }
+    if (runsHere) timeline.change(id, (entry) => apply(report, entry, this.#extension));
+    if (report.event === "stopped" || (report.event === "ended" && runsHere && !report.goesOn))
+      this.#running.delete(id);
+    if (report.event !== "ended" || isReceiver || !this.#unended.delete(id)) return;
+    const { failure, result, at } = report;
+    // A call that was refused on its way has only its sender's account.
+    if (!runsHere && failure)
+      timeline.change(id, ({ details }) => {
+        details.cause ??= failure.kind;
+        details.stack ??= failure.stack;
+      });
+    const status = !failure ? "done" : failure.kind === "cancelled" ? "cancelled" : "failed";
+    timeline.end(id, status, failure ? failure.message : result, at);
   }
 
   /** `ending` is such as `status 1`. */
   processEnded(ending: string): void {
-    for (const id of this.#running) this.#timeline.end(id, "failed", `${this.#extension} exited with ${ending}`);
+    const message = `${this.#extension} exited with ${ending}`;
+    for (const id of this.#running)
+      this.#timeline.change(id, ({ step, details }) => {
+        if (details.run === "abandoned" || step.status === "cancelled")
+          details.lateEnding = { failure: { kind: "unavailable", message }, at: Date.now() };
+        else details.run = "cut off";
+      });
+    for (const id of this.#unended) this.#timeline.end(id, "failed", message);
     this.#running.clear();
+    this.#unended.clear();
   }
 }
 
-export function addFile({ step, details }: Entry, file: SentFile, given = typeOfFile(file.name)): void {
-  if (details.files?.some(({ name, path }) => path === file.path && name === file.name)) return;
-  details.files = withItem(details.files, { ...file, type: IMAGE_TYPE.exec(given)?.[0] ?? UNKNOWN_TYPE });
-  step.files = details.files.map(({ name, type }) => ({ name, isImage: type !== UNKNOWN_TYPE }));
-}
-
-function apply(report: CallReport, entry: Entry): void {
-  const { step, details } = entry;
+function apply(report: CallReport, { step, details }: Entry, extension: string): void {
   switch (report.event) {
     case "began":
-      details.isReported = true;
-      if (step.source && report.name !== step.name) [details.via, step.name] = [step.name, report.name];
+      Object.assign(details, { isReported: true, run: "running" });
+      step.source = extension;
+      if (report.name !== step.name && step.name.endsWith("_call")) {
+        Object.assign(details, { via: step.name, ownInput: report.args });
+        step.name = report.name;
+      }
       break;
     case "repaired":
       details.repairs = report.repairs;
@@ -72,7 +97,10 @@ function apply(report: CallReport, entry: Entry): void {
       details.ranWith = report.args;
       break;
     case "waited":
-      details.waits = withItem(details.waits, { waitedFor: report.waitedFor, milliseconds: report.milliseconds });
+      details.waits = [
+        ...(details.waits ?? []),
+        { waitedFor: report.waitedFor, milliseconds: report.milliseconds },
+      ].slice(0, WAITS_KEPT);
       break;
     case "progress":
       step.progress = { done: report.done, total: report.total, message: report.message };
@@ -81,14 +109,24 @@ function apply(report: CallReport, entry: Entry): void {
       details.logs = [...(details.logs ?? []), { at: report.at, level: report.level, text: report.text }];
       break;
     case "file":
-      addFile(entry, { name: readSavedPath(report.path)?.name ?? "file", path: report.path }, report.type);
+      addFile(details, report);
       break;
-    case "ended":
-      details.failure = report.failure;
-      if (report.failure?.kind === "denied") details.permission ??= "denied";
+    case "ended": {
+      const { failure, goesOn } = report;
+      Object.assign(details, { cause: failure?.kind, stack: failure?.stack });
+      details.run = goesOn ? "abandoned" : failure ? "ended" : "returned";
+      if (failure?.kind === "denied") details.permission ??= "denied";
+      // Code that blocks its process does not hear of a cancellation, and ends as if there had been none.
+      if (step.status === "cancelled" && !goesOn && failure?.kind !== "cancelled")
+        details.lateEnding = late(report, report.at);
+      break;
+    }
+    case "stopped":
+      details.run = "ended";
+      details.lateEnding = report.ending && late(report.ending, report.at);
   }
 }
 
-function withItem<Item>(list: Item[] | undefined = [], item: Item): Item[] {
-  return list.length < LIST_LENGTH ? [...list, item] : list;
+function late({ result, failure }: Ending, at: number): Entry["details"]["lateEnding"] {
+  return { result, failure, at };
 }

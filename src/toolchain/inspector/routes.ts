@@ -1,109 +1,130 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { readSavedFile } from "../../core/call/results/files.js";
+import { projectStateRoot } from "../../core/environment/state-root.js";
+import { StateFolder } from "../../core/extension/state.js";
+import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import { shellWord } from "../../core/util/shell.js";
 import { Refusal, textField } from "../embedded-host/refusal.js";
-import { offersTool } from "../embedded-host/registrations.js";
 import { writeRecording } from "../recording/file.js";
 import { feed } from "./feed.js";
+import { sendFile, withUploads } from "./files.js";
 import type { Inspection } from "./inspection.js";
 import type { Request, Route } from "./server.js";
-import { listTools } from "./tools.js";
+import type { Entry } from "./timeline.js";
 import type { Details, SavedTest } from "./wire.js";
 
-const FORGOTTEN = "The inspector has forgotten this step, to keep its memory bounded.";
 const TEST_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,59}$/u;
 
 /** No route starts a program, or reads or writes a path that the request names. */
 export function routesOf(inspection: Inspection): Route[] {
-  const { host, timeline, questions, watched } = inspection;
+  const { questions, tools, recorder } = inspection;
   const done = (act: (id: string, body: Request["body"]) => void) => (request: Request) => {
     act(request.ids[0] as string, request.body);
     return {};
   };
   return [
-    ["GET", /^\/api\/feed$/, ({ response }) => void feed(response, timeline, () => inspection.session())],
-    ["GET", /^\/api\/tools$/, () => listTools(host.registrations.list(), watched, host.secrets)],
+    ["GET", /^\/api\/feed$/, ({ response }) => feed(response, inspection)],
+    ["GET", /^\/api\/tools$/, () => tools.list()],
+    ["GET", /^\/api\/tools\/([^/]+)$/, ({ ids: [name = ""] }) => tools.view(name)],
     [
       "GET",
-      /^\/api\/output\/([^/]+)$/,
-      ({ ids: [name = ""] }) => (watched.get(name)?.output ?? []).map((line) => host.secrets.redact(line)),
+      /^\/api\/output\/([^/]+)\/(\d+)$/,
+      ({ ids: [name = "", start] }) => inspection.extension(name).outputFrom(Number(start)),
     ],
+    ["GET", /^\/api\/steps\/([^/]+)$/, ({ ids: [id] }) => detailsOf(inspection, id)],
     [
       "GET",
-      /^\/api\/steps\/([^/]+)$/,
-      ({ ids: [id = ""] }) => host.secrets.redactJson(detailsOf(inspection, id)) as object,
+      /^\/api\/steps\/([^/]+)\/files\/(\d+)$/,
+      ({ ids: [id, index], response }) => sendFile(response, entryOf(inspection, id).details, Number(index)),
     ],
-    ["GET", /^\/api\/steps\/([^/]+)\/files\/(\d+)$/, (request) => sendFile(inspection, request)],
+    ["GET", /^\/api\/steps\/([^/]+)\/sign-in$/, (request) => leadToSignIn(inspection, request)],
+    ["GET", /^\/api\/omissions\/([^/]+)$/, ({ ids: [name] }) => recorder.omissionsOf(sent(inspection, name))],
     ["POST", /^\/api\/steps\/([^/]+)\/cancel$/, done((id) => inspection.cancel(id))],
     ["POST", /^\/api\/steps\/([^/]+)\/answer$/, done((id, { answer }) => questions.answer(id, answer))],
-    ["POST", /^\/api\/steps\/([^/]+)\/again$/, ({ ids: [id = ""] }) => ({ id: callAgain(inspection, id) })],
+    ["POST", /^\/api\/steps\/([^/]+)\/again$/, ({ ids: [id] }) => ({ id: callAgain(inspection, id) })],
+    [
+      "POST",
+      /^\/api\/schedules\/([^/]+)$/,
+      done((extension, { name }) => inspection.runSchedule(extension, textField(name))),
+    ],
     [
       "POST",
       /^\/api\/calls$/,
-      ({ body }) => ({ id: inspection.call(filled(body.name, "a tool"), textField(body.args)) }),
+      ({ body }) => ({ id: inspection.call(filled(textField(body.name), "a tool"), sent(inspection, body.args)) }),
     ],
     ["POST", /^\/api\/turns$/, ({ body }) => ({ id: postTurn(inspection, body) })],
     ["POST", /^\/api\/recordings$/, ({ body }) => saveTest(inspection, body)],
   ];
 }
 
-function found<Value>(value: Value | undefined): Value {
-  if (value === undefined) throw new Refusal(404, FORGOTTEN);
-  return value;
+function entryOf({ timeline }: Inspection, id = ""): Entry {
+  const entry = timeline.entry(id);
+  if (!entry) throw new Refusal(404, "The inspector has forgotten this step, to keep its memory bounded.");
+  return entry;
 }
 
-function filled(value: unknown, what: string): string {
+/** A text from the page, with the secrets that its marks stand for. */
+function sent({ display }: Inspection, value: unknown): string {
   const text = textField(value);
+  if (Buffer.byteLength(text) > HOST_BODY_BYTES)
+    throw new Refusal(413, "This is over 1 MiB, which is the most that Golem takes.");
+  return display.marks.restore(text);
+}
+
+function filled(text: string, what: string): string {
   if (!text.trim()) throw new Refusal(400, `This needs ${what}.`);
   return text;
 }
 
-function detailsOf({ timeline, host }: Inspection, id: string): Details {
-  const details = found(timeline.details(id));
-  const tool = details.via ?? found(timeline.entry(id)).step.name;
-  return { ...details, isOffered: host.registrations.list().some(offersTool(tool)) };
+function detailsOf(inspection: Inspection, id: string | undefined): Details {
+  const entry = entryOf(inspection, id);
+  const { kind, name } = entry.step;
+  return {
+    ...inspection.display.details(entry),
+    isOffered: kind === "call" && inspection.tools.wayTo(name) !== undefined,
+  };
 }
 
-/** Repeats a call from the arguments kept here, since the page has them only with secrets hidden. */
-function callAgain(inspection: Inspection, id: string): string {
-  const { step, details } = found(inspection.timeline.entry(id));
+function callAgain(inspection: Inspection, id: string | undefined): string {
+  const { step, details } = entryOf(inspection, id);
   if (step.kind !== "call") throw new Refusal(400, "Only a tool call can be run again.");
+  if (details.isCut) throw new Refusal(413, "Its arguments are over 1 MiB, which no model can send.");
   return inspection.call(details.via ?? step.name, details.input);
 }
 
-function postTurn(inspection: Inspection, { conversation, text, model }: Request["body"]): string {
+/** The address may hold a client's id that counts as a secret, so the page is not given it. */
+function leadToSignIn(inspection: Inspection, { ids: [id], response }: Request): undefined {
+  const { step, details } = entryOf(inspection, id);
+  const address = step.kind === "sign-in" && step.endedAt === undefined ? URL.parse(details.input) : null;
+  if (!address || !/^https?:$/.test(address.protocol))
+    throw new Refusal(409, "This sign-in has ended. Ask again for what you wanted.");
+  response.writeHead(303, { location: address.href, "referrer-policy": "no-referrer" }).end();
+}
+
+function postTurn(inspection: Inspection, { conversation, text, files, model }: Request["body"]): string {
+  const [name, { folder, stateRoot }] = [...inspection.host.folders][0] ?? ["", { folder: ".", stateRoot: undefined }];
+  const state = new StateFolder(stateRoot, name, stateRoot === projectStateRoot(folder));
   return inspection.say(
-    filled(conversation, "a conversation"),
-    filled(text, "a message"),
+    filled(sent(inspection, conversation), "a conversation"),
+    filled(withUploads(sent(inspection, text), files, state), "a message"),
     textField(model).trim() || null,
   );
 }
 
-/** Any file but an image has a type that a browser only downloads. */
-function sendFile({ timeline }: Inspection, { ids: [id = "", index], response }: Request): undefined {
-  const file = found(timeline.entry(id)).details.files?.[Number(index)];
-  const saved = file && readSavedFile(file.path, Infinity);
-  if (!file || typeof saved !== "object")
-    throw new Refusal(404, "There is no such file. Saved results are cleared after a while.");
-  // An SVG image that is opened by itself is a document, which must not act in the page's name.
-  const policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
-  response.writeHead(200, { "content-type": file.type, "content-security-policy": policy }).end(saved.bytes);
-}
-
-function saveTest({ recorder, watched }: Inspection, { conversation, name, replace }: Request["body"]): SavedTest {
+function saveTest(inspection: Inspection, { conversation: given, name, replace }: Request["body"]): SavedTest {
+  const { recorder, watched } = inspection;
   const stem = textField(name)
     .trim()
     .replace(/\.json$/, "");
   if (!TEST_NAME.test(stem))
     throw new Refusal(400, 'A name is up to 60 letters, digits, "-" and "_", such as order-a-pizza.');
-  const [first] = watched.values();
-  const file = join(first?.folder ?? ".", "test", "recordings", `${stem}.json`);
+  const file = join(watched[0]?.folder ?? ".", "test", "recordings", `${stem}.json`);
   const shown = relative(".", file);
   if (replace !== true && existsSync(file)) throw new Refusal(409, `${shown} exists already.`);
-  writeRecording(file, recorder.recordingOf(filled(conversation, "a conversation")));
-  const folders = [...watched.values()].map(({ folder }) => relative(".", folder) || ".");
+  const conversation = filled(sent(inspection, given), "a conversation");
+  writeRecording(file, recorder.recordingOf(conversation));
+  const folders = watched.map(({ folder }) => relative(".", folder) || ".");
   const flags = folders.join() === "." ? [] : folders.flatMap((folder) => ["--dir", folder]);
   const words = [shown, ...flags].map(shellWord);
-  return { file: shown, command: `golem replay ${words.join(" ")}` };
+  return { file: shown, command: `golem replay ${words.join(" ")}`, omissions: recorder.omissionsOf(conversation) };
 }

@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
-import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
+import { MIB, SHOWN_FILES_BYTES } from "../../core/protocol/limits.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { bearerCheck } from "../../host/http/access.js";
 import { Refusal } from "../embedded-host/refusal.js";
@@ -42,11 +42,14 @@ const HEADERS = new Map([
   ["x-content-type-options", "nosniff"],
 ]);
 
+/** Room for a message's files in Base64, and its text. */
+const BODY_BYTES = 2 * SHOWN_FILES_BYTES;
+
 /** Any port, since a tunnel to another machine may change it. */
 const OWN_HOST = /^(127\.0\.0\.1|localhost)(:\d+)?$/i;
 
-/** Serves the routes on loopback, to the holder of a token that is made for this run. */
-export async function listen(routes: Route[]): Promise<{ url: string; close(): Promise<void> }> {
+/** Serves the routes on loopback, to the holder of a token that is made for this run. If `port` is taken, any will do. */
+export async function listen(routes: Route[], port: number): Promise<{ url: string; close(): Promise<void> }> {
   const token = randomBytes(18).toString("hex");
   const isAuthorized = bearerCheck(token);
   const server = createServer(async (request, response) => {
@@ -74,7 +77,8 @@ export async function listen(routes: Route[]): Promise<{ url: string; close(): P
       response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(describeThrown(error));
     }
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const listenAt = (wanted: number): Promise<unknown> => once(server.listen(wanted, "127.0.0.1"), "listening");
+  await listenAt(port).catch(() => listenAt(0));
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
     async close() {
@@ -94,8 +98,11 @@ function refuseOtherSites({ headers: { host = "", origin } }: IncomingMessage): 
 async function readBody(request: IncomingMessage): Promise<JsonObject> {
   const length = request.headers["content-length"];
   if (length === undefined) throw new Refusal(411, "The request needs a Content-Length.");
-  if (Number(length) > HOST_BODY_BYTES)
-    throw new Refusal(413, "This is over 1 MiB, which is the most that Golem takes.");
+  if (Number(length) > BODY_BYTES)
+    throw new Refusal(
+      413,
+      `This is too large. Golem takes 1 MiB of text, and a model ${SHOWN_FILES_BYTES / MIB} MiB of files.`,
+    );
   const body = parseJson(await text(request));
   if (!isObject(body)) throw new Refusal(400, "The request must be a JSON object.");
   return body;

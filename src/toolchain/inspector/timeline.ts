@@ -1,14 +1,9 @@
 import { EventEmitter } from "node:events";
-import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { TIMELINE_STEPS, TIMELINE_TEXT_LENGTH } from "../../core/protocol/limits.js";
-import { shorten } from "../../core/util/text.js";
 import type { Details, Step } from "./wire.js";
 
-/** The chat shows a turn or a question from its step alone. */
-const SHOWN_LENGTH = { turn: 20_000, question: 20_000, model: 160, call: 160 };
-
 export interface Entry {
-  readonly step: Omit<Step, "input" | "output">;
+  readonly step: Omit<Step, "input" | "output" | "said" | "afterwards" | "files" | "isTrimmed">;
   readonly details: Details;
   /** Makes an input that would be too large to keep, when it is asked for. */
   readonly wholeInput?: () => string;
@@ -25,17 +20,12 @@ function currentTime(): number {
   return performance.timeOrigin + performance.now();
 }
 
-/** The latest steps, within the limits. Secrets are hidden on the way out, since one may become known late. */
+/** The latest steps, within the limits. Their texts are whole and keep their secrets: `display.ts` hides and cuts them. */
 export class Timeline {
   readonly events = new EventEmitter<{ changed: [id: string] }>().setMaxListeners(0);
   isPartial = false;
   readonly #entries = new Map<string, Kept>();
-  readonly #secrets: Secrets;
   #length = 0;
-
-  constructor(secrets: Secrets) {
-    this.#secrets = secrets;
-  }
 
   add({ wholeInput, parent, ...given }: NewStep, input: string): void {
     const above = parent === undefined ? undefined : this.#entries.get(parent);
@@ -75,31 +65,13 @@ export class Timeline {
     return this.#entries.get(id);
   }
 
+  findLast(matches: (entry: Entry) => boolean): Entry | undefined {
+    return [...this.#entries.values()].findLast(matches);
+  }
+
   /** Oldest first. */
   ids(): string[] {
     return [...this.#entries.keys()];
-  }
-
-  step(id: string): Step | undefined {
-    const entry = this.#entries.get(id);
-    if (!entry) return undefined;
-    const { step, details } = entry;
-    // A secret that was cut in half would go unrecognised, so the text is shortened last.
-    const shown = (text: string): string => shorten(this.#secrets.redactData(text), SHOWN_LENGTH[step.kind]);
-    const { progress, choices } = step;
-    return {
-      ...step,
-      name: this.#secrets.redactData(step.name),
-      input: shown(details.input),
-      output: details.output && shown(details.output),
-      progress: progress?.message ? { ...progress, message: shown(progress.message) } : progress,
-      choices: choices?.map(shown),
-    };
-  }
-
-  details(id: string): Details | undefined {
-    const entry = this.#entries.get(id);
-    return entry && { ...entry.details, input: entry.wholeInput?.() ?? entry.details.input };
   }
 
   /** A turn goes with all that is under it. One that is still running loses only its oldest steps. */

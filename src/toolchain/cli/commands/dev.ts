@@ -50,7 +50,9 @@ export async function run(folders: string[], { model, port, ui, record, ...flags
     )
     .on("events-answered", (_extension, _conversation, reply) => printReply(chat, reply));
   chat.print(`Embedded host: GOLEM_URL=${host.url} GOLEM_TOKEN=${host.token}`);
-  const inspector = ui ? await (await import("../../inspector/inspector.js")).startInspector(host, model) : undefined;
+  const inspector = ui
+    ? await (await import("../../inspector/inspector.js")).startInspector(host, manifests[0]?.folder ?? ".", model)
+    : undefined;
   // On standard output, where a script that starts this can find it among the extensions' lines.
   if (inspector) chat.print(`Inspector: ${inspector.url}`, process.stdout);
   const stopRecording = recordFile?.follow(host, (line) => chat.print(line));

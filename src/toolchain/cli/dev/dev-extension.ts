@@ -48,7 +48,9 @@ export class DevExtension {
   readonly supervisor: Supervisor;
   /** Resolves when its channel has read the terminal to the end. */
   readonly terminalEnded = deferred();
-  readonly #manifest: Manifest;
+  readonly #folder: string;
+  /** That of the version that last registered. */
+  #name: string;
   readonly #chat: Chat;
   readonly #report: (message: string) => void;
   #watcher: Watcher | undefined;
@@ -62,8 +64,9 @@ export class DevExtension {
     { chat, question, approve, chats, inspection }: DevTerminal,
     debugPort?: DebugPort,
   ) {
-    const { folder, name } = manifest;
-    this.#manifest = manifest;
+    const { folder } = manifest;
+    this.#folder = folder;
+    this.#name = manifest.name;
     this.#chat = chat;
     this.#report = (message) => {
       watched?.printed(message);
@@ -74,9 +77,12 @@ export class DevExtension {
       deliver: terminalUser(question, (line) => this.#print(line)),
       canAsk: () => chat.canAsk,
     };
-    const person = host.chat.around(
-      witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal),
-    );
+    const personOf = (name: string): DevPerson =>
+      host.chat.around(
+        witnessed(host, name, inspection ? withInspector(inspection.questions, name, terminal) : terminal),
+      );
+    // "Always" lasts for the run, and so outlives a reload.
+    const people = new Map<string, DevPerson>();
     this.supervisor = new Supervisor({
       restarts: "crashes",
       defersChannel: true,
@@ -87,6 +93,7 @@ export class DevExtension {
         if (meanwhile !== "nothing" && this.supervisor.problem?.includes("EADDRINUSE")) this.#report(PORT_IN_USE);
         this.#print(paint("red", `failed to start. ${AFTER_FAILED_START[meanwhile]}`));
       },
+      onCrash: (problem, lastOutput) => watched?.crashed(problem, lastOutput),
       onGap: (registration, ended) => host.registrations.hold(registration, ended),
       onRegistered: (registration, exited) => {
         host.registrations.dropOnExit(registration, exited);
@@ -97,8 +104,11 @@ export class DevExtension {
         const env = withProjectState(folder);
         const current = readManifest(folder);
         host.secrets.addEnvironment(env, current.env);
-        watched?.starting(current, env);
-        host.noteFolders(manifest, env);
+        const { name } = current;
+        const onStart = watched?.starting(current, env);
+        const person = people.get(name) ?? personOf(name);
+        people.set(name, person);
+        host.noteFolders(current, env);
         return {
           ...{ folder, address: host, secrets: host.secrets, env, person, chats, model: host.asks.answer },
           limits: debugPort && UNDER_DEBUGGER,
@@ -109,6 +119,7 @@ export class DevExtension {
           },
           onReport: watched && ((report, from) => watched.reported(report, from)),
           onStart: (running) => {
+            onStart?.(running);
             host.follow(name, running.events);
             this.#follow(running);
           },
@@ -124,7 +135,7 @@ export class DevExtension {
       this.#wasSaved = true;
       void this.#reload();
     };
-    this.#watcher = new Watcher(this.#manifest.folder, this.supervisor, { onSave, report: this.#report });
+    this.#watcher = new Watcher(this.#folder, this.supervisor, { onSave, report: this.#report });
     const started = await this.#reload();
     return started && Boolean(await this.supervisor.current?.reaches("settled"));
   }
@@ -154,6 +165,7 @@ export class DevExtension {
   #reportRegistration(registration: Registration): void {
     const before = this.#registration;
     this.#registration = registration;
+    this.#name = registration.name;
     const { tools = [], providers = [], channels = [] } = registration;
     const offers = [
       ...tools.map(({ name }) => name),
@@ -168,7 +180,7 @@ export class DevExtension {
   }
 
   #print(line: string): void {
-    this.#chat.print(`${paint("cyan", `[${this.#manifest.name}]`)} ${line}`);
+    this.#chat.print(`${paint("cyan", `[${this.#name}]`)} ${line}`);
   }
 }
 

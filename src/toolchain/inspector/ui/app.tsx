@@ -7,8 +7,9 @@ import { ExtensionsScreen } from "./extensions/screen.js";
 import { Icon } from "./parts/icon.js";
 import { Notice } from "./parts/notice.js";
 import { OpenQuestions } from "./parts/questions.js";
+import { connection, isLost } from "./state/api.js";
 import { draft } from "./state/drafts.js";
-import { connection, session } from "./state/feed.js";
+import { session } from "./state/feed.js";
 import { linkTo, route, SCREENS } from "./state/route.js";
 import { TimelineScreen } from "./timeline/screen.js";
 import { ToolsScreen } from "./tools/screen.js";
@@ -44,18 +45,14 @@ export function App(): JSX.Element {
           ))}
         </nav>
         <span class="activity" role="status">
-          {extensions.some(({ state }) => state === "starting") && "Loading…"}
+          {!isLost.value && extensions.some(({ state }) => state === "starting") && "Loading…"}
         </span>
         <ThemeButton />
       </header>
       <section class="alerts" aria-label="Problems">
-        {connection.value === "lost" && (
-          <Notice tone="warning">
-            <strong>golem dev has stopped.</strong> Start it again with <code>--ui</code>, and open the new address that
-            it prints.
-          </Notice>
-        )}
-        {extensions.map((extension) => extension.problem && <Problem key={extension.name} extension={extension} />)}
+        <Lost />
+        {!isLost.value &&
+          extensions.map((extension) => extension.problem && <Problem key={extension.name} extension={extension} />)}
       </section>
       <main aria-label={title}>{session.value && <View />}</main>
       {screen !== "chat" && <OpenQuestions />}
@@ -87,7 +84,26 @@ function ThemeButton(): JSX.Element {
   );
 }
 
-function Problem({ extension: { name, state, isServing, problem = "" } }: { extension: ExtensionView }): JSX.Element {
+function Lost(): JSX.Element | null {
+  const words = {
+    silent: [
+      "golem dev does not answer.",
+      "It may be suspended: fg in its terminal lets it go on, and this page with it.",
+    ],
+    stopped: ["golem dev has stopped.", "Start it again with --ui, and open the new address that it prints."],
+    replaced: ["golem dev has been started again.", "Open the new address that it has printed."],
+  };
+  const [news, advice] = words[connection.value as keyof typeof words] ?? [];
+  if (!news) return null;
+  return (
+    <Notice tone="warning">
+      <strong>{news}</strong> {advice} What you have typed is kept.
+    </Notice>
+  );
+}
+
+function Problem({ extension }: { extension: ExtensionView }): JSX.Element {
+  const { name, state, isServing, hasCrashed, problem = "" } = extension;
   const next = {
     starting: "It is being started again…",
     crashed: "It will be started again in a moment.",
@@ -96,7 +112,7 @@ function Problem({ extension: { name, state, isServing, problem = "" } }: { exte
   return (
     <Notice tone="error">
       <strong>
-        {name} {state === "crashed" ? "has crashed" : "did not start"}.
+        {name} {hasCrashed ? "has crashed" : "did not start"}.
       </strong>{" "}
       {next[state as keyof typeof next]}
       <pre>{printable(problem)}</pre>

@@ -34,6 +34,20 @@ export function ignoreRepeats(): void {
   );
 }
 
+/** A button that adds an item to a list passes the focus to that item. */
+export function focusAddedItems(): void {
+  addEventListener("click", ({ target }) => {
+    const list = (target as Element).closest("[data-adds-item]")?.closest(".group");
+    if (!list) return;
+    requestAnimationFrame(() =>
+      [...list.querySelectorAll(":scope > .item")]
+        .at(-1)
+        ?.querySelector<HTMLElement>("button, input, select, textarea")
+        ?.focus(),
+    );
+  });
+}
+
 /** When the element that has the focus goes away, passes the focus to its nearest neighbour, and not to the page's top. */
 export function keepFocusNearby(): void {
   /** The focused element, and those around it from the inside out. */

@@ -1,10 +1,11 @@
 import { render } from "preact";
 import { App } from "./app.js";
-import { ignoreRepeats, keepFocusNearby, listenForShortcuts } from "./input.js";
+import { focusAddedItems, ignoreRepeats, keepFocusNearby, listenForShortcuts } from "./input.js";
 import { connect } from "./state/feed.js";
 
 connect();
 listenForShortcuts();
 ignoreRepeats();
+focusAddedItems();
 keepFocusNearby();
 render(<App />, document.body);

@@ -1,39 +1,58 @@
 import type { JSX } from "preact";
-import type { Step } from "../../wire.js";
+import type { Details, Step } from "../../wire.js";
 import { HiddenSecret, Notice } from "../parts/notice.js";
 import { CancelButton } from "../parts/step.js";
-import { post, useAction } from "../state/api.js";
+import { get, post, useAction } from "../state/api.js";
 import { boundTo, draft } from "../state/drafts.js";
+import { isActive } from "../state/feed.js";
+import { AttachButton, Attachments, attach, attachmentsOf, excessOf, uploadsOf } from "./attachments.js";
 import { chosenModel } from "./model-choice.js";
 
 export function Composer({ conversation, turns }: { conversation: string; turns: Step[] }): JSX.Element {
   const text = draft(`message:${conversation}`);
+  const files = attachmentsOf(conversation);
   const [error, act] = useAction();
   const model = chosenModel();
   const channel = turns[0]?.source ?? "dev";
 
   function send(event: Event): void {
     event.preventDefault();
-    const sent = text.value;
-    if (!sent.trim()) return;
+    const [sent, attached] = [text.value, files.value];
+    if ((!sent.trim() && attached.length === 0) || excessOf(attached)) return;
     act(async () => {
       if (model?.endsWith(":")) throw new Error("Type the name of a model, above.");
-      await post(["turns"], { conversation, text: sent, model });
+      await post(["turns"], { conversation, text: sent, files: await uploadsOf(attached), model });
       // The field is cleared last, so that a message that was refused is still there.
       if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
+      files.value = files.value.filter((file) => !attached.includes(file));
     });
   }
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === "Enter" && !event.shiftKey && !event.isComposing) send(event);
-    else if (event.key === "ArrowUp" && !text.value) text.value = turns.at(-1)?.input ?? "";
+    else if (event.key === "ArrowUp" && !text.value) act(recall);
+  }
+
+  /** A step has only the start of a long message. */
+  async function recall(): Promise<void> {
+    const last = turns.findLast(({ wokenBy }) => !wokenBy);
+    const { input = "", ownInput = input } = last ? await get<Details>(["steps", last.id]) : {};
+    text.value ||= ownInput;
+  }
+
+  function takeFiles(event: Event, from: DataTransfer | null): void {
+    if (!from?.files.length) return;
+    event.preventDefault();
+    attach(files, from.files);
   }
 
   return (
     <form onSubmit={send}>
-      <Notice tone="error">{error}</Notice>
+      <Notice tone="error">{excessOf(files.value) ?? error}</Notice>
       <HiddenSecret text={text.value} />
+      <Attachments files={files} />
       <div class="composer">
+        <AttachButton files={files} />
         <textarea
           data-main-field
           aria-label="Message"
@@ -41,8 +60,12 @@ export function Composer({ conversation, turns }: { conversation: string; turns:
           placeholder={model ? "Write a message" : "name key=value"}
           {...boundTo(text)}
           onKeyDown={onKeyDown}
+          onPaste={(event) =>
+            event.clipboardData?.types.includes("text/plain") || takeFiles(event, event.clipboardData)
+          }
+          onDrop={(event) => takeFiles(event, event.dataTransfer)}
         />
-        <CancelButton label="Stop" step={turns.find(({ endedAt }) => endedAt === undefined)} />
+        <CancelButton label="Stop" step={turns.find((turn) => turn.isOwn && isActive(turn))} />
         <button type="submit" class="primary">
           Send
         </button>

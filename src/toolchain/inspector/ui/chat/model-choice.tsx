@@ -39,11 +39,12 @@ export function ModelChoice(): JSX.Element {
   );
 }
 
+/** A choice is kept for the `--model` under which it was made, so that a restart with another has its way. */
 function providerDraft(): Signal<string> {
-  return draft("provider", session.value?.model?.split(":")[0]);
+  return draft(`provider:${session.value?.model}`, session.value?.model?.split(":")[0]);
 }
 
 function modelDraft(provider: string): Signal<string> {
   const given = session.value?.model;
-  return draft(`model:${provider}`, given?.startsWith(`${provider}:`) ? given.slice(provider.length + 1) : "");
+  return draft(`model:${given}:${provider}`, given?.startsWith(`${provider}:`) ? given.slice(provider.length + 1) : "");
 }

@@ -4,7 +4,7 @@ import { wordsOf } from "../../../../core/util/text.js";
 import type { SavedTest, Step } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
 import { Text } from "../parts/text.js";
-import { ApiError, post, useAction } from "../state/api.js";
+import { ApiError, get, post, useAction } from "../state/api.js";
 
 const NAME_WORDS = 5;
 const NAME_LENGTH = 60;
@@ -15,6 +15,7 @@ export function SaveTest({ conversation, first }: { conversation: string; first:
   const [name, setName] = useState("");
   const [taken, setTaken] = useState<string>();
   const [saved, setSaved] = useState<SavedTest>();
+  const [omissions, setOmissions] = useState<string[]>([]);
   const [error, act] = useAction();
 
   function open(): void {
@@ -26,13 +27,20 @@ export function SaveTest({ conversation, first }: { conversation: string; first:
     );
     setSaved(undefined);
     setTaken(undefined);
-    dialog.current?.showModal();
+    act(async () => {
+      try {
+        setOmissions(await get<string[]>(["omissions", conversation]));
+      } finally {
+        dialog.current?.showModal();
+      }
+    });
   }
 
-  function save(event: Event): void {
+  /** Only its own button replaces a file, so that no repeated Enter can. */
+  function save(event: Event, replace = false): void {
     event.preventDefault();
     act(() =>
-      post<SavedTest>(["recordings"], { conversation, name, replace: taken === name }).then(setSaved, (failure) => {
+      post<SavedTest>(["recordings"], { conversation, name, replace }).then(setSaved, (failure) => {
         if (failure instanceof ApiError && failure.status === 409) setTaken(name);
         throw failure;
       }),
@@ -72,18 +80,38 @@ export function SaveTest({ conversation, first }: { conversation: string; first:
               <Notice tone="error">{error}</Notice>
             </>
           )}
+          <Omissions sentences={saved?.omissions ?? omissions} />
           <div class="actions end">
             <button type="button" onClick={() => dialog.current?.close()}>
               {saved ? "Close" : "Cancel"}
             </button>
+            {!saved && taken === name && (
+              <button type="button" onClick={(event) => save(event, true)}>
+                Replace it
+              </button>
+            )}
             {!saved && (
               <button type="submit" class="primary">
-                {taken === name ? "Replace it" : "Save"}
+                Save
               </button>
             )}
           </div>
         </form>
       </dialog>
     </>
+  );
+}
+
+function Omissions({ sentences }: { sentences: string[] }): JSX.Element | null {
+  if (sentences.length === 0) return null;
+  return (
+    <Notice tone="warning">
+      <strong>What the test leaves out</strong>
+      <ul>
+        {sentences.map((sentence) => (
+          <li key={sentence}>{sentence}</li>
+        ))}
+      </ul>
+    </Notice>
   );
 }

@@ -7,12 +7,13 @@ import { useFollowEnd } from "../parts/follow-end.js";
 import { Icon } from "../parts/icon.js";
 import { Empty } from "../parts/notice.js";
 import { OpenQuestions } from "../parts/questions.js";
-import { childrenOf } from "../state/feed.js";
+import { wordsOf } from "../parts/step.js";
+import { childrenOf, isOpenQuestion } from "../state/feed.js";
 import { go, linkTo, route } from "../state/route.js";
 import { Composer } from "./composer.js";
 import { chosenModel, ModelChoice } from "./model-choice.js";
 import { SaveTest } from "./save-test.js";
-import { Said, Turn } from "./turn.js";
+import { Branch, Turn } from "./turn.js";
 
 /** The conversation that the terminal writes to. */
 const FIRST_CONVERSATION = "dev";
@@ -27,9 +28,11 @@ const conversations = computed(() => {
 
 export function ChatScreen(): JSX.Element {
   const conversation = route.value.item ?? FIRST_CONVERSATION;
-  // What an extension says outside any call belongs to no conversation, so each shows it.
-  const entries = (childrenOf.value.get(undefined) ?? []).filter(({ kind, name, status }) =>
-    kind === "turn" ? name === conversation : kind === "question" && status !== "waiting",
+  // A crash, and what an extension says outside any call, belong to no conversation, so each shows them.
+  const entries = (childrenOf.value.get(undefined) ?? []).filter((step) =>
+    step.kind === "turn"
+      ? step.name === conversation
+      : ["question", "sign-in", "crash"].includes(step.kind) && !isOpenQuestion(step),
   );
   const turns = entries.filter(({ kind }) => kind === "turn");
   const listed = conversations.value.slice(0, CONVERSATIONS_LISTED);
@@ -44,9 +47,9 @@ export function ChatScreen(): JSX.Element {
           {!listed.some(({ name }) => name === conversation) && (
             <option value={conversation}>{turns[0] ? conversation : "New conversation"}</option>
           )}
-          {listed.map(({ name, source, input }) => (
-            <option key={name} value={name}>
-              {source === "dev" ? shorten(input, 50) : `${source}: ${shorten(input, 50)}`}
+          {listed.map((turn) => (
+            <option key={turn.name} value={turn.name}>
+              {`${turn.source === "dev" ? "" : `${turn.source}: `}${shorten(wordsOf(turn), 50) || turn.name}`}
             </option>
           ))}
         </select>
@@ -84,15 +87,15 @@ function Messages({ entries }: { entries: Step[] }): JSX.Element {
           Show earlier messages
         </button>
       )}
-      {entries
-        .slice(-count)
-        .map((step) =>
-          step.kind === "turn" ? (
-            <Turn key={step.id} turn={step} under={children} />
-          ) : (
-            <Said key={step.id} step={step} />
-          ),
-        )}
+      {entries.slice(-count).map((step) =>
+        step.kind === "turn" ? (
+          <Turn key={step.id} turn={step} under={children} />
+        ) : (
+          <div key={step.id} class="chat-turn">
+            <Branch step={step} under={children} />
+          </div>
+        ),
+      )}
     </div>
   );
 }

@@ -2,69 +2,116 @@ import type { JSX } from "preact";
 import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
-import { durationOf, Files, StepLink } from "../parts/step.js";
+import { lostWords } from "../parts/status.js";
+import { durationOf, Files, StepLink, wordsOf } from "../parts/step.js";
+import { withoutColours } from "../parts/text.js";
+import { isOpenQuestion, stepOf } from "../state/feed.js";
 import { linkTo } from "../state/route.js";
 
-const STEPS_SHOWN = 12;
+const CALLS_SHOWN = 50;
+const NESTED_SHOWN = 12;
 
 type Children = Map<string | undefined, Step[]>;
 
 export function Turn({ turn, under }: { turn: Step; under: Children }): JSX.Element {
-  const { id, input, output = "", status } = turn;
-  const steps = stepsOf(id, under, 0).filter(({ step }) => step.kind !== "model" && step.status !== "waiting");
+  const { id, output = "", status, wokenBy } = turn;
+  const all = under.get(id) ?? [];
+  const steps = all.filter(({ kind, said }) => kind !== "model" || said);
+  const trimmed = all.findLast(({ isTrimmed }) => isTrimmed);
+  const words = printable(wordsOf(turn));
   return (
     <article class="chat-turn">
-      <p class="bubble">{printable(input)}</p>
-      {steps.length > STEPS_SHOWN && (
-        <a class="muted" href={linkTo("timeline", id)}>
-          {steps.length - STEPS_SHOWN} earlier steps are in the timeline
-        </a>
-      )}
-      {steps.slice(-STEPS_SHOWN).map(({ step, depth }) => (
-        <div key={step.id} style={{ marginLeft: `${Math.min(depth, 4) * 18}px` }}>
-          {step.kind === "question" ? <Said step={step} /> : <Call step={step} />}
+      {wokenBy ? (
+        <p class="said">
+          <span class="muted">{wokenBy} woke the agent: </span>
+          {words}
+        </p>
+      ) : (
+        <div class="bubble">
+          <Files step={turn} areGiven />
+          <p>{words}</p>
         </div>
-      ))}
-      {status === "running" && <p class="muted working">Working…</p>}
-      {status === "done" && (
-        <p class="reply">{output ? printable(output) : <span class="muted">The reply is empty.</span>}</p>
       )}
+      <Earlier count={steps.length - CALLS_SHOWN} id={id} />
+      {steps.slice(-CALLS_SHOWN).map((step) =>
+        step.said ? (
+          <p key={step.id} class="reply">
+            {printable(step.said)}
+          </p>
+        ) : (
+          <Branch key={step.id} step={step} under={under} />
+        ),
+      )}
+      {status === "running" && <p class="muted working">Working…</p>}
       <Files step={turn} />
+      {status === "done" && (
+        <p class="reply">
+          {output ? printable(withoutColours(output)) : <span class="muted">The reply is empty.</span>}
+        </p>
+      )}
       {status === "failed" && <Notice tone="error">{output}</Notice>}
       {status === "cancelled" && <p class="muted">Stopped.</p>}
+      {status === "unknown" && <p class="muted">No reply: {lostWords()}.</p>}
+      {trimmed && (
+        <a class="caution small" href={linkTo("timeline", trimmed.id)}>
+          The model did not get all of this conversation. See what was left out
+        </a>
+      )}
       {status !== "running" && (
         <a class="muted small" href={linkTo("timeline", id)}>
-          {durationOf(turn)} · Open in the timeline
+          {[durationOf(turn), "Open in the timeline"].filter(Boolean).join(" · ")}
         </a>
       )}
     </article>
   );
 }
 
-function Call({ step }: { step: Step }): JSX.Element {
+/** A step, and the latest of those under it. */
+export function Branch({ step, under }: { step: Step; under: Children }): JSX.Element {
+  const nested = stepsUnder(step.id, under, 1);
   return (
     <>
-      <StepLink step={step} />
+      <Line step={step} />
+      <Earlier count={nested.length - NESTED_SHOWN} id={step.id} />
+      {nested.slice(-NESTED_SHOWN).map(({ step: one, depth }) => (
+        <div key={one.id} style={{ marginLeft: `${Math.min(depth, 4) * 18}px` }}>
+          <Line step={one} />
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Earlier({ count, id }: { count: number; id: string }): JSX.Element | null {
+  if (count <= 0) return null;
+  return (
+    <a class="muted small" href={linkTo("timeline", id)}>
+      {count} earlier {count === 1 ? "step is" : "steps are"} in the timeline
+    </a>
+  );
+}
+
+function Line({ step }: { step: Step }): JSX.Element {
+  const { kind, name, source, input, output } = step;
+  return (
+    <>
+      {kind === "question" ? (
+        <p class="said">
+          <span class="muted">{source}: </span>
+          {printable(input)}
+          {name !== "tell" && <strong> {output ?? "No answer."}</strong>}
+        </p>
+      ) : (
+        <StepLink step={step} />
+      )}
       <Files step={step} />
     </>
   );
 }
 
-/** What an extension said to the person, with their answer. */
-export function Said({ step }: { step: Step }): JSX.Element {
-  const { name, source, input, output } = step;
-  return (
-    <>
-      <p class="said">
-        <span class="muted">{source}: </span>
-        {printable(input)}
-        {name !== "tell" && <strong> {output ?? "No answer."}</strong>}
-      </p>
-      <Files step={step} />
-    </>
-  );
-}
-
-function stepsOf(id: string, under: Children, depth: number): { step: Step; depth: number }[] {
-  return (under.get(id) ?? []).flatMap((step) => [{ step, depth }, ...stepsOf(step.id, under, depth + 1)]);
+/** An open question has its card, and that of a sign-in says no more than the sign-in's own line. */
+function stepsUnder(id: string, under: Children, depth: number): { step: Step; depth: number }[] {
+  if (stepOf(id)?.kind === "sign-in") return [];
+  const steps = (under.get(id) ?? []).filter((step) => !isOpenQuestion(step));
+  return steps.flatMap((step) => [{ step, depth }, ...stepsUnder(step.id, under, depth + 1)]);
 }

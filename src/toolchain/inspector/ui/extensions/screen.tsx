@@ -1,14 +1,17 @@
 import type { JSX } from "preact";
 import { counted, printable } from "../../../../core/util/text.js";
 import type { ExtensionView } from "../../wire.js";
-import { useFollowEnd } from "../parts/follow-end.js";
 import { Facts, Section, Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";
-import { Badge } from "../parts/notice.js";
-import { useFetched } from "../state/api.js";
-import { draft } from "../state/drafts.js";
-import { session } from "../state/feed.js";
+import { Badge, Notice } from "../parts/notice.js";
+import { lostWords } from "../parts/status.js";
+import { formatTime } from "../parts/step.js";
+import { isLost } from "../state/api.js";
+import { session, stepOf } from "../state/feed.js";
 import { go, linkTo, route } from "../state/route.js";
+import { toolsQuery } from "../tools/screen.js";
+import { OutputLines } from "./output.js";
+import { Schedule } from "./schedules.js";
 import { Settings } from "./settings.js";
 
 const TONES = { starting: "plain", running: "good", broken: "error", crashed: "error", joined: "good" } as const;
@@ -29,7 +32,7 @@ export function ExtensionsScreen(): JSX.Element {
       {(extension) => (
         <div class="two-lines">
           <span class="name">{extension.name}</span>
-          <Badge tone={TONES[extension.state]}>{extension.state}</Badge>
+          <State extension={extension} />
           <span class="gist">{offersOf(extension)}</span>
         </div>
       )}
@@ -49,16 +52,19 @@ function offersOf({ toolCount, providers, channels, isServing }: ExtensionView):
 }
 
 function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
-  const { name, state, folder, address, toolCount, providers, channels } = extension;
+  const { name, state, folder, address, toolCount, providers, channels, schedules, sourceProblems, isServing } =
+    extension;
+  const crash = stepOf(extension.lastCrash);
   function searchTools(): void {
-    draft("tools-query").value = name;
+    toolsQuery.value = name;
   }
   return (
     <>
       <header class="item-head">
         <h2>{name}</h2>
-        <Badge tone={TONES[state]}>{state}</Badge>
+        <State extension={extension} />
       </header>
+      <Notice tone="warning">{printable(sourceProblems.join("\n"))}</Notice>
       <Facts
         facts={{
           Tools: toolCount > 0 && (
@@ -68,6 +74,7 @@ function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
           ),
           Providers: providers.map(({ id, ...routes }) => `${id} (${Object.keys(routes).join(", ")})`).join(", "),
           Channels: channels.join(", "),
+          "Last crash": crash && <a href={linkTo("timeline", crash.id)}>{formatTime(crash.startedAt)}</a>,
           Address: address,
           Folder: folder,
         }}
@@ -78,11 +85,21 @@ function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
         </p>
       ) : (
         <>
-          <Section title="Settings">
+          {schedules.length > 0 && (
+            <Section title="Schedules">
+              {schedules.map((schedule) => (
+                <Schedule key={schedule.name} extension={name} schedule={schedule} />
+              ))}
+            </Section>
+          )}
+          <Section
+            title="Settings"
+            aside={state !== "running" && (isServing ? "of the version that serves" : "of the last attempt to start")}
+          >
             <Settings settings={extension.settings} />
           </Section>
           <Section title="Output">
-            <Output extension={extension} />
+            <OutputLines key={extension.folder} extension={extension} />
           </Section>
         </>
       )}
@@ -90,22 +107,6 @@ function Extension({ extension }: { extension: ExtensionView }): JSX.Element {
   );
 }
 
-function Output({ extension: { name, printed } }: { extension: ExtensionView }): JSX.Element {
-  const { value: lines = [] } = useFetched<string[]>(["output", name], printed);
-  const scroller = useFollowEnd<HTMLPreElement>();
-  if (printed === 0)
-    return (
-      <p class="muted">
-        It has printed nothing. What it writes with <code>log</code> or <code>console</code> appears here.
-      </p>
-    );
-  return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which a keyboard can do only with the focus
-    <pre class="output" ref={scroller} tabIndex={0}>
-      {lines.length > 0 && printed > lines.length && (
-        <span class="muted">{"The earlier lines are in the terminal.\n"}</span>
-      )}
-      {printable(lines.join("\n"))}
-    </pre>
-  );
+function State({ extension: { state } }: { extension: ExtensionView }): JSX.Element {
+  return isLost.value ? <Badge>{lostWords()}</Badge> : <Badge tone={TONES[state]}>{state}</Badge>;
 }

@@ -14,6 +14,8 @@ interface ListProps<Item> {
   selected: string | undefined;
   onSelect(id: string): void;
   followsEnd?: boolean;
+  /** The search by which the items are ranked. When it changes, the best come into view. */
+  rankedBy?: string;
   /** Makes it a tree, whose rows open and close with the right and left keys. */
   tree?: { placeOf(item: Item): { depth: number; isOpen?: boolean }; setOpen(item: Item, isOpen: boolean): void };
   children(item: Item): ComponentChildren;
@@ -28,6 +30,7 @@ export function List<Item>({
   selected,
   onSelect,
   followsEnd,
+  rankedBy,
   tree,
   children,
 }: ListProps<Item>): JSX.Element {
@@ -45,8 +48,13 @@ export function List<Item>({
   );
 
   useLayoutEffect(() => void (selected && setCursor(selected)), [selected]);
+  const ranking = useRef(rankedBy);
   useLayoutEffect(() => {
     const element = scroller.current;
+    if (element && ranking.current !== rankedBy) {
+      [ranking.current, revealed.current, element.scrollTop] = [rankedBy, cursor, 0];
+      setTop(0);
+    }
     if (!element?.clientHeight || index === -1 || revealed.current === cursor) return;
     revealed.current = cursor;
     const latest = index * rowHeight;

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 
-type Tone = "error" | "warning" | "good" | "plain";
+export type Tone = "error" | "warning" | "good" | "plain";
 
 /** Nothing is shown if it has no content. */
 export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element | null {
@@ -25,12 +25,15 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-/** Warns of a hidden secret in text that may have been taken from the timeline, and is about to be sent. */
+/** Says what becomes of the hidden secrets in a text that is about to be sent. */
 export function HiddenSecret({ text }: { text: string }): JSX.Element {
+  const [mark] = /\[secret \w+\]/.exec(text) ?? [];
   return (
-    <Notice tone="warning">
-      {text.includes("[secret]") &&
-        "[secret] stands for a hidden value, and would be sent as it is. Type the value in its place."}
-    </Notice>
+    <>
+      <Notice tone="plain">{mark && `${mark} stands for a hidden value. The real one is sent in its place.`}</Notice>
+      <Notice tone="warning">
+        {text.includes("[secret]") && "[secret] would be sent as it is, since it does not say which value it hides."}
+      </Notice>
+    </>
   );
 }

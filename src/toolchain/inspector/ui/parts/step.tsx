@@ -1,10 +1,13 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { addressOf, post, useAction } from "../state/api.js";
+import { isActive } from "../state/feed.js";
 import { linkTo } from "../state/route.js";
 import { Icon } from "./icon.js";
-import { Badge, Notice } from "./notice.js";
+import { Notice } from "./notice.js";
+import { Badges } from "./status.js";
+import { withoutColours } from "./text.js";
 
 const QUESTION_TITLES: Record<string, string> = {
   tell: "Message",
@@ -14,7 +17,15 @@ const QUESTION_TITLES: Record<string, string> = {
 };
 
 export function titleOf({ kind, name }: Step): string {
-  return kind === "question" ? (QUESTION_TITLES[name] ?? name) : name;
+  const titles: Partial<Record<Step["kind"], string>> = {
+    question: QUESTION_TITLES[name],
+    task: `Task ${name}`,
+    event: `Event from ${name}`,
+    schedule: `Schedule ${name}`,
+    "sign-in": `Sign-in to ${name}`,
+    crash: `Crash of ${name}`,
+  };
+  return titles[kind] ?? name;
 }
 
 export function formatDuration(milliseconds: number): string {
@@ -28,8 +39,16 @@ export function formatTime(time: number): string {
   return new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
 }
 
-export function durationOf({ startedAt, endedAt }: Step): string | undefined {
-  return endedAt === undefined ? undefined : formatDuration(endedAt - startedAt);
+export function durationOf({ kind, startedAt, endedAt }: Step): string | undefined {
+  return endedAt === undefined || kind === "crash" ? undefined : formatDuration(endedAt - startedAt);
+}
+
+/** A turn's message, or its events without the lines around them that only a model needs. */
+export function wordsOf({ input, wokenBy }: Step): string {
+  if (!wokenBy) return input;
+  return input
+    .replace(/^\[Event from .*\n|\n\n\[The user did not write this.*$/gm, "")
+    .replace(/^\[Its data, .*?\]/gm, "Data:");
 }
 
 /** A step in one line. */
@@ -40,45 +59,47 @@ export function StepLine({ step }: { step: Step }): JSX.Element {
       <span class={`kind ${kind} ${status}`}>
         <Icon name={kind} />
       </span>
-      <span class="name">{kind === "turn" ? input.slice(0, 200) : titleOf(step)}</span>
+      <span class="name">{kind === "turn" ? wordsOf(step).slice(0, 200) || "(only files)" : titleOf(step)}</span>
       <span class="gist">
-        {kind === "turn" ? step.name : input.slice(0, 200)}
-        {(kind === "call" || kind === "question") && output && ` → ${output.slice(0, 200)}`}
+        {kind === "turn" ? step.name : kind !== "sign-in" && input.slice(0, 200)}
+        {!["turn", "model", "crash"].includes(kind) && output && ` → ${withoutColours(output.slice(0, 200))}`}
       </span>
-      <Marks step={step} />
+      <Badges step={step} />
     </>
   );
 }
 
-/** A step's line with its duration, which opens the step in the timeline. */
-export function StepLink({ step }: { step: Step }): JSX.Element {
+/** A step's line with its duration, which opens the step in the timeline. `children` go beside it. */
+export function StepLink({ step, children }: { step: Step; children?: ComponentChildren }): JSX.Element {
   return (
-    <a class="call-line" href={linkTo("timeline", step.id)}>
-      <StepLine step={step} />
-      <span class="duration">{durationOf(step)}</span>
+    <div class="actions">
+      <a class="call-line" href={linkTo("timeline", step.id)}>
+        <StepLine step={step} />
+        <span class="duration">{durationOf(step)}</span>
+      </a>
+      <CancelButton step={step} />
+      {children}
+    </div>
+  );
+}
+
+export function SignInLink({ step }: { step: Step }): JSX.Element | null {
+  if (!isActive(step)) return null;
+  return (
+    <a href={addressOf("steps", step.id, "sign-in")} target="_blank" rel="noreferrer">
+      Open the sign-in page of {printable(step.name)}
     </a>
   );
 }
 
-/** What is unusual about a step. */
-export function Marks({ step: { status, repairs, progress, kind } }: { step: Step }): JSX.Element {
-  const count = progress && (progress.total ? `${progress.done}/${progress.total}` : progress.done);
-  return (
-    <>
-      {repairs && <Badge tone="warning">{repairs === "dropped" ? "key dropped" : repairs}</Badge>}
-      {status === "failed" && <Badge tone="error">failed</Badge>}
-      {status === "cancelled" && <Badge>{kind === "question" ? "no answer" : "cancelled"}</Badge>}
-      {status === "waiting" && <Badge tone="warning">waiting</Badge>}
-      {status === "running" && <Badge>{count ?? "running"}</Badge>}
-    </>
-  );
-}
-
-export function Files({ step: { id, kind, name: owner, files = [] } }: { step: Step }): JSX.Element | null {
-  if (files.length === 0) return null;
+/** The files of a step's output, or with `areGiven` those of its input. */
+export function Files({ step, areGiven }: { step: Step; areGiven?: true }): JSX.Element | null {
+  const { id, kind, name: owner, files = [] } = step;
+  const shown = [...files.entries()].filter(([, { isGiven }]) => isGiven === areGiven);
+  if (shown.length === 0) return null;
   return (
     <div class="files">
-      {files.map(({ name, isImage }, index) => {
+      {shown.map(([index, { name, isImage }]) => {
         const address = addressOf("steps", id, "files", index);
         return isImage ? (
           <img key={address} src={address} alt={kind === "call" ? `Returned by ${owner}` : printable(name)} />
@@ -100,7 +121,7 @@ export function CancelButton({
   label?: string;
 }): JSX.Element | null {
   const [error, act] = useAction();
-  if (!step?.isOwn || step.endedAt !== undefined) return null;
+  if (!step || !isActive(step) || !(step.isOwn || step.kind === "task")) return null;
   return (
     <>
       <button type="button" onClick={() => act(() => post(["steps", step.id, "cancel"]))}>

@@ -7,13 +7,32 @@ import { laidOut } from "../json.js";
 const FIRST_SHOWN = 20_000;
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*")(:)?|-?\d[\d.eE+-]*|\b(?:true|false|null)\b/g;
 
-/** Text from a tool or a model. JSON is laid out, and a button shows it as it came. */
-export function Text({ text, tone = "" }: { text: string; tone?: "error" | "" }): JSX.Element {
+/** As a program prints them, and as JSON spells them. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's codes begin with one
+const COLOUR_CODE = /(?:\x1b|(?<!\\)\\u001b)\[[\d;:]*[mK]/g;
+
+export function withoutColours(text: string): string {
+  return text.replace(COLOUR_CODE, "");
+}
+
+interface TextProps {
+  text: string;
+  tone?: "error" | "";
+  /** A program may have coloured it for a terminal. */
+  isOutput?: boolean;
+}
+
+/** Text from a tool or a model. JSON is laid out, and a button shows the text as it came. */
+export function Text({ text, tone = "", isOutput }: TextProps): JSX.Element {
   const [isWhole, setWhole] = useState(false);
   const [isRaw, setRaw] = useState(false);
   const [copied, setCopied] = useState<string>();
-  const json = useMemo(() => laidOut(text), [text]);
-  const full = isRaw || !json ? text : json;
+  const [json, readable] = useMemo(() => {
+    const plain = isOutput ? withoutColours(text) : text;
+    const laid = laidOut(plain);
+    return [laid !== undefined, laid ?? plain];
+  }, [text, isOutput]);
+  const full = isRaw ? text : readable;
   const isLong = full.length > FIRST_SHOWN;
   const content = useMemo(() => {
     const shown = printable(isWhole ? full : shorten(full, FIRST_SHOWN));
@@ -22,7 +41,7 @@ export function Text({ text, tone = "" }: { text: string; tone?: "error" | "" })
   return (
     <div class={`text ${tone}`}>
       <div class="text-actions">
-        {json && json !== text && (
+        {readable !== text && (
           <button type="button" class="quiet" aria-pressed={isRaw} onClick={() => setRaw(!isRaw)}>
             Raw
           </button>

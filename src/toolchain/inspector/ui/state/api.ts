@@ -1,6 +1,13 @@
+import { computed, signal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
+
+/** A server that is `silent` may be suspended. One that was `replaced` runs again, with another token. */
+export const connection = signal<"connecting" | "open" | "silent" | "stopped" | "replaced">("connecting");
+export const isLost = computed(() => connection.value !== "connecting" && connection.value !== "open");
+
+const NO_ANSWER = "golem dev does not answer. Is it still running?";
 
 export class ApiError extends Error {
   readonly status: number;
@@ -25,9 +32,9 @@ export function post<Value>(path: string[], body: object = {}): Promise<Value> {
 }
 
 async function request<Value>(address: string, options?: RequestInit): Promise<Value> {
-  const response = await fetch(address, options).catch(() => {
-    throw new ApiError(0, "golem dev does not answer. Is it still running?");
-  });
+  // A suspended server would carry the request out whenever it wakes.
+  const response = isLost.value ? undefined : await fetch(address, options).catch(() => undefined);
+  if (!response) throw new ApiError(0, NO_ANSWER);
   if (!response.ok) throw new ApiError(response.status, await response.text());
   return response.json();
 }
@@ -37,24 +44,32 @@ interface Fetched<Value> {
   error?: string;
 }
 
-/** Fetches again when `revision` changes, one request at a time, and keeps the earlier value meanwhile. */
-export function useFetched<Value>(path: string[], revision: unknown): Fetched<Value> {
+const remembered = new Map<string, unknown>();
+
+/**
+ * Fetches again when `revision` changes, one request at a time, and keeps the earlier value meanwhile and after a
+ * failure. With `remembers`, it has that value even after a change of screen.
+ */
+export function useFetched<Value>(path: string[], given: unknown, { remembers = false } = {}): Fetched<Value> {
   const address = addressOf(...path);
+  const revision = isLost.value ? undefined : given;
   const [fetched, setFetched] = useState<Fetched<Value> & { address?: string; revision?: unknown }>({});
   const isBusy = useRef(false);
   useEffect(() => {
     if (isBusy.current || (fetched.address === address && fetched.revision === revision)) return;
     isBusy.current = true;
+    const earlier = (fetched.address === address ? fetched.value : remembered.get(address)) as Value | undefined;
     void request<Value>(address)
       .then(
         (value) => ({ value }),
-        ({ message }: Error) => ({ value: fetched.address === address ? fetched.value : undefined, error: message }),
+        ({ message }: Error) => ({ value: earlier, error: earlier && isLost.value ? undefined : message }),
       )
       .then((result) => {
         isBusy.current = false;
+        if (remembers) remembered.set(address, result.value);
         setFetched({ ...result, address, revision });
       });
-  }, [address, revision, fetched]);
+  }, [address, revision, fetched, remembers]);
   return fetched.address === address ? fetched : {};
 }
 

@@ -1,17 +1,20 @@
-import { effect, type Signal, signal } from "@preact/signals";
+import { type Signal, signal } from "@preact/signals";
 
 const drafts = new Map<string, Signal<string>>();
 
-/** Text that was typed. It outlives a change of screen, a reload of an extension, and a reload of the page. */
+/** Text that was typed. The browser keeps it, so it outlives a reload of the page and a restart of `golem dev`. */
 export function draft(key: string, initial = ""): Signal<string> {
   const known = drafts.get(key);
   if (known) return known;
-  const made = signal(sessionStorage.getItem(key) ?? initial);
+  let stored = localStorage.getItem(key) ?? initial;
+  const made = signal(stored);
   drafts.set(key, made);
-  effect(() => {
-    const text = made.value;
+  made.subscribe((text) => {
+    if (text === stored) return;
+    stored = text;
+    localStorage.removeItem(key);
     try {
-      sessionStorage.setItem(key, text);
+      if (text !== initial) localStorage.setItem(key, text);
     } catch {
       // The browser's store is full. The text still lasts until the page is reloaded.
     }
@@ -19,7 +22,7 @@ export function draft(key: string, initial = ""): Signal<string> {
   return made;
 }
 
-/** The attributes of a text field that shows a draft and edits it. */
+/** The attributes of a text field that shows a text and edits it. */
 export function boundTo(text: Signal<string>): { value: string; onInput(event: Event): void } {
   return {
     value: text.value,
@@ -27,8 +30,4 @@ export function boundTo(text: Signal<string>): { value: string; onInput(event: E
       text.value = (currentTarget as HTMLInputElement | HTMLTextAreaElement).value;
     },
   };
-}
-
-export function argumentsDraft(tool: string): Signal<string> {
-  return draft(`arguments:${tool}`, "{}");
 }

@@ -3,9 +3,9 @@ import { printable } from "../../../../core/util/text.js";
 import type { Details, Step } from "../../wire.js";
 import { laidOut } from "../json.js";
 import { Section } from "../parts/layout.js";
-import { Badge } from "../parts/notice.js";
-import { Files, formatDuration, StepLink } from "../parts/step.js";
-import { Text } from "../parts/text.js";
+import { Badge, Notice } from "../parts/notice.js";
+import { Files, formatDuration, StepLink, titleOf } from "../parts/step.js";
+import { Text, withoutColours } from "../parts/text.js";
 import { childrenOf, stepOf } from "../state/feed.js";
 
 const NESTED_SHOWN = 20;
@@ -15,16 +15,22 @@ const CAUSES: Record<string, string> = {
   declared: "A declared error",
   timeout: "Its time ran out",
 };
+const AFTERWARDS = {
+  running: "The tool's code is still running, and may still change things. It stops only if it follows context.signal.",
+  returned: "The tool's code went on until it returned. Its caller did not get the result.",
+  failed: "The tool's code went on until it failed.",
+  unknown: "Nothing has said whether the tool's code has stopped.",
+};
 const PERMISSIONS = { allowed: "Allowed", approved: "Approved when asked", denied: "Denied" };
 
-export function callFacts({ via, permission, waits = [], failure }: Details): Record<string, string | undefined> {
+export function callFacts({ via, permission, waits = [], cause }: Details): Record<string, string | undefined> {
   return {
     "Called through": via,
     Permission: permission && PERMISSIONS[permission],
     Waited: waits
       .map(({ waitedFor, milliseconds }) => `${formatDuration(milliseconds)} for the ${waitedFor}`)
       .join(", "),
-    Cause: failure && CAUSES[failure.kind],
+    Cause: cause && CAUSES[cause],
   };
 }
 
@@ -40,25 +46,26 @@ export function CallBody({
   details: Details;
   hidesInput?: boolean;
 }): JSX.Element {
-  const { input, output, ranWith, logs = [], failure, isReported } = details;
+  const { input, output, ranWith, logs = [], stack, isReported } = details;
   const parent = stepOf(step.parent);
   const isHosts = step.id.startsWith("host.");
-  // A task's arguments are those of the call above it.
-  const isTask = step.id.startsWith("task.");
-  const nested = childrenOf.value.get(step.id) ?? [];
   return (
     <>
-      {!hidesInput && !isTask && (
-        <Section title={parent?.kind === "turn" ? "The model sent" : parent ? `${parent.name} sent` : "Arguments"}>
+      {!hidesInput && (
+        <Section title={parent?.kind === "turn" ? "The model sent" : parent ? `${titleOf(parent)} sent` : "Arguments"}>
           <Text text={input} />
+          <Notice tone="warning">
+            {details.isCut && "This is only their start. They are over 1 MiB, so no model could send them again."}
+          </Notice>
         </Section>
       )}
       <Repairs details={details} />
-      {ranWith !== undefined && laidOut(ranWith) !== laidOut(input || "{}") && (
-        <Section title="The tool ran with">
-          <Text text={ranWith} />
-        </Section>
-      )}
+      {ranWith !== undefined &&
+        laidOut(ranWith) !== laidOut((details.ownInput ?? input).replace(/\[secret \w+\]/g, "[secret]") || "{}") && (
+          <Section title="The tool ran with">
+            <Text text={ranWith} />
+          </Section>
+        )}
       <Progress step={step} />
       {logs.length > 0 && (
         <Section title="Log">
@@ -67,37 +74,31 @@ export function CallBody({
               <li key={at} class={level}>
                 <span class="muted">+{formatDuration(at - step.startedAt)}</span>
                 <span class="level">{level}</span>
-                <span>{printable(text)}</span>
+                <span>{printable(withoutColours(text))}</span>
               </li>
             ))}
           </ol>
         </Section>
       )}
-      {nested.length > 0 && (
-        <Section
-          title="Within this call"
-          aside={nested.length > NESTED_SHOWN && `the last ${NESTED_SHOWN} of ${nested.length}`}
-        >
-          {nested.slice(-NESTED_SHOWN).map((child) => (
-            <StepLink key={child.id} step={child} />
-          ))}
-        </Section>
-      )}
+      <Within step={step} />
       {output !== undefined && (
         <Section
           title={
-            !isHosts ? (failure ? "It failed with" : "It returned") : step.isOwn ? "A model would get" : "The model got"
+            isHosts
+              ? step.isOwn
+                ? "A model would get"
+                : "The model got"
+              : step.status === "done"
+                ? "It returned"
+                : "It failed with"
           }
         >
-          <Text text={output} tone={step.status === "failed" ? "error" : ""} />
           <Files step={step} />
+          <Text text={output} tone={step.status === "done" || step.status === "cancelled" ? "" : "error"} isOutput />
         </Section>
       )}
-      {failure?.stack && (
-        <Section title="Where it went wrong">
-          <Text text={failure.stack} />
-        </Section>
-      )}
+      <Stack stack={stack} />
+      <Afterwards step={step} details={details} />
       {!isReported && step.source && step.status === "done" && (
         <p class="muted small">
           This is all that the host can see. Only an extension that golem dev runs tells of its repairs, permissions and
@@ -105,6 +106,42 @@ export function CallBody({
         </p>
       )}
     </>
+  );
+}
+
+export function Stack({ stack }: { stack: string | undefined }): JSX.Element | null {
+  if (!stack) return null;
+  return (
+    <Section title="Where it went wrong">
+      <Text text={stack} />
+    </Section>
+  );
+}
+
+export function Within({ step }: { step: Step }): JSX.Element | null {
+  const nested = childrenOf.value.get(step.id);
+  if (!nested) return null;
+  return (
+    <Section
+      title="What it led to"
+      aside={nested.length > NESTED_SHOWN && `the last ${NESTED_SHOWN} of ${nested.length}`}
+    >
+      {nested.slice(-NESTED_SHOWN).map((child) => (
+        <StepLink key={child.id} step={child} />
+      ))}
+    </Section>
+  );
+}
+
+function Afterwards({ step, details: { lateEnding } }: { step: Step; details: Details }): JSX.Element | null {
+  const { afterwards, startedAt } = step;
+  if (!afterwards) return null;
+  const text = lateEnding?.failure?.stack ?? lateEnding?.failure?.message ?? lateEnding?.result;
+  return (
+    <Section title="After the call had ended" aside={lateEnding && `+${formatDuration(lateEnding.at - startedAt)}`}>
+      <Notice tone="warning">{AFTERWARDS[afterwards]}</Notice>
+      {text !== undefined && <Text text={text} isOutput />}
+    </Section>
   );
 }
 
@@ -126,7 +163,7 @@ function Repairs({ details: { repairs = [], repairCount = 0 } }: { details: Deta
   );
 }
 
-function Progress({ step: { progress, status } }: { step: Step }): JSX.Element | null {
+export function Progress({ step: { progress, status } }: { step: Step }): JSX.Element | null {
   if (!progress) return null;
   const { done, total, message } = progress;
   return (

@@ -1,17 +1,27 @@
 import type { JSX } from "preact";
 import type { Details, Step } from "../../wire.js";
-import { laidOut } from "../json.js";
 import { Facts, Section } from "../parts/layout.js";
 import { Notice } from "../parts/notice.js";
-import { CancelButton, durationOf, Files, formatTime, Marks, titleOf } from "../parts/step.js";
+import { Badges } from "../parts/status.js";
+import { CancelButton, durationOf, Files, formatTime, SignInLink, StepLink, titleOf } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { post, useAction, useFetched } from "../state/api.js";
-import { argumentsDraft } from "../state/drafts.js";
+import { allSteps } from "../state/feed.js";
 import { go, linkTo } from "../state/route.js";
-import { CallBody, callFacts } from "./call.js";
+import { fillIn } from "../tools/arguments.js";
+import { CallBody, callFacts, Progress, Stack, Within } from "./call.js";
 import { ModelBody } from "./model.js";
 
-const SOURCES = { turn: "Channel", model: "", call: "Extension", question: "Extension" };
+/** The headings of a step's input and output. */
+const HEADINGS: Record<Exclude<Step["kind"], "call" | "model">, [input: string, output: string]> = {
+  turn: ["Message", "Reply"],
+  question: ["Message", "Answer"],
+  task: ["Tool", "Result"],
+  event: ["Text and data", ""],
+  schedule: ["Pattern", "It returned"],
+  "sign-in": ["Address", "Outcome"],
+  crash: ["Cause", "What it last printed"],
+};
 
 export function StepDetails({ step }: { step: Step }): JSX.Element {
   const { id, kind, name, source, startedAt, revision } = step;
@@ -22,19 +32,21 @@ export function StepDetails({ step }: { step: Step }): JSX.Element {
         <h2 class={kind === "call" ? "mono" : ""}>
           {kind === "turn" ? "Turn" : kind === "model" ? "Model request" : titleOf(step)}
         </h2>
-        <Marks step={step} />
+        <Badges step={step} />
         <div class="actions end">
           <CancelButton step={step} />
-          {kind === "call" && details?.isOffered && <RunAgain step={step} details={details} />}
+          {details?.isOffered && !details.isCut && <RunAgain step={step} details={details} />}
         </div>
       </header>
       <Facts
         facts={{
           Conversation: kind === "turn" && <a href={linkTo("chat", name)}>{name}</a>,
           Model: kind === "model" && name,
-          [SOURCES[kind]]: source,
+          [kind === "turn" ? "Channel" : "Extension"]: source,
+          "Begun by": kind === "turn" && (step.wokenBy ? `An event from ${step.wokenBy}` : "A message"),
+          "It began": step.turn && <a href={linkTo("timeline", step.turn)}>a turn</a>,
           Began: formatTime(startedAt),
-          Took: durationOf(step),
+          [kind === "event" ? "Waited" : "Took"]: durationOf(step),
           ...(kind === "call" && details && callFacts(details)),
         }}
       />
@@ -47,30 +59,41 @@ export function StepDetails({ step }: { step: Step }): JSX.Element {
 function Body({ step, details }: { step: Step; details: Details }): JSX.Element {
   if (step.kind === "call") return <CallBody step={step} details={details} />;
   if (step.kind === "model") return <ModelBody step={step} details={details} />;
-  const isFailure = step.status === "failed";
+  const { id, kind, status } = step;
+  const [inputHeading, outputHeading] = HEADINGS[kind];
+  const isFailure = kind !== "crash" && (status === "failed" || status === "crashed");
+  const events = step.wokenBy ? allSteps.value.filter(({ turn }) => turn === id) : [];
   return (
     <>
-      <Section title="Message">
+      {events.map((event) => (
+        <StepLink key={event.id} step={event} />
+      ))}
+      <Section title={inputHeading}>
+        {kind === "sign-in" && <SignInLink step={step} />}
+        <Files step={step} areGiven />
         <Text text={details.input} />
       </Section>
+      <Progress step={step} />
+      {kind !== "turn" && <Within step={step} />}
       {details.output !== undefined && (
-        <Section title={isFailure ? "Error" : step.kind === "turn" ? "Reply" : "Answer"}>
-          <Text text={details.output} tone={isFailure ? "error" : ""} />
+        <Section title={isFailure ? "Error" : status === "done" || kind === "crash" ? outputHeading : "How it stands"}>
+          <Files step={step} />
+          <Text text={details.output} tone={isFailure ? "error" : ""} isOutput={kind !== "question"} />
         </Section>
       )}
-      <Files step={step} />
+      {details.output === undefined && <Files step={step} />}
+      <Stack stack={details.stack} />
     </>
   );
 }
 
 function RunAgain({ step, details }: { step: Step; details: Details }): JSX.Element {
   const [error, act] = useAction();
-  const tool = details.via ?? step.name;
   const run = (): Promise<void> =>
     post<{ id: string }>(["steps", step.id, "again"]).then(({ id }) => go("timeline", id));
   function edit(): void {
-    argumentsDraft(tool).value = laidOut(details.input) ?? details.input;
-    go("tools", tool);
+    fillIn(step.name, details);
+    go("tools", step.name);
   }
   return (
     <>

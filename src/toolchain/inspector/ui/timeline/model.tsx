@@ -5,15 +5,19 @@ import type { Reply, ToolDef } from "../../../../core/protocol/wire.js";
 import { printable, shorten } from "../../../../core/util/text.js";
 import type { Details, Step } from "../../wire.js";
 import { Section } from "../parts/layout.js";
+import { Notice } from "../parts/notice.js";
+import { Files } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { linkTo } from "../state/route.js";
+import { Stack } from "./call.js";
 
 const MESSAGES_SHOWN = 30;
 const TOOLS_SHOWN = 60;
 const MESSAGE_LENGTH = 2000;
 
 /** The request as a transcript, or as the very text that went to the provider. */
-export function ModelBody({ step, details: { input, output } }: { step: Step; details: Details }): JSX.Element {
+export function ModelBody({ step, details }: { step: Step; details: Details }): JSX.Element {
+  const { input, output, leftOut = [], stack } = details;
   const [wantsExact, setExact] = useState(false);
   const request = useMemo(() => parseJson(input) as { messages: Reply[]; tools?: ToolDef[] } | undefined, [input]);
   const reply = step.status === "done" ? (parseJson(output ?? "") as Reply | undefined) : undefined;
@@ -26,10 +30,16 @@ export function ModelBody({ step, details: { input, output } }: { step: Step; de
   );
   return (
     <>
+      {leftOut.length > 0 && (
+        <Section title="The provider did not give the model all of this">
+          <Notice tone="warning">{printable(leftOut.join("\n"))}</Notice>
+        </Section>
+      )}
       <Section title="Request" aside={toggle}>
+        <Files step={step} areGiven />
         {isExact && <Text text={input} />}
         {!isExact && messages.length > MESSAGES_SHOWN && (
-          <p class="muted">{messages.length - MESSAGES_SHOWN} earlier messages were sent too.</p>
+          <p class="muted">{messages.length - MESSAGES_SHOWN} earlier messages are in the request too.</p>
         )}
         {!isExact &&
           messages
@@ -58,6 +68,7 @@ export function ModelBody({ step, details: { input, output } }: { step: Step; de
           )}
         </Section>
       )}
+      <Stack stack={stack} />
     </>
   );
 }

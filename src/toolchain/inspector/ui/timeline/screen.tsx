@@ -7,8 +7,8 @@ import { Split } from "../parts/layout.js";
 import { List } from "../parts/list.js";
 import { Empty } from "../parts/notice.js";
 import { matcher, Search } from "../parts/search.js";
+import { isProblem } from "../parts/status.js";
 import { durationOf, formatTime, StepLine } from "../parts/step.js";
-import { draft } from "../state/drafts.js";
 import { allSteps, childrenOf, isPartial, stepOf } from "../state/feed.js";
 import { go, linkTo, route } from "../state/route.js";
 import { StepDetails } from "./details.js";
@@ -41,7 +41,7 @@ function rowsOf(
   return rows;
 }
 
-const query = draft("timeline-query");
+const query = signal("");
 const onlyProblems = signal(false);
 const closed = signal(new Set<string>());
 
@@ -51,8 +51,9 @@ const rows = computed(() => {
   return rowsOf(
     childrenOf.value,
     closed.value,
-    ({ name, source, input, output, status, repairs }) =>
-      (wantsAll || status === "failed" || repairs !== undefined) && matches(name, source, input, output),
+    (step) =>
+      (wantsAll || isProblem(step)) &&
+      matches(step.name, step.kind === "call" ? "" : step.kind, step.source, step.input, step.output),
   );
 });
 
@@ -69,7 +70,11 @@ export function TimelineScreen(): JSX.Element {
   return (
     <Split label="Timeline" isWide list={<Steps selected={item} />}>
       {step && <StepDetails step={step} />}
-      {!step && item && <Empty title="This step is gone">The inspector keeps only the latest steps.</Empty>}
+      {!step && item && (
+        <Empty title="This step is gone">
+          {isPartial.value ? "The inspector keeps only the latest steps." : "It is from an earlier run of golem dev."}
+        </Empty>
+      )}
       {!item && (
         <Empty title="Pick a step">
           A call shows what was sent, repaired and returned. The arrow keys move through the list.
@@ -97,7 +102,7 @@ function Steps({ selected }: { selected: string | undefined }): JSX.Element {
       {rows.value.length === 0 ? (
         <Empty title="No step matches">
           {onlyProblems.value
-            ? "Only failed and repaired steps are listed."
+            ? "Only the steps that failed, were repaired or went on after their end are listed."
             : "The filter reads names, and the start of each call's arguments and result."}
         </Empty>
       ) : (

@@ -1,25 +1,11 @@
 import type { JSX } from "preact";
-import { useId, useState } from "preact/hooks";
 import type { JsonObject } from "../../../../core/protocol/json.js";
 import type { JsonSchema } from "../../../../core/protocol/wire.js";
 import { propertiesOf, requiredOf } from "../../../../core/schema/walk.js";
-import { isRecord } from "../json.js";
 import { Icon } from "../parts/icon.js";
 import { ChoiceInput, type FieldProps, JsonInput, NumberInput, StringInput } from "./inputs.js";
-import {
-  blankOf,
-  canShow,
-  type FieldKind,
-  keptFor,
-  kindOf,
-  limitsOf,
-  misfitsOf,
-  nameOf,
-  resolved,
-  tagsOf,
-  typeOf,
-  variantsOf,
-} from "./schema.js";
+import { canShow, type FieldKind, kindOf, limitsOf, nameOf, resolved, tagsOf, typeOf, variantsOf } from "./schema.js";
+import { blankOf, Choice, choiceOf, formOf, plain, switched, Typed } from "./value.js";
 
 /** A type may hold itself. */
 const DEEPEST = 8;
@@ -31,20 +17,17 @@ const FIELDS: Record<FieldKind, (props: FieldProps) => JSX.Element> = {
   ...{ object: ObjectField, array: ArrayField, union: UnionField },
 };
 
+/** No field has state of its own. A save may have changed the schema, so the value may have been made by another kind. */
 function Field(props: FieldProps): JSX.Element {
-  const { root, schema, value, depth } = props;
+  const { root, schema, depth } = props;
   const kind = kindOf(root, schema);
-  // A JSON field that has the focus stays, or it would be replaced at the key that mends its value.
-  const [isTypingJson, setTypingJson] = useState(false);
-  const fits = value === undefined || canShow(root, schema, value) || (kind === "number" && typeof value === "string");
-  const isTooLarge = depth > DEEPEST || (Array.isArray(value) && value.length > MOST_ITEMS);
-  const View = FIELDS[kind];
-  if (fits && !isTooLarge && !isTypingJson) return <View {...props} />;
-  return (
-    <div onFocusIn={() => setTypingJson(true)} onFocusOut={() => setTypingJson(false)}>
-      <JsonInput {...props} />
-    </div>
-  );
+  const value = kind === "union" ? props.value : choiceOf(props.value).value;
+  const json = plain(value);
+  const fits = json === undefined || canShow(root, schema, json) || (kind === "number" && typeof json === "string");
+  const isTooLarge = depth > DEEPEST || (Array.isArray(json) && json.length > MOST_ITEMS);
+  const isTyped = value instanceof Typed;
+  const View = !fits || isTooLarge || (isTyped && value.as === "json") ? JsonInput : FIELDS[kind];
+  return <View {...props} value={isTyped && View !== JsonInput && View !== NumberInput ? json : value} />;
 }
 
 /** The fields of an object. */
@@ -53,9 +36,11 @@ export function Members({ root, schema, value, onChange, label, depth, isVariant
   const properties = propertiesOf(schema);
   const keys = Object.keys(properties);
   const filledTags = (isVariant ? tagsOf(root, schema) : []).flatMap(([key, tag]) =>
-    members[key] === tag ? [key] : [],
+    plain(members[key]) === tag ? [key] : [],
   );
-  const others = Object.keys(members).filter((key) => !Object.hasOwn(properties, key));
+  const others = Object.keys(members).filter(
+    (key) => !Object.hasOwn(properties, key) && plain(members[key]) !== undefined,
+  );
   return (
     <>
       {keys
@@ -84,8 +69,8 @@ export function Members({ root, schema, value, onChange, label, depth, isVariant
 }
 
 function Member({ name, ...props }: FieldProps & { name: string }): JSX.Element {
-  const { schema, isRequired } = props;
-  const id = useId();
+  const { schema, isRequired, label } = props;
+  const id = `field ${label}`;
   const facts = [typeOf(schema), ...(isRequired ? ["required"] : []), ...limitsOf(schema)];
   return (
     <div class="field">
@@ -124,7 +109,7 @@ function ArrayField(props: FieldProps): JSX.Element {
             <Field
               {...{ root, schema: item, value: member, depth: depth + 1, label: `${label}[${index}]` }}
               isRequired
-              onChange={(next) => change(items.with(index, next === undefined ? "" : next))}
+              onChange={(next) => change(items.with(index, next))}
             />
           </div>
           <button
@@ -138,7 +123,7 @@ function ArrayField(props: FieldProps): JSX.Element {
         </div>
       ))}
       <div class="actions">
-        <AddButton label={`Add to ${label}`} onClick={() => change([...items, blankOf(root, item)])} />
+        <AddButton addsItem label={`Add to ${label}`} onClick={() => change([...items, blankOf(root, item)])} />
         {isRequired && value === undefined && (
           <button type="button" class="quiet" onClick={() => change([])}>
             Send an empty list
@@ -150,31 +135,18 @@ function ArrayField(props: FieldProps): JSX.Element {
 }
 
 function UnionField(props: FieldProps): JSX.Element {
-  const { root, schema, value, onChange, label, depth } = props;
+  const { root, schema, onChange, label, depth, isRequired } = props;
   const variants = variantsOf(root, schema);
-  // Several may be able to show a value, and a half-typed one may suit none.
-  const [picked, setPicked] = useState(0);
-  const misfits = variants.map((variant) => misfitsOf(root, variant, value));
-  const isTypingNumber = typeof value === "string" && kindOf(root, variants[picked] ?? {}) === "number";
-  const least = Math.min(...misfits);
-  const isKept = picked < variants.length && (value === undefined || isTypingNumber || misfits[picked] === least);
-  const chosen = isKept ? picked : misfits.indexOf(least);
-  function pick(index: number): void {
-    const variant = variants[index] as JsonSchema;
-    const blank = blankOf(root, variant);
-    setPicked(index);
-    onChange(isRecord(blank) ? { ...blank, ...keptFor(root, variant, value) } : blank);
-  }
-  function change(next: unknown): void {
-    setPicked(chosen);
-    onChange(next);
-  }
+  const choice = choiceOf(props.value);
+  const form = formOf(root, variants, choice);
   return (
     <div class="group">
       <select
         aria-label={`The form of ${label}`}
-        value={String(chosen)}
-        onChange={({ currentTarget }) => pick(Number(currentTarget.value))}
+        value={String(form)}
+        onChange={({ currentTarget }) =>
+          onChange(switched(root, variants, choice, Number(currentTarget.value), isRequired))
+        }
       >
         {[...variants.entries()].map(([index, variant]) => (
           <option key={index} value={String(index)}>
@@ -182,14 +154,21 @@ function UnionField(props: FieldProps): JSX.Element {
           </option>
         ))}
       </select>
-      <Field {...props} schema={variants[chosen] as JsonSchema} depth={depth + 1} onChange={change} isVariant />
+      <Field
+        {...props}
+        schema={variants[form] as JsonSchema}
+        value={choice.value}
+        depth={depth + 1}
+        onChange={(next) => onChange(new Choice(next, form, choice.left))}
+        isVariant
+      />
     </div>
   );
 }
 
-function AddButton({ label, onClick }: { label: string; onClick(): void }): JSX.Element {
+function AddButton({ label, addsItem, onClick }: { label: string; addsItem?: true; onClick(): void }): JSX.Element {
   return (
-    <button type="button" class="quiet" onClick={onClick}>
+    <button type="button" class="quiet" data-adds-item={addsItem} onClick={onClick}>
       <Icon name="add" /> {label}
     </button>
   );

@@ -1,8 +1,16 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import type { JsonSchema } from "../../../../core/protocol/wire.js";
-import { isNumber, parseExactly, toText } from "../json.js";
+import { toText } from "../json.js";
 import { valuesOf } from "./schema.js";
+import { plain, Typed } from "./value.js";
+
+const EXAMPLES: Record<string, string> = {
+  "date-time": "2030-01-31T09:30:00Z",
+  date: "2030-01-31",
+  time: "09:30:00Z",
+  duration: "PT1H30M",
+};
+const WITHOUT_ZONE = /^(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(:\d\d(\.\d+)?)?$|^\d{4}-\d\d-\d\d$/;
 
 /** A `value` of `undefined` is an argument that is left out. */
 export interface FieldProps {
@@ -41,49 +49,47 @@ export function ChoiceInput({ root, schema, value, onChange, label, isRequired, 
 }
 
 export function StringInput({ schema, value, onChange, label, isRequired, id }: FieldProps): JSX.Element {
+  const text = (value as string | undefined) ?? "";
+  const example = Object.hasOwn(EXAMPLES, String(schema.format)) ? EXAMPLES[String(schema.format)] : undefined;
+  const lacksZone = example?.endsWith("Z") && WITHOUT_ZONE.test(text);
   return (
-    <textarea
-      {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: defaultHintOf(schema) }}
-      value={(value as string | undefined) ?? ""}
-      onInput={({ currentTarget }) => onChange(currentTarget.value || (isRequired ? "" : undefined))}
-    />
+    <>
+      <textarea
+        {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: defaultHintOf(schema) }}
+        value={text}
+        onInput={({ currentTarget }) => onChange(currentTarget.value || (isRequired ? "" : undefined))}
+      />
+      {example && (
+        <p class={`small ${lacksZone ? "caution" : "muted"}`}>
+          {lacksZone && `The time zone is missing. End the time with Z for UTC, or with an offset such as +01:00. `}
+          Example: {example}
+        </p>
+      )}
+    </>
   );
 }
 
-/** Text that is no number is kept as a string, so `1.` can be typed, and a model's mistake can be tried. */
 export function NumberInput({ schema, value, onChange, label, id }: FieldProps): JSX.Element {
-  const isText = typeof value === "string";
-  function change(text: string): void {
-    const parsed = text === text.trim() ? parseExactly(text).value : undefined;
-    onChange(isNumber(parsed) ? parsed : text || undefined);
-  }
+  const isText = typeof plain(value) === "string";
   return (
     <input
       {...{ id, "aria-label": label, "aria-invalid": isText, autocomplete: "off", placeholder: defaultHintOf(schema) }}
       inputMode="decimal"
-      value={isText ? value : toText(value)}
-      onInput={({ currentTarget }) => change(currentTarget.value)}
+      value={value instanceof Typed ? value.text : isText ? String(value) : toText(value)}
+      onInput={({ currentTarget: { value: text } }) => onChange(text ? new Typed(text, "number") : undefined)}
     />
   );
 }
 
-/** The field for a value that no other field can show. Text that is no JSON is kept as a string. */
+/** The field for a value that no other can show. It stays until it loses the focus, or a key that mends the value would replace it. */
 export function JsonInput({ schema, value, onChange, label, id }: FieldProps): JSX.Element {
-  const [typed, setTyped] = useState("");
-  const read = (text: string): unknown => {
-    const { value: parsed = text } = parseExactly(text);
-    return text ? parsed : undefined;
-  };
-  function change(text: string): void {
-    setTyped(text);
-    onChange(read(text));
-  }
   return (
     <textarea
       {...{ id, rows: 1, "aria-label": label, spellcheck: false, placeholder: defaultHintOf(schema) ?? "JSON" }}
       class="mono"
-      value={toText(read(typed)) === toText(value) ? typed : toText(value)}
-      onInput={({ currentTarget }) => change(currentTarget.value)}
+      value={value instanceof Typed && value.as === "json" ? value.text : toText(plain(value))}
+      onInput={({ currentTarget: { value: text } }) => onChange(text ? new Typed(text, "json") : undefined)}
+      onBlur={() => value instanceof Typed && onChange(value.value)}
     />
   );
 }

@@ -72,35 +72,21 @@ export function canShow(root: JsonSchema, schema: JsonSchema, value: unknown): b
   return kind !== "number" || isNumber(value);
 }
 
-/** How many parts of a value are out of place in a variant. The variant with the fewest is the one to show it. */
-export function misfitsOf(root: JsonSchema, schema: JsonSchema, value: unknown): number {
-  const kind = kindOf(root, schema);
+/** How badly a value suits a variant. The variant with the least is the one to show it. */
+export function misfitOf(root: JsonSchema, schema: JsonSchema, value: unknown): number {
   if (!canShow(root, schema, value) || (schema.type === "object" && !isRecord(value))) return Number.POSITIVE_INFINITY;
-  if (kind === "object")
-    return Object.keys(value as JsonObject).length - Object.keys(keptFor(root, schema, value)).length;
-  return kind === "array"
-    ? (value as unknown[]).filter((item) => !canShow(root, resolved(root, schema.items), item)).length
-    : 0;
-}
-
-/** The members of a value that the schema has fields for. */
-export function keptFor(root: JsonSchema, schema: JsonSchema, value: unknown): JsonObject {
-  const properties = propertiesOf(schema);
-  const members = Object.entries(isRecord(value) ? value : {});
-  return Object.fromEntries(
-    members.filter(
-      ([key, member]) => Object.hasOwn(properties, key) && canShow(root, resolved(root, properties[key]), member),
-    ),
-  );
-}
-
-/** What a new item or variant starts as. */
-export function blankOf(root: JsonSchema, schema: JsonSchema): unknown {
   const kind = kindOf(root, schema);
-  if (kind === "choice") return valuesOf(root, schema)?.[0];
-  if (kind === "object") return Object.fromEntries(tagsOf(root, schema));
-  if (kind === "union") return blankOf(root, withoutBranches(variantsOf(root, schema)[0] as JsonSchema));
-  return { string: "", number: 0, array: [], json: schema.type === "object" ? {} : null }[kind];
+  if (kind === "array")
+    return (value as unknown[]).filter((item) => !canShow(root, resolved(root, schema.items), item)).length;
+  if (kind !== "object") return 0;
+  const [members, properties] = [value as JsonObject, propertiesOf(schema)];
+  const strays = Object.entries(members).filter(
+    ([key, member]) => !Object.hasOwn(properties, key) || !canShow(root, resolved(root, properties[key]), member),
+  );
+  const wrongTags = tagsOf(root, schema).filter(([key, tag]) => members[key] !== tag);
+  const missing = requiredOf(schema).filter((key) => !Object.hasOwn(members, key));
+  // A tag names its variant whatever else is there, and what is still to be filled in only settles a tie.
+  return wrongTags.length * 1e6 + strays.length + missing.length / 1e3;
 }
 
 export function nameOf(root: JsonSchema, schema: JsonSchema): string {
@@ -135,8 +121,4 @@ export function tagsOf(root: JsonSchema, schema: JsonSchema): [string, unknown][
     const choices = choicesOf(resolved(root, propertiesOf(schema)[key]));
     return choices?.length === 1 ? [[key, choices[0]] as [string, unknown]] : [];
   });
-}
-
-function withoutBranches({ anyOf, oneOf, ...schema }: JsonSchema): JsonSchema {
-  return { ...schema, type: typesOf(schema)[0] };
 }

@@ -1,37 +1,45 @@
+import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { printable } from "../../../../core/util/text.js";
 import type { Details, Step, ToolView } from "../../wire.js";
-import { laidOut } from "../json.js";
 import { Facts, Section } from "../parts/layout.js";
-import { Badge, Notice } from "../parts/notice.js";
-import { CancelButton, durationOf, formatTime, Marks, StepLine } from "../parts/step.js";
+import { Badge, Empty, Notice } from "../parts/notice.js";
+import { Badges } from "../parts/status.js";
+import { CancelButton, durationOf, formatTime, StepLink } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { get, post, useAction, useFetched } from "../state/api.js";
-import { argumentsDraft, draft } from "../state/drafts.js";
-import { allSteps, stepOf } from "../state/feed.js";
+import { allSteps, isActive, session, stepOf } from "../state/feed.js";
 import { linkTo } from "../state/route.js";
 import { CallBody, callFacts } from "../timeline/call.js";
-import { Arguments } from "./arguments.js";
+import { Arguments, argumentsOf, fillIn } from "./arguments.js";
 
 const EARLIER_SHOWN = 8;
+const OBSTACLES = {
+  off: "No model can call this tool now. Its enabled option has switched it off, or a rule denies it.",
+  size: "No model can call this tool. It was left out with its API or server, whose tools are too large for the host.",
+};
 
-export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
-  const { name, description, parameters, extension, tokens, warnings } = tool;
-  const text = argumentsDraft(name);
-  const lastRun = draft(`run:${name}`);
-  const step = stepOf(lastRun.value);
+/** By tool, the step of its form's latest run. */
+const lastRuns = signal(new Map<string, string>());
+
+export function ToolPage({ name }: { name: string }): JSX.Element | null {
+  const { value: tool, error: absence } = useFetched<ToolView>(["tools", name], session.value?.toolsRevision, {
+    remembers: true,
+  });
+  const history = argumentsOf(name);
+  const step = stepOf(lastRuns.value.get(name));
   const [error, act] = useAction();
   const [hasRun, setHasRun] = useState(false);
-  const earlier = allSteps.value
-    .filter((one) => one.kind === "call" && one.name === name && one !== step)
-    .slice(-EARLIER_SHOWN)
-    .reverse();
+  if (!tool)
+    return absence ? <Empty title={`${name} is not here`}>{absence} What you have typed for it is kept.</Empty> : null;
+  const { description, parameters, extension, tokens, warnings, id, search, obstacle } = tool;
 
   function run(event: Event): void {
     event.preventDefault();
     act(async () => {
-      lastRun.value = (await post<{ id: string }>(["calls"], { name, args: text.value })).id;
+      const call = await post<{ id: string }>(["calls"], { name, args: history.now.text });
+      lastRuns.value = new Map(lastRuns.value).set(name, call.id);
       setHasRun(true);
     });
   }
@@ -41,9 +49,13 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
       <header class="item-head">
         <h2 class="mono">{name}</h2>
         <Badge>{extension}</Badge>
-        <span class="muted">about {tokens.toLocaleString("en")} tokens</span>
+        <span class="muted">
+          about {tokens.toLocaleString("en")} tokens{search !== undefined && `, when ${search}_search finds it`}
+        </span>
       </header>
+      <Notice tone="warning">{absence ? `${absence} This is how it was.` : obstacle && OBSTACLES[obstacle]}</Notice>
       {description && <p class="description">{printable(description)}</p>}
+      {id && <Facts facts={{ "Its own id": id, "Called through": search !== undefined && `${search}_call` }} />}
       {warnings.map((warning) => (
         <Notice key={warning} tone="warning">
           {warning}
@@ -58,7 +70,7 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
         onSubmit={run}
         onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(event)}
       >
-        <Arguments schema={parameters} text={text} />
+        <Arguments schema={parameters} history={history} />
         <div class="actions run">
           <button type="submit" class="primary" aria-keyshortcuts="Control+Enter Meta+Enter">
             {step ? "Run again" : "Run"}
@@ -69,13 +81,7 @@ export function ToolPage({ tool }: { tool: ToolView }): JSX.Element {
         <Notice tone="error">{error}</Notice>
       </form>
       {step && <Result key={step.id} step={step} isFresh={hasRun} />}
-      {earlier.length > 0 && (
-        <Section title="Earlier calls">
-          {earlier.map((call) => (
-            <Earlier key={call.id} step={call} tool={name} />
-          ))}
-        </Section>
-      )}
+      <EarlierCalls tool={name} except={step} />
     </>
   );
 }
@@ -91,7 +97,7 @@ function Result({ step, isFresh }: { step: Step; isFresh: boolean }): JSX.Elemen
     <section ref={section} class="result" aria-label="Result" aria-live="polite">
       <header class="item-head">
         <h3>Result</h3>
-        <Marks step={step} />
+        <Badges step={step} />
         <a class="actions end muted small" href={linkTo("timeline", step.id)}>
           Open in the timeline
         </a>
@@ -104,21 +110,29 @@ function Result({ step, isFresh }: { step: Step; isFresh: boolean }): JSX.Elemen
   );
 }
 
-function Earlier({ step, tool }: { step: Step; tool: string }): JSX.Element {
+/** The latest few, and any of the page's own that can still be cancelled. */
+function EarlierCalls({ tool, except }: { tool: string; except: Step | undefined }): JSX.Element | null {
   const [error, act] = useAction();
-  async function use(): Promise<void> {
-    const { input } = await get<Details>(["steps", step.id]);
-    argumentsDraft(tool).value = laidOut(input) ?? input;
+  const calls = allSteps.value
+    .filter((step) => step.kind === "call" && step.name === tool && step !== except)
+    .reverse()
+    .filter((step, place) => place < EARLIER_SHOWN || (step.isOwn && isActive(step)));
+  if (calls.length === 0) return null;
+  async function use({ id }: Step): Promise<void> {
+    const details = await get<Details>(["steps", id]);
+    if (details.isCut) throw new Error("Those arguments are over 1 MiB, which no model can send.");
+    fillIn(tool, details);
   }
   return (
-    <div class="actions">
-      <a class="call-line" href={linkTo("timeline", step.id)}>
-        <StepLine step={step} />
-      </a>
-      <button type="button" class="quiet" onClick={() => act(use)}>
-        Use arguments
-      </button>
+    <Section title="Earlier calls">
+      {calls.map((step) => (
+        <StepLink key={step.id} step={step}>
+          <button type="button" class="quiet" onClick={() => act(() => use(step))}>
+            Use arguments
+          </button>
+        </StepLink>
+      ))}
       <Notice tone="error">{error}</Notice>
-    </div>
+    </Section>
   );
 }
