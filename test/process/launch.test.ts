@@ -142,7 +142,7 @@ export const tools = {
 
   test("the inspector lists and runs a tool whose name and schema hold a password that is a plain word", async () => {
     const { get, post: send, follow } = await inspector(leaky, [], { env });
-    const { parameters } = (await get("tools")).tools.find(({ name }) => name === "postgres_query");
+    const { parameters } = await get("tools/postgres_query");
     expect(JSON.stringify(parameters)).toContain('"postgres"');
     const feed = await follow();
     await send("calls", { name: "postgres_query", args: '{"engine":"postgres"}' });
