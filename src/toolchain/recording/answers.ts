@@ -31,7 +31,7 @@ export function modelOf({ call, marks, seen, mask, order }: Playing): Answerer {
     const [recorded = { prompt, ...NOT_RECORDED }] = left.splice(Math.max(place, 0), 1);
     const { failed, answer } = recorded;
     seen.asks.push({ ...recorded, prompt });
-    await (answer === undefined ? order.leaveOpen(recorded, signal) : order.hold(recorded, signal));
+    await order.hold(recorded, signal);
     if (answer === undefined) throw signal.reason;
     if (failed) throw new ToolError(mask.restore(answer), { kind: "unavailable" });
     return mask.restore(answer);
@@ -76,7 +76,7 @@ export function answererOf(
     seen.questions.push({ ...recorded, ...question, answer });
     if (!recorded) return undefined;
     left.splice(left.indexOf(recorded), 1);
-    await (recorded.withdrawn ? order.leaveOpen(recorded, signal) : order.hold(recorded, signal));
+    await order.hold(recorded, signal);
     if (question.kind !== "approve" || answer !== "always") return answer;
     always.add(toolIn(question));
     return "yes";

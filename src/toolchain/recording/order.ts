@@ -1,10 +1,18 @@
 import type { Cancellation } from "../../core/call/cancellation.js";
 import { SetupError, ToolError } from "../../core/protocol/errors.js";
 import { HOST_CALL_MS } from "../../core/protocol/limits.js";
-import { type Deferred, deferred, pause, settlesWithin } from "../../core/util/waiting.js";
-import { describeCall, type Placed, type RecordedCall, type RecordedTurn, waitsOf } from "./recording.js";
+import { type Deferred, deferred, settlesWithin } from "../../core/util/waiting.js";
+import {
+  describeCall,
+  type Placed,
+  type RecordedAsk,
+  type RecordedCall,
+  type RecordedQuestion,
+  type RecordedTurn,
+  waitsOf,
+} from "./recording.js";
 
-/** For a tool to act on one answer before the next is given. Nothing tells when it has. */
+/** For a call to start or to act on an answer, before the replay takes its next step. Only its end tells when it has. */
 const SETTLE_MS = 50;
 /** Changed code may wait for an answer that is held back, and so never reach the step that comes before it. */
 const PATIENCE_MS = 10_000;
@@ -21,6 +29,10 @@ interface Step {
 /** Whether a replay makes a task of a call at once. That lets later calls begin, and lets it be stopped. */
 export function isTask({ task, stopped }: RecordedCall): boolean {
   return task !== undefined || stopped === true;
+}
+
+function isLeftOpen(wait: RecordedQuestion | RecordedAsk): boolean {
+  return "prompt" in wait ? wait.answer === undefined : wait.withdrawn === true;
 }
 
 /** Lets the calls of a replay begin and end, and their answers come, in the recorded order. */
@@ -50,8 +62,7 @@ export class Order {
         if (began <= (busyUntil.get(conversation) ?? 0) || ended < began)
           throw new SetupError(`the "steps" of ${describeCall(call)} are out of order. Correct them, or remove them.`);
         add(call, [began, ended], [true, call.stopped === true]);
-        for (const wait of call.steps ? waitsOf(call) : [])
-          add(wait, wait.steps ?? [], [false, wait.answer !== undefined]);
+        for (const wait of call.steps ? waitsOf(call) : []) add(wait, wait.steps ?? [], [false, !isLeftOpen(wait)]);
         busyUntil.set(conversation, this.answeredAt(call));
       }
     }
@@ -70,26 +81,37 @@ export class Order {
     return (isTask(call) ? this.startOf(call) : this.endOf(call)).at;
   }
 
-  /** Resolves when the answer to a question that has been asked is due. */
-  async hold(wait: Placed, signal: AbortSignal): Promise<void> {
-    const [asked, answered] = this.#steps.get(wait) ?? [];
-    if (!asked) return;
-    // An answer with no step of its own came after its call had ended.
-    await this.#wait(wait, signal, answered ?? { call: asked.call, due: this.endOf(asked.call).done });
-  }
-
-  /** Gives no answer until the tool stops waiting for one, so that what would follow an answer does not run. */
-  async leaveOpen(wait: Placed, signal: AbortSignal): Promise<undefined> {
-    await this.#wait(wait, signal);
-    if (signal.aborted) return undefined;
-    throw new ToolError("the tool had stopped waiting for this answer when it was recorded.", { kind: "timeout" });
+  /**
+   * Resolves when the answer to a question that has been asked is due. One that the tool had stopped waiting for stays
+   * open until it does so again, so that what would follow an answer does not run.
+   */
+  async hold(wait: RecordedQuestion | RecordedAsk, signal: AbortSignal): Promise<void> {
+    const [asked, ended] = this.#steps.get(wait) ?? [];
+    const release = deferred();
+    asked?.done.resolve();
+    if (!isLeftOpen(wait)) {
+      if (!asked) return;
+      // An answer with no step of its own came after its call had ended.
+      void (ended?.due ?? this.endOf(asked.call).done).promise.then(release.resolve);
+    }
+    this.#held.set(release, isLeftOpen(wait) ? undefined : asked?.call);
+    signal.addEventListener("abort", () => release.resolve());
+    if (!signal.aborted) await release.promise;
+    this.#held.delete(release);
+    ended?.done.resolve();
+    if (isLeftOpen(wait) && !signal.aborted)
+      throw new ToolError("the tool had stopped waiting for this answer when it was recorded.", { kind: "timeout" });
   }
 
   /** Takes each step in turn. */
   async follow(stop: Cancellation): Promise<void> {
     const steps = [...this.#steps.values()].flat().sort((a, b) => a.at - b.at);
-    for (const [index, step] of steps.entries()) {
-      if (step.isOurs && steps[index - 1]?.isOurs) await pause(SETTLE_MS, stop.signal);
+    let settled: Promise<unknown> | undefined;
+    for (const step of steps) {
+      if (step.isOurs) {
+        await settled;
+        settled = settlesWithin(this.endOf(step.call).done.promise, SETTLE_MS);
+      }
       step.due.resolve();
       const done = stop.race(Promise.race([step.done.promise, this.endOf(step.call).done.promise]));
       for (let waited = PATIENCE_MS; !(await settlesWithin(done, PATIENCE_MS)); waited += PATIENCE_MS) {
@@ -99,17 +121,5 @@ export class Order {
       }
       if (stop.reason) throw stop.reason;
     }
-  }
-
-  async #wait(wait: Placed, signal: AbortSignal, until?: Pick<Step, "call" | "due">): Promise<void> {
-    const [asked, ended] = this.#steps.get(wait) ?? [];
-    const release = deferred();
-    asked?.done.resolve();
-    this.#held.set(release, until?.call);
-    void until?.due.promise.then(release.resolve);
-    signal.addEventListener("abort", () => release.resolve());
-    if (!signal.aborted) await release.promise;
-    this.#held.delete(release);
-    ended?.done.resolve();
   }
 }

@@ -43,6 +43,8 @@ interface Play extends Stage {
   tasks: PlayedTasks;
   always: Set<string>;
   stop: Cancellation;
+  /** How many calls have been made. */
+  sent: number;
 }
 
 /** Plays the model's and the person's side of each turn in the recorded order, against the real tools. */
@@ -50,7 +52,7 @@ export async function play(stage: Stage, recording: Recording): Promise<Played> 
   const runs = (call: RecordedCall): boolean => !isMocked(recording, call);
   const turns = new Map(recording.turns.map((turn) => [turn, turn.rounds.flatMap(({ calls }) => calls.filter(runs))]));
   const [order, tasks, stop] = [new Order(turns), new PlayedTasks(stage.host), new Cancellation()];
-  const shared: Play = { ...stage, recording, played: new Map(), order, tasks, always: new Set(), stop };
+  const shared: Play = { ...stage, recording, played: new Map(), order, tasks, always: new Set(), stop, sent: 0 };
   const stopFollowing = stop.follow(stage.signal);
   stage.host.chat.dropsUntil = Infinity;
   try {
@@ -91,20 +93,21 @@ async function playTurn(shared: Play, recorded: RecordedTurn): Promise<void> {
 
   const script = async (tools: ToolDef[]): Promise<Reply> => {
     stop.signal.throwIfAborted();
-    for (let round = rounds.next(); !round.done; round = rounds.next()) {
-      const { text, calls } = round.value;
-      for (const call of calls) {
+    let content: string | undefined;
+    while (due.length === 0) {
+      const { value: round } = rounds.next();
+      if (!round) break;
+      for (const call of round.calls) {
         const args = mask.restore(textOf(call.arguments), inJson);
         const definition = tools.find(({ name }) => name === call.tool);
         played.set(call, { name: call.tool, args, definition, questions: [], asks: [], text: "", hasFailed: false });
       }
-      due = calls.filter((call) => !isMocked(recording, call));
-      if (due.length > 0)
-        return {
-          content: text,
-          tool_calls: due.map((call, at) => wireCall(played.size - calls.length + at + 1, seen(call))),
-        };
+      due = round.calls.filter((call) => !isMocked(recording, call));
+      content = round.text;
     }
+    // A task learns of its conversation when its round is saved, so the calls after it go into another.
+    const calls = due.slice(0, due.findIndex(isTask) + 1 || undefined);
+    if (calls.length > 0) return { content, tool_calls: calls.map((call) => wireCall(++shared.sent, seen(call))) };
     hasEnded = true;
     if (recorded.error !== undefined) throw new Error(recorded.error);
     return { content: recorded.reply };

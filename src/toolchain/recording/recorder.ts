@@ -30,16 +30,11 @@ export class Recorder {
     this.#host = host;
     host.events
       .on("turn-posted", (turn) => {
-        const seen = { record: turn.record, rounds: [], tools: undefined };
-        this.#turns.set(turn, seen);
-        void turn.ended.then(() => delete seen.tools);
+        this.#turns.set(turn, { record: turn.record, rounds: [] });
+        // One that was stopped in the queue takes its turn too, though it asks no model.
+        void turn.ended.then(() => this.#offer(turn, undefined));
       })
-      .on("model-asked", ({ turn, tools }) => {
-        const seen = this.#turns.get(turn);
-        if (!seen) return;
-        if (!seen.tools) this.#turns.delete(turn);
-        this.#turns.set(turn, Object.assign(seen, { tools }));
-      })
+      .on("model-asked", ({ turn, tools }) => this.#offer(turn, tools))
       .on("model-answered", ({ turn }, response) => {
         if ("reply" in response && response.reply.tool_calls?.length)
           this.#turns.get(turn)?.rounds.push({ text: response.reply.content ?? "", calls: [] });
@@ -89,6 +84,14 @@ export class Recorder {
   #now(): number {
     this.#last = Math.max(performance.now(), this.#last + INSTANT);
     return this.#last;
+  }
+
+  /** A turn that had no tools yet has only now left the queue, and so moves to the end. */
+  #offer(turn: Turn, tools: ToolDef[] | undefined): void {
+    const seen = this.#turns.get(turn);
+    if (!seen) return;
+    if (!seen.tools) this.#turns.delete(turn);
+    this.#turns.set(turn, Object.assign(seen, { tools }));
   }
 
   #called({ id, turn, name, args, signal }: HostCall): void {

@@ -23,7 +23,7 @@ export interface RecordedTool extends Marks {
 
 /** Something that takes time. */
 export interface Placed {
-  /** Where it overlapped with something else: the places of its start and its end in the order of all that did. */
+  /** The places of its start and its end among all `steps`. It is absent where the file shows the order by itself. */
   steps?: number[];
 }
 

@@ -60,7 +60,9 @@ function stepsOf({ calls, running }: Selection): Map<Span, number[]> {
     all.some((other, place) => (place < at ? other.ended > span.began : place > at && other.began < span.ended));
   const tangled = played.filter((call, at) => {
     const waits = waitsOf(call).sort((a, b) => a.began - b.began);
-    return calls.get(call) || isOutOfLine(call, at, played) || waits.some(isOutOfLine);
+    // A question that "always" has answered at once overlaps with nothing, though others were asked beside it.
+    const mayBeParallel = call.questions.length > 0 ? waits.length > 1 : waits.some(isOutOfLine);
+    return calls.get(call) || mayBeParallel || isOutOfLine(call, at, played);
   });
   const moments = tangled.flatMap((call) =>
     [call, ...waitsOf(call)].flatMap((span) => {

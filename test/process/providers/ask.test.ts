@@ -28,6 +28,7 @@ test("under dev, model.ask uses --model, and shows in the timeline and in a reco
   expect(await page.say("call fail")).toBe("error: the model did not answer: 402 no credit");
   await feed.step({ kind: "model", status: "failed" });
   const fixture = readJson(join(ROOT, "test/fixtures/recording-format-2-asks.json"));
+  for (const tool of Object.values(fixture.tools)) tool.extension = "asker";
   // The file is written just after the reply is sent.
   await eventually(() => expect(readJson(join(folder, "asks.json"))).toEqual(fixture));
 

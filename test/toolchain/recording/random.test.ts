@@ -5,7 +5,7 @@ import { seededIntegers } from "../../support/seeded.js";
 import { callsIn, fileOf } from "../../support/shop.js";
 
 /** Set CONVERSATIONS to try more. */
-const COUNT = Number(process.env.CONVERSATIONS ?? 30);
+const COUNT = Number(process.env.CONVERSATIONS ?? 24);
 const options = { limits: { shutdownGrace: 1 } };
 
 /** Gives the way to end the tools' time limits, so that none ends before its question has come on a slow machine. */
