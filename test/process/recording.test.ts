@@ -143,3 +143,20 @@ test("a crash is not replayed, a task that ends after the last turn is saved, an
   expect(callsIn(readJson(join(folder, "r.json"))).map(({ mock }) => mock)).toEqual([true, undefined, undefined]);
   expect(await golem(["replay", "r.json"], { cwd: folder })).toMatchObject({ exitCode: 0 });
 });
+
+test.each([
+  ["no later call keeps the old code's results", false, [undefined], 1],
+  ["a later call leaves a file that passes", true, [true, undefined], 0],
+])("an edit during --record with %s", async (_, callsAgain, marks, exitCode) => {
+  const source = (greeting) => `export const tools = { hello: () => "${greeting}" };`;
+  const folder = extension(source("hi"));
+  const session = await dev(folder, ["--record", "r.json"]);
+  await session.say("hello");
+  write(folder, { "index.ts": source("good day") });
+  await session.shows("reloaded");
+  if (callsAgain) await session.say("hello");
+  session.child.stdin.end();
+  await session.child;
+  expect(callsIn(readJson(join(folder, "r.json"))).map(({ mock }) => mock)).toEqual(marks);
+  expect(await golem(["replay", "r.json"], { cwd: folder })).toMatchObject({ exitCode });
+});

@@ -24,9 +24,12 @@ export class Recorder {
   /** By id. Those that no turn made are here too, since they may change what a later call finds. */
   readonly #calls = new Map<string, TimedCall>();
   readonly #waits = new WeakMap<Ask | UserExchange, Span & (RecordedAsk | RecordedQuestion)>();
+  /** The calls from before a reload that are not marked as outdated yet. */
+  readonly #superseded = new Set<TimedCall>();
   #last = 0;
 
-  constructor(host: EmbeddedHost) {
+  /** With `keepsOldCode`, a reload outdates nothing until a turn calls the new code. Until then, the recording is a whole one of the old. */
+  constructor(host: EmbeddedHost, { keepsOldCode = false } = {}) {
     this.#host = host;
     host.events
       .on("turn-posted", (turn) => {
@@ -59,7 +62,9 @@ export class Recorder {
       .on("reloaded", (extension) => {
         // Any tool may have called one of those that changed. A provider or a channel alone changes no result.
         const hasTools = host.registrations.list().some(({ name, tools }) => name === extension && tools);
-        for (const call of this.#calls.values()) call.isOutdated ||= hasTools || call.extension === extension;
+        for (const call of this.#calls.values())
+          if (hasTools || call.extension === extension) this.#superseded.add(call);
+        if (!keepsOldCode) this.#outdate();
         for (const [turn, seen] of this.#turns) seen.tools &&= liveTools(host.agentContext(turn));
       });
   }
@@ -81,6 +86,11 @@ export class Recorder {
     return select([...this.#turns.values()], [...this.#calls.values()], conversation, new Mask(this.#host));
   }
 
+  #outdate(): void {
+    for (const call of this.#superseded) call.isOutdated = true;
+    this.#superseded.clear();
+  }
+
   #now(): number {
     this.#last = Math.max(performance.now(), this.#last + INSTANT);
     return this.#last;
@@ -96,6 +106,7 @@ export class Recorder {
 
   #called({ id, turn, name, args, signal }: HostCall): void {
     const seen = turn && this.#turns.get(turn);
+    if (seen) this.#outdate();
     const call: TimedCall = {
       ...{ name, args, questions: [], asks: [], text: "", hasFailed: false, began: this.#now(), ended: Infinity },
       definition: seen?.tools?.find((tool) => tool.name === name),

@@ -10,7 +10,7 @@ import { recordingText, requireWritable, writeRecordingText } from "../../record
 import { Recorder } from "../../recording/recorder.js";
 import { paint } from "../terminal/style.js";
 
-/** `golem dev --record`: the whole file is written again after each turn, task and reload, so however the session ends, it is there. */
+/** `golem dev --record`: the whole file is written again after each turn and task, so however the session ends, it is there. */
 export class RecordFile {
   #path: string;
   /** The hash of what was last written. */
@@ -31,7 +31,8 @@ export class RecordFile {
 
   /** Returns the way to stop, which says whether all was saved. */
   follow(host: EmbeddedHost, print: (line: string) => void): () => boolean {
-    const recorder = new Recorder(host);
+    // A recording that was made before an edit is what shows the effect of that edit.
+    const recorder = new Recorder(host, { keepsOldCode: true });
     let hasTurns = false;
     let isStopped = false;
     const save = (): void => {
@@ -42,7 +43,7 @@ export class RecordFile {
       hasTurns = true;
       save();
     });
-    host.events.on("task", (_extension, task) => hasEnded(task) && save()).on("reloaded", save);
+    host.events.on("task", (_extension, task) => hasEnded(task) && save());
     // A value that is in the file may only now turn out to be a secret.
     const { onAdd } = host.secrets;
     host.secrets.onAdd = (secret) => {
