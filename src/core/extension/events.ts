@@ -200,7 +200,7 @@ export interface Events {
   "call-waited": [call: CallInfo, waitedFor: "lock" | "approval", milliseconds: number];
   "call-ended": [call: CallInfo, outcome: Outcome];
   /** The tool's function was told to stop, and nothing waits for it any more. `run` settles as it does. */
-  "call-abandoned": [call: CallInfo, run: Promise<unknown>];
+  "call-abandoned": [call: CallInfo, run: Promise<unknown>, reason: ToolError];
   "job-began": [job: Job, ended: Promise<unknown>];
   /** Binary content of a result was saved, for a caller that takes only text. */
   "file-saved": [call: CallInfo, path: string, type: string];

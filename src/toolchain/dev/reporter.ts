@@ -76,10 +76,10 @@ export function reportWork(extension: Extension, send: (report: Report) => void)
 function reportEnds({ events, secrets }: Extension, tell: Tell): void {
   const abandoned = new WeakMap<CallInfo, Promise<Ending | undefined>>();
   events
-    .on("call-abandoned", (call, run) => {
+    .on("call-abandoned", (call, run, reason) => {
       const ending = run.then(
         (value) => ({ result: asJson(secrets, value) }),
-        (thrown) => (isObedient(thrown) ? undefined : { failure: failureOf(secrets, thrown) }),
+        (thrown) => (isObedient(thrown, reason) ? undefined : { failure: failureOf(secrets, thrown) }),
       );
       // Middleware may have begun another attempt.
       abandoned.set(
@@ -95,11 +95,9 @@ function reportEnds({ events, secrets }: Extension, tell: Tell): void {
 }
 
 /** Whether this is how a function ends that has followed its signal. */
-function isObedient(thrown: unknown): boolean {
-  const isReason = (error: unknown): boolean =>
-    error instanceof ToolError && ["cancelled", "timeout"].includes(error.kind);
-  const { name, cause } = Object(thrown);
-  return name === "AbortError" || isReason(thrown) || isReason(cause);
+function isObedient(thrown: unknown, reason: ToolError): boolean {
+  const { name, kind, cause } = Object(thrown);
+  return thrown === reason || cause === reason || name === "AbortError" || kind === "cancelled";
 }
 
 function endOf(secrets: Secrets, outcome: Outcome): Ending {

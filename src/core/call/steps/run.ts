@@ -104,10 +104,10 @@ function runTool(call: Call, args: Arguments, ticket: Ticket): Run {
     scope.finished = true;
     ended.resolve();
   });
-  cancellation.onCancel(() => {
+  cancellation.onCancel((reason) => {
     // A cancelled call keeps its timer for the lock's sake, which is no reason to keep the process alive.
     timer.unref();
-    extension.events.emit("call-abandoned", call, settled);
+    extension.events.emit("call-abandoned", call, settled, reason);
   });
   return { result: cancellation.race(settled.then(resultOf)), ended: ended.promise };
 }

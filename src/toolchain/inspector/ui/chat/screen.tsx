@@ -7,7 +7,7 @@ import { useFollowEnd } from "../parts/follow-end.js";
 import { Icon } from "../parts/icon.js";
 import { Empty } from "../parts/notice.js";
 import { OpenQuestions } from "../parts/questions.js";
-import { wordsOf } from "../parts/step.js";
+import { messageOf } from "../parts/step.js";
 import { childrenOf, isOpenQuestion } from "../state/feed.js";
 import { go, linkTo, route } from "../state/route.js";
 import { Composer } from "./composer.js";
@@ -49,7 +49,7 @@ export function ChatScreen(): JSX.Element {
           )}
           {listed.map((turn) => (
             <option key={turn.name} value={turn.name}>
-              {`${turn.source === "dev" ? "" : `${turn.source}: `}${shorten(wordsOf(turn), 50) || turn.name}`}
+              {`${turn.source === "dev" ? "" : `${turn.source}: `}${shorten(messageOf(turn), 50) || turn.name}`}
             </option>
           ))}
         </select>

@@ -3,7 +3,7 @@ import { printable } from "../../../../core/util/text.js";
 import type { Step } from "../../wire.js";
 import { Notice } from "../parts/notice.js";
 import { lostWords } from "../parts/status.js";
-import { durationOf, Files, StepLink, wordsOf } from "../parts/step.js";
+import { durationOf, Files, messageOf, StepLink } from "../parts/step.js";
 import { withoutColours } from "../parts/text.js";
 import { isOpenQuestion, stepOf } from "../state/feed.js";
 import { linkTo } from "../state/route.js";
@@ -18,7 +18,7 @@ export function Turn({ turn, under }: { turn: Step; under: Children }): JSX.Elem
   const all = under.get(id) ?? [];
   const steps = all.filter(({ kind, said }) => kind !== "model" || said);
   const trimmed = all.findLast(({ isTrimmed }) => isTrimmed);
-  const words = printable(wordsOf(turn));
+  const words = printable(messageOf(turn));
   return (
     <article class="chat-turn">
       {wokenBy ? (

@@ -44,7 +44,7 @@ export function durationOf({ kind, startedAt, endedAt }: Step): string | undefin
 }
 
 /** A turn's message, or its events without the lines around them that only a model needs. */
-export function wordsOf({ input, wokenBy }: Step): string {
+export function messageOf({ input, wokenBy }: Step): string {
   if (!wokenBy) return input;
   return input
     .replace(/^\[Event from .*\n|\n\n\[The user did not write this.*$/gm, "")
@@ -59,7 +59,7 @@ export function StepLine({ step }: { step: Step }): JSX.Element {
       <span class={`kind ${kind} ${status}`}>
         <Icon name={kind} />
       </span>
-      <span class="name">{kind === "turn" ? wordsOf(step).slice(0, 200) || "(only files)" : titleOf(step)}</span>
+      <span class="name">{kind === "turn" ? messageOf(step).slice(0, 200) || "(only files)" : titleOf(step)}</span>
       <span class="gist">
         {kind === "turn" ? step.name : kind !== "sign-in" && input.slice(0, 200)}
         {!["turn", "model", "crash"].includes(kind) && output && ` → ${withoutColours(output.slice(0, 200))}`}

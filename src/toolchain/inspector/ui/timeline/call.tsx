@@ -4,11 +4,11 @@ import type { Details, Step } from "../../wire.js";
 import { laidOut } from "../json.js";
 import { Section } from "../parts/layout.js";
 import { Badge, Notice } from "../parts/notice.js";
-import { Files, formatDuration, StepLink, titleOf } from "../parts/step.js";
+import { Files, formatDuration, titleOf } from "../parts/step.js";
 import { Text, withoutColours } from "../parts/text.js";
-import { childrenOf, stepOf } from "../state/feed.js";
+import { stepOf } from "../state/feed.js";
+import { Progress, Stack, Within } from "./sections.js";
 
-const NESTED_SHOWN = 20;
 const CAUSES: Record<string, string> = {
   invalid_input: "The arguments do not fit the schema",
   constraint: "The tool's validate refused them",
@@ -109,30 +109,6 @@ export function CallBody({
   );
 }
 
-export function Stack({ stack }: { stack: string | undefined }): JSX.Element | null {
-  if (!stack) return null;
-  return (
-    <Section title="Where it went wrong">
-      <Text text={stack} />
-    </Section>
-  );
-}
-
-export function Within({ step }: { step: Step }): JSX.Element | null {
-  const nested = childrenOf.value.get(step.id);
-  if (!nested) return null;
-  return (
-    <Section
-      title="What it led to"
-      aside={nested.length > NESTED_SHOWN && `the last ${NESTED_SHOWN} of ${nested.length}`}
-    >
-      {nested.slice(-NESTED_SHOWN).map((child) => (
-        <StepLink key={child.id} step={child} />
-      ))}
-    </Section>
-  );
-}
-
 function Afterwards({ step, details: { lateEnding } }: { step: Step; details: Details }): JSX.Element | null {
   const { afterwards, startedAt } = step;
   if (!afterwards) return null;
@@ -159,21 +135,6 @@ function Repairs({ details: { repairs = [], repairCount = 0 } }: { details: Deta
           </li>
         ))}
       </ul>
-    </Section>
-  );
-}
-
-export function Progress({ step: { progress, status } }: { step: Step }): JSX.Element | null {
-  if (!progress) return null;
-  const { done, total, message } = progress;
-  return (
-    <Section title="Progress" aside={total ? `${done} of ${total}` : String(done)}>
-      {total ? (
-        <progress aria-label="Progress" value={done} max={total} />
-      ) : (
-        status === "running" && <progress aria-label="Progress" />
-      )}
-      {message && <p>{printable(message)}</p>}
     </Section>
   );
 }

@@ -9,8 +9,9 @@ import { post, useAction, useFetched } from "../state/api.js";
 import { allSteps } from "../state/feed.js";
 import { go, linkTo } from "../state/route.js";
 import { fillIn } from "../tools/arguments.js";
-import { CallBody, callFacts, Progress, Stack, Within } from "./call.js";
+import { CallBody, callFacts } from "./call.js";
 import { ModelBody } from "./model.js";
+import { Progress, Stack, Within } from "./sections.js";
 
 /** The headings of a step's input and output. */
 const HEADINGS: Record<Exclude<Step["kind"], "call" | "model">, [input: string, output: string]> = {

@@ -9,7 +9,7 @@ import { Notice } from "../parts/notice.js";
 import { Files } from "../parts/step.js";
 import { Text } from "../parts/text.js";
 import { linkTo } from "../state/route.js";
-import { Stack } from "./call.js";
+import { Stack } from "./sections.js";
 
 const MESSAGES_SHOWN = 30;
 const TOOLS_SHOWN = 60;
