@@ -114,6 +114,7 @@ test("with golem dev suspended or stopped nothing seems to run, and what was typ
   const [body, answer] = [page.locator("body"), page.getByLabel("Your answer")];
   await say(page, "greet");
   await answer.fill("half an answer");
+  await page.getByRole("button", { name: "New conversation" }).click();
   await page.getByRole("textbox", { name: "Message" }).fill("half a thought");
   await pickTool(page, "find_trains");
   await page.getByLabel("from", { exact: true }).fill("Lis");
@@ -129,7 +130,8 @@ test("with golem dev suspended or stopped nothing seems to run, and what was typ
   child.kill("SIGKILL");
   await shows(body, "golem dev has stopped");
   await goTo(page, "Chat");
-  await shows(page.getByRole("log"), /greet.*ended with golem dev.*No answer/s);
+  await page.getByLabel("Conversation", { exact: true }).selectOption("dev");
+  await shows(page.getByRole("log"), /greet.*ended with golem dev.*your name\? \(ended with golem dev\)/s);
   expect(await body.innerText()).not.toMatch(/running|waiting|Working|find_trains|Stop\b/);
   await check(page, "chat-stopped");
   await goTo(page, "Tools");
@@ -174,4 +176,23 @@ test("a hidden argument is edited and sent as it was, and Enter never replaces a
   await dialog.getByRole("button", { name: "Replace it" }).click();
   await shows(dialog, "golem replay");
   expect(JSON.parse(saved()).turns).toHaveLength(1);
+});
+
+test("a save that changes the type of a field leaves the focus and the caret there", async () => {
+  const source = (type) => `export const tools = { shape: (title: ${type}) => title };`;
+  const folder = extension(source("string | number"));
+  const page = await open((await inspector(folder)).address);
+  const field = page.getByLabel("title", { exact: true });
+  await pickTool(page, "shape");
+  await field.click();
+  for (const [type, pickers] of [
+    ["string", 0],
+    ["string | null", 1],
+  ]) {
+    await page.keyboard.type("room ");
+    write(folder, { "index.ts": source(type) });
+    await expect.poll(() => page.getByLabel("The form of title").count(), { timeout: 30_000 }).toBe(pickers);
+  }
+  await page.keyboard.type("2");
+  await hasValue(field, /^room room 2$/);
 });

@@ -32,8 +32,8 @@ export const tools = {
 test("a tool that goes on after its call says so, and how it ended, and a crash from a timer is a step", async () => {
   const folder = extension(STUBBORN);
   const { feed, call, post, get, is } = await following(folder);
-  const cancel = async (id) => {
-    await eventually(async () => expect((await get(`steps/${id}`)).permission).toBe("allowed"));
+  const cancel = async (call, id = call) => {
+    await eventually(async () => expect((await get(`steps/${call}`)).permission).toBe("allowed"));
     await post(`steps/${id}/cancel`);
   };
   for (const [name, file, afterwards, text] of [
@@ -57,7 +57,7 @@ test("a tool that goes on after its call says so, and how it ended, and a crash 
 
   const [cancelled, left] = [await call("task", { file: "four" }), await call("task", { file: "never" })];
   const task = await feed.step({ kind: "task", parent: cancelled, status: "running" });
-  await post(`steps/${task.id}/cancel`);
+  await cancel(cancelled, task.id);
   await feed.step({ id: task.id, status: "cancelled" });
   await feed.step({ id: cancelled, afterwards: "running" });
   await feed.step({ kind: "task", parent: left, status: "running" });
@@ -67,7 +67,7 @@ test("a tool that goes on after its call says so, and how it ended, and a crash 
   expect(crash.input).toContain("from a timer");
   expect((await get(`steps/${crash.id}`)).output).toMatch(/index\.ts:11/);
   await feed.step({ id: late, afterwards: "failed" });
-  await feed.step({ kind: "task", parent: left, status: "crashed" });
+  await feed.step({ kind: "task", parent: left, status: "interrupted" });
   await is({ state: "running", lastCrash: crash.id });
 });
 
@@ -195,4 +195,22 @@ test("settings are those that serve, a renamed package reloads, and a channel's 
   expect(feed.session.extensions).toHaveLength(1);
   expect(printed()).toContain("[renamed] reloaded");
   expect(printed()).not.toContain("already registered");
+});
+
+test("a call after a stop never began, and an event goes to the model that was last written to", async () => {
+  const source = `import { agent, Provider } from "golem-agent-sdk";
+    export const tools = { wait: () => new Promise(() => {}), ring: () => agent.wake("Ring.") };
+    const call = (name: string) => ({ id: name, type: "function" as const, function: { name, arguments: "{}" } });
+    export class Two extends Provider {
+      chat(_model, messages) { return messages.at(-1).content === "go" ? { tool_calls: [call("wait"), call("ring")] } : { content: "Heard." }; }
+    }`;
+  const { feed, post, call } = await following(
+    extension(source, { golem: { provider: { id: "two", entrypoint: "./index.ts:Two" } } }),
+  );
+  const { id } = await post("turns", { conversation: "a", text: "go", model: "two:any" });
+  await feed.step({ name: "wait", status: "running" });
+  await post(`steps/${id}/cancel`);
+  await feed.step({ name: "ring", status: "never began", afterwards: undefined });
+  await call("ring");
+  await feed.step({ kind: "turn", wokenBy: "sample", output: "Heard." });
 });

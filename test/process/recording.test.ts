@@ -63,7 +63,7 @@ test("a session that is killed leaves a file without secrets or paths, which rep
   // The second copy would see the first one's notes, if files shared their state.
   const elsewhere = shop({}, { [FILE]: recording, "test/recordings/more/again.json": recording });
   const { stdout, exitCode } = await golem(["replay"], { cwd: elsewhere });
-  const passed = `no differences in ${callsIn(recording).length} calls`;
+  const passed = `no differences in ${callsIn(recording).length - 1} calls. 1 mocked call did not run`;
   expect(stdout).toBe(`${FILE}: ${passed}\ntest/recordings/more/again.json: ${passed}\n2 of 2 recordings passed.`);
   expect(exitCode).toBe(0);
   expect(existsSync(join(elsewhere, ".golem"))).toBe(false);

@@ -55,7 +55,7 @@ export function reportWork(extension: Extension, send: (report: Report) => void)
       tell(call, { event: "repaired", repairs, count });
     })
     .on("call-permitted", (call, args, isApproved) =>
-      tell(call, { event: "permitted", args: asJson(secrets, args), isApproved }),
+      tell(call, { event: "permitted", args: argumentsOf(secrets, args).args, isApproved }),
     )
     .on("call-waited", (call, waitedFor, milliseconds) => tell(call, { event: "waited", waitedFor, milliseconds }))
     .on("file-saved", (call, path, type) => tell(call, { event: "file", path, type }))

@@ -25,6 +25,8 @@ export class LocalChat {
   readonly #host: ChatHost;
   readonly #home: string;
   readonly #state: Pick<ChatState, "inbox" | "taken" | "told"> = { inbox: [], taken: [], told: [] };
+  /** The model that the person last wrote to, by conversation and under `undefined` in any. It answers the events there too. */
+  readonly #models = new Map<string | undefined, TurnOptions["model"]>();
   readonly #queue = new Queue();
   readonly #events: Events;
 
@@ -61,6 +63,7 @@ export class LocalChat {
       sender: "",
       text: withoutRedirects(posted.text, "[the address of a sign-in]"),
     };
+    this.#models.set(message.chat, options?.model).set(undefined, options?.model);
     this.#events.seal(message);
     const turn = this.#host.postTurn({ ...posted, text: message.text }, options);
     this.#events.release(message.chat);
@@ -86,7 +89,9 @@ export class LocalChat {
     const { chat: conversation } = message;
     this.#events.seal(message);
     const channel = this.#host.channelOf(conversation) ?? (conversation.split(":", 1)[0] || this.#home);
-    const { reply = "", error } = await this.#host.postTurn({ conversation, channel, text: message.text }).ended;
+    const model = this.#models.get(this.#models.has(conversation) ? conversation : undefined);
+    const { reply = "", error } = await this.#host.postTurn({ conversation, channel, text: message.text }, { model })
+      .ended;
     return error === undefined ? { reply } : { error };
   }
 

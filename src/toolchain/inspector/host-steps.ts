@@ -18,6 +18,8 @@ const BUILT_IN = "built-in";
 export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel: string | undefined): void {
   const requests = new Requests();
   const rounds = new WeakMap<Round | Ask, string>();
+  /** The calls whose turn was stopped before them. */
+  const unsent = new Set<string>();
   let lastRound = 0;
   host.calls.notes = new WeakMap();
   function endRequest(request: Round | Ask, status: Step["status"], output: string, said?: string): void {
@@ -71,12 +73,17 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
       if (hasFailed) endRequest(ask, ask.signal.aborted ? "cancelled" : "failed", text);
       else endRequest(ask, "done", textOf({ content: text }));
     })
-    .on("tool-called", ({ id, turn, name, args }) => {
+    .on("tool-called", ({ id, turn, name, args, signal }) => {
       const source = host.registrations.list().find(offersTool(name))?.name;
       timeline.add({ id, parent: turn?.id, kind: "call", name, source, isOwn: !turn }, args);
+      if (signal.aborted) unsent.add(id);
     })
     .on("tool-answered", ({ id, signal }, text, hasFailed) =>
-      timeline.end(id, !hasFailed ? "done" : signal.aborted ? "cancelled" : "failed", text),
+      timeline.end(
+        id,
+        unsent.delete(id) ? "never began" : !hasFailed ? "done" : signal.aborted ? "cancelled" : "failed",
+        text,
+      ),
     );
 }
 

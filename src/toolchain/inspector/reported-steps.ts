@@ -94,7 +94,7 @@ function apply(report: CallReport, { step, details }: Entry, extension: string):
       break;
     case "permitted":
       details.permission = report.isApproved ? "approved" : "allowed";
-      details.ranWith = report.args;
+      details.ranWith = report.args === (details.ownInput ?? details.input) ? undefined : report.args;
       break;
     case "waited":
       details.waits = [

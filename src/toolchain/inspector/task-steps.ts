@@ -11,8 +11,8 @@ const TASK_STATUSES: Record<TaskInfo["state"], Step["status"]> = {
   running: "running",
   done: "done",
   failed: "failed",
-  interrupted: "crashed",
-  dropped: "crashed",
+  interrupted: "interrupted",
+  dropped: "interrupted",
   cancelled: "cancelled",
 };
 
@@ -44,6 +44,7 @@ export class TaskSteps {
 
   /** `ending` is such as `status 1`. */
   processEnded(ending: string): void {
-    for (const id of this.#unended) this.#timeline.end(id, "crashed", `${this.#extension} exited with ${ending}`);
+    for (const id of this.#unended)
+      this.#timeline.end(id, "interrupted", `${this.#extension} ended before its task did, with ${ending}`);
   }
 }

@@ -19,8 +19,17 @@ export interface Step {
   name: string;
   /** The turn's channel, or the extension. */
   source?: string;
-  /** A step has `crashed` when its extension ended under it. Only the page sets `unknown`, when it has lost its server. */
-  status: "running" | "waiting" | "done" | "failed" | "cancelled" | "crashed" | "unknown";
+  /** When its extension ends under it, a call has `crashed` and a task is `interrupted`. Only the page sets `unknown`, when it has lost its server. */
+  status:
+    | "running"
+    | "waiting"
+    | "done"
+    | "failed"
+    | "cancelled"
+    | "never began"
+    | "crashed"
+    | "interrupted"
+    | "unknown";
   /** For a call that has ended before its tool's code: what became of that. */
   afterwards?: "running" | "returned" | "failed" | "unknown";
   /** The message, the arguments or the question. */

@@ -53,10 +53,11 @@ export async function replay(stage: Stage, path: string, { update }: ReplayOptio
   const hasPassed = update || differences.length === 0;
   const advice = hasPassed ? [] : adviceFor(recording, played, stage);
   const hasNewFailure = [...played].some(([call, { hasFailed }]) => hasFailed && !call.failed);
+  const mocked = [...played.keys()].filter((call) => isMocked(recording, call)).length;
   return {
     hasPassed,
     hasNewFailure,
-    report: describeDifferences(path, differences, { calls: played.size, update, advice }),
+    report: describeDifferences(path, differences, { calls: played.size - mocked, mocked, update, advice }),
   };
 }
 

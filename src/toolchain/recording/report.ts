@@ -15,6 +15,7 @@ const UNREACHED = /no running extension has a tool named ([\w-]+)/g;
 
 interface Summary {
   calls: number;
+  mocked: number;
   update: boolean | undefined;
   advice: string[];
 }
@@ -22,9 +23,10 @@ interface Summary {
 export function describeDifferences(
   path: string,
   differences: Difference[],
-  { calls, update, advice }: Summary,
+  { calls, mocked, update, advice }: Summary,
 ): string {
-  if (differences.length === 0) return printable(`${path}: no differences in ${counted(calls, "call")}`);
+  const unrun = mocked > 0 ? `. ${counted(mocked, "mocked call")} did not run` : "";
+  if (differences.length === 0) return printable(`${path}: no differences in ${counted(calls, "call")}${unrun}`);
   const count = counted(differences.length, "difference");
   const blocks = differences.map(({ what, lines }) => {
     const more = lines.length > LINES_SHOWN ? [`  … ${counted(lines.length - LINES_SHOWN, "more line")}`] : [];

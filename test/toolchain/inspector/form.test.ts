@@ -79,9 +79,13 @@ test("a value is carried over to another form where it fits, and comes back with
   type("id", "42");
   pick("id", 1);
   expect(json()).toEqual({ id: 42 });
+  pick("id", 0);
+  type("id", "99");
+  pick("id", 1);
+  expect(json()).toEqual({ id: 99 });
   type("id", "43");
   pick("id", 0);
-  expect(json()).toEqual({ id: "42" });
+  expect(json()).toEqual({ id: "99" });
   type("tags", "red");
   pick("tags", 1);
   expect(json().tags).toEqual(["red"]);

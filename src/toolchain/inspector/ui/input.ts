@@ -68,8 +68,12 @@ export function keepFocusNearby(): void {
       const candidates = element.querySelectorAll<HTMLElement>(
         element.matches(".split") ? "[tabindex]" : "a, button, input, select, textarea",
       );
-      const next = [...candidates].find((one) => one.checkVisibility());
-      if (next) return next.focus({ preventScroll: true });
+      const visible = [...candidates].filter((one) => one.checkVisibility());
+      // A save that changes an argument's type replaces its field, maybe between two keys.
+      const next = visible.find(({ ariaLabel }) => ariaLabel !== null && ariaLabel === focused.ariaLabel) ?? visible[0];
+      if (!next) continue;
+      if (next instanceof HTMLTextAreaElement) next.selectionStart = next.value.length;
+      return next.focus({ preventScroll: true });
     }
   }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["class"] });
 }

@@ -1,4 +1,4 @@
-import { type Signal, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { MIB, SHOWN_FILES, SHOWN_FILES_BYTES } from "../../../../core/protocol/limits.js";
@@ -6,23 +6,17 @@ import { printable } from "../../../../core/util/text.js";
 import type { Upload } from "../../wire.js";
 import { Icon } from "../parts/icon.js";
 
-const waiting = new Map<string, Signal<File[]>>();
+/** The files that will go with the next message. */
+export const files = signal<File[]>([]);
 
-/** The files that will go with a conversation's next message. */
-export function attachmentsOf(conversation: string): Signal<File[]> {
-  const files = waiting.get(conversation) ?? signal<File[]>([]);
-  waiting.set(conversation, files);
-  return files;
-}
-
-export function attach(files: Signal<File[]>, added: FileList | null | undefined): void {
+export function attach(added: FileList | null): void {
   files.value = [...files.value, ...(added ?? [])];
 }
 
-export function AttachButton({ files }: { files: Signal<File[]> }): JSX.Element {
+export function AttachButton(): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   function take({ currentTarget }: { currentTarget: HTMLInputElement }): void {
-    attach(files, currentTarget.files);
+    attach(currentTarget.files);
     // Otherwise the same file could not be chosen again.
     currentTarget.value = "";
   }
@@ -36,7 +30,7 @@ export function AttachButton({ files }: { files: Signal<File[]> }): JSX.Element 
   );
 }
 
-export function Attachments({ files }: { files: Signal<File[]> }): JSX.Element | null {
+export function Attachments(): JSX.Element | null {
   if (files.value.length === 0) return null;
   function remove(index: number): void {
     files.value = files.value.toSpliced(index, 1);
@@ -54,15 +48,15 @@ export function Attachments({ files }: { files: Signal<File[]> }): JSX.Element |
 }
 
 /** Why these files cannot go with one message, if they cannot. */
-export function excessOf(files: File[]): string | undefined {
-  const isOver = files.length > SHOWN_FILES || files.reduce((sum, { size }) => sum + size, 0) > SHOWN_FILES_BYTES;
+export function excessOf(chosen: File[]): string | undefined {
+  const isOver = chosen.length > SHOWN_FILES || chosen.reduce((sum, { size }) => sum + size, 0) > SHOWN_FILES_BYTES;
   return isOver
     ? `A message takes ${SHOWN_FILES} files, of ${SHOWN_FILES_BYTES / MIB} MiB in all. Remove some.`
     : undefined;
 }
 
-export function uploadsOf(files: File[]): Promise<Upload[]> {
-  return Promise.all(files.map(async (file) => ({ name: file.name, type: file.type, base64: await base64Of(file) })));
+export function uploadsOf(chosen: File[]): Promise<Upload[]> {
+  return Promise.all(chosen.map(async (file) => ({ name: file.name, type: file.type, base64: await base64Of(file) })));
 }
 
 function base64Of(file: File): Promise<string> {

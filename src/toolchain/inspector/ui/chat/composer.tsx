@@ -5,12 +5,12 @@ import { CancelButton } from "../parts/step.js";
 import { get, post, useAction } from "../state/api.js";
 import { boundTo, draft } from "../state/drafts.js";
 import { isActive } from "../state/feed.js";
-import { AttachButton, Attachments, attach, attachmentsOf, excessOf, uploadsOf } from "./attachments.js";
+import { AttachButton, Attachments, attach, excessOf, files, uploadsOf } from "./attachments.js";
 import { chosenModel } from "./model-choice.js";
 
 export function Composer({ conversation, turns }: { conversation: string; turns: Step[] }): JSX.Element {
-  const text = draft(`message:${conversation}`);
-  const files = attachmentsOf(conversation);
+  // Conversations end with `golem dev`, so a text that belonged to one could not come back after a restart.
+  const text = draft("message");
   const [error, act] = useAction();
   const model = chosenModel();
   const channel = turns[0]?.source ?? "dev";
@@ -43,16 +43,16 @@ export function Composer({ conversation, turns }: { conversation: string; turns:
   function takeFiles(event: Event, from: DataTransfer | null): void {
     if (!from?.files.length) return;
     event.preventDefault();
-    attach(files, from.files);
+    attach(from.files);
   }
 
   return (
     <form onSubmit={send}>
       <Notice tone="error">{excessOf(files.value) ?? error}</Notice>
       <HiddenSecret text={text.value} />
-      <Attachments files={files} />
+      <Attachments />
       <div class="composer">
-        <AttachButton files={files} />
+        <AttachButton />
         <textarea
           data-main-field
           aria-label="Message"

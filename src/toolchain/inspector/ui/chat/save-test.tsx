@@ -27,13 +27,10 @@ export function SaveTest({ conversation, first }: { conversation: string; first:
     );
     setSaved(undefined);
     setTaken(undefined);
-    act(async () => {
-      try {
-        setOmissions(await get<string[]>(["omissions", conversation]));
-      } finally {
-        dialog.current?.showModal();
-      }
-    });
+    setOmissions([]);
+    // Saving gives them too, or the reason why it cannot.
+    get<string[]>(["omissions", conversation]).then(setOmissions, () => {});
+    dialog.current?.showModal();
   }
 
   /** Only its own button replaces a file, so that no repeated Enter can. */

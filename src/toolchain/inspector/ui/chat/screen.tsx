@@ -28,13 +28,15 @@ const conversations = computed(() => {
 
 export function ChatScreen(): JSX.Element {
   const conversation = route.value.item ?? FIRST_CONVERSATION;
-  // A crash, and what an extension says outside any call, belong to no conversation, so each shows them.
-  const entries = (childrenOf.value.get(undefined) ?? []).filter((step) =>
+  const roots = childrenOf.value.get(undefined) ?? [];
+  const turns = roots.filter(({ kind, name }) => kind === "turn" && name === conversation);
+  // A crash, and what an extension says outside any call, belong to no conversation. Each shows those of its time.
+  const since = conversation === FIRST_CONVERSATION ? 0 : (turns[0]?.startedAt ?? Infinity);
+  const entries = roots.filter((step) =>
     step.kind === "turn"
       ? step.name === conversation
-      : ["question", "sign-in", "crash"].includes(step.kind) && !isOpenQuestion(step),
+      : ["question", "sign-in", "crash"].includes(step.kind) && !isOpenQuestion(step) && step.startedAt >= since,
   );
-  const turns = entries.filter(({ kind }) => kind === "turn");
   const listed = conversations.value.slice(0, CONVERSATIONS_LISTED);
   return (
     <div class="chat">

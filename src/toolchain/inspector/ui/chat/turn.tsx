@@ -92,14 +92,14 @@ function Earlier({ count, id }: { count: number; id: string }): JSX.Element | nu
 }
 
 function Line({ step }: { step: Step }): JSX.Element {
-  const { kind, name, source, input, output } = step;
+  const { kind, name, source, input, output, status } = step;
   return (
     <>
       {kind === "question" ? (
         <p class="said">
           <span class="muted">{source}: </span>
           {printable(input)}
-          {name !== "tell" && <strong> {output ?? "No answer."}</strong>}
+          {name !== "tell" && <strong> {output ?? (status === "unknown" ? `(${lostWords()})` : "No answer.")}</strong>}
         </p>
       ) : (
         <StepLink step={step} />

@@ -30,7 +30,10 @@ export function HiddenSecret({ text }: { text: string }): JSX.Element {
   const [mark] = /\[secret \w+\]/.exec(text) ?? [];
   return (
     <>
-      <Notice tone="plain">{mark && `${mark} stands for a hidden value. The real one is sent in its place.`}</Notice>
+      <Notice tone="plain">
+        {mark &&
+          `${mark} stands for a hidden value. The real one is sent in its place, if the mark is from this run of golem dev.`}
+      </Notice>
       <Notice tone="warning">
         {text.includes("[secret]") && "[secret] would be sent as it is, since it does not say which value it hides."}
       </Notice>

@@ -12,7 +12,7 @@ const AFTERWARDS: Record<NonNullable<Step["afterwards"]>, string> = {
 };
 
 export function isProblem({ status, repairs, afterwards }: Step): boolean {
-  return status === "failed" || status === "crashed" || repairs !== undefined || afterwards !== undefined;
+  return ["failed", "crashed", "interrupted"].includes(status) || repairs !== undefined || afterwards !== undefined;
 }
 
 /** What is unusual about a step. */
@@ -47,6 +47,8 @@ function statusOf({ kind, status, progress }: Step): [words: string, tone: Tone]
       return [kind === "question" ? "no answer" : kind === "turn" ? "stopped" : status, "plain"];
     case "unknown":
       return [lostWords(), "plain"];
+    case "never began":
+      return [status, "plain"];
     case "done":
       return undefined;
     default:

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { REPORTED_TEXT_LENGTH } from "../../../../core/protocol/limits.js";
 import { printable } from "../../../../core/util/text.js";
 import type { Details, Step } from "../../wire.js";
 import { laidOut } from "../json.js";
@@ -92,9 +93,10 @@ export function CallBody({
                 ? "It returned"
                 : "It failed with"
           }
+          aside={!isHosts && output.length > REPORTED_TEXT_LENGTH && "only its start was kept"}
         >
           <Files step={step} />
-          <Text text={output} tone={step.status === "done" || step.status === "cancelled" ? "" : "error"} isOutput />
+          <Text text={output} tone={step.status === "failed" || step.status === "crashed" ? "error" : ""} isOutput />
         </Section>
       )}
       <Stack stack={stack} />

@@ -5,7 +5,7 @@ import { propertiesOf, requiredOf } from "../../../../core/schema/walk.js";
 import { Icon } from "../parts/icon.js";
 import { ChoiceInput, type FieldProps, JsonInput, NumberInput, StringInput } from "./inputs.js";
 import { canShow, type FieldKind, kindOf, limitsOf, nameOf, resolved, tagsOf, typeOf, variantsOf } from "./schema.js";
-import { blankOf, Choice, choiceOf, formOf, plain, switched, Typed } from "./value.js";
+import { blankOf, choiceOf, formOf, plain, switched, Typed } from "./value.js";
 
 /** A type may hold itself. */
 const DEEPEST = 8;
@@ -159,7 +159,7 @@ function UnionField(props: FieldProps): JSX.Element {
         schema={variants[form] as JsonSchema}
         value={choice.value}
         depth={depth + 1}
-        onChange={(next) => onChange(new Choice(next, form, choice.left))}
+        onChange={(next) => onChange(choice.edited(next, form))}
         isVariant
       />
     </div>

@@ -30,6 +30,7 @@ export interface FieldProps {
 
 export function ChoiceInput({ root, schema, value, onChange, label, isRequired, id }: FieldProps): JSX.Element {
   const values = valuesOf(root, schema) ?? [];
+  const spellings = new Set(values.map(toText));
   const chosen = values.findIndex((one) => toText(one) === toText(value));
   return (
     <select
@@ -41,7 +42,7 @@ export function ChoiceInput({ root, schema, value, onChange, label, isRequired, 
       <option value="-1">{isRequired ? "Choose…" : (defaultHintOf(schema) ?? "Leave out")}</option>
       {values.map((one, index) => (
         <option key={toText(one)} value={String(index)}>
-          {typeof one === "string" && one ? one : toText(one)}
+          {typeof one === "string" && one && !spellings.has(one) ? one : toText(one)}
         </option>
       ))}
     </select>

@@ -73,7 +73,7 @@ export function ToolPage({ name }: { name: string }): JSX.Element | null {
         <Arguments schema={parameters} history={history} />
         <div class="actions run">
           <button type="submit" class="primary" aria-keyshortcuts="Control+Enter Meta+Enter">
-            {step ? "Run again" : "Run"}
+            Run
           </button>
           <CancelButton step={step} />
           <span class="muted small">Ctrl+Enter</span>

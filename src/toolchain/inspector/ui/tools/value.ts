@@ -29,11 +29,19 @@ export class Choice {
   readonly form: number | undefined;
   /** By form, the value that it had when it was left. */
   readonly left: Readonly<Record<number, unknown>>;
+  /** The forms whose value was only carried over, which an edit in another form outdates. */
+  readonly copies: readonly number[];
 
-  constructor(value: unknown, form: number | undefined, left: Choice["left"] = {}) {
+  constructor(value: unknown, form: number | undefined, left: Choice["left"] = {}, copies: Choice["copies"] = []) {
+    this.copies = copies;
     this.value = value;
     this.form = form;
     this.left = left;
+  }
+
+  edited(value: unknown, form: number | undefined): Choice {
+    const left = Object.entries(this.form === undefined ? this.left : { ...this.left, [this.form]: this.value });
+    return new Choice(value, form, Object.fromEntries(left.filter(([one]) => !this.copies.includes(Number(one)))));
   }
 }
 
@@ -55,10 +63,7 @@ export function plain(value: unknown): unknown {
 export function adopted(old: unknown, json: unknown): unknown {
   if (toText(plain(old)) === toText(json)) return old;
   if (old instanceof Typed) return json;
-  if (old instanceof Choice) {
-    const { value, form, left } = old;
-    return new Choice(adopted(value, json), undefined, form === undefined ? left : { ...left, [form]: value });
-  }
+  if (old instanceof Choice) return old.edited(adopted(old.value, json), undefined);
   if (Array.isArray(old) && Array.isArray(json)) return adoptedItems(old, json);
   if (!isRecord(old) || !isRecord(json)) return json;
   const own = (members: JsonObject, key: string): unknown => (Object.hasOwn(members, key) ? members[key] : undefined);
@@ -102,11 +107,11 @@ export function switched(
   const variant = variants[to] as JsonSchema;
   const left = { ...choice.left, [formOf(root, variants, choice)]: choice.value };
   const blank = blankOf(root, variant, isRequired);
-  const earlier = new Choice(left[to], to, left);
+  const earlier = new Choice(left[to], to, left, choice.copies);
   const wasFilled = ![toText(plain(blank)), ""].includes(toText(plain(earlier)));
   if (wasFilled && formOf(root, variants, earlier) === to) return earlier;
   const fitted = carried(root, variant, plain(choice));
-  return new Choice(fitted === undefined ? blank : fitted, to, left);
+  return new Choice(fitted === undefined ? blank : fitted, to, left, [...choice.copies, to]);
 }
 
 /** What a new item or form starts as. A number or a choice that nobody has made would be sent unseen, so those have none. */
