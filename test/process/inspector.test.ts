@@ -210,3 +210,23 @@ test("only its own page, with the token of this run, is answered", async () => {
   child.kill("SIGINT");
   expect((await child).exitCode).toBe(0);
 });
+
+test("a save outdates the recorded calls of its own extension, and of those that may call it", async () => {
+  const { trips, rates } = samples();
+  const { post, get, follow, shows } = await inspector(trips, [".", rates]);
+  const feed = await follow();
+  const save = async (folder, name) => {
+    write(folder, { "index.ts": `${readFileSync(join(folder, "index.ts"), "utf8")}\n` });
+    await shows(`[${name}] reloaded`);
+  };
+  const say = async (text) => feed.step({ id: (await post("turns", { conversation: "a", text })).id, status: "done" });
+  const isOutdated = (tools) =>
+    eventually(async () => expect((await get("omissions/a"))[0]).toContain(`Calls to ${tools} were made before`));
+  await say("convert_price 1 GBP");
+  await say("echo one");
+  await save(trips, "trips");
+  await isOutdated("echo");
+  await say("leak");
+  await save(rates, "rates");
+  await isOutdated("convert_price, echo and leak");
+});

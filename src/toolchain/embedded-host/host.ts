@@ -52,8 +52,8 @@ export class EmbeddedHost {
   readonly events = new EventEmitter<HostEvents>();
   /** The secrets of every extension that was started for this host, to be kept out of all that is shown or recorded. */
   readonly secrets = new Secrets();
-  /** Where each started extension and its state are, by name, so that a recording holds no path of this machine. */
-  readonly folders = new Map<string, { folder: string; stateRoot: string }>();
+  /** Where each started extension and its state are, by name, so that a recording holds no path of this machine, and its `golem.uses`. */
+  readonly folders = new Map<string, { folder: string; stateRoot: string; uses: string[] }>();
   readonly #closing = new AbortController();
   readonly #server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (request, response) => {
     void handleRequest(this, request, response);
@@ -96,9 +96,13 @@ export class EmbeddedHost {
   }
 
   /** `env` is what the extension runs with, in its own folder. */
-  noteFolders({ name, folder }: { name: string; folder: string }, env: Environment): void {
+  noteFolders({ name, folder, uses = [] }: { name: string; folder: string; uses?: string[] }, env: Environment): void {
     const given = env.GOLEM_STATE_DIR?.trim() ?? "";
-    this.folders.set(name, { folder, stateRoot: given.startsWith("~") ? fullPath(given) : resolve(folder, given) });
+    this.folders.set(name, {
+      folder,
+      uses,
+      stateRoot: given.startsWith("~") ? fullPath(given) : resolve(folder, given),
+    });
   }
 
   /** Passes on to this host's subscribers what one run of an extension says of its tasks and events. */

@@ -60,10 +60,12 @@ export class Recorder {
       })
       .on("ask-ended", (ask, answer, failed) => this.#end(ask, { answer, failed }))
       .on("reloaded", (extension) => {
-        // Any tool may have called one of those that changed. A provider or a channel alone changes no result.
+        // A tool that may call other extensions may have called one that changed. A provider or a channel changes no result.
         const hasTools = host.registrations.list().some(({ name, tools }) => name === extension && tools);
-        for (const call of this.#calls.values())
-          if (hasTools || call.extension === extension) this.#superseded.add(call);
+        for (const call of this.#calls.values()) {
+          const mayReach = hasTools && host.folders.get(call.extension ?? "")?.uses.length !== 0;
+          if (mayReach || call.extension === extension) this.#superseded.add(call);
+        }
         if (!keepsOldCode) this.#outdate();
         for (const [turn, seen] of this.#turns) seen.tools &&= liveTools(host.agentContext(turn));
       });
