@@ -25,8 +25,8 @@ export class Display {
     const length = kind === "turn" || kind === "question" ? MESSAGE_LENGTH : LINE_LENGTH;
     // A secret that was cut in half would go unrecognised, so a text is shortened last.
     const shown = (text: string, most = length): string => shorten(this.#secrets.redactData(text), most);
-    return {
-      ...step,
+    // On Node 20, members that follow a spread are slow to add, which doubled the time to send a full timeline.
+    return Object.assign({}, step, {
       name: this.marks.hide(step.name),
       status: step.status === "failed" && details.run === "cut off" ? "crashed" : step.status,
       afterwards: afterwardsOf(entry),
@@ -41,7 +41,7 @@ export class Display {
         isImage: type !== UNKNOWN_TYPE,
         isGiven,
       })),
-    };
+    } satisfies Partial<Step>);
   }
 
   /** What the page may send back has marks for its secrets. */
