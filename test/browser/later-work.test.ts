@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { browse, identityProvider } from "../support/identity.js";
 import { inspector } from "../support/inspector.js";
 import { home, PNG } from "../support/inspector-samples.js";
+import { temporaryFolder, write } from "../support/project.js";
 import { goTo, open, say, shows } from "./browser.js";
 import { check } from "./looks.js";
 
@@ -77,7 +79,16 @@ test("a file goes with a message, and what the provider left out of a request is
 
   await goTo(page, "Chat");
   await page.getByLabel("Provider").selectOption("");
-  await attach("notes.txt", "text/plain", Buffer.from("12345"));
+  const { x, y } = await page.getByRole("textbox", { name: "Message" }).boundingBox();
+  const data = {
+    items: [],
+    files: [join(write(temporaryFolder(), { "notes.txt": "12345" }), "notes.txt")],
+    dragOperationsMask: 1,
+  };
+  const session = await page.context().newCDPSession(page);
+  for (const type of ["dragEnter", "dragOver", "drop"])
+    await session.send("Input.dispatchDragEvent", { type, x: x + 20, y: y + 10, data });
+  await page.getByRole("button", { name: "Remove notes.txt" }).waitFor();
   await say(page, "size");
   await shows(log, /notes\.txt"\} → 5/);
 });

@@ -161,6 +161,10 @@ test("a tool behind a search is listed and runs by its own name, and an API that
   });
   const id = await call(tool.name, { title: "Hello" });
   await feed.step({ id, name: tool.name, input: '{"title":"Hello"}', status: "done" });
+  await feed.step({
+    id: await call(tool.name, '{},"name":"other"'),
+    output: "error: the arguments are not valid JSON",
+  });
   expect(api.requests.map(({ url, body }) => [url, body])).toEqual([["/issues", '{"title":"Hello"}']]);
   expect(await get(`steps/${id}`)).toMatchObject({ via: "forge_call", isOffered: true });
 

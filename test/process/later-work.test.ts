@@ -69,7 +69,7 @@ test("under dev a task shows with its progress, outlasts a save, is recorded, an
   expect([format, calls[0]]).toMatchObject([2, { task: expect.stringContaining(`task ${id}`), result: "whole" }]);
   expect(calls.map(({ mock }) => mock === true)).toEqual([true, true, true, true, false, false, true]);
   const replayed = await golem(["replay", "first.json"], { cwd: folder });
-  expect(replayed).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("7 calls") });
+  expect(replayed).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("2 calls. 5 mocked") });
 });
 
 test("under dev, a save of an extension with start hooks interrupts its tasks", async () => {

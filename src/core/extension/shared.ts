@@ -7,7 +7,7 @@ import type { Secrets } from "./secrets/secrets.js";
 // this state, and pass their extensions, tools and tool sets to each other.
 
 /** Copies work together only if they have the same number. Raise it with any change to what they share. */
-const COMPATIBILITY = 3;
+const COMPATIBILITY = 4;
 
 const SLOT: unique symbol = Symbol.for("golem-agent-sdk.shared");
 /** Where copies that have no such number keep their state. */

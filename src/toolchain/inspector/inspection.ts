@@ -1,3 +1,4 @@
+import { parseJson } from "../../core/protocol/json.js";
 import type { Manifest } from "../../start/manifest/manifest.js";
 import type { Supervisor } from "../dev/supervisor.js";
 import { runTool } from "../embedded-host/agent.js";
@@ -76,6 +77,8 @@ export class Inspection {
   /** Calls a tool as a model would, and gives the call's step. */
   call(name: string, args: string): string {
     const way = this.tools.wayTo(name) ?? name;
+    // Text that is no JSON goes as it is, and is refused as such. Within the wrapper it could name another tool.
+    if (way !== name && args.trim() && parseJson(args) === undefined) return this.call(way, args);
     if (way !== name) return this.call(way, `{"name":${JSON.stringify(name)},"arguments":${args.trim() || "{}"}}`);
     const stop = new AbortController();
     let id = "";

@@ -63,6 +63,7 @@ export function Composer({ conversation, turns }: { conversation: string; turns:
           onPaste={(event) =>
             event.clipboardData?.types.includes("text/plain") || takeFiles(event, event.clipboardData)
           }
+          onDragOver={(event) => event.dataTransfer?.types.includes("Files") && event.preventDefault()}
           onDrop={(event) => takeFiles(event, event.dataTransfer)}
         />
         <CancelButton label="Stop" step={turns.find((turn) => turn.isOwn && isActive(turn))} />
