@@ -102,6 +102,10 @@ export const SHOWN_TYPE = /^(image\/(jpeg|png|gif|webp)|application\/pdf)$/;
 export const SHOWN_FILE_TURNS = 4;
 export const SHOWN_FILES = 10;
 export const SHOWN_FILES_BYTES = 14 * MIB;
+/** Whether files of these sizes are more than a model is given at once. */
+export function areTooMuchToShow(sizes: number[]): boolean {
+  return sizes.length > SHOWN_FILES || sizes.reduce((sum, size) => sum + size, 0) > SHOWN_FILES_BYTES;
+}
 /** For `model.ask` and for a voice note's text, which the host's limit on a call does not bind. */
 export const MODEL_REQUEST_MS = 10 * 60_000;
 

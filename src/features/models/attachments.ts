@@ -4,7 +4,7 @@ import { fileOf, saveResult, typeOfFile } from "../../core/call/results/files.js
 import { type Attachment, attachedFileLine, redactPart, withoutFileLines } from "../../core/call/results/parts.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { ToolError } from "../../core/protocol/errors.js";
-import { MIB, SHOWN_FILES, SHOWN_FILES_BYTES, SHOWN_TYPE } from "../../core/protocol/limits.js";
+import { areTooMuchToShow, MIB, SHOWN_FILES, SHOWN_FILES_BYTES, SHOWN_TYPE } from "../../core/protocol/limits.js";
 
 /**
  * A prompt with its files. Text goes into the message, where any provider takes it. A picture or a PDF is saved as a
@@ -16,7 +16,7 @@ export async function withAttachments(
   given: (Blob | string)[],
 ): Promise<{ content: string; count: number }> {
   const files = await Promise.all(given.map(opened));
-  if (files.length > SHOWN_FILES || files.reduce((sum, { size }) => sum + size, 0) > SHOWN_FILES_BYTES)
+  if (areTooMuchToShow(files.map(({ size }) => size)))
     throw refusal(`a model is given at most ${SHOWN_FILES} files at once, of ${SHOWN_FILES_BYTES / MIB} MiB in all.`);
   const texts: string[] = [];
   const paths = new Set<string>();

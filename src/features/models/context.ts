@@ -54,7 +54,10 @@ export async function askWithinContext<Answer>(
       limit *= AFTER_REFUSAL;
       continue;
     }
-    noteLeftOut("history", history.lossesIn(fitted, `to fit in about ${inTokens(limit)}`));
+    noteLeftOut(
+      "history",
+      history.lossesIn(fitted, () => `to fit in about ${inTokens(limit)}`),
+    );
     try {
       const answer = await ask([...system, ...fitted]);
       // Only a limit that has helped is kept. One message that fits no model says nothing about this one.

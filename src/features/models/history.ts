@@ -80,12 +80,14 @@ export class History {
     });
   }
 
-  /** Sentences about what a result of `within` lacks. Each ends with `why`. */
-  lossesIn(fitted: Message[], why: string): string[] {
+  /** Sentences about what a result of `within` lacks. Most requests lose nothing, so the reason is worded only for those that do. */
+  lossesIn(fitted: Message[], reason: () => string): string[] {
     const first = this.#messages.length - fitted.length;
     const cut = fitted.filter(
       (message, offset) => message.role !== "user" && message !== this.#messages[first + offset],
     );
+    if (first === 0 && cut.length === 0) return [];
+    const why = reason();
     const start = JSON.stringify(this.#messages[first]?.content.split("\n", 1)[0]);
     return [
       ...(first > 0 ? [`It left out the first ${counted(first, "message")} ${why}, and began at: ${start}`] : []),

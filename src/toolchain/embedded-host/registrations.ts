@@ -77,6 +77,11 @@ export class Registrations {
     return [...this.#entries.values()].filter(isLive).map(({ registration }) => registration);
   }
 
+  /** Unlike `owner`, it does not wait for a process that is being replaced. */
+  withTool(name: string): Registration | undefined {
+    return this.list().find(offersTool(name));
+  }
+
   /** The live extension that offers something. */
   async owner(offers: Offers): Promise<Registration | undefined> {
     const entry = [...this.#entries.values()].find((one) => isLive(one) && offers(one.registration));

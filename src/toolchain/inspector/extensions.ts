@@ -9,7 +9,6 @@ import type { Report, ScheduleReport, UnlistedTool } from "../dev/reports.js";
 import type { SupervisedProcess } from "../dev/supervised-process.js";
 import type { Supervisor } from "../dev/supervisor.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
-import { offersTool } from "../embedded-host/registrations.js";
 import type { EventSteps } from "./event-steps.js";
 import { ReportedSteps } from "./reported-steps.js";
 import { TaskSteps } from "./task-steps.js";
@@ -119,7 +118,7 @@ export class WatchedExtension {
   reported(report: Report, from: SupervisedProcess): void {
     const { host, events } = this.#around;
     const run = this.#runs.get(from) as Run;
-    if ("call" in report) run.steps.add(report, (tool) => host.registrations.list().find(offersTool(tool))?.name);
+    if ("call" in report) run.steps.add(report, (tool) => host.registrations.withTool(tool)?.name);
     else if (report.event === "woke") events.stored(run.name, report);
     else if (report.event === "printed") this.printed(report.line);
     else if (report.event === "unlisted-tools") run.unlisted = report.tools;

@@ -3,7 +3,7 @@ import { readSavedFile, readSavedPath, saveResult, typeOfFile } from "../../core
 import { attachedFileLine, attachedFilesIn, UNKNOWN_TYPE, withoutFileLines } from "../../core/call/results/parts.js";
 import type { StateFolder } from "../../core/extension/state.js";
 import { isObject } from "../../core/protocol/json.js";
-import { MIB, SHOWN_FILES, SHOWN_FILES_BYTES } from "../../core/protocol/limits.js";
+import { areTooMuchToShow, MIB, SHOWN_FILES, SHOWN_FILES_BYTES } from "../../core/protocol/limits.js";
 import { Refusal, textField } from "../embedded-host/refusal.js";
 import type { Details } from "./wire.js";
 
@@ -44,7 +44,7 @@ export function withUploads(text: string, uploads: unknown, state: StateFolder):
     ...{ name: textField(name), type: textField(type) },
     bytes: Buffer.from(textField(base64), "base64"),
   }));
-  if (files.length > SHOWN_FILES || files.reduce((sum, { bytes }) => sum + bytes.length, 0) > SHOWN_FILES_BYTES)
+  if (areTooMuchToShow(files.map(({ bytes }) => bytes.length)))
     throw new Refusal(413, `A message takes ${SHOWN_FILES} files, of ${SHOWN_FILES_BYTES / MIB} MiB in all.`);
   const lines = files.map((file) => attachedFileLine(saveResult({ state }, file)));
   return [withoutFileLines(text), lines.join("\n")].filter((part) => part.trim()).join("\n\n");

@@ -6,7 +6,6 @@ import { filesSentBy } from "../../features/chat/links.js";
 import type { Ask, Round } from "../embedded-host/events.js";
 import { chatBody } from "../embedded-host/extension-calls.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
-import { offersTool } from "../embedded-host/registrations.js";
 import { addAttachedFiles, addFile } from "./files.js";
 import { stepAt } from "./reported-steps.js";
 import type { Timeline } from "./timeline.js";
@@ -74,7 +73,7 @@ export function followHost(host: EmbeddedHost, timeline: Timeline, defaultModel:
       else endRequest(ask, "done", textOf({ content: text }));
     })
     .on("tool-called", ({ id, turn, name, args, signal }) => {
-      const source = host.registrations.list().find(offersTool(name))?.name;
+      const source = host.registrations.withTool(name)?.name;
       timeline.add({ id, parent: turn?.id, kind: "call", name, source, isOwn: !turn }, args);
       if (signal.aborted) unsent.add(id);
     })

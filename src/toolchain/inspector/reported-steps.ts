@@ -80,7 +80,7 @@ export class ReportedSteps {
 function apply(report: CallReport, { step, details }: Entry, extension: string): void {
   switch (report.event) {
     case "began":
-      Object.assign(details, { isReported: true, run: "running" });
+      details.run = "running";
       step.source = extension;
       if (report.name !== step.name && step.name.endsWith("_call")) {
         Object.assign(details, { via: step.name, ownInput: report.args });

@@ -58,7 +58,7 @@ export class Tools {
 
   /** The tool that a model names to run this one, which for one behind a search is that search's `_call`. */
   wayTo(name: string): string | undefined {
-    if (this.#host.registrations.list().some(({ tools }) => tools?.some((tool) => tool.name === name))) return name;
+    if (this.#host.registrations.withTool(name)) return name;
     const { search, obstacle } =
       this.#watched.flatMap(({ run }) => run?.unlisted ?? []).find((tool) => tool.name === name) ?? {};
     return search === undefined || obstacle ? undefined : `${search}_call`;

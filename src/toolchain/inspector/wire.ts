@@ -76,9 +76,7 @@ export interface Details extends Partial<ProviderNotes> {
   ownInput?: string;
   /** The tool that the model named, where that is a search's `_call`. */
   via?: string;
-  /** The extension that has the tool has told of the call. One that is written in Python does not. */
-  isReported?: boolean;
-  /** How the tool's own code stands, as far as it has been reported. It is `cut off` when its process ends. */
+  /** How the tool's own code stands. It is `cut off` when its process ends, and unset where its extension reports nothing. */
   run?: "running" | "abandoned" | "returned" | "ended" | "cut off";
   /** How the tool's code ended, after its call had. */
   lateEnding?: Ending & { at: number };

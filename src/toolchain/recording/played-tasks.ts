@@ -24,7 +24,7 @@ export class PlayedTasks {
   }
 
   async cancel(id: string, tool: string): Promise<void> {
-    const canceller = this.#host.registrations.list().find(offersTool(tool))?.tools?.find(isTaskTool);
+    const canceller = this.#host.registrations.withTool(tool)?.tools?.find(isTaskTool);
     if (canceller) await runTool(this.#host.agentContext(), canceller.name, JSON.stringify({ id, action: "cancel" }));
   }
 

@@ -5,7 +5,6 @@ import { hasEnded, taskIn } from "../../features/tasks/words.js";
 import { liveTools } from "../embedded-host/agent.js";
 import { type Ask, type HostCall, hostCallOf, type UserExchange } from "../embedded-host/events.js";
 import type { EmbeddedHost } from "../embedded-host/host.js";
-import { offersTool } from "../embedded-host/registrations.js";
 import type { Turn } from "../embedded-host/turn.js";
 import { Mask } from "./mask.js";
 import { omissionsIn, type Selection, select } from "./omissions.js";
@@ -112,7 +111,7 @@ export class Recorder {
     const call: TimedCall = {
       ...{ name, args, questions: [], asks: [], text: "", hasFailed: false, began: this.#now(), ended: Infinity },
       definition: seen?.tools?.find((tool) => tool.name === name),
-      extension: this.#host.registrations.list().find(offersTool(name))?.name,
+      extension: this.#host.registrations.withTool(name)?.name,
       stop: signal.aborted ? "before" : undefined,
     };
     seen?.rounds.at(-1)?.calls.push(call);

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { MIB, SHOWN_FILES, SHOWN_FILES_BYTES } from "../../../../core/protocol/limits.js";
+import { areTooMuchToShow, MIB, SHOWN_FILES, SHOWN_FILES_BYTES } from "../../../../core/protocol/limits.js";
 import { printable } from "../../../../core/util/text.js";
 import type { Upload } from "../../wire.js";
 import { Icon } from "../parts/icon.js";
@@ -49,7 +49,7 @@ export function Attachments(): JSX.Element | null {
 
 /** Why these files cannot go with one message, if they cannot. */
 export function excessOf(chosen: File[]): string | undefined {
-  const isOver = chosen.length > SHOWN_FILES || chosen.reduce((sum, { size }) => sum + size, 0) > SHOWN_FILES_BYTES;
+  const isOver = areTooMuchToShow(chosen.map(({ size }) => size));
   return isOver
     ? `A message takes ${SHOWN_FILES} files, of ${SHOWN_FILES_BYTES / MIB} MiB in all. Remove some.`
     : undefined;

@@ -47,7 +47,7 @@ export function CallBody({
   details: Details;
   hidesInput?: boolean;
 }): JSX.Element {
-  const { input, output, ranWith, logs = [], stack, isReported } = details;
+  const { input, output, ranWith, logs = [], stack, run } = details;
   const parent = stepOf(step.parent);
   const isHosts = step.id.startsWith("host.");
   return (
@@ -101,7 +101,7 @@ export function CallBody({
       )}
       <Stack stack={stack} />
       <Afterwards step={step} details={details} />
-      {!isReported && step.source && step.status === "done" && (
+      {!run && step.source && step.status === "done" && (
         <p class="muted small">
           This is all that the host can see. Only an extension that golem dev runs tells of its repairs, permissions and
           logs.
