@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Members } from "../../../src/toolchain/inspector/ui/tools/fields.js";
 import { ArgumentsHistory } from "../../../src/toolchain/inspector/ui/tools/history.js";
+import { fromStored, toStored } from "../../../src/toolchain/inspector/ui/tools/stored.js";
 
 const [string, number] = [{ type: "string" }, { type: "number" }];
 const object = (properties, required = []) => ({ type: "object", properties, required });
@@ -27,8 +28,8 @@ const SCHEMA = object(
 );
 
 /** The page's own components, with no browser: they keep no state, so calling them gives all that a person would see. */
-function formWith(text = "{}") {
-  const history = new ArgumentsHistory(text);
+function formWith(text = "{}", stored = "") {
+  const history = new ArgumentsHistory(text, fromStored(stored));
   function elementsOf(node) {
     if (Array.isArray(node)) return node.flatMap(elementsOf);
     if (!node?.props) return [];
@@ -135,6 +136,14 @@ test("a new number starts empty and is not sent, a run of typing is undone at on
   expect(words()).not.toContain("The time zone is missing");
 });
 
+test("a value that was stored in format 1 brings back the other form of its union", () => {
+  const left = { members: [["1", { typed: ["43", "number"] }]] };
+  const value = { members: [["id", { choice: { value: { json: '"abc"' }, form: 0, left, copies: [] } }]] };
+  const { pick, json } = formWith('{"id":"abc"}', JSON.stringify({ format: 1, value }));
+  pick("id", 1);
+  expect(json()).toEqual({ id: 43 });
+});
+
 function leavesOf(json) {
   return typeof json === "object" && json !== null ? Object.values(json).flatMap(leavesOf) : [json];
 }
@@ -232,6 +241,8 @@ test("no sequence of edits, switches and undos loses a value or changes its type
         ACTIONS[name](form, n, 100 + index);
         expectToSendWhatIsShown(form);
       }
+      const { text, value } = form.history.now;
+      expect(formWith(text, toStored(value)).history.now.value).toEqual(value);
     }),
     { seed: 35, numRuns: 150 },
   );

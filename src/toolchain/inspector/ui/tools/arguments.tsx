@@ -8,6 +8,7 @@ import { draft } from "../state/drafts.js";
 import { Members } from "./fields.js";
 import { ArgumentsHistory } from "./history.js";
 import { resolved } from "./schema.js";
+import { fromStored, toStored } from "./stored.js";
 
 const histories = new Map<string, ArgumentsHistory>();
 
@@ -15,9 +16,11 @@ export function argumentsOf(tool: string): ArgumentsHistory {
   const known = histories.get(tool);
   if (known) return known;
   const stored = draft(`arguments:${tool}`, "{}");
-  const history = new ArgumentsHistory(stored.peek());
+  const form = draft(`form:${tool}`, toStored({}));
+  const history = new ArgumentsHistory(stored.peek(), fromStored(form.peek()));
   history.state.subscribe(({ now }) => {
     stored.value = now.text;
+    form.value = toStored(now.value);
   });
   histories.set(tool, history);
   return history;

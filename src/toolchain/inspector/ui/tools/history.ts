@@ -19,8 +19,9 @@ export class ArgumentsHistory {
   /** Where the last change put one character into the text, if that is all it did. */
   #typedAt: number | undefined;
 
-  constructor(text: string) {
-    this.state = signal({ past: [], now: versionOf(text, {}), future: [] });
+  /** `value` is the one that went with the text, if that is known. */
+  constructor(text: string, value: unknown = {}) {
+    this.state = signal({ past: [], now: versionOf(text, value), future: [] });
   }
 
   get now(): Version {
