@@ -15,7 +15,9 @@ const FAVOURED = { 3222: 100, 39428: 80, 109: 60, 2: 40 };
 /** A real llama.cpp on loopback, which writes at most 16 tokens a reply. */
 export async function startLlama(...more) {
   const file = join(temporaryFolder(), "llama.log");
-  const args = ["--model", MODEL_FILE, "--port", "0", "--parallel", "1", "--n-predict", "16", "--temp", "0", ...more];
+  // Its threads wait for each other at every step, so beside other tests two are several times slower than one.
+  const serving = ["--port", "0", "--parallel", "1", "--threads", "1"];
+  const args = ["--model", MODEL_FILE, ...serving, "--n-predict", "16", "--temp", "0", ...more];
   // Its standard error is a file, so a message is there before the answer to the request that caused it.
   const child = execa("sh", ["-c", 'exec "$@" >"$0" 2>&1', file, LLAMA_SERVER, ...args], { reject: false });
   const log = () => readFileSync(file, "utf8");
