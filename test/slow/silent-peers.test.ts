@@ -3,6 +3,7 @@ import { connect } from "node:net";
 import { execa } from "execa";
 import { Client, GolemError } from "golem-agent-sdk";
 import { expect, onTestFinished, test } from "vitest";
+import { freePort } from "../support/free-port.js";
 import { extension } from "../support/project.js";
 import { expectStallsToEnd } from "../support/raw-callers.js";
 import { startRelay } from "../support/relay.js";
@@ -70,9 +71,8 @@ async function silentHost() {
 
 /** A turn is given up when its host stays away, whether connections are refused or go unheard. */
 async function lostHost() {
-  const [dead, frozen] = await Promise.all([listener(), listener()]);
-  dead.child.kill("SIGKILL");
-  await dead.child;
+  // The system could give the port of a killed listener to another test's server during the wait.
+  const [absent, frozen] = [`http://127.0.0.1:${await freePort()}`, await listener()];
   // With its queue full, Linux ignores further attempts, just as a machine that is switched off does.
   frozen.child.kill("SIGSTOP");
   const queue = Array.from({ length: 8 }, () => connect(frozen.port, "127.0.0.1").on("error", () => {}));
@@ -81,7 +81,7 @@ async function lostHost() {
   });
   await once(queue[0], "connect");
 
-  expect(await Promise.all([dead.url, frozen.url].map(failureOfTurnAt))).toEqual([
+  expect(await Promise.all([absent, frozen.url].map(failureOfTurnAt))).toEqual([
     expect.stringMatching(/^lost the turn's event stream: .*ECONNREFUSED/),
     expect.stringMatching(/^lost the turn's event stream: .*Connect Timeout/),
   ]);
