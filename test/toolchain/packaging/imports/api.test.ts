@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { prepareApi } from "../../../../src/toolchain/packaging/imports/api.js";
+import webhook from "../../../../templates/webhook/package.json" with { type: "json" };
 import { documentOf, JSON_TYPE, startApi, variable } from "../../../support/openapi.js";
 import { temporaryFolder, write } from "../../../support/project.js";
 
@@ -48,6 +49,12 @@ test.each([
 ])("a document with %s", async (_what, document, settings) => {
   const prepared = await fromFile(document);
   expect([prepared.imported.name, ...asked(prepared)]).toEqual(["shop", ...settings]);
+});
+
+test("a sign-in does not come back to the port that the webhook template listens on", async () => {
+  const { imported } = await fromFile(shop({ id: oauth("authorizationCode") }));
+  expect(imported.env.SHOP_CLIENT_ID.description).toContain("http://127.0.0.1:8744/callback");
+  expect(webhook.golem.env.WEBHOOK_PORT.default).toBe("8745");
 });
 
 test("a credential in the address or a header is a secret, and no other is asked for", async () => {
