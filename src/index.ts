@@ -12,7 +12,7 @@ export { type McpTools, mcp } from "./api/mcp.js";
 export { type AskOptions, type Model, model } from "./api/model.js";
 export { oauth } from "./api/oauth.js";
 export { type OpenApiTools, openapi } from "./api/openapi.js";
-export { type ProgramSettings, program } from "./api/program.js";
+export { program } from "./api/program.js";
 export { Provider, type ProviderContext } from "./api/provider.js";
 export { type DiscoveredTool, discoverTools, remoteTool } from "./api/remote.js";
 export { schedule } from "./api/schedule.js";
@@ -50,6 +50,7 @@ export type {
 } from "./core/protocol/wire.js";
 export type { Incoming, IncomingFile, SendOptions } from "./features/chat/types.js";
 export type { McpServers } from "./features/mcp/config.js";
+export type { Account } from "./features/oauth/account.js";
 export type { Apis } from "./features/openapi/config.js";
 export type { ProgramResult } from "./features/programs/execute.js";
 export { Client } from "./host/client/client.js";

@@ -30,7 +30,7 @@ test("golem-agent-sdk", () => {
       JsonSchemaFormat LooseArguments McpServers McpTools Message MessageToolCall Middleware ProgramResult
       ProviderContext Registration Reply Tool ToolCall ToolContext ToolDef ToolErrorKind ToolRun ToolSurface Tools
       Toolset TurnEvent Incoming IncomingFile SendOptions User UserOptions Apis CallOptions Collected Permission
-      ProgramSettings Streams ToolOptions ToolsetOptions Agent WakeOptions AskOptions Model`),
+      Account Streams ToolOptions ToolsetOptions Agent WakeOptions AskOptions Model`),
   );
   expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
     words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),

@@ -94,7 +94,11 @@ export const answers = [await client.extensions(), await client.conversation("")
 export const api = sdk.openapi({ pets: { spec: "./pets.yaml" } });
 export const services = { user: sdk.user, log: sdk.log, tell: sdk.user.tell, shell: sdk.bash() };
 export const filesOf = (message: sdk.Incoming) => message.files;
+export const account = sdk.oauth("calendar", { issuer: "https://id.example", origins: [] });
+export const later = { agent: sdk.agent, wake: sdk.agent.wake, model: sdk.model, schedule: sdk.schedule };
+export const options = { start: remote.start, streams: sdk.toolset().surface()[0]?.streams };
 export const host = await startHost();
+export const awaited = [await host.nextTask(), await host.nextEvent()] as const;
 export const seen = { turns: host.turns, user: host.user, said: host.user.messages };`;
   expect(await typeErrors({ "index.ts": source })).toBe("");
 });
