@@ -12,7 +12,7 @@ import { startLlama } from "./llama-server.js";
 
 // The model is too small to judge answers by. These show that a real server takes what the `openai` template sends.
 
-vi.setConfig({ testTimeout: 600_000, hookTimeout: 600_000 });
+vi.setConfig({ testTimeout: 300_000, hookTimeout: 600_000 });
 
 const hello = [{ role: "user", content: "Hello." }];
 const awkward = Object.entries(AWKWARD).map(([name, parameters]) => ({ name, description: "", parameters }));
