@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join, parse, resolve } from "node:path";
 import { startHost } from "golem-agent-sdk/testing";
 
-// Measures search on the OpenAPI documents in a folder. docs/token-budget.md says where they and the queries come from.
+// Measures search on the OpenAPI documents in a folder. bench/README.md says where they and the queries come from.
 
 const QUERIES = JSON.parse(readFileSync(new URL("everyday-queries.json", import.meta.url), "utf8"));
 

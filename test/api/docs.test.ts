@@ -13,7 +13,11 @@ const filesIn = (folder, pattern) =>
     pattern.test(path) && !path.includes("node_modules") ? [join(folder, path)] : [],
   );
 
-const PAGES = ["README.md", ...filesIn("docs", /\.md$/), ...filesIn("templates", /README\.md$/)];
+const PAGES = [
+  ...["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "bench/README.md", "test/README.md"],
+  ...filesIn("docs", /\.md$/),
+  ...filesIn("templates", /README\.md$/),
+];
 const ENTRY_POINTS = Object.entries(JSON.parse(read("package.json")).exports).flatMap(([subpath, { types }]) =>
   types ? [[join("golem-agent-sdk", subpath), types]] : [],
 );

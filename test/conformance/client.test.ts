@@ -81,7 +81,7 @@ test("each of the suite's 26 client scenarios is pinned here and named in the do
   expect([...PASSING, ...Object.keys(NOT_COUNTED), ...Object.keys(FAILING)].sort()).toEqual(scenarios.sort());
   expect(scenarios).toHaveLength(26);
   expect(PASSING.length).toBeGreaterThanOrEqual(22);
-  const docs = readFileSync(join(ROOT, "docs/mcp.md"), "utf8");
+  const docs = readFileSync(join(ROOT, "test/README.md"), "utf8");
   expect(docs).toContain(`${PASSING.length} of the 26`);
   for (const name of scenarios) expect(docs).toContain(`\`${name}\``);
 });

@@ -11,7 +11,7 @@ import { eventually } from "../support/running.js";
 
 const mirror = await mirrorForFile();
 
-const guide = readFileSync(join(ROOT, "docs/guides/run-it-for-real.md"), "utf8");
+const guide = readFileSync(join(ROOT, "docs/installing.md"), "utf8");
 const [BACK_UP, RESTORE] = guide.match(/^.*golem-backup\.tgz.*$/gm);
 
 const KEEPING = `

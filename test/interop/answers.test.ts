@@ -105,7 +105,7 @@ describe("both give the same answer to", () => {
   });
 });
 
-// Each of these is a row in docs/python.md.
+// docs/python.md lists those of these differences that an author would notice.
 describe("they differ on purpose about", () => {
   test.for([
     ["a missing argument", "/v1/tools/greet", {}, failure(500, /missing 1 required/), failure(400, /name/)],

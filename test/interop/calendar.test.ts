@@ -10,7 +10,7 @@ import { listen } from "../support/mcp-imports.js";
 import { extension, ROOT, temporaryFolder, withPackages } from "../support/project.js";
 import { eventually, hostFor } from "../support/running.js";
 
-const guide = readFileSync(join(ROOT, "docs/guides/sign-in-to-a-calendar.md"), "utf8");
+const guide = readFileSync(join(ROOT, "docs/signing-in.md"), "utf8");
 const [source, settings] = ["ts", "json"].map((kind) => guide.split(`\`\`\`${kind}\n`)[1].split("```")[0]);
 
 /** Radicale, behind a proxy that lets in the holder of a token. Gives the address of a calendar. */

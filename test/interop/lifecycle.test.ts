@@ -92,7 +92,7 @@ describe("both", () => {
   });
 });
 
-// Each of these is a row in docs/python.md.
+// docs/python.md lists those of these differences that an author would notice.
 describe("they differ on purpose about", () => {
   test("a refused registration", async () => {
     const answer = refusing("/register", 409, "the name is taken");

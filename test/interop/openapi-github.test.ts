@@ -38,7 +38,7 @@ test("its contents are its groups, whose names lead to every operation", async (
   expect([groups.length, names.size]).toEqual([44, 1234]);
 });
 
-// The queries and their answers are model-written. docs/token-budget.md says how each set was used.
+// The queries and their answers are model-written. bench/README.md says how each set was used.
 test.each([
   ["tuning", 63],
   ["extending", 59],
