@@ -9,7 +9,7 @@ const common = {
   server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
 };
 
-const OWN_PROJECT = "process,slow,installs,templates,interop,models,conformance,browser";
+const OWN_PROJECT = "process,slow,installs,templates,day,interop,models,conformance,browser";
 
 /** The tests with real processes take longest, and that of the host's limit. One that began last would leave the other cores with nothing to do. */
 class ProcessesFirst extends BaseSequencer {
@@ -37,6 +37,7 @@ export default defineConfig({
       // These install from package registries, so `npm test` leaves them out.
       { test: { ...common, name: "installs", include: ["test/installs/*.test.ts"] } },
       { test: { ...common, name: "templates", include: ["test/templates/*.test.ts"] } },
+      { test: { ...common, name: "day", include: ["test/day/*.test.ts"] } },
       { test: { ...common, name: "interop", include: ["test/interop/*.test.ts"] } },
       { test: { ...common, name: "models", include: ["test/models/*.test.ts"] } },
       // These need Chromium.
