@@ -1,7 +1,7 @@
 import type { Catalog } from "../core/catalog/catalog.js";
 import type { Definition } from "../core/catalog/definition.js";
 import type { Extension } from "../core/extension/extension.js";
-import { isObject } from "../core/protocol/json.js";
+import { isObject, jsonBytes } from "../core/protocol/json.js";
 import { HOST_BODY_BYTES, HOST_TOOL_COUNT, KIB, MODEL_TOOLS } from "../core/protocol/limits.js";
 import type { Capabilities, ToolDef } from "../core/protocol/wire.js";
 import { withoutEmptyLists } from "../core/protocol/wire.js";
@@ -29,16 +29,16 @@ export function capabilitiesOf(
 /** The host would refuse all the tools for their size, so the largest sources are left out until the rest fit. */
 function withinHostLimit(catalog: Catalog, tools: ToolDef[]): ToolDef[] {
   const sourceOf = ({ name }: ToolDef): Definition["source"] => catalog.sourceOf(name);
-  if (!tools.some(sourceOf) || bytesOf(tools) <= ROOM) return tools;
+  if (!tools.some(sourceOf) || jsonBytes(tools) <= ROOM) return tools;
   const labels = new Set(tools.flatMap((tool) => sourceOf(tool)?.label ?? []));
   const groups = [...labels].map((label) => tools.filter((tool) => sourceOf(tool)?.label === label));
-  const [largest = []] = groups.sort((a, b) => bytesOf(b) - bytesOf(a));
+  const [largest = []] = groups.sort((a, b) => jsonBytes(b) - jsonBytes(a));
   const { name, label } = sourceOf(largest[0] as ToolDef) as NonNullable<Definition["source"]>;
   const { extension } = catalog;
   if (!reported.get(extension)?.has(label)) {
     reported.set(extension, new Set(reported.get(extension)).add(label));
     const message =
-      `${label} is left out: its ${largest.length} tools take ${Math.round(bytesOf(largest) / KIB)} KiB, and the host ` +
+      `${label} is left out: its ${largest.length} tools take ${Math.round(jsonBytes(largest) / KIB)} KiB, and the host ` +
       'reads 1 MiB of an extension\'s tools in all. Choose some with "include", or set "search": true.';
     extension.events.emit("source-failed", name, message, "size");
     extension.log.warn(message);
@@ -47,10 +47,6 @@ function withinHostLimit(catalog: Catalog, tools: ToolDef[]): ToolDef[] {
     catalog,
     tools.filter((tool) => sourceOf(tool)?.label !== label),
   );
-}
-
-function bytesOf(tools: ToolDef[]): number {
-  return Buffer.byteLength(JSON.stringify(tools));
 }
 
 /** What to say when the model gets this many tools in all, if that is too many. */

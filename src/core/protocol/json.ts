@@ -32,6 +32,11 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** The size of a value when it is written as JSON. */
+export function jsonBytes(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
 /** Makes a string of each number that parsing would change, such as an id past 2⁵³ or an amount of twenty digits. */
 export function quoteLongNumbers(text: string, prefix = ""): string {
   if (!/[\d.]{16}|\d[eE][+-]?\d{3}/.test(text)) return text;

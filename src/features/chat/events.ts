@@ -1,4 +1,4 @@
-import { isObject } from "../../core/protocol/json.js";
+import { isObject, jsonBytes } from "../../core/protocol/json.js";
 import { EVENT_BYTES, WAKE_CHAIN } from "../../core/protocol/limits.js";
 import { withoutThinking } from "../../core/protocol/thinking.js";
 import type { UserMessage } from "../../core/protocol/user.js";
@@ -60,8 +60,7 @@ export class Events {
       (message) => message.chat === chat && message.events && !message.text && !message.pieces,
     );
     const joined = [...(waiting?.events ?? []), ...fresh];
-    if (waiting && Buffer.byteLength(JSON.stringify(joined)) > EVENT_BYTES)
-      throw new Error("the chat is busy with earlier events");
+    if (waiting && jsonBytes(joined) > EVENT_BYTES) throw new Error("the chat is busy with earlier events");
 
     const message: Pending = waiting ?? { chat, sender: "", text: "" };
     message.events = joined;

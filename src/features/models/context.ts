@@ -1,11 +1,12 @@
 import { noteLeftOut } from "../../core/extension/activity.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import { jsonBytes } from "../../core/protocol/json.js";
 import { CONTEXT_BUDGET } from "../../core/protocol/limits.js";
 import { CANNOT_FIT } from "../../core/protocol/too-long.js";
 import type { Message, ToolDef } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
-import { bytesAsJson, History } from "./history.js";
+import { History } from "./history.js";
 import { limitIn, refusedWithFiles } from "./refusals.js";
 
 /** English takes about four bytes for a token, and JSON and Chinese about three. Guessing high keeps within a limit. */
@@ -39,7 +40,7 @@ export async function askWithinContext<Answer>(
   const opening = messages.findIndex(({ role }) => role !== "system");
   const system = opening === -1 ? messages : messages.slice(0, opening);
   const history = new History(messages.slice(system.length));
-  const fixed = bytesAsJson(system) + bytesAsJson(tools);
+  const fixed = jsonBytes(system) + jsonBytes(tools);
   const budget = budgetOf(extension) * BYTES_PER_TOKEN;
   if (fixed > budget * (1 - LEAST_FOR_HISTORY)) warnOfCrowding(extension, fixed);
 
@@ -48,7 +49,7 @@ export async function askWithinContext<Answer>(
   let refused: { size: number; error: unknown; named: number; hadFiles: boolean } | undefined;
   for (;;) {
     const fitted = history.within(Math.max(limit * FOR_CONTENT - fixed, limit * LEAST_FOR_HISTORY));
-    const size = fixed + bytesAsJson(fitted);
+    const size = fixed + jsonBytes(fitted);
     if (refused && size >= refused.size) {
       if (limit < LEAST_LIMIT_BYTES) throw cannotFit(refused.error);
       limit *= AFTER_REFUSAL;

@@ -1,6 +1,7 @@
 import { fileLinesOf, SHORTENED_NOTE, withLines } from "../../core/call/results/shorten.js";
 import { readJson, shortenJson } from "../../core/call/results/shorten-json.js";
-import { cutToFit, jsonBytes } from "../../core/call/results/text.js";
+import { cutToFit } from "../../core/call/results/text.js";
+import { jsonBytes } from "../../core/protocol/json.js";
 import type { Message, MessageToolCall } from "../../core/protocol/wire.js";
 import { counted } from "../../core/util/text.js";
 
@@ -17,10 +18,6 @@ const ENOUGH = 0.75;
 /** The share of the room that a turn's results get, however long the message is that began it. */
 const LEAST_FOR_RESULTS = 0.25;
 
-export function bytesAsJson(value: object): number {
-  return Buffer.byteLength(JSON.stringify(value));
-}
-
 /** The messages of a conversation after the system's, measured once, so that each fit takes one pass. */
 export class History {
   readonly #messages: Message[];
@@ -32,9 +29,9 @@ export class History {
     this.#messages = messages;
     for (const [index, message] of messages.entries()) {
       const cut = shortened(message, SHORT_RESULT_BYTES);
-      const whole = bytesAsJson(message) + 1;
+      const whole = jsonBytes(message) + 1;
       this.#whole.push(between(this.#whole, 0, index) + whole);
-      this.#short.push(between(this.#short, 0, index) + (cut === message ? whole : bytesAsJson(cut) + 1));
+      this.#short.push(between(this.#short, 0, index) + (cut === message ? whole : jsonBytes(cut) + 1));
     }
   }
 
@@ -132,8 +129,8 @@ function withShortArguments(call: MessageToolCall): MessageToolCall {
 
 /** How long the text of each result may be, so that all fit. What a short one does not need goes to the others. */
 function shareOf(room: number, results: Message[]): number {
-  let left = room - results.reduce((sum, result) => sum + bytesAsJson({ ...result, content: "" }), 0);
-  const sizes = results.map(({ content }) => bytesAsJson([content])).sort((a, b) => a - b);
+  let left = room - results.reduce((sum, result) => sum + jsonBytes({ ...result, content: "" }), 0);
+  const sizes = results.map(({ content }) => jsonBytes([content])).sort((a, b) => a - b);
   for (const [index, size] of sizes.entries()) {
     const share = Math.floor(left / (sizes.length - index));
     if (size > share) return Math.max(share, SHORT_RESULT_BYTES);

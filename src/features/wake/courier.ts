@@ -3,6 +3,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { tryLock } from "../../core/extension/process-lock.js";
 import { NobodyThere } from "../../core/person/person.js";
 import { SetupError } from "../../core/protocol/errors.js";
+import { jsonBytes } from "../../core/protocol/json.js";
 import { EVENT_BYTES, TELL_MS } from "../../core/protocol/limits.js";
 import { Backoff } from "../../core/util/backoff.js";
 import { now } from "../../core/util/clock.js";
@@ -164,7 +165,7 @@ export class Courier {
       return undefined;
     }
     const { event, to, order } = stored;
-    return { name, line: JSON.stringify(to), at: event.at, order, bytes: Buffer.byteLength(JSON.stringify(event)) };
+    return { name, line: JSON.stringify(to), at: event.at, order, bytes: jsonBytes(event) };
   }
 }
 

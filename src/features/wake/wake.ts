@@ -6,6 +6,7 @@ import type { Address } from "../../core/person/person.js";
 import { destinationOf, type Origin, obstacleAt } from "../../core/person/reach.js";
 import { encodeWithin } from "../../core/protocol/encode.js";
 import { ToolError } from "../../core/protocol/errors.js";
+import { jsonBytes } from "../../core/protocol/json.js";
 import { EVENT_BYTES, KIB } from "../../core/protocol/limits.js";
 import { boolean, optional, optionsOf, refuse, word } from "../../core/protocol/shape.js";
 import { describeThrown } from "../../core/util/thrown.js";
@@ -59,7 +60,7 @@ export function storeEvent(extension: Extension, given: EventInfo, to: Address, 
   const text = secrets.redactData(given.text);
   const data = secrets.redactJson(given.data);
   const event = { id: randomUUID(), source: manifest.name, text, data, quiet, at: Date.now(), causedAt };
-  if (Buffer.byteLength(JSON.stringify(event)) > EVENT_BYTES) throw tooLarge();
+  if (jsonBytes(event) > EVENT_BYTES) throw tooLarge();
   const callers = to.callers?.map(({ id, channel }) => ({ id, channel }));
   if (new Spool(state).add(event, { given: to.given, calling: to.calling, callers }, key))
     events.emit("event-stored", { text, data, key, quiet, conversation: to.given ?? to.calling });

@@ -1,4 +1,5 @@
 import { encodeWithin, type Unread } from "../../protocol/encode.js";
+import { jsonBytes } from "../../protocol/json.js";
 
 /** The host drops empty content, and model APIs refuse a tool message without any. */
 export const NOTHING = "ok";
@@ -13,10 +14,6 @@ export function resultText(value: unknown, budget: number): { text: string; isCu
 
 /** `JSON.stringify` writes one UTF-16 unit as at most six bytes. */
 const WORST_BYTES_PER_UNIT = 6;
-
-export function jsonBytes(text: string): number {
-  return Buffer.byteLength(JSON.stringify(text));
-}
 
 /** Cuts text on a character boundary so that, as a JSON string, it takes at most `budget` bytes. */
 export function cutToFit(text: string, budget: number, fullBytes?: number): string {

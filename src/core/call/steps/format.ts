@@ -1,5 +1,6 @@
 import { redactWrites } from "../../extension/secrets/streams.js";
 import { encodeWithin, tooLarge, type Unread } from "../../protocol/encode.js";
+import { jsonBytes } from "../../protocol/json.js";
 import { CALLBACK_BODY_BYTES, HOST_BODY_BYTES, KIB } from "../../protocol/limits.js";
 import { Capture } from "../../streams/capture.js";
 import type { Awaitable } from "../../util/waiting.js";
@@ -11,7 +12,7 @@ import { isMcpResult, partsOfMcpResult } from "../results/mcp-result.js";
 import { redactPart } from "../results/parts.js";
 import type { Shown } from "../results/show.js";
 import { readForModel, showParts } from "../results/show.js";
-import { cutToFit, jsonBytes, NOTHING, resultText } from "../results/text.js";
+import { cutToFit, NOTHING, resultText } from "../results/text.js";
 import { resultLimitOf, shortened } from "./limit-result.js";
 
 /** Room for labels and for the JSON around the text. */

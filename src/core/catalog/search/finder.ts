@@ -1,3 +1,4 @@
+import { jsonBytes } from "../../protocol/json.js";
 import { RESULT_BYTES } from "../../protocol/limits.js";
 import type { ToolDef } from "../../protocol/wire.js";
 import { counted, shorten } from "../../util/text.js";
@@ -62,7 +63,7 @@ export class Finder {
     if (tools.every((tool) => best.includes(tool))) return describe(best, RESULT_BYTES, best.slice(0, 1));
     const more = page < pages.length ? { more: `Search for "${name} page ${page + 1}".` } : {};
     const group = { name, tools: [...members].map((tool) => tool.name), ...more };
-    const matches = describe(best, LISTING_BYTES - bytesOf({ group }), named);
+    const matches = describe(best, LISTING_BYTES - jsonBytes({ group }), named);
     return matches.map((match, index) => (index === 0 ? { ...match, group } : match));
   }
 }
@@ -78,10 +79,10 @@ function describe(tools: ListedTool[], bytes: number, wanted: ListedTool[]): Too
     description: shorten(descriptionOf(tool), BRIEF_LENGTH),
     parameters: TOO_LONG,
   }));
-  while (matches.length > 1 && bytesOf(matches) > bytes) matches.pop();
+  while (matches.length > 1 && jsonBytes(matches) > bytes) matches.pop();
   for (const [index, tool] of tools.slice(0, matches.length).entries()) {
     const fuller = matches.with(index, definitionOf(tool));
-    if (wanted.includes(tool) || bytesOf(fuller) <= bytes) matches = fuller;
+    if (wanted.includes(tool) || jsonBytes(fuller) <= bytes) matches = fuller;
   }
   return matches;
 }
@@ -103,7 +104,7 @@ function pagesOf<Item>(items: Item[], textOf: (item: Item) => string): Item[][] 
   const pages: Item[][] = [];
   let room = 0;
   for (const item of items) {
-    const bytes = bytesOf(textOf(item)) + 1;
+    const bytes = jsonBytes(textOf(item)) + 1;
     if (bytes > room) {
       pages.push([]);
       room = PAGE_BYTES;
@@ -112,8 +113,4 @@ function pagesOf<Item>(items: Item[], textOf: (item: Item) => string): Item[][] 
     room -= bytes;
   }
   return pages;
-}
-
-function bytesOf(value: unknown): number {
-  return Buffer.byteLength(JSON.stringify(value));
 }

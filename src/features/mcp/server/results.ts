@@ -9,7 +9,7 @@ import type { Extension } from "../../../core/extension/extension.js";
 import type { Secrets } from "../../../core/extension/secrets/secrets.js";
 import { encodeWithin, tooLarge } from "../../../core/protocol/encode.js";
 import type { ToolError } from "../../../core/protocol/errors.js";
-import { isObject } from "../../../core/protocol/json.js";
+import { isObject, jsonBytes } from "../../../core/protocol/json.js";
 import { CALLBACK_BODY_BYTES } from "../../../core/protocol/limits.js";
 import type { JsonSchema } from "../../../core/protocol/wire.js";
 import { outputSchemaOf } from "./output-schema.js";
@@ -83,7 +83,7 @@ function failure(
 ): CallToolResult {
   const shown = withoutSecrets(secrets, payload);
   // Clients of the first MCP SDK hold even a failure's structured content to the output schema.
-  const isStructured = !schema && isObject(shown) && Buffer.byteLength(JSON.stringify(shown)) <= maxResult;
+  const isStructured = !schema && isObject(shown) && jsonBytes(shown) <= maxResult;
   return {
     content: [blockOf(secrets.redact(message))],
     isError: true,
