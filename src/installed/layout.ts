@@ -1,8 +1,8 @@
 import { basename, join } from "node:path";
-import { readText } from "../core/environment/package-json.js";
+import { readJsonFile, readText } from "../core/environment/package-json.js";
 import type { Settings } from "../core/environment/settings.js";
 import type { ToolAccess } from "../core/extension/events.js";
-import { isObject, parseJson } from "../core/protocol/json.js";
+import { isObject } from "../core/protocol/json.js";
 import type { Capabilities } from "../core/protocol/wire.js";
 
 // The files of an installed extension's folder.
@@ -80,6 +80,6 @@ export function releaseOf(launcher: string): string | undefined {
 
 /** `undefined` for a release of format 1, which has no record. */
 export function readReleaseRecord(release: string): ReleaseRecord | undefined {
-  const record = parseJson(readText(join(release, RELEASE_RECORD)) ?? "");
+  const record = readJsonFile(join(release, RELEASE_RECORD));
   return isObject(record) ? (record as unknown as ReleaseRecord) : undefined;
 }

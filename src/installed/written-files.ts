@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { readRecord } from "../core/extension/state-files.js";
+import { makePrivateFolder, readRecord } from "../core/extension/state-files.js";
 import { KIB, UPGRADE_SPARE_BYTES } from "../core/protocol/limits.js";
 import { hashOfFile } from "../core/util/hash.js";
 import { RELEASE_RECORD } from "./layout.js";
@@ -84,7 +84,7 @@ export function copyInstalled(release: string, target: string, current: string):
  * tries to clone them, which takes no room, and throws if the file system cannot.
  */
 export function copyFiles(source: string, target: string, paths = pathsIn(source, /$^/)): void {
-  mkdirSync(target, { recursive: true, mode: 0o700 });
+  makePrivateFolder(target);
   const bytes = paths.reduce((sum, path) => sum + lstatSync(join(source, path)).size, 0);
   const { bavail, bsize } = statfsSync(target);
   const fits = bytes + Math.min(bytes, UPGRADE_SPARE_BYTES) <= bavail * bsize;

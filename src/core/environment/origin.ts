@@ -1,9 +1,8 @@
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { parseJson } from "../protocol/json.js";
 import { ownMember } from "../protocol/natives.js";
 import { shellWord } from "../util/shell.js";
-import { findUp, readText } from "./package-json.js";
+import { findUp, readJsonFile } from "./package-json.js";
 
 // Where the running copy of this package came from. An installed extension's wrapper lies in no package of ours, so
 // this file cannot import own-package.ts.
@@ -12,7 +11,7 @@ const NAME = "golem-agent-sdk";
 
 /** npm's record of the copy in `root`. Only a project's own dependencies have one; a global install has none. */
 export function npmRecordOf(root: string): { resolved?: string } | undefined {
-  const lock = parseJson(readText(join(dirname(root), ".package-lock.json")) ?? "");
+  const lock = readJsonFile(join(dirname(root), ".package-lock.json"));
   return ["packages", `node_modules/${NAME}`].reduce(ownMember, lock) as { resolved?: string } | undefined;
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, SetupError } from "../protocol/errors.js";
-import { isObject } from "../protocol/json.js";
+import { isObject, parseJson } from "../protocol/json.js";
 
 export interface PackageJson {
   name?: string;
@@ -25,6 +25,11 @@ export function readText(file: string): string | undefined {
   } catch {
     throw new SetupError(`${file} is not UTF-8 text. Save it as UTF-8.`);
   }
+}
+
+/** A file's parsed value, or `undefined` when the file is missing or is not JSON. */
+export function readJsonFile(file: string): unknown {
+  return parseJson(readText(file) ?? "");
 }
 
 export function readPackageJson(folder: string): PackageJson | undefined {

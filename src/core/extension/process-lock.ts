@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hexHash } from "../util/hash.js";
 import { isRunning } from "../util/processes.js";
-import { makePrivateFolder, PRIVATE_FILE } from "./state-files.js";
+import { makePrivateFolder, namesIn, PRIVATE_FILE } from "./state-files.js";
 
 // A lock between processes is a folder. Whoever wants it leaves a claim there and then looks for others, so of two at
 // most one sees none. A claim names its process, and is void as soon as that has ended. Locking libraries cannot tell a
@@ -63,8 +63,7 @@ export function addClaim(folder: string): () => void {
 
 /** The claims of running processes. It deletes the others. */
 export function claimsIn(folder: string): Claim[] {
-  const names = statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
-  return names.flatMap((name) => {
+  return namesIn(folder).flatMap((name) => {
     const [, number, identity] = /^(\d+)\.(\w+)\.\d+$/.exec(name) ?? [];
     const claim = { pid: Number(number), file: join(folder, name) };
     if (!number) return [];

@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { upgradeAdvice } from "../environment/origin.js";
-import { readText } from "../environment/package-json.js";
+import { readJsonFile } from "../environment/package-json.js";
 import { SetupError } from "../protocol/errors.js";
-import { isObject, parseJson } from "../protocol/json.js";
+import { isObject } from "../protocol/json.js";
 import { replaceFile } from "../util/replace-file.js";
 
 export const PRIVATE_FILE = 0o600;
@@ -44,7 +44,7 @@ export async function withRoomFor<Value>(
 
 /** The content of a JSON file that has a `format` number. `undefined` when the file is missing or damaged. */
 export function readRecord<Content>(file: string, format: number): Content | undefined {
-  const record = parseJson(readText(file) ?? "");
+  const record = readJsonFile(file);
   if (!isObject(record) || record.format === undefined) return undefined;
   if (record.format !== format) throw newerFormat(file, record.format);
   return record as Content;
@@ -54,9 +54,14 @@ export function writeRecord(file: string, format: number, content: object, optio
   replacePrivateFile(file, `${JSON.stringify({ format, ...content })}\n`, options);
 }
 
+/** The names in a folder, which need not be there. */
+export function namesIn(folder: string): string[] {
+  return statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
+}
+
 /** The names of the records in a folder, which need not be there, without their `.json`. */
 export function recordsIn(folder: string | undefined): string[] {
-  const names = folder && statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
+  const names = folder ? namesIn(folder) : [];
   return names.flatMap((name) => (name.endsWith(".json") ? [name.slice(0, -".json".length)] : []));
 }
 

@@ -1,11 +1,10 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { givenStateRoot } from "../environment/state-root.js";
 import { SetupError } from "../protocol/errors.js";
 import { describeThrown } from "../util/thrown.js";
-
-const PRIVATE = { recursive: true, mode: 0o700 };
+import { makePrivateFolder } from "./state-files.js";
 
 /** The folder for all that outlives an extension's process. Nothing is made until it is asked for. */
 export class StateFolder {
@@ -35,7 +34,7 @@ export class StateFolder {
       throw new Error(`${JSON.stringify(join(...segments))} is outside the ${part} folder. Give a path within it.`);
     }
     try {
-      mkdirSync(inner ? dirname(path) : base, PRIVATE);
+      makePrivateFolder(inner ? dirname(path) : base);
       if (this.#isInProject && !existsSync(join(root, ".gitignore"))) writeFileSync(join(root, ".gitignore"), "*\n");
     } catch (error) {
       if (existsSync(base)) throw error;

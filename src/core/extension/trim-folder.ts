@@ -1,5 +1,6 @@
-import { readdirSync, rmSync, type Stats, statSync } from "node:fs";
+import { rmSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
+import { namesIn } from "./state-files.js";
 
 interface Bounds {
   bytes: number;
@@ -29,8 +30,7 @@ export function trimFolder(folder: string, { bytes: limit, leastFileBytes, age =
 }
 
 function entriesOf(folder: string): { name: string; path: string; stats: Stats }[] {
-  const names = statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
-  return names.flatMap((name) => {
+  return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
     const stats = statSync(path, { throwIfNoEntry: false });
     return stats ? [{ name, path, stats }] : [];

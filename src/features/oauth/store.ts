@@ -1,14 +1,14 @@
 import { existsSync, realpathSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { AuthorizationServer } from "oauth4webapi";
-import { readText } from "../../core/environment/package-json.js";
+import { readJsonFile } from "../../core/environment/package-json.js";
 import { givenStateRoot, projectStateRoot, userStateRoot } from "../../core/environment/state-root.js";
 import type { Extension } from "../../core/extension/extension.js";
 import { withLock } from "../../core/extension/process-lock.js";
 import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { folderNameOf } from "../../core/extension/state.js";
 import { newerFormat, recordsIn, withRoomFor } from "../../core/extension/state-files.js";
-import { isObject, parseJson } from "../../core/protocol/json.js";
+import { isObject } from "../../core/protocol/json.js";
 import { KIB } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
 import { shellWord } from "../../core/util/shell.js";
@@ -141,7 +141,7 @@ export function hideGrant(secrets: Secrets, { tokens, client }: Partial<Grant> =
 
 /** A damaged file counts as no login, and the next one replaces it. */
 function readLogin(file: string): StoredLogin | undefined {
-  const json = parseJson(readText(file) ?? "");
+  const json = readJsonFile(file);
   if (!isObject(json)) return undefined;
   if (typeof json.format === "number" && json.format > FORMAT) throw newerFormat(file, json.format);
   const stored = json as unknown as StoredLogin;

@@ -12,6 +12,7 @@ import { basename, dirname, join } from "node:path";
 import { cacheFolders } from "../../core/environment/cache-folders.js";
 import { COMPILER_FILE, SDK_ROOT } from "../../core/environment/own-package.js";
 import type { Environment } from "../../core/environment/settings.js";
+import { makePrivateFolder } from "../../core/extension/state-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { hashOf, stampOfFile } from "../../core/util/hash.js";
 import { isRunning } from "../../core/util/processes.js";
@@ -78,7 +79,7 @@ export function storeIn<Value>(folders: Iterable<string>, store: (folder: string
   let failure: unknown;
   for (const folder of folders) {
     try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      makePrivateFolder(folder);
       return store(folder);
     } catch (error) {
       failure = error;

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { upgradeAdvice } from "../../core/environment/origin.js";
-import { readText } from "../../core/environment/package-json.js";
+import { readJsonFile } from "../../core/environment/package-json.js";
 import { isFile } from "../../core/environment/source-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { isObject, parseJson } from "../../core/protocol/json.js";
+import { isObject } from "../../core/protocol/json.js";
 import { hashOfInput, isInNodeModules } from "./fingerprint.js";
 import { type BuildRecord, type Compilation, FORMAT, hasWholeCode } from "./record.js";
 
@@ -16,7 +16,7 @@ const READABLE_FORMATS: unknown[] = [1, FORMAT];
 /** `undefined` when the package has no readable build. */
 export function readDistRecord(root: string): BuildRecord | undefined {
   const file = join(root, DIST, DIST_RECORD);
-  const record = isFile(file) ? parseJson(readText(file) ?? "") : undefined;
+  const record = isFile(file) ? readJsonFile(file) : undefined;
   if (!isObject(record) || record.format === undefined) return undefined;
   if (!READABLE_FORMATS.includes(record.format)) {
     throw new SetupError(

@@ -1,5 +1,5 @@
 import { join, relative, resolve, sep } from "node:path";
-import { type PackageJson, readText } from "../../core/environment/package-json.js";
+import { type PackageJson, readJsonFile } from "../../core/environment/package-json.js";
 import { isObject, parseJson } from "../../core/protocol/json.js";
 import { shellWord } from "../../core/util/shell.js";
 import { kindOf, localPathOf, productionDependencies } from "./specs.js";
@@ -55,7 +55,7 @@ export function unreviewedIn(root: string, report: string): Unreviewed[] {
   const { unreviewedScripts = [] } = (parseJson(report) ?? {}) as {
     unreviewedScripts?: { name: string; path: string; scripts: object }[];
   };
-  const lock = parseJson(readText(join(root, "package-lock.json")) ?? "") as
+  const lock = readJsonFile(join(root, "package-lock.json")) as
     | { packages: Record<string, { resolved?: string } | undefined> }
     | undefined;
   // A package's `prepare` has run when it was packed.

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import semver from "semver";
-import { findPackage, type PackageJson, readPackageJson, readText } from "../../core/environment/package-json.js";
+import { findPackage, type PackageJson, readJsonFile, readPackageJson } from "../../core/environment/package-json.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { isObject, parseJson } from "../../core/protocol/json.js";
+import { isObject } from "../../core/protocol/json.js";
 import { isInNodeModules } from "../../start/modules/fingerprint.js";
 import { kindOf, productionDependencies, specForNpm, WORKSPACE_SPEC } from "./specs.js";
 import type { Tarball } from "./tarball.js";
@@ -77,7 +77,7 @@ function shrinkwrapIn(unpacked: string): Tested | undefined {
 
 /** `undefined` for the format of npm 6, which has no `packages`. */
 function lockedTree(file: string): Tree | undefined {
-  const lock = parseJson(readText(file) ?? "");
+  const lock = readJsonFile(file);
   if (!isObject(lock)) throw new SetupError(`${file} is not valid JSON. Run \`npm install\` beside it to mend it.`);
   if (!isObject(lock.packages)) return undefined;
   const root = dirname(file);

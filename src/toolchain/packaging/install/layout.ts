@@ -2,9 +2,9 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { upgradeAdvice } from "../../../core/environment/origin.js";
-import { readText } from "../../../core/environment/package-json.js";
+import { readJsonFile } from "../../../core/environment/package-json.js";
 import { SetupError } from "../../../core/protocol/errors.js";
-import { isObject, parseJson } from "../../../core/protocol/json.js";
+import { isObject } from "../../../core/protocol/json.js";
 
 /** Marks a folder as made by `golem install`. Every later release must keep reading each format that was released. */
 export const MARKER_FILE = "golem-install.json";
@@ -41,7 +41,7 @@ export function hasMarker(folder: string): boolean {
 /** Whether an extension of ours is in the folder. Throws when it holds anything else, with `advice` if it is not ours. */
 export function isInstalled(folder: string, advice = "The host's `golem extension remove` removes it."): boolean {
   if (!lstatSync(folder, { throwIfNoEntry: false })) return false;
-  const marker = parseJson(readText(join(folder, MARKER_FILE)) ?? "");
+  const marker = readJsonFile(join(folder, MARKER_FILE));
   if (!isObject(marker)) {
     throw new SetupError(
       `${folder} was not made by \`golem install\`, and may be a Python extension, so it is left alone. ${advice}`,
