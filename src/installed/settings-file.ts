@@ -5,6 +5,7 @@ import { readText } from "../core/environment/package-json.js";
 import { newerFormat, replacePrivateFile } from "../core/extension/state-files.js";
 import { SetupError } from "../core/protocol/errors.js";
 import { parseJson } from "../core/protocol/json.js";
+import { unicodeEscapes } from "../core/util/text.js";
 
 // The syntax is that of a .env file. dotenv cannot write one, and no quoting that it reads can hold every text.
 
@@ -68,7 +69,7 @@ function encode(value: string): string {
   if (!/['\p{Cc}]|\\$/u.test(value)) return `'${value}'`;
   const json = JSON.stringify(value);
   // An escape after `C:` would be read as a path, so the first character is written as an escape too.
-  const first = `\\u${value.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const first = unicodeEscapes(value.charAt(0));
   return isWindowsPath(json.slice(1)) ? `"${first}${JSON.stringify(value.slice(1)).slice(1)}` : json;
 }
 

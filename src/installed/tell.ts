@@ -6,6 +6,7 @@ import { HOST_REQUEST_MS } from "../core/protocol/limits.js";
 import { type ChatStatus, USER_PATH, type UserMessage } from "../core/protocol/user.js";
 import type { Registration } from "../core/protocol/wire.js";
 import { Backoff } from "../core/util/backoff.js";
+import { now } from "../core/util/clock.js";
 import { escapeMarkdown } from "../features/chat/markdown.js";
 import { hostAddressFromEnv, refusal, requestHeaders } from "../host/client/address.js";
 import { currentRelease } from "./layout.js";
@@ -34,7 +35,7 @@ const backoff = new Backoff({ longest: LONGEST_PAUSE_MS });
 let unlock: (() => void) | undefined;
 process.on("exit", () => unlock?.());
 // The lock's holder may be the teller of a host that has gone, which finds that out after its pause.
-while (process.uptime() * 1000 < (unlock ? TELL_FOR_MS : 2 * LONGEST_PAUSE_MS) && noticesIn(stateFolder).length > 0) {
+while (now() < (unlock ? TELL_FOR_MS : 2 * LONGEST_PAUSE_MS) && noticesIn(stateFolder).length > 0) {
   // The start that began this process may be the one that works.
   await sleep(backoff.delayAfter(0));
   // Taking the lock would bring back a state folder that has been deleted.

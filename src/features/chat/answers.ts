@@ -11,7 +11,11 @@ const CODE_WITHOUT_SIGN = /^(yes|no|always)\s+(\d{4})[.!]?$/i;
 
 /** Ends a question that takes any text, with no answer. */
 export function isSkip(asked: Asked, text: string): boolean {
-  return !choicesOf(asked) && !asked.hasOwnSkip && /^skip[.!]?$/i.test(text.trim());
+  return !choicesOf(asked) && !asked.hasOwnSkip && saysSkip(text);
+}
+
+export function saysSkip(text: string): boolean {
+  return /^skip[.!]?$/i.test(text.trim());
 }
 
 export function codeOf({ id }: Asked): string {

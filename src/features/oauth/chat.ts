@@ -11,12 +11,12 @@ import type { UserMessage } from "../../core/protocol/user.js";
 import { eventIn } from "../../core/protocol/wake.js";
 import { describeThrown } from "../../core/util/thrown.js";
 import { deferred } from "../../core/util/waiting.js";
+import { saysSkip } from "../chat/answers.js";
 import { escapeMarkdown } from "../chat/markdown.js";
 import { type Login, LoginNeeded } from "./login.js";
 import { Refusal } from "./requests.js";
 import type { Visit } from "./sign-in.js";
 
-const SKIP = /^skip[.!]?$/i;
 const NOT_SIGNED_IN = "The owner was asked to sign in, and has not.";
 
 /** The calls that need one login wait for one question. */
@@ -129,11 +129,11 @@ async function ask(
   function show(visit: Visit): void {
     wasAsked = true;
     onVisit(visit);
-    const accept = (text: string): boolean => SKIP.test(text.trim()) || Boolean(visit.accept?.(text));
+    const accept = (text: string): boolean => saysSkip(text) || Boolean(visit.accept?.(text));
     const question = { kind: "ask", text: wordsFor(login, visit), hasOwnSkip: true } as const;
     say(question, APPROVAL_TIMEOUT_MS, accept).then(
       // A device's code stays good when its question has closed.
-      (answer) => (answer === undefined ? visit.accept : SKIP.test(String(answer).trim())) && ended.abort(),
+      (answer) => (answer === undefined ? visit.accept : saysSkip(String(answer))) && ended.abort(),
       (undelivered) => ended.abort(undelivered),
     );
   }

@@ -10,6 +10,9 @@ export const PRODUCTION_KINDS = ["peerDependencies", "dependencies", "optionalDe
 /** pnpm, Yarn and Bun write these, and npm cannot read them. */
 export const WORKSPACE_SPEC = /^(workspace|catalog):/;
 
+/** A tarball's path, which npm takes with no `./` or `file:` before it. */
+export const TARBALL_PATH = /^[^:]*\.(tgz|tar\.gz)$/;
+
 export function productionDependencies(packageJson: PackageJson): Record<string, string> {
   return Object.assign({}, ...PRODUCTION_KINDS.map((kind) => packageJson[kind]));
 }

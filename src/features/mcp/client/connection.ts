@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, type FetchLike, SseError } from "@modelcontextprotocol/client";
 import type { Definition } from "../../../core/catalog/definition.js";
 import type { SourceFailure } from "../../../core/extension/events.js";
@@ -201,7 +200,7 @@ export class Connection {
   async #keepListening(client: Client): Promise<void> {
     let subscription = client.autoOpenedSubscription;
     while (subscription && (await subscription.closed) !== "local") {
-      await sleep(RELISTEN_MS, undefined, { signal: this.#closing.signal }).catch(() => {});
+      await pause(RELISTEN_MS, this.#closing.signal);
       if (this.#closing.signal.aborted) return;
       subscription = await client.listen({ toolsListChanged: true }, { timeout: MCP_CONNECT_MS });
       await this.#list(client);

@@ -8,7 +8,7 @@ import { SetupError } from "../../../core/protocol/errors.js";
 import { listed } from "../../../core/util/text.js";
 import type { McpHttpServer, McpServer, McpStdioServer } from "../../../features/mcp/config.js";
 import { requiredVariables } from "../../../features/sources/variables.js";
-import { localPathOf } from "../specs.js";
+import { localPathOf, TARBALL_PATH } from "../specs.js";
 import { EntrySettings } from "./entry-settings.js";
 import { type Import, labelsOf, nameFrom, type Prepared } from "./import.js";
 
@@ -130,7 +130,7 @@ function fromNpx(given: string[], folder: string): { npm: Npm; args: string[] } 
 }
 
 function absoluteSpec(spec: string, folder: string): string {
-  const path = localPathOf(spec) ?? (/^[^:]*\.(tgz|tar\.gz)$/.test(spec) ? spec : undefined);
+  const path = localPathOf(spec) ?? (TARBALL_PATH.test(spec) ? spec : undefined);
   return path ? resolve(folder, path) : spec;
 }
 

@@ -11,7 +11,7 @@ import { type Import, labelOfImport } from "../imports/import.js";
 import { adviceAfter, adviceFor } from "../imports/which-flag.js";
 import { scaffold } from "../scaffold/scaffold.js";
 import { packageNameOf } from "../scaffold/templates.js";
-import { localPathOf } from "../specs.js";
+import { localPathOf, TARBALL_PATH } from "../specs.js";
 import { packFiles, packProject, type Tarball, unpack } from "../tarball.js";
 
 /** A folder, a tarball, an npm name or a git URL; one of this package's templates; or an MCP server or an API. */
@@ -67,7 +67,7 @@ async function fetchPackage(spec: string, work: string, registry?: string): Prom
   if (isFile(path)) return { tarball: await unpack(path, work), origin: dirname(path) };
   if (existsSync(join(path, "package.json")))
     return { tarball: await packProject(manifestOf(spec, path), work), origin: path };
-  if (!spec || localPathOf(spec) || /^[^:]*\.(tgz|tar\.gz)$/.test(spec))
+  if (!spec || localPathOf(spec) || TARBALL_PATH.test(spec))
     throw new SetupError(`${path} is neither a tarball nor a folder with a package.json.`);
   const tarball = await downloadPackage(spec, work, { cwd: process.cwd(), registry }).catch((error: Error) => {
     throw new SetupError(error.message + adviceAfter(spec));

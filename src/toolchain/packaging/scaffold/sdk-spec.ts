@@ -4,7 +4,7 @@ import { isFromRegistry, npmRecordOf } from "../../../core/environment/origin.js
 import { SDK_NAME, SDK_ROOT, sdkVersion } from "../../../core/environment/own-package.js";
 import { isFile } from "../../../core/environment/source-files.js";
 import { SetupError } from "../../../core/protocol/errors.js";
-import { localPathOf } from "../specs.js";
+import { localPathOf, TARBALL_PATH } from "../specs.js";
 import { packOwnPackage } from "../tarball.js";
 
 /** In a path, npm 10 takes these for parts of a URL. */
@@ -26,7 +26,7 @@ export async function sdkDependency(project: string, given: string | undefined):
 /** A path is made absolute, since it was typed in another folder than the project's. */
 function originNamedBy(given: string): string {
   const spec = given.trim().replace(new RegExp(`^${SDK_NAME}(@|$)`), "") || "latest";
-  const isBarePath = /^[^:]*\.(tgz|tar\.gz)$/.test(spec) || (/[\\/]/.test(spec) && existsSync(spec));
+  const isBarePath = TARBALL_PATH.test(spec) || (/[\\/]/.test(spec) && existsSync(spec));
   const path = localPathOf(spec) ?? (isBarePath ? spec : undefined);
   if (!path) return spec;
   if (existsSync(path)) return `file:${resolve(path)}`;
