@@ -5,6 +5,7 @@ import * as models from "golem-agent-sdk/models";
 import * as testing from "golem-agent-sdk/testing";
 import * as plugin from "golem-agent-sdk/vitest";
 import { expect, test } from "vitest";
+import { readMcpServers } from "../../src/features/mcp/config.js";
 import { golemHere } from "../support/cli-here.js";
 import { extension, ROOT } from "../support/project.js";
 
@@ -35,6 +36,11 @@ test("golem-agent-sdk", () => {
   expect(methodsOf(sdk.Client.prototype).sort()).toEqual(
     words("waitReady send postTurn streamTurn register heartbeat extensions conversations conversation"),
   );
+  expect([sdk.Client.fromEnv, sdk.ChatChannel.prototype.run]).toEqual([expect.any(Function), expect.any(Function)]);
+  expect(Object.keys(Reflect.construct(sdk.ChatChannel, ["chat"]))).toEqual(
+    expect.arrayContaining(words("id users maxLength maxFileSize maxSendSize commands")),
+  );
+  expect(Object.keys(sdk.oauth("calendar", { origins: [] })).sort()).toEqual(words("fetch token"));
   expect(Object.keys(sdk.toolset()).sort()).toEqual(words("add remove names surface call"));
   expect(Object.keys(sdk.user).sort()).toEqual(words("tell ask confirm canReach"));
   expect(Object.keys(sdk.agent)).toEqual(["wake"]);
@@ -66,8 +72,8 @@ test("golem-agent-sdk/vitest", () => {
   expect(Object.keys(plugin)).toEqual(["default"]);
 });
 
-test.each([
-  ["", "--version --name --tools --provider --channel --detached"],
+const FLAGS = [
+  ["", "-V --version --name --tools --provider --channel --detached"],
   ["new", "--template --name --sdk --no-install"],
   ["dev", "--model --port --ui --record --inspect --inspect-brk"],
   ["replay", "--dir --update --model --times"],
@@ -87,11 +93,19 @@ test.each([
   ["config", ""],
   ["permit", "--allow --ask --deny --clear --json"],
   ["status", "--json"],
-  ["logs", "--follow"],
-])("golem %s", async (command, flags) => {
+  ["logs", "-f --follow"],
+];
+
+test("the commands", async () => {
+  const { stdout } = await golemHere(["--help"]);
+  const listed = stdout.split("Commands:\n")[1].split("\n\n")[0];
+  expect(listed.match(/(?<=^ {2})\w+/gm).sort()).toEqual(FLAGS.map(([command]) => command || "help").sort());
+});
+
+test.each(FLAGS)("golem %s", async (command, flags) => {
   const { stdout } = await golemHere([command, "--help"].filter(Boolean));
   expect(stdout).toContain(`Usage: golem ${command}`);
-  expect(stdout.match(/(?<=^ {2}(?:-\w, )?)--[\w-]+/gm).sort()).toEqual(words(`${flags} --help`));
+  expect(stdout.match(/(?<=^ {2}(?:-\w, )?)--?[\w-]+/gm).sort()).toEqual(words(`${flags} -h --help`));
 });
 
 test.each([
@@ -109,4 +123,13 @@ test.each([
   const cwd = extension("", { files: { "package.json": { name: "sample", golem: section } } });
   const [, listed] = /an object with the keys (.*), but/.exec((await golemHere(["build", cwd])).stderr);
   expect(listed.split(", ").sort()).toEqual(words(keys));
+});
+
+// An MCP server's unknown keys are ignored, so no error lists the known ones.
+test.each([
+  ["a program", { type: "stdio", command: "notes", args: ["-v"], env: { KEY: "1" }, envFile: ".env", cwd: "notes" }],
+  ["an address", { type: "sse", url: "https://notes.example", headers: { Key: "1" }, oauth: { clientId: "me" } }],
+])("the keys of an MCP server that is %s", (_what, own) => {
+  const notes = { ...own, include: ["a"], exclude: ["b"], search: true, maxResult: 5000, disabled: true, timeout: 5 };
+  expect(readMcpServers({ notes }, "mcpServers")).toEqual({ notes });
 });
