@@ -1,11 +1,16 @@
 import { chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { noticesIn } from "../../src/installed/notices.js";
+import { readRun } from "../../src/installed/run-record.js";
+import { releaseInRemoval } from "../../src/toolchain/packaging/install/host-files.js";
 import { fetchAgain, readProvenance } from "../../src/toolchain/packaging/install/provenance.js";
 import FAILED from "../fixtures/failed-upgrade-format-1.json";
 import HOME from "../fixtures/installed-format-2.json";
 import HALF_UPGRADED from "../fixtures/installed-format-3.json";
 import UPGRADED from "../fixtures/installed-format-4.json";
+import REMOVED from "../fixtures/installed-format-4-removed.json";
+import ROLLED_BACK from "../fixtures/installed-format-4-rolled-back.json";
 import SOURCES from "../fixtures/source-format-1.json";
 import { documentOf } from "../support/openapi.js";
 import { listAsHost, serve } from "../support/packaging/host-launch.js";
@@ -16,6 +21,7 @@ import {
   isSettled,
   mirrorForFile,
   problemsOf,
+  releasesOf,
   snapshot,
   statusOf,
   succeeds,
@@ -115,6 +121,25 @@ test("an install of format 4 knows its source, and returns to the version that i
   expect(extensions).toMatchObject([{ source: "@me/stored", installed: { version: "2.0.0" } }]);
   await succeeds(user.golem(["rollback", "me-stored"]));
   expect(await (await serve(user.extensions)).host.call("about")).toBe("v1 x x");
+});
+
+test("an install of format 4 remembers its rollback, its tools, and a crash loop that the owner has yet to hear of", async () => {
+  const user = userWith(ROLLED_BACK);
+  expect(await fails(user.golem(["rollback", "me-stored"]))).toContain("already rolled back, from 2.0.0 to 1.0.0");
+  expect((await succeeds(user.golem(["permit", "me-stored"]))).stdout).toMatch(/\bwait\b/);
+  expect((await statusOf(user)).extensions).toMatchObject([
+    { version: "1.0.0", lastFailure: { reason: "the start hook failed: no disk" } },
+  ]);
+  expect(noticesIn(user.stateOf("me-stored"))).toEqual(["crash-loop"]);
+  expect(readRun(user.stateOf("me-stored"))).toMatchObject({ isLoopNoticed: true, toolGaps: { isWhole: true } });
+});
+
+test("an install of format 4 that was uninstalled while it ran is known as such, and can be removed", async () => {
+  const user = userWith({ ...ROLLED_BACK, ...REMOVED });
+  expect(await problemsOf(user)).toContainEqual(expect.stringMatching(/^me-stored was uninstalled while it ran/));
+  expect(releaseInRemoval(REMOVED["extensions/me-stored/.venv/bin/python"])).toBe(releasesOf(user, "me-stored")[0]);
+  await succeeds(user.golem(["uninstall", "me-stored"]));
+  expect(user.entries()).toEqual([]);
 });
 
 test.each([

@@ -100,6 +100,13 @@ test("a value is carried over to another form where it fits, and comes back with
   expect(json().payment).toEqual({ kind: "card", last4: "4242", note: "rent" });
 });
 
+test("a form that the browser stored in format 1 still has the other form of its union", () => {
+  const stored = String.raw`{"format":1,"value":{"members":[["id",{"choice":{"value":{"typed":["43","number"]},"form":1,"left":{"members":[["0",{"json":"\"99\""}]]},"copies":[]}}]]}}`;
+  const { pick, json } = formWith('{"id":43}', stored);
+  pick("id", 0);
+  expect(json()).toEqual({ id: "99" });
+});
+
 test("the form follows the value when an item is removed, and when a tag is changed in the JSON", () => {
   const { type, pick, press, json, shown, history } = formWith();
   press("Add to mixed");
