@@ -28,6 +28,7 @@ export async function askWithReasoning<Reasoning>(
     return answer;
   });
   if (reasoning === undefined || !reply.tool_calls?.length) return reply;
+  // Some servers give the first call of every reply the id `call_0`, so their ids cannot identify a reply.
   const calls = reply.tool_calls.map((call) => ({ ...call, id: newOwnId() }));
   const isKept = keep(extension, model, calls[0]?.id ?? "", { ids: reply.tool_calls.map(({ id }) => id), reasoning });
   return isKept ? { ...reply, tool_calls: calls } : reply;

@@ -8,14 +8,18 @@ const ARGUMENTS_SHOWN = 300;
 
 /** What an author adds by hand, to a tool or to one call. */
 export interface Marks {
-  /** The whole result, or JSON paths such as `$.id` and patterns such as `/\d+ ms/`. */
+  /**
+   * What is not compared. `true` covers the whole result, and the words of questions and prompts. A list has JSON paths
+   * such as `$.id`, whose values must still be there, and patterns such as `/\d+ ms/`.
+   */
   varies?: boolean | string[];
   /** The recorded result is used, and the tool does not run. */
   mock?: boolean;
 }
 
-/** A description or a schema that is left out is not compared. */
+/** A tool as the model saw it at its last call. A description or a schema that is left out is not compared. */
 export interface RecordedTool extends Marks {
+  /** The extension that a replay needs for it. Format 1 names none. */
   extension?: string;
   description?: string;
   parameters?: JsonSchema;
@@ -51,6 +55,7 @@ export type Stored = string | object;
 
 export interface RecordedCall extends Marks, Placed {
   tool: string;
+  /** A replay sends them as they are, with its own paths in place of labels such as `[golem:home]`. */
   arguments: Stored;
   /** What the model got when the call became a task. `failed` and `result` then say how the task ended. */
   task?: string;
@@ -58,25 +63,30 @@ export interface RecordedCall extends Marks, Placed {
   stopped?: boolean;
   /** The tools that it may use without asking, by an "always" in a call that a replay does not run. */
   always?: string[];
+  /** Its questions to the user and its approvals. */
   questions?: RecordedQuestion[];
   asks?: RecordedAsk[];
   failed?: boolean;
+  /** What the model got, which for a failure is the error's text. */
   result: Stored;
 }
 
 /** A reply of the model that called tools. */
 export interface RecordedRound {
+  /** What the model said beside its calls. */
   text?: string;
   calls: RecordedCall[];
 }
 
+/** One message, and the agent's work up to its reply. */
 export interface RecordedTurn {
   conversation: string;
   channel: string;
+  /** The text that began the turn. */
   user: string;
   rounds: RecordedRound[];
   reply?: string;
-  /** Why the turn failed. */
+  /** Why the turn failed. It then has no `reply`. */
   error?: string;
 }
 
