@@ -47,7 +47,6 @@ export interface Body {
 export interface Flow {
   authorizationUrl?: string;
   tokenUrl?: string;
-  refreshUrl?: string;
   deviceAuthorizationUrl?: string;
   scopes: string[];
 }
@@ -57,7 +56,7 @@ export type Scheme =
   | { type: "apiKey"; in: "query" | "header" | "cookie"; name: string; prefix?: string }
   | { type: "bearer" | "basic" }
   /** The flows are `authorizationCode`, `clientCredentials`, `deviceAuthorization`, `implicit` and `password`. */
-  | { type: "oauth2"; flows: Record<string, Flow>; oauth2MetadataUrl?: string }
+  | { type: "oauth2"; flows: Record<string, Flow> }
   | { type: "openIdConnect"; openIdConnectUrl?: string };
 
 /** Schemes that are needed together, by name, each with its scopes. An empty one means that none is needed. */

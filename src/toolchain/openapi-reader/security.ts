@@ -27,11 +27,7 @@ function schemeOf(given: JsonObject): Scheme | undefined {
     const flows = given.flow
       ? [[ownMember(SWAGGER_FLOWS, String(given.flow)) ?? given.flow, given]]
       : membersOf(given.flows);
-    return {
-      type,
-      flows: Object.fromEntries(flows.map(([flow, details]) => [flow, flowOf(Object(details))])),
-      oauth2MetadataUrl: textIn(given.oauth2MetadataUrl),
-    };
+    return { type, flows: Object.fromEntries(flows.map(([flow, details]) => [flow, flowOf(Object(details))])) };
   }
   if (type === "apiKey") {
     if (typeof name !== "string" || (place !== "query" && place !== "cookie" && place !== "header")) return undefined;
@@ -45,11 +41,10 @@ function schemeOf(given: JsonObject): Scheme | undefined {
   return scheme === "bearer" || scheme === "basic" ? { type: scheme } : undefined;
 }
 
-function flowOf({ authorizationUrl, tokenUrl, refreshUrl, deviceAuthorizationUrl, scopes }: JsonObject): Flow {
+function flowOf({ authorizationUrl, tokenUrl, deviceAuthorizationUrl, scopes }: JsonObject): Flow {
   return {
     authorizationUrl: textIn(authorizationUrl),
     tokenUrl: textIn(tokenUrl),
-    refreshUrl: textIn(refreshUrl),
     deviceAuthorizationUrl: textIn(deviceAuthorizationUrl),
     scopes: isObject(scopes) ? Object.keys(scopes) : [],
   };
