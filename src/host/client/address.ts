@@ -31,6 +31,11 @@ export function hostAddressFromEnv(environment: Record<string, string | undefine
   return hostAddress(url, environment.GOLEM_TOKEN?.trim() ?? "");
 }
 
+/** Without either variable, nothing says that the host at the default address is meant. */
+export function namesHost({ GOLEM_URL, GOLEM_TOKEN }: Record<string, string | undefined>): boolean {
+  return Boolean(GOLEM_URL?.trim() || GOLEM_TOKEN?.trim());
+}
+
 export function requestHeaders(token: string): Record<string, string> {
   return { "content-type": "application/json", ...(token ? { authorization: `Bearer ${token}` } : {}) };
 }

@@ -7,6 +7,7 @@ import type { EventBatch } from "../../core/protocol/wake.js";
 import type { Registration } from "../../core/protocol/wire.js";
 import { requestHeaders } from "../../host/client/address.js";
 import { httpRequest } from "../../host/client/http.js";
+import { namesHost } from "../client/address.js";
 
 /** A `ChatChannel` that the host lists, in this extension or another. */
 export interface Chat extends ChatStatus {
@@ -25,7 +26,7 @@ export interface Channels {
 
 /** Throws when there is no host to ask. */
 export async function findChats(extension: Extension, signal: AbortSignal): Promise<Channels> {
-  if (!extension.env.GOLEM_TOKEN?.trim() && !extension.env.GOLEM_URL?.trim()) throw new Error("there is no Golem host");
+  if (!namesHost(extension.env)) throw new Error("there is no Golem host");
   const extensions = await extension.client.extensions({ signal });
   const chats = (await Promise.all(extensions.map((other) => describeChat(extension, other)))).flat();
   const ids = extensions.flatMap(({ channels = [] }) => channels.map(({ id }) => id));

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../core/protocol/json.js";
 import type { ModelAnswer, ModelQuestion } from "../../core/protocol/model.js";
 import { listed } from "../../core/util/text.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { namesHost } from "../client/address.js";
 import { type LiveProvider, withProviders } from "./directory.js";
 
 export function noModel(reason: string): ToolError {
@@ -22,7 +23,7 @@ export async function askGolemsModel(
   question: ModelQuestion,
   signal: AbortSignal,
 ): Promise<ModelAnswer> {
-  if (!extension.env.GOLEM_TOKEN?.trim() && !extension.env.GOLEM_URL?.trim())
+  if (!namesHost(extension.env))
     throw noModel(
       "this runs without Golem. Use `golem dev --model <provider>:<model>`, or set GOLEM_TOKEN to that of a running Golem. In a test, use scriptModel().",
     );

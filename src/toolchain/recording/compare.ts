@@ -1,7 +1,7 @@
 import { HOW_TO_SEND } from "../../core/call/results/parts.js";
 import { isObject, isStructured, quoteLongNumbers } from "../../core/protocol/json.js";
 import { diffJson, diffText } from "./diff.js";
-import { structureOf } from "./json-text.js";
+import { inJson, structureOf } from "./json-text.js";
 import { type Marks, type RecordedCall, type RecordedQuestion, type RecordedTool, textOf } from "./recording.js";
 import { type PathStep, readVarying, type Varying } from "./varying.js";
 
@@ -61,7 +61,7 @@ export function compareCall(old: RecordedCall, now: RecordedCall, marks: Marks[]
 
 /** The advice is this package's, so a recording matches with it or without. */
 function resultOf({ result }: RecordedCall): string {
-  return textOf(result).replaceAll(HOW_TO_SEND, "").replaceAll(JSON.stringify(HOW_TO_SEND).slice(1, -1), "");
+  return textOf(result).replaceAll(HOW_TO_SEND, "").replaceAll(inJson(HOW_TO_SEND), "");
 }
 
 function compareResults(old: string, now: string, varying: Varying): string[] {

@@ -13,24 +13,14 @@ import {
   settingValueProblem,
   storeSettings,
 } from "../../packaging/install/config.js";
-import {
-  folderNamed,
-  type InstalledExtension,
-  notInstalled,
-  readInstalled,
-  runningCopies,
-} from "../../packaging/install/installed.js";
-import { isInstalled } from "../../packaging/install/layout.js";
+import { type InstalledExtension, installedNamed, runningCopies } from "../../packaging/install/installed.js";
 import { askForSettings } from "../terminal/settings.js";
 import { paint, print } from "../terminal/style.js";
 
 const SOURCES = { "conf.json": "from conf.json", environment: "from the host's environment", default: "the default" };
 
 export async function run(given: string, assignments: string[]): Promise<number> {
-  const folder = folderNamed(given);
-  if (!isInstalled(folder, `Its settings go under extensions.<name>.env in ${hostConfFile()}.`))
-    throw notInstalled(given);
-  const extension = readInstalled(folder);
+  const extension = installedNamed(given, `Its settings go under extensions.<name>.env in ${hostConfFile()}.`);
   if (assignments.length > 0) await change(extension, await readChanges(extension, assignments));
   else await print(`${describe(extension)}\n`);
   if (!extension.hasWrapper)

@@ -12,14 +12,7 @@ import { readableRun } from "../../../installed/run-record.js";
 import { Upgrade } from "../../../installed/upgrade.js";
 import { suggestPattern } from "../../../start/unmatched-rules.js";
 import { stateFolderOf } from "../../packaging/install/host-conf.js";
-import {
-  folderNamed,
-  type InstalledExtension,
-  notInstalled,
-  readInstalled,
-  runningCopies,
-} from "../../packaging/install/installed.js";
-import { isInstalled } from "../../packaging/install/layout.js";
+import { type InstalledExtension, installedNamed, runningCopies } from "../../packaging/install/installed.js";
 import { changeOwnerRules, flagOf, knownTools, readOwnerRules, readsRules } from "../../packaging/permissions.js";
 import { print, printJson } from "../terminal/style.js";
 import { describeTools, needOf, reportTools, someOf } from "../terminal/tools.js";
@@ -30,10 +23,8 @@ const PATTERN_LENGTH = 200;
 const OUTCOMES = { allow: "Allowed", ask: "Needs approval", deny: "Denied", depends: "May ask or refuse" };
 
 export async function run(given: string, { json, clear = [], ...lists }: Flags): Promise<number> {
-  const folder = folderNamed(given);
-  if (!isInstalled(folder, "Only an extension that it made can follow your rules.")) throw notInstalled(given);
-  const extension = readInstalled(folder);
-  const { name } = extension;
+  const extension = installedNamed(given, "Only an extension that it made can follow your rules.");
+  const { name, folder } = extension;
   const since = new Date().toISOString();
   // Of two names for one tool the later holds, so the strictest comes last.
   const added = (["allow", "ask", "deny"] as const).flatMap((permission) =>

@@ -1,14 +1,13 @@
-import { folderNamed, notInstalled, readInstalled } from "../../packaging/install/installed.js";
-import { isInstalled } from "../../packaging/install/layout.js";
+import { installedNamed } from "../../packaging/install/installed.js";
 import { rollBack } from "../../packaging/install/rollback.js";
 import { report } from "../terminal/installation.js";
 import { printJson, withProgress } from "../terminal/style.js";
 
 export async function run(given: string, { json = false }): Promise<number> {
-  const folder = folderNamed(given);
-  if (!isInstalled(folder, "Such an extension is the host's, which keeps no earlier version for this command."))
-    throw notInstalled(given);
-  const current = readInstalled(folder);
+  const current = installedNamed(
+    given,
+    "Such an extension is the host's, which keeps no earlier version for this command.",
+  );
   const { name, version } = current;
   const rollback = await withProgress((progress) => {
     progress(`Rolling back ${name}`);

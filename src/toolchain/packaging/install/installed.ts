@@ -15,7 +15,7 @@ import { ownerOfState } from "../identity.js";
 import { settingsOf } from "../settings.js";
 import { stateFolderOf } from "./host-conf.js";
 import { pathsIn, REMOVAL_HEADER } from "./host-files.js";
-import { extensionNames, extensionsFolder } from "./layout.js";
+import { extensionNames, extensionsFolder, isInstalled } from "./layout.js";
 
 /** An extension that `golem install` made, in any format. */
 export interface InstalledExtension {
@@ -46,6 +46,13 @@ export function folderNamed(given: string): string {
   const name = /^(@[\w.-]+\/)?\w[\w.-]*$/.test(given) && extensionNameOf(given);
   if (!name) throw notInstalled(given);
   return join(extensionsFolder(), name);
+}
+
+/** The installed extension that a command names. `advice` is for a folder that `golem install` did not make. */
+export function installedNamed(given: string, advice: string): InstalledExtension {
+  const folder = folderNamed(given);
+  if (!isInstalled(folder, advice)) throw notInstalled(given);
+  return readInstalled(folder);
 }
 
 export function notInstalled(given: string): SetupError {
