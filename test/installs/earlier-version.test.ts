@@ -79,6 +79,12 @@ test("an earlier version with no build is compiled for the comparison, from its 
   expect(stderr).toContain(`warning: nothing was compared with 2.0.0: it imports ${outside}`);
 });
 
+test("an earlier version that never loads is given up, with the time limit", { timeout: 180_000 }, async () => {
+  await publish(built({ name: "stuck", source: `await new Promise(() => setInterval(() => {}, 1000));\n${GREET}` }));
+  const { stderr } = await succeeds(user.golem(["check", await built({ name: "stuck", version: "2.0.0" })]));
+  expect(stderr).toContain("nothing was compared with 1.0.0: it did not load within 30 s");
+});
+
 test("a name that someone else's package holds is pointed out", async () => {
   const { stderr } = await succeeds(user.golem(["check", await built({ name: "semver", version: "99.0.0" })]));
   expect(stderr).toMatch(/warning: semver@7\S+ is published, and is no Golem extension/);

@@ -218,3 +218,11 @@ test("a call after a stop never began, and an event goes to the model that was l
   await call("ring");
   await feed.step({ kind: "turn", wokenBy: "sample", output: "Heard." });
 });
+
+test("a call that logs too many lines says how many are shown", async () => {
+  const source = `export const tools = { chatter() { for (let line = 0; line < 201; line++) console.log(line); } };`;
+  const { feed, call, get } = await following(extension(source));
+  const id = await call("chatter", {});
+  await feed.step({ id, status: "done" });
+  await eventually(async () => expect(JSON.stringify(await get(`steps/${id}`))).toContain("after the first 200"));
+});

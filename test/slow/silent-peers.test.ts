@@ -82,8 +82,8 @@ async function lostHost() {
   await once(queue[0], "connect");
 
   expect(await Promise.all([absent, frozen.url].map(failureOfTurnAt))).toEqual([
-    expect.stringMatching(/^lost the turn's event stream: .*ECONNREFUSED/),
-    expect.stringMatching(/^lost the turn's event stream: .*Connect Timeout/),
+    expect.stringMatching(/^lost the turn's event stream: .*ECONNREFUSED.* within 30 s/),
+    expect.stringMatching(/^lost the turn's event stream: .*Connect Timeout.* within 30 s/),
   ]);
 }
 

@@ -43,7 +43,7 @@ export async function witnessWithCallers(limits) {
     await once(socket, "connect");
     await new Promise((resolve) => socket.write(text, resolve));
     const statuses = closed.then(() => [...received.matchAll(/HTTP\/1\.1 (\d+)/g)].map(([, status]) => Number(status)));
-    return { socket, statuses };
+    return { socket, statuses, received: () => received };
   }
   return { address: { url, token: host.token }, journal, printed: () => host.output(), request, send };
 }
@@ -77,6 +77,8 @@ export async function expectStallsToEnd(limits) {
   for (const [name, { statuses }] of Object.entries(stalled)) {
     expect(await statuses, name).toEqual([name === "wrongToken" ? 401 : 408]);
   }
+
+  expect(stalled.halfBody.received()).toContain(`stopped arriving for ${(limits?.stalledBody ?? 30_000) / 1000} s`);
 
   clearInterval(trickle);
   slowBody.socket.write(" ".repeat(padding));

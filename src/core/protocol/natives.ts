@@ -47,8 +47,12 @@ export function toNative(native: Native, json: unknown): unknown {
 
 /** The parser takes quadratic time on a host that is not ASCII, so an absurdly long one is refused first. */
 export function isUrl(text: string): boolean {
+  return !hasLongAuthority(text) && URL.canParse(text);
+}
+
+export function hasLongAuthority(text: string): boolean {
   const [, authority = ""] = /^[^:]*:[\s\\/]*([^\\/?#]*)/.exec(text) ?? [];
-  return (authority.length <= URL_AUTHORITY_LENGTH || /^(data|mailto):/i.test(text)) && URL.canParse(text);
+  return authority.length > URL_AUTHORITY_LENGTH && !/^(data|mailto):/i.test(text);
 }
 
 export function restoreNatives(json: unknown, places: NativePlaces = []): unknown {

@@ -3,6 +3,8 @@ import { jsonOf } from "../protocol/digits.js";
 import { encodeWithin } from "../protocol/encode.js";
 import { ToolError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
+import { BIGINT_DIGITS, REGEX_LENGTH, URL_AUTHORITY_LENGTH } from "../protocol/limits.js";
+import { hasLongAuthority, NATIVE } from "../protocol/natives.js";
 import type { JsonSchema } from "../protocol/wire.js";
 import { shorten } from "../util/text.js";
 import { branchesOf, choicesOf, distinct, propertiesOf, requiredOf, resolveRef, typesOf } from "./walk.js";
@@ -68,7 +70,17 @@ export function explainMismatch(
   }
   const isSelfEvident = isObject(schema) && Object.keys(BOUNDS).some((keyword) => keyword in schema);
   const reason = constraint && !isSelfEvident ? ` (${shorten(constraint, 200)})` : "";
-  return `${formatPath(path)} needs ${needs}, got ${preview(value)}${reason}`;
+  return `${formatPath(path)} needs ${needs}, got ${preview(value)}${passedLimit(schema, value) ?? reason}`;
+}
+
+/** Names a limit of this package's own that a text has passed, since the schema does not show it. */
+function passedLimit(schema: unknown, text: unknown): string | undefined {
+  if (!isObject(schema) || typeof text !== "string") return undefined;
+  if (schema[NATIVE] === "bigint" && text.length > BIGINT_DIGITS) return ` (the most is ${BIGINT_DIGITS} digits)`;
+  if (schema.format === "regex" && text.length > REGEX_LENGTH) return ` (the most is ${REGEX_LENGTH} characters)`;
+  if ((schema.format === "url" || schema[NATIVE] === "URL") && hasLongAuthority(text))
+    return ` (the most is ${URL_AUTHORITY_LENGTH} characters of host and user name)`;
+  return undefined;
 }
 
 /** The problem of a key that an object's schema lacks. */

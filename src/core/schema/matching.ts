@@ -46,7 +46,9 @@ export class PatternMatcher {
     } finally {
       this.#millisecondsLeft -= now() - startedAt;
     }
-    throw new CheckAbandoned(`${preview(text)} takes too long to check against the pattern ${pattern}`);
+    throw new CheckAbandoned(
+      `${preview(text)} takes too long to check against the pattern ${pattern} (a call has about ${BACKTRACKING_MS} ms for such patterns)`,
+    );
   }
 }
 

@@ -20,6 +20,13 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
   return sleep(Math.max(milliseconds, 0), undefined, { signal }).catch(() => {});
 }
 
+/** As `AbortSignal.timeout`, whose own reason does not say how long the wait was. */
+export function abortAfter(milliseconds: number): AbortSignal {
+  const late = new AbortController();
+  setTimeout(() => late.abort(new Error(`no answer within ${seconds(milliseconds)}`)), milliseconds).unref();
+  return late.signal;
+}
+
 export interface Deferred<Value> {
   promise: Promise<Value>;
   resolve(value: Awaitable<Value>): void;

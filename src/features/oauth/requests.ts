@@ -2,6 +2,7 @@ import { createPrivateKey, webcrypto } from "node:crypto";
 import * as oauth from "oauth4webapi";
 import { SetupError } from "../../core/protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../../core/protocol/json.js";
+import { abortAfter } from "../../core/util/waiting.js";
 import { patientFetch } from "../../host/client/patient-fetch.js";
 import type { OAuthSettings } from "./settings.js";
 import type { Grant, Party } from "./store.js";
@@ -26,7 +27,7 @@ export class Refusal extends Error {
 
 /** For an authorization server, which gets none of the headers that are meant for the service. */
 export async function oauthFetch(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await patientFetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
+  const response = await patientFetch(url, { ...init, signal: abortAfter(REQUEST_MS) });
   const [{ status, statusText, headers }, body] = [response, await response.text()];
   // The libraries know only Node's own class of response.
   return new Response(body || null, { status, statusText, headers: [...headers] });

@@ -11,6 +11,7 @@ import { IDLE_CONNECTION_MS } from "../../core/protocol/limits.js";
 import { USER_PATH } from "../../core/protocol/user.js";
 import { now } from "../../core/util/clock.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { seconds } from "../../core/util/waiting.js";
 import { Work } from "../../core/util/work.js";
 import { chatOf } from "../../features/chat/types.js";
 import type { HostTasks } from "../../features/tasks/lazy.js";
@@ -145,7 +146,7 @@ export class CallbackServer {
     for (const exchange of this.#running.list()) {
       if (exchange.call && now() - exchange.call.startedAt >= taskAfter) void exchange.call.becomeTask?.();
       if (exchange.idleSweeps === undefined || exchange.idleSweeps++ < stalledBody / this.#sweepMs) continue;
-      refuseUnread(exchange, 408, "the body stopped arriving");
+      refuseUnread(exchange, 408, `the body stopped arriving for ${seconds(stalledBody)}`);
     }
   }
 }

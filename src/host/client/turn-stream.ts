@@ -4,6 +4,7 @@ import { isObject, parseJson } from "../../core/protocol/json.js";
 import { REGISTRATION_TTL_MS } from "../../core/protocol/limits.js";
 import type { TurnEvent } from "../../core/protocol/wire.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { seconds } from "../../core/util/waiting.js";
 import { refusal, requestHeaders } from "./address.js";
 import { httpRequest } from "./http.js";
 
@@ -40,7 +41,7 @@ export async function* followTurn(url: string, token: string, signal?: AbortSign
     const neverConnected = errorCode(breakage) === "UND_ERR_CONNECT_TIMEOUT";
     if (!neverConnected && Date.now() - openedAt > HEALTHY_STREAM_MS) failingSince = Date.now();
     if (Date.now() - failingSince > REGISTRATION_TTL_MS) {
-      const message = `lost the turn's event stream: ${describeThrown(breakage)}. The turn may still be running.`;
+      const message = `lost the turn's event stream: ${describeThrown(breakage)}. It did not open again within ${seconds(REGISTRATION_TTL_MS)}. The turn may still be running.`;
       throw new GolemError(message, { cause: breakage });
     }
     await sleep(pause, undefined, { signal }).catch(() => signal?.throwIfAborted());

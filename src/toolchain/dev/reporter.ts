@@ -152,7 +152,11 @@ function reportLines({ events, secrets }: Extension, tell: Tell): void {
     counts.set(call, count);
     if (count <= REPORTED_LINES) tell(call, { event: "log", level, text: shortened(secrets.redact(text())) });
     else if (count === REPORTED_LINES + 1)
-      tell(call, { event: "log", level: "info", text: "Its later lines are only in the extension's output." });
+      tell(call, {
+        event: "log",
+        level: "info",
+        text: `Its lines after the first ${REPORTED_LINES} are only in the extension's output.`,
+      });
   }
   events.on("log", ({ call, level, text, isAboutCall }) => {
     if (call && !isAboutCall) report(call, level, () => text);

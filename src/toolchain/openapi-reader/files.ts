@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { errorCode } from "../../core/protocol/errors.js";
 import { parseJson } from "../../core/protocol/json.js";
 import { OPENAPI_BYTES, OPENAPI_FETCH_MS } from "../../core/protocol/limits.js";
+import { abortAfter } from "../../core/util/waiting.js";
 import { patientFetch } from "../../host/client/patient-fetch.js";
 
 const TOO_LARGE = `it is larger than ${OPENAPI_BYTES / 2 ** 20} MiB`;
@@ -23,7 +24,7 @@ export function readLocal(url: URL): Buffer {
 
 /** Gives the address that answered too, which a redirect may have changed. */
 export async function download(url: URL, redirect: "follow" | "error"): Promise<{ bytes: Buffer; url: URL }> {
-  const response = await patientFetch(url, { redirect, signal: AbortSignal.timeout(OPENAPI_FETCH_MS) });
+  const response = await patientFetch(url, { redirect, signal: abortAfter(OPENAPI_FETCH_MS) });
   if (!response.ok) {
     await response.body?.cancel();
     const fix = [401, 403].includes(response.status) ? ". No credentials are sent for it, so save it as a file" : "";

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { NATIVE_SCHEMAS } from "../../../src/core/protocol/natives.js";
 import { explainMismatch } from "../../../src/core/schema/explain.js";
 import { fitValue } from "../../../src/core/schema/fit.js";
 import { usablePattern } from "../../../src/core/schema/patterns.js";
@@ -7,6 +8,15 @@ import { resolveRef, schemaForModels } from "../../../src/core/schema/walk.js";
 const [string, number] = [{ type: "string" }, { type: "number" }];
 const object = (properties, required = []) => ({ type: "object", properties, required });
 const problemsOf = (schema, value) => fitValue(schema, value).mismatches.map((found) => explainMismatch(schema, found));
+
+test.each([
+  ["a bigint", NATIVE_SCHEMAS.bigint, "1".repeat(10_001), "10000 digits"],
+  ["a regex", { ...string, format: "regex" }, "a".repeat(10_001), "10000 characters"],
+  ["a url", { ...string, format: "url" }, `https://${"a".repeat(2049)}/`, "2048 characters"],
+  ["a URL", NATIVE_SCHEMAS.URL, `https://${"a".repeat(2049)}/`, "2048 characters"],
+])("%s that is too long is refused with its limit", (_what, schema, text, limit) => {
+  expect(problemsOf(schema, text)).toEqual([expect.stringContaining(`the most is ${limit}`)]);
+});
 
 describe("fitting", () => {
   test.each([

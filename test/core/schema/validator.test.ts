@@ -146,7 +146,7 @@ test.each(WORST_ARGUMENTS)("the worst input for $title is judged", ({ input, mak
 
 test("a check that was given up refuses the value, even under `not`", () => {
   const [{ constraint }] = fitValue({ not: { pattern: "^(?=(a+)+$)" } }, `${"a".repeat(60)}b`).mismatches;
-  expect(constraint).toMatch(/^"a+… takes too long to check against the pattern/);
+  expect(constraint).toMatch(/^"a+… takes too long to check against the pattern .* about 500 ms/);
 });
 
 test("keywords that undo each other's repairs are given up", () => {

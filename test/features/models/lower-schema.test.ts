@@ -188,9 +188,21 @@ test.for([
   ["openai-strict", nested(11, (inner) => object({ a: inner })), "more than 10 objects deep"],
   ["anthropic", object({ "filter[name]": string }), 'the name "filter[name]" must be'],
   ["llama.cpp", object({ a: object({ $ref: string }) }), 'a has a key named "$ref"'],
-  ["openai", nested(20, (inner) => ({ required: ["a", "b"], additionalProperties: inner })), "too large"],
-  ["openai", nested(1000, (inner) => object({ a: inner })), "too deeply nested"],
-  ["gemini", nested(55, (inner) => object({ a: inner })), "too deeply nested"],
+  [
+    "openai",
+    nested(20, (inner) => ({ required: ["a", "b"], additionalProperties: inner })),
+    /too large.* 16000 characters/,
+  ],
+  [
+    "openai",
+    nested(1000, (inner) => object({ a: inner })),
+    /too deeply nested: the most is \d+ characters and 128 levels/,
+  ],
+  [
+    "gemini",
+    nested(55, (inner) => object({ a: inner })),
+    "too deeply nested: the most is 110000 characters, 9000 keys and values, and about 47 levels",
+  ],
   ["gemini", object(Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`p${index}`, {}]))), "too large"],
   ["openai", { type: "array" }, "its root is not an object"],
 ])("what %s cannot take is refused, with its place (%#)", ([target, schema, reason]) => {

@@ -5,19 +5,26 @@ import { STATUS_OF_KIND, ToolError, type ToolErrorKind } from "../../../core/pro
 import { isObject } from "../../../core/protocol/json.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
+import { seconds } from "../../../core/util/waiting.js";
 import { BadAnswer } from "./requests.js";
 
 const REASON_LENGTH = 500;
 
 /** A wrong URL answers with a whole web page, which the client puts in its error. */
 export function briefly({ secrets }: Extension, reason: unknown): string {
-  const text = reason instanceof SdkHttpError ? describeStatus(reason) : describeThrown(reason);
+  const text = reason instanceof SdkHttpError ? describeStatus(reason) : describeThrown(reason) + timeWaited(reason);
   return shorten(printable(secrets.redact(text).replace(/\s+/g, " ")), REASON_LENGTH);
 }
 
 function describeStatus({ status, statusText = "", message, data: { retryAfter } }: SdkHttpError): string {
   const wait = retryAfter ? ` (Retry-After: ${retryAfter})` : "";
   return `status ${status} ${statusText}`.trim() + wait + (message && `: ${message}`);
+}
+
+/** The library's message for a request that timed out names no time. */
+function timeWaited(error: unknown): string {
+  const { timeout } = Object(isTimeout(error) && (error as SdkError).data);
+  return typeof timeout === "number" ? ` after ${seconds(timeout)}` : "";
 }
 
 export function isTimeout(error: unknown): boolean {

@@ -29,6 +29,8 @@ const REACHES: Reach[] = [{ repeats: 2, nesting: 24 }, ...[24, 4, 3, 2, 1].map((
 /** A schema may grow to this many times its size, and a small one to this many characters. */
 const GROWTH = 4;
 const LEAST_BUDGET = 16_000;
+/** A level of a schema takes two levels of JSON. */
+const DEEPEST = JSON_DEPTH / 2;
 
 const ANNOTATION = /^(description|title|default|examples?|deprecated|readOnly|writeOnly)$/;
 /** Keywords that may allow keys that `properties` does not list, as `patternProperties` does. */
@@ -58,7 +60,8 @@ export function lower(schema: JsonSchema, target: ModelTarget): Lowered {
       if (!(error instanceof TooLarge)) throw error;
     }
   }
-  return { schema, refusals: ["it is too large, or too deeply nested"], cuts: [] };
+  const room = targetOf(target).room ?? `${budget} characters and ${DEEPEST} levels`;
+  return { schema, refusals: [`it is too large, or too deeply nested: the most is ${room}`], cuts: [] };
 }
 
 class Lowering {
@@ -118,7 +121,7 @@ class Lowering {
   }
 
   #node(schema: unknown, outer: Place): JsonSchema {
-    if (outer.depth > JSON_DEPTH / 2) throw new TooLarge();
+    if (outer.depth > DEEPEST) throw new TooLarge();
     const dialect = DIALECTS[this.#name];
     const reference = this.#keptReference(schema, outer);
     const { node: flat, trail } = this.#references.flatten(reference?.annotations ?? schema, outer.path, outer.trail);

@@ -13,6 +13,8 @@ export interface Target {
   /** A reference is replaced by a copy of what it refers to. */
   copiesReferences?: boolean;
   hasRoomFor?(lowered: JsonSchema): boolean;
+  /** The limits of `hasRoomFor`, in words. */
+  room?: string;
   toolName?: RegExp;
   /** What the keys of the root must match. */
   argumentName?: RegExp;
@@ -27,6 +29,8 @@ const STRICT_KEYWORDS = /^(enum|const|title|multipleOf|(min|max)(imum|Items)|exc
 const STRICT_FORMATS = /^(date-time|time|date|duration|email|hostname|ipv4|ipv6|uuid)$/;
 /** A longer list may pass strict mode's limit on the characters of one enum. */
 const STRICT_CHOICES = 250;
+/** A little within the limits of convert-json-schema-to-openapi-schema.ts in `@ai-sdk/google`, which throws past them. */
+const GEMINI = { parts: 9000, depth: 95, length: 110_000 };
 /** Half of `MAX_REPETITION_THRESHOLD` in llama.cpp's src/llama-grammar.cpp, which counts the rules of an item too. */
 const GRAMMAR_REPEATS = 1000;
 
@@ -81,10 +85,10 @@ export const TARGETS: Record<ModelTarget, Target> = {
       return keyword === "enum" && (value as unknown[]).every((choice) => choice && typeof choice === "string");
     },
     copiesReferences: true,
-    // A little within the limits of convert-json-schema-to-openapi-schema.ts in `@ai-sdk/google`, which throws past them.
+    room: `${GEMINI.length} characters, ${GEMINI.parts} keys and values, and about ${Math.floor(GEMINI.depth / 2)} levels`,
     hasRoomFor(lowered) {
       const { parts, depth } = measure(lowered);
-      return parts <= 9000 && depth <= 95 && JSON.stringify(lowered).length <= 110_000;
+      return parts <= GEMINI.parts && depth <= GEMINI.depth && JSON.stringify(lowered).length <= GEMINI.length;
     },
     toolName: /^[A-Za-z_][\w.:-]{0,127}$/,
   },

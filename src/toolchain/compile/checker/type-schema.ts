@@ -51,7 +51,9 @@ export class SchemaWriter {
   /** `origin` is where the type is written. */
   schemaOf(type: Type, origin?: Node): JsonSchema {
     if (++this.#nodes > MOST_NODES[this.side] || this.#open.length > DEEPEST) {
-      this.refuse("has a type that is too large or never ends. Use a smaller type, or Pick the fields that you need");
+      this.refuse(
+        `has a type that is too large or never ends: the most is ${MOST_NODES[this.side]} parts and ${DEEPEST} levels. Use a smaller type, or Pick the fields that you need`,
+      );
     }
     const members = presentMembersOf(type);
     const write = (): JsonSchema =>

@@ -5,6 +5,7 @@ import { SDK_BIN, SDK_NAME, SDK_ROOT } from "../../../core/environment/own-packa
 import { findPackage, writePackageJson } from "../../../core/environment/package-json.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import type { Capabilities } from "../../../core/protocol/wire.js";
+import { seconds } from "../../../core/util/waiting.js";
 import { readManifest } from "../../../start/manifest/manifest.js";
 import { prepareModules, sourcesOf } from "../../../start/modules/prepare.js";
 import { RESULT_OUTPUT } from "../../../start/process/launcher.js";
@@ -35,7 +36,7 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
 
   const model = process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission";
   const readable = [inside, ownInstall()].map((path) => `--allow-fs-read=${join(path, "*")}`);
-  const { failed, stdio } = await execa(
+  const { failed, timedOut, stdio } = await execa(
     process.execPath,
     [model, "--no-warnings", ...readable, SDK_BIN, "list", "--json"],
     {
@@ -47,6 +48,7 @@ export async function listInSandbox(folder: string, within: string): Promise<Cap
       reject: false,
     },
   );
+  if (timedOut) throw new SetupError(`it did not load within ${seconds(LIST_MS)}`);
   if (failed) throw new SetupError(stdio[2].replace(/^golem: /, "") || "it did not load");
   return JSON.parse(stdio[3]);
 }

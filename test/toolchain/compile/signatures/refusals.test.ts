@@ -21,7 +21,10 @@ test.each([
   ["class S { add(a: string) {} } const f = new S().add;", /tools\[0\]: tool "add": .*an instance's method/],
   ["class S {} const f = new S();", /tools\[0\] is an instance of S, not a tool/],
   ["const f = tool({ name: 'f', input: { a: { '~standard': {} } }, run() {} });", /Wrap it, as in z\.object/],
-  ["type E<T> = { next: E<T[]> }; function f(e: E<1>) {}", /parameter "e".* too large or never ends/],
+  [
+    "type E<T> = { next: E<T[]> }; function f(e: E<1>) {}",
+    /parameter "e".* too large or never ends: the most is 20000 parts and 64 levels/,
+  ],
   ["function f(o: { /** @minimum many */ n: number }) {}", /parameter "o" at n has a tag that cannot be enforced/],
   [
     "function f(a: string): void; function f(a: number): void; function f(a: unknown) {}",
