@@ -37,7 +37,8 @@ export default defineConfig({
       // These install from package registries, so `npm test` leaves them out.
       { test: { ...common, name: "installs", include: ["test/installs/*.test.ts"] } },
       { test: { ...common, name: "templates", include: ["test/templates/*.test.ts"] } },
-      { test: { ...common, name: "day", include: ["test/day/*.test.ts"] } },
+      // CI runs this beside the others, so it takes its ports from the range of a worker that they do not have.
+      { test: { ...common, name: "day", include: ["test/day/*.test.ts"], env: { TEST_PORT_RANGE: "20" } } },
       { test: { ...common, name: "interop", include: ["test/interop/*.test.ts"] } },
       { test: { ...common, name: "models", include: ["test/models/*.test.ts"] } },
       // These need Chromium.

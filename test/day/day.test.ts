@@ -33,7 +33,8 @@ test("one day in an owner's life", { timeout: 20 * 60_000 }, async () => {
   onTestFailed(() => console.log(readFileSync(machine.hostLog, { encoding: "utf8", flag: "a+" })));
   const [shop, webhookPort, phone] = [await startShop(identity), await freePort(), phoneOf(telegram)];
   const golem = (...args) => succeeds(machine.golem(...args));
-  const configure = (name, settings) => golem("config", name, ...Object.entries(settings).map((pair) => pair.join("=")));
+  const configure = (name, settings) =>
+    golem("config", name, ...Object.entries(settings).map((pair) => pair.join("=")));
 
   // The owner installs everything, with no project.
   for (const template of ["telegram", "openai", "webhook"]) await golem("install", "--template", template);
@@ -50,7 +51,9 @@ test("one day in an owner's life", { timeout: 20 * 60_000 }, async () => {
   await configure("shop", { SHOP_CLIENT_ID: "private", SHOP_CLIENT_SECRET: SECRET });
   await configure("reports", { FIGURES_URL: `${shop.url}/figures` });
   const chosen = { provider: "openai", model: "small" };
-  write(machine.home, { ".golem/conf.json": { default_model: chosen, fast_model: chosen, memory: { embedding: chosen } } });
+  write(machine.home, {
+    ".golem/conf.json": { default_model: chosen, fast_model: chosen, memory: { embedding: chosen } },
+  });
   let host = await machine.serve();
   await host.hasAll();
 
@@ -124,7 +127,9 @@ test("one day in an owner's life", { timeout: 20 * 60_000 }, async () => {
   expect(phone.unread()).toEqual([]);
   expect(shop).toMatchObject({ changes: ["DELETE /orders/1", "POST /orders"], downloads: 1 });
   expect(identity.granted).toEqual(["authorization_code", "refresh_token"]);
-  expect(telegram.uploads.map(({ file }) => file)).toEqual([{ name: "report.pdf", content: `%PDF-1.4\n${SUMMARY}\n%%EOF` }]);
+  expect(telegram.uploads.map(({ file }) => file)).toEqual([
+    { name: "report.pdf", content: `%PDF-1.4\n${SUMMARY}\n%%EOF` },
+  ]);
   const history = readFileSync(join(machine.home, ".golem", "conversations.json"), "utf8");
   const [[, { messages }], ...otherConversations] = JSON.parse(history);
   const turns = messages.filter(({ role }) => role === "user").map(({ content }) => content);

@@ -153,7 +153,10 @@ function streamTurn(turn, response) {
 }
 
 function register(body) {
-  const namesOf = ({ tools = [], providers = [] }) => [...tools.map(({ name }) => name), ...providers.map(({ id }) => id)];
+  const namesOf = ({ tools = [], providers = [] }) => [
+    ...tools.map(({ name }) => name),
+    ...providers.map(({ id }) => id),
+  ];
   const taken = live().flatMap((other) => (other.name === body.name ? [] : namesOf(other)));
   if (namesOf(body).some((name) => taken.includes(name))) return [409, { error: "conflict" }];
   registrations.set(body.name, { body, at: Date.now() });

@@ -48,7 +48,12 @@ export async function newMachine() {
     closeSync(log);
     const exited = once(host, "exit");
     const kill = (pid) => process.kill(pid, "SIGKILL") && exited;
-    onTestFinished(() => void Promise.resolve(-host.pid).then(kill).catch(() => {}));
+    onTestFinished(
+      () =>
+        void Promise.resolve(-host.pid)
+          .then(kill)
+          .catch(() => {}),
+    );
     const offers = async () => {
       const response = await fetch(`${url}/v1/extensions`, { headers: { authorization: `Bearer ${token}` } });
       return (await response.json()).extensions;

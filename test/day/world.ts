@@ -14,7 +14,8 @@ export const CONTEXT_BYTES = 30_000;
 export const SUMMARY = "Sales rose in spring";
 
 const textOf = ({ content }) => (Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content);
-export const picturesIn = ({ content }) => (Array.isArray(content) ? content.flatMap((part) => part.image_url?.url ?? []) : []);
+export const picturesIn = ({ content }) =>
+  Array.isArray(content) ? content.flatMap((part) => part.image_url?.url ?? []) : [];
 
 /** The tool for each request that the owner makes. */
 const CALLS = {
