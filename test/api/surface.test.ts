@@ -116,7 +116,7 @@ test.each([
   [
     "a sign-in",
     { openapi: { shop: { spec: "shop.json", oauth: 0 } } },
-    "clientId clientSecret privateKey scopes flow issuer authorizationUrl tokenUrl deviceUrl redirectUri callbackPort",
+    "clientId clientSecret privateKey scopes flow issuer authorizationUrl tokenUrl deviceUrl refreshUrl redirectUri callbackPort",
   ],
   ["an API", { openapi: { shop: 0 } }, "spec baseUrl headers key oauth include exclude search maxResult"],
 ])("the keys of %s in package.json", async (_what, section, keys) => {

@@ -14,6 +14,8 @@ const ENDPOINTS = {
   authorizationUrl: "authorization_endpoint",
   tokenUrl: "token_endpoint",
   deviceUrl: "device_authorization_endpoint",
+  // This member is ours, and no server's. It is in the metadata so that a login keeps the address that it was made with.
+  refreshUrl: "refresh_endpoint",
 } as const;
 
 const NEEDED = { code: ["authorizationUrl", "tokenUrl"], device: ["deviceUrl", "tokenUrl"], client: ["tokenUrl"] };
@@ -22,7 +24,7 @@ const NEEDED = { code: ["authorizationUrl", "tokenUrl"], device: ["deviceUrl", "
 export async function findAuthority({ url, oauth: settings }: Service, offered?: Authority): Promise<Authority> {
   const { issuer, flow = "code" } = settings;
   const published = issuer ? await discover(addressOf("issuer", issuer)) : offered && metadataOf(offered);
-  const metadata = { issuer: url, ...published };
+  const metadata = { issuer: url, ...published, refresh_endpoint: undefined };
   for (const [key, endpoint] of Object.entries(ENDPOINTS)) {
     const address = settings[key as keyof typeof ENDPOINTS] ?? metadata[endpoint];
     if (address) Object.assign(metadata, { [endpoint]: addressOf(key, address).href });

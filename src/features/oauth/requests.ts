@@ -56,7 +56,8 @@ export async function requestGrant(
   parameters: Record<string, string>,
 ): Promise<Grant> {
   async function request(resource: string | undefined): Promise<Grant> {
-    const [server, sentAt] = [metadataOf(party), Date.now()];
+    const [server, sentAt] = [{ ...metadataOf(party) }, Date.now()];
+    if (type === "refresh_token" && server.refresh_endpoint) server.token_endpoint = String(server.refresh_endpoint);
     const all = { ...parameters, ...(resource && { resource }) };
     const answer = await asClient(party, settings, (authentication) =>
       oauth.genericTokenEndpointRequest(server, party.client, authentication, type, all, OPTIONS),

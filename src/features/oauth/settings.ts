@@ -23,6 +23,8 @@ export interface OAuthSettings {
   tokenUrl?: string;
   /** Where the device flow gets its code. */
   deviceUrl?: string;
+  /** Where tokens are refreshed, for a service that does not do that at `tokenUrl`. */
+  refreshUrl?: string;
   /** The redirect address that the client is registered with. Default: `http://127.0.0.1:<a free port>/callback`. */
   redirectUri?: string;
   /** Short for the `redirectUri` `http://localhost:<port>/callback`. */
@@ -66,6 +68,7 @@ export const oauthKeys = {
   authorizationUrl: optional(word),
   tokenUrl: optional(word),
   deviceUrl: optional(word),
+  refreshUrl: optional(word),
   redirectUri: optional(word),
   callbackPort: optional(port),
 };

@@ -24,11 +24,15 @@ export function accountOf(name: string, service: Service, given: OAuthSettings, 
   const servers = baseUrl ? [baseUrl.href] : operations.flatMap(({ server }) => server ?? []);
   const [base] = servers;
   if (!base) throw new SetupError(`${label}: its document does not say where the API is. Set "baseUrl".`);
-  const { scheme = "", ...written } = offerIn(schemes, given.flow, base);
+  const { scheme = "", refreshUrl, ...written } = offerIn(schemes, given.flow, base);
   const settings = { ...(given.issuer ? { flow: written.flow } : written), ...given };
   if (!settings.issuer && !settings.tokenUrl)
     throw new SetupError(`${label}: its document has no OAuth flow that can be used. Give "oauth" an "issuer".`);
   if (!given.issuer && !given.tokenUrl) refuseUnsafeTokenServer(label, settings, spec, base);
+  // The document's address for refreshes belongs to its own token address, and is trusted only as far as that one is.
+  const isOwn = settings.tokenUrl === written.tokenUrl;
+  if (refreshUrl && isOwn && new URL(refreshUrl).origin === URL.parse(settings.tokenUrl ?? "")?.origin)
+    settings.refreshUrl ??= refreshUrl;
 
   const { flows = {} } = (schemes[scheme] ?? {}) as { flows?: Record<string, Flow> };
   // Without this scope, a service that knows it gives no refresh token.
@@ -65,8 +69,12 @@ export function offerIn(
       return [{ scheme, issuer: full(details.openIdConnectUrl)?.replace(WELL_KNOWN, "") }];
     if (details.type !== "oauth2") return [];
     return Object.entries(FLOWS).flatMap(([flow, name]) => {
-      const { authorizationUrl, tokenUrl, deviceAuthorizationUrl } = details.flows[name] ?? {};
-      const addresses = { authorizationUrl: full(authorizationUrl), deviceUrl: full(deviceAuthorizationUrl) };
+      const { authorizationUrl, tokenUrl, refreshUrl, deviceAuthorizationUrl } = details.flows[name] ?? {};
+      const addresses = {
+        authorizationUrl: full(authorizationUrl),
+        deviceUrl: full(deviceAuthorizationUrl),
+        refreshUrl: full(refreshUrl),
+      };
       return tokenUrl ? [{ scheme, flow: flow as keyof typeof FLOWS, tokenUrl: full(tokenUrl), ...addresses }] : [];
     });
   });

@@ -47,6 +47,7 @@ export interface Body {
 export interface Flow {
   authorizationUrl?: string;
   tokenUrl?: string;
+  refreshUrl?: string;
   deviceAuthorizationUrl?: string;
   scopes: string[];
 }

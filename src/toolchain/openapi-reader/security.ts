@@ -41,10 +41,11 @@ function schemeOf(given: JsonObject): Scheme | undefined {
   return scheme === "bearer" || scheme === "basic" ? { type: scheme } : undefined;
 }
 
-function flowOf({ authorizationUrl, tokenUrl, deviceAuthorizationUrl, scopes }: JsonObject): Flow {
+function flowOf({ authorizationUrl, tokenUrl, refreshUrl, deviceAuthorizationUrl, scopes }: JsonObject): Flow {
   return {
     authorizationUrl: textIn(authorizationUrl),
     tokenUrl: textIn(tokenUrl),
+    refreshUrl: textIn(refreshUrl),
     deviceAuthorizationUrl: textIn(deviceAuthorizationUrl),
     scopes: isObject(scopes) ? Object.keys(scopes) : [],
   };

@@ -172,7 +172,7 @@ test("a server's path is kept where the document leaves its host open", async ()
 
 test("a build keeps the flows of Swagger 2 and of OpenAPI 3, and each operation's scopes", async () => {
   const code = { authorizationUrl: "https://id.example/auth", tokenUrl: "/token" };
-  const device = { deviceAuthorizationUrl: "/device", tokenUrl: "/token" };
+  const device = { deviceAuthorizationUrl: "/device", tokenUrl: "/token", refreshUrl: "/refresh" };
   const operations = { get: ["get", "/get", { security: [{ 0: ["read"] }] }] };
   const oidc = { type: "openIdConnect", openIdConnectUrl: "/.well-known/openid-configuration" };
   async function built(document) {

@@ -80,6 +80,39 @@ test("a document with only client credentials asks nobody, and a token parameter
   expect(requests[1].headers.authorization).toBe("Bearer issued-0001");
 });
 
+test.each([
+  ["the document's refreshUrl", "/refresh", {}, "/refresh"],
+  ["tokenUrl, if the document's refreshUrl is at another origin", "http://localhost:1/refresh", {}, "/token"],
+  ["a tokenUrl that replaces the document's", "/refresh", { tokenUrl: "/sandbox" }, "/sandbox"],
+  ["the refreshUrl of the settings", "/refresh", { refreshUrl: "/own" }, "/own"],
+])("a token is refreshed at %s", async (_, refreshUrl, paths, expected) => {
+  const tokens = (access_token) => [200, JSON_TYPE, JSON.stringify({ access_token, refresh_token: "refresh-0001" })];
+  let issued = 0;
+  const issue = () => tokens(`issued-000${++issued}`);
+  const { url, requests } = await api({
+    ...Object.fromEntries(["/token", "/refresh", "/sandbox", "/own"].map((path) => [path, issue])),
+    "/auth": ({ url }) => {
+      const { redirect_uri, state } = Object.fromEntries(new URLSearchParams(url.split("?")[1]));
+      return [302, { location: `${redirect_uri}?${new URLSearchParams({ code: "code-0001", state })}` }];
+    },
+    "/": ({ headers }) => [headers.authorization === "Bearer issued-0001" ? 401 : 200, JSON_TYPE, "{}"],
+  });
+  const login = flows("authorizationCode", { authorizationUrl: "/auth", tokenUrl: "/token", refreshUrl });
+  const given = Object.fromEntries(Object.entries(paths).map(([key, path]) => [key, url + path]));
+  const settings = { baseUrl: url, oauth: { clientId: "golem", ...given } };
+  const host = await hostHere(apiExtension(documentWith(login), settings));
+  host.user.script(signsIn);
+  await host.callAsModel("api_me");
+  const grants = requests.flatMap(({ url, body }) =>
+    body ? [[new URLSearchParams(body).get("grant_type"), url]] : [],
+  );
+  expect(grants).toEqual([
+    ["authorization_code", paths.tokenUrl ?? "/token"],
+    ["refresh_token", expected],
+  ]);
+  expect(requests.at(-1).headers.authorization).toBe("Bearer issued-0002");
+});
+
 test("what cannot sign in safely stops the start with its fix", async () => {
   const foreign = "https://id.invalid";
   const documents = {
