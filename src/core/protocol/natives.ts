@@ -47,7 +47,8 @@ export function toNative(native: Native, json: unknown): unknown {
 
 /** The parser takes quadratic time on a host that is not ASCII, so an absurdly long one is refused first. */
 export function isUrl(text: string): boolean {
-  return !hasLongAuthority(text) && URL.canParse(text);
+  // Once it has run some thousand times, `URL.canParse` of Node 20 refuses a host such as "bücher.example".
+  return !hasLongAuthority(text) && URL.parse(text) !== null;
 }
 
 export function hasLongAuthority(text: string): boolean {

@@ -40,7 +40,7 @@ export function accountFor(extension: Extension, service: Service, origins: stri
   }
 
   function originOf(address: string): string {
-    if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address).origin;
+    if (/^https?:/i.test(address) && URL.parse(address)) return new URL(address).origin;
     throw new SetupError(`${labelOf(service)}: each of its origins must be an address that starts with https://.`);
   }
 

@@ -52,7 +52,7 @@ export function serviceOf(extension: Extension, name: string, api: Api): Service
 
 /** The value is not shown, since it may hold a key. */
 export function readBaseUrl(subject: string, text: string): URL {
-  if (!isWebAddress(text.trim()) || !URL.canParse(text))
+  if (!isWebAddress(text.trim()) || !URL.parse(text))
     throw new SetupError(`${subject} must be an address that starts with https:// or http://.`);
   const url = new URL(text);
   if (url.username || url.password)

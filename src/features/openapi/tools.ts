@@ -87,7 +87,7 @@ function refuseMisplacedCredentials(api: Api, given: Service, included: Included
   if (baseUrl || !isWebAddress(api.spec) || !sent) return;
   const { origin } = new URL(api.spec);
   const servers = included.flatMap(({ operation }) => operation.server ?? []);
-  const foreign = servers.find((server) => !URL.canParse(server) || new URL(server).origin !== origin);
+  const foreign = servers.find((server) => URL.parse(server)?.origin !== origin);
   if (foreign === undefined) return;
   throw new SetupError(
     `${label}: its document comes from ${origin}, and would send your ${sent} to ` +

@@ -12,7 +12,7 @@ const DEFAULT_HOST_PORT = 8743;
 export const NO_HOST = "no-host-in-tests";
 
 export function hostAddress(url: string, token: string): HostAddress {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+  if (!/^https?:\/\//i.test(url) || !URL.parse(url)) {
     throw new GolemError(`GOLEM_URL must be a URL such as http://127.0.0.1:8743, but it is ${JSON.stringify(url)}.`);
   }
   if (/[^\x20-\x7e]/.test(token)) {

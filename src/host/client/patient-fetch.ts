@@ -49,7 +49,7 @@ async function makeRouter(): Promise<Dispatcher> {
 function proxyIn(variable: string): string {
   const given = process.env[variable.toLowerCase()]?.trim() || process.env[variable]?.trim() || "";
   const url = !given || given.includes("://") ? given : `http://${given}`;
-  if (!url || URL.canParse(url)) return url;
+  if (!url || URL.parse(url)) return url;
   // The value is not shown, since it may hold a password.
   throw new SetupError(`${variable} must be an address such as http://proxy.example:3128.`);
 }

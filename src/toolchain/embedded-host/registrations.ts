@@ -129,7 +129,7 @@ function refuseRepeats(kind: string, names: string[]): void {
 function readRegistration(body: JsonObject): Registration {
   const name = requiredText(body.name, "name");
   const callback_url = textField(body.callback_url).trim().replace(/\/+$/, "");
-  if (!LOOPBACK_CALLBACK.test(callback_url) || !URL.canParse(callback_url)) {
+  if (!LOOPBACK_CALLBACK.test(callback_url) || !URL.parse(callback_url)) {
     throw new Refusal(400, "callback_url must be http on 127.0.0.1, localhost or [::1]");
   }
   const tools = listField(body.tools).map(({ name: toolName, description, parameters }) => {

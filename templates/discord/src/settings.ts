@@ -13,7 +13,7 @@ export function readSettings(): Settings {
     throw new Error("DISCORD_BOT_TOKEN must be the token alone, with no word before it. Copy it from the Bot page.");
   }
   const api = DISCORD_API_URL.trim().replace(/\/+$/, "");
-  if (!/^https?:\/\//.test(api) || !URL.canParse(api)) {
+  if (!/^https?:\/\//.test(api) || !URL.parse(api)) {
     throw new Error(`DISCORD_API_URL must be a URL such as https://discord.com/api, but it is ${JSON.stringify(api)}.`);
   }
   // 0 stands for nobody.

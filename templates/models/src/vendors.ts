@@ -51,6 +51,6 @@ function baseUrl(setting: string): string | undefined {
   const url = process.env[setting]?.trim();
   // A vendor's package reads the variable too, and would take an empty one for an address.
   if (!url) delete process.env[setting];
-  if (!url || (/^https?:\/\//.test(url) && URL.canParse(url))) return url || undefined;
+  if (!url || (/^https?:\/\//.test(url) && URL.parse(url))) return url || undefined;
   throw new Error(`${setting} must be a URL such as https://gateway.example/v1, but it is ${JSON.stringify(url)}.`);
 }

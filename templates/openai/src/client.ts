@@ -32,6 +32,6 @@ export function targetFor(baseURL: string, model: string): ModelTarget {
 
 function baseUrl(): string {
   const url = process.env.OPENAI_BASE_URL?.trim() ?? "";
-  if (/^https?:\/\//.test(url) && URL.canParse(url)) return url;
+  if (/^https?:\/\//.test(url) && URL.parse(url)) return url;
   throw new Error(`OPENAI_BASE_URL must be a URL such as http://127.0.0.1:11434/v1, but it is ${JSON.stringify(url)}.`);
 }

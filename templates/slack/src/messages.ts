@@ -140,8 +140,7 @@ function fileOf(file: SlackFile, { botToken, apiUrl }: Settings): IncomingFile {
   const { name = "file", size, url_private_download: url = "" } = file;
   async function download(signal: AbortSignal): Promise<Response> {
     // A file that is shared from another service has that service's address, which must not get the token.
-    const isSlacks =
-      URL.canParse(url) && ["https://files.slack.com", new URL(apiUrl).origin].includes(new URL(url).origin);
+    const isSlacks = ["https://files.slack.com", new URL(apiUrl).origin].includes(URL.parse(url)?.origin ?? "");
     if (!isSlacks) throw new Error("it is not kept by Slack");
     const response = await fetch(url, { headers: { authorization: `Bearer ${botToken}` }, signal });
     const isSignInPage = response.redirected && response.headers.get("content-type")?.startsWith("text/html");

@@ -9,7 +9,7 @@ export interface Settings {
 /** `golem` has already filled in the defaults, and checked that the required ones are there. */
 export function readSettings(): Settings {
   const apiUrl = process.env.SLACK_API_URL?.trim() ?? "";
-  if (!/^https?:\/\//.test(apiUrl) || !URL.canParse(apiUrl)) {
+  if (!/^https?:\/\//.test(apiUrl) || !URL.parse(apiUrl)) {
     throw new Error(`SLACK_API_URL must be a URL such as https://slack.com/api, but it is ${JSON.stringify(apiUrl)}.`);
   }
   // 0 stands for nobody.

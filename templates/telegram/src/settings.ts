@@ -12,7 +12,7 @@ export function readSettings(): Settings {
     throw new Error("TELEGRAM_BOT_TOKEN must be the token alone, which looks like 123456:AbC-dEf. Copy it again.");
   }
   const apiRoot = process.env.TELEGRAM_API_URL?.trim().replace(/\/+$/, "") ?? "";
-  if (!/^https?:\/\//.test(apiRoot) || !URL.canParse(apiRoot)) {
+  if (!/^https?:\/\//.test(apiRoot) || !URL.parse(apiRoot)) {
     throw new Error(
       `TELEGRAM_API_URL must be a URL such as http://127.0.0.1:8081, but it is ${JSON.stringify(apiRoot)}.`,
     );

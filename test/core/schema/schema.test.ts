@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { NATIVE_SCHEMAS } from "../../../src/core/protocol/natives.js";
+import { isUrl, NATIVE_SCHEMAS } from "../../../src/core/protocol/natives.js";
 import { explainMismatch } from "../../../src/core/schema/explain.js";
 import { fitValue } from "../../../src/core/schema/fit.js";
 import { usablePattern } from "../../../src/core/schema/patterns.js";
@@ -16,6 +16,12 @@ test.each([
   ["a URL", NATIVE_SCHEMAS.URL, `https://${"a".repeat(2049)}/`, "2048 characters"],
 ])("%s that is too long is refused with its limit", (_what, schema, text, limit) => {
   expect(problemsOf(schema, text)).toEqual([expect.stringContaining(`the most is ${limit}`)]);
+});
+
+test("an address with a Latin letter that is not ASCII is still one when V8 has optimised the check", () => {
+  let refusals = 0;
+  for (let count = 0; count < 100_000; count++) if (!isUrl("https://bücher.example/a")) refusals++;
+  expect(refusals).toBe(0);
 });
 
 describe("fitting", () => {

@@ -107,7 +107,7 @@ async function attempt(
 function transportFor({ extension, name, server, fetch }: Handshake, isSse: boolean): Transport {
   const requests = new Requests();
   if (!("url" in server)) return requests.watch(new ProcessTransport(extension, name, server, requests));
-  if (!/^https?:/i.test(server.url) || !URL.canParse(server.url))
+  if (!/^https?:/i.test(server.url) || !URL.parse(server.url))
     throw new Error("its url must be an address that starts with https:// or http://");
   const options = {
     requestInit: { headers: server.headers },
