@@ -169,6 +169,7 @@ class InProcessExtension {
     });
     chats?.note(
       this.folder,
+      Boolean(readManifest(this.folder).channel),
       starting.then(
         ({ started }) => chatOf(started.channel) !== undefined,
         () => undefined,

@@ -5,9 +5,8 @@ import type { ChatStatus, Offer, Ruling, Screen, UserAnswer, UserMessage } from 
 import { USER_PATH } from "../../core/protocol/user.js";
 import type { EventBatch } from "../../core/protocol/wake.js";
 import type { Registration } from "../../core/protocol/wire.js";
-import { requestHeaders } from "../../host/client/address.js";
-import { httpRequest } from "../../host/client/http.js";
-import { namesHost } from "../client/address.js";
+import { namesHost, requestHeaders } from "../client/address.js";
+import { httpRequest } from "../client/http.js";
 
 /** A `ChatChannel` that the host lists, in this extension or another. */
 export interface Chat extends ChatStatus {

@@ -122,7 +122,11 @@ export class SupervisedProcess extends ExtensionProcess<SupervisedSetup> {
     this.startedAt = Date.now();
     setup.onStart?.(this);
     const hasChat = this.reaches("loaded").then((hasLoaded) => (hasLoaded ? this.#hasChat : undefined));
-    setup.chats?.note(setup.folder, hasChat);
+    const namesChannel = Promise.resolve(version).then(
+      ({ manifest }) => Boolean(manifest.channel),
+      () => false,
+    );
+    setup.chats?.note(setup.folder, namesChannel, hasChat);
     void this.#sendPlan(version);
     return this;
   }

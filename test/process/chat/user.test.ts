@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { channelTo, personal } from "../../support/chat-projects.js";
 import { chatService } from "../../support/chat-service.js";
-import { golem } from "../../support/project.js";
+import { extension, golem } from "../../support/project.js";
 import { dev, envFor, hostFor } from "../../support/running.js";
 
 test("with no chat, a message is printed as harmless text, and with no terminal nobody answers", async () => {
@@ -12,6 +12,12 @@ test("with no chat, a message is printed as harmless text, and with no terminal 
   const running = await dev(personal);
   expect(await running.say("tell text=Hello")).toBe("told");
   await running.shows("[personal] Hello");
+});
+
+test("dev shows a message that the code waits for as it loads", async () => {
+  const source =
+    'import { user } from "golem-agent-sdk";\nawait user.tell("Loading");\nexport const tools = [function one() {}];';
+  expect((await dev(extension(source))).printed()).toContain("[sample] Loading");
 });
 
 test("`golem call` uses the channel of a host that it is pointed at", async () => {
