@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import HOME from "../../fixtures/installed-format-2.json";
+import RUN from "../../fixtures/run-format-1.json";
 import { python } from "../../support/packaging/python.js";
 import { storeBuilt } from "../../support/packaging/stored.js";
 import { offlineUser, problemsOf, snapshot, statusOf, succeeds } from "../../support/packaging/user.js";
@@ -97,6 +98,18 @@ test("a process that has not registered is starting, and after half a minute is 
   expect((await user.golem(["status"])).stdout).toMatch(/starting as process.*No problems/s);
   startedAgo(31_000);
   expect(await problemsOf(user)).toEqual([expect.stringMatching(/^stored has run since .* has not registered/)]);
+});
+
+test("of the troubles in a run.json of format 1, only one that lasts is a problem", async () => {
+  const user = userWithRun();
+  const child = spawn("/bin/sh", ["-c", "read line", join(user.release, "golem-wrapper.mjs")]);
+  onTestFinished(() => void child.kill());
+  const { parentIdentity, ...run } = RUN;
+  const here = { pid: child.pid, parent: process.pid, node: process.execPath };
+  write(user.stateOf("stored"), { "run.json": { ...run, ...here } });
+  expect(await problemsOf(user)).toEqual([
+    expect.stringMatching(/^The schedule digest of stored has failed 2 times in a row.*the feed is down/),
+  ]);
 });
 
 test("native code of another machine, a link to data that has gone, and events with no channel are problems", async () => {
