@@ -30,10 +30,19 @@ async function userWith(golem) {
   const env = { MODEL_KEY: { required: true, secret: true }, REGION: {}, MODEL_URL: {} };
   const provider = { id: "mine", entrypoint: "./src/index.ts:Model" };
   const folder = await built({ name: "my-model", source: SOURCE, golem: { provider, env, ...golem } });
-  const { stderr } = await succeeds(user.golem(["install", await tarballOf(folder)]));
+  const tarball = await tarballOf(folder);
+  const { stderr } = await succeeds(user.golem(["install", tarball]));
   await succeeds(user.golem(["config", "my-model", "MODEL_KEY=sk-0123456789abcdef", "REGION=north"]));
-  return { user, stderr };
+  return { user, stderr, tarball };
 }
+
+test("a provider that requires no one key names them all, until it has one", async () => {
+  const env = { MODEL_KEY: {}, OTHER_KEY: { description: "For the other vendor." }, REGION: {} };
+  const { user, stderr, tarball } = await userWith({ env });
+  expect(stderr).toContain("none of its keys yet:\n  MODEL_KEY\n  OTHER_KEY  For the other vendor.\nEnter the one");
+  await succeeds(user.golem(["uninstall", "my-model"]));
+  expect((await succeeds(user.golem(["install", tarball]))).stderr).not.toContain("none of its keys");
+});
 
 test("install warns before it says how to change the embeddings, and dev and replay use the installed provider", async () => {
   const { user, stderr } = await userWith({ tools: undefined });

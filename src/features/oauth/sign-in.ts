@@ -32,6 +32,7 @@ interface Attempt {
   settings: OAuthSettings;
   authority: Authority;
   visitor: Visitor;
+  kind: Service["kind"];
 }
 
 /** Runs the service's flow, and gives the grant. It stores nothing. */
@@ -44,7 +45,7 @@ export async function signIn(
   const { oauth: settings } = service;
   const authority = { ...found, scope: scopeOf(settings, found, stored) };
   const flow = { code: byCode, device: byDevice, client: byClient }[settings.flow ?? "code"];
-  const grant = await flow({ secrets, settings, authority, visitor: visitor as Visitor });
+  const grant = await flow({ secrets, settings, authority, visitor: visitor as Visitor, kind: service.kind });
   hideGrant(secrets, grant);
   return grant;
 }
@@ -138,7 +139,7 @@ function askedIn({ scope, resource }: Authority): Record<string, string> {
 }
 
 /** The configured client, or else one that is registered now. */
-async function partyOf({ secrets, settings, authority }: Attempt, wishes: object): Promise<Party & Authority> {
+async function partyOf({ secrets, settings, authority, kind }: Attempt, wishes: object): Promise<Party & Authority> {
   const { clientId, clientSecret } = settings;
   if (clientId) return { ...authority, client: { client_id: clientId, client_secret: clientSecret || undefined } };
   const server = metadataOf(authority);
@@ -153,6 +154,12 @@ async function partyOf({ secrets, settings, authority }: Attempt, wishes: object
     secrets.add(client.client_secret);
     return { ...authority, client };
   } catch (error) {
-    throw new SetupError(`${describeThrown(error)}. Register a client with the service, and give its "clientId".`);
+    // An MCP server that wants a fixed token refuses a caller just as one that wants a login does.
+    const orToken = kind
+      ? ""
+      : " If it takes a fixed token instead, give it the header Authorization: `golem install --mcp` takes `--header Authorization`.";
+    throw new SetupError(
+      `${describeThrown(error)}. Register a client with the service, and give its "clientId".${orToken}`,
+    );
   }
 }

@@ -33,7 +33,7 @@ export async function askGolemsModel(
   const place = `in Golem's settings page or ${hostConfFile()}`;
   if (!model)
     throw noModel(
-      `${setting} names none. Install a provider, as with \`golem install --template openai\`, and choose its model ${place}.`,
+      `${setting} names none. Choose one ${place}. If you have no provider yet, run \`golem install --template openai\`.`,
     );
   let running: string[] = [];
   const answer = await withProviders(extension, signal, async (providers) => {

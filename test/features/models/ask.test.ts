@@ -133,7 +133,7 @@ describe("under a host that knows nothing of it", () => {
   });
 
   test.for([
-    [undefined, [parrot], /default_model names none\. Install a provider, as with `golem install --template openai`/],
+    [undefined, [parrot], /default_model names none\. Choose one .*`golem install --template openai`/],
     [
       { fast_model: { model: "m" } },
       [parrot],

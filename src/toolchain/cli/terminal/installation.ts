@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { log } from "../../../api/log.js";
 import { hostConfFile } from "../../../core/environment/host-conf.js";
-import { listSettings } from "../../../core/environment/settings.js";
+import { isSecret, listSettings } from "../../../core/environment/settings.js";
 import { tellUser } from "../../../core/extension/stderr.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { listed } from "../../../core/util/text.js";
@@ -87,6 +87,7 @@ export async function report(
   reportMissing(extension, missingSettings);
   for (const command of loginsNeeded(installation))
     tellUser(`It needs a sign-in. You get a link in your chat when it is first used, or you can run: ${command}`);
+  if (manifest.provider && !replaced && missingSettings.length === 0) reportNoKey(extension);
   if (manifest.provider) tellUser(howToSelect(manifest.provider.id, extension));
   tellUser(howItStarts(installation));
   const started = Boolean(replaced?.copies.some(({ hasWrapper }) => hasWrapper)) && (await awaitStart(extension));
@@ -158,6 +159,16 @@ function reportMissing({ name, settings }: InstalledExtension, needed: string[])
   tellUser(`It needs these settings:\n${listSettings(needed, settings)}`);
   tellUser(`To enter them: golem config ${name} ${needed.join(" ")}`);
   tellUser(`They can also be in the host's environment, or under extensions.${name}.env in ${hostConfFile()}.`);
+}
+
+/** A provider for several vendors can require no one key, and is of no use without any. */
+function reportNoKey(extension: InstalledExtension): void {
+  const { name, settings } = extension;
+  const keys = Object.keys(settings).filter((setting) => isSecret(setting, settings));
+  const unset = settingsWhere(extension, (state) => keys.includes(state.name) && !state.source);
+  if (keys.length === 0 || unset.length < keys.length) return;
+  tellUser(`It has none of its keys yet:\n${listSettings(keys, settings)}`);
+  tellUser(`Enter the one that you need, as with: golem config ${name} ${keys[0]}`);
 }
 
 /** Without a trial, nothing says which routes the provider has. */

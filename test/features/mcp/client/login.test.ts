@@ -123,7 +123,7 @@ test("a service that registers no clients says the fix, and takes one that is gi
   const oauth = { clientId: "mine", clientSecret: variable("WIKI_SECRET"), scopes: ["read", "write"] };
   const { service, user, call } = await setUp({ registers: false, server: { oauth } });
   const bare = { env: user.env, cwd: onlyServers({ wiki: { url: service.url } }) };
-  expect(await mistakeOf(loginCommand(bare).ended)).toContain('give its "clientId"');
+  expect(await mistakeOf(loginCommand(bare).ended)).toMatch(/give its "clientId".*--header Authorization`\.$/);
 
   user.env.WIKI_SECRET = "open sesame";
   service.clients.set("mine", {
