@@ -9,7 +9,7 @@ const common = {
   server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
 };
 
-const OWN_PROJECT = "process,slow,installs,templates,day,interop,models,conformance,browser";
+const OWN_PROJECT = "process,scenarios,slow,installs,templates,day,interop,models,conformance,browser";
 
 /** The tests with real processes take longest, and that of the host's limit. One that began last would leave the other cores with nothing to do. */
 class ProcessesFirst extends BaseSequencer {
@@ -32,6 +32,8 @@ export default defineConfig({
       { test: { ...quick, name: "main", include: ["test/**/*.test.ts"], exclude: [`test/{${OWN_PROJECT}}/**`] } },
       // These need real processes.
       { test: { ...quick, name: "process", include: ["test/process/**/*.test.ts"] } },
+      // These start many processes each, so `npm test` leaves them out.
+      { test: { ...quick, name: "scenarios", include: ["test/scenarios/**/*.test.ts"] } },
       // These wait out real time limits, or need more than Node, so `npm test` leaves them out.
       { test: { ...common, name: "slow", include: ["test/slow/**/*.test.ts"] } },
       // These install from package registries, so `npm test` leaves them out.

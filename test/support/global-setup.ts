@@ -11,7 +11,8 @@ export default function setup({ config }) {
     if (/^(GOLEM_|XDG_|npm_)/i.test(name)) delete process.env[name];
   }
   // Reading them triples the start of each of the thousands of Node.js processes, and loopback needs none.
-  if (["main", "process", "slow", "installs"].includes(config.name)) delete process.env.NODE_EXTRA_CA_CERTS;
+  if (["main", "process", "scenarios", "slow", "installs"].includes(config.name))
+    delete process.env.NODE_EXTRA_CA_CERTS;
   // Tests run side by side, so the type checker's own threads would only add work.
   process.env.GOMAXPROCS = "1";
   Object.assign(process.env, { TEST_REAL_HOME: homedir(), HOME: join(root, "home"), TMPDIR: join(root, "tmp") });

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Compiler } from "../../../src/toolchain/compile/compiler.js";
-import { extension, write } from "../../support/project.js";
+import { Compiler } from "../../src/toolchain/compile/compiler.js";
+import { extension, write } from "../support/project.js";
 
 const INDEX = `import { tool } from "golem-agent-sdk";
 import { find } from "./find.js";

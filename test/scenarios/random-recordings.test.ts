@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startHostHere } from "../../support/in-process.js";
-import { LIMIT, newProbe, planner, randomConversation } from "../../support/random-conversation.js";
-import { seededIntegers } from "../../support/seeded.js";
-import { callsIn, fileOf } from "../../support/shop.js";
+import { startHostHere } from "../support/in-process.js";
+import { LIMIT, newProbe, planner, randomConversation } from "../support/random-conversation.js";
+import { seededIntegers } from "../support/seeded.js";
+import { callsIn, fileOf } from "../support/shop.js";
 
 /** Set CONVERSATIONS to try more. */
 const COUNT = Number(process.env.CONVERSATIONS ?? 24);
