@@ -6,7 +6,7 @@ import { now } from "../util/clock.js";
 import { describeThrown } from "../util/thrown.js";
 import type { Logger } from "./log.js";
 import type { StateFolder } from "./state.js";
-import { newerFormat } from "./state-files.js";
+import { refuseNewerFormat } from "./state-files.js";
 
 /** In the state folder. `golemReads` in package.json tells `golem permit` which format a copy of this package reads. */
 export const RULES_FILE = "permissions.json";
@@ -27,7 +27,7 @@ export function parseOwnerRules(file: string, text: string | undefined): OwnerRu
   if (text === undefined) return [];
   const record = parseJson(text);
   const { format, rules } = isObject(record) ? record : ({} as Record<string, unknown>);
-  if (typeof format === "number" && format > RULES_FORMAT) throw newerFormat(file, format);
+  refuseNewerFormat(file, format, RULES_FORMAT);
   const isRule = (rule: unknown): boolean =>
     isObject(rule) && typeof rule.pattern === "string" && ["allow", "ask", "deny"].includes(rule.permission as string);
   if (format === RULES_FORMAT && Array.isArray(rules) && rules.every(isRule)) return rules;

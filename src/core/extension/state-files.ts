@@ -65,6 +65,11 @@ export function recordsIn(folder: string | undefined): string[] {
   return names.flatMap((name) => (name.endsWith(".json") ? [name.slice(0, -".json".length)] : []));
 }
 
+/** For a reader that judges all other values of `format` itself, since it must not take a damaged file for a missing one. */
+export function refuseNewerFormat(file: string, format: unknown, latest: number): void {
+  if (typeof format === "number" && format > latest) throw newerFormat(file, format);
+}
+
 export function newerFormat(file: string, format: unknown): SetupError {
   return new SetupError(`${file} has format ${format}, which a newer release wrote. ${upgradeAdvice()}`);
 }

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import {
-  newerFormat,
   readRecord,
   recordsIn,
+  refuseNewerFormat,
   replacePrivateFile,
   withRoomFor,
   writeRecord,
@@ -213,7 +213,7 @@ function readState(file: string): ChatState {
   if (!existsSync(file)) return { inbox: [], seen: [], strangers: [], questions: [], ...added };
   const parsed = parseJson(new TextDecoder().decode(readFileSync(file)));
   const { format, ...state } = isObject(parsed) ? parsed : ({} as Record<string, unknown>);
-  if (typeof format === "number" && format > FORMAT) throw newerFormat(file, format);
+  refuseNewerFormat(file, format, FORMAT);
   if (
     (format === 1 || format === FORMAT) &&
     [state.inbox, state.seen, state.strangers, state.questions].every(Array.isArray)

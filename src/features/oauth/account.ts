@@ -1,5 +1,6 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError, ToolError } from "../../core/protocol/errors.js";
+import { webUrl } from "../../core/util/web-url.js";
 import type { Login } from "./login.js";
 import { labelOf, type Service } from "./settings.js";
 
@@ -40,7 +41,8 @@ export function accountFor(extension: Extension, service: Service, origins: stri
   }
 
   function originOf(address: string): string {
-    if (/^https?:/i.test(address) && URL.parse(address)) return new URL(address).origin;
+    const url = webUrl(address);
+    if (url) return url.origin;
     throw new SetupError(`${labelOf(service)}: each of its origins must be an address that starts with https://.`);
   }
 

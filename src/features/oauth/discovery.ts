@@ -1,5 +1,6 @@
 import * as oauth from "oauth4webapi";
 import { SetupError } from "../../core/protocol/errors.js";
+import { webUrl } from "../../core/util/web-url.js";
 import { THIS_MACHINE } from "../../host/client/patient-fetch.js";
 import { metadataOf, OPTIONS } from "./requests.js";
 import type { OAuthSettings, Service } from "./settings.js";
@@ -38,8 +39,8 @@ export async function findAuthority({ url, oauth: settings }: Service, offered?:
 }
 
 function addressOf(key: string, text: string): URL {
-  const url = URL.parse(text);
-  if (url && /^https?:$/.test(url.protocol)) return url;
+  const url = webUrl(text);
+  if (url) return url;
   throw new SetupError(`its ${key} is no web address. It must start with https://.`);
 }
 

@@ -3,6 +3,7 @@ import * as oauth from "oauth4webapi";
 import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { describeThrown } from "../../core/util/thrown.js";
+import { webUrl } from "../../core/util/web-url.js";
 import { type Authority, findAuthority } from "./discovery.js";
 import { Redirect } from "./redirect.js";
 import { metadataOf, Refusal, registerClient, requestDeviceCode, requestGrant } from "./requests.js";
@@ -107,8 +108,8 @@ async function byDevice(attempt: Attempt): Promise<Grant> {
   const party = await partyOf(attempt, { grant_types: [DEVICE_GRANT, "refresh_token"], response_types: [] });
   const { device_code, user_code, ...device } = await requestDeviceCode(party, settings, askedIn(authority));
   secrets.add(device_code);
-  const address = URL.parse(device.verification_uri_complete ?? device.verification_uri);
-  if (!address || !/^https?:$/.test(address.protocol)) throw new Error("its sign-in page is no web address");
+  const address = webUrl(device.verification_uri_complete ?? device.verification_uri);
+  if (!address) throw new Error("its sign-in page is no web address");
   visitor.show({ address: address.href, code: user_code });
 
   const deadline = Date.now() + device.expires_in * 1000;

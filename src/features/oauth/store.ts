@@ -7,7 +7,7 @@ import type { Extension } from "../../core/extension/extension.js";
 import { withLock } from "../../core/extension/process-lock.js";
 import type { Secrets } from "../../core/extension/secrets/secrets.js";
 import { folderNameOf } from "../../core/extension/state.js";
-import { newerFormat, recordsIn, withRoomFor } from "../../core/extension/state-files.js";
+import { recordsIn, refuseNewerFormat, withRoomFor } from "../../core/extension/state-files.js";
 import { isObject } from "../../core/protocol/json.js";
 import { KIB } from "../../core/protocol/limits.js";
 import { hexHash } from "../../core/util/hash.js";
@@ -143,7 +143,7 @@ export function hideGrant(secrets: Secrets, { tokens, client }: Partial<Grant> =
 function readLogin(file: string): StoredLogin | undefined {
   const json = readJsonFile(file);
   if (!isObject(json)) return undefined;
-  if (typeof json.format === "number" && json.format > FORMAT) throw newerFormat(file, json.format);
+  refuseNewerFormat(file, json.format, FORMAT);
   const stored = json as unknown as StoredLogin;
   if (typeof stored.grant?.tokens?.access_token !== "string" || !stored.grant.client) delete stored.grant;
   return typeof stored.server === "string" ? stored : undefined;

@@ -4,6 +4,7 @@ import { projectStateRoot } from "../../core/environment/state-root.js";
 import { StateFolder } from "../../core/extension/state.js";
 import { HOST_BODY_BYTES } from "../../core/protocol/limits.js";
 import { shellWord } from "../../core/util/shell.js";
+import { webUrl } from "../../core/util/web-url.js";
 import { Refusal, textField } from "../embedded-host/refusal.js";
 import { writeRecording } from "../recording/file.js";
 import { feed } from "./feed.js";
@@ -95,9 +96,8 @@ function callAgain(inspection: Inspection, id: string | undefined): string {
 /** The address may hold a client's id that counts as a secret, so the page is not given it. */
 function leadToSignIn(inspection: Inspection, { ids: [id], response }: Request): undefined {
   const { step, details } = entryOf(inspection, id);
-  const address = step.kind === "sign-in" && step.endedAt === undefined ? URL.parse(details.input) : null;
-  if (!address || !/^https?:$/.test(address.protocol))
-    throw new Refusal(409, "This sign-in has ended. Ask again for what you wanted.");
+  const address = step.kind === "sign-in" && step.endedAt === undefined && webUrl(details.input);
+  if (!address) throw new Refusal(409, "This sign-in has ended. Ask again for what you wanted.");
   response.writeHead(303, { location: address.href, "referrer-policy": "no-referrer" }).end();
 }
 

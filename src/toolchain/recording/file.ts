@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { readText } from "../../core/environment/package-json.js";
-import { newerFormat } from "../../core/extension/state-files.js";
+import { refuseNewerFormat } from "../../core/extension/state-files.js";
 import { SetupError } from "../../core/protocol/errors.js";
 import { isObject } from "../../core/protocol/json.js";
 import { replaceFile } from "../../core/util/replace-file.js";
@@ -49,7 +49,7 @@ export function readRecording(path: string): Recording {
   const value = parsed(path, text);
   if (!isObject(value) || !("format" in value || "turns" in value))
     throw new SetupError(`${path} is not a recording. Make one with \`golem dev --record <file>\`.`);
-  if (typeof value.format === "number" && value.format > FORMAT) throw newerFormat(path, value.format);
+  refuseNewerFormat(path, value.format, FORMAT);
   const rounded = roundedInteger(text);
   if (rounded) {
     throw new SetupError(

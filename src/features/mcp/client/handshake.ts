@@ -15,6 +15,7 @@ import { SDK_NAME, sdkVersion } from "../../../core/environment/own-package.js";
 import type { Extension } from "../../../core/extension/extension.js";
 import { MCP_CONNECT_MS } from "../../../core/protocol/limits.js";
 import { seconds, settlesWithin } from "../../../core/util/waiting.js";
+import { webUrl } from "../../../core/util/web-url.js";
 import { patientFetch } from "../../../host/client/patient-fetch.js";
 import type { McpServer } from "../config.js";
 import { ProcessTransport } from "./process-transport.js";
@@ -107,8 +108,7 @@ async function attempt(
 function transportFor({ extension, name, server, fetch }: Handshake, isSse: boolean): Transport {
   const requests = new Requests();
   if (!("url" in server)) return requests.watch(new ProcessTransport(extension, name, server, requests));
-  if (!/^https?:/i.test(server.url) || !URL.parse(server.url))
-    throw new Error("its url must be an address that starts with https:// or http://");
+  if (!webUrl(server.url)) throw new Error("its url must be an address that starts with https:// or http://");
   const options = {
     requestInit: { headers: server.headers },
     fetch: checkedFetch(fetch ?? patientFetch, requests, isSse),

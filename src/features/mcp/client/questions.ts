@@ -6,6 +6,7 @@ import { reachUser } from "../../../core/person/reach.js";
 import { APPROVAL_TIMEOUT_MS } from "../../../core/protocol/limits.js";
 import { printable, shorten } from "../../../core/util/text.js";
 import { describeThrown } from "../../../core/util/thrown.js";
+import { webUrl } from "../../../core/util/web-url.js";
 import { DECLINE, Field, SKIP } from "./form-field.js";
 
 const MESSAGE_LENGTH = 4000;
@@ -29,8 +30,8 @@ export async function askUser(
   const opening = `${asker} ${printable(shorten(params.message, MESSAGE_LENGTH))}`;
   try {
     if (params.mode !== "url") return await fillForm(params, asker, opening, ask);
-    const url = new URL(params.url);
-    if (!/^https?:$/.test(url.protocol)) return { action: "decline" };
+    const url = webUrl(params.url);
+    if (!url) return { action: "decline" };
     return await consent(`${opening}\n\nOpen this page of ${url.host}:\n${url.href}\n\nHave you finished there?`, ask);
   } catch (error) {
     if (!signal.aborted)
