@@ -5,8 +5,8 @@ import { readPackageJson } from "../../../core/environment/package-json.js";
 import { calleeName } from "./constants.js";
 
 const NAMES = ["tool", "program", "toolset", "add", "declareError"] as const;
-/** Captures the package's folder. Earlier releases of this package have these declarations under `runtime`. */
-const API_DECLARATION = /^(.*)\/dist\/types\/(?:runtime\/)?api\/[\w-]+\.d\.ts$/s;
+/** Captures the package's folder. */
+const API_DECLARATION = /^(.*)\/dist\/types\/api\/[\w-]+\.d\.ts$/s;
 
 type SdkFunction = (typeof NAMES)[number];
 
