@@ -195,10 +195,7 @@ class CallView implements ToolCall {
   readonly caller: Caller;
   readonly #cancellation: Cancellation;
 
-  constructor(
-    call: { name: string; caller: Caller; cancellation: Cancellation },
-    attempt: Pick<ToolCall, "args" | "meta">,
-  ) {
+  constructor(call: Call, attempt: Attempt) {
     this.name = call.name;
     this.args = attempt.args;
     this.meta = attempt.meta;

@@ -198,14 +198,8 @@ export class Catalog implements ToolLookup, InnerSet {
   }
 
   /** A call by a model, which gets text. */
-  answer(
-    name: string,
-    args: unknown,
-    { caller, cancellation, remoteParent, carrier, takesFiles }: CallRequest,
-  ): Promise<Result> {
-    return dispatch(
-      new Call(this, name, args, { caller, cancellation, remoteParent, carrier, takesFiles, wantsText: true }),
-    );
+  answer(name: string, args: unknown, request: CallRequest): Promise<Result> {
+    return dispatch(new Call(this, name, args, { ...request, wantsText: true }));
   }
 
   /** A call by code, which gets the value and the streams. */

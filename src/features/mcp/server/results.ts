@@ -20,7 +20,7 @@ export async function callTool(
   catalog: Catalog,
   name: string,
   args: unknown,
-  { caller, cancellation, carrier }: CallRequest,
+  request: CallRequest,
 ): Promise<CallToolResult> {
   const { extension } = catalog;
   const isKnown = catalog.has(name);
@@ -29,12 +29,7 @@ export async function callTool(
   // A client is not shown the schema of a tool that is behind a search.
   const schema = tool && !tool.search ? outputSchemaOf(tool) : undefined;
   try {
-    return success(
-      extension,
-      name,
-      await catalog.answer(name, args, { caller, cancellation, carrier, takesFiles: true }),
-      schema,
-    );
+    return success(extension, name, await catalog.answer(name, args, { ...request, takesFiles: true }), schema);
   } catch (error) {
     if (!isKnown) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `unknown tool: ${name}`);
     return failure(extension, asToolError({ extension, name }, error), schema, tool?.maxResult);

@@ -38,9 +38,7 @@ export function readListedType(checker: Checker, root: string, expression: ts.No
   function read(type: Type, { from, ...label }: Place, outer: Type[]): ListedType | undefined {
     const [only, ...others] = presentMembersOf(type);
     if (!only || others.length > 0 || !(only.isObjectType() || only.isIntersectionType())) return undefined;
-    if (only.getProperty("~tool")) {
-      return { signature: { at, name: label.name, ...commentsOn(label.docs) } };
-    }
+    if (only.getProperty("~tool")) return { signature: { at, name: label.name, ...commentsOn(label.docs) } };
     const callable = readCallable(checker, only, from);
     if (callable) return { signature: signatureOfCallable(checker, root, callable, { ...label, at }) };
     const isGroup = !isFromSdk(only) && !checker.isArrayLikeType(only);

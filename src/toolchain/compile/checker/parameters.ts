@@ -166,10 +166,7 @@ function spreadObject(writer: SchemaWriter, parameter: Parameter, given: JsonSch
 
 function annotated(writer: SchemaWriter, label: string, schema: unknown, doc?: Doc, fallback?: JsonSchema): unknown {
   if (!isObject(schema)) return schema;
-  return {
-    ...writer.within(label, () => documented(writer, schema, doc)),
-    ...fallback,
-  };
+  return { ...writer.within(label, () => documented(writer, schema, doc)), ...fallback };
 }
 
 function defaultOf(value: unknown, defaults: Defaults): JsonSchema | undefined {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../../core/protocol/json.js";
+import { ownMember } from "../../../../core/protocol/natives.js";
 import type { JsonSchema } from "../../../../core/protocol/wire.js";
 import { propertiesOf } from "../../../../core/schema/walk.js";
 import { isNumber, isRecord, parseExactly, toText } from "../json.js";
@@ -66,9 +66,8 @@ export function adopted(old: unknown, json: unknown): unknown {
   if (old instanceof Choice) return old.edited(adopted(old.value, json), undefined);
   if (Array.isArray(old) && Array.isArray(json)) return adoptedItems(old, json);
   if (!isRecord(old) || !isRecord(json)) return json;
-  const own = (members: JsonObject, key: string): unknown => (Object.hasOwn(members, key) ? members[key] : undefined);
   return Object.fromEntries(
-    Object.keys({ ...json, ...old }).map((key) => [key, adopted(own(old, key), own(json, key))]),
+    Object.keys({ ...json, ...old }).map((key) => [key, adopted(ownMember(old, key), ownMember(json, key))]),
   );
 }
 
@@ -77,10 +76,7 @@ function adoptedItems(old: unknown[], json: unknown[]): unknown[] {
   const byText = new Map<string, unknown[]>();
   for (const item of old) {
     const text = toText(plain(item));
-    byText
-      .set(text, byText.get(text) ?? [])
-      .get(text)
-      ?.push(item);
+    byText.get(text)?.push(item) ?? byText.set(text, [item]);
   }
   const same = json.map((item) => byText.get(toText(item))?.shift());
   const changed = [...byText.values()].flat();
