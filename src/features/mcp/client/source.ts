@@ -18,7 +18,13 @@ declare module "../../../core/extension/events.js" {
 
 type Connections = Map<string, { server: McpServer; connection: Connection }>;
 
-function enabledServers(extension: Extension, servers: McpServers): McpServers {
+interface Enabled {
+  servers: McpServers;
+  /** Whether those are all that were given. */
+  areAll: boolean;
+}
+
+function enabledServers(extension: Extension, servers: McpServers): Enabled {
   const checked = Object.entries(readMcpServers(servers, "mcp(servers)"));
   const enabled = checked
     .filter(([, { disabled }]) => !disabled)
@@ -29,14 +35,13 @@ function enabledServers(extension: Extension, servers: McpServers): McpServers {
     else secrets.addEnvironment({ ...server.env, arguments: server.args?.join(" ") });
     events.emit("mcp-server", name, server);
   }
-  return Object.fromEntries(enabled);
+  return { servers: Object.fromEntries(enabled), areAll: enabled.length === checked.length };
 }
 
 /** Some MCP servers, as a source of tools. */
 export class McpSource implements ToolSource {
   readonly #extension: Extension;
-  #servers: McpServers;
-  readonly #hasDisabled: boolean;
+  #enabled: Enabled;
   #connections: Connections = new Map();
   #published = new Set<Definition>();
   #replace: Parameters<ToolSource["open"]>[0] | undefined;
@@ -46,8 +51,7 @@ export class McpSource implements ToolSource {
 
   constructor(extension: Extension, servers: McpServers) {
     this.#extension = extension;
-    this.#servers = enabledServers(extension, servers);
-    this.#hasDisabled = Object.keys(this.#servers).length < Object.keys(servers).length;
+    this.#enabled = enabledServers(extension, servers);
   }
 
   async open(replace: Parameters<ToolSource["open"]>[0]): Promise<void> {
@@ -58,7 +62,7 @@ export class McpSource implements ToolSource {
       for (const connection of this.#all) connection.reportIfSilent(mcpSettle);
     }, mcpSettle).unref();
     const { opening } = await this.#queue.run(async () => {
-      this.#connections = await this.#connectionsFor(this.#servers);
+      this.#connections = await this.#connectionsFor(this.#enabled.servers);
       return { opening: [...this.#connections.values()].map(({ connection }) => connection.open()) };
     });
     await Promise.allSettled(opening);
@@ -67,20 +71,27 @@ export class McpSource implements ToolSource {
   }
 
   async reload(given: McpServers): Promise<void> {
-    const servers = enabledServers(this.#extension, given);
+    const enabled = enabledServers(this.#extension, given);
     if (!this.#replace) {
-      this.#servers = servers;
+      this.#enabled = enabled;
       return;
     }
     await this.#queue.idle();
-    const next = await this.#connectionsFor(servers);
+    const next = await this.#connectionsFor(enabled.servers);
     const fresh = missingFrom(this.#connections, next);
     try {
       await Promise.all(fresh.map((connection) => connection.open()));
       await this.#queue.run(async () => {
-        await this.#publish(next);
-        for (const old of missingFrom(next, this.#connections)) void this.#drop(old);
-        this.#connections = next;
+        const before = [this.#enabled, this.#connections] as const;
+        // Publishing asks `namesOfAll`, which must already know the new servers.
+        [this.#enabled, this.#connections] = [enabled, next];
+        try {
+          await this.#publish();
+        } catch (error) {
+          [this.#enabled, this.#connections] = before;
+          throw error;
+        }
+        for (const old of missingFrom(next, before[1])) void this.#drop(old);
       });
     } catch (error) {
       await Promise.all(fresh.map((connection) => this.#drop(connection)));
@@ -89,12 +100,12 @@ export class McpSource implements ToolSource {
   }
 
   namesOfAll(): ToolNames[] | undefined {
-    const lists = Object.keys(this.#servers).map((name) =>
+    const lists = Object.keys(this.#enabled.servers).map((name) =>
       this.#connections
         .get(name)
         ?.connection.names?.map((tool) => ({ name: importedName(name, tool), source: { name, tool } })),
     );
-    return this.#hasDisabled || lists.includes(undefined) ? undefined : (lists.flat() as ToolNames[]);
+    return !this.#enabled.areAll || lists.includes(undefined) ? undefined : (lists.flat() as ToolNames[]);
   }
 
   async close(): Promise<void> {
@@ -120,7 +131,7 @@ export class McpSource implements ToolSource {
     this.#all.add(connection);
     connection.onTools = () => {
       const publishIfInUse = async (): Promise<void> => {
-        if (this.#connections.get(name)?.connection === connection) await this.#publish(this.#connections);
+        if (this.#connections.get(name)?.connection === connection) await this.#publish();
       };
       // The tool set has already warned of a refusal, and no author waits for this change.
       return this.#queue.run(publishIfInUse).catch(() => {});
@@ -128,8 +139,8 @@ export class McpSource implements ToolSource {
     return connection;
   }
 
-  async #publish(connections: Connections): Promise<void> {
-    const tools = new Set([...connections.values()].flatMap(({ connection }) => connection.tools));
+  async #publish(): Promise<void> {
+    const tools = new Set([...this.#connections.values()].flatMap(({ connection }) => connection.tools));
     const old = [...this.#published].filter((tool) => !tools.has(tool));
     const fresh = [...tools].filter((tool) => !this.#published.has(tool));
     await this.#replace?.(old, fresh);

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { hostHere, listHere, startHostHere } from "../../../support/in-process.js";
+import { hostHere, latestExtension, listHere, startHostHere } from "../../../support/in-process.js";
 import { mistakeOf } from "../../../support/launch-here.js";
 import { arrival, namesIn, onlyServers, variable } from "../../../support/mcp-imports.js";
 import { extension, ROOT, temporaryFolder } from "../../../support/project.js";
@@ -103,6 +103,7 @@ const servers = mcp({ a: odd, kept: odd });
 export const tools = toolset([servers, {
   broken: () => servers.reload({ b: { command: "no-such-server" } }),
   reload: () => servers.reload({ b: odd, kept: odd }),
+  shrink: () => servers.reload({ kept: odd }),
 }], { middleware: [async (call, next) => (call.name === "kept_pid" ? \`seen \${await next()}\` : next())] });`;
   const host = await hostHere(extension(source));
   for (const name of ["a_pid", "kept_pid"]) await arrival(host, name);
@@ -112,9 +113,14 @@ export const tools = toolset([servers, {
   await expect(host.call("broken")).rejects.toThrow("no-such-server");
   expect(await host.call("a_pid")).toBe(old);
   await host.call("reload");
-  expect(namesIn(host).sort()).toEqual(["b_pid", "broken", "kept_pid", "reload"]);
+  expect(namesIn(host).sort()).toEqual(["b_pid", "broken", "kept_pid", "reload", "shrink"]);
   expect(await host.call("kept_pid")).toBe(kept);
   await gone(Number(old));
+
+  const areAllKnown = [];
+  latestExtension().events.on("tools-known", (_tools, { isWhole }) => areAllKnown.push(isWhole));
+  await host.call("shrink");
+  expect(areAllKnown).toEqual([true]);
 });
 
 test("a server's picture still counts as a file when a tool passes on the text that stands for it", async () => {
