@@ -171,7 +171,8 @@ test("a tool behind a search is listed and runs by its own name, and an API that
   const manifest = readFileSync(join(folder, "package.json"), "utf8");
   write(folder, { "package.json": manifest.replace(/"search": ?true/, '"search":false') });
   await is({ toolCount: 0, sourceProblems: [expect.stringMatching(/is left out: its 401 tools take/)] });
-  expect(new Set((await get("tools")).tools.map(({ obstacle }) => obstacle))).toEqual(new Set(["size"]));
+  const obstacles = async () => new Set((await get("tools")).tools.map(({ obstacle }) => obstacle));
+  await eventually(async () => expect(await obstacles()).toEqual(new Set(["size"])));
 });
 
 test("settings are those that serve, a renamed package reloads, and a channel's console.log is output", async () => {
@@ -197,7 +198,7 @@ test("settings are those that serve, a renamed package reloads, and a channel's 
   await is({ name: "renamed", state: "running", toolCount: 1 });
   await feed.step({ id: await call("place"), source: "renamed", output: "Porto" });
   expect(feed.session.extensions).toHaveLength(1);
-  expect(printed()).toContain("[renamed] reloaded");
+  await shows("[renamed] reloaded");
   expect(printed()).not.toContain("already registered");
 });
 
