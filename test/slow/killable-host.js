@@ -2,6 +2,7 @@
 // to. Its agent notes each turn in the file `ran`, and repeats the turn's text.
 
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
@@ -10,6 +11,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 const saved = existsSync("conversations") ? JSON.parse(readFileSync("conversations", "utf8")) : {};
 const extensions = new Map();
 const turns = new Map();
+/** Emits a turn's id when a channel asks for its events. */
+const follows = new EventEmitter();
 
 function moment() {
   const left = Number(readFileSync("plan", "utf8")) - 1;
@@ -25,10 +28,11 @@ function save(id, channel, role, content) {
   moment();
 }
 
-async function runTurn(id, { channel, text }, startsAtOnce) {
+async function runTurn(id, { channel, text }, startsAtOnce, followed) {
   if (!startsAtOnce) await sleep(20);
   save(id, channel, "user", text);
-  await sleep(20);
+  // A race with that request would give the moments other numbers in each run, and one could be left out.
+  await followed;
   appendFileSync("ran", `${id}\n`);
   save(id, channel, "assistant", text);
   return text;
@@ -46,11 +50,12 @@ createServer(async (request, response) => {
   if (action === "turns") {
     const turn = randomUUID();
     // The real host answers the post and begins the turn side by side, so either may come first.
-    turns.set(turn, runTurn(id, body, id.includes("early")));
+    turns.set(turn, runTurn(id, body, id.includes("early"), once(follows, turn)));
     return answer({ id: turn });
   }
   if (kind === "conversations") return answer(saved[id]);
   if (!turns.has(id)) return answer(undefined);
+  follows.emit(id);
   const text = await turns.get(id);
   return response
     .writeHead(200, { "content-type": "text/event-stream" })
