@@ -1,9 +1,8 @@
 import type { Extension } from "../../core/extension/extension.js";
 import { SetupError } from "../../core/protocol/errors.js";
-import { webUrl } from "../../core/util/web-url.js";
 import type { OAuthSettings } from "../oauth/settings.js";
 import { expandVariables } from "../sources/variables.js";
-import type { Api } from "./config.js";
+import { type Api, isWebAddress } from "./config.js";
 import type { Parameter } from "./operations.js";
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -53,8 +52,9 @@ export function serviceOf(extension: Extension, name: string, api: Api): Service
 
 /** The value is not shown, since it may hold a key. */
 export function readBaseUrl(subject: string, text: string): URL {
-  const url = webUrl(text);
-  if (!url) throw new SetupError(`${subject} must be an address that starts with https:// or http://.`);
+  if (!isWebAddress(text.trim()) || !URL.parse(text))
+    throw new SetupError(`${subject} must be an address that starts with https:// or http://.`);
+  const url = new URL(text);
   if (url.username || url.password)
     throw new SetupError(
       `${subject} cannot hold a user or a password. Put an Authorization header in "headers", or set "key".`,

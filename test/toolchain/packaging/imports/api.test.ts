@@ -88,6 +88,7 @@ test("an address with a password is refused, and not shown", async () => {
 
 test.each([
   [shop(), { baseUrl: "home.example" }, "--base-url must be an address"],
+  [shop(), { baseUrl: "https:/v1" }, "--base-url must be an address"],
   [shop(), { name: "My Shop" }, "the host refuses the name"],
   [shop({}, { info: { title: "API" } }), {}, "Give one with --name"],
   [shop({}, { paths: {} }), {}, "has no operation"],
