@@ -63,7 +63,7 @@ export interface User {
   ask<const Choice extends string = string>(text: string, options?: AskOptions<Choice>): Promise<Choice | undefined>;
   /**
    * Tells whether a message could be delivered now, to the given conversation or else where `tell` would send it.
-   * It sends nothing.
+   * It sends nothing. Under `golem mcp` it gives `false` for a client that cannot show forms.
    * @example
    * if (!(await user.canReach())) throw new ToolError("no chat is set up, so I cannot report back.");
    */

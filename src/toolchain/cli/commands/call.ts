@@ -29,7 +29,7 @@ import { say } from "../terminal/style.js";
 import { toolHelp, toolList, usageLine } from "../tool-help.js";
 import { withExtension } from "../with-extension.js";
 
-/** A name has at most 64 characters. */
+/** A name has at most 63 characters. */
 const NAME_WORDS = 32;
 
 type Options = { args?: string; dir: string; help?: boolean } & InspectFlags;
