@@ -3,11 +3,11 @@ import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
 import { errorCode } from "../../core/protocol/errors.js";
 import { parseJson } from "../../core/protocol/json.js";
-import { OPENAPI_BYTES, OPENAPI_FETCH_MS } from "../../core/protocol/limits.js";
+import { MIB, OPENAPI_BYTES, OPENAPI_FETCH_MS } from "../../core/protocol/limits.js";
 import { abortAfter } from "../../core/util/waiting.js";
 import { patientFetch } from "../../host/client/patient-fetch.js";
 
-const TOO_LARGE = `it is larger than ${OPENAPI_BYTES / 2 ** 20} MiB`;
+const TOO_LARGE = `it is larger than ${OPENAPI_BYTES / MIB} MiB`;
 
 /** The default `maxAliasCount` of 100 would refuse a document that shares one response among its operations. */
 const YAML_OPTIONS = { merge: true, uniqueKeys: false, maxAliasCount: 100_000, logLevel: "error" } as const;

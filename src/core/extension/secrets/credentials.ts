@@ -27,6 +27,11 @@ export function namedCredentialsIn(text: string): string[] {
   return values.flatMap((value) => [value, percentDecoded(value)]);
 }
 
+/** The credentials in an address. Its host may look like a generated key, and is none. */
+export function credentialsInAddress(url: string): string[] {
+  return [...namedCredentialsIn(url), ...randomPartsIn(url.replace(/^\w+:\/\/[^/?]*/, ""))];
+}
+
 /** The parts of a text that look like generated keys. */
 export function randomPartsIn(text: string): string[] {
   const isRandomRun = (run: string): boolean => /\d/.test(run) && /[a-z]/i.test(run);

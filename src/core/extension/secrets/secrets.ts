@@ -6,7 +6,7 @@ import {
   type Settings,
 } from "../../environment/settings.js";
 import { isObject } from "../../protocol/json.js";
-import { namedCredentialsIn, partsOfSecret, randomPartsIn } from "./credentials.js";
+import { credentialsInAddress, namedCredentialsIn, partsOfSecret, randomPartsIn } from "./credentials.js";
 import { type Needle, Search, type Span } from "./search.js";
 
 const HIDDEN = "[secret]";
@@ -82,8 +82,7 @@ export class Secrets {
 
   /** Adds the credentials in the address and the headers that a service is called with, whatever they are named. */
   addRequest(url = "", headers: Record<string, string> = {}): void {
-    const afterHost = url.replace(/^\w+:\/\/[^/?]*/, "");
-    this.#addParts([...namedCredentialsIn(url), ...randomPartsIn(afterHost)]);
+    this.#addParts(credentialsInAddress(url));
     for (const [name, value] of Object.entries(headers)) {
       if (isSecretName(name)) this.#addParts([value]);
       else if (!isLabelName(name)) this.#addParts([...namedCredentialsIn(value), ...randomPartsIn(value)]);

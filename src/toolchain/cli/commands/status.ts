@@ -5,6 +5,7 @@ import type { ExtensionStatus, Problem } from "../../packaging/status/extension-
 import { readStatus, type Status } from "../../packaging/status/status.js";
 import { describeCost } from "../../packaging/tokens.js";
 import { paint, print, printJson } from "../terminal/style.js";
+import { someOf } from "../terminal/tools.js";
 
 const SHOWN_TOOLS = 12;
 const SHOWN_REASON = 400;
@@ -58,12 +59,8 @@ function describeState({ running, pid, registered, upgrading, crashLoop }: Exten
 function describeTools({ tools }: ExtensionStatus): string | undefined {
   if (tools === null) return "tools: not known";
   if (tools.length === 0) return undefined;
-  const names = tools
-    .slice(0, SHOWN_TOOLS)
-    .map(({ name }) => name)
-    .join(", ");
-  const rest = tools.length > SHOWN_TOOLS ? ` and ${tools.length - SHOWN_TOOLS} more` : "";
-  return `tools: ${names}${rest} (${describeCost(tools.map(({ tokens }) => tokens))})`;
+  const names = tools.map(({ name }) => name);
+  return `tools: ${someOf(names, SHOWN_TOOLS)} (${describeCost(tools.map(({ tokens }) => tokens))})`;
 }
 
 function describeTasks({ tasks, running }: ExtensionStatus): string[] {

@@ -10,11 +10,12 @@ import {
   resolveRef,
   typesOf,
 } from "../../../core/schema/walk.js";
+import { unicodeEscapes } from "../../../core/util/text.js";
 
 // Every piece of a schema is somebody else's text. It reaches the file only through `literal`, `comment` or `Names`.
 
 export function literal(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u2028\u2029]/g, (separator) => `\\u${separator.charCodeAt(0).toString(16)}`);
+  return JSON.stringify(value).replace(/[\u2028\u2029]/g, unicodeEscapes);
 }
 
 export function keyText(key: string): string {

@@ -1,7 +1,11 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { isSecretName, isSecretVariable, SETTING_NAME, type Settings } from "../../../core/environment/settings.js";
-import { namedCredentialsIn, randomPartsIn } from "../../../core/extension/secrets/credentials.js";
+import {
+  credentialsInAddress,
+  namedCredentialsIn,
+  randomPartsIn,
+} from "../../../core/extension/secrets/credentials.js";
 import { SetupError } from "../../../core/protocol/errors.js";
 import { settingNameProblem, settingValueProblem } from "../install/config.js";
 import { settingName } from "./import.js";
@@ -103,5 +107,5 @@ function holdsKey(text: string): boolean {
 }
 
 export function addressHoldsKey(url: string): boolean {
-  return [...namedCredentialsIn(url), ...randomPartsIn(url.replace(/^\w+:\/\/[^/?]*/, ""))].length > 0;
+  return credentialsInAddress(url).length > 0;
 }

@@ -7,7 +7,7 @@ import type { Problem } from "./extension-status.js";
 // What the record of an extension's latest run shows to be wrong.
 
 /** A start that takes longer than this is stuck, or slow enough to be worth knowing of. */
-const START_MS = 30_000;
+const STUCK_START_MS = 30_000;
 
 /** Whether the latest failure still stands. A run that has got further, or has lasted a minute, is the end of it. */
 export function isFailing(run: Run, isLive: boolean): boolean {
@@ -24,7 +24,7 @@ export function describeKill(name: string, run: Run): Problem {
 }
 
 export function findStuckStart(name: string, run: Run): Problem[] {
-  if (run.capabilities || ageOf(run) < START_MS) return [];
+  if (run.capabilities || ageOf(run) < STUCK_START_MS) return [];
   return [
     {
       problem: `${name} has run since ${run.startedAt} and has not registered, so Golem cannot use it.`,
