@@ -2,6 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, utimesSync } fro
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { currentRelease } from "../../src/installed/layout.js";
+import { listProcesses, usesRelease } from "../../src/installed/processes.js";
 import { removalScript } from "../../src/toolchain/packaging/install/host-files.js";
 import { chatExtension, chatService, OWNER } from "../support/chat-service.js";
 import { canMount, killedAt, launchOnSmallDisk } from "../support/packaging/disks.js";
@@ -214,6 +215,9 @@ const KEPT = { "data/a": "y+2", "data/c": "y+2", "files/node_modules/greeter/not
 
 test("a rollback of a running extension needs no network, and keeps today's data and a copy of it", async () => {
   const user = await afterWeeks();
+  // Twins share the names of their releases, so a process that an earlier test left would keep one from being deleted.
+  const users = () => listProcesses().filter((one) => releasesOf(user).some((release) => usesRelease(one, release)));
+  await eventually(() => expect(users()).toEqual([]));
   const running = await serve(user.extensions);
   const asked = mirror.requests.length;
   const rollingBack = user.golem(["rollback", "greeter", "--json"]);
